@@ -1,0 +1,1 @@
+//! Carries items to an actor in order, resending until they are acknowledged.

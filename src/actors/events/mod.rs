@@ -1,0 +1,1 @@
+//! EventBroadcastActor: subscribers, batching and callbacks.

@@ -1,0 +1,1 @@
+//! LogActor: the execution log, DEVLOG.md and telemetry.

@@ -1,0 +1,1 @@
+//! TestRunnerActor: suites, the baseline, the test registry and the gates.

@@ -1,0 +1,1 @@
+//! Reads `specorch.toml`.

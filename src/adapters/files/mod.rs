@@ -1,0 +1,1 @@
+//! Replaces files whole or not at all.

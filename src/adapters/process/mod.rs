@@ -1,0 +1,1 @@
+//! Child processes that always have a deadline and never outlive us.

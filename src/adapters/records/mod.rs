@@ -1,0 +1,1 @@
+//! The execution log, DEVLOG.md and the memory files.

@@ -1,0 +1,1 @@
+//! The test registry's file.

@@ -1,0 +1,1 @@
+//! Confines suites and checks, which run code that nobody has read yet.

@@ -1,0 +1,1 @@
+//! The test runners, behind one trait.

@@ -1,0 +1,1 @@
+//! Outbound HTTP: callbacks, research and learning.

@@ -1,0 +1,1 @@
+//! The project's files: what changed, undoing it, and committing it.

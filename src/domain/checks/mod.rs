@@ -1,0 +1,1 @@
+//! Static checks on what an attempt added.

@@ -1,0 +1,71 @@
+//! What the gate tells the run.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::decision::Concern;
+use crate::domain::evidence::{Evidence, Witness};
+use crate::domain::failure::Failure;
+
+/// Which part of a task an attempt is for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Half {
+    /// All of it, judged by its kind.
+    #[default]
+    Whole,
+    /// Its failing tests.
+    Red,
+    /// The code that makes those tests pass.
+    Green,
+}
+
+/// An attempt that does not count.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Refusal {
+    pub failure: Failure,
+    /// Files whose tests were tampered with, to be put back as they were before the task.
+    pub undo: Vec<PathBuf>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Verdict {
+    Refused(Refusal),
+    /// The tests do not rule the attempt out.
+    Assessed(Assessment),
+}
+
+/// What the tests say of an attempt, before any review. It is saved with the run's state.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Assessment {
+    /// `None` when no test speaks for the task.
+    pub evidence: Option<Evidence>,
+    pub witnesses: Vec<Witness>,
+    /// Flaky tests, property counts and warnings, for the reviewer and the report.
+    pub notes: Vec<String>,
+    /// The test results in a few lines, for the reviewer.
+    pub results: String,
+}
+
+/// An attempt that counts, once a person has agreed to its concerns.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Approval {
+    pub evidence: Evidence,
+    pub witnesses: Vec<Witness>,
+    pub notes: Vec<String>,
+    pub concerns: Vec<Concern>,
+    pub registry: RegistryChange,
+}
+
+/// What a finished task does to the test registry.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RegistryChange {
+    /// Test files that enter `new`.
+    pub enter: Vec<PathBuf>,
+    /// Test files that move to `baseline`.
+    pub promote: Vec<PathBuf>,
+}

@@ -1,0 +1,1 @@
+//! Classifies failures, and remembers them with their fixes.

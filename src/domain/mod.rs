@@ -1,0 +1,23 @@
+//! The pure rules. Nothing here does I/O, reads a clock or knows of tokio.
+
+pub mod agent;
+pub mod change;
+pub mod checks;
+pub mod decision;
+pub mod diagnostic;
+pub mod error;
+pub mod event;
+pub mod evidence;
+pub mod failure;
+pub mod gate;
+pub mod healing;
+pub mod log;
+pub mod memory;
+pub mod secrets;
+pub mod settings;
+pub mod spec;
+pub mod suite;
+pub mod test_source;
+#[cfg(test)]
+pub mod testing;
+pub mod text;

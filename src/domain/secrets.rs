@@ -1,0 +1,152 @@
+//! Recognises secrets, and keeps them out of logs, prompts, events and webhooks.
+
+use std::borrow::Cow;
+use std::sync::{Arc, LazyLock};
+
+use regex::{Regex, RegexBuilder};
+use serde_json::Value;
+
+const MASK: &str = "[redacted]";
+/// Shorter values, such as `true` or `dummy`, would mask ordinary words.
+const MIN_SECRET_LEN: usize = 8;
+
+/// How each well-known kind of credential starts: a cheap test before the pattern is compiled.
+const PREFIXES: [&str; 11] = [
+    "sk-",
+    "k_live_",
+    "AKIA",
+    "ASIA",
+    "ghp_",
+    "gho_",
+    "ghs_",
+    "github_pat_",
+    "xox",
+    "AIza",
+    "PRIVATE KEY-",
+];
+
+static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
+    let kinds = [
+        r"\bsk-(?:ant-|proj-)[\w-]{20,}",
+        r"\bsk-[A-Za-z0-9]{32,}",
+        r"\b[sr]k_live_\w{16,}",
+        r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
+        r"\bgh[pos]_\w{30,}",
+        r"\bgithub_pat_\w{30,}",
+        r"\bxox[abprs]-[\w-]{10,}",
+        r"\bAIza[\w-]{35}",
+        r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\sA-Za-z0-9+/=]*",
+    ];
+    RegexBuilder::new(&kinds.join("|")).unicode(false).build().expect("a valid pattern")
+});
+
+fn may_hold_credential(text: &str) -> bool {
+    PREFIXES.iter().any(|prefix| text.contains(prefix))
+}
+
+/// The first thing in `text` that has the shape of a well-known key or token.
+pub fn find_credential(text: &str) -> Option<&str> {
+    may_hold_credential(text).then(|| CREDENTIAL.find(text)).flatten().map(|found| found.as_str())
+}
+
+/// Whether an environment variable of this name is likely to hold a credential.
+pub fn is_secret_name(name: &str) -> bool {
+    const WORDS: [&str; 9] = [
+        "KEY",
+        "APIKEY",
+        "TOKEN",
+        "SECRET",
+        "PASSWORD",
+        "PASSWD",
+        "PASSPHRASE",
+        "CREDENTIALS",
+        "AUTHORIZATION",
+    ];
+    let name = name.to_ascii_uppercase();
+    name.split('_').any(|word| WORDS.contains(&word)) || name.ends_with("PASSWORD")
+}
+
+/// Masks known secret values, and anything shaped like a well-known credential.
+#[derive(Clone, Default)]
+pub struct Redactor {
+    values: Arc<[String]>,
+}
+
+impl Redactor {
+    /// Masks the values of the secret-looking variables in `environment`, and `also`.
+    pub fn new(
+        environment: impl IntoIterator<Item = (String, String)>,
+        also: impl IntoIterator<Item = String>,
+    ) -> Self {
+        let mut values: Vec<String> = environment
+            .into_iter()
+            .filter(|(name, _)| is_secret_name(name))
+            .map(|(_, value)| value)
+            .chain(also)
+            .filter(|value| value.len() >= MIN_SECRET_LEN)
+            .collect();
+        // A secret that contains another must go first, or its rest would show.
+        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        Self { values: values.into() }
+    }
+
+    pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let mut text = Cow::Borrowed(text);
+        for value in self.values.iter() {
+            if text.contains(value.as_str()) {
+                text = text.replace(value.as_str(), MASK).into();
+            }
+        }
+        if find_credential(&text).is_some() {
+            text = CREDENTIAL.replace_all(&text, MASK).into_owned().into();
+        }
+        text
+    }
+
+    pub fn redact_in_place(&self, text: &mut String) {
+        if let Cow::Owned(masked) = self.redact(text) {
+            *text = masked;
+        }
+    }
+
+    pub fn redact_json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.redact_in_place(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_json(item)),
+            Value::Object(map) => map.values_mut().for_each(|item| self.redact_json(item)),
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+}
+
+impl std::fmt::Debug for Redactor {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Redactor").finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn redactor(variables: &[(&str, &str)]) -> Redactor {
+        Redactor::new(variables.iter().map(|(k, v)| (k.to_string(), v.to_string())), [])
+    }
+
+    #[test]
+    fn values_of_secret_variables_are_masked_and_others_are_not() {
+        let redactor = redactor(&[
+            ("DB_PASSWORD", "hunter2hunter2"),
+            ("KEYBOARD", "dvorak-left"),
+            ("A_KEY", "on"),
+        ]);
+        assert_eq!(redactor.redact("hunter2hunter2 on dvorak-left"), "[redacted] on dvorak-left");
+    }
+
+    #[test]
+    fn credentials_are_masked_by_their_shape() {
+        let mut value = serde_json::json!({"a": [format!("ghp_{} task-runner", "a1".repeat(18))]});
+        redactor(&[]).redact_json(&mut value);
+        assert_eq!(value["a"][0], "[redacted] task-runner");
+    }
+}

@@ -1,0 +1,5 @@
+//! The contents of `specorch.toml`.
+
+mod model;
+
+pub use model::*;

@@ -1,0 +1,323 @@
+//! Every setting, with its default.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::decision::Severity;
+use crate::domain::suite::Runner;
+
+const fn minutes(count: u64) -> Duration {
+    Duration::from_secs(count * 60)
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Settings {
+    pub agent: AgentSettings,
+    /// With none, suites are detected.
+    pub suites: Vec<SuiteSettings>,
+    pub gate: GateSettings,
+    pub ralph: RalphSettings,
+    pub decisions: DecisionSettings,
+    pub spec: SpecSettings,
+    pub budget: BudgetSettings,
+    pub sandbox: SandboxSettings,
+    pub http: HttpSettings,
+    pub webhooks: WebhookSettings,
+    pub memory: MemorySettings,
+}
+
+/// The agents that can be driven.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum AgentKind {
+    /// The first one that is installed.
+    #[default]
+    Auto,
+    /// Claude Code.
+    Claude,
+    /// Codex.
+    Codex,
+    /// Gemini CLI.
+    Gemini,
+    /// opencode.
+    Opencode,
+    /// Any program that speaks the Agent Client Protocol.
+    Acp,
+    /// Any program that takes a prompt on stdin.
+    Command,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct AgentSettings {
+    pub kind: AgentKind,
+    /// Empty means the kind's usual program.
+    pub command: Vec<String>,
+    pub args: Vec<String>,
+    pub model: Option<String>,
+    pub timeout: Duration,
+    pub idle_timeout: Duration,
+}
+
+impl Default for AgentSettings {
+    fn default() -> Self {
+        Self {
+            kind: AgentKind::Auto,
+            command: Vec::new(),
+            args: Vec::new(),
+            model: None,
+            timeout: minutes(30),
+            idle_timeout: minutes(10),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SuiteSettings {
+    pub runner: Runner,
+    /// Empty means the runner's usual command.
+    pub command: Vec<String>,
+    pub dir: PathBuf,
+    /// One command; empty means none.
+    pub prepare: Vec<String>,
+    pub network: bool,
+    pub timeout: Duration,
+}
+
+impl SuiteSettings {
+    pub fn new(runner: Runner) -> Self {
+        Self {
+            runner,
+            command: Vec::new(),
+            dir: ".".into(),
+            prepare: Vec::new(),
+            network: false,
+            timeout: minutes(5),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ReviewPolicy {
+    #[default]
+    Always,
+    /// Only tasks that no test speaks for.
+    Auto,
+    Off,
+}
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum StaticCheck {
+    Hallucination,
+    Stack,
+    Incomplete,
+    Drift,
+    Coupling,
+    Patterns,
+    Dependencies,
+    Size,
+    Secrets,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckSeverity {
+    Error,
+    Warning,
+    Off,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct GateSettings {
+    /// Further commands that must exit 0.
+    pub checks: Vec<Vec<String>>,
+    pub review: ReviewPolicy,
+    /// Globs.
+    pub protected: Vec<String>,
+    pub registry: PathBuf,
+    pub min_property_runs: u64,
+    /// `[gate.severity]`: overrides a static check's own default.
+    pub severity: BTreeMap<StaticCheck, CheckSeverity>,
+    /// Refreshes the spec's `data-plane-current.yaml`; empty means none.
+    pub data_plane_command: Vec<String>,
+}
+
+impl Default for GateSettings {
+    fn default() -> Self {
+        Self {
+            checks: Vec::new(),
+            review: ReviewPolicy::Always,
+            protected: Vec::new(),
+            registry: "tests/test-registry.json".into(),
+            min_property_runs: 100,
+            severity: BTreeMap::new(),
+            data_plane_command: Vec::new(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RalphSettings {
+    /// Corrections per task, after the first try.
+    pub max_attempts: u32,
+}
+
+impl Default for RalphSettings {
+    fn default() -> Self {
+        Self { max_attempts: 3 }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct DecisionSettings {
+    pub ask_at: Severity,
+    /// Globs, matched without regard to case.
+    pub security_paths: Vec<String>,
+    pub architecture_paths: Vec<String>,
+    pub deployment_paths: Vec<String>,
+}
+
+impl Default for DecisionSettings {
+    fn default() -> Self {
+        let globs = |globs: &[&str]| globs.iter().map(|glob| (*glob).to_owned()).collect();
+        Self {
+            ask_at: Severity::Medium,
+            security_paths: globs(&[
+                "**/{auth,authentication,authorization,security,secrets}/**",
+                "**/{auth,authentication,authorization,security,secrets}.*",
+                "**/.env",
+                "**/*.{pem,key}",
+            ]),
+            architecture_paths: globs(&[
+                "**/migrations/**",
+                "**/schema.{sql,prisma}",
+                "**/*.proto",
+            ]),
+            deployment_paths: globs(&[
+                ".github/workflows/**",
+                ".gitlab-ci.yml",
+                "**/Dockerfile*",
+                "**/{docker-compose,compose}*.{yml,yaml}",
+                "**/*.tf",
+                "{deploy,k8s,helm}/**",
+            ]),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum MarkerStyle {
+    /// `[~]` for queued and `[>]` for in progress.
+    #[default]
+    Standard,
+    /// `[-]` for both.
+    Kiro,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct SpecSettings {
+    pub markers: MarkerStyle,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct BudgetSettings {
+    pub max_cost_usd: Option<f64>,
+    pub max_tokens: Option<u64>,
+    pub max_time: Option<Duration>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SandboxMode {
+    #[default]
+    Auto,
+    Require,
+    Off,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SandboxBackend {
+    /// A container engine where an image is set, and else bubblewrap.
+    #[default]
+    Auto,
+    Bubblewrap,
+    Docker,
+    Podman,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct SandboxSettings {
+    pub mode: SandboxMode,
+    pub backend: SandboxBackend,
+    pub image: Option<String>,
+    /// In bytes; written as in "4GiB".
+    pub memory: Option<u64>,
+    pub cpus: Option<f64>,
+    pub processes: Option<u64>,
+    pub writable: Vec<PathBuf>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct HttpSettings {
+    pub listen: Option<SocketAddr>,
+    /// Requests a minute for each client.
+    pub rate_limit: u32,
+}
+
+impl Default for HttpSettings {
+    fn default() -> Self {
+        Self { listen: None, rate_limit: 100 }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct WebhookSettings {
+    pub callback: Option<String>,
+    pub research: Option<String>,
+    pub learning: Option<String>,
+    /// Each header's name, and the environment variable that holds its value.
+    pub headers: BTreeMap<String, String>,
+    /// At most five minutes.
+    pub research_timeout: Duration,
+}
+
+impl Default for WebhookSettings {
+    fn default() -> Self {
+        Self {
+            callback: None,
+            research: None,
+            learning: None,
+            headers: BTreeMap::new(),
+            research_timeout: minutes(5),
+        }
+    }
+}
+
+/// Paths relative to the project root.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct MemorySettings {
+    pub insight_graph: PathBuf,
+    pub rationales: PathBuf,
+    pub telemetry: PathBuf,
+}
+
+impl Default for MemorySettings {
+    fn default() -> Self {
+        Self {
+            insight_graph: ".kiro/memory/insight-graph.md".into(),
+            rationales: ".kiro/memory/rationales.md".into(),
+            telemetry: ".kiro/memory/telemetry.json".into(),
+        }
+    }
+}

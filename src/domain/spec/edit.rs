@@ -1,0 +1,31 @@
+//! A correction to a spec.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// How far a change to a spec goes, which decides whether a person is asked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EditNature {
+    /// A line under a task.
+    Clarification,
+    /// New text in the requirements or the design; the old text stands.
+    Addition,
+    /// Text that was there is changed or gone.
+    Rewrite,
+}
+
+/// A change inside one section of one spec file, which leaves the spec sound.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SpecEdit {
+    pub file: PathBuf,
+    pub nature: EditNature,
+    /// The task, requirement or property that it changes, as in "Property 3".
+    pub section: String,
+    pub find: String,
+    pub replace: String,
+    /// The change as a unified diff.
+    pub diff: String,
+}

@@ -1,0 +1,248 @@
+//! The one model that every dialect becomes.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::diagnostic::Diagnostic;
+
+/// A task's id, unique in its spec and with no final dot.
+#[derive(
+    Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(transparent)]
+pub struct TaskId(String);
+
+impl TaskId {
+    /// The id as text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<&str> for TaskId {
+    fn from(id: &str) -> Self {
+        Self(id.trim().trim_end_matches('.').to_owned())
+    }
+}
+
+impl fmt::Display for TaskId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// What a task's box shows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum TaskStatus {
+    /// `[ ]`, or a marker that is not known.
+    #[default]
+    NotStarted,
+    /// `[~]`
+    Queued,
+    /// `[>]` or `[-]`
+    InProgress,
+    /// `[x]` or `[X]`
+    Completed,
+}
+
+/// What it takes for a task to be done.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum TaskKind {
+    /// The gate and the review pass.
+    #[default]
+    Code,
+    /// As for code, and tests were added.
+    Test,
+    /// Its new tests fail, as the spec orders.
+    Red,
+    /// Nothing need change: the review judges with the suite's results.
+    Verify,
+    /// The whole suite and the checks pass, and then a person is asked.
+    Checkpoint,
+    /// A person accepts it.
+    Manual,
+}
+
+/// The part that a task named `RED-...`, `GREEN-...` and so on plays in test-first work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TddPart {
+    Red,
+    Green,
+    /// `SETUP`, `INT` and `CONFIG`: need only keep the baseline green.
+    Support,
+}
+
+/// The tool whose layout a spec follows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Dialect {
+    /// Kiro and cc-sdd.
+    #[default]
+    Kiro,
+    /// Spec Kit.
+    SpecKit,
+    /// OpenSpec.
+    OpenSpec,
+    /// A lone markdown checklist.
+    Checklist,
+}
+
+/// One checkbox that stands for work.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Task {
+    /// Its id.
+    pub id: TaskId,
+    /// Its line in the task file, counted from 1.
+    pub line: usize,
+    /// Its title, without the id.
+    pub description: String,
+    /// What its box shows.
+    pub status: TaskStatus,
+    /// Whether it, or a parent, is marked optional.
+    pub is_optional: bool,
+    /// Whether it, or a parent, is struck through. Such a task never runs.
+    pub is_struck: bool,
+    /// The task that it is part of.
+    pub parent_id: Option<TaskId>,
+    /// What it takes for it to be done.
+    pub kind: TaskKind,
+    /// The requirements and criteria that it cites, as in `2.7`.
+    pub requirement_refs: Vec<String>,
+    /// The properties that it cites, as in `Property 3`.
+    pub property_refs: Vec<String>,
+    /// The tasks that it explicitly comes after.
+    pub depends_on: Vec<TaskId>,
+    /// Its own lines below the title, without its children.
+    #[serde(skip)]
+    pub(crate) details: String,
+    /// The heading that it stands under.
+    #[serde(skip)]
+    pub(crate) section: Option<String>,
+    #[serde(skip)]
+    pub(crate) tdd_part: Option<TddPart>,
+}
+
+/// A checkbox that is not a task, such as one under "Done when".
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ChecklistItem {
+    /// Its line in the task file, counted from 1.
+    pub line: usize,
+}
+
+/// One acceptance criterion.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Criterion {
+    /// Its id as tasks cite it, as in `2.7`.
+    pub id: String,
+    /// Its words.
+    pub text: String,
+}
+
+/// One requirement.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Requirement {
+    /// Its id as tasks cite it, as in `2` or `FR-001`.
+    pub id: String,
+    /// Its user story, or else its statement.
+    pub user_story: String,
+    /// Its criteria.
+    pub acceptance_criteria: Vec<Criterion>,
+}
+
+/// One correctness property of the design.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Property {
+    /// Its number.
+    pub number: u32,
+    /// Its title.
+    pub title: String,
+    /// What always holds.
+    pub statement: String,
+    /// The requirements that it validates.
+    pub requirement_refs: Vec<String>,
+}
+
+/// Where a spec lies. Paths are relative to the project root where they lie inside it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SpecLocation {
+    pub name: String,
+    pub dialect: Dialect,
+    pub tasks_file: PathBuf,
+}
+
+/// One file of a spec, byte for byte.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SpecFile {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+/// All the text of a spec at one moment.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SpecSource {
+    pub location: SpecLocation,
+    pub tasks: SpecFile,
+    /// Usually one file; OpenSpec has one for each capability.
+    pub requirements: Vec<SpecFile>,
+    pub design: Option<SpecFile>,
+}
+
+impl SpecSource {
+    pub fn files(&self) -> impl Iterator<Item = &SpecFile> {
+        std::iter::once(&self.tasks).chain(&self.requirements).chain(&self.design)
+    }
+}
+
+/// A spec as it was read, with all that was found wrong in it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Spec {
+    /// Its name.
+    pub feature_name: String,
+    /// The tool whose layout it follows.
+    pub dialect: Dialect,
+    /// Its tasks, flat and in document order.
+    pub tasks: Vec<Task>,
+    /// The checkboxes that are not tasks.
+    pub checklist: Vec<ChecklistItem>,
+    /// Its requirements.
+    pub requirements: Vec<Requirement>,
+    /// Its design's properties.
+    pub properties: Vec<Property>,
+    /// Its errors and warnings.
+    pub diagnostics: Vec<Diagnostic>,
+    #[serde(skip)]
+    pub(crate) source: SpecSource,
+}
+
+impl Spec {
+    /// The task with this id.
+    pub fn task(&self, id: &TaskId) -> Option<&Task> {
+        self.tasks.iter().find(|task| task.id == *id)
+    }
+
+    /// The tasks that `task` is part of, nearest first.
+    pub(crate) fn ancestors<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a Task> {
+        let parent = |task: &Task| task.parent_id.as_ref().and_then(|id| self.task(id));
+        std::iter::successors(parent(task), move |task| parent(task))
+    }
+}

@@ -1,0 +1,3 @@
+//! The `specorch` command.
+
+fn main() {}
