@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# Installs the real test runners under $SPECORCH_TOOLS/runners:
+#   js/node_modules   Vitest, Jest, pnpm, fast-check 4, and fast-check 5 as `fast-check-5`
+#   venv              pytest, Hypothesis, uv
+#   go/bin            Go
+#   cargo/bin         cargo-nextest
+set -euo pipefail
+
+tools="${SPECORCH_TOOLS:?names the folder that holds the test tools}"
+"$(dirname "$0")/node.sh"
+export PATH="$tools/node/bin:$PATH"
+
+# provide NAME PIN...: runs install_NAME in a new folder, unless these pins are there already.
+provide() {
+    local name=$1 dir="$tools/runners/$1"
+    shift
+    [[ "$(cat "$dir/.installed" 2>/dev/null)" == "$*" ]] && return
+    rm -rf "$dir"
+    mkdir -p "$tools/runners"
+    "install_$name" "$dir" "$@"
+    echo "$*" >"$dir/.installed"
+}
+
+install_js() {
+    mkdir "$1"
+    echo '{"private": true}' >"$1/package.json"
+    npm install --prefix "$1" --save-exact --no-audit --no-fund --loglevel=error "${@:2}"
+}
+
+install_venv() {
+    python3 -m venv "$1"
+    "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
+}
+
+install_go() {
+    micromamba create --yes --quiet --prefix "$1" --channel conda-forge "$2"
+}
+
+install_cargo() {
+    local installed
+    if installed=$(command -v cargo-nextest); then
+        mkdir -p "$1/bin"
+        ln -s "$installed" "$1/bin/cargo-nextest"
+    else
+        cargo install --locked --root "$1" "$2"
+    fi
+}
+
+provide js vitest@5.1.2 jest@30.5.2 fast-check@4.11.1 fast-check-5@npm:fast-check@5.0.1 pnpm@12.30.1
+provide venv pytest==9.2.0 hypothesis==6.177.3 uv==0.13.15
+provide go go-nocgo=1.26.3
+provide cargo cargo-nextest@0.9.143
