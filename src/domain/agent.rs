@@ -6,6 +6,7 @@ use std::ops::AddAssign;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::error::Error;
 
@@ -57,6 +58,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// What one call used.
+    pub fn new(input_tokens: u64, output_tokens: u64, cost_usd: Option<f64>) -> Self {
+        Self { input_tokens, output_tokens, cost_usd }
+    }
+
     /// Tokens read and written.
     pub fn tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
@@ -127,8 +133,97 @@ pub struct AgentReply {
     pub usage: Usage,
 }
 
+impl AgentReply {
+    /// A call that ended so, and used this much.
+    pub fn new(outcome: AgentOutcome, usage: Usage) -> Self {
+        Self { outcome, usage }
+    }
+}
+
 impl From<AgentOutcome> for AgentReply {
     fn from(outcome: AgentOutcome) -> Self {
-        Self { outcome, usage: Usage::default() }
+        Self::new(outcome, Usage::default())
+    }
+}
+
+/// The last JSON object in `message` that is not inside another, fenced or not.
+///
+/// `{}` does not count, since it is far more often code than an answer. The search takes linear
+/// time: after a false start it goes on from where the parser gave up.
+pub fn last_json_object(message: &str) -> Option<Value> {
+    /// A stray `{"` in prose swallows the `{"` of a real object, and fails on the byte after.
+    const SWALLOWED: usize = 3;
+
+    let mut last = None;
+    let mut rest = message.as_bytes();
+    while let Some(start) = rest.iter().position(|byte| *byte == b'{') {
+        let candidate = &rest[start..];
+        rest = candidate;
+        match Map::deserialize(&mut serde_json::Deserializer::from_reader(&mut rest)) {
+            Ok(object) if object.is_empty() => {}
+            Ok(object) => last = Some(Value::Object(object)),
+            Err(_) => {
+                let read = candidate.len() - rest.len();
+                rest = &candidate[read.saturating_sub(SWALLOWED).max(1)..];
+            }
+        }
+    }
+    last
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::domain::testing::seeded;
+
+    #[test]
+    fn the_last_outer_object_is_the_answer() {
+        let answer = json!({"verdict": "fail", "findings": [{"message": "a } and a \" {"}]});
+        for message in [
+            format!("{answer}"),
+            format!("Not {{\"verdict\": \"pass\"}} but:\n```json\n{answer:#}\n```\nThanks."),
+            format!("if (a) {{ b(\"é\"); {answer} and `fn main() {{}}`"),
+            format!("a stray {{\" then {answer}"),
+            format!("{{{answer}}}"),
+        ] {
+            assert_eq!(last_json_object(&message).as_ref(), Some(&answer), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_part_of_a_broken_object_is_no_answer() {
+        for message in ["", "done", "[1]", "{}", r#"{"findings": [{"verdict": "pass"}], "#] {
+            assert_eq!(last_json_object(message), None, "{message}");
+        }
+    }
+
+    #[test]
+    fn a_flood_of_false_starts_does_not_hide_the_answer() {
+        for opening in ["{", "}", "{\"a\":", "{\"a\":[", "{\"", "{\"a\":\"{"] {
+            let message = format!("{}\n.\n{{\"a\": 1}}", opening.repeat(30_000));
+            assert_eq!(last_json_object(&message), Some(json!({"a": 1})), "{opening}");
+        }
+    }
+
+    #[test]
+    fn a_cost_that_is_no_amount_is_left_out() {
+        let mut total = Usage::new(u64::MAX, 1, None);
+        total += Usage::new(1, 1, Some(f64::NAN));
+        total += Usage::new(0, 0, Some(-1.0));
+        assert_eq!(total, Usage::new(u64::MAX, 2, None));
+    }
+
+    proptest! {
+        #![proptest_config(seeded())]
+
+        #[test]
+        fn an_answer_is_found_after_any_text(before in r#"[{}\[\]":,\\a1é \n]{0,60}"#, value in ".*") {
+            let answer = json!({"answer": value});
+            let message = format!("{before}\n```json\n{answer}\n```");
+            prop_assert_eq!(last_json_object(&message), Some(answer));
+        }
     }
 }

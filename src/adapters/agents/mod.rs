@@ -1,1 +1,5 @@
 //! The coding agents, behind one trait.
+
+mod call;
+
+pub use call::{Activity, Agent, AgentCall};
