@@ -29,6 +29,22 @@ pub enum Runner {
     Command,
 }
 
+impl Runner {
+    /// Its name in `specorch.toml`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Vitest => "vitest",
+            Self::Jest => "jest",
+            Self::Node => "node",
+            Self::Pytest => "pytest",
+            Self::Cargo => "cargo",
+            Self::Nextest => "nextest",
+            Self::Go => "go",
+            Self::Command => "command",
+        }
+    }
+}
+
 /// A test's identity, the same from one run to the next and in a copy of the project.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -39,6 +55,13 @@ pub struct TestId {
     pub file: Option<PathBuf>,
     /// Its full name, unique in its file.
     pub name: String,
+}
+
+impl TestId {
+    /// The test `name` of `suite`; `file` is relative to the project root.
+    pub fn new(suite: impl Into<String>, file: Option<PathBuf>, name: impl Into<String>) -> Self {
+        Self { suite: suite.into(), file, name: name.into() }
+    }
 }
 
 impl fmt::Display for TestId {
@@ -72,6 +95,13 @@ pub struct TestFailure {
     pub counterexample: Option<String>,
     /// The seed that repeats a property test's failure.
     pub seed: Option<String>,
+}
+
+impl TestFailure {
+    /// A failure with no counterexample or seed.
+    pub fn new(message: impl Into<String>, stack: impl Into<String>) -> Self {
+        Self { message: message.into(), stack: stack.into(), counterexample: None, seed: None }
+    }
 }
 
 /// How one test ended.
@@ -115,6 +145,13 @@ pub struct TestResult {
     pub property_runs: Option<PropertyRuns>,
 }
 
+impl TestResult {
+    /// The result of a test that has no tag and is no property test.
+    pub fn new(id: TestId, status: TestStatus) -> Self {
+        Self { id, status, tag: TestTag::default(), property_runs: None }
+    }
+}
+
 /// The ways in which a suite fails outside any one test.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -148,6 +185,26 @@ pub struct SuiteFault {
     pub message: String,
 }
 
+impl SuiteFault {
+    /// A fault; `file` is relative to the project root.
+    pub fn new(kind: FaultKind, file: Option<PathBuf>, message: impl Into<String>) -> Self {
+        Self { kind, file, message: message.into() }
+    }
+}
+
+/// What a run of a suite amounts to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SuiteOutcome {
+    /// Something was checked, and nothing failed.
+    Passed,
+    /// A test failed, or the suite has a fault.
+    Failed,
+    /// Nothing failed, but no test ran: there are none, or all were skipped.
+    NoTests,
+}
+
 /// One run of one suite.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -163,10 +220,75 @@ pub struct SuiteRun {
     pub command: String,
     /// Each test's result. Empty when there are no tests, or a command writes no report.
     pub tests: Vec<TestResult>,
+    /// Whether it is a command that wrote no report, so that its exit code is all there is.
+    #[serde(default)]
+    pub exit_code_only: bool,
     /// Failures outside any one test.
     pub faults: Vec<SuiteFault>,
     /// How long it took.
     pub duration_ms: u64,
     /// Set when the failure looks caused by the sandbox: names the setting that would help.
     pub sandbox_hint: Option<String>,
+}
+
+impl SuiteRun {
+    /// A run in the project root, with no results yet.
+    pub fn new(suite: impl Into<String>, runner: Runner) -> Self {
+        Self {
+            suite: suite.into(),
+            runner,
+            dir: ".".into(),
+            command: String::new(),
+            tests: Vec::new(),
+            exit_code_only: false,
+            faults: Vec::new(),
+            duration_ms: 0,
+            sandbox_hint: None,
+        }
+    }
+
+    /// What the run amounts to.
+    pub fn outcome(&self) -> SuiteOutcome {
+        let mut statuses = self.tests.iter().map(|test| &test.status);
+        let any_failed = statuses.clone().any(|status| matches!(status, TestStatus::Failed(_)));
+        if any_failed || !self.faults.is_empty() {
+            SuiteOutcome::Failed
+        } else if self.exit_code_only || statuses.any(|status| *status == TestStatus::Passed) {
+            SuiteOutcome::Passed
+        } else {
+            SuiteOutcome::NoTests
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn run_of(statuses: &[TestStatus]) -> SuiteRun {
+        let result =
+            |status: &TestStatus| TestResult::new(TestId::new("s", None, "t"), status.clone());
+        SuiteRun {
+            tests: statuses.iter().map(result).collect(),
+            ..SuiteRun::new("s", Runner::Command)
+        }
+    }
+
+    #[test]
+    fn a_pass_needs_something_checked_and_nothing_failed() {
+        use TestStatus::{Passed, Skipped};
+        let failed = TestStatus::Failed(TestFailure::default());
+        let fault = SuiteFault::new(FaultKind::Build, None, "no");
+        let cases = [
+            (run_of(&[Passed, Skipped]), SuiteOutcome::Passed),
+            (SuiteRun { exit_code_only: true, ..run_of(&[]) }, SuiteOutcome::Passed),
+            (run_of(&[]), SuiteOutcome::NoTests),
+            (run_of(&[Skipped]), SuiteOutcome::NoTests),
+            (run_of(&[Passed, failed]), SuiteOutcome::Failed),
+            (SuiteRun { faults: vec![fault], ..run_of(&[Passed]) }, SuiteOutcome::Failed),
+        ];
+        for (run, expected) in cases {
+            assert_eq!(run.outcome(), expected, "{run:?}");
+        }
+    }
 }

@@ -1,0 +1,60 @@
+//! What is asked of whatever runs a project's tests.
+
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use tokio_util::sync::CancellationToken;
+
+use crate::domain::error::Result;
+use crate::domain::suite::SuiteRun;
+
+/// Runs a project's tests. Implement it to bring a runner of your own.
+#[async_trait]
+pub trait TestRunner: Send + Sync {
+    /// Runs the tests, and returns one result for each suite.
+    ///
+    /// Tests that fail, hang or do not compile are results, not errors. A project with no tests
+    /// yet gives an empty list. A cancelled call returns only once its processes are dead.
+    async fn run(&self, request: TestRequest) -> Result<Vec<SuiteRun>>;
+
+    /// The commands that run the tests from the project root, for the agent's prompt.
+    fn commands(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The run is over: ends whatever was started for the tests to use.
+    fn end_services(&self) {}
+}
+
+/// Which tests to run. Paths are relative to the project root.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scope {
+    /// Every test of every suite.
+    All,
+    /// The tests in these files. A file that does not exist is a fault.
+    Files(Vec<PathBuf>),
+    /// The tests that depend on these files. A suite that cannot tell which they are is left out.
+    Related(Vec<PathBuf>),
+}
+
+/// One request to run tests.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct TestRequest {
+    /// The project root, or a disposable copy of the project that lacks installed dependencies.
+    pub dir: PathBuf,
+    /// Which tests to run.
+    pub scope: Scope,
+    /// The file that takes the runners' output.
+    pub transcript: Option<PathBuf>,
+    /// Ends the run early.
+    pub cancel: CancellationToken,
+}
+
+impl TestRequest {
+    /// A request with no transcript; `dir` must be absolute.
+    pub fn new(dir: impl Into<PathBuf>, scope: Scope, cancel: CancellationToken) -> Self {
+        Self { dir: dir.into(), scope, transcript: None, cancel }
+    }
+}
