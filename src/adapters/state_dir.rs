@@ -1,1 +1,0 @@
-//! The files under `.kiro/state`.
