@@ -5,3 +5,5 @@ mod actors;
 mod adapters;
 mod domain;
 pub mod supervision;
+
+pub use adapters::process::{GUARDIAN_COMMAND, guardian_main};

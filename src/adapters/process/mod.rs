@@ -1,1 +1,37 @@
-//! Child processes that always have a deadline and never outlive us.
+//! Runs other programs so that none outlives its use, hangs us or fills our memory.
+//!
+//! A [`Launcher`] starts each command under a guardian: a second process that adopts every
+//! descendant and ends them all when the command exits or its socket to us closes. Without a
+//! guardian, or when that is killed too, the launcher ends what it can prove to be its own.
+
+mod capture;
+mod family;
+mod guardian;
+mod launcher;
+mod ledger;
+mod lifeline;
+mod os;
+mod outlets;
+mod running;
+mod spec;
+mod tree;
+
+use std::time::Duration;
+
+pub use family::was_started_by_run;
+pub use guardian::{GUARDIAN_COMMAND, guardian_main};
+pub use launcher::{Guard, Launcher, OnLine, Output, Pipes, Services, ignore_lines};
+pub use os::own_program;
+pub use spec::{Ending, Finished, LaunchError, ProcessSpec, Stream};
+
+/// Set in every child, to the project root.
+pub const RUN_MARK: &str = "SPECORCH_RUN";
+/// Set in every child, to a value that no other launch has.
+pub const LAUNCH_MARK: &str = "SPECORCH_LAUNCH";
+
+/// The time from SIGTERM to SIGKILL, which leaves room to end a tree within two seconds.
+const GRACE: Duration = Duration::from_secs(1);
+/// How long to keep killing before giving up on a process that is stuck or another user's.
+const PATIENCE: Duration = Duration::from_secs(5);
+/// How often to look at dying processes whose end sends us no signal.
+const RECHECK: Duration = Duration::from_millis(10);

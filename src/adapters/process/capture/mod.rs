@@ -1,0 +1,85 @@
+//! Turns output of any size into bounded lines, a head and a tail, and a transcript.
+
+mod excerpt;
+mod lines;
+mod transcript;
+
+use std::path::Path;
+use std::time::Duration;
+
+use self::excerpt::Excerpt;
+use self::lines::WholeLines;
+use self::transcript::Transcript;
+use super::spec::{Ending, Finished, Stream};
+use crate::domain::secrets::Redactor;
+
+/// Agents print a whole file or image as one line of JSON.
+const MAX_STDOUT_LINE: usize = 8 << 20;
+const MAX_STDERR_LINE: usize = 1 << 20;
+/// The size of a stream's head, and of its tail.
+const EXCERPT_HALF: usize = 128 << 10;
+
+/// One or more whole lines. Only a stream's last may lack its line feed.
+pub struct Block<'a> {
+    pub stream: Stream,
+    pub raw: &'a str,
+    pub redacted: &'a str,
+}
+
+/// What is kept of one command's output.
+pub struct Capture {
+    redactor: Redactor,
+    transcript: Option<Transcript>,
+    stdout: (WholeLines, Excerpt),
+    stderr: (WholeLines, Excerpt),
+}
+
+impl Capture {
+    pub fn new(redactor: Redactor, transcript: Option<&Path>) -> Self {
+        Self {
+            redactor,
+            transcript: transcript.and_then(Transcript::open),
+            stdout: (WholeLines::new(MAX_STDOUT_LINE), Excerpt::new(EXCERPT_HALF)),
+            stderr: (WholeLines::new(MAX_STDERR_LINE), Excerpt::new(EXCERPT_HALF)),
+        }
+    }
+
+    /// Takes in a chunk, and passes on the lines that it completes.
+    pub fn push(&mut self, stream: Stream, chunk: &[u8], on_block: impl FnMut(Block)) {
+        self.record(stream, on_block, |lines, emit| lines.push(chunk, emit));
+    }
+
+    /// Passes on each stream's last line, if no line feed ended it.
+    pub fn flush(&mut self, mut on_block: impl FnMut(Block)) {
+        for stream in [Stream::Stdout, Stream::Stderr] {
+            self.record(stream, &mut on_block, |lines, emit| lines.flush(emit));
+        }
+    }
+
+    pub fn finish(mut self, ending: Ending, duration: Duration) -> Finished {
+        self.flush(|_| {});
+        let (stdout, stderr) = (self.stdout.1.into_text(), self.stderr.1.into_text());
+        Finished { ending, stdout, stderr, duration }
+    }
+
+    /// Redacts whole lines only, since a secret can straddle two chunks.
+    fn record(
+        &mut self,
+        stream: Stream,
+        mut on_block: impl FnMut(Block),
+        feed: impl FnOnce(&mut WholeLines, &mut dyn FnMut(&str)),
+    ) {
+        let (lines, excerpt) = match stream {
+            Stream::Stdout => &mut self.stdout,
+            Stream::Stderr => &mut self.stderr,
+        };
+        feed(lines, &mut |raw| {
+            let redacted = self.redactor.redact(raw);
+            excerpt.push(&redacted);
+            if let Some(transcript) = &mut self.transcript {
+                transcript.push(&redacted);
+            }
+            on_block(Block { stream, raw, redacted: &redacted });
+        });
+    }
+}

@@ -1,0 +1,46 @@
+//! A file of a command's output, under a size cap.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use super::excerpt::Tail;
+
+/// Up to here output is written as it comes. Of the rest, only the tail is, at the end.
+pub const HEAD_BYTES: usize = 16 << 20;
+pub const TAIL_BYTES: usize = 256 << 10;
+
+/// Failing to write a transcript never fails the command, whose work matters more.
+pub struct Transcript {
+    file: File,
+    room: usize,
+    tail: Tail,
+}
+
+impl Transcript {
+    pub fn open(path: &Path) -> Option<Self> {
+        let warn = |cause: &io::Error| tracing::warn!("cannot write {}: {cause}", path.display());
+        Self::try_open(path).inspect_err(warn).ok()
+    }
+
+    fn try_open(path: &Path) -> io::Result<Self> {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        let file = File::options().create(true).append(true).mode(0o600).open(path)?;
+        let length = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
+        Ok(Self { file, room: HEAD_BYTES.saturating_sub(length), tail: Tail::new(TAIL_BYTES) })
+    }
+
+    pub fn push(&mut self, text: &str) {
+        let (head, rest) = text.split_at(text.floor_char_boundary(self.room));
+        let is_whole = self.file.write_all(head.as_bytes()).is_ok() && rest.is_empty();
+        self.room = if is_whole { self.room - head.len() } else { 0 };
+        self.tail.push(rest);
+    }
+}
+
+impl Drop for Transcript {
+    fn drop(&mut self) {
+        let _ = self.file.write_all(self.tail.take().as_bytes());
+    }
+}

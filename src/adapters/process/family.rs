@@ -1,0 +1,142 @@
+//! Finds and ends the processes that are provably those of one launch.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::path::Path;
+
+use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::os::{self, Identity, Process};
+use super::{GRACE, LAUNCH_MARK, PATIENCE, RECHECK, RUN_MARK};
+
+/// The processes of one launch: those known by identity, those that carry its mark, those in its
+/// process group, and the descendants of all of them. It never includes this process.
+#[derive(Debug, Default)]
+pub struct Family {
+    known: HashSet<Identity>,
+    mark: Option<OsString>,
+    /// Only while the number cannot have passed to another group.
+    pub group: Option<i32>,
+}
+
+impl Family {
+    pub fn marked(mark: impl Into<OsString>) -> Self {
+        Self { mark: Some(mark.into()), ..Self::default() }
+    }
+
+    pub fn add(&mut self, member: Identity) {
+        self.known.insert(member);
+    }
+
+    /// Calls `found` as soon as each member is seen, so that a chain of forks cannot stay ahead.
+    fn visit(&self, mut found: impl FnMut(Process)) {
+        let myself = getpid().as_raw_pid();
+        let mut members = HashSet::new();
+        let mut admit = |process: Process, is_proven: bool| {
+            let is_member = is_proven || members.contains(&process.parent);
+            if is_member && members.insert(process.id.pid) && process.id.pid != myself {
+                found(process);
+            }
+            is_member
+        };
+        let mut others: Vec<Process> =
+            os::processes().filter(|process| !admit(*process, self.proves(process))).collect();
+        // Once pids have wrapped around, a child can be listed before its parent.
+        loop {
+            let before = others.len();
+            others.retain(|process| !admit(*process, false));
+            if others.len() == before {
+                return;
+            }
+        }
+    }
+
+    fn proves(&self, process: &Process) -> bool {
+        self.known.contains(&process.id)
+            || self.group == Some(process.group)
+            || self.mark.is_some() && os::variable(process.id.pid, LAUNCH_MARK) == self.mark
+    }
+
+    /// The members that still run. They are remembered, since a parent's death cuts the descent.
+    pub fn living(&mut self) -> Vec<Identity> {
+        let mut living = Vec::new();
+        self.visit(|process| living.extend((!process.is_zombie).then_some(process.id)));
+        self.known.extend(&living);
+        living
+    }
+
+    /// Asks every member to end, and says how many there are.
+    pub fn terminate(&mut self) -> usize {
+        let living = self.living();
+        for member in &living {
+            signal(member.pid, Signal::TERM);
+            signal(member.pid, Signal::CONT);
+        }
+        living.len()
+    }
+
+    /// Kills every member, and passes it to `also`.
+    pub fn kill(&self, mut also: impl FnMut(Process)) {
+        if let Some(group) = self.group {
+            kill_group(group);
+        }
+        self.visit(|process| {
+            signal(process.id.pid, Signal::KILL);
+            also(process);
+        });
+    }
+
+    /// Terminates, waits out the grace period unless `hurry` is cancelled, then kills.
+    /// Says how many members there were.
+    pub async fn end(&mut self, hurry: &CancellationToken) -> usize {
+        let count = self.terminate();
+        let began = Instant::now();
+        while count > 0 && began.elapsed() < GRACE + PATIENCE && !self.living().is_empty() {
+            if began.elapsed() >= GRACE || hurry.is_cancelled() {
+                self.kill(drop);
+            }
+            sleep(RECHECK).await;
+        }
+        // A member that forked and exited during the last look has left a child unseen.
+        if let Some(group) = self.group.take() {
+            kill_group(group);
+        }
+        count
+    }
+}
+
+/// Pids 0 and 1 are refused: to `kill` they can mean our own group and every process.
+fn target(pid: i32) -> Option<Pid> {
+    (pid > 1).then(|| Pid::from_raw(pid)).flatten()
+}
+
+fn signal(pid: i32, signal: Signal) {
+    if let Some(pid) = target(pid) {
+        let _ = kill_process(pid, signal);
+    }
+}
+
+pub fn kill_group(group: i32) {
+    if let Some(group) = target(group) {
+        let _ = kill_process_group(group, Signal::KILL);
+    }
+}
+
+pub fn group_exists(group: i32) -> bool {
+    target(group).is_some_and(|group| rustix::process::test_kill_process_group(group).is_ok())
+}
+
+/// Whether a run in `root` started the process: it, or an ancestor such as its guardian, carries
+/// the run's mark.
+pub fn was_started_by_run(pid: u32, root: &Path) -> bool {
+    const MOST_ANCESTORS: usize = 1024;
+    let real_root = root.canonicalize().ok();
+    let is_this_root = |mark: OsString| {
+        mark == root || real_root.is_some() && Path::new(&mark).canonicalize().ok() == real_root
+    };
+    std::iter::successors(i32::try_from(pid).ok(), |&pid| Some(os::process(pid)?.parent))
+        .take(MOST_ANCESTORS)
+        .any(|pid| os::variable(pid, RUN_MARK).is_some_and(is_this_root))
+}

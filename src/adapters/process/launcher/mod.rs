@@ -1,0 +1,290 @@
+//! The ways to run a command.
+
+mod start;
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::io::{AsyncWriteExt, DuplexStream};
+use tokio::net::unix::pipe::Sender;
+use tokio::task::JoinHandle;
+use tokio::time::sleep;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::capture::{Block, Capture};
+use super::lifeline::Leftovers;
+use super::outlets::{Outlets, Signals};
+use super::running::Running;
+use super::spec::{Ending, Finished, LaunchError, ProcessSpec, Stream, Wiring};
+use super::{GRACE, ledger};
+use crate::domain::secrets::Redactor;
+
+/// Gets each line of output, redacted and without its line ending. `Break` ends the command.
+pub type OnLine<'a> = &'a mut (dyn FnMut(Stream, &str) -> ControlFlow<()> + Send);
+
+/// An [`OnLine`] for callers that need only the head and tail.
+pub fn ignore_lines(_: Stream, _: &str) -> ControlFlow<()> {
+    ControlFlow::Continue(())
+}
+
+/// Starts commands. Each call returns only once the command and all that it started are dead,
+/// and dropping a call's future ends them too. The default launcher has no guardian or ledger.
+#[derive(Debug, Clone, Default)]
+pub struct Launcher {
+    guardian: Option<Arc<PathBuf>>,
+    ledger_dir: Option<Arc<PathBuf>>,
+    root: Option<Arc<PathBuf>>,
+    /// `None` stands for this process's environment.
+    environment: Option<Arc<BTreeMap<OsString, OsString>>>,
+    redactor: Redactor,
+    hurry: CancellationToken,
+}
+
+/// How closely a command is kept from leaving processes behind.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Guard {
+    /// By the guardian and the ledger, where the launcher has them.
+    Full,
+    /// By its process group alone. Faster, for short commands that run no code of the project's.
+    GroupOnly,
+}
+
+/// The result of [`Launcher::output`].
+#[derive(Debug, Clone)]
+pub struct Output {
+    /// [`Ending::Abandoned`] when stdout passed its bound.
+    pub ending: Ending,
+    /// Exactly as printed, secrets included.
+    pub stdout: Vec<u8>,
+    /// The head and tail, redacted.
+    pub stderr: String,
+}
+
+/// The two directions of a conversation with a command.
+pub struct Pipes {
+    pub stdin: Sender,
+    /// Unredacted lines, of bounded length.
+    pub stdout: DuplexStream,
+}
+
+/// The processes that a command left running. Dropping this ends them, without waiting.
+#[derive(Debug, Default)]
+pub struct Services(Option<(DropGuard, JoinHandle<()>)>);
+
+impl Services {
+    /// Returns once they are dead.
+    pub async fn end(self) {
+        if let Some((guard, keeper)) = self.0 {
+            drop(guard);
+            let _ = keeper.await;
+        }
+    }
+}
+
+impl Launcher {
+    /// `guardian` is a program that passes its `__guardian` subcommand to `guardian_main`.
+    /// `ledger_dir` is a folder for this launcher's notes alone.
+    pub fn new(guardian: Option<PathBuf>, ledger_dir: Option<PathBuf>, redactor: Redactor) -> Self {
+        let (guardian, ledger_dir) = (guardian.map(Arc::new), ledger_dir.map(Arc::new));
+        Self { guardian, ledger_dir, redactor, ..Self::default() }
+    }
+
+    /// Marks children as started by a run in `root`, and not in their own folder.
+    pub fn for_project(self, root: impl Into<PathBuf>) -> Self {
+        Self { root: Some(Arc::new(root.into())), ..self }
+    }
+
+    /// Gives children these variables in place of this process's.
+    pub fn with_environment(
+        self,
+        variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
+    ) -> Self {
+        let variables = variables.into_iter();
+        let owned = variables.map(|(name, value)| (name.as_ref().into(), value.as_ref().into()));
+        Self { environment: Some(Arc::new(owned.collect())), ..self }
+    }
+
+    pub fn redactor(&self) -> &Redactor {
+        &self.redactor
+    }
+
+    /// From now on, kills what has to end with no grace period.
+    pub fn skip_grace(&self) {
+        self.hurry.cancel();
+    }
+
+    /// Ends the processes that the ledger proves a dead launcher left, and counts them.
+    pub async fn sweep(&self) -> usize {
+        match &self.ledger_dir {
+            Some(dir) => ledger::sweep(dir, &self.hurry).await,
+            None => 0,
+        }
+    }
+
+    /// Runs a command to its end.
+    pub async fn run(
+        &self,
+        spec: ProcessSpec,
+        cancel: &CancellationToken,
+        on_line: OnLine<'_>,
+    ) -> Result<Finished, LaunchError> {
+        let (mut running, mut outlets) = self.start(&spec, Guard::Full, Leftovers::End).await?;
+        self.read_lines(&spec, &mut running, &mut outlets, cancel, on_line).await
+    }
+
+    /// As [`run`](Self::run), but what a successful command leaves running lives on.
+    pub async fn run_keeping(
+        &self,
+        spec: ProcessSpec,
+        cancel: &CancellationToken,
+        on_line: OnLine<'_>,
+    ) -> Result<(Finished, Services), LaunchError> {
+        let (mut running, mut outlets) = self.start(&spec, Guard::Full, Leftovers::Keep).await?;
+        let finished = self.read_lines(&spec, &mut running, &mut outlets, cancel, on_line).await?;
+        if running.leftovers == Leftovers::End {
+            return Ok((finished, Services::default()));
+        }
+        let dismissed = CancellationToken::new();
+        let guard = dismissed.clone().drop_guard();
+        let keeper = tokio::spawn(async move {
+            let ended = async {
+                dismissed.cancelled().await;
+                running.tree.end(&running.hurry).await;
+            };
+            tokio::select! {
+                () = ended => {}
+                () = outlets.discard() => {}
+            }
+        });
+        Ok((finished, Services(Some((guard, keeper)))))
+    }
+
+    /// Runs a command for its complete stdout, of at most `max_bytes`.
+    pub async fn output(
+        &self,
+        spec: ProcessSpec,
+        max_bytes: usize,
+        guard: Guard,
+        cancel: &CancellationToken,
+    ) -> Result<Output, LaunchError> {
+        let (mut running, mut outlets) = self.start(&spec, guard, Leftovers::End).await?;
+        let (signals, mut capture) = (Signals::default(), self.capture(&spec));
+        let mut stdout = Vec::new();
+        let reading = async {
+            while let Some((stream, chunk)) = outlets.next(&signals).await {
+                match stream {
+                    Stream::Stderr => capture.push(stream, chunk, |_| {}),
+                    Stream::Stdout if chunk.len() > max_bytes - stdout.len() => {
+                        signals.stop(Ending::Abandoned);
+                    }
+                    Stream::Stdout if signals.reason().is_none() => stdout.extend_from_slice(chunk),
+                    Stream::Stdout => {}
+                }
+            }
+        };
+        let ending = running.attend(&spec, cancel, &signals, reading).await;
+        let ending = ending.map_err(|cause| LaunchError::new(&spec, cause))?;
+        let stderr = capture.finish(ending, running.began.elapsed()).stderr;
+        Ok(Output { ending, stdout, stderr })
+    }
+
+    /// Runs a command while `talk` converses with it. When `talk` returns, the command is ended as
+    /// [`Ending::Abandoned`], unless it had ended before. The answer is `None` when the command
+    /// ended and `talk` did not return soon after its stdout closed.
+    pub async fn converse<T, F: Future<Output = T>>(
+        &self,
+        spec: ProcessSpec,
+        cancel: &CancellationToken,
+        talk: impl FnOnce(Pipes) -> F,
+    ) -> Result<(Finished, Option<T>), LaunchError> {
+        let spec = ProcessSpec { wiring: Wiring::Open, ..spec };
+        let failed = |cause| LaunchError::new(&spec, cause);
+        let (mut running, mut outlets) = self.start(&spec, Guard::Full, Leftovers::End).await?;
+        let stdin = running.stdin.take().ok_or(failed(std::io::ErrorKind::BrokenPipe.into()))?;
+        let (relay, stdout) = tokio::io::duplex(64 << 10);
+        let (signals, mut capture) = (Signals::default(), self.capture(&spec));
+        let mut answer = None;
+        let reading = async {
+            let relaying = relay_stdout(&mut outlets, &mut capture, &signals, relay);
+            let talking = async {
+                answer = Some(talk(Pipes { stdin, stdout }).await);
+                if !signals.over.is_cancelled() {
+                    signals.stop(Ending::Abandoned);
+                }
+            };
+            let overdue = async {
+                signals.over.cancelled().await;
+                sleep(GRACE).await;
+            };
+            tokio::select! {
+                _ = futures_util::future::join(relaying, talking) => {}
+                () = overdue => {}
+            }
+        };
+        let ending = running.attend(&spec, cancel, &signals, reading).await.map_err(failed)?;
+        Ok((capture.finish(ending, running.began.elapsed()), answer))
+    }
+
+    fn capture(&self, spec: &ProcessSpec) -> Capture {
+        Capture::new(self.redactor.clone(), spec.transcript.as_deref())
+    }
+
+    async fn read_lines(
+        &self,
+        spec: &ProcessSpec,
+        running: &mut Running,
+        outlets: &mut Outlets,
+        cancel: &CancellationToken,
+        on_line: OnLine<'_>,
+    ) -> Result<Finished, LaunchError> {
+        let (signals, mut capture) = (Signals::default(), self.capture(spec));
+        let mut pass_on = |block: Block| {
+            let mut lines = block.redacted.lines();
+            if signals.reason() != Some(Ending::Abandoned)
+                && lines.try_for_each(|line| on_line(block.stream, line)).is_break()
+            {
+                signals.stop(Ending::Abandoned);
+            }
+        };
+        let reading = async {
+            while let Some((stream, chunk)) = outlets.next(&signals).await {
+                capture.push(stream, chunk, &mut pass_on);
+                // A flood keeps the pipe ready, and must not hold up the deadline or other tasks.
+                tokio::task::yield_now().await;
+            }
+            capture.flush(&mut pass_on);
+        };
+        let ending = running.attend(spec, cancel, &signals, reading).await;
+        let ending = ending.map_err(|cause| LaunchError::new(spec, cause))?;
+        Ok(capture.finish(ending, running.began.elapsed()))
+    }
+}
+
+/// Captures all output, and copies the whole lines of stdout to `relay`.
+async fn relay_stdout(
+    outlets: &mut Outlets,
+    capture: &mut Capture,
+    signals: &Signals,
+    mut relay: DuplexStream,
+) {
+    let mut is_over = false;
+    while !is_over {
+        let mut lines = String::new();
+        let keep = |block: Block| {
+            if block.stream == Stream::Stdout {
+                lines.push_str(block.raw);
+            }
+        };
+        match outlets.next(signals).await {
+            Some((stream, chunk)) => capture.push(stream, chunk, keep),
+            None => {
+                capture.flush(keep);
+                is_over = true;
+            }
+        }
+        let _ = relay.write_all(lines.as_bytes()).await;
+    }
+}

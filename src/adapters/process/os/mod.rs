@@ -1,0 +1,36 @@
+//! The seam between Linux and other Unix systems.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(test, not(target_os = "linux")))]
+#[cfg_attr(target_os = "linux", allow(dead_code, reason = "built on Linux only to be tested"))]
+mod unix;
+
+#[cfg(target_os = "linux")]
+pub use linux::*;
+#[cfg(not(target_os = "linux"))]
+pub use unix::*;
+
+use serde::{Deserialize, Serialize};
+
+/// Names one process for as long as the machine is up: a pid alone gets reused.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Identity {
+    pub pid: i32,
+    /// In the system's own unit; a later process has a value at least as large.
+    pub started: u64,
+}
+
+/// A row of the process table.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Process {
+    pub id: Identity,
+    pub parent: i32,
+    pub group: i32,
+    pub is_zombie: bool,
+}
+
+/// This process.
+pub fn myself() -> Option<Process> {
+    process(rustix::process::getpid().as_raw_pid())
+}

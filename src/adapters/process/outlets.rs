@@ -1,0 +1,144 @@
+//! Reads a command's two output pipes, without ever waiting on one that a stray process holds.
+
+use std::future::pending;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe::{Receiver, pipe};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use super::spec::{Ending, Stream};
+
+const CHUNK: usize = 64 * 1024;
+
+/// What the reader of a command's output and the keeper of its processes tell each other.
+#[derive(Default)]
+pub struct Signals {
+    reason: OnceLock<Ending>,
+    stop: CancellationToken,
+    /// Cancelled once all that the command will write is in the pipes.
+    pub over: CancellationToken,
+}
+
+impl Signals {
+    /// Asks for the command to be ended. The first reason stands.
+    pub fn stop(&self, reason: Ending) {
+        let _ = self.reason.set(reason);
+        self.stop.cancel();
+    }
+
+    pub fn reason(&self) -> Option<Ending> {
+        self.reason.get().copied()
+    }
+
+    pub async fn stopped(&self) -> Ending {
+        self.stop.cancelled().await;
+        self.reason().unwrap_or(Ending::Abandoned)
+    }
+}
+
+/// One pipe, with the chunk that was last read from it.
+#[derive(Default)]
+struct Outlet {
+    pipe: Option<Receiver>,
+    chunk: Vec<u8>,
+}
+
+impl Outlet {
+    fn new() -> io::Result<(Self, OwnedFd)> {
+        let (sender, receiver) = pipe()?;
+        let outlet = Self { pipe: Some(receiver), chunk: Vec::with_capacity(CHUNK) };
+        Ok((outlet, sender.into_blocking_fd()?))
+    }
+
+    /// Waits for a chunk; for ever, once the pipe has closed. Cancel-safe.
+    async fn fill(&mut self) {
+        self.chunk.clear();
+        if let Some(pipe) = &mut self.pipe
+            && pipe.read_buf(&mut self.chunk).await.is_ok_and(|length| length > 0)
+        {
+            return;
+        }
+        self.pipe = None;
+        pending().await
+    }
+
+    /// Takes all that the pipe holds now.
+    fn drain(&mut self) {
+        let Some(pipe) = &self.pipe else { return self.chunk.clear() };
+        let held = rustix::io::ioctl_fionread(pipe).unwrap_or(0);
+        self.chunk.resize(held.try_into().unwrap_or(CHUNK), 0);
+        let length = rustix::io::read(pipe, &mut self.chunk[..]).unwrap_or(0);
+        self.chunk.truncate(length);
+    }
+}
+
+/// A command's stdout and stderr. The default has no pipes, and yields nothing.
+#[derive(Default)]
+pub struct Outlets {
+    stdout: Outlet,
+    stderr: Outlet,
+    idle: Option<Duration>,
+    drained: Option<Stream>,
+}
+
+impl Outlets {
+    /// Also returns the ends for the command: its stdout and its stderr.
+    pub fn new(idle: Option<Duration>) -> io::Result<(Self, OwnedFd, OwnedFd)> {
+        let (stdout, their_stdout) = Outlet::new()?;
+        let (stderr, their_stderr) = Outlet::new()?;
+        Ok((Self { stdout, stderr, idle, drained: None }, their_stdout, their_stderr))
+    }
+
+    /// The next chunk, which may be empty, or `None` once the command is over and all is read.
+    pub async fn next(&mut self, signals: &Signals) -> Option<(Stream, &[u8])> {
+        let stream = match self.wait(signals).await {
+            Some(stream) => stream,
+            None => self.drain()?,
+        };
+        match stream {
+            Stream::Stdout => Some((stream, &self.stdout.chunk)),
+            Stream::Stderr => Some((stream, &self.stderr.chunk)),
+        }
+    }
+
+    async fn wait(&mut self, signals: &Signals) -> Option<Stream> {
+        while !signals.over.is_cancelled() {
+            tokio::select! {
+                () = self.stdout.fill() => return Some(Stream::Stdout),
+                () = self.stderr.fill() => return Some(Stream::Stderr),
+                () = signals.over.cancelled() => {}
+                () = sleep(self.idle.unwrap_or_default()), if self.idle.is_some() => {
+                    self.idle = None;
+                    signals.stop(Ending::Silent);
+                }
+            }
+        }
+        None
+    }
+
+    fn drain(&mut self) -> Option<Stream> {
+        let (stream, outlet) = match self.drained {
+            None => (Stream::Stdout, &mut self.stdout),
+            Some(Stream::Stdout) => (Stream::Stderr, &mut self.stderr),
+            Some(Stream::Stderr) => return None,
+        };
+        outlet.drain();
+        self.drained = Some(stream);
+        self.drained
+    }
+
+    /// Reads and drops output for ever, so that its writers neither block nor get SIGPIPE.
+    pub async fn discard(&mut self) {
+        loop {
+            tokio::select! {
+                () = self.stdout.fill() => {}
+                () = self.stderr.fill() => {}
+            }
+        }
+    }
+}
