@@ -1,0 +1,151 @@
+//! Tells a file's part in testing from its path alone.
+
+use std::path::Path;
+
+const TEST_FOLDERS: &[&str] = &["test", "tests", "__tests__"];
+/// Folders that hold what tests use, wherever they lie.
+const SUPPORT_FOLDERS: &[&str] =
+    &["__snapshots__", "__fixtures__", "__mocks__", "testdata", "proptest-regressions"];
+/// Inside a test folder, the files and folders that hold no tests.
+const HELPER_NAMES: &[&str] = &[
+    "common",
+    "data",
+    "fixture",
+    "fixtures",
+    "harness",
+    "helper",
+    "helpers",
+    "lib",
+    "mocks",
+    "resources",
+    "setup",
+    "snapshots",
+    "support",
+    "util",
+    "utils",
+];
+/// Languages whose tests are known by a suffix, as in `CartTest.java` and `cart_spec.rb`.
+const OTHER_EXTENSIONS: &[&str] = &[
+    "c", "cc", "clj", "cpp", "cs", "dart", "exs", "fs", "groovy", "hs", "java", "kt", "lua", "php",
+    "rb", "scala", "swift", "zig",
+];
+const CONFIG_NAMES: &[&str] = &[
+    "conftest.py",
+    "sitecustomize.py",
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    "tox.ini",
+    "nextest.toml",
+    "phpunit.xml",
+    ".rspec",
+];
+const CONFIG_PREFIXES: &[&str] = &[
+    "vitest.config.",
+    "vitest.workspace.",
+    "vitest.setup.",
+    "vite.config.",
+    "jest.config.",
+    "jest.setup.",
+    "setupTests.",
+    ".mocharc.",
+    "run-tests.",
+    "run_tests.",
+    "runtests.",
+];
+
+/// The languages whose tests can be read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    Rust,
+    /// And TypeScript.
+    JavaScript,
+    Python,
+    Go,
+    Shell,
+    Other,
+}
+
+impl Language {
+    pub fn of(path: &Path) -> Self {
+        match extension(path) {
+            "rs" => Self::Rust,
+            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => Self::JavaScript,
+            "py" => Self::Python,
+            "go" => Self::Go,
+            "sh" | "bash" | "bats" => Self::Shell,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// Whether a file exists to hold tests. A Rust source file with inline tests does not.
+pub fn is_test_file(path: &Path) -> bool {
+    if is_test_config(path) || folders(path).any(|name| SUPPORT_FOLDERS.contains(&name)) {
+        return false;
+    }
+    let stem = path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
+    let ends_with = |suffixes: &[&str]| suffixes.iter().any(|suffix| stem.ends_with(suffix));
+    let lies_among_tests = |homes: &[&str]| {
+        let mut inside = folders(path).skip_while(|name| !homes.contains(name)).peekable();
+        inside.peek().is_some() && !inside.chain([stem]).any(|name| HELPER_NAMES.contains(&name))
+    };
+    match Language::of(path) {
+        Language::Rust => {
+            stem == "tests" || ends_with(&["_test", "_tests"]) || lies_among_tests(&["tests"])
+        }
+        Language::JavaScript => {
+            ends_with(&[".test", ".spec", "_test", "-test"])
+                || lies_among_tests(&["test", "__tests__"])
+        }
+        Language::Python => stem == "tests" || stem.starts_with("test_") || ends_with(&["_test"]),
+        Language::Go => ends_with(&["_test"]),
+        Language::Shell => {
+            extension(path) == "bats"
+                || ["test_", "test-"].iter().any(|prefix| stem.starts_with(prefix))
+                || ends_with(&[".test", "_test", "-test"])
+                || (stem != "run" && lies_among_tests(TEST_FOLDERS))
+        }
+        Language::Other => {
+            OTHER_EXTENSIONS.contains(&extension(path))
+                && (ends_with(&["Test", "Tests", "_test", "_spec"])
+                    || (stem.starts_with("test_") || ends_with(&["Spec"]))
+                        && lies_among_tests(TEST_FOLDERS))
+        }
+    }
+}
+
+/// Whether a file is one that tests use: a snapshot, a fixture or a helper.
+pub fn is_test_support(path: &Path) -> bool {
+    let is_among_tests = folders(path).any(|name| TEST_FOLDERS.contains(&name));
+    let name = file_name(path);
+    let is_aside = name.starts_with("README") || name.starts_with(".git");
+    (matches!(extension(path), "snap" | "snapshot" | "ambr" | "golden")
+        || folders(path).any(|name| SUPPORT_FOLDERS.contains(&name))
+        || (is_among_tests && !is_aside))
+        && !is_test_file(path)
+        && !is_test_config(path)
+}
+
+/// Whether a whole file tells a runner what to run, or how. For manifests that only have such a
+/// section, see [`with_test_settings_of`](super::with_test_settings_of).
+pub fn is_test_config(path: &Path) -> bool {
+    let name = file_name(path);
+    CONFIG_NAMES.contains(&name)
+        || CONFIG_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        || path.ends_with(".cargo/config.toml")
+        || path.ends_with(".cargo/config")
+}
+
+pub(super) fn file_name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+fn extension(path: &Path) -> &str {
+    path.extension().and_then(|extension| extension.to_str()).unwrap_or_default()
+}
+
+fn folders(path: &Path) -> impl Iterator<Item = &str> {
+    path.parent().into_iter().flatten().filter_map(|name| name.to_str())
+}
