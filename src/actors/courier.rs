@@ -1,1 +1,0 @@
-//! Carries items to an actor in order, resending until they are acknowledged.

@@ -1,0 +1,89 @@
+//! What outlives the event actor's incarnations: the ring, and with it all subscribers.
+
+use jiff::Timestamp;
+use serde_json::json;
+use tokio::sync::watch;
+
+use super::ring::{Ring, gap};
+use super::subscription::{Pace, Subscription};
+use crate::actors::courier::{Batch, Parcel, Receipts};
+use crate::domain::error::Error;
+use crate::domain::event::{Event, EventType};
+use crate::domain::secrets::Redactor;
+use crate::domain::text::plain;
+
+/// Give each incarnation a clone of the same store.
+#[derive(Debug, Clone)]
+pub struct EventStore {
+    ring: watch::Sender<Ring>,
+    receipts: Receipts,
+    redactor: Redactor,
+}
+
+impl EventStore {
+    /// Numbers start at the clock's microseconds, above those of any earlier process, so that
+    /// no file need be kept. They stay below 2^53, and so are exact in JavaScript.
+    pub fn new(redactor: Redactor) -> Self {
+        let start = Timestamp::now().as_microsecond().try_into().unwrap_or(0);
+        Self {
+            ring: watch::Sender::new(Ring::starting_after(start)),
+            receipts: Receipts::default(),
+            redactor,
+        }
+    }
+
+    /// Ends each subscription once it has given what is left. For when the tree has ended.
+    pub fn close(&self) {
+        self.ring.send_modify(|ring| ring.is_closed = true);
+    }
+
+    pub(super) fn subscribe(&self, after: Option<u64>, pace: Pace) -> Subscription {
+        Subscription::new(self.ring.subscribe(), after, pace)
+    }
+
+    pub(super) fn publish(&self, batch: &Batch<Event>) {
+        self.push(self.receipts.take(batch).cloned().collect());
+    }
+
+    /// Tells subscribers of trouble that no caller waits to hear of.
+    pub(super) fn notice(&self, error: &Error) {
+        let progress = self.ring.borrow().progress();
+        self.push(vec![Event {
+            seq: 0,
+            kind: EventType::Notice,
+            task_id: None,
+            message: format!("{error}. {}", error.hint),
+            progress,
+            timestamp: Timestamp::now(),
+            data: json!({ "error": error }),
+        }]);
+    }
+
+    pub(super) fn redactor(&self) -> &Redactor {
+        &self.redactor
+    }
+
+    pub(super) fn push(&self, mut events: Vec<Event>) {
+        for event in &mut events {
+            event.message = self.redactor.redact(&plain(&event.message)).into_owned();
+            self.redactor.redact_json(&mut event.data);
+        }
+        self.ring.send_modify(|ring| events.into_iter().for_each(|event| ring.push(event)));
+    }
+
+    #[cfg(test)]
+    pub(super) fn subscribers(&self) -> usize {
+        self.ring.receiver_count()
+    }
+}
+
+impl Parcel for Event {
+    /// An agent can report what it does faster than anyone could read it.
+    fn is_expendable(&self) -> bool {
+        self.kind == EventType::TaskProgress
+    }
+
+    fn loss_notice(&self, _: u64) -> Self {
+        gap(self.progress, self.timestamp)
+    }
+}

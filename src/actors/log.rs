@@ -1,1 +1,0 @@
-//! LogActor: the execution log, DEVLOG.md and telemetry.

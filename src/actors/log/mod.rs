@@ -1,0 +1,128 @@
+//! The owner of the execution log, `DEVLOG.md` and the telemetry.
+
+use std::sync::Arc;
+
+use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
+use serde_json::json;
+use tokio::sync::Semaphore;
+
+use super::courier::{Batch, Parcel, Receipts};
+use crate::adapters::layout::Layout;
+use crate::adapters::records::{self, HealingRecords, LogWriter};
+use crate::domain::error::Result;
+use crate::domain::healing::Healing;
+use crate::domain::log::{LogEntry, LogQuery, LogType};
+use crate::domain::secrets::Redactor;
+use crate::domain::settings::MemorySettings;
+
+/// Each holds a thread, and an answer of some megabytes.
+const MAX_QUERIES_AT_ONCE: usize = 2;
+
+pub struct LogActor;
+
+pub enum LogMessage {
+    /// From the actor's courier.
+    Append(Batch<LogEntry>, RpcReplyPort<Result<()>>),
+    /// Writes each to `DEVLOG.md` and the telemetry, where it stands once.
+    Healings(Vec<Healing>, RpcReplyPort<Result<()>>),
+    Query(LogQuery, RpcReplyPort<Result<Vec<LogEntry>>>),
+}
+
+/// Give each incarnation a clone of the same arguments.
+#[derive(Debug, Clone)]
+pub struct LogArguments {
+    layout: Layout,
+    redactor: Redactor,
+    records: HealingRecords,
+    receipts: Receipts,
+    query_turns: Arc<Semaphore>,
+}
+
+impl LogArguments {
+    pub fn new(layout: Layout, memory: &MemorySettings, redactor: Redactor) -> Self {
+        Self {
+            records: HealingRecords::new(&layout, memory, redactor.clone()),
+            layout,
+            redactor,
+            receipts: Receipts::default(),
+            query_turns: Arc::new(Semaphore::new(MAX_QUERIES_AT_ONCE)),
+        }
+    }
+}
+
+pub struct LogState {
+    arguments: LogArguments,
+    writer: LogWriter,
+}
+
+impl Actor for LogActor {
+    type Msg = LogMessage;
+    type State = LogState;
+    type Arguments = LogArguments;
+
+    async fn pre_start(
+        &self,
+        _: ActorRef<LogMessage>,
+        arguments: LogArguments,
+    ) -> Result<LogState, ActorProcessingErr> {
+        let writer = LogWriter::new(&arguments.layout, arguments.redactor.clone());
+        Ok(LogState { arguments, writer })
+    }
+
+    async fn handle(
+        &self,
+        _: ActorRef<LogMessage>,
+        message: LogMessage,
+        LogState { arguments, writer }: &mut LogState,
+    ) -> Result<(), ActorProcessingErr> {
+        match message {
+            LogMessage::Append(batch, reply) => {
+                let mut outcome = Ok(());
+                for entry in arguments.receipts.take(&batch) {
+                    outcome = outcome.and(writer.append(entry));
+                }
+                let _ = reply.send(outcome);
+            }
+            LogMessage::Healings(healings, reply) => {
+                let _ = reply.send(arguments.records.record(&healings));
+            }
+            LogMessage::Query(query, reply) => {
+                let turns = Arc::clone(&arguments.query_turns);
+                tokio::spawn(answer(arguments.layout.clone(), query, turns, reply));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A query may read 100 MB, for which no entry should wait. It only reads, so it needs no
+/// supervision.
+async fn answer(
+    layout: Layout,
+    query: LogQuery,
+    turns: Arc<Semaphore>,
+    reply: RpcReplyPort<Result<Vec<LogEntry>>>,
+) {
+    let turn = turns.acquire_owned().await;
+    if !reply.is_closed() {
+        tokio::task::spawn_blocking(move || {
+            let _ = reply.send(records::query(&layout, &query));
+            drop(turn);
+        });
+    }
+}
+
+impl Parcel for LogEntry {
+    fn loss_notice(&self, count: u64) -> Self {
+        Self {
+            timestamp: self.timestamp,
+            event_type: LogType::Notice,
+            task_id: None,
+            message: format!("{count} entries came faster than the log could be written"),
+            context: json!({ "missed": count }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,163 @@
+//! The four records on disk. Each is written only when an upsert changes it.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::adapters::files::{self, Backups};
+use crate::adapters::layout::{DEVLOG_FILE, Layout};
+use crate::domain::decision::Rationale;
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::failure::Failure;
+use crate::domain::healing::Healing;
+use crate::domain::memory::telemetry::{self, Telemetry};
+use crate::domain::memory::{devlog, insights, rationales};
+use crate::domain::secrets::Redactor;
+use crate::domain::settings::MemorySettings;
+use crate::domain::text::plain;
+
+/// `DEVLOG.md` and the telemetry file.
+#[derive(Debug, Clone)]
+pub struct HealingRecords {
+    devlog: PathBuf,
+    telemetry: PathBuf,
+    backups: Backups,
+    redactor: Redactor,
+}
+
+impl HealingRecords {
+    pub fn new(layout: &Layout, settings: &MemorySettings, redactor: Redactor) -> Self {
+        Self {
+            devlog: layout.root().join(DEVLOG_FILE),
+            telemetry: layout.root().join(&settings.telemetry),
+            backups: Backups::new(layout),
+            redactor,
+        }
+    }
+
+    /// Trouble with one of the two files does not keep the other from being written.
+    pub fn record(&self, healings: &[Healing]) -> Result<()> {
+        if healings.is_empty() {
+            return Ok(());
+        }
+        let healings: Vec<_> =
+            healings.iter().map(|healing| redacted(healing, &self.redactor)).collect();
+        let written = files::update(&self.devlog, Some(&self.backups), |old| {
+            let upsert =
+                |text: Option<String>, healing| Some(devlog::upsert(text.as_deref(), healing));
+            Ok(healings.iter().fold(old.map(str::to_owned), upsert))
+        });
+        let counted = self.count(&healings);
+        written.and(counted)
+    }
+
+    fn count(&self, healings: &[Healing]) -> Result<()> {
+        let old = files::read(&self.telemetry)?;
+        let mut telemetry = match &old {
+            Some(bytes) => self.parse_or_set_aside(bytes)?,
+            None => Telemetry::default(),
+        };
+        healings.iter().for_each(|healing| telemetry.record(healing));
+        let mut new = serde_json::to_vec_pretty(&telemetry)
+            .map_err(|cause| Error::internal(format!("cannot encode the telemetry: {cause}")))?;
+        new.push(b'\n');
+        if old.as_ref() == Some(&new) { Ok(()) } else { files::replace(&self.telemetry, &new) }
+    }
+
+    fn parse_or_set_aside(&self, bytes: &[u8]) -> Result<Telemetry> {
+        let value: Value = serde_json::from_slice(bytes).unwrap_or_default();
+        if let Some(version) = value.get("version").and_then(Value::as_u64)
+            && version > telemetry::VERSION
+        {
+            return Err(Error::new(
+                ErrorCode::NewerFormat,
+                format!(
+                    "{} has version {version}, which this release cannot read",
+                    self.telemetry.display()
+                ),
+                "Upgrade specorch, or move that file away to count afresh.",
+            ));
+        }
+        serde_json::from_value(value).or_else(|cause| {
+            let folder = self.backups.set_aside("corrupt", &[(&self.telemetry, bytes)])?;
+            tracing::warn!(
+                "the telemetry is corrupt ({cause}), and is kept in {}",
+                folder.display()
+            );
+            Ok(Telemetry::default())
+        })
+    }
+}
+
+/// Failure patterns and their fixes, shared by all specs of a project.
+#[derive(Debug, Clone)]
+pub struct InsightGraph {
+    path: PathBuf,
+    redactor: Redactor,
+}
+
+impl InsightGraph {
+    pub fn new(layout: &Layout, settings: &MemorySettings, redactor: Redactor) -> Self {
+        Self { path: layout.root().join(&settings.insight_graph), redactor }
+    }
+
+    pub fn remember(&self, healing: &Healing) -> Result<()> {
+        let healing = redacted(healing, &self.redactor);
+        upsert(&self.path, |old| insights::upsert(old, &healing))
+    }
+
+    /// Lines for a prompt, on what was tried for failures like this one. The file is read anew,
+    /// so edits by hand count at once; one that cannot be read holds up no analysis.
+    pub fn similar(&self, failure: &Failure, most: usize) -> Vec<String> {
+        let bytes = files::read(&self.path).inspect_err(|error| tracing::warn!("{error}"));
+        let bytes = bytes.unwrap_or_default().unwrap_or_default();
+        let mut failure = failure.clone();
+        clean(failure_texts(&mut failure), &self.redactor);
+        let mut hints = insights::similar(&String::from_utf8_lossy(&bytes), &failure, most);
+        clean(&mut hints, &self.redactor);
+        hints
+    }
+}
+
+/// Why each correction and decision went as it did.
+#[derive(Debug, Clone)]
+pub struct Rationales {
+    path: PathBuf,
+    redactor: Redactor,
+}
+
+impl Rationales {
+    pub fn new(layout: &Layout, settings: &MemorySettings, redactor: Redactor) -> Self {
+        Self { path: layout.root().join(&settings.rationales), redactor }
+    }
+
+    pub fn record(&self, rationale: &Rationale) -> Result<()> {
+        let mut rationale = rationale.clone();
+        let Rationale { subject, choice, reason, alternatives, .. } = &mut rationale;
+        clean([subject, choice, reason].into_iter().chain(alternatives), &self.redactor);
+        upsert(&self.path, |old| rationales::upsert(old, &rationale))
+    }
+}
+
+fn upsert(path: &Path, edit: impl Fn(Option<&str>) -> String) -> Result<()> {
+    files::update(path, None, |old| Ok(Some(edit(old)))).map(drop)
+}
+
+fn redacted(healing: &Healing, redactor: &Redactor) -> Healing {
+    let mut healing = healing.clone();
+    let Healing { task_title, root_cause, correction, spec_change, failure, .. } = &mut healing;
+    let texts = [task_title, root_cause, correction].into_iter().chain(spec_change);
+    clean(texts.chain(failure_texts(failure)), redactor);
+    healing
+}
+
+fn failure_texts(failure: &mut Failure) -> impl Iterator<Item = &mut String> {
+    [&mut failure.message, &mut failure.stack].into_iter().chain(&mut failure.failed_test)
+}
+
+/// Comes before any text is escaped or cut, which would hide a secret from the redactor.
+fn clean<'a>(texts: impl IntoIterator<Item = &'a mut String>, redactor: &Redactor) {
+    for text in texts {
+        *text = redactor.redact(&plain(text)).into_owned();
+    }
+}

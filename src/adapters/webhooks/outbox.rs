@@ -1,0 +1,145 @@
+//! The deliveries that are still owed, on disk so that a crash loses none.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::adapters::state_dir::{StateDir, Stored};
+use crate::domain::error::Result;
+use crate::domain::healing::Healing;
+use crate::domain::memory::fingerprint;
+
+const FILE: &str = "outbox.json";
+pub(super) const MAX_WAITING: usize = 100;
+const MAX_WAITING_BYTES: usize = 1024 * 1024;
+/// Only an act that a crash interrupted is repeated, so a short memory is enough.
+const MAX_REMEMBERED: usize = 50;
+/// A round is a try and its three retries. Each start of the actor gives a delivery one.
+pub(super) const MAX_ROUNDS: u8 = 3;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    Callback,
+    Learning,
+}
+
+/// A message for the callback or the learning webhook.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Delivery {
+    /// The same whenever this message is handed over, and never that of another message.
+    pub id: String,
+    pub target: Target,
+    pub body: Value,
+}
+
+impl Delivery {
+    /// The outcome of `healing`, for the learning webhook.
+    pub fn learning(healing: &Healing) -> Self {
+        let id = format!("{} {:?}", healing.key, healing.outcome);
+        Self { id, target: Target::Learning, body: json!(healing) }
+    }
+
+    /// The id as the receiver sees it, which is fit for a header whatever the spec is called.
+    pub fn public_id(&self) -> String {
+        fingerprint(&format!("{} {}", json!(self.target), self.id))
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Content {
+    version: u32,
+    waiting: VecDeque<Waiting>,
+    /// The public ids of the latest deliveries that need no further try.
+    settled: VecDeque<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Waiting {
+    delivery: Delivery,
+    failed_rounds: u8,
+    /// It has had its round since the outbox was opened.
+    #[serde(skip)]
+    resting: bool,
+}
+
+#[derive(Debug)]
+pub struct Outbox {
+    state: StateDir,
+    content: Content,
+}
+
+impl Outbox {
+    /// Writes nothing until there is something to deliver.
+    pub fn open(state: StateDir) -> Result<Self> {
+        let empty = Content { version: 1, waiting: VecDeque::new(), settled: VecDeque::new() };
+        let content = match state.read_json(FILE)? {
+            Stored::Found(content) => content,
+            Stored::Missing => empty,
+            Stored::Corrupt { kept_as } => {
+                tracing::warn!("the outbox is corrupt, and is kept as {}", kept_as.display());
+                empty
+            }
+        };
+        Ok(Self { state, content })
+    }
+
+    /// Once this returns, the delivery is on disk. A repeat changes nothing.
+    pub fn add(&mut self, delivery: Delivery) -> Result<()> {
+        let id = delivery.public_id();
+        if self.content.settled.contains(&id) || self.position(&id).is_some() {
+            return Ok(());
+        }
+        let mut content = self.content.clone();
+        content.waiting.push_back(Waiting { delivery, failed_rounds: 0, resting: false });
+        content.shed_surplus();
+        self.state.write_json(FILE, &content)?;
+        self.content = content;
+        Ok(())
+    }
+
+    /// The oldest delivery for `target` that has not had its round.
+    pub fn due(&self, target: Target) -> Option<&Delivery> {
+        let awake = self.content.waiting.iter().filter(|waiting| !waiting.resting);
+        awake.map(|waiting| &waiting.delivery).find(|delivery| delivery.target == target)
+    }
+
+    /// Notes how a delivery's round ended. That holds in memory even if it cannot be written.
+    pub fn end_round(&mut self, public_id: &str, outcome: &Result<()>) -> Result<()> {
+        let Some(position) = self.position(public_id) else { return Ok(()) };
+        match self.content.waiting.get_mut(position) {
+            Some(waiting) if outcome.is_err() && waiting.failed_rounds < MAX_ROUNDS - 1 => {
+                waiting.failed_rounds += 1;
+                waiting.resting = true;
+            }
+            _ => {
+                let Content { waiting, settled, .. } = &mut self.content;
+                waiting.remove(position);
+                settled.push_back(public_id.to_owned());
+                settled.drain(..settled.len().saturating_sub(MAX_REMEMBERED));
+            }
+        }
+        self.state.write_json(FILE, &self.content)
+    }
+
+    fn position(&self, public_id: &str) -> Option<usize> {
+        self.content.waiting.iter().position(|waiting| waiting.delivery.public_id() == public_id)
+    }
+}
+
+impl Content {
+    /// Drops the oldest past the bounds, outcomes for learning before any callback.
+    fn shed_surplus(&mut self) {
+        let size = |waiting: &Waiting| waiting.delivery.body.to_string().len();
+        let mut bytes: usize = self.waiting.iter().map(size).sum();
+        while self.waiting.len() > MAX_WAITING
+            || (bytes > MAX_WAITING_BYTES && self.waiting.len() > 1)
+        {
+            let learning = self.waiting.iter().position(|w| w.delivery.target == Target::Learning);
+            bytes -= self.waiting.remove(learning.unwrap_or(0)).as_ref().map_or(0, size);
+            tracing::warn!("the outbox is full, and an old delivery is dropped");
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Finds a failure's class from the step that found it and from the runner's wording.
+
+use crate::domain::failure::{Failure, FailureSource};
+use crate::domain::healing::ErrorType;
+
+/// A class, and the phrases in lower case that show it.
+type Rule = (ErrorType, &'static [&'static str]);
+
+const ASSERTION: Rule = (
+    ErrorType::TestFailure,
+    &[
+        "assertionerror",
+        "assertion `",
+        "assertion failed",
+        "err_assertion",
+        "expect(",
+        "did not raise",
+        "did not panic",
+        "property failed after",
+        "minimal failing input",
+    ],
+);
+
+const MISSING: Rule = (
+    ErrorType::MissingDependency,
+    &[
+        // Node, Vitest and Jest
+        "cannot find module",
+        "cannot find package",
+        "module_not_found",
+        "failed to resolve import",
+        "failed to load url",
+        // Python
+        "modulenotfounderror",
+        "no module named",
+        // Cargo
+        "can't find crate",
+        "unlinked crate",
+        "undeclared crate",
+        "no external crate",
+        "no matching package",
+        "failed to select a version",
+        "failed to download",
+        "no such command",
+        // Go
+        "no required module provides",
+        "missing go.sum entry",
+        "is not in std",
+        // Shells and loaders
+        "command not found",
+        "executable file not found",
+        "error while loading shared libraries",
+    ],
+);
+
+const COMPILATION: Rule = (
+    ErrorType::CompilationError,
+    &[
+        "syntaxerror",
+        "syntax error",
+        "indentationerror",
+        "taberror",
+        "cannot import name",
+        "does not provide an export named",
+        "parse_error",
+        "parse failure",
+        "transform failed",
+        "failed to parse source",
+        "encountered an unexpected token",
+        "error ts1",
+        "error ts2",
+        "error ts7",
+        "error[e0",
+        "could not compile",
+        "couldn't compile",
+        "[build failed]",
+        "[setup failed]",
+    ],
+);
+
+/// A `SyntaxError` that a running program throws.
+const BAD_DATA: Rule =
+    (ErrorType::RuntimeError, &["is not valid json", "in json at position", "end of json input"]);
+
+const CRASH: Rule = (
+    ErrorType::RuntimeError,
+    &[
+        // JavaScript
+        "typeerror",
+        "referenceerror",
+        "rangeerror",
+        "unhandled rejection",
+        "unhandled error",
+        "uncaught exception",
+        // Python
+        "attributeerror",
+        "nameerror",
+        "keyerror",
+        "indexerror",
+        "valueerror",
+        "runtimeerror",
+        "oserror",
+        "filenotfounderror",
+        "zerodivisionerror",
+        "recursionerror",
+        "notimplementederror",
+        "unboundlocalerror",
+        // Rust
+        "unwrap()` on",
+        "index out of bounds",
+        "with overflow",
+        "divide by zero",
+        "not yet implemented",
+        "entered unreachable code",
+        "overflowed its stack",
+        // Go
+        "panic: ",
+        "fatal error: ",
+        // Any
+        "timed out",
+        "exceeded timeout",
+        "timeout >",
+        "out of memory",
+        "segmentation fault",
+        "sigsegv",
+        "sigabrt",
+    ],
+);
+
+/// The class of `failure`.
+pub fn classify(failure: &Failure) -> ErrorType {
+    diagnose(failure).0
+}
+
+/// The class of `failure`, and the line that shows it, if one does.
+pub(super) fn diagnose(failure: &Failure) -> (ErrorType, Option<&str>) {
+    let (rules, otherwise): (&[Rule], _) = match failure.source {
+        FailureSource::Spec => (&[], ErrorType::InvalidSpec),
+        FailureSource::Agent => (&[], ErrorType::RuntimeError),
+        // These are prose, which may well speak of a TypeError.
+        FailureSource::Gate | FailureSource::Review => (&[], ErrorType::TestFailure),
+        FailureSource::Build => (&[MISSING, COMPILATION], ErrorType::CompilationError),
+        FailureSource::Check => (&[MISSING, COMPILATION], ErrorType::TestFailure),
+        FailureSource::Suite => {
+            (&[MISSING, BAD_DATA, COMPILATION, ASSERTION, CRASH], ErrorType::RuntimeError)
+        }
+        // An assertion comes first: it may quote the error that it expected.
+        FailureSource::Test => {
+            (&[ASSERTION, MISSING, BAD_DATA, COMPILATION, CRASH], ErrorType::TestFailure)
+        }
+    };
+    // The message comes before the stack, which also holds source lines and further failures.
+    [&failure.message, &failure.stack]
+        .into_iter()
+        .find_map(|text| first_match(rules, text))
+        .map_or((otherwise, None), |(class, line)| (class, Some(line)))
+}
+
+fn first_match<'a>(rules: &[Rule], text: &'a str) -> Option<(ErrorType, &'a str)> {
+    let lowered = text.to_ascii_lowercase();
+    rules.iter().find_map(|&rule| {
+        let (line, _) = text.lines().zip(lowered.lines()).find(|(_, line)| shows(rule, line))?;
+        Some((rule.0, line))
+    })
+}
+
+fn shows((class, phrases): Rule, line: &str) -> bool {
+    let has_shape = match class {
+        // pytest: `assert 1 == 2`
+        ErrorType::TestFailure => line.starts_with("assert "),
+        // dash: `sh: 1: tsc: not found`
+        ErrorType::MissingDependency => line.contains("sh: ") && line.ends_with(": not found"),
+        _ => false,
+    };
+    has_shape || phrases.iter().any(|phrase| line.contains(phrase))
+}

@@ -1,0 +1,75 @@
+//! Reduces a failure to what stays the same when it happens again somewhere else.
+
+use std::collections::BTreeSet;
+
+use super::classify::diagnose;
+use super::entry::name_of;
+use crate::domain::failure::Failure;
+use crate::domain::text::one_line;
+
+const MAX_CHARS: usize = 200;
+const MESSAGE_LINES: usize = 3;
+
+/// The failure's class and first words, without paths, numbers, addresses or the test's name.
+pub fn signature(failure: &Failure) -> String {
+    let (class, evidence) = diagnose(failure);
+    let mut lines: Vec<&str> =
+        failure.message.lines().filter(|line| says_something(line)).take(MESSAGE_LINES).collect();
+    // A message such as "the build failed" would make all build failures one.
+    lines.extend(evidence.filter(|line| !lines.contains(line)));
+
+    let test = failure.failed_test.as_deref().unwrap_or_default();
+    let mut text = lines.join(" ");
+    // A name of one word, such as `sum`, is as likely to be the code's.
+    if test.contains([' ', '_', ':', '/']) {
+        text = text.replace(test, "TEST");
+    }
+    let words: Vec<String> = text.split_whitespace().map(normalised).collect();
+    one_line(&format!("{}: {}", name_of(&class), words.join(" ")), MAX_CHARS)
+}
+
+/// How alike two signatures are, from 0 to 1: the share of their words that both have.
+pub(super) fn likeness(a: &str, b: &str) -> f64 {
+    let words = |text: &str| -> BTreeSet<String> {
+        let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+        words.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+    };
+    let (a, b) = (words(a), words(b));
+    a.intersection(&b).count() as f64 / a.union(&b).count().max(1) as f64
+}
+
+fn says_something(line: &str) -> bool {
+    let line = line.trim();
+    let is_location = line.starts_with("at ") || line.starts_with("thread '");
+    !is_location && line.chars().any(char::is_alphanumeric)
+}
+
+fn normalised(word: &str) -> String {
+    if is_path(word) {
+        return "PATH".into();
+    }
+    let mut result = String::new();
+    for piece in word.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_') {
+        let token = piece.trim_end_matches(|c: char| !c.is_alphanumeric() && c != '_');
+        result.push_str(if varies(token) { "N" } else { token });
+        result.push_str(&piece[token.len()..]);
+    }
+    result.replace("N.N", "N").replace("-N", "N")
+}
+
+/// A number, a duration, an address or a hash; not a code such as `E0308`.
+fn varies(token: &str) -> bool {
+    let is_hash = token.len() >= 7 && token.chars().all(|c| c.is_ascii_hexdigit());
+    is_hash || token.starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// A file or a place in one; not a package such as `@scope/name` or `example.com/module`.
+fn is_path(word: &str) -> bool {
+    const EXTENSIONS: [&str; 10] =
+        ["rs", "py", "go", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts"];
+    let word = word.trim_matches(|c| "'\"`()[]<>,;:".contains(c));
+    let file = word.split([':', '(']).next().unwrap_or(word);
+    let is_source = file.rsplit_once('.').is_some_and(|(_, end)| EXTENSIONS.contains(&end));
+    let is_rooted = ["/", "./", "../", "file://"].iter().any(|start| word.starts_with(start));
+    is_source || (is_rooted && word.len() > 1)
+}
