@@ -4,3 +4,4 @@ pub mod courier;
 pub mod events;
 pub mod log;
 pub mod test_runner;
+pub mod workers;
