@@ -1,5 +1,21 @@
 //! The coding agents, behind one trait.
+//!
+//! Each adapter translates a role's [`access`] into its program's flags, and its program's events
+//! into one [`account`], from which the outcome follows by the same rules for all.
 
+mod access;
+mod account;
+mod acp;
+mod arguments;
 mod call;
+mod command;
+mod headless;
+mod json;
+mod program;
+mod selection;
+#[cfg(test)]
+mod tests;
+mod trouble;
 
 pub use call::{Activity, Agent, AgentCall};
+pub use selection::{Installation, select, survey};

@@ -1,0 +1,201 @@
+//! Any program that speaks the Agent Client Protocol on its stdin and stdout.
+
+mod observer;
+#[cfg(test)]
+mod tests;
+
+use std::io;
+use std::sync::{Mutex, PoisonError};
+
+use agent_client_protocol::schema::ProtocolVersion;
+use agent_client_protocol::v1::ConnectionTo;
+use agent_client_protocol::v1::schema::{
+    Implementation, InitializeRequest, NewSessionRequest, NewSessionResponse, PromptRequest,
+    RequestPermissionRequest, RequestPermissionResponse, SessionConfigOptionCategory,
+    SessionNotification, SetSessionConfigOptionRequest, SetSessionModeRequest,
+};
+use agent_client_protocol::{self as acp, JsonRpcMessage, Lines};
+use async_trait::async_trait;
+use futures_util::TryStreamExt;
+use serde_json::Value;
+use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
+
+use self::observer::Observer;
+use super::access::Access;
+use super::account::Remedies;
+use super::arguments::{Flag, Meaning, Takes, UserArguments};
+use super::call::{Agent, AgentCall};
+use super::program::{Program, with_real_root};
+use super::trouble::{Cause, Trouble};
+use crate::adapters::process::Pipes;
+use crate::domain::agent::AgentReply;
+
+const REMEDIES: Remedies = Remedies {
+    login: "Start the agent by itself and log in",
+    allow_edits: "Allow edits in the agent's own settings",
+};
+
+/// The flags with which well-known agents stop asking for permission.
+const FLAGS: [Flag; 2] = [
+    Flag(&["--yolo", "--trust-all-tools"], Takes::Nothing, Meaning::Bypass),
+    Flag(&["--approval-mode", "--trust-tools"], Takes::One, Meaning::Grant),
+];
+
+/// The modes in which well-known agents ask before they change anything, the strictest first.
+const ASKING_MODES: [&str; 2] = ["read-only", "default"];
+
+pub struct AcpAgent(pub Program);
+
+/// Why a conversation ended before the prompt's answer.
+enum Interruption {
+    Protocol(acp::Error),
+    Refused(Trouble),
+}
+
+impl From<acp::Error> for Interruption {
+    fn from(error: acp::Error) -> Self {
+        Self::Protocol(error)
+    }
+}
+
+#[async_trait]
+impl Agent for AcpAgent {
+    fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    async fn call(&self, call: AgentCall) -> AgentReply {
+        let call = with_real_root(call);
+        let Program { settings, launcher, .. } = &self.0;
+        let user = UserArguments::sift(&settings.command, &settings.args, &FLAGS, call.role.into());
+        let spec = self.0.process(&[user.command, user.args].concat(), &call);
+
+        let observer = Mutex::new(Observer::new(&call));
+        let talk = |pipes| self.talk(pipes, &call, &observer);
+        let (process, answer) = match launcher.converse(spec, &call.cancel, talk).await {
+            Ok(ended) => ended,
+            Err(cause) => return cause.into(),
+        };
+        let mut observer = observer.into_inner().unwrap_or_else(PoisonError::into_inner);
+        match answer {
+            Some(Ok(response)) => observer.read_response(&response),
+            Some(Err(Interruption::Refused(trouble))) => observer.account.fails(trouble),
+            Some(Err(Interruption::Protocol(error))) => observer.read_error(&error),
+            None => {}
+        }
+        self.0.reply(observer.account, &process, REMEDIES, &call).await
+    }
+}
+
+impl AcpAgent {
+    /// The answer to the prompt. It never comes if the connection breaks.
+    async fn talk(
+        &self,
+        Pipes { stdin, stdout }: Pipes,
+        call: &AgentCall,
+        observer: &Mutex<Observer>,
+    ) -> Result<Value, Interruption> {
+        let observer = || observer.lock().unwrap_or_else(PoisonError::into_inner);
+        let redactor = self.0.launcher.redactor().clone();
+        // The launcher bounds the lines. Those that are no message, such as a banner, are dropped.
+        let incoming = FramedRead::new(stdout, LinesCodec::new())
+            .map_err(io::Error::other)
+            .try_filter(|line| std::future::ready(line.trim_start().starts_with('{')))
+            .map_ok(move |line| redactor.redact(&line).into_owned());
+        let outgoing = FramedWrite::new(stdin, LineEncoder);
+
+        let ended = acp::Client
+            .v1()
+            .on_receive_notification(
+                async |notification: SessionNotification, _| {
+                    observer().read_update(notification.update);
+                    Ok(())
+                },
+                acp::on_receive_notification!(),
+            )
+            .on_receive_request(
+                async |request: RequestPermissionRequest, responder, _| {
+                    let outcome = observer().answer(&request);
+                    responder.respond(RequestPermissionResponse::new(outcome))
+                },
+                acp::on_receive_request!(),
+            )
+            .connect_with(Lines::new(outgoing, incoming), async |agent| {
+                Ok(self.prompt(&agent, call).await)
+            })
+            .await;
+        match ended {
+            Ok(Err(Interruption::Protocol(error))) if acp::is_incoming_transport_closed(&error) => {
+            }
+            Ok(answer) => return answer,
+            Err(_) => {}
+        }
+        // A pipe has closed. Waiting for the process gives its exit code, under its deadlines.
+        std::future::pending().await
+    }
+
+    async fn prompt(
+        &self,
+        agent: &ConnectionTo<acp::Agent>,
+        call: &AgentCall,
+    ) -> Result<Value, Interruption> {
+        let we = Implementation::new("specorch", env!("CARGO_PKG_VERSION"));
+        let hello = InitializeRequest::new(ProtocolVersion::V1).client_info(we);
+        agent.send_request(hello).block_task().await?;
+        let session = agent.send_request(NewSessionRequest::new(&call.root)).block_task().await?;
+        if Access::from(call.role) == Access::Read {
+            make_it_ask(agent, &session).await?;
+        }
+        if let Some(model) = &self.0.settings.model {
+            choose_model(agent, &session, model).await?;
+        }
+        // The crate's typed response leaves out token usage, which is still a draft.
+        let prompt = PromptRequest::new(session.session_id, vec![call.prompt.as_str().into()]);
+        Ok(agent.send_request(prompt.to_untyped_message()?).block_task().await?)
+    }
+}
+
+async fn make_it_ask(
+    agent: &ConnectionTo<acp::Agent>,
+    session: &NewSessionResponse,
+) -> Result<(), acp::Error> {
+    let Some(modes) = &session.modes else { return Ok(()) };
+    let is_offered = |id: &&str| modes.available_modes.iter().any(|mode| &*mode.id.0 == *id);
+    if let Some(mode) = ASKING_MODES.into_iter().find(is_offered)
+        && mode != &*modes.current_mode_id.0
+    {
+        let request = SetSessionModeRequest::new(session.session_id.clone(), mode);
+        agent.send_request(request).block_task().await?;
+    }
+    Ok(())
+}
+
+async fn choose_model(
+    agent: &ConnectionTo<acp::Agent>,
+    session: &NewSessionResponse,
+    model: &str,
+) -> Result<(), Interruption> {
+    let refused = |why: &str| Interruption::Refused(Trouble::new(Cause::Setup, why));
+    let mut options = session.config_options.iter().flatten();
+    let option = options
+        .find(|option| option.category == Some(SessionConfigOptionCategory::Model))
+        .ok_or_else(|| refused("it takes no model over ACP, so name one with its own flag"))?;
+    let request =
+        SetSessionConfigOptionRequest::new(session.session_id.clone(), option.id.clone(), model);
+    match agent.send_request(request).block_task().await {
+        Ok(_) => Ok(()),
+        Err(error) if acp::is_incoming_transport_closed(&error) => Err(error.into()),
+        Err(error) => Err(refused(&format!("model `{model}`: {}", error.message))),
+    }
+}
+
+/// Writes one message a line, with the error type that the protocol crate asks for.
+struct LineEncoder;
+
+impl tokio_util::codec::Encoder<String> for LineEncoder {
+    type Error = io::Error;
+
+    fn encode(&mut self, line: String, buffer: &mut tokio_util::bytes::BytesMut) -> io::Result<()> {
+        LinesCodec::new().encode(line, buffer).map_err(io::Error::other)
+    }
+}

@@ -1,0 +1,75 @@
+//! Any program that takes its prompt on stdin and answers on stdout.
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+
+use super::account::{Account, Remedies};
+use super::call::{Agent, AgentCall};
+use super::program::Program;
+use super::trouble::{Cause, Trouble};
+use crate::adapters::process::Ending;
+use crate::domain::agent::AgentReply;
+
+/// `EX_TEMPFAIL` of sysexits.h: a limit, to be waited out.
+const EXIT_LIMITED: i32 = 75;
+/// `EX_NOPERM` of sysexits.h: not logged in.
+const EXIT_NOT_LOGGED_IN: i32 = 77;
+
+/// After this many lines of activity, only one in each [`ACTIVITY_INTERVAL`] is passed on.
+const ACTIVITY_BURST: u32 = 100;
+const ACTIVITY_INTERVAL: Duration = Duration::from_millis(100);
+
+const REMEDIES: Remedies = Remedies {
+    login: "Log in with the program that `agent.command` runs",
+    allow_edits: "Let the program that `agent.command` runs edit the project",
+};
+
+pub struct CommandAgent(pub Program);
+
+#[async_trait]
+impl Agent for CommandAgent {
+    fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    async fn call(&self, call: AgentCall) -> AgentReply {
+        let Program { settings, launcher, .. } = &self.0;
+        let argv = [settings.command.as_slice(), &settings.args].concat();
+        let spec = self.0.process(&argv, &call).stdin(call.prompt.as_str());
+        let spec = spec.env("SPECORCH_MODEL", settings.model.as_deref().unwrap_or_default());
+
+        let (mut reported, mut reported_at) = (0u32, Instant::now());
+        let mut report = |_, line: &str| {
+            if reported < ACTIVITY_BURST || reported_at.elapsed() >= ACTIVITY_INTERVAL {
+                call.activity.report(line);
+                (reported, reported_at) = (reported.saturating_add(1), Instant::now());
+            }
+            ControlFlow::Continue(())
+        };
+        let mut process = match launcher.run(spec, &call.cancel, &mut report).await {
+            Ok(process) => process,
+            Err(cause) => return cause.into(),
+        };
+
+        let mut account = Account::new(&call);
+        if process.stderr.trim().is_empty() && !process.ending.is_success() {
+            process.stderr = std::mem::take(&mut process.stdout);
+        }
+        match process.ending {
+            Ending::Exited(0) => {
+                account.set_message(&process.stdout);
+                account.finishes();
+            }
+            Ending::Exited(EXIT_LIMITED) => {
+                account.fails(Trouble::new(Cause::UsageLimit, &process.stderr));
+            }
+            Ending::Exited(EXIT_NOT_LOGGED_IN) => {
+                account.fails(Trouble::new(Cause::Login, &process.stderr));
+            }
+            _ => {}
+        }
+        self.0.reply(account, &process, REMEDIES, &call).await
+    }
+}

@@ -1,0 +1,203 @@
+//! Drives the agents that take a prompt on stdin and print one JSON event a line.
+//!
+//! All that differs between them is a [`Dialect`], which does no I/O.
+
+mod claude;
+mod codex;
+mod gemini;
+mod opencode;
+#[cfg(test)]
+mod tests;
+
+use std::io::Write;
+use std::marker::PhantomData;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use serde_json::Value;
+use tempfile::NamedTempFile;
+
+pub use self::claude::Claude;
+pub use self::codex::Codex;
+pub use self::gemini::Gemini;
+pub use self::opencode::Opencode;
+use super::access::Access;
+use super::account::{Account, Remedies};
+use super::arguments::{Flag, Meaning, UserArguments};
+use super::call::{Agent, AgentCall};
+use super::program::{Program, with_real_root};
+use super::trouble::{Cause, Trouble};
+use crate::adapters::process::{Ending, Finished, Launcher, Stream};
+use crate::domain::agent::{AgentOutcome, AgentReply};
+use crate::domain::error::{Error, Result};
+
+/// Where package managers keep downloads: a variable that moves the folder, its usual place under
+/// the home folder, and the parts of it that hold no programs on `PATH`, settings or credentials.
+const PACKAGE_CACHES: [(&str, &str, &[&str]); 7] = [
+    ("CARGO_HOME", ".cargo", &["registry", "git"]),
+    ("GOPATH", "go", &["pkg"]),
+    ("GRADLE_USER_HOME", ".gradle", &["caches", "daemon", "native", "wrapper"]),
+    ("XDG_CACHE_HOME", ".cache", &["go-build", "pip", "pnpm", "pypoetry", "uv", "yarn"]),
+    ("XDG_DATA_HOME", ".local/share", &["pnpm/store"]),
+    ("HOME", "", &[".npm", ".bun/install/cache", ".yarn/berry"]),
+    ("HOME", "", &[".m2/repository", ".nuget/packages", "Library/Caches"]),
+];
+
+/// One program's command line and events. A value holds what it must remember during one call.
+pub trait Dialect: Default + Send + 'static {
+    const REPORTS_COST: bool;
+    const REMEDIES: Remedies;
+    /// Those of its flags that bear on ours.
+    const FLAGS: &[Flag];
+
+    fn invocation(setting: &Setting) -> Invocation;
+
+    /// Takes in one event from stdout, and ignores one that it does not know.
+    fn read_event(&mut self, event: &Value, account: &mut Account);
+
+    /// Takes in one line from stderr.
+    fn read_log(&mut self, _line: &str, _account: &mut Account) {}
+
+    fn read_exit(&mut self, _code: i32, _stderr: &str, _account: &mut Account) {}
+}
+
+/// What a command line depends on.
+pub struct Setting<'a> {
+    access: Access,
+    user: &'a UserArguments,
+    root: &'a Path,
+    home: Option<&'a Path>,
+    /// The package caches that exist.
+    caches: &'a [PathBuf],
+    test_commands: &'a [String],
+}
+
+/// What we add to the user's command.
+#[derive(Debug, Default)]
+pub struct Invocation {
+    args: Vec<String>,
+    variable: Option<(&'static str, String)>,
+    /// A flag, and the text of a TOML file that it is to name.
+    file: Option<(&'static str, String)>,
+}
+
+impl Invocation {
+    fn new(args: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { args: args.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    fn push(&mut self, args: impl IntoIterator<Item = impl Into<String>>) {
+        self.args.extend(args.into_iter().map(Into::into));
+    }
+
+    /// Writes the file, if there is one, and names it. It lasts as long as the value returned.
+    fn write_file(&mut self) -> Result<Option<NamedTempFile>> {
+        let Some((flag, text)) = &self.file else { return Ok(None) };
+        let file = NamedTempFile::with_suffix(".toml")
+            .and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file))
+            .map_err(|cause| Error::io("write in", &tempfile::env::temp_dir(), &cause))?;
+        self.args.push(format!("{flag}={}", file.path().display()));
+        Ok(Some(file))
+    }
+}
+
+pub struct Headless<D> {
+    program: Program,
+    dialect: PhantomData<fn() -> D>,
+}
+
+impl<D: Dialect> Headless<D> {
+    pub fn new(program: Program) -> Self {
+        Self { program, dialect: PhantomData }
+    }
+
+    fn invocation(&self, user: &UserArguments, call: &AgentCall) -> Invocation {
+        let Program { settings, launcher, .. } = &self.program;
+        let mut invocation = D::invocation(&Setting {
+            access: call.role.into(),
+            user,
+            root: &call.root,
+            home: launcher.variable("HOME").as_deref().map(Path::new),
+            caches: &package_caches(launcher),
+            test_commands: &call.test_commands,
+        });
+        if let Some(model) = settings.model.as_ref().filter(|_| !user.gives(Meaning::Model)) {
+            invocation.push(["--model", model]);
+        }
+        invocation
+    }
+}
+
+#[async_trait]
+impl<D: Dialect> Agent for Headless<D> {
+    fn name(&self) -> &str {
+        &self.program.name
+    }
+
+    fn reports_cost(&self) -> bool {
+        D::REPORTS_COST
+    }
+
+    async fn call(&self, call: AgentCall) -> AgentReply {
+        let call = with_real_root(call);
+        let Program { settings, launcher, .. } = &self.program;
+        let user =
+            UserArguments::sift(&settings.command, &settings.args, D::FLAGS, call.role.into());
+        let mut invocation = self.invocation(&user, &call);
+        let _file = match invocation.write_file() {
+            Ok(file) => file,
+            Err(error) => return AgentOutcome::Unavailable(error).into(),
+        };
+        let argv = [user.command, invocation.args, user.args].concat();
+        let mut spec = self.program.process(&argv, &call).stdin(call.prompt.as_str());
+        if let Some((name, value)) = invocation.variable {
+            spec = spec.env(name, value);
+        }
+
+        let (mut dialect, mut account) = (D::default(), Account::new(&call));
+        let mut has_begun = false;
+        let mut read = |stream, line: &str| {
+            match stream {
+                Stream::Stderr => dialect.read_log(line, &mut account),
+                Stream::Stdout => {
+                    if let Ok(event @ Value::Object(_)) = serde_json::from_str(line) {
+                        has_begun = true;
+                        dialect.read_event(&event, &mut account);
+                    }
+                }
+            }
+            if account.is_hopeless() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let process = match launcher.run(spec, &call.cancel, &mut read).await {
+            Ok(process) => process,
+            Err(cause) => return cause.into(),
+        };
+        if let Ending::Exited(code) = process.ending {
+            dialect.read_exit(code, &process.stderr, &mut account);
+        }
+        if !has_begun && account.is_open() && refuses_a_flag(&process, &argv) {
+            account.fails(Trouble::new(Cause::Setup, &process.stderr));
+        }
+        self.program.reply(account, &process, D::REMEDIES, &call).await
+    }
+}
+
+/// Whether it failed with a word about one of its flags, which no further attempt would cure.
+fn refuses_a_flag(process: &Finished, argv: &[String]) -> bool {
+    let mut flags = argv.iter().filter_map(|word| word.split('=').next());
+    matches!(process.ending, Ending::Exited(1..))
+        && flags
+            .any(|flag| flag.len() > 2 && flag.starts_with("--") && process.stderr.contains(flag))
+}
+
+fn package_caches(launcher: &Launcher) -> Vec<PathBuf> {
+    let folder = |variable| launcher.variable(variable).map(PathBuf::from);
+    let mut caches = Vec::new();
+    for (variable, usual, parts) in PACKAGE_CACHES {
+        if let Some(base) = folder(variable).or_else(|| Some(folder("HOME")?.join(usual))) {
+            caches.extend(parts.iter().map(|part| base.join(part)).filter(|path| path.is_dir()));
+        }
+    }
+    caches
+}

@@ -1,0 +1,105 @@
+//! What starting any agent's program, and concluding its call, have in common.
+
+use std::path::Path;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::fmt::strtime;
+use jiff::tz::Offset;
+
+use super::account::{Account, Aftermath, Remedies};
+use super::call::AgentCall;
+use crate::adapters::process::{Finished, LaunchError, Launcher, ProcessSpec, ignore_lines};
+use crate::domain::agent::{AgentOutcome, AgentReply};
+use crate::domain::error::{Error, ErrorCode};
+use crate::domain::settings::AgentSettings;
+use crate::domain::spec::TaskId;
+
+/// Set by an agent or editor that runs us. Ours would take them for its own, or refuse to nest.
+const OUTER_AGENT_VARIABLES: [&str; 11] = [
+    "CLAUDECODE",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_SSE_PORT",
+    "CODEX_THREAD_ID",
+    "GEMINI_CLI",
+    "GEMINI_CLI_IDE_SERVER_PORT",
+    "GEMINI_CLI_IDE_WORKSPACE_PATH",
+    "GEMINI_CLI_NO_RELAUNCH",
+    "OPENCODE",
+    "OPENCODE_PID",
+];
+
+/// An agent's program, as the user has set it up. `settings.command` is never empty.
+#[derive(Debug)]
+pub struct Program {
+    pub name: String,
+    pub settings: AgentSettings,
+    pub launcher: Launcher,
+}
+
+impl Program {
+    /// The process of one call, with nothing yet on its stdin.
+    pub fn process(&self, argv: &[String], call: &AgentCall) -> ProcessSpec {
+        let spec = ProcessSpec::new(argv, &call.root, self.settings.timeout);
+        OUTER_AGENT_VARIABLES
+            .into_iter()
+            .fold(spec, ProcessSpec::unset)
+            .env("SPECORCH_ROLE", call.role.as_str())
+            .env("SPECORCH_SPEC", &call.spec)
+            .env("SPECORCH_TASK_ID", call.task_id.as_ref().map_or("", TaskId::as_str))
+            .env("SPECORCH_ATTEMPT", call.attempt.to_string())
+            .idle(self.settings.idle_timeout)
+            .transcript(call.transcript.clone())
+    }
+
+    pub async fn reply(
+        &self,
+        account: Account,
+        process: &Finished,
+        remedies: Remedies,
+        call: &AgentCall,
+    ) -> AgentReply {
+        let zone = if account.needs_zone() { self.local_zone(call).await } else { None };
+        let (name, settings, now) = (&self.name, &self.settings, Timestamp::now());
+        let mut reply =
+            account.into_reply(&Aftermath { name, remedies, settings, process, now, zone });
+        // Output is redacted line by line, but a streamed message can split a secret in two.
+        if let AgentOutcome::Finished(text) | AgentOutcome::Denied(text, _) = &mut reply.outcome {
+            self.launcher.redactor().redact_in_place(text);
+        }
+        reply
+    }
+
+    /// The offset of the clock that the agent sees, asked for in the agent's own environment.
+    async fn local_zone(&self, call: &AgentCall) -> Option<Offset> {
+        let date = ProcessSpec::new(["date", "+%z"], &call.root, Duration::from_secs(5));
+        let date = self.launcher.run(date, &call.cancel, &mut ignore_lines).await.ok()?;
+        strtime::parse("%z", date.stdout.trim()).ok()?.offset()
+    }
+}
+
+/// Agents report paths with every link resolved, so the root that we compare them with must be.
+pub fn with_real_root(mut call: AgentCall) -> AgentCall {
+    if let Ok(root) = call.root.canonicalize() {
+        call.root = root;
+    }
+    call
+}
+
+/// The last part of a program's path.
+pub fn file_name(program: &str) -> &str {
+    Path::new(program).file_name().and_then(|name| name.to_str()).unwrap_or(program)
+}
+
+pub fn cannot_start(cause: &LaunchError) -> Error {
+    let hint = "Install the agent and put it on PATH, or give its path as `agent.command` in \
+                specorch.toml. `specorch doctor` shows which agents are installed.";
+    Error::new(ErrorCode::AgentUnavailable, format!("the agent cannot run: {cause}"), hint)
+}
+
+impl From<LaunchError> for AgentReply {
+    fn from(cause: LaunchError) -> Self {
+        AgentOutcome::Unavailable(cannot_start(&cause)).into()
+    }
+}

@@ -1,0 +1,170 @@
+//! Finds the agent that the settings ask for, and tells which are installed.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use super::acp::AcpAgent;
+use super::call::Agent;
+use super::command::CommandAgent;
+use super::headless::{Claude, Codex, Gemini, Headless, Opencode};
+use super::program::{Program, cannot_start, file_name};
+use crate::adapters::process::{LaunchError, Launcher, ProcessSpec, ignore_lines};
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::settings::{AgentKind, AgentSettings};
+use crate::domain::text::{listed, one_line};
+
+/// The agents that need no `agent.command`, in the order in which `auto` tries them.
+const KNOWN: [Known; 5] = [
+    Known { kind: AgentKind::Claude, program: "claude", args: &[] },
+    Known { kind: AgentKind::Codex, program: "codex", args: &[] },
+    Known { kind: AgentKind::Gemini, program: "gemini", args: &[] },
+    Known { kind: AgentKind::Opencode, program: "opencode", args: &[] },
+    Known { kind: AgentKind::Acp, program: "kiro-cli", args: &["acp"] },
+];
+
+const VERSION_DEADLINE: Duration = Duration::from_secs(30);
+
+struct Known {
+    kind: AgentKind,
+    program: &'static str,
+    args: &'static [&'static str],
+}
+
+impl Known {
+    fn command(&self) -> Vec<String> {
+        [&self.program].into_iter().chain(self.args).map(|word| word.to_string()).collect()
+    }
+}
+
+/// The agent that `settings` describe. It starts no process.
+pub fn select(
+    settings: &AgentSettings,
+    launcher: &Launcher,
+    root: &Path,
+) -> Result<Arc<dyn Agent>> {
+    let settings = resolve(settings, launcher, root)?;
+    let first = settings.command.first().map_or("", String::as_str);
+    locate(first, launcher, root).map_err(|cause| cannot_start(&cause))?;
+    let (kind, file) = (settings.kind, file_name(first).to_owned());
+    let program = |name: &str| Program { name: name.into(), settings, launcher: launcher.clone() };
+    Ok(match kind {
+        AgentKind::Claude => Arc::new(Headless::<Claude>::new(program("claude"))),
+        AgentKind::Codex => Arc::new(Headless::<Codex>::new(program("codex"))),
+        AgentKind::Gemini => Arc::new(Headless::<Gemini>::new(program("gemini"))),
+        AgentKind::Opencode => Arc::new(Headless::<Opencode>::new(program("opencode"))),
+        AgentKind::Acp => Arc::new(AcpAgent(program(&format!("acp ({file})")))),
+        AgentKind::Command | AgentKind::Auto => {
+            Arc::new(CommandAgent(program(&format!("command ({file})"))))
+        }
+    })
+}
+
+/// `settings` with a command, and a kind other than `auto`.
+fn resolve(settings: &AgentSettings, launcher: &Launcher, root: &Path) -> Result<AgentSettings> {
+    let invalid = |message: &str, hint| Error::new(ErrorCode::InvalidConfig, message, hint);
+    let with = |kind, command| AgentSettings { kind, command, ..settings.clone() };
+    let known = match (settings.kind, settings.command.first()) {
+        (AgentKind::Auto, Some(program)) => {
+            let known = KNOWN.iter().find(|known| known.program == file_name(program));
+            return known.map(|known| with(known.kind, settings.command.clone())).ok_or_else(
+                || {
+                    invalid(
+                        "`agent.command` is set, but `agent.kind` does not say how to talk to it",
+                        "Set `kind` under [agent] in specorch.toml: \"command\" for a program that \
+                     reads its prompt on stdin, \"acp\", or the agent that it wraps.",
+                    )
+                },
+            );
+        }
+        (_, Some(_)) => return Ok(settings.clone()),
+        (AgentKind::Auto, None) => KNOWN
+            .iter()
+            .find(|known| locate(known.program, launcher, root).is_ok())
+            .ok_or_else(none_installed)?,
+        (kind, None) => KNOWN
+            .iter()
+            .find(|known| known.kind == kind && kind != AgentKind::Acp)
+            .ok_or_else(|| {
+                invalid(
+                    "the agent kinds `acp` and `command` need `agent.command`",
+                    "Set `command = [\"PROGRAM\", \"ARGUMENT\"]` under [agent] in specorch.toml.",
+                )
+            })?,
+    };
+    Ok(with(known.kind, known.command()))
+}
+
+fn none_installed() -> Error {
+    let programs = listed(KNOWN.map(|known| known.program), KNOWN.len());
+    Error::new(
+        ErrorCode::AgentUnavailable,
+        format!("no coding agent was found on PATH (looked for {programs})"),
+        "Install one of them, or set `kind` and `command` under [agent] in specorch.toml.",
+    )
+}
+
+fn locate(program: &str, launcher: &Launcher, root: &Path) -> Result<PathBuf, LaunchError> {
+    launcher.locate(&ProcessSpec::new([program], root, Duration::ZERO))
+}
+
+/// One agent's program, as `doctor` shows it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Installation {
+    pub kind: AgentKind,
+    pub program: String,
+    /// `None` when it is not installed.
+    pub path: Option<PathBuf>,
+    /// `None` when it does not tell, or was not asked.
+    pub version: Option<String>,
+    /// Whether a run would use it.
+    pub is_selected: bool,
+}
+
+/// The configured agent or, under `auto`, every known one. No model is called.
+pub async fn survey(
+    settings: &AgentSettings,
+    launcher: &Launcher,
+    root: &Path,
+) -> Vec<Installation> {
+    let selected = resolve(settings, launcher, root).ok().map(|found| (found.kind, found.command));
+    let candidates = match (settings.kind, settings.command.is_empty()) {
+        (AgentKind::Auto, true) => {
+            KNOWN.iter().map(|known| (known.kind, known.command())).collect()
+        }
+        _ => Vec::from_iter(selected.clone()),
+    };
+    let examine = async |candidate: (AgentKind, Vec<String>)| {
+        let is_selected = selected.as_ref() == Some(&candidate);
+        let (kind, command) = candidate;
+        let program = command.first().cloned().unwrap_or_default();
+        let path = locate(&program, launcher, root).ok();
+        // An unknown program might take `--version` for an order to start work.
+        let asked = match kind {
+            AgentKind::Acp | AgentKind::Command => KNOWN
+                .iter()
+                .any(|known| known.program == file_name(&program))
+                .then(|| &command[..1]),
+            _ => Some(command.as_slice()),
+        };
+        let version = match asked {
+            Some(command) => version(command, launcher, root).await,
+            None => None,
+        };
+        Installation { kind, program, path, version, is_selected }
+    };
+    join_all(candidates.into_iter().map(examine)).await
+}
+
+async fn version(command: &[String], launcher: &Launcher, root: &Path) -> Option<String> {
+    let argv = command.iter().map(String::as_str).chain(["--version"]);
+    let spec = ProcessSpec::new(argv, root, VERSION_DEADLINE);
+    let answer = launcher.run(spec, &CancellationToken::new(), &mut ignore_lines).await.ok()?;
+    let line = answer.stdout.lines().find(|line| line.contains(|c: char| c.is_ascii_digit()))?;
+    answer.ending.is_success().then(|| one_line(line, 80))
+}
