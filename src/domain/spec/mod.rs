@@ -1,7 +1,32 @@
 //! A spec: its model, and how it is read and edited.
+//!
+//! Reading goes from lines to meaning: `outline` says what is code, comment or heading,
+//! `checkbox` and `label` read one line, `tree` and `tasks` put the lines together, and
+//! `references`, `dependencies` and `kinds` interpret each task's words.
 
+mod checkbox;
+mod dependencies;
 mod edit;
+mod fields;
+mod kinds;
+mod label;
+mod limits;
+mod line;
+mod lookalikes;
+mod marker;
 mod model;
+mod outline;
+mod parse;
+mod problem;
+mod properties;
+mod references;
+mod requirements;
+mod tasks;
+mod tree;
+mod words;
 
 pub use edit::{EditNature, SpecEdit};
+pub use limits::{MAX_FILE_BYTES, decode};
+pub use marker::Splice;
 pub use model::*;
+pub use references::Cited;

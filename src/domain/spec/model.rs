@@ -1,7 +1,10 @@
 //! The one model that every dialect becomes.
 
+use std::collections::HashMap;
 use std::fmt;
+use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -130,6 +133,12 @@ pub struct Task {
     pub(crate) section: Option<String>,
     #[serde(skip)]
     pub(crate) tdd_part: Option<TddPart>,
+    /// The bytes of the task file between its brackets.
+    #[serde(skip)]
+    pub(crate) marker: Range<usize>,
+    /// The bytes of its line, and of its own lines that come before its first child.
+    #[serde(skip)]
+    pub(crate) span: Range<usize>,
 }
 
 /// A checkbox that is not a task, such as one under "Done when".
@@ -161,6 +170,12 @@ pub struct Requirement {
     pub user_story: String,
     /// Its criteria.
     pub acceptance_criteria: Vec<Criterion>,
+    /// The index of its file among the spec's requirements files.
+    #[serde(skip)]
+    pub(crate) file: usize,
+    /// Its bytes in that file.
+    #[serde(skip)]
+    pub(crate) span: Range<usize>,
 }
 
 /// One correctness property of the design.
@@ -176,6 +191,9 @@ pub struct Property {
     pub statement: String,
     /// The requirements that it validates.
     pub requirement_refs: Vec<String>,
+    /// Its bytes in the design file.
+    #[serde(skip)]
+    pub(crate) span: Range<usize>,
 }
 
 /// Where a spec lies. Paths are relative to the project root where they lie inside it.
@@ -232,12 +250,23 @@ pub struct Spec {
     pub diagnostics: Vec<Diagnostic>,
     #[serde(skip)]
     pub(crate) source: SpecSource,
+    /// Where each task stood in `tasks` when the spec was parsed.
+    #[serde(skip)]
+    pub(crate) positions: Arc<HashMap<TaskId, usize>>,
 }
 
 impl Spec {
     /// The task with this id.
     pub fn task(&self, id: &TaskId) -> Option<&Task> {
-        self.tasks.iter().find(|task| task.id == *id)
+        self.tasks.get(self.position(id)?)
+    }
+
+    /// The index in `tasks` of the task with this id.
+    pub(crate) fn position(&self, id: &TaskId) -> Option<usize> {
+        // `tasks` is public, and a deserialized spec has no positions, so they are only a shortcut.
+        let is_there = |at: &usize| self.tasks.get(*at).is_some_and(|task| task.id == *id);
+        let known = self.positions.get(id).copied().filter(is_there);
+        known.or_else(|| self.tasks.iter().position(|task| task.id == *id))
     }
 
     /// The tasks that `task` is part of, nearest first.

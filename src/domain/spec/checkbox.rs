@@ -1,0 +1,80 @@
+//! The box at the start of a task's line.
+
+use std::ops::Range;
+
+use super::label::Label;
+use super::line::{Line, before, ordinal, split_bullet, split_heading};
+use super::model::TaskStatus;
+
+/// A line such as `- [ ]* 2.1 Title` or `### [x] Title`.
+#[derive(Debug, Clone)]
+pub struct Checkbox<'a> {
+    /// What stands between the brackets.
+    pub marker: &'a str,
+    /// Where the marker lies in the file.
+    pub place: Range<usize>,
+    /// The number of a bullet such as `3.`.
+    pub ordinal: Option<&'a str>,
+    pub is_starred: bool,
+    /// Whether a strike begins before the box.
+    pub is_struck: bool,
+    /// What follows the box.
+    pub text: &'a str,
+}
+
+impl<'a> Checkbox<'a> {
+    pub fn read(line: &Line<'a>) -> Option<Self> {
+        let text = line.text.trim_start();
+        let heading = split_heading(text).map(|(_, title)| title);
+        let (bullet, item) = match split_bullet(heading.unwrap_or(text)) {
+            Some(bulleted) => bulleted,
+            None => ("", heading?),
+        };
+        let unstruck = item.strip_prefix("~~");
+        let inside = unstruck.unwrap_or(item).strip_prefix('[')?;
+        let (marker, after) = inside.split_once(']')?;
+        let starred = after.strip_prefix('*').or(after.strip_prefix("\\*"));
+        let starred = starred.filter(|rest| !rest.starts_with('*'));
+        let text = starred.unwrap_or(after).trim();
+        if !is_marker(marker, after, text) {
+            return None;
+        }
+        let start = line.start + before(line.text, inside).len();
+        Some(Self {
+            marker,
+            place: start..start + marker.len(),
+            ordinal: ordinal(bullet),
+            is_starred: starred.is_some(),
+            is_struck: unstruck.is_some(),
+            text,
+        })
+    }
+
+    /// What the box shows; none if its marker is not known.
+    pub fn status(&self) -> Option<TaskStatus> {
+        status_of(self.marker)
+    }
+}
+
+fn status_of(marker: &str) -> Option<TaskStatus> {
+    match marker.trim() {
+        "" => Some(TaskStatus::NotStarted),
+        "~" => Some(TaskStatus::Queued),
+        ">" | "-" => Some(TaskStatus::InProgress),
+        "x" | "X" => Some(TaskStatus::Completed),
+        _ => None,
+    }
+}
+
+/// Whether `[marker]` is a box, and not a link, a footnote or a tag such as Spec Kit's `[P]`.
+fn is_marker(marker: &str, after: &str, text: &str) -> bool {
+    let mut signs = marker.trim().chars().filter(|c| *c != '\u{fe0f}');
+    let (sign, None) = (signs.next(), signs.next()) else { return false };
+    match sign {
+        _ if marker.len() > 8 => false,
+        None => !marker.is_empty() || !after.starts_with(['(', '[', ':']),
+        Some('P' | '0'..='9') => Label::read(text).id.is_some_and(|id| id.is_certain),
+        Some(_) if status_of(marker).is_some() => !after.starts_with(['(', ':']),
+        Some(_) => after.starts_with(|c: char| c.is_whitespace() || matches!(c, '*' | '\\')),
+    }
+}

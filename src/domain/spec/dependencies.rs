@@ -1,0 +1,212 @@
+//! Explicit dependencies: `_Depends:_` fields and `waves` blocks, and the cycles among them.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::Value;
+
+use super::fields::Mention;
+use super::limits::MAX_DEPTH;
+use super::line::{Line, Role};
+use super::outline::Outline;
+use super::problem::{Problem, Problems};
+use super::tasks::Draft;
+use super::words::enclosing_ids;
+
+/// The most dependencies in one spec. Two waves of 5,000 tasks would make 25 million.
+const MAX_EDGES: usize = 250_000;
+/// The longest range that is counted out.
+const MAX_RANGE: usize = 256;
+
+/// What each task waits for, by index.
+pub struct Graph<'a> {
+    drafts: &'a [Draft<'a>],
+    /// The tasks that each lower-case id names: one, or all of a group whose parent is a heading.
+    named: HashMap<String, Vec<usize>>,
+    edges: Vec<BTreeSet<usize>>,
+    room: usize,
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(drafts: &'a [Draft<'a>]) -> Self {
+        let ids = || drafts.iter().map(|draft| draft.task.id.as_str().to_lowercase()).enumerate();
+        let mut named: HashMap<String, Vec<usize>> = HashMap::new();
+        for (at, id) in ids().filter(|(at, _)| drafts[*at].parent.is_none()) {
+            enclosing_ids(&id).for_each(|group| named.entry(group.into()).or_default().push(at));
+        }
+        named.extend(ids().map(|(at, id)| (id, vec![at])));
+        Self { drafts, named, edges: vec![BTreeSet::new(); drafts.len()], room: MAX_EDGES }
+    }
+
+    /// Makes `task` wait for what its `line` mentions.
+    pub fn add(
+        &mut self,
+        task: usize,
+        mention: &Mention,
+        line: &Line<'_>,
+        problems: &mut Problems<'_>,
+    ) {
+        if self.room == 0 {
+            return;
+        }
+        let ids = mention.counted_out(MAX_RANGE).unwrap_or_else(|| mention.ends());
+        for id in ids {
+            match self.named.get(&id.to_lowercase()) {
+                Some(tasks) => {
+                    // A task that waits for its own group waits for the others in it.
+                    let is_group = self.drafts[tasks[0]].task.id.as_str().len() != id.len();
+                    let others = tasks.iter().filter(|other| !is_group || **other < task);
+                    self.edges[task].extend(others);
+                    self.room = self.room.saturating_sub(tasks.len());
+                }
+                None if mention.is_field && mention.ends().contains(&id) => {
+                    problems.add(line, Problem::UnknownDependency(id));
+                }
+                None => {}
+            }
+        }
+        if self.room == 0 {
+            problems.add(line, Problem::TooManyDependencies(MAX_EDGES));
+        }
+    }
+
+    /// Makes each wave of each `waves` block wait for the wave before it.
+    pub fn add_waves(&mut self, outline: &Outline<'_>, problems: &mut Problems<'_>) {
+        for literal in outline.literals.iter().filter(|literal| literal.role == Role::Code) {
+            let [opener, inside @ .., _] = &outline.lines[literal.lines.clone()] else { continue };
+            let json: Vec<&str> = inside.iter().map(|line| line.text).collect();
+            // A fence inside a task shows what the task is to build.
+            if opener.indent() > 0 || !json.iter().take(4).any(|line| line.contains("\"waves\"")) {
+                continue;
+            }
+            match waves_of(&json.join("\n")) {
+                Ok(waves) => self.chain(&waves, opener, problems),
+                Err(cause) => problems.add(opener, Problem::BadWaves(cause)),
+            }
+        }
+    }
+
+    fn chain(&mut self, waves: &[Vec<String>], line: &Line<'_>, problems: &mut Problems<'_>) {
+        let mut earlier: BTreeSet<usize> = BTreeSet::new();
+        let mut placed = BTreeSet::new();
+        for ids in waves {
+            let mut wave: Vec<usize> = Vec::new();
+            for id in ids {
+                match self.named.get(&id.to_lowercase()) {
+                    Some(tasks) if placed.contains(&tasks[0]) => {}
+                    Some(tasks) => wave.extend(tasks.iter().filter(|task| placed.insert(**task))),
+                    None => problems.add(line, Problem::UnknownDependency(id.clone())),
+                }
+            }
+            let Some(room) = self.room.checked_sub(wave.len() * earlier.len()) else {
+                return problems.add(line, Problem::TooManyDependencies(MAX_EDGES));
+            };
+            self.room = room;
+            for task in wave.iter().copied() {
+                let unrelated =
+                    |other: &usize| !self.encloses(*other, task) && !self.encloses(task, *other);
+                let awaited: Vec<usize> = earlier.iter().copied().filter(unrelated).collect();
+                self.edges[task].extend(awaited);
+            }
+            // A wave that may be left out whole must not cut the chain.
+            let always_runs =
+                |at: &usize| !self.drafts[*at].task.is_optional && !self.drafts[*at].task.is_struck;
+            if wave.iter().any(always_runs) {
+                earlier.clear();
+            }
+            earlier.extend(wave);
+        }
+    }
+
+    fn encloses(&self, outer: usize, task: usize) -> bool {
+        let lineage = std::iter::successors(Some(task), |at| self.drafts[*at].parent);
+        lineage.take(MAX_DEPTH).any(|at| at == outer)
+    }
+
+    /// Reports the cycles, and gives what each task waits for.
+    pub fn finish(self, problems: &mut Problems<'_>) -> Vec<BTreeSet<usize>> {
+        for cycle in self.cycles() {
+            let ids = cycle.iter().chain(cycle.first()).map(|at| self.drafts[*at].task.id.clone());
+            problems.add(&self.drafts[cycle[0]].item.line, Problem::Cycle(ids.collect()));
+        }
+        self.edges
+    }
+
+    /// Cycles that have no task in common.
+    ///
+    /// Each task is two nodes, its start and its end. A start waits for the parent's start and the
+    /// dependencies' ends; an end waits for its own start and the children's ends.
+    fn cycles(&self) -> Vec<Vec<usize>> {
+        let (start, end) = (|task: usize| 2 * task, |task: usize| 2 * task + 1);
+        let mut awaits: Vec<Vec<usize>> = vec![Vec::new(); 2 * self.drafts.len()];
+        for (task, draft) in self.drafts.iter().enumerate() {
+            let outside =
+                self.edges[task].iter().filter(|it| **it == task || !self.encloses(task, **it));
+            awaits[start(task)].extend(outside.map(|other| end(*other)));
+            awaits[end(task)].push(start(task));
+            if let Some(parent) = draft.parent {
+                awaits[start(task)].push(start(parent));
+                awaits[end(parent)].push(end(task));
+            }
+        }
+        let mut cycles = Vec::new();
+        let mut visits = vec![Visit::Never; awaits.len()];
+        for root in 0..awaits.len() {
+            let mut path = Vec::new();
+            let mut next = Some(root);
+            while let Some(node) = next.take().or_else(|| path.last().copied()) {
+                if visits[node] == Visit::Never {
+                    visits[node] = Visit::OnPath(path.len());
+                    path.push(node);
+                }
+                match awaits[node].pop().map(|awaited| (awaited, visits[awaited])) {
+                    _ if visits[node] == Visit::Done => {}
+                    Some((awaited, Visit::Never)) => next = Some(awaited),
+                    Some((_, Visit::OnPath(from))) => {
+                        let nodes = path.split_off(from);
+                        nodes.iter().for_each(|node| visits[*node] = Visit::Done);
+                        cycles.push(tasks_of_cycle(&nodes));
+                    }
+                    Some((_, Visit::Done)) => {}
+                    None => {
+                        visits[node] = Visit::Done;
+                        path.pop();
+                    }
+                }
+            }
+        }
+        cycles
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Visit {
+    Never,
+    OnPath(usize),
+    Done,
+}
+
+/// The tasks that a cycle of nodes passes through, each once.
+fn tasks_of_cycle(nodes: &[usize]) -> Vec<usize> {
+    let mut tasks: Vec<usize> = nodes.iter().map(|node| node / 2).collect();
+    tasks.dedup();
+    if tasks.len() > 1 && tasks.first() == tasks.last() {
+        tasks.pop();
+    }
+    tasks
+}
+
+/// The ids in each wave of `{"waves": [{"tasks": ["1.1"]}, ["1.2", 2]]}`.
+fn waves_of(json: &str) -> Result<Vec<Vec<String>>, String> {
+    let block: Value = serde_json::from_str(json).map_err(|error| format!("not JSON: {error}"))?;
+    let waves = block.get("waves").and_then(Value::as_array).ok_or("`waves` is not a list")?;
+    let id_of = |task: &Value| match task.get("id").unwrap_or(task) {
+        Value::String(id) => Ok(id.trim().trim_end_matches(['.', '*']).to_owned()),
+        Value::Number(id) => Ok(id.to_string()),
+        _ => Err("a task in it is not an id".to_owned()),
+    };
+    let ids_of = |wave: &Value| {
+        let tasks = wave.get("tasks").unwrap_or(wave).as_array();
+        tasks.ok_or("a wave has no list of `tasks`")?.iter().map(id_of).collect()
+    };
+    waves.iter().map(ids_of).collect()
+}

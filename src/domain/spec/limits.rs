@@ -1,0 +1,85 @@
+//! What is refused before any markdown is parsed.
+
+use std::path::Path;
+
+use super::checkbox::Checkbox;
+use super::line::{Line, before, lines, split_bullet, split_containers, width};
+use super::problem::{Problem, Problems};
+use crate::domain::diagnostic::Diagnostic;
+
+/// The size of the largest spec file that is read.
+pub const MAX_FILE_BYTES: usize = 2 * 1024 * 1024;
+pub const MAX_TASKS: usize = 10_000;
+pub const MAX_DEPTH: usize = 32;
+
+/// The text of the spec file at `path`, unless it is too large or is not UTF-8.
+pub fn decode(path: &Path, bytes: Vec<u8>) -> Result<String, Box<Diagnostic>> {
+    let refusal = |problem: Problem, line: usize| Box::new(problem.at(path, line, ""));
+    let line_of = |offset: usize, bytes: &[u8]| {
+        1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count()
+    };
+    if bytes.len() > MAX_FILE_BYTES {
+        return Err(refusal(Problem::FileTooLarge, 1));
+    }
+    let foreign = match bytes[..] {
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Some("UTF-32"),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("UTF-16"),
+        [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..] => Some("UTF-16"),
+        _ => None,
+    };
+    if let Some(encoding) = foreign {
+        return Err(refusal(Problem::Encoding(encoding), 1));
+    }
+    if let Some(offset) = bytes.iter().position(|byte| *byte == 0) {
+        let problem = Problem::Encoding("binary or UTF-16 (it has a NUL byte)");
+        return Err(refusal(problem, line_of(offset, &bytes)));
+    }
+    String::from_utf8(bytes).map_err(|error| {
+        let line = line_of(error.utf8_error().valid_up_to(), error.as_bytes());
+        refusal(Problem::Encoding("not valid UTF-8"), line)
+    })
+}
+
+/// Reports the first limit that a task file is past, by one scan of its lines.
+pub fn admit_tasks(text: &str, problems: &mut Problems<'_>) -> bool {
+    if text.len() > MAX_FILE_BYTES {
+        problems.add_to_file(Problem::FileTooLarge);
+        return false;
+    }
+    let mut nesting = Nesting::default();
+    let mut boxes = 0;
+    for line in lines(text) {
+        boxes += usize::from(Checkbox::read(&line).is_some());
+        if boxes > MAX_TASKS {
+            problems.add(&line, Problem::TooManyTasks);
+            return false;
+        }
+        if nesting.depth_of(&line) > MAX_DEPTH {
+            problems.add(&line, Problem::TooDeep);
+            return false;
+        }
+    }
+    true
+}
+
+/// The columns of the list items that are open.
+#[derive(Default)]
+pub struct Nesting(Vec<usize>);
+
+impl Nesting {
+    /// How deep in lists and quotes the next line of a file opens something; 0 if it opens nothing.
+    pub fn depth_of(&mut self, line: &Line<'_>) -> usize {
+        let (containers, content) = split_containers(line.text);
+        if containers == 0 || content.is_empty() {
+            return 0;
+        }
+        let item = line.text.trim_start_matches(|c: char| c == '>' || c.is_whitespace());
+        if split_bullet(item).is_none() {
+            return containers;
+        }
+        let column = width(before(line.text, item));
+        self.0.truncate(self.0.partition_point(|open| *open < column));
+        self.0.push(column);
+        self.0.len() + containers - 1
+    }
+}

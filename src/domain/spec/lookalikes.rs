@@ -1,0 +1,116 @@
+//! Reports work that the task file shows but that would not run.
+
+use std::collections::{HashMap, HashSet};
+
+use super::checkbox::Checkbox;
+use super::label::Label;
+use super::line::{Line, Role, split_bullet, split_containers};
+use super::outline::Outline;
+use super::problem::{Problem, Problems};
+use super::tree::Item;
+use super::words::{self, TASK};
+
+/// Reports each fence or comment that never closes and has checkboxes inside.
+pub fn report_swallowed(outline: &Outline<'_>, problems: &mut Problems<'_>) {
+    for literal in outline.literals.iter().filter(|literal| !literal.is_closed) {
+        let [opener, inside @ ..] = &outline.lines[literal.lines.clone()] else { continue };
+        match (inside.iter().filter_map(Checkbox::read).count(), literal.role) {
+            (0, _) => {}
+            (boxes, Role::Comment) => problems.add(opener, Problem::UnclosedComment { boxes }),
+            (boxes, _) => problems.add(opener, Problem::UnclosedFence { boxes }),
+        }
+    }
+}
+
+/// Reports each line that looks like a task and is none of `items`.
+pub fn report(lines: &[Line<'_>], items: &[Item<'_>], problems: &mut Problems<'_>) {
+    let numbering = Numbering::of(items);
+    let headed: HashSet<usize> =
+        items.iter().flat_map(|item| &item.headings).map(|heading| heading.number).collect();
+    let mut boxes = items.iter().map(|item| item.line.number).peekable();
+    for line in lines.iter().filter(|line| !line.is_literal()) {
+        if boxes.next_if_eq(&line.number).is_some() {
+            continue;
+        }
+        let reason = match line.role {
+            Role::Heading(_) if headed.contains(&line.number) => None,
+            Role::Heading(_) => numbering.bare_heading(line),
+            _ => misshapen_box(line).or_else(|| numbering.bare_item(line)),
+        };
+        if let Some(reason) = reason {
+            problems.add(line, Problem::NotATask(reason));
+        }
+    }
+}
+
+fn misshapen_box(line: &Line<'_>) -> Option<&'static str> {
+    let text = line.text.trim();
+    let has_box = |text: &str| {
+        ["[ ]", "[x]", "[X]", "[-]", "[~]", "[>]", "[]"].iter().any(|open| {
+            text.strip_prefix(open).is_some_and(|rest| !rest.starts_with(['(', ':', '[']))
+        })
+    };
+    if text.starts_with('|') {
+        let is_box = |cell: &str| has_box(cell.trim_start_matches([' ', '-']));
+        return text.split('|').any(is_box).then_some("it is a table row");
+    }
+    let (depth, content) = split_containers(text);
+    let is_sign = |c: char| !c.is_alphanumeric() && !matches!(c, '[' | '`' | '"' | '\'');
+    let unbulleted = content.trim_start_matches(|c: char| is_sign(c) || c.is_ascii_digit());
+    if has_box(unbulleted) {
+        return Some(match depth {
+            0 => "its box does not follow a bullet and a space",
+            _ if text.starts_with('>') => "it stands in a quote",
+            _ => "something stands between its bullet and its box",
+        });
+    }
+    let foreign =
+        ["( )", "(x)", "{ }", "［", "【 】", "【x】", "\\[ ", "\\[x", "☐", "□", "⬜", "🔲"];
+    if foreign.iter().any(|open| content.starts_with(open)) {
+        return Some("its box is not written as `[ ]`");
+    }
+    let inside = content.strip_prefix('[').filter(|_| depth > 0)?;
+    let is_numbered = |text: &str| Label::read(text.trim()).id.is_some_and(|id| id.is_certain);
+    match inside.split_once(']') {
+        Some((_, after)) => (after.starts_with(' ') && is_numbered(after))
+            .then_some("its box holds more than one character"),
+        None => inside.starts_with([' ', 'x', 'X']).then_some("its box has no closing bracket"),
+    }
+}
+
+/// The ids that the file's checkboxes have.
+struct Numbering<'a> {
+    /// With the ids that enclose them.
+    known: HashSet<&'a str>,
+    /// The indentation of each id, by its stem and last number.
+    columns: HashMap<(&'a str, u32), usize>,
+}
+
+impl<'a> Numbering<'a> {
+    fn of(items: &[Item<'a>]) -> Self {
+        let ids = || items.iter().filter_map(|item| Some((item.label.id?.text, item)));
+        let known = ids().flat_map(|(id, _)| words::enclosing_ids(id).chain([id])).collect();
+        let column = |(id, item): (&'a str, &Item<'a>)| {
+            Some((words::split_last_number(id)?, item.line.indent()))
+        };
+        Self { known, columns: ids().filter_map(column).collect() }
+    }
+
+    /// A heading such as `## Task 3: Routes` with no checkbox in or under it.
+    fn bare_heading(&self, line: &Line<'_>) -> Option<&'static str> {
+        let title = words::from_first_word(line.content());
+        let id = Label::read(title).id.filter(|_| TASK.begin(title))?;
+        (!self.known.contains(id.text)).then_some("it is a heading with no checkbox")
+    }
+
+    /// A list item such as `- 2.3 Routes` that goes on with the numbering of the tasks.
+    fn bare_item(&self, line: &Line<'_>) -> Option<&'static str> {
+        let (bullet, content) = split_bullet(line.text.trim_start())?;
+        let id = Label::read(content).id.filter(|id| id.is_certain && bullet.len() == 1)?;
+        let (stem, number) = words::split_last_number(id.text)?;
+        let near = [number.checked_sub(1), number.checked_add(1)].into_iter().flatten();
+        let mut columns = near.filter_map(|near| self.columns.get(&(stem, near)));
+        let is_in_line = columns.any(|column| *column == line.indent());
+        (is_in_line && !self.known.contains(id.text)).then_some("it has no checkbox")
+    }
+}

@@ -1,0 +1,259 @@
+//! Which lines of a markdown file are code, comments and headings.
+//!
+//! CommonMark decides, through the `markdown` crate. Its time grows faster than its input, so it
+//! is given the file in pieces, and of each line only the skeleton: the marks that make blocks.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::panic;
+use std::sync::Once;
+
+use markdown::mdast::Node;
+use markdown::{Constructs, ParseOptions};
+
+use super::limits::{MAX_DEPTH, Nesting};
+use super::line::{Line, Role, before, lines, split_containers, split_heading, width};
+
+/// A piece ends at the first top-level block after this many lines.
+const PIECE_LINES: usize = 48;
+/// A piece with no such block ends here all the same.
+const MAX_PIECE_LINES: usize = 256;
+
+/// A file's lines, each with its role.
+pub struct Outline<'a> {
+    pub lines: Vec<Line<'a>>,
+    pub literals: Vec<Literal>,
+}
+
+/// A code fence or an HTML comment.
+pub struct Literal {
+    pub role: Role,
+    /// Indexes into the lines, with the opening and the closing line.
+    pub lines: Range<usize>,
+    pub is_closed: bool,
+}
+
+impl<'a> Outline<'a> {
+    pub fn of(text: &'a str) -> Self {
+        let mut outline = Self { lines: lines(text).collect(), literals: Vec::new() };
+        let mut start = 0;
+        while start < outline.lines.len() {
+            let piece = start..outline.piece_end(start);
+            outline.read(piece.clone());
+            start = outline.carry_over(piece.end);
+        }
+        for literal in &outline.literals {
+            outline.lines[literal.lines.clone()].iter_mut().for_each(|it| it.role = literal.role);
+        }
+        outline
+    }
+
+    fn piece_end(&self, start: usize) -> usize {
+        let most = self.lines.len().min(start + MAX_PIECE_LINES);
+        (start + PIECE_LINES..most).find(|at| begins_top_block(&self.lines[*at])).unwrap_or(most)
+    }
+
+    fn read(&mut self, piece: Range<usize>) {
+        let lines = &self.lines[piece.clone()];
+        let is_marked = |line: &Line<'_>| {
+            Opener::of(line).is_some() || split_heading(line.text.trim_start()).is_some()
+        };
+        if !lines.iter().any(is_marked) {
+            return;
+        }
+        match parse(lines) {
+            Some(root) => self.take_blocks(&root, &piece, 0),
+            None => self.read_plainly(piece),
+        }
+    }
+
+    fn take_blocks(&mut self, parent: &Node, piece: &Range<usize>, depth: usize) {
+        for node in parent.children().into_iter().flatten() {
+            let Some(lines) = lines_of(node, piece) else { continue };
+            match node {
+                Node::Heading(heading) if depth == 0 => {
+                    self.lines[lines.start].role = Role::Heading(heading.depth);
+                }
+                Node::Code(_) | Node::Html(_) => match Opener::of(&self.lines[lines.start]) {
+                    Some(opener) if !is_indented_code(node, opener) => {
+                        let is_closed = opener.closer(&self.lines, lines.clone()).is_some();
+                        self.literals.push(Literal { role: opener.role(), lines, is_closed });
+                    }
+                    // Authors indent lists too far much more often than they indent code.
+                    _ => self.read_plainly(lines),
+                },
+                _ => self.take_blocks(node, piece, depth + 1),
+            }
+        }
+    }
+
+    /// Reads lines with no regard to lists and quotes.
+    fn read_plainly(&mut self, range: Range<usize>) {
+        let mut at = range.start;
+        while at < range.end {
+            let line = &mut self.lines[at];
+            if let Some((level, _)) = split_heading(line.text) {
+                line.role = Role::Heading(level);
+            }
+            at = match Opener::of(line) {
+                Some(opener) => self.take_literal(opener, at..range.end),
+                None => at + 1,
+            };
+        }
+    }
+
+    /// Takes the literal that opens on the first of `within`, and gives the line after it.
+    fn take_literal(&mut self, opener: Opener, within: Range<usize>) -> usize {
+        let closer = opener.closer(&self.lines, within.clone());
+        let lines = within.start..closer.map_or(within.end, |last| last + 1);
+        let end = lines.end;
+        self.literals.push(Literal { role: opener.role(), lines, is_closed: closer.is_some() });
+        end
+    }
+
+    /// Follows a literal that is open at the `end` of a piece, and gives the next piece's start.
+    fn carry_over(&mut self, end: usize) -> usize {
+        let (Some(last), Some(next)) = (self.literals.last(), self.lines.get(end)) else {
+            return end;
+        };
+        let first = last.lines.start;
+        let Some(opener) = Opener::of(&self.lines[first]) else { return end };
+        let reaches_the_end = self.lines[last.lines.end..end].iter().all(Line::is_blank);
+        let ends_with_its_item = opener.column >= 2 && begins_top_block(next);
+        if last.is_closed || !reaches_the_end || ends_with_its_item {
+            return end;
+        }
+        self.literals.pop();
+        self.take_literal(opener, first..self.lines.len()).max(end)
+    }
+}
+
+/// The first line of a literal.
+#[derive(Clone, Copy)]
+struct Opener {
+    column: usize,
+    /// The mark and length of a fence; none for a comment.
+    fence: Option<(char, usize)>,
+}
+
+impl Opener {
+    fn of(line: &Line<'_>) -> Option<Self> {
+        let content = content_of(line);
+        let fence = match content.chars().next()? {
+            '<' if content.starts_with("<!--") => None,
+            mark @ ('`' | '~') => {
+                let info = content.trim_start_matches(mark);
+                let length = content.len() - info.len();
+                let is_code_span = mark == '`' && info.contains('`');
+                Some((length >= 3 && !is_code_span).then_some((mark, length))?)
+            }
+            _ => return None,
+        };
+        Some(Self { column: width(before(line.text, content)), fence })
+    }
+
+    fn role(self) -> Role {
+        if self.fence.is_some() { Role::Code } else { Role::Comment }
+    }
+
+    /// The index of the line that closes the literal which opens on the first of `within`.
+    fn closer(self, lines: &[Line<'_>], mut within: Range<usize>) -> Option<usize> {
+        let Some((mark, length)) = self.fence else {
+            return within.find(|at| lines[*at].text.contains("-->"));
+        };
+        within.skip(1).find(|at| {
+            let line = lines[*at].text;
+            let text = line.trim_start_matches(|c: char| c == '>' || c.is_whitespace());
+            let run = text.trim_end();
+            run.len() >= length
+                && run.chars().all(|c| c == mark)
+                && width(before(line, text)) <= self.column + 3
+        })
+    }
+}
+
+fn content_of<'a>(line: &Line<'a>) -> &'a str {
+    split_containers(line.text).1
+}
+
+/// Whether `node` only looks as if `opener` opened it: indented code begins at its indentation.
+fn is_indented_code(node: &Node, opener: Opener) -> bool {
+    node.position().is_some_and(|position| position.start.column + 3 <= opener.column)
+}
+
+fn begins_top_block(line: &Line<'_>) -> bool {
+    let opens = split_containers(line.text).0 > 0 || split_heading(line.text).is_some();
+    opens && line.indent() == 0
+}
+
+/// The indexes of the lines that `node`, parsed from `piece`, lies on.
+fn lines_of(node: &Node, piece: &Range<usize>) -> Option<Range<usize>> {
+    let position = node.position()?;
+    let last = position.end.line - usize::from(position.end.column == 1);
+    let lines = piece.start + position.start.line - 1..piece.end.min(piece.start + last);
+    (!lines.is_empty()).then_some(lines)
+}
+
+/// The block structure of `lines`; none if they nest too deep or the parser fails on them.
+fn parse(lines: &[Line<'_>]) -> Option<Node> {
+    let mut nesting = Nesting::default();
+    let mut skeleton = String::new();
+    for line in lines {
+        if nesting.depth_of(line) > MAX_DEPTH {
+            return None;
+        }
+        push_skeleton(&mut skeleton, line);
+    }
+    without_panic(|| {
+        let constructs = Constructs { heading_setext: false, ..Constructs::default() };
+        markdown::to_mdast(&skeleton, &ParseOptions { constructs, ..ParseOptions::default() }).ok()
+    })?
+}
+
+/// Adds `line` with its words replaced by one letter.
+fn push_skeleton(skeleton: &mut String, line: &Line<'_>) {
+    let (depth, content) = split_containers(line.text);
+    if line.is_rule() || depth > MAX_DEPTH {
+        skeleton.extend(std::iter::repeat_n(' ', line.indent()).chain("***\n".chars()));
+        return;
+    }
+    let mut column = 0;
+    for c in before(line.text, content).chars() {
+        let columns = if c == '\t' { 4 - column % 4 } else { 1 };
+        skeleton.extend(std::iter::repeat_n(if c.is_whitespace() { ' ' } else { c }, columns));
+        column += columns;
+    }
+    match (Opener::of(line).map(|opener| opener.fence), split_heading(content)) {
+        (Some(Some((mark, length))), _) => {
+            skeleton.extend(std::iter::repeat_n(mark, length));
+            skeleton.extend((content.trim_end().len() > length).then_some('x'));
+        }
+        (Some(None), _) => skeleton.push_str("<!-- "),
+        (None, Some((level, _))) => {
+            skeleton.extend(std::iter::repeat_n('#', level.into()).chain([' ']));
+        }
+        (None, None) => skeleton.extend((!content.is_empty()).then_some('x')),
+    }
+    skeleton.push_str(if content.contains("-->") { "-->\n" } else { "\n" });
+}
+
+/// The result of `work`; none, with nothing printed, if it panics.
+///
+/// `markdown` 1.0 panics on some well-formed input. The hook that this installs passes every
+/// other panic on to the hook that was there before.
+fn without_panic<T>(work: impl FnOnce() -> T + panic::UnwindSafe) -> Option<T> {
+    thread_local!(static IS_EXPECTED: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let previous = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !IS_EXPECTED.get() {
+                previous(info);
+            }
+        }));
+    });
+    IS_EXPECTED.set(true);
+    let result = panic::catch_unwind(work);
+    IS_EXPECTED.set(false);
+    result.ok()
+}

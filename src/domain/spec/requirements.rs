@@ -1,0 +1,292 @@
+//! Reads requirements and their criteria.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::checkbox::Checkbox;
+use super::label::Label;
+use super::line::{Line, Role, ordinal, split_bullet, split_heading};
+use super::model::{Criterion, Requirement};
+use super::words::{
+    CRITERIA, Phrases, REQUIREMENT, USER_STORY, after_colon, from_first_word, is_decoration,
+    prefix_of, split_id,
+};
+use crate::domain::text::plain;
+
+const STORY_HEADING: Phrases = Phrases(&["user story", "story"]);
+const SCENARIO: Phrases = Phrases(&["scenario"]);
+const QUALITY: Phrases = Phrases(&["non-functional", "nonfunctional", "非機能", "非功能"]);
+
+/// The requirements in `lines`, which are those of the spec's requirements file number `file`.
+pub fn read(lines: &[Line<'_>], file: usize) -> Vec<Requirement> {
+    let is_named = |line: &Line<'_>| Title::of(line).is_some_and(|title| title.is_named);
+    let mut reader = Reader { file, has_named: lines.iter().any(is_named), ..Reader::default() };
+    for line in lines {
+        reader.take(line);
+    }
+    reader.close_section();
+    reader.requirements
+}
+
+/// A heading that opens a requirement.
+struct Title {
+    id: String,
+    text: String,
+    /// Whether it says "Requirement", as opposed to having only a number.
+    is_named: bool,
+}
+
+impl Title {
+    fn of(line: &Line<'_>) -> Option<Self> {
+        let heading = match line.role {
+            Role::Heading(_) => split_heading(line.text.trim())?.1,
+            Role::Prose if line.text.starts_with("**") => line.text,
+            _ => return None,
+        };
+        let words = from_first_word(heading);
+        let numbered = |prefix: &str, tail: &str| {
+            let (id, text) = split_id(tail.trim_start_matches([' ', '#']))?;
+            Some(Self {
+                id: format!("{prefix}{id}"),
+                text: tidy(text),
+                is_named: prefix.is_empty(),
+            })
+        };
+        if let Some(title) = REQUIREMENT.strip(words).and_then(|tail| numbered("", tail)) {
+            return Some(title);
+        }
+        if line.role == Role::Prose {
+            return None;
+        }
+        // OpenSpec names its requirements, and does not number them.
+        if let Some(name) = words.strip_prefix("Requirement:").map(tidy) {
+            return Some(Self { id: name.clone(), text: name, is_named: true });
+        }
+        let story = STORY_HEADING.strip(words).and_then(|tail| numbered("US", tail));
+        let quality = QUALITY.strip(words).and_then(|tail| REQUIREMENT.strip(tail.trim_start()));
+        story.or(quality.and_then(|tail| numbered("NFR-", tail))).or_else(|| {
+            let label = Label::read(heading);
+            Some(Self { id: label.id?.text.into(), text: tidy(&label.title), is_named: false })
+        })
+    }
+}
+
+/// A requirement whose heading is in force, with the lines read under it so far.
+struct Section<'a> {
+    level: u8,
+    requirement: usize,
+    lines: Vec<Line<'a>>,
+}
+
+#[derive(Default)]
+struct Reader<'a> {
+    file: usize,
+    has_named: bool,
+    requirements: Vec<Requirement>,
+    by_id: HashMap<String, usize>,
+    section: Option<Section<'a>>,
+    /// The last heading's words, which a group of bare criteria is named after.
+    heading: &'a str,
+    /// The requirement that the last line belonged to, for a line that wraps.
+    wrapping: Option<usize>,
+}
+
+impl<'a> Reader<'a> {
+    fn take(&mut self, line: &Line<'a>) {
+        let level = if let Role::Heading(level) = line.role { Some(level) } else { None };
+        if level.is_some() {
+            self.heading = line.content();
+        }
+        let is_entry = |it: &Title| it.is_named || !self.has_named || !prefix_of(&it.id).is_empty();
+        if let Some(title) = Title::of(line).filter(is_entry) {
+            self.close_section();
+            let requirement = self.add(title.id, title.text, line.range());
+            self.section = Some(Section { level: level.unwrap_or(3), requirement, lines: vec![] });
+            return;
+        }
+        let is_criteria = CRITERIA.begin(from_first_word(line.content()));
+        if self
+            .section
+            .as_ref()
+            .zip(level)
+            .is_some_and(|(it, level)| level <= it.level && !is_criteria)
+        {
+            self.close_section();
+        }
+        let wrapping = self.wrapping.take();
+        if line.role == Role::Prose && self.take_entry(line) {
+            return;
+        }
+        if let Some(section) = &mut self.section {
+            section.lines.push(*line);
+        } else if let Some(at) = wrapping.filter(|_| is_wrapped(line)) {
+            let requirement = &mut self.requirements[at];
+            let last = requirement.acceptance_criteria.last_mut().map(|it| &mut it.text);
+            append(last.unwrap_or(&mut requirement.user_story), line.content());
+            requirement.span.end = line.range().end;
+            self.wrapping = wrapping;
+        }
+    }
+
+    /// Takes a line that carries its own id: `- **FR-001**: ...`, `| FR-1 | ... |`, `2.1 WHEN ...`.
+    fn take_entry(&mut self, line: &Line<'_>) -> bool {
+        let label = Label::read(unboxed(line).trim_start_matches(['|', ' ']));
+        let Some(id) = label.id else { return false };
+        let group = id.text.rsplit_once('.').map(|(group, _)| group);
+        let is_prefixed = !prefix_of(id.text).is_empty();
+        let current = self.section.as_ref().map(|it| self.requirements[it.requirement].id.as_str());
+        let is_row = line.text.starts_with('|');
+        let is_sure = id.is_certain || (is_prefixed && (is_row || id.text.contains("R-")));
+        if !is_sure || (current.is_some() && (group == current || !is_prefixed)) {
+            return false;
+        }
+        let text = tidy(label.title.trim_matches(['|', ' ']));
+        let at = match group {
+            _ if is_prefixed && self.by_id.contains_key(id.text) => return false,
+            _ if is_prefixed => self.add(id.text.into(), text, line.range()),
+            Some(group) if !self.has_named && !is_row => {
+                let known = self.by_id.get(group).copied();
+                let at = known
+                    .unwrap_or_else(|| self.add(group.into(), tidy(self.heading), line.range()));
+                let requirement = &mut self.requirements[at];
+                requirement.acceptance_criteria.push(Criterion { id: id.text.into(), text });
+                requirement.span.end = line.range().end;
+                at
+            }
+            _ => return false,
+        };
+        self.wrapping = Some(at);
+        true
+    }
+
+    fn add(&mut self, id: String, user_story: String, span: Range<usize>) -> usize {
+        let at = self.requirements.len();
+        self.by_id.entry(id.clone()).or_insert(at);
+        let (acceptance_criteria, file) = (Vec::new(), self.file);
+        self.requirements.push(Requirement { id, user_story, acceptance_criteria, file, span });
+        at
+    }
+
+    fn close_section(&mut self) {
+        let Some(Section { requirement, lines, .. }) = self.section.take() else { return };
+        let requirement = &mut self.requirements[requirement];
+        if let Some(last) = lines.iter().rfind(|line| !line.is_blank() && !line.is_rule()) {
+            requirement.span.end = last.range().end;
+        }
+        let prose: Vec<Line<'_>> = lines.into_iter().filter(|line| !line.is_literal()).collect();
+        if let Some(story) = story_of(&prose) {
+            requirement.user_story = story;
+        }
+        requirement.acceptance_criteria = criteria_of(&requirement.id, &prose);
+    }
+}
+
+/// The paragraph labelled as the user story; failing that, one that the section begins with.
+fn story_of(lines: &[Line<'_>]) -> Option<String> {
+    let story = |line: &Line<'_>| {
+        let tail = USER_STORY.strip(from_first_word(line.content()))?;
+        after_colon(tail).or(from_first_word(tail).is_empty().then_some("")).map(tidy)
+    };
+    let labelled = lines.iter().enumerate().find_map(|(at, line)| Some((at + 1, story(line)?)));
+    let (from, mut text) = labelled.unwrap_or_default();
+    let rest = lines[from..].iter().skip_while(|line| text.is_empty() && line.is_blank());
+    let is_story =
+        |line: &&Line<'_>| is_wrapped(line) && (from > 0 || !line.text.starts_with("**"));
+    let paragraph: Vec<&str> = rest.take_while(is_story).map(Line::content).collect();
+    paragraph.into_iter().for_each(|line| append(&mut text, line));
+    (!text.is_empty()).then_some(text)
+}
+
+/// The criteria of requirement `id`: its scenarios, or its numbered items, or else its bullets.
+fn criteria_of(id: &str, lines: &[Line<'_>]) -> Vec<Criterion> {
+    let caption = lines.iter().position(|line| CRITERIA.begin(from_first_word(line.content())));
+    let lines = &lines[caption.map_or(0, |at| at + 1)..];
+    let form = lines.iter().filter_map(|line| Some((Form::of(id, line)?.0, line.indent()))).min();
+    let Some((form, column)) = form else { return Vec::new() };
+
+    let mut criteria: Vec<Criterion> = Vec::new();
+    let (mut number, mut is_open) = (0_u32, false);
+    for line in lines.iter().filter(|line| !line.is_blank()) {
+        match Form::of(id, line).filter(|it| it.0 == form && line.indent() <= column + 1) {
+            Some((_, written, text)) => {
+                let next = number.saturating_add(1);
+                number = written.and_then(|it| it.parse().ok()).unwrap_or(next).max(next);
+                let id = match written {
+                    Some(written) if form == Form::Dotted => format!("{id}.{written}"),
+                    _ => format!("{id}.{number}"),
+                };
+                criteria.push(Criterion { id, text: plain(text.trim()) });
+                is_open = true;
+            }
+            None => {
+                let is_inside =
+                    line.indent() > column || (form == Form::Scenario && line.role == Role::Prose);
+                is_open &= is_inside;
+                if let Some(last) = criteria.last_mut().filter(|_| is_open) {
+                    append(&mut last.text, line.content());
+                }
+            }
+        }
+    }
+    criteria
+}
+
+/// The ways to write a criterion, from the most to the least telling.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Form {
+    Scenario,
+    Dotted,
+    Numbered,
+    Bulleted,
+}
+
+impl Form {
+    /// The form of `line` under requirement `id`, the number that it gives, and its words.
+    fn of<'a>(id: &str, line: &Line<'a>) -> Option<(Self, Option<&'a str>, &'a str)> {
+        let content = unboxed(line);
+        if let Some(name) = SCENARIO.strip(content).filter(|_| line.role != Role::Prose) {
+            return Some((Self::Scenario, None, after_colon(name).unwrap_or(name)));
+        }
+        if let Some((written, text)) = split_id(content.trim_start_matches(is_decoration))
+            && let Some((group, number)) = written.rsplit_once('.')
+            && (group == id || group[prefix_of(group).len()..] == *id)
+        {
+            return Some((Self::Dotted, Some(number), without_lead(text)));
+        }
+        let (bullet, _) = split_bullet(line.text.trim_start()).filter(|_| !line.is_rule())?;
+        let number = ordinal(bullet);
+        Some((if number.is_some() { Self::Numbered } else { Self::Bulleted }, number, content))
+    }
+}
+
+fn unboxed<'a>(line: &Line<'a>) -> &'a str {
+    Checkbox::read(line).map_or(line.content(), |checkbox| checkbox.text)
+}
+
+/// Whether `line` can go on with the paragraph above it.
+fn is_wrapped(line: &Line<'_>) -> bool {
+    let is_block = line.content() != line.text.trim() || line.text.starts_with('|');
+    let is_caption = CRITERIA.begin(from_first_word(line.text));
+    let is_entry = Label::read(line.content()).id.is_some_and(|id| id.is_certain);
+    line.role == Role::Prose
+        && !(line.is_blank() || line.is_rule() || is_block || is_caption || is_entry)
+}
+
+fn without_lead(text: &str) -> &str {
+    let text = text.strip_prefix("**").unwrap_or(text);
+    text.trim_start_matches([':', '：', '.', '-', '–', '—', ' '])
+}
+
+/// A title without the punctuation that joined it to its id, or the emphasis that closed it.
+pub fn tidy(text: &str) -> String {
+    let text = without_lead(text).trim();
+    let is_unbalanced = text.matches("**").count() % 2 == 1;
+    plain(if is_unbalanced { text.replacen("**", "", 1) } else { text.to_owned() }.trim())
+}
+
+pub fn append(text: &mut String, line: &str) {
+    if !text.is_empty() {
+        text.push(' ');
+    }
+    text.push_str(&plain(line));
+}

@@ -1,0 +1,206 @@
+//! Turns the items of a task file into tasks: their ids, parents, marks and text.
+
+use std::collections::HashMap;
+
+use super::limits::MAX_DEPTH;
+use super::line::{Line, before, width};
+use super::model::{ChecklistItem, Task, TaskId, TaskKind, TaskStatus, TddPart};
+use super::problem::{Problem, Problems};
+use super::tree::{Item, Standing};
+use super::words::{enclosing_ids, prefix_of};
+use crate::domain::text::{one_line, plain};
+
+/// A task, with the lines that its references, dependencies and kind are read from.
+pub struct Draft<'a> {
+    pub task: Task,
+    pub item: Item<'a>,
+    /// The index of its parent, which always comes earlier.
+    pub parent: Option<usize>,
+    depth: usize,
+}
+
+/// The tasks among `items`, and the rest.
+pub fn assemble<'a>(
+    mut items: Vec<Item<'a>>,
+    problems: &mut Problems<'_>,
+) -> (Vec<Draft<'a>>, Vec<ChecklistItem>) {
+    let checklist = set_checklists_aside(&mut items, problems);
+    let mut assembly = Assembly::default();
+    for item in items {
+        let outer = item.outer.and_then(|outer| assembly.task_at[outer]);
+        if item.standing == Standing::Task {
+            assembly.task_at.push(Some(assembly.drafts.len()));
+            assembly.add(item, outer, problems);
+        } else {
+            assembly.task_at.push(outer);
+        }
+    }
+    (assembly.drafts, checklist)
+}
+
+/// Lists the items that are not tasks, and makes each a detail of the task that it stands in.
+fn set_checklists_aside(items: &mut [Item<'_>], problems: &mut Problems<'_>) -> Vec<ChecklistItem> {
+    for at in (0..items.len()).rev() {
+        if let Some(outer) = items[at].outer.filter(|_| items[at].standing != Standing::Task) {
+            let (line, body) = (items[at].line, std::mem::take(&mut items[at].body));
+            items[outer].body.extend([line].into_iter().chain(body));
+        }
+    }
+    items.iter_mut().for_each(|item| item.body.sort_by_key(|line| line.number));
+
+    for item in items.iter().filter(|item| item.standing == Standing::Empty) {
+        problems.add(&item.line, Problem::NoTitle);
+    }
+    let is_open = |item: &&Item<'_>| item.checkbox.status() != Some(TaskStatus::Completed);
+    let unrun: Vec<&Item<'_>> =
+        items.iter().filter(|item| item.standing == Standing::Unnumbered).filter(is_open).collect();
+    for list in unrun.chunk_by(|one, next| one.list == next.list) {
+        problems.add(&list[0].line, Problem::UnrunChecklist { boxes: list.len() });
+    }
+    let others = items.iter().filter(|item| item.standing != Standing::Task);
+    others.map(|item| ChecklistItem { line: item.line.number }).collect()
+}
+
+#[derive(Default)]
+struct Assembly<'a> {
+    drafts: Vec<Draft<'a>>,
+    /// For each item so far, the index of the task that it is or stands in.
+    task_at: Vec<Option<usize>>,
+    /// The tasks that have had each id.
+    holders: HashMap<String, Vec<usize>>,
+}
+
+impl<'a> Assembly<'a> {
+    fn add(&mut self, item: Item<'a>, outer: Option<usize>, problems: &mut Problems<'_>) {
+        let parent_at = self.parent_of(&item, outer);
+        let id = self.claim_id(&item, parent_at, problems);
+        let parent = parent_at.map(|at| &self.drafts[at]);
+        let depth = parent.map_or(1, |parent| parent.depth + 1);
+        if depth == MAX_DEPTH + 1 {
+            problems.add(&item.line, Problem::TooDeep);
+        }
+        let parent = parent.map(|parent| &parent.task);
+        let status = item.checkbox.status().unwrap_or_else(|| {
+            problems.add(&item.line, Problem::UnknownMarker(item.checkbox.marker.to_owned()));
+            TaskStatus::NotStarted
+        });
+        let task = Task {
+            line: item.line.number,
+            description: plain(&item.label.title).trim().to_owned(),
+            status,
+            is_optional: item.checkbox.is_starred
+                || item.label.is_optional
+                || parent.is_some_and(|parent| parent.is_optional),
+            is_struck: item.checkbox.is_struck
+                || item.label.is_struck
+                || parent.is_some_and(|parent| parent.is_struck),
+            parent_id: parent.map(|parent| parent.id.clone()),
+            kind: TaskKind::Code,
+            requirement_refs: Vec::new(),
+            property_refs: Vec::new(),
+            depends_on: Vec::new(),
+            details: details_of(&item),
+            section: item.headings.last().map(|heading| section_of(heading)),
+            tdd_part: tdd_part_of(&id),
+            marker: item.checkbox.place.clone(),
+            span: item.line.start..end_of(&item),
+            id,
+        };
+        let is_due = status != TaskStatus::Completed && !task.is_optional && !task.is_struck;
+        if let Some(parent) = parent.filter(|it| is_due && it.status == TaskStatus::Completed) {
+            problems.add(&item.line, Problem::OpenUnderDone { parent: parent.id.clone() });
+        }
+        self.drafts.push(Draft { task, item, parent: parent_at, depth });
+    }
+
+    /// The parent by dotted id if there is one, and else the task that `item` is indented under.
+    fn parent_of(&self, item: &Item<'_>, outer: Option<usize>) -> Option<usize> {
+        let Some(id) = item.label.id.map(|id| id.text) else { return outer };
+        let outer_id = outer.and_then(|at| self.drafts[at].item.label.id).map(|id| id.text);
+        let unlettered = id.trim_end_matches(|c: char| c.is_ascii_lowercase());
+        if unlettered != id && outer_id == Some(unlettered) {
+            return outer;
+        }
+        let by_id = enclosing_ids(id).find_map(|id| self.holders.get(id)?.last().copied());
+        let group = enclosing_ids(id).next();
+        let is_sibling =
+            group.is_some() && group == outer_id.and_then(|it| enclosing_ids(it).next());
+        by_id.or(if is_sibling { outer.and_then(|at| self.drafts[at].parent) } else { outer })
+    }
+
+    fn claim_id(
+        &mut self,
+        item: &Item<'_>,
+        parent: Option<usize>,
+        problems: &mut Problems<'_>,
+    ) -> TaskId {
+        let parent_id = parent.map_or("", |at| self.drafts[at].task.id.as_str());
+        let wanted = match item.label.id {
+            Some(id) => id.text.to_owned(),
+            None => derived_id(parent_id, &item.label.title),
+        };
+        let holders = self.holders.entry(wanted.clone()).or_default();
+        holders.push(self.drafts.len());
+        let [first, _, ..] = holders[..] else { return TaskId::from(wanted.as_str()) };
+        let given = TaskId::from(format!("{wanted}#{}", holders.len()).as_str());
+        if item.label.id.is_some() {
+            let (first_line, given) = (self.drafts[first].task.line, given.clone());
+            problems.add(&item.line, Problem::RepeatedId { written: wanted, first_line, given });
+        }
+        given
+    }
+}
+
+/// An id made of a title's first words and a hash, so that it does not depend on the task's place.
+fn derived_id(parent_id: &str, title: &str) -> String {
+    let title = title.to_lowercase();
+    let words = || title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    // FNV-1a: ids are stored, so the hash must be the same in every release.
+    let hash = [parent_id].into_iter().chain(words()).flat_map(|word| word.bytes().chain([b' ']));
+    let hash =
+        hash.fold(0x811c_9dc5_u32, |hash, it| (hash ^ u32::from(it)).wrapping_mul(0x0100_0193));
+    let slug: Vec<&str> = words().filter(|it| it.is_ascii() && it.len() <= 16).take(3).collect();
+    let slug = if slug.is_empty() { "task".to_owned() } else { slug.join("-") };
+    format!("{slug}-{:05x}", hash >> 12)
+}
+
+fn section_of(heading: &Line<'_>) -> String {
+    let title = heading.text.trim().trim_matches('#');
+    one_line(&title[..title.floor_char_boundary(400)], 200)
+}
+
+/// The lines of `item`'s body, moved left by their common indentation.
+fn details_of(item: &Item<'_>) -> String {
+    let shown = || item.body.iter().filter(|line| !line.is_blank());
+    let margin = shown().map(Line::indent).min().unwrap_or(0);
+    let mut details = String::new();
+    let mut previous = None;
+    for line in shown() {
+        match previous.replace(line.number) {
+            Some(previous) if previous + 1 < line.number => details.push_str("\n\n"),
+            Some(_) => details.push('\n'),
+            None => {}
+        }
+        let text = line.text.trim_start();
+        details.extend(std::iter::repeat_n(' ', width(before(line.text, text)) - margin));
+        details.push_str(text.trim_end());
+    }
+    details
+}
+
+/// Where the text of `item` ends that comes before any task inside it.
+fn end_of(item: &Item<'_>) -> usize {
+    let unbroken = item.body.iter().zip(item.line.number + 1..);
+    let unbroken = unbroken.take_while(|(line, number)| line.number == *number);
+    let last = unbroken.map(|(line, _)| line).filter(|it| !it.is_blank() && !it.is_rule()).last();
+    last.unwrap_or(&item.line).range().end
+}
+
+fn tdd_part_of(id: &TaskId) -> Option<TddPart> {
+    match prefix_of(id.as_str()).split('-').next()? {
+        "RED" => Some(TddPart::Red),
+        "GREEN" => Some(TddPart::Green),
+        "SETUP" | "INT" | "CONFIG" => Some(TddPart::Support),
+        _ => None,
+    }
+}

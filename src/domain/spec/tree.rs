@@ -1,0 +1,267 @@
+//! Finds the checkboxes of a task file, how they nest, and which of them are tasks.
+
+use std::collections::HashSet;
+
+use super::checkbox::Checkbox;
+use super::label::{Label, WrittenId};
+use super::line::{Line, Role, split_bullet};
+use super::words::{self, CHECKLIST, DEPENDS, PROPERTY, REQUIREMENT, VALIDATES};
+
+/// One checkbox in its surroundings.
+pub struct Item<'a> {
+    pub line: Line<'a>,
+    pub checkbox: Checkbox<'a>,
+    pub label: Label<'a>,
+    /// The item that it is indented under, or whose heading it stands under.
+    pub outer: Option<usize>,
+    /// The headings above it, outermost first.
+    pub headings: Vec<Line<'a>>,
+    /// Its own lines below the title, without those of the items inside it.
+    pub body: Vec<Line<'a>>,
+    /// Items share this number while no heading or paragraph parts them.
+    pub list: usize,
+    pub standing: Standing,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    Task,
+    /// It stands under words such as "Done when".
+    Condition,
+    /// It has no id, and stands apart from the tasks, which have.
+    Unnumbered,
+    /// It has neither id nor text.
+    Empty,
+}
+
+/// Every checkbox of `lines` that is not code or comment.
+pub fn items<'a>(lines: &[Line<'a>]) -> Vec<Item<'a>> {
+    let mut walk = Walk::default();
+    let mut follows_blank = false;
+    for line in lines {
+        walk.take(line, follows_blank);
+        follows_blank = line.is_blank();
+    }
+    let mut items = walk.items;
+    settle_ids(&mut items);
+    settle_standing(&mut items);
+    items
+}
+
+/// How far in something stands. Every heading encloses every list item.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Heading(u8),
+    Column(usize),
+}
+
+impl Rank {
+    fn of(line: &Line<'_>) -> Self {
+        match line.role {
+            Role::Heading(level) => Self::Heading(level),
+            _ => Self::Column(line.indent()),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Walk<'a> {
+    items: Vec<Item<'a>>,
+    /// The items that later lines can still be part of, outermost first.
+    open: Vec<usize>,
+    headings: Vec<Line<'a>>,
+    /// A line such as `Done when:` that is in force.
+    caption: Option<Line<'a>>,
+    /// Whether the nearest heading is such as "Done when".
+    heads_conditions: bool,
+    list: usize,
+    /// The item that took the last line, which takes the rest of a fence too.
+    owner: Option<usize>,
+}
+
+impl<'a> Walk<'a> {
+    fn take(&mut self, line: &Line<'a>, follows_blank: bool) {
+        let continues = line.is_blank() || (line.is_literal() && !self.opens_literal(line));
+        if !continues {
+            if let Role::Heading(_) = line.role {
+                self.enter_section(line);
+            }
+            if let Some(checkbox) = Checkbox::read(line).filter(|_| !line.is_literal()) {
+                return self.add(line, checkbox);
+            }
+            if line.role == Role::Prose {
+                self.note_prose(line, follows_blank);
+            }
+            self.owner = self.owner_of(line, follows_blank);
+        }
+        if let Some(owner) = self.owner {
+            self.items[owner].body.push(*line);
+        }
+    }
+
+    fn opens_literal(&self, line: &Line<'_>) -> bool {
+        let last = self.owner.and_then(|owner| self.items[owner].body.last());
+        last.is_none_or(|last| last.role != line.role)
+    }
+
+    fn close(&mut self, from: Rank) {
+        while self.open.pop_if(|open| Rank::of(&self.items[*open].line) >= from).is_some() {}
+    }
+
+    fn enter_section(&mut self, heading: &Line<'a>) {
+        let rank = Rank::of(heading);
+        self.close(rank);
+        self.headings.retain(|outer| Rank::of(outer) < rank);
+        self.heads_conditions = false;
+        if Checkbox::read(heading).is_none() {
+            self.headings.push(*heading);
+            self.heads_conditions = names_conditions(heading);
+        }
+        self.caption = None;
+        self.list += 1;
+    }
+
+    fn note_prose(&mut self, line: &Line<'a>, follows_blank: bool) {
+        let is_bulleted = split_bullet(line.text.trim_start()).is_some();
+        let is_paragraph = follows_blank && !is_bulleted && line.indent() == 0 && !is_field(line);
+        if is_paragraph || (line.is_rule() && line.indent() == 0) {
+            self.close(Rank::Column(0));
+            self.list += 1;
+        }
+        if is_caption(line) {
+            self.caption = Some(*line);
+            self.list += usize::from(line.indent() == 0);
+        } else if self.caption.is_some_and(|caption| line.indent() <= caption.indent()) {
+            self.caption = None;
+        }
+    }
+
+    /// The innermost open item that `line` is indented under; failing that, the last one.
+    fn owner_of(&self, line: &Line<'_>, follows_blank: bool) -> Option<usize> {
+        let is_wrapped = !follows_blank && split_bullet(line.text.trim_start()).is_none();
+        let rank = Rank::of(line);
+        let encloses = |open: &&usize| {
+            let outer = Rank::of(&self.items[**open].line);
+            outer < rank && matches!(outer, Rank::Column(_))
+        };
+        match self.owner.filter(|owner| is_wrapped && self.open.contains(owner)) {
+            Some(owner) => Some(owner),
+            None => self.open.iter().rfind(encloses).or(self.open.last()).copied(),
+        }
+    }
+
+    fn add(&mut self, line: &Line<'a>, checkbox: Checkbox<'a>) {
+        self.close(Rank::of(line));
+        self.caption = self.caption.filter(|caption| {
+            let is_bulleted = split_bullet(caption.text.trim_start()).is_some();
+            line.indent() >= caption.indent() + usize::from(is_bulleted)
+        });
+        let outer = self.open.last().copied();
+        let is_in_list = outer.is_some_and(|outer| self.items[outer].line.role == Role::Prose);
+        let is_condition = self.caption.is_some() || (self.heads_conditions && !is_in_list);
+        let label = Label::read(checkbox.text);
+        if label.id.is_some_and(|id| id.is_certain) {
+            self.caption = None;
+        }
+        self.owner = Some(self.items.len());
+        self.open.push(self.items.len());
+        self.items.push(Item {
+            line: *line,
+            checkbox,
+            label,
+            outer,
+            headings: self.headings.clone(),
+            body: Vec::new(),
+            list: self.list,
+            standing: if is_condition { Standing::Condition } else { Standing::Task },
+        });
+    }
+}
+
+fn names_conditions(line: &Line<'_>) -> bool {
+    CHECKLIST.occur(&line.content().to_lowercase())
+}
+
+/// Whether `line` is a few words, such as `**Done when:**`, that introduce conditions.
+fn is_caption(line: &Line<'_>) -> bool {
+    let content = line.content();
+    let is_set_off = content.trim_end_matches(words::is_decoration).ends_with([':', '：'])
+        || (content.starts_with("**") && content.ends_with("**"))
+        || (content == line.text.trim() && content.split_whitespace().count() <= 3);
+    content.len() <= 60 && is_set_off && names_conditions(line)
+}
+
+fn is_field(line: &Line<'_>) -> bool {
+    let text = words::from_first_word(line.text);
+    line.text.starts_with('_')
+        || [REQUIREMENT, VALIDATES, PROPERTY, DEPENDS].iter().any(|label| label.begin(text))
+}
+
+/// Keeps a doubtful id only where it continues a numbering, and lets `1. [ ]` be task 1.
+fn settle_ids(items: &mut [Item<'_>]) {
+    let written = || items.iter().filter_map(|item| item.label.id);
+    let certain: HashSet<&str> = written().filter(|id| id.is_certain).map(|id| id.text).collect();
+    let parents: HashSet<&str> = written().flat_map(|id| words::enclosing_ids(id.text)).collect();
+    let numbers: HashSet<_> =
+        written().filter_map(|id| words::split_last_number(id.text)).collect();
+    let continues = |id: &str| {
+        let plain = id.trim_end_matches(|c: char| c.is_ascii_lowercase());
+        words::split_last_number(plain).is_some_and(|(stem, number)| {
+            let near = [number.checked_sub(1), number.checked_add(1)];
+            near.into_iter().flatten().any(|near| numbers.contains(&(stem, near)))
+        })
+    };
+    for item in items.iter_mut() {
+        let Some(id) = item.label.id.filter(|id| !id.is_certain) else { continue };
+        let fits = parents.contains(id.text) || continues(id.text);
+        if !fits || certain.contains(id.text) || item.standing == Standing::Condition {
+            item.label = Label::unnumbered(item.checkbox.text);
+        }
+    }
+
+    let is_top = |item: &Item<'_>| item.outer.is_none() && item.standing == Standing::Task;
+    let mut seen = HashSet::new();
+    let mut ordinals = items.iter().filter(|it| is_top(it)).filter_map(|it| it.checkbox.ordinal);
+    let are_distinct = ordinals.all(|ordinal| seen.insert(ordinal));
+    let is_free = !seen.iter().any(|ordinal| certain.contains(ordinal));
+    if are_distinct && is_free {
+        for item in items.iter_mut().filter(|item| is_top(item) && item.label.id.is_none()) {
+            let id = |text| WrittenId { text, is_certain: true };
+            item.label.id = item.checkbox.ordinal.map(id);
+        }
+    }
+}
+
+/// In a file of numbered tasks, an item with no id is a task only among or inside them.
+fn settle_standing(items: &mut [Item<'_>]) {
+    let tops = || items.iter().filter(|item| item.outer.is_none());
+    let numbered_lists: Vec<usize> =
+        tops().filter(|item| item.label.id.is_some()).map(|item| item.list).collect();
+    let unnumbered = tops().filter(|it| it.label.id.is_none() && it.standing == Standing::Task);
+    // A few ids among many plain items do not make the plain ones a checklist.
+    let is_numbered = !numbered_lists.is_empty() && unnumbered.count() <= 8 * numbered_lists.len();
+
+    let mut holds_id = vec![false; items.len()];
+    for (at, item) in items.iter().enumerate().rev() {
+        holds_id[at] |= item.label.id.is_some();
+        if let Some(outer) = item.outer {
+            holds_id[outer] |= holds_id[at];
+        }
+    }
+    for at in 0..items.len() {
+        let item = &items[at];
+        let is_among_tasks = numbered_lists.binary_search(&item.list).is_ok();
+        items[at].standing = match item.outer.map(|outer| items[outer].standing) {
+            _ if holds_id[at] => Standing::Task,
+            _ if item.label.title.is_empty() && item.body.iter().all(Line::is_blank) => {
+                Standing::Empty
+            }
+            _ if !is_numbered => Standing::Task,
+            None if is_among_tasks => Standing::Task,
+            _ if item.standing == Standing::Condition => Standing::Condition,
+            Some(Standing::Empty) => Standing::Task,
+            Some(outer) => outer,
+            None => Standing::Unnumbered,
+        };
+    }
+}
