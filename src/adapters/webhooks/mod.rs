@@ -6,7 +6,7 @@ pub mod mock;
 mod outbox;
 mod research;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use std::sync::Arc;
 use std::time::Duration;
