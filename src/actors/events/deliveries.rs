@@ -1,45 +1,48 @@
 //! Works through the outbox, one delivery at a time for each webhook.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use ractor::{ActorRef, RpcReplyPort};
-use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
 
 use super::EventMessage;
+use crate::actors::workers::{Owner, Workers};
 use crate::adapters::state_dir::StateDir;
 use crate::adapters::webhooks::{Delivery, Outbox, Target, Webhooks};
 use crate::domain::error::Result;
 
 const TARGETS: [Target; 2] = [Target::Callback, Target::Learning];
+/// While there are no workers every job is cancelled at once, and repeating it would spin.
+const PAUSE_AFTER_CANCEL: Duration = Duration::from_millis(250);
 
 /// How a delivery's try and retries ended.
 pub struct RoundEnd {
     target: Target,
     public_id: String,
-    outcome: Result<()>,
+    /// None if its worker died first.
+    outcome: Option<Result<()>>,
 }
 
 pub struct Deliveries {
     actor: ActorRef<EventMessage>,
     webhooks: Webhooks,
+    workers: Workers,
     /// An outbox that cannot be read fails each delivery, and not the tree.
     outbox: Result<Outbox>,
     under_way: HashSet<Target>,
-    jobs: JoinSet<()>,
     waiters: Vec<RpcReplyPort<()>>,
 }
 
 impl Deliveries {
-    pub fn new(actor: ActorRef<EventMessage>, state: StateDir, webhooks: Webhooks) -> Self {
+    pub fn new(
+        actor: ActorRef<EventMessage>,
+        state: StateDir,
+        webhooks: Webhooks,
+        workers: Workers,
+    ) -> Self {
         let outbox = Outbox::open(state);
-        Self {
-            actor,
-            webhooks,
-            outbox,
-            under_way: HashSet::new(),
-            jobs: JoinSet::new(),
-            waiters: Vec::new(),
-        }
+        Self { actor, webhooks, workers, outbox, under_way: HashSet::new(), waiters: Vec::new() }
     }
 
     pub fn add(&mut self, delivery: Delivery) -> Result<()> {
@@ -53,9 +56,12 @@ impl Deliveries {
     /// Gives the round's error, or else that of noting its end.
     pub fn end_round(&mut self, RoundEnd { target, public_id, outcome }: RoundEnd) -> Result<()> {
         self.under_way.remove(&target);
-        let noted = self.outbox()?.end_round(&public_id, &outcome);
+        let result = outcome.map_or(Ok(()), |outcome| {
+            let noted = self.outbox()?.end_round(&public_id, &outcome);
+            outcome.and(noted)
+        });
         self.resume();
-        outcome.and(noted)
+        result
     }
 
     pub fn reply_when_idle(&mut self, reply: RpcReplyPort<()>) {
@@ -66,13 +72,12 @@ impl Deliveries {
 
     /// Starts what is due.
     pub fn resume(&mut self) {
-        while self.jobs.try_join_next().is_some() {}
         for target in TARGETS {
             if let Some(delivery) = self.outbox.as_ref().ok().and_then(|outbox| outbox.due(target))
                 && self.webhooks.is_set(target)
                 && self.under_way.insert(target)
             {
-                self.jobs.spawn(round(self.webhooks.clone(), delivery.clone(), self.actor.clone()));
+                self.start_round(delivery.clone());
             }
         }
         if self.under_way.is_empty() {
@@ -82,14 +87,20 @@ impl Deliveries {
         }
     }
 
+    fn start_round(&self, delivery: Delivery) {
+        let (actor, webhooks) = (self.actor.clone(), self.webhooks.clone());
+        let round = |cancel: CancellationToken| async move {
+            let outcome = cancel.run_until_cancelled(webhooks.deliver(&delivery)).await;
+            let pause = if outcome.is_some() { Duration::ZERO } else { PAUSE_AFTER_CANCEL };
+            let end =
+                RoundEnd { target: delivery.target, public_id: delivery.public_id(), outcome };
+            // If the actor is dead, its successor finds the delivery in the outbox.
+            actor.send_after(pause, || EventMessage::RoundEnded(end));
+        };
+        self.workers.run(&self.actor.get_cell(), Owner::Events, CancellationToken::new(), round);
+    }
+
     fn outbox(&mut self) -> Result<&mut Outbox> {
         self.outbox.as_mut().map_err(|error| error.clone())
     }
-}
-
-async fn round(webhooks: Webhooks, delivery: Delivery, actor: ActorRef<EventMessage>) {
-    let outcome = webhooks.deliver(&delivery).await;
-    let end = RoundEnd { target: delivery.target, public_id: delivery.public_id(), outcome };
-    // If the actor is dead, its successor finds the delivery in the outbox.
-    let _ = actor.send_message(EventMessage::RoundEnded(end));
 }

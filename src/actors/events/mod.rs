@@ -13,6 +13,7 @@ use self::deliveries::{Deliveries, RoundEnd};
 pub use self::store::EventStore;
 pub use self::subscription::{Pace, Subscription};
 use super::courier::Batch;
+use super::workers::{Owner, Workers};
 use crate::adapters::state_dir::StateDir;
 use crate::adapters::webhooks::{Delivery, Webhooks};
 use crate::domain::error::Result;
@@ -39,6 +40,7 @@ pub struct EventArguments {
     pub store: EventStore,
     pub state: StateDir,
     pub webhooks: Webhooks,
+    pub workers: Workers,
 }
 
 pub struct EventState {
@@ -54,9 +56,10 @@ impl Actor for EventBroadcastActor {
     async fn pre_start(
         &self,
         myself: ActorRef<EventMessage>,
-        EventArguments { store, state, webhooks }: EventArguments,
+        EventArguments { store, state, webhooks, workers }: EventArguments,
     ) -> Result<EventState, ActorProcessingErr> {
-        let mut deliveries = Deliveries::new(myself, state, webhooks);
+        workers.drain(Owner::Events).await;
+        let mut deliveries = Deliveries::new(myself, state, webhooks, workers);
         deliveries.resume();
         Ok(EventState { store, deliveries })
     }

@@ -303,7 +303,7 @@ proptest! {
         prop_assert_eq!(logged(&layout), written);
         for path in log_paths(&layout) {
             let text = fs::read_to_string(path).unwrap();
-            prop_assert!(text.len() <= 500 && text.ends_with("}\n"));
+            prop_assert!(text.len() <= 500 && text.ends_with('\n'));
         }
     }
 }

@@ -24,11 +24,17 @@ struct Service {
 impl Service {
     async fn start(layout: &Layout, webhooks: Webhooks) -> Self {
         let (handle, store) = (Handle::new(), EventStore::new(Redactor::default()));
-        let arguments =
-            EventArguments { store: store.clone(), state: StateDir::new(layout.clone()), webhooks };
+        let workers = Workers::new();
+        let pool = workers.child_spec();
+        let arguments = EventArguments {
+            store: store.clone(),
+            state: StateDir::new(layout.clone()),
+            webhooks,
+            workers,
+        };
         let child =
             ChildSpec::new("events", &handle, move || (EventBroadcastActor, arguments.clone()));
-        let supervisor = Supervisor::builder("root").limits(1_000, 5).child(child);
+        let supervisor = Supervisor::builder("root").limits(1_000, 5).child(child).child(pool);
         Self { handle, store, tree: supervisor.build().unwrap().start().await.unwrap() }
     }
 
@@ -96,14 +102,16 @@ async fn p47_runs_are_reported_once_and_in_order() {
 }
 
 #[tokio::test]
-async fn p47_a_delivery_outlasts_a_silent_endpoint_a_kill_and_a_shutdown() {
+async fn p47_a_delivery_outlasts_a_silent_endpoint_kills_and_a_shutdown() {
     let (_dir, layout) = project();
-    let mut mock = Mock::start([Reply::Silence, Reply::Silence, reply(200, "")]).await;
+    let mut mock = Mock::start([vec![Reply::Silence; 3], vec![reply(200, "")]].concat()).await;
     let service = Service::start(&layout, webhooks(&mock.url)).await;
     service.deliver(callback("a")).await;
     let first = mock.next_request().await;
-    service.tree.kill("events").unwrap();
-    assert_eq!(mock.next_request().await.body, first.body);
+    for victim in ["events", "workers"] {
+        service.tree.kill(victim).unwrap();
+        assert_eq!(mock.next_request().await.body, first.body);
+    }
 
     service.subscribe().await;
     let moment =
