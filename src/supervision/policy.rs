@@ -46,8 +46,7 @@ impl Restart {
 }
 
 /// How a supervisor stops a child.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Shutdown {
     /// Ask it to stop, and kill it if it has not after this long.

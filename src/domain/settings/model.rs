@@ -15,10 +15,12 @@ const fn minutes(count: u64) -> Duration {
     Duration::from_secs(count * 60)
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub agent: AgentSettings,
     /// With none, suites are detected.
+    #[serde(rename = "suite")]
     pub suites: Vec<SuiteSettings>,
     pub gate: GateSettings,
     pub ralph: RalphSettings,
@@ -53,7 +55,8 @@ pub enum AgentKind {
     Command,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct AgentSettings {
     pub kind: AgentKind,
     /// Empty means the kind's usual program.
@@ -77,7 +80,8 @@ impl Default for AgentSettings {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default = "SuiteSettings::of_command", deny_unknown_fields)]
 pub struct SuiteSettings {
     pub runner: Runner,
     /// Empty means the runner's usual command.
@@ -99,6 +103,11 @@ impl SuiteSettings {
             network: false,
             timeout: minutes(5),
         }
+    }
+
+    /// A `[[suite]]` that names no runner is judged by its command's exit code.
+    fn of_command() -> Self {
+        Self::new(Runner::Command)
     }
 }
 
@@ -136,7 +145,8 @@ pub enum CheckSeverity {
     Off,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct GateSettings {
     /// Further commands that must exit 0.
     pub checks: Vec<Vec<String>>,
@@ -165,7 +175,8 @@ impl Default for GateSettings {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct RalphSettings {
     /// Corrections per task, after the first try.
     pub max_attempts: u32,
@@ -177,7 +188,8 @@ impl Default for RalphSettings {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct DecisionSettings {
     pub ask_at: Severity,
     /// Globs, matched without regard to case.
@@ -224,12 +236,14 @@ pub enum MarkerStyle {
     Kiro,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct SpecSettings {
     pub markers: MarkerStyle,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct BudgetSettings {
     pub max_cost_usd: Option<f64>,
     pub max_tokens: Option<u64>,
@@ -256,7 +270,8 @@ pub enum SandboxBackend {
     Podman,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct SandboxSettings {
     pub mode: SandboxMode,
     pub backend: SandboxBackend,
@@ -268,7 +283,8 @@ pub struct SandboxSettings {
     pub writable: Vec<PathBuf>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct HttpSettings {
     pub listen: Option<SocketAddr>,
     /// Requests a minute for each client.
@@ -281,7 +297,8 @@ impl Default for HttpSettings {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct WebhookSettings {
     pub callback: Option<String>,
     pub research: Option<String>,
@@ -305,7 +322,8 @@ impl Default for WebhookSettings {
 }
 
 /// Paths relative to the project root.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct MemorySettings {
     pub insight_graph: PathBuf,
     pub rationales: PathBuf,

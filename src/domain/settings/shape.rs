@@ -1,0 +1,127 @@
+//! The kinds of value that a key can take.
+
+use std::time::Duration;
+
+use super::fault::Code;
+
+#[derive(Debug)]
+pub struct Key {
+    pub name: &'static str,
+    pub shape: Shape,
+    pub about: &'static str,
+    /// Replaces the code of any fault in the value.
+    pub code: Option<Code>,
+}
+
+impl Key {
+    pub const fn new(name: &'static str, shape: Shape, about: &'static str) -> Self {
+        Self { name, shape, about, code: None }
+    }
+
+    pub const fn coded(self, code: Code) -> Self {
+        Self { code: Some(code), ..self }
+    }
+}
+
+#[derive(Debug)]
+pub enum Shape {
+    Scalar(Scalar),
+    /// A program and its arguments, or `[]` for none.
+    Command,
+    /// A list of commands, none of them empty.
+    Commands,
+    List(Scalar),
+    Table(&'static [Key]),
+    /// Any number of tables, each under `[[name]]`.
+    Tables(&'static [Key]),
+    /// The root supervisor's children by name, each with a table of these keys.
+    Children(&'static [&'static str], &'static [Key]),
+    /// HTTP header names, each with the environment variable that holds its value.
+    Headers,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Scalar {
+    Flag,
+    /// Any string that a program can be given.
+    Argument,
+    /// A string that is not blank.
+    Name,
+    Word(&'static [&'static str]),
+    Integer {
+        least: u64,
+        most: u64,
+    },
+    Positive,
+    Duration {
+        most: Duration,
+    },
+    Size,
+    Glob,
+    Url,
+    Path,
+    ProjectDir,
+    ProjectFile,
+    Address,
+    Variable,
+    Shutdown,
+}
+
+/// The largest integer that TOML has.
+pub const UNBOUNDED: u64 = i64::MAX as u64;
+
+impl Scalar {
+    /// What is allowed, worded to follow "must be".
+    pub fn expected(self) -> String {
+        let text = match self {
+            Self::Word(words) => return format!("one of \"{}\"", words.join("\", \"")),
+            Self::Integer { least, most: UNBOUNDED } => {
+                return format!("a whole number, {least} or more");
+            }
+            Self::Integer { least, most } => {
+                return format!("a whole number from {least} to {most}");
+            }
+            Self::Duration { most } => {
+                let most = humantime::format_duration(most);
+                return format!("a duration such as \"90s\" or \"5m\", above 0 and at most {most}");
+            }
+            Self::Flag => "true or false",
+            Self::Argument => "a string with no NUL character",
+            Self::Name => "a string that is not blank",
+            Self::Positive => "a number above 0",
+            Self::Size => "a size such as \"512MiB\" or \"4GiB\", at least 1MiB",
+            Self::Glob => "a glob relative to the project root, such as \"docs/**\"",
+            Self::Url => "an http:// or https:// URL",
+            Self::Path => "a path",
+            Self::ProjectDir => "a folder in the project, relative to its root",
+            Self::ProjectFile => "a file in the project, relative to its root",
+            Self::Address => "an IP address and a port, such as \"127.0.0.1:7878\"",
+            Self::Variable => "the name of an environment variable, such as \"N8N_TOKEN\"",
+            Self::Shutdown => "a positive whole number of milliseconds, or \"brutal_kill\"",
+        };
+        text.to_owned()
+    }
+
+    /// The code of a value that has the right type and is still not allowed.
+    pub fn code(self) -> Code {
+        match self {
+            Self::Flag | Self::Name => Code::WrongType,
+            Self::Argument => Code::Command,
+            Self::Word(_) => Code::UnknownWord,
+            Self::Integer { .. } | Self::Positive => Code::OutOfRange,
+            Self::Duration { .. } => Code::Duration,
+            Self::Size => Code::Size,
+            Self::Glob => Code::Glob,
+            Self::Url => Code::Url,
+            Self::Path | Self::ProjectDir | Self::ProjectFile => Code::Path,
+            Self::Address => Code::Address,
+            Self::Variable => Code::Header,
+            Self::Shutdown => Code::Shutdown,
+        }
+    }
+
+    /// Whether a wrong value may well be a token, or hold one.
+    pub fn may_be_secret(self) -> bool {
+        matches!(self, Self::Url | Self::Variable)
+    }
+}
