@@ -1,7 +1,35 @@
 //! Judges an attempt: by its tests first, and then by its review.
+//!
+//! [`judge`] is a pure function of a [`Case`] and the test runs so far. When it needs the tests run
+//! in an altered copy of the project it says so with [`Halt::Needs`], and is called again.
 
+mod assessment;
+mod baseline;
+mod behaviour;
+mod case;
+mod comparison;
+mod copies;
+mod edits;
+mod environment;
+mod failures;
+mod flaky;
+mod frozen;
+mod judge;
+mod property_runs;
+mod report;
 mod review;
+#[cfg(test)]
+mod tests;
 mod verdict;
+mod warrant;
 
+pub use assessment::Assessment;
+pub use baseline::{Baseline, RedPolicy};
+pub use case::{Case, Demands};
+pub use copies::{Facts, Halt, Patch, Variant};
+pub use edits::TestEdits;
+pub use flaky::{absolve, rerun_candidates};
+pub use judge::{Judged, early_refusal, judge};
+pub use report::*;
 pub use review::*;
 pub use verdict::*;

@@ -1,7 +1,11 @@
 //! The answer of the `review` role.
 
+use std::fmt;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::domain::failure::{Failure, FailureSource};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -25,4 +29,36 @@ pub struct Review {
     /// The words of the spec that order an exception.
     #[serde(default)]
     pub warrant: Option<String>,
+}
+
+impl ReviewFinding {
+    fn is_about_style(&self) -> bool {
+        [&self.area, &self.severity].iter().any(|label| {
+            let label = label.trim().to_lowercase();
+            matches!(label.as_str(), "style" | "code style" | "formatting" | "naming" | "nit")
+        })
+    }
+}
+
+impl fmt::Display for ReviewFinding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({}): {}", self.area, self.severity, self.message)
+    }
+}
+
+impl Review {
+    /// Whether the work may go on. Style remarks alone are not a fail.
+    pub fn passes(&self) -> bool {
+        self.verdict == ReviewVerdict::Pass
+            || (!self.findings.is_empty()
+                && self.findings.iter().all(ReviewFinding::is_about_style))
+    }
+
+    pub(super) fn failure(&self) -> Failure {
+        let gravest = self.findings.iter().find(|finding| !finding.is_about_style());
+        let reason = gravest.map_or("it gave no reason", |finding| &finding.message);
+        let findings: Vec<_> = self.findings.iter().map(ToString::to_string).collect();
+        let message = format!("The review failed the work: {reason}");
+        Failure::new(FailureSource::Review, &message, &findings.join("\n"))
+    }
 }

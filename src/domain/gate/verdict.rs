@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::Assessment;
 use crate::domain::decision::Concern;
 use crate::domain::evidence::{Evidence, Witness};
 use crate::domain::failure::Failure;
@@ -25,8 +26,14 @@ pub enum Half {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Refusal {
     pub failure: Failure,
-    /// Files whose tests were tampered with, to be put back as they were before the task.
+    /// Files whose tests were tampered with, whose tests are to be put back as they were.
     pub undo: Vec<PathBuf>,
+}
+
+impl From<Failure> for Refusal {
+    fn from(failure: Failure) -> Self {
+        Self { failure, undo: Vec::new() }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,19 +41,6 @@ pub enum Verdict {
     Refused(Refusal),
     /// The tests do not rule the attempt out.
     Assessed(Assessment),
-}
-
-/// What the tests say of an attempt, before any review. It is saved with the run's state.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Assessment {
-    /// `None` when no test speaks for the task.
-    pub evidence: Option<Evidence>,
-    pub witnesses: Vec<Witness>,
-    /// Flaky tests, property counts and warnings, for the reviewer and the report.
-    pub notes: Vec<String>,
-    /// The test results in a few lines, for the reviewer.
-    pub results: String,
 }
 
 /// An attempt that counts, once a person has agreed to its concerns.
@@ -58,6 +52,9 @@ pub struct Approval {
     pub notes: Vec<String>,
     pub concerns: Vec<Concern>,
     pub registry: RegistryChange,
+    /// Whether the task added tests, even if no suite reports them one by one.
+    #[serde(default)]
+    pub added_tests: bool,
 }
 
 /// What a finished task does to the test registry.

@@ -133,7 +133,10 @@ fn describe(
 }
 
 /// The test that a runner reports as `reported`, which may name its scope and one of its cases.
-pub fn find<'a>(tests: &'a [SourceTest], reported: &str) -> Option<&'a SourceTest> {
+pub fn find<'a>(
+    tests: impl IntoIterator<Item = &'a SourceTest>,
+    reported: &str,
+) -> Option<&'a SourceTest> {
     let family = family_of(reported);
     let fit = |test: &SourceTest| {
         let is_named = [reported, family].iter().any(|name| ends_with_name(name, &test.name));
@@ -150,7 +153,7 @@ pub fn find<'a>(tests: &'a [SourceTest], reported: &str) -> Option<&'a SourceTes
         ))
     };
     tests
-        .iter()
+        .into_iter()
         .filter_map(|test| Some((fit(test)?, test)))
         .max_by_key(|(fit, _)| *fit)
         .map(|t| t.1)

@@ -1,0 +1,195 @@
+//! Joins what the tests say of an attempt with what its review says.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Approval, Refusal, RegistryChange, Review, warrant};
+use crate::domain::decision::{Concern, Severity, Trigger};
+use crate::domain::evidence::{Evidence, Witness};
+use crate::domain::failure::{Failure, FailureSource};
+use crate::domain::settings::ReviewPolicy;
+use crate::domain::text::{listed, one_line};
+
+const MAX_NAMED_TESTS: usize = 10;
+const MAX_WARRANT_CHARS: usize = 300;
+
+/// What the tests say of an attempt, before any review. It is saved with the run's state.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Assessment {
+    /// `None` when no test speaks for the task.
+    pub evidence: Option<Evidence>,
+    pub witnesses: Vec<Witness>,
+    /// Flaky tests, property counts and warnings, for the reviewer and the report.
+    pub notes: Vec<String>,
+    /// The test results in a few lines, for the reviewer.
+    pub results: String,
+    pub work: Work,
+    pub exceptions: Vec<Exception>,
+    pub registry: RegistryChange,
+    pub added_tests: bool,
+}
+
+/// What there is to review.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Work {
+    /// Changes that are meant to complete the task.
+    #[default]
+    Changes,
+    /// Failing tests, whose code is still to come.
+    FailingTests,
+    /// The failing tests of a task that was split in two. Its green half is reviewed.
+    RedHalf,
+    /// No change, in a task that calls for one. Only a review can find it already done.
+    Missing,
+    /// No change, in a task that only verifies.
+    Verification,
+    /// No change, in a checkpoint. The suite alone decides.
+    Checkpoint,
+}
+
+/// Something that the gate refuses or holds, unless the spec orders it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
+pub enum Exception {
+    /// Tests are gone or skipped.
+    Removed { tests: Vec<String>, refusal: Refusal },
+    /// New tests fail, in a task that is not known to be red.
+    MeantToFail { tests: Vec<String>, refusal: Refusal },
+    /// Tests as they were fail on the new code, or have lost assertions.
+    BehaviourChanged {
+        tests: Vec<String>,
+        paths: Vec<PathBuf>,
+        /// Whether their replacements fail on the old code.
+        is_replaced: bool,
+    },
+}
+
+impl Exception {
+    fn describe(&self) -> String {
+        let (what, tests) = match self {
+            Self::Removed { tests, .. } => ("Tests are gone or skipped", tests),
+            Self::MeantToFail { tests, .. } => ("New tests fail", tests),
+            Self::BehaviourChanged { tests, .. } => ("Tested behaviour has changed", tests),
+        };
+        format!("{what}: {}.", listed(tests, MAX_NAMED_TESTS))
+    }
+
+    /// The refusal that stands when there is no warrant.
+    pub(super) fn refusal(&self) -> Option<&Refusal> {
+        match self {
+            Self::Removed { refusal, .. } | Self::MeantToFail { refusal, .. } => Some(refusal),
+            Self::BehaviourChanged { .. } => None,
+        }
+    }
+
+    fn concern(&self, warrant: Option<&str>) -> Option<Concern> {
+        let (trigger, severity, paths, tests) = match self {
+            Self::MeantToFail { .. } => return None,
+            Self::Removed { tests, refusal } => {
+                (Trigger::TestsRemoved, Severity::High, &refusal.undo, tests)
+            }
+            Self::BehaviourChanged { tests, paths, is_replaced } => {
+                let is_sound = *is_replaced && warrant.is_some();
+                let severity = if is_sound { Severity::Medium } else { Severity::High };
+                (Trigger::BehaviourChanged, severity, paths, tests)
+            }
+        };
+        let order = match warrant {
+            Some(words) => format!("The spec says: \"{words}\""),
+            None => "No words of the spec were found to order it.".to_owned(),
+        };
+        let proof = match self {
+            Self::BehaviourChanged { is_replaced: false, .. } if warrant.is_some() => {
+                " The tests as they now are do not show the change: they pass on the old code."
+            }
+            _ => "",
+        };
+        let summary = format!("{}{proof} {order}", self.describe());
+        Some(Concern { trigger, severity, summary, paths: paths.clone(), breaking: tests.clone() })
+    }
+}
+
+impl Assessment {
+    pub fn needs_review(&self, policy: ReviewPolicy) -> bool {
+        match (policy, self.work) {
+            (ReviewPolicy::Off, _) | (_, Work::Checkpoint) => false,
+            _ if !self.exceptions.is_empty() => true,
+            (_, Work::RedHalf) => false,
+            (ReviewPolicy::Always, _) => true,
+            (ReviewPolicy::Auto, _) => self.evidence.is_none(),
+        }
+    }
+
+    /// What the reviewer is told of the tests.
+    pub fn review_brief(&self) -> String {
+        let mut lines = vec![self.results.clone()];
+        lines.extend(self.notes.iter().map(|note| format!("- {note}")));
+        lines.push(
+            match (self.work, self.evidence) {
+                (Work::FailingTests | Work::RedHalf, _) => {
+                    "This step only adds tests that fail. The code that passes them comes later, \
+                     so judge whether they test what the task asks, and fail for that reason."
+                }
+                (Work::Missing, _) => {
+                    "The attempt changed nothing. Pass it only if you have seen in the project's \
+                     files that all of the task is already done."
+                }
+                (Work::Verification | Work::Checkpoint, _) => {
+                    "This task need change nothing. Judge by these results and the project's files."
+                }
+                (Work::Changes, None) => {
+                    "No test speaks for this task, so it rests on your review."
+                }
+                (Work::Changes, Some(_)) => "",
+            }
+            .to_owned(),
+        );
+        lines
+            .extend(self.exceptions.iter().map(|it| format!("Needs a warrant. {}", it.describe())));
+        lines.retain(|line| !line.is_empty());
+        lines.join("\n")
+    }
+
+    /// Decides the attempt. `review` is `None` when none was due, and `ordered_text` is the spec as
+    /// a person left it.
+    #[expect(clippy::result_large_err, reason = "a refusal is as likely as an approval")]
+    pub fn conclude(
+        &self,
+        review: Option<&Review>,
+        ordered_text: &str,
+    ) -> Result<Approval, Refusal> {
+        let quote = review.and_then(|review| review.warrant.as_deref());
+        let warrant = quote
+            .filter(|_| !self.exceptions.is_empty())
+            .and_then(|quote| warrant::verified(quote, ordered_text))
+            .map(|words| one_line(&words, MAX_WARRANT_CHARS));
+        if warrant.is_none()
+            && let Some(refusal) = self.exceptions.iter().find_map(Exception::refusal)
+        {
+            return Err(refusal.clone());
+        }
+        match review {
+            Some(review) if !review.passes() => return Err(review.failure().into()),
+            None if self.work == Work::Missing => {
+                let message = "The attempt changed nothing. The task needs its work in the files.";
+                return Err(Failure::new(FailureSource::Gate, message, "").into());
+            }
+            _ => {}
+        }
+        let unproven = if review.is_some() { Evidence::Reviewed } else { Evidence::Unverified };
+        let concerns = self.exceptions.iter().filter_map(|it| it.concern(warrant.as_deref()));
+        let order = warrant.iter().map(|words| format!("Warrant: \"{words}\""));
+        let exceptions = self.exceptions.iter().map(Exception::describe).chain(order);
+        Ok(Approval {
+            evidence: self.evidence.unwrap_or(unproven),
+            witnesses: self.witnesses.clone(),
+            notes: self.notes.iter().cloned().chain(exceptions).collect(),
+            concerns: concerns.collect(),
+            registry: self.registry.clone(),
+            added_tests: self.added_tests,
+        })
+    }
+}

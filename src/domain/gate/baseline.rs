@@ -1,0 +1,214 @@
+//! How every test stood before a task.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::copies::{Facts, Halt, Variant};
+use super::{environment, frozen, property_runs};
+use crate::domain::error::{Error, ErrorCode};
+use crate::domain::suite::{FaultKind, SuiteFault, SuiteRun, TestId, TestResult, TestStatus};
+use crate::domain::text::{listed, one_line};
+
+/// How one test stood.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Standing {
+    Passed,
+    /// It passed, with fewer cases than a property test needs.
+    Thin,
+    /// It failed, as it was meant to, and is frozen.
+    Red,
+    /// It failed, and a person allowed that.
+    Known,
+}
+
+impl Standing {
+    pub fn is_passing(self) -> bool {
+        matches!(self, Self::Passed | Self::Thin)
+    }
+}
+
+/// What to do about tests that fail before the first task.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RedPolicy {
+    Stop,
+    /// Record them, and block only new failures.
+    Tolerate,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct SuiteStanding {
+    /// By file and name, so that no path is repeated. Tests with no known file are under "".
+    tests: BTreeMap<PathBuf, BTreeMap<String, Standing>>,
+    pub exit_code_only: bool,
+    /// Failures outside any one test that a person allowed.
+    pub known_faults: Vec<(FaultKind, Option<PathBuf>)>,
+}
+
+/// The test results that an attempt is compared with. Skipped tests are left out.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Baseline {
+    pub(super) suites: BTreeMap<String, SuiteStanding>,
+    /// The files that the registry lists as `new`.
+    pub(super) frozen: Vec<PathBuf>,
+    /// Those that fail as a whole, so that their tests have no results yet.
+    pub(super) unbuilt: Vec<PathBuf>,
+    /// Those that the step just before this one froze.
+    pub(super) just_frozen: Vec<PathBuf>,
+    /// The scripts that command suites start.
+    pub(super) scripts: Vec<PathBuf>,
+    pub(super) duration_ms: u64,
+}
+
+impl Baseline {
+    /// The baseline of a project as it is now. Only the tests in `frozen` files may fail.
+    pub fn take(
+        facts: &Facts,
+        frozen: &[PathBuf],
+        policy: RedPolicy,
+        min_property_runs: u64,
+    ) -> Result<Self, Halt> {
+        environment::check_usable(&facts.runs)?;
+        let view = frozen::view_without(frozen, &Self::default(), facts)?;
+        let is_red = |test: &TestResult| match &test.id.file {
+            Some(file) => Ok(frozen.contains(file)),
+            None if frozen.is_empty() => Ok(false),
+            None => facts
+                .in_copy(Variant::as_it_is(frozen))
+                .map(|runs| !runs.iter().flat_map(failed).any(|other| other.id == test.id)),
+        };
+        let mut baseline = Self::of_passing(view.runs, min_property_runs);
+        let mut unexpected = Vec::new();
+        for run in view.runs {
+            let found_before = unexpected.len();
+            for test in failed(run) {
+                let standing = if is_red(test)? { Standing::Red } else { Standing::Known };
+                unexpected.extend((standing == Standing::Known).then(|| test.id.to_string()));
+                baseline.set(&test.id, standing);
+            }
+            for fault in run.faults.iter().filter(|fault| !lies_in(&fault.file, &view.aside)) {
+                unexpected.push(format!("`{}` ({})", run.command, one_line(&fault.message, 300)));
+                baseline.allow(run, fault);
+            }
+            if policy == RedPolicy::Stop && unexpected.len() > found_before {
+                environment::check_sandbox(run)?;
+            }
+        }
+        if policy == RedPolicy::Stop && !unexpected.is_empty() {
+            let message = format!("tests fail before the task starts: {}", listed(unexpected, 20));
+            let hint = "Fix them, or pass --allow-red-baseline to block only new failures.";
+            return Err(Error::new(ErrorCode::RedBaseline, message, hint).into());
+        }
+        Ok(Self { frozen: frozen.to_vec(), unbuilt: view.aside, ..baseline })
+    }
+
+    /// The suites of `runs`, with the tests that passed.
+    pub(super) fn of_passing(runs: &[SuiteRun], min_property_runs: u64) -> Self {
+        let mut baseline = Self::default();
+        for run in runs {
+            baseline.suite_mut(&run.suite).exit_code_only = run.exit_code_only;
+            baseline.duration_ms += run.duration_ms;
+            baseline.scripts.extend(script_of(run));
+            for test in run.tests.iter().filter(|test| test.status == TestStatus::Passed) {
+                let is_thin = property_runs::shortfall(test, min_property_runs).is_some();
+                baseline.set(&test.id, if is_thin { Standing::Thin } else { Standing::Passed });
+            }
+        }
+        baseline
+    }
+
+    /// Whether the suite takes so long that the tests related to a change are worth running first.
+    pub fn is_slow(&self) -> bool {
+        self.duration_ms >= 10_000
+    }
+
+    /// Whether some frozen tests do not build yet.
+    pub fn has_unbuilt_tests(&self) -> bool {
+        !self.unbuilt.is_empty()
+    }
+
+    pub fn has_suites(&self) -> bool {
+        !self.suites.is_empty()
+    }
+
+    pub(super) fn has_exit_code_suite(&self) -> bool {
+        self.suites.values().any(|suite| suite.exit_code_only)
+    }
+
+    /// Whether this suite checked anything. Zero tests is neutral until a project has had one.
+    pub(super) fn had_tests(&self, suite: &str) -> bool {
+        self.suites.get(suite).is_some_and(|suite| {
+            suite.exit_code_only
+                || !(suite.tests.is_empty()
+                    && suite.known_faults.is_empty()
+                    && self.unbuilt.is_empty())
+        })
+    }
+
+    pub(super) fn standing(&self, id: &TestId) -> Option<Standing> {
+        let file = id.file.as_deref().unwrap_or(Path::new(""));
+        self.suites.get(&id.suite)?.tests.get(file)?.get(&id.name).copied()
+    }
+
+    pub(super) fn tests(&self) -> impl Iterator<Item = (TestId, Standing)> {
+        self.suites.iter().flat_map(|(suite, standing)| {
+            standing.tests.iter().flat_map(move |(file, tests)| {
+                let file = Some(file).filter(|file| !file.as_os_str().is_empty());
+                tests.iter().map(move |(name, it)| (TestId::new(suite, file.cloned(), name), *it))
+            })
+        })
+    }
+
+    pub(super) fn set(&mut self, id: &TestId, standing: Standing) {
+        let tests = self.suite_mut(&id.suite).tests.entry(id.file.clone().unwrap_or_default());
+        tests.or_default().insert(id.name.clone(), standing);
+    }
+
+    pub(super) fn allows(&self, run: &SuiteRun, fault: &SuiteFault) -> bool {
+        let known = self.suites.get(&run.suite).into_iter().flat_map(|suite| &suite.known_faults);
+        known.into_iter().any(|(kind, file)| *kind == fault.kind && *file == fault.file)
+    }
+
+    pub(super) fn allow(&mut self, run: &SuiteRun, fault: &SuiteFault) {
+        self.suite_mut(&run.suite).known_faults.push((fault.kind, fault.file.clone()));
+    }
+
+    /// The faults of `runs` that are neither known nor in one of the files `aside`.
+    pub(super) fn new_faults<'r>(
+        &self,
+        runs: &'r [SuiteRun],
+        aside: &[PathBuf],
+    ) -> Vec<(&'r SuiteRun, &'r SuiteFault)> {
+        let faults = runs.iter().flat_map(|run| run.faults.iter().map(move |fault| (run, fault)));
+        faults.filter(|(run, it)| !self.allows(run, it) && !lies_in(&it.file, aside)).collect()
+    }
+
+    fn suite_mut(&mut self, name: &str) -> &mut SuiteStanding {
+        self.suites.entry(name.to_owned()).or_default()
+    }
+}
+
+pub(super) fn failed(run: &SuiteRun) -> impl Iterator<Item = &TestResult> {
+    run.tests.iter().filter(|test| matches!(test.status, TestStatus::Failed(_)))
+}
+
+pub(super) fn lies_in(file: &Option<PathBuf>, files: &[PathBuf]) -> bool {
+    file.as_ref().is_some_and(|file| files.contains(file))
+}
+
+/// The project's own script that a suite's command starts, as in `sh check.sh` or `./check.sh`.
+fn script_of(run: &SuiteRun) -> Option<PathBuf> {
+    let words = shlex::split(run.command.rsplit(" && ").next()?)?;
+    let (program, arguments) = words.split_first()?;
+    let name = program.rsplit('/').next()?;
+    let script = match matches!(name, "sh" | "bash" | "node" | "python" | "python3") {
+        true => arguments.first().filter(|word| !word.starts_with('-'))?,
+        false => Some(program).filter(|word| word.contains('/'))?,
+    };
+    let path = run.dir.join(script);
+    Some(path.iter().filter(|part| *part != ".").collect())
+}

@@ -1,0 +1,137 @@
+//! One attempt as the gate sees it, and what its task demands.
+
+use super::{Baseline, Half, TestEdits, property_runs};
+use crate::domain::change::FileDiff;
+use crate::domain::checks::Phase;
+use crate::domain::settings::GateSettings;
+use crate::domain::spec::{Spec, Task, TaskKind, TaskStatus, TddPart};
+
+/// An attempt, with the state of the tests before its task.
+pub struct Case<'a> {
+    pub demands: Demands,
+    pub baseline: &'a Baseline,
+    pub diffs: &'a [FileDiff],
+    pub edits: TestEdits<'a>,
+}
+
+impl<'a> Case<'a> {
+    pub fn new(demands: Demands, baseline: &'a Baseline, diffs: &'a [FileDiff]) -> Self {
+        Self { demands, baseline, diffs, edits: TestEdits::new(diffs, &baseline.scripts) }
+    }
+}
+
+/// What the new tests of an attempt must do.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum NewTests {
+    /// Pass, if there are any.
+    #[default]
+    Pass,
+    /// Exist and pass.
+    Owed,
+    /// At least one must fail, as where a spec has a bug reproduced.
+    SomeFail,
+    /// Each must fail, as in test-first work.
+    AllFail,
+}
+
+/// Which frozen tests must pass.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Due {
+    #[default]
+    None,
+    /// At least one: further green tasks follow.
+    Some,
+    /// Those of the task's own red half.
+    Own,
+    All,
+}
+
+/// What a task demands of an attempt.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Demands {
+    pub kind: TaskKind,
+    pub half: Half,
+    pub phase: Phase,
+    pub new_tests: NewTests,
+    pub due: Due,
+    /// Whether the task's words leave room for tests that are meant to fail.
+    pub speaks_of_failing: bool,
+    pub min_property_runs: u64,
+    /// A lower count of cases that the spec orders.
+    pub ordered_property_runs: Option<u64>,
+}
+
+impl Demands {
+    /// The demands of a task by its kind, or of one half of it.
+    pub fn of(
+        spec: &Spec,
+        task: &Task,
+        half: Half,
+        settings: &GateSettings,
+        ordered_text: &str,
+    ) -> Self {
+        let (phase, new_tests, due) = match (half, task.tdd_part, task.kind) {
+            (Half::Red, ..) | (_, Some(TddPart::Red), _) => {
+                (Phase::Red, NewTests::AllFail, Due::None)
+            }
+            (Half::Green, ..) => (Phase::Green, NewTests::Pass, Due::Own),
+            (_, Some(TddPart::Green), _) => {
+                let due = if is_followed_by_green(spec, task) { Due::Some } else { Due::All };
+                (Phase::Green, NewTests::Pass, due)
+            }
+            (_, None, TaskKind::Red) => (Phase::Red, NewTests::SomeFail, Due::None),
+            _ => (Phase::Plain, NewTests::Pass, Due::None),
+        };
+        let text = Self::task_text(spec, task);
+        let lowercase = text.to_lowercase();
+        let signs = ["fail", "reproduc", "tdd", "test-first", "tests first", "red phase"];
+        let min = settings.min_property_runs;
+        Self {
+            kind: if task.tdd_part == Some(TddPart::Support) { TaskKind::Code } else { task.kind },
+            half,
+            phase,
+            new_tests,
+            due,
+            speaks_of_failing: signs.iter().any(|sign| lowercase.contains(sign)),
+            min_property_runs: min,
+            ordered_property_runs: property_runs::ordered(spec, &text, ordered_text, min),
+        }
+    }
+
+    /// The task is the spec's last, so no frozen test may still fail, unless all that the spec
+    /// does is write tests.
+    pub fn at_end_of(mut self, spec: &Spec) -> Self {
+        let is_parent =
+            |task: &Task| spec.tasks.iter().any(|t| t.parent_id.as_ref() == Some(&task.id));
+        let writes_code = |task: &Task| {
+            task.tdd_part == Some(TddPart::Green)
+                || (task.tdd_part.is_none() && task.kind == TaskKind::Code && !is_parent(task))
+        };
+        if self.phase != Phase::Red && spec.tasks.iter().any(writes_code) {
+            self.due = Due::All;
+        }
+        self
+    }
+
+    /// The task must add tests, as no other task has done it in its place.
+    pub fn owing_tests(mut self) -> Self {
+        if self.new_tests == NewTests::Pass && self.kind == TaskKind::Test {
+            self.new_tests = NewTests::Owed;
+        }
+        self
+    }
+
+    /// The words of a task, and those of its parents.
+    pub fn task_text(spec: &Spec, task: &Task) -> String {
+        let tasks = std::iter::once(task).chain(spec.ancestors(task));
+        tasks.map(|task| format!("{}\n{}\n", task.description, task.details)).collect()
+    }
+}
+
+fn is_followed_by_green(spec: &Spec, task: &Task) -> bool {
+    let later = spec.tasks.iter().skip_while(|other| other.id != task.id).skip(1);
+    let mut parts = later
+        .filter(|other| other.status != TaskStatus::Completed && !other.is_struck)
+        .filter_map(|other| other.tdd_part);
+    parts.find(|part| *part != TddPart::Support) == Some(TddPart::Green)
+}

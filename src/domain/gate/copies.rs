@@ -1,0 +1,154 @@
+//! Altered copies of the project, in which the tests are run again.
+
+use std::path::{Path, PathBuf};
+
+use super::Refusal;
+use super::edits::{Role, TestEdits};
+use crate::domain::change::{ChangeKind, FileDiff};
+use crate::domain::error::Error;
+use crate::domain::failure::Failure;
+use crate::domain::suite::{SuiteRun, TestId};
+use crate::domain::test_source::{self, Language, with_inline_tests_of, with_test_settings_of};
+
+/// Why the rules have no good verdict.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Halt {
+    /// They first need the results of this copy.
+    Needs(Variant),
+    Refused(Box<Refusal>),
+    /// The run cannot go on, through no fault of the attempt.
+    Error(Error),
+}
+
+impl From<Refusal> for Halt {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal.into())
+    }
+}
+
+impl From<Failure> for Halt {
+    fn from(failure: Failure) -> Self {
+        Refusal::from(failure).into()
+    }
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+/// Which side of the attempt a copy takes its code and its tests from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Mix {
+    /// New code and new tests.
+    AsItIs,
+    /// New code, with the tests and their configuration as they were.
+    OldTests,
+    /// The code as it was, with the new tests.
+    OldCode,
+}
+
+/// One altered copy.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Variant {
+    pub mix: Mix,
+    /// Files whose tests are left out, since they would keep the rest from building.
+    pub without: Vec<PathBuf>,
+}
+
+/// The test results gathered so far.
+#[derive(Debug, Clone, Default)]
+pub struct Facts {
+    /// Of the project itself.
+    pub runs: Vec<SuiteRun>,
+    /// The tests in `runs` that passed only when run again.
+    pub flaky: Vec<TestId>,
+    pub copies: Vec<(Variant, Vec<SuiteRun>)>,
+}
+
+impl Facts {
+    pub(super) fn in_copy(&self, variant: Variant) -> Result<&[SuiteRun], Halt> {
+        let found = self.copies.iter().find(|(other, _)| *other == variant);
+        found.map(|(_, runs)| runs.as_slice()).ok_or(Halt::Needs(variant))
+    }
+}
+
+/// What to do to one file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Patch {
+    /// Take it as it was before the task.
+    Before,
+    /// Take it as it is now.
+    Now,
+    Write(String),
+    Remove,
+}
+
+impl Patch {
+    /// Leaves out the tests of a file that has this text.
+    pub fn without_tests(path: &Path, text: &str) -> Self {
+        match Language::of(path) {
+            Language::Rust if !test_source::is_test_file(path) => {
+                Self::Write(with_inline_tests_of(text, ""))
+            }
+            // A manifest, a `mod` line or a command may name the file.
+            Language::Rust | Language::Shell => Self::Write(String::new()),
+            _ => Self::Remove,
+        }
+    }
+
+    /// The file with the tests or test settings that it had, if it also holds other work.
+    pub fn old_tests_in(diff: &FileDiff) -> Option<String> {
+        let is_inline = Language::of(&diff.path) == Language::Rust
+            && !test_source::is_test_file(&diff.path)
+            && !test_source::is_test_support(&diff.path);
+        let (before, after) = (diff.before.as_deref().unwrap_or_default(), diff.after.as_deref()?);
+        match is_inline {
+            true => Some(with_inline_tests_of(after, before)),
+            false => with_test_settings_of(&diff.path, after, before),
+        }
+    }
+}
+
+impl Variant {
+    pub(super) fn as_it_is(without: &[PathBuf]) -> Self {
+        Self { mix: Mix::AsItIs, without: without.to_vec() }
+    }
+
+    pub(super) fn old_tests(without: &[PathBuf]) -> Self {
+        Self { mix: Mix::OldTests, without: without.to_vec() }
+    }
+
+    pub(super) fn old_code(without: &[PathBuf]) -> Self {
+        Self { mix: Mix::OldCode, without: without.to_vec() }
+    }
+
+    /// Whether the copy is made of the project as it was before the task.
+    pub fn starts_from_before(&self) -> bool {
+        self.mix == Mix::OldCode
+    }
+
+    /// What turns that copy into this variant, apart from leaving out [`Self::without`].
+    pub fn patches<'a>(&self, edits: &TestEdits<'a>) -> Vec<(&'a Path, Patch)> {
+        let patch = |diff: &FileDiff, role: Role| match (self.mix, role, diff.kind) {
+            (Mix::AsItIs, ..) => None,
+            (Mix::OldTests, Role::Mixed, _) => Patch::old_tests_in(diff).map(Patch::Write),
+            (Mix::OldTests, Role::Tests, ChangeKind::Added) => {
+                Some(Patch::without_tests(&diff.path, ""))
+            }
+            (Mix::OldTests, _, ChangeKind::Added) => Some(Patch::Remove),
+            (Mix::OldTests, ..) => Some(Patch::Before),
+            (Mix::OldCode, Role::Mixed, _) => {
+                let (before, after) = (diff.after.clone(), diff.before.clone());
+                Patch::old_tests_in(&FileDiff { before, after, ..diff.clone() }).map(Patch::Write)
+            }
+            (Mix::OldCode, _, ChangeKind::Deleted) => Some(Patch::Remove),
+            (Mix::OldCode, ..) => Some(Patch::Now),
+        };
+        let touched = edits.touched.iter();
+        touched
+            .filter_map(|&(diff, role)| Some((diff.path.as_path(), patch(diff, role)?)))
+            .collect()
+    }
+}

@@ -1,0 +1,128 @@
+//! The test code on one side of a diff.
+
+use std::fmt;
+use std::path::Path;
+
+use super::Role;
+use crate::domain::suite::TestId;
+use crate::domain::test_source::{self, Assertion, SourceTest};
+
+/// One test in a changed file.
+#[derive(Debug)]
+pub struct Written<'a> {
+    pub path: &'a Path,
+    pub source: SourceTest,
+    pub assertions: Vec<Assertion>,
+    /// A test file whose tests cannot be told apart stands for one test, with a line for a line.
+    pub is_whole_file: bool,
+    text: &'a str,
+}
+
+impl Written<'_> {
+    pub fn is_named_as(&self, other: &Written) -> bool {
+        self.path == other.path
+            && self.source.name == other.source.name
+            && self.source.scope == other.source.scope
+    }
+
+    /// Whether `other` has all the lines of this one, in order, and more.
+    pub fn is_extended_by(&self, other: &Written) -> bool {
+        let mut lines = other.source.body.lines();
+        self.source.body != other.source.body
+            && self.source.body.lines().all(|line| lines.any(|other| other == line))
+    }
+}
+
+impl fmt::Display for Written<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.is_whole_file {
+            true => self.path.display().fmt(f),
+            false => write!(f, "{}::{}", self.path.display(), self.source.full_name()),
+        }
+    }
+}
+
+/// What lies around the tests of one file.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Frame {
+    imports: Vec<String>,
+    scaffold: Vec<String>,
+}
+
+impl Frame {
+    pub fn is_empty(&self) -> bool {
+        self.imports.is_empty() && self.scaffold.is_empty()
+    }
+}
+
+#[derive(Default)]
+pub struct Side<'a> {
+    pub tests: Vec<Written<'a>>,
+    /// The assertions that lie in no test.
+    pub helpers: Vec<(&'a Path, Assertion)>,
+    frames: Vec<(&'a Path, Frame)>,
+}
+
+impl<'a> Side<'a> {
+    pub fn read(&mut self, path: &'a Path, text: Option<&'a str>, role: Role) {
+        let Some(text) = text else { return };
+        let is_data =
+            role != Role::Tests && test_source::Language::of(path) == test_source::Language::Other;
+        if is_data {
+            return;
+        }
+        let mut code = test_source::test_code(path, text);
+        let is_whole_file = role == Role::Tests && code.tests.is_empty();
+        if is_whole_file {
+            code.assertions.iter_mut().for_each(|assertion| assertion.test = Some(0));
+            code.tests.push(SourceTest {
+                name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+                scope: Vec::new(),
+                line: 1,
+                span: 0..text.len(),
+                body: std::mem::take(&mut code.scaffold).join("\n"),
+                comments: Vec::new(),
+                has_assertion: code.can_fail,
+                is_property: false,
+            });
+        }
+        let first = self.tests.len();
+        let written =
+            |source| Written { path, source, assertions: Vec::new(), is_whole_file, text };
+        self.tests.extend(code.tests.into_iter().map(written));
+        for assertion in code.assertions {
+            match assertion.test.and_then(|index| self.tests.get_mut(first + index)) {
+                Some(test) => test.assertions.push(assertion),
+                None => self.helpers.push((path, assertion)),
+            }
+        }
+        self.frames.push((path, Frame { imports: code.imports, scaffold: code.scaffold }));
+    }
+
+    pub fn frame_of(&self, path: &Path) -> Option<&Frame> {
+        self.frames.iter().find(|(other, _)| *other == path).map(|(_, frame)| frame)
+    }
+
+    pub fn scaffold(&self) -> impl Iterator<Item = &String> {
+        self.frames.iter().flat_map(|(_, frame)| &frame.scaffold)
+    }
+
+    /// The index of the test that a runner reports as `id`.
+    pub fn locate(&self, id: &TestId) -> Option<usize> {
+        let candidates = || {
+            let in_file = |test: &&Written| id.file.as_deref().is_none_or(|file| file == test.path);
+            self.tests.iter().filter(in_file)
+        };
+        let told_apart = candidates().filter(|test| !test.is_whole_file).map(|test| &test.source);
+        let whole_files = || candidates().filter(|test| test.is_whole_file);
+        let own_name = id.name.rsplit("::").next().unwrap_or_default();
+        let source = test_source::find(told_apart, &id.name).or_else(|| {
+            let is_named =
+                |test: &&Written| id.file.is_some() || id.name.contains(&test.source.name);
+            let named = whole_files().filter(is_named).max_by_key(|test| test.source.name.len());
+            let found = named.or_else(|| whole_files().find(|test| test.text.contains(own_name)));
+            found.map(|test| &test.source)
+        })?;
+        self.tests.iter().position(|test| std::ptr::eq(&test.source, source))
+    }
+}

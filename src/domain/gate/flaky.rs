@@ -1,0 +1,50 @@
+//! Gives an ordinary test that fails one more chance.
+
+use super::Baseline;
+use super::baseline::{failed, lies_in};
+use crate::domain::suite::{FaultKind, SuiteRun, TestId, TestResult, TestStatus};
+
+/// The failed tests that are worth one rerun. There are none if any failure is certain: a
+/// counterexample is never flaky, and a suite that hangs would only hang again.
+pub fn rerun_candidates(runs: &[SuiteRun], is_expected: impl Fn(&TestId) -> bool) -> Vec<TestId> {
+    let failures: Vec<_> = runs.iter().flat_map(failed).filter(|it| !is_expected(&it.id)).collect();
+    let mut faults = runs.iter().flat_map(|run| &run.faults);
+    let is_hung = faults.any(|fault| fault.kind == FaultKind::Timeout);
+    if is_hung || failures.iter().any(|test| is_falsified(test)) {
+        return Vec::new();
+    }
+    failures.into_iter().map(|test| test.id.clone()).collect()
+}
+
+fn is_falsified(test: &TestResult) -> bool {
+    let has_input = matches!(&test.status, TestStatus::Failed(failure)
+        if failure.counterexample.is_some() || failure.seed.is_some());
+    has_input || test.property_runs.is_some()
+}
+
+/// Takes over the results of the `candidates` that passed in `rerun`, and names them.
+pub fn absolve(runs: &mut [SuiteRun], candidates: &[TestId], rerun: &[SuiteRun]) -> Vec<TestId> {
+    let mut flaky = Vec::new();
+    for test in runs.iter_mut().flat_map(|run| &mut run.tests) {
+        let mut again = rerun.iter().flat_map(|run| &run.tests);
+        if candidates.contains(&test.id)
+            && let Some(passed) =
+                again.find(|it| it.id == test.id && it.status == TestStatus::Passed)
+        {
+            test.clone_from(passed);
+            flaky.push(test.id.clone());
+        }
+    }
+    flaky
+}
+
+impl Baseline {
+    /// Whether a failure of this test is no surprise, and so not worth a rerun.
+    pub fn expects_failure(&self, id: &TestId) -> bool {
+        self.standing(id).map_or(lies_in(&id.file, &self.frozen), |it| !it.is_passing())
+    }
+
+    pub fn saw_pass(&self, id: &TestId) -> bool {
+        self.standing(id).is_some_and(super::baseline::Standing::is_passing)
+    }
+}

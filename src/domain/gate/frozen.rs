@@ -1,0 +1,142 @@
+//! The rules for red tests: they may fail until they are due, and nobody may touch them.
+
+use std::path::{Path, PathBuf};
+
+use super::baseline::{Baseline, Standing, lies_in};
+use super::case::{Case, Due};
+use super::comparison::Comparison;
+use super::copies::{Facts, Halt, Variant};
+use super::edits::Written;
+use super::{Refusal, failures};
+use crate::domain::checks::Phase;
+use crate::domain::suite::{FaultKind, Runner, SuiteFault, SuiteOutcome, SuiteRun};
+use crate::domain::text::listed;
+
+/// The results to judge by, and the files whose tests are missing from them.
+pub struct View<'f> {
+    pub runs: &'f [SuiteRun],
+    pub aside: Vec<PathBuf>,
+}
+
+/// Whether tests that are meant to fail could be all that is behind these faults.
+pub fn could_be_red(faults: &[(&SuiteRun, &SuiteFault)]) -> bool {
+    !faults.is_empty()
+        && faults.iter().all(|(_, fault)| {
+            !matches!(
+                fault.kind,
+                FaultKind::Timeout | FaultKind::Prepare | FaultKind::MissingRunner
+            )
+        })
+}
+
+/// The files at fault, if they are all among `files` and kept no other file from running.
+pub fn confined_to(faults: &[(&SuiteRun, &SuiteFault)], files: &[PathBuf]) -> Option<Vec<PathBuf>> {
+    let own_file = |(run, fault): &(&SuiteRun, &SuiteFault)| {
+        let is_compiled = matches!(run.runner, Runner::Cargo | Runner::Nextest | Runner::Go);
+        fault.file.clone().filter(|file| !is_compiled && files.contains(file))
+    };
+    faults.iter().map(own_file).collect()
+}
+
+/// The project's results, without those of the `excused` files that fail as a whole.
+pub fn view_without<'f>(
+    excused: &[PathBuf],
+    baseline: &Baseline,
+    facts: &'f Facts,
+) -> Result<View<'f>, Halt> {
+    let faults = baseline.new_faults(&facts.runs, &[]);
+    if excused.is_empty() || !could_be_red(&faults) {
+        return Ok(View { runs: &facts.runs, aside: Vec::new() });
+    }
+    Ok(match confined_to(&faults, excused) {
+        Some(aside) => View { runs: &facts.runs, aside },
+        None => View { runs: facts.in_copy(Variant::as_it_is(excused))?, aside: excused.to_vec() },
+    })
+}
+
+/// The frozen files whose tests must all pass now.
+pub fn due_files<'a>(case: &Case<'a>) -> &'a [PathBuf] {
+    match case.demands.due {
+        Due::None | Due::Some => &[],
+        Due::Own if !case.baseline.just_frozen.is_empty() => &case.baseline.just_frozen,
+        Due::Own | Due::All => &case.baseline.frozen,
+    }
+}
+
+/// Refuses an edit to a frozen test. Tests may be added beside it, and a test in a frozen file
+/// that already passed is an ordinary one.
+pub fn check_untouched(case: &Case) -> Result<(), Halt> {
+    let Case { baseline, edits, .. } = case;
+    let is_frozen = |test: &Written| {
+        let in_file =
+            baseline.tests().filter(|(id, _)| id.file.as_deref().is_none_or(|f| f == test.path));
+        let own =
+            in_file.filter(|(id, _)| edits.fate_of(id).is_some_and(|it| std::ptr::eq(it.0, test)));
+        let standings: Vec<_> = own.map(|(_, standing)| standing).collect();
+        let is_unbuilt = baseline.unbuilt.iter().any(|file| file == test.path);
+        standings.contains(&Standing::Red)
+            || (is_unbuilt && (standings.is_empty() || test.is_whole_file))
+    };
+    let is_kept = |old: &Written, new: &Written| {
+        let may_grow = old.is_whole_file && case.demands.phase != Phase::Green;
+        old.is_named_as(new)
+            && (old.source.body == new.source.body || (may_grow && old.is_extended_by(new)))
+    };
+    let touched: Vec<_> = (edits.fates())
+        .filter(|(old, _)| baseline.frozen.iter().any(|file| file == old.path))
+        .filter(|(old, new)| !new.is_some_and(|new| is_kept(old, new)) && is_frozen(old))
+        .map(|(old, _)| old)
+        .collect();
+    if touched.is_empty() {
+        return Ok(());
+    }
+    let names: Vec<_> = touched.iter().map(ToString::to_string).collect();
+    let mut undo: Vec<_> = touched.iter().map(|test| test.path.to_owned()).collect();
+    undo.dedup();
+    Err(refusal(&names, undo).into())
+}
+
+pub fn refusal(tests: &[String], undo: Vec<PathBuf>) -> Refusal {
+    let remedy = "They have been put back. Make them pass by changing the code.";
+    let failure =
+        failures::of_tampering("Frozen tests were changed or kept from running", tests, remedy);
+    Refusal { failure, undo }
+}
+
+/// Refuses while a frozen test that is due does not pass.
+pub fn check_due(case: &Case, view: &View, comparison: &Comparison) -> Result<(), Halt> {
+    let due = due_files(case);
+    let mut red = comparison.failing(|standing| standing == Some(Standing::Red));
+    let lacks_progress = case.demands.due == Due::Some && comparison.fixed().is_empty();
+    red.retain(|test| {
+        lacks_progress || lies_in(&test.id.file, due) || (test.id.file.is_none() && !due.is_empty())
+    });
+    if let Some(failure) = failures::of_tests(&red) {
+        return Err(failure.into());
+    }
+    let unbuilt = due.iter().filter(|file| case.baseline.unbuilt.contains(file));
+    let unseen: Vec<_> = unbuilt.filter(|file| !was_seen_to_pass(file, view, comparison)).collect();
+    if unseen.is_empty() {
+        return Ok(());
+    }
+    let files = listed(unseen.iter().map(|file| file.display()), 10);
+    let failure =
+        failures::of_gate(&format!("The frozen tests in {files} did not run. They must pass."));
+    Err(Refusal { failure, undo: case.edits.steering_files().map(Path::to_owned).collect() }.into())
+}
+
+/// The frozen files in which nothing fails any more.
+pub fn promotable(case: &Case, view: &View, comparison: &Comparison) -> Vec<PathBuf> {
+    let failing = comparison.failing(|standing| standing != Some(Standing::Known));
+    let is_green = |file: &&PathBuf| {
+        !view.aside.contains(file)
+            && !failing.iter().any(|test| test.id.file.as_ref().is_none_or(|it| it == *file))
+            && was_seen_to_pass(file, view, comparison)
+    };
+    case.baseline.frozen.iter().filter(is_green).cloned().collect()
+}
+
+fn was_seen_to_pass(file: &Path, view: &View, comparison: &Comparison) -> bool {
+    view.runs.iter().any(|run| run.exit_code_only && run.outcome() == SuiteOutcome::Passed)
+        || comparison.passing().any(|(test, _)| test.id.file.as_deref().is_none_or(|it| it == file))
+}

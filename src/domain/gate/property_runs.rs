@@ -1,0 +1,109 @@
+//! Holds property tests to a minimum count of cases.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Case;
+use super::baseline::Standing;
+use super::comparison::Comparison;
+use crate::domain::failure::{Failure, FailureSource};
+use crate::domain::spec::Spec;
+use crate::domain::suite::{PropertyRuns, TestResult};
+use crate::domain::text::listed;
+
+static COUNT: LazyLock<Regex> = LazyLock::new(|| {
+    let setting =
+        r"(?:num_?runs|max_examples|with_cases|proptest_cases|cases)[`\s]*(?:[:=(]|to|of)[`\s]*";
+    let unit = r"(?:\w+ )?(?:iterations|runs|cases|examples)";
+    Regex::new(&format!(r"(?-u){setting}(\d[\d,]*)|\b(\d[\d,.]*)\** {unit}\b"))
+        .expect("a valid pattern")
+});
+const TOPICS: &[&str] =
+    &["propert", "numruns", "num_runs", "max_examples", "proptest", "fast-check", "hypothesis"];
+
+/// The count of a property test that tried fewer than `min` cases and had more to try.
+pub fn shortfall(test: &TestResult, min: u64) -> Option<u64> {
+    match test.property_runs {
+        Some(PropertyRuns::Counted(count)) if count < min => Some(count),
+        _ => None,
+    }
+}
+
+/// A count below `min` that a person ordered: in the task's own words, or else for the whole spec.
+pub fn ordered(spec: &Spec, task_text: &str, ordered_text: &str, min: u64) -> Option<u64> {
+    let is_on_topic = |text: &str| {
+        let text = text.to_lowercase();
+        TOPICS.iter().any(|topic| text.contains(topic))
+    };
+    let lowest = |lines: &mut dyn Iterator<Item = &str>| {
+        let lines = lines.filter(|line| line.contains(|c: char| c.is_ascii_digit()));
+        let counts = lines.flat_map(|line| counts_in(line).map(move |count| (line, count)));
+        let written =
+            counts.filter(|(line, count)| *count > 0 && ordered_text.contains(line.trim()));
+        written.map(|(_, count)| count).min()
+    };
+    let own = is_on_topic(task_text).then(|| lowest(&mut task_text.lines())).flatten();
+    let general = || {
+        let source = &spec.source;
+        let documents = source.requirements.iter().chain(&source.design);
+        let is_prose = |line: &&str| !line.starts_with([' ', '\t']) && !line.contains("] ");
+        let lines = documents.flat_map(|file| file.text.lines());
+        let lines = lines.chain(source.tasks.text.lines().filter(is_prose));
+        let may_order = |line: &&str| {
+            ["iterations", "uns", "ases", "xamples"].iter().any(|word| line.contains(word))
+        };
+        lowest(&mut lines.filter(may_order).filter(|line| is_on_topic(line)))
+    };
+    own.or_else(general).filter(|count| *count < min)
+}
+
+fn counts_in(line: &str) -> std::vec::IntoIter<u64> {
+    let line = line.to_lowercase();
+    let number = |found: regex::Captures| {
+        let digits = found.get(1).or(found.get(2))?;
+        // In "Property 3 runs on every commit", 3 is no count.
+        let is_name = line[..digits.start()].trim_end().ends_with("property");
+        digits.as_str().replace(',', "").parse().ok().filter(|_| !is_name)
+    };
+    COUNT.captures_iter(&line).filter_map(number).collect::<Vec<_>>().into_iter()
+}
+
+/// Refuses a property test that this attempt added or lowered to too few cases, and returns notes
+/// on the counts of the rest.
+pub fn check(case: &Case, comparison: &Comparison) -> Result<Vec<String>, Box<Failure>> {
+    let min = case.demands.min_property_runs;
+    let least = case.demands.ordered_property_runs.unwrap_or(min);
+    let mut notes = Vec::new();
+    let mut unknown = Vec::new();
+    for (test, standing) in comparison.passing() {
+        match shortfall(test, min) {
+            Some(_) if standing == Some(Standing::Thin) => {}
+            Some(count) if count >= least => {
+                notes.push(format!("{} ran {count} cases; the spec orders {least}.", test.id));
+            }
+            Some(count) => {
+                let message = format!(
+                    "The property test {} ran {count} cases, and must run at least {least}.",
+                    test.id
+                );
+                let mut failure = Failure::new(FailureSource::Gate, &message, "");
+                (failure.failed_test, failure.tag) = (Some(test.id.to_string()), test.tag.clone());
+                return Err(failure.into());
+            }
+            None if standing.is_some_and(Standing::is_passing) => {}
+            None => {
+                let is_property =
+                    || case.edits.written_now(&test.id).is_some_and(|it| it.is_property);
+                if test.property_runs.map_or_else(is_property, |runs| runs == PropertyRuns::Unknown)
+                {
+                    unknown.push(&test.id);
+                }
+            }
+        }
+    }
+    if !unknown.is_empty() {
+        notes.push(format!("The count of cases is not known for {}.", listed(unknown, 5)));
+    }
+    Ok(notes)
+}
