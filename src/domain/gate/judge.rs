@@ -8,7 +8,9 @@ use super::case::{Case, Due, NewTests};
 use super::comparison::Comparison;
 use super::copies::{Facts, Halt, Variant};
 use super::frozen::{self, View};
-use super::{Refusal, RegistryChange, Tally, behaviour, environment, failures, property_runs};
+use super::{
+    Half, Refusal, RegistryChange, Tally, behaviour, environment, failures, property_runs,
+};
 use crate::domain::change::{is_lockfile, is_manifest};
 use crate::domain::checks::Phase;
 use crate::domain::evidence::{Evidence, Witness};
