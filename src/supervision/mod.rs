@@ -69,6 +69,8 @@ mod policy;
 mod pool;
 mod roster;
 mod supervisor;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 pub use builder::{ChildConfig, SupervisorBuilder, SupervisorConfig};

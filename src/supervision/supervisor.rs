@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, RpcReplyPort};
+use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, RpcReplyPort, SupervisionEvent};
 
 use super::budget::Limits;
 use super::builder::SupervisorBuilder;
@@ -185,6 +185,17 @@ impl Actor for SupervisorActor {
                 let _ = report.set(gave_up);
             }
         }
+        Ok(())
+    }
+
+    /// Children's exits come as [`Request::Exited`]. Ractor's default would stop the supervisor
+    /// when a stranger that had linked itself to it ended.
+    async fn handle_supervisor_evt(
+        &self,
+        _: ActorRef<Request>,
+        _: SupervisionEvent,
+        _: &mut Children,
+    ) -> Result<(), ActorProcessingErr> {
         Ok(())
     }
 
