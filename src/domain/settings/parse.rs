@@ -28,7 +28,7 @@ pub fn parse<S: DeserializeOwned>(file: &Path, bytes: &[u8]) -> Result<(Settings
         let readable = String::from_utf8_lossy(bytes.get(..fault.at).unwrap_or_default());
         invalid(file, &Lines::of(&readable), vec![fault])
     })?;
-    let lines = Lines::of(&text);
+    let mut lines = Lines::of(&text);
     let (root, syntax_errors) = DeTable::parse_recoverable(&text);
     let (mut values, mut value_faults) = Reader::read(&text, root.get_ref());
 
@@ -41,6 +41,7 @@ pub fn parse<S: DeserializeOwned>(file: &Path, bytes: &[u8]) -> Result<(Settings
     let mut faults: Vec<Fault> =
         syntax_errors.iter().map(|error| syntax_fault(error, &lines, root.get_ref())).collect();
     faults.retain(|fault| broken_lines.insert(lines.number_at(fault.at)));
+    lines.secrets.extend(value_faults.iter().filter(|f| f.is_secret).map(|fault| fault.at));
     value_faults.retain(|fault| !broken_lines.contains(&lines.number_at(fault.at)));
     faults.append(&mut value_faults);
 
@@ -105,14 +106,13 @@ fn syntax_fault(error: &toml::de::Error, lines: &Lines, root: &DeTable) -> Fault
 
 fn invalid(file: &Path, lines: &Lines, mut faults: Vec<Fault>) -> Error {
     faults.sort_by_key(|fault| fault.at);
-    let secrets: Vec<usize> = faults.iter().filter(|f| f.is_secret).map(|f| f.at).collect();
     let count = faults.len();
     let diagnostic = |fault: Fault| Diagnostic {
         severity: Level::Error,
         code: fault.code.to_string(),
         file: file.to_owned(),
         line: lines.number_at(fault.at),
-        source_line: lines.shown_at(fault.at, &secrets),
+        source_line: lines.shown_at(fault.at),
         message: fault.message,
         hint: one_line(&fault.hint, MAX_HINT_CHARS),
     };
@@ -133,12 +133,14 @@ fn invalid(file: &Path, lines: &Lines, mut faults: Vec<Fault>) -> Error {
 struct Lines<'a> {
     text: &'a str,
     starts: Vec<usize>,
+    /// The offsets of values that are not to be shown.
+    secrets: BTreeSet<usize>,
 }
 
 impl<'a> Lines<'a> {
     fn of(text: &'a str) -> Self {
         let later = text.match_indices('\n').map(|(at, _)| at + 1);
-        Self { text, starts: [0].into_iter().chain(later).collect() }
+        Self { text, starts: [0].into_iter().chain(later).collect(), secrets: BTreeSet::new() }
     }
 
     /// Counted from 1.
@@ -146,12 +148,12 @@ impl<'a> Lines<'a> {
         self.starts.partition_point(|start| *start <= offset)
     }
 
-    /// The line that holds `offset`, up to the first of the `secrets` that lies in it.
-    fn shown_at(&self, offset: usize, secrets: &[usize]) -> String {
+    /// The line that holds `offset`, up to the first secret in it.
+    fn shown_at(&self, offset: usize) -> String {
         let number = self.number_at(offset);
         let start = self.starts.get(number - 1).copied().unwrap_or_default();
         let end = self.starts.get(number).copied().unwrap_or(self.text.len());
-        let secret = secrets.iter().find(|at| (start..end).contains(at));
+        let secret = self.secrets.range(start..end).next();
         let shown = self.text.get(start..secret.copied().unwrap_or(end)).unwrap_or_default();
         let ellipsis = if secret.is_some() { "…" } else { "" };
         one_line(&format!("{shown}{ellipsis}"), MAX_LINE_CHARS)
