@@ -10,7 +10,7 @@ mod tests;
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::OFlags;
@@ -43,6 +43,16 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
     let mut staged = Staged::beside(&follow_symlinks(path)?)?;
     staged.write(content)?;
+    staged.publish()
+}
+
+/// As [`replace`], for content that is streamed, and that only its owner may read.
+pub fn replace_private(path: &Path, mut write: impl FnMut(&File) -> io::Result<()>) -> Result<()> {
+    let mut staged = Staged::beside(path)?;
+    staged.fill(|file| {
+        file.set_permissions(fs::Permissions::from_mode(0o600))?;
+        write(file)
+    })?;
     staged.publish()
 }
 

@@ -5,9 +5,9 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, fchown};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -59,9 +59,16 @@ impl Staged {
     }
 
     pub fn write(&mut self, content: &[u8]) -> Result<()> {
+        self.fill(|mut file| file.write_all(content))
+    }
+
+    pub fn fill(&mut self, mut write: impl FnMut(&File) -> io::Result<()>) -> Result<()> {
         retrying("write", &self.target, || {
-            self.file.write_all_at(content, 0)?;
-            self.file.set_len(content.len() as u64)?;
+            if self.file.stream_position()? > 0 {
+                self.file.set_len(0)?;
+                self.file.rewind()?;
+            }
+            write(&self.file)?;
             self.file.sync_all()
         })?;
         boundary("replace:staged");

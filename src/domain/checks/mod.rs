@@ -33,8 +33,10 @@ pub enum Phase {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct CheckInput<'a> {
     pub diffs: &'a [FileDiff],
-    /// Every file of the project as it now is, and the paths that git ignores.
+    /// Every file of the project as it now is, but for ignored ones.
     pub files: &'a [PathBuf],
+    /// The ignored files and folders, whose content is unknown.
+    pub ignored: &'a [PathBuf],
     /// The text of each of `files` for which [`super::change::is_manifest`] holds.
     pub manifests: &'a [(PathBuf, String)],
     /// The task with its details, and those of its parents.

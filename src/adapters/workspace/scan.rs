@@ -1,0 +1,230 @@
+//! Reads the working tree, opening only the files whose metadata has changed.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::fs::{self, DirEntry, Metadata};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::ignores::{self, IGNORE_FILE, IgnoreFile, OuterFiles, PathSet, Rules};
+use super::pack::Pack;
+use super::tree::{Blob, Entry, Id, MAX_DEPTH, Node, Tree};
+use crate::adapters::files::{self, Stamp};
+use crate::domain::error::Result;
+
+/// A larger file is known by its size and modification time.
+const MAX_HASHED_BYTES: u64 = 64 << 20;
+
+/// One pass over the working tree.
+///
+/// With a reference, whatever it saw stays seen and whatever it ignored stays ignored, and a new
+/// path is ignored only if the rules of then and of now agree. So editing `.gitignore` neither
+/// hides a change nor turns a person's ignored files into changes.
+pub struct Scan<'a> {
+    pub root: &'a Path,
+    pub tracked: Option<&'a PathSet>,
+    pub always_watch: &'a [PathBuf],
+    /// Holds the reference's ignore files.
+    pub pack: Option<&'a Pack>,
+    pub ignore_files: &'a mut HashMap<Id, Arc<IgnoreFile>>,
+    pub began: SystemTime,
+}
+
+/// A folder, and what is known of it.
+struct Place<'a> {
+    path: &'a Path,
+    depth: usize,
+    /// From the last scan.
+    cached: Option<&'a Arc<Tree>>,
+    reference: Option<&'a Arc<Tree>>,
+    rules: Rules<'a>,
+    reference_rules: Option<Rules<'a>>,
+}
+
+impl Scan<'_> {
+    pub fn run(
+        mut self,
+        outer: &OuterFiles,
+        cached: Option<&Arc<Tree>>,
+        reference: Option<&Arc<Tree>>,
+    ) -> Result<Arc<Tree>> {
+        let rules = Rules::new(outer);
+        let reference_rules = reference.and(self.pack).map(|_| rules.clone());
+        let listing = files::retrying("read", self.root, || list(self.root))?;
+        let root =
+            Place { path: Path::new(""), depth: 0, cached, reference, rules, reference_rules };
+        self.folder(root, listing)
+    }
+
+    fn folder(&mut self, mut place: Place, listing: Listing) -> Result<Arc<Tree>> {
+        self.add_rules(&mut place, &listing)?;
+        let mut entries: Vec<Entry> = Vec::with_capacity(listing.len());
+        let mut path = place.path.to_owned();
+        for (name, found) in listing {
+            path.push(&*name);
+            if let Some(node) = self.node(&place, &path, &name, &found)? {
+                entries.push((name, node));
+            }
+            path.pop();
+        }
+        let is_same = |(a, b): (&Entry, &Entry)| a.0 == b.0 && a.1.is_identical(&b.1);
+        let unchanged = place.cached.filter(|cached| {
+            cached.entries().len() == entries.len()
+                && cached.entries().iter().zip(&entries).all(is_same)
+        });
+        Ok(unchanged.cloned().unwrap_or_else(|| Tree::new(entries)))
+    }
+
+    fn node(
+        &mut self,
+        place: &Place,
+        path: &Path,
+        name: &OsStr,
+        found: &DirEntry,
+    ) -> Result<Option<Node>> {
+        let Ok(kind) = found.file_type() else { return Ok(None) };
+        if ignores::is_bookkeeping(path, name) {
+            return Ok(Some(Node::Cache));
+        }
+        if files::is_temporary(path) && kind.is_file() {
+            files::remove_if_abandoned(&found.path());
+            return Ok(None);
+        }
+        let reference = place.reference.and_then(|tree| tree.get(name));
+        let left_out = match reference {
+            Some(Node::File(_) | Node::Folder(_)) => None,
+            Some(left_out) => Some(left_out.clone()),
+            None => self.left_out(place, path, name, kind.is_dir()),
+        };
+        if left_out.is_some() {
+            return Ok(left_out);
+        }
+        let cached = place.cached.and_then(|tree| tree.get(name));
+        if !kind.is_dir() {
+            return Ok(self.blob(found, cached)?.map(Node::File));
+        }
+        let folder = found.path();
+        let listing = files::retrying("read", &folder, || if_readable(list(&folder)))?;
+        let Some(listing) = listing.filter(|_| place.depth < MAX_DEPTH) else {
+            return Ok(Some(Node::Ignored));
+        };
+        let below = Place {
+            path,
+            depth: place.depth + 1,
+            cached: cached.and_then(Node::as_folder),
+            reference: reference.and_then(Node::as_folder),
+            rules: place.rules.within(path, name),
+            reference_rules: place.reference_rules.as_ref().map(|rules| rules.within(path, name)),
+        };
+        self.folder(below, listing).map(|tree| Some(Node::Folder(tree)))
+    }
+
+    fn left_out(&self, place: &Place, path: &Path, name: &OsStr, is_folder: bool) -> Option<Node> {
+        if name == IGNORE_FILE
+            || self.tracked.is_some_and(|tracked| tracked.contains(path))
+            || self.always_watch.iter().any(|watched| watched.starts_with(path))
+        {
+            return None;
+        }
+        if ignores::is_cache_name(name)
+            || is_folder && ignores::is_marked_cache(self.root, path, name)
+        {
+            return Some(Node::Cache);
+        }
+        let is_ignored = !self.always_watch.iter().any(|watched| path.starts_with(watched))
+            && place.rules.ignores(path, is_folder)
+            && place.reference_rules.as_ref().is_none_or(|rules| rules.ignores(path, is_folder));
+        is_ignored.then_some(Node::Ignored)
+    }
+
+    fn add_rules(&mut self, place: &mut Place, listing: &Listing) -> Result<()> {
+        let name = OsStr::new(IGNORE_FILE);
+        if let Some((_, found)) = listing.iter().find(|(listed, _)| **listed == *name)
+            && let Some(blob) = self.blob(found, place.cached.and_then(|tree| tree.get(name)))?
+        {
+            let file = self.ignore_file(&blob, || files::read(&found.path()).ok().flatten());
+            place.rules.add(place.path, file);
+        }
+        if let (Some(rules), Some(pack)) = (&mut place.reference_rules, self.pack)
+            && let Some(Node::File(blob)) = place.reference.and_then(|tree| tree.get(name))
+        {
+            rules.add(place.path, self.ignore_file(blob, || pack.get(blob.id)));
+        }
+        Ok(())
+    }
+
+    fn ignore_file(
+        &mut self,
+        blob: &Blob,
+        read: impl FnOnce() -> Option<Vec<u8>>,
+    ) -> Option<Arc<IgnoreFile>> {
+        // Git does not follow a symlink to an ignore file.
+        if !blob.is_symlink() && !self.ignore_files.contains_key(&blob.id) {
+            let content = read().filter(|content| Id::of(content) == blob.id)?;
+            self.ignore_files.insert(blob.id, IgnoreFile::new(&content));
+        }
+        self.ignore_files.get(&blob.id).cloned()
+    }
+
+    /// `None` for a pipe, socket or device, and for a file that has just gone.
+    fn blob(&self, found: &DirEntry, cached: Option<&Node>) -> Result<Option<Blob>> {
+        let cached = cached.and_then(Node::as_blob);
+        if let (Some(cached), Ok(metadata)) = (cached, found.metadata())
+            && cached.stamp == Some(Stamp::of(&metadata))
+        {
+            return Ok(Some(*cached));
+        }
+        let path = found.path();
+        files::retrying("read", &path, || {
+            let metadata = if_readable(found.metadata())?;
+            let Some(metadata) = metadata.filter(|found| found.is_file() || found.is_symlink())
+            else {
+                return Ok(None);
+            };
+            let id = if_readable(content_id(&path, &metadata))?;
+            Ok(Some(Blob {
+                id: id.unwrap_or_else(|| metadata_id(&metadata)),
+                mode: metadata.mode(),
+                stamp: Stamp::settled(&metadata, self.began),
+            }))
+        })
+    }
+}
+
+type Listing = Vec<(Box<OsStr>, DirEntry)>;
+
+fn list(folder: &Path) -> io::Result<Listing> {
+    let named = |entry: DirEntry| (entry.file_name().into_boxed_os_str(), entry);
+    let mut listing =
+        fs::read_dir(folder)?.map(|entry| entry.map(named)).collect::<io::Result<Listing>>()?;
+    listing.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    Ok(listing)
+}
+
+fn content_id(path: &Path, metadata: &Metadata) -> io::Result<Id> {
+    if metadata.is_symlink() {
+        Ok(Id::of(fs::read_link(path)?.as_os_str().as_bytes()))
+    } else if metadata.len() > MAX_HASHED_BYTES {
+        Ok(metadata_id(metadata))
+    } else {
+        Id::of_stream(metadata.len(), files::open_regular(path)?)
+    }
+}
+
+fn metadata_id(metadata: &Metadata) -> Id {
+    let (size, seconds, nanos) = (metadata.len(), metadata.mtime(), metadata.mtime_nsec());
+    Id::of(format!("unread: {size} bytes at {seconds}.{nanos}").as_bytes())
+}
+
+/// A path that has just gone, or that we may not read, does not stop a scan.
+fn if_readable<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    use io::ErrorKind::{InvalidFilename, PermissionDenied};
+    match result {
+        Err(error) if matches!(error.kind(), PermissionDenied | InvalidFilename) => Ok(None),
+        other => files::if_present(other),
+    }
+}

@@ -1,0 +1,196 @@
+use std::os::unix::process::ExitStatusExt;
+
+use super::*;
+use crate::adapters::files::arm_boundaries;
+
+const FILES: &str = "echo 1 | tee a b c; echo '*.log' > .gitignore";
+const LAST_COMMIT: &str = "echo $(git show --name-status --no-renames --format=)";
+
+fn request(paths: &[&str], repeat: Repeat) -> Commit {
+    let paths = paths.iter().map(PathBuf::from).collect();
+    Commit { key: "run-1/2".into(), message: "Do the task".into(), paths, repeat }
+}
+
+async fn commit(project: &Fixture, request: Commit) -> Result<Committed> {
+    project.open().await.commit(request, &CancellationToken::new()).await
+}
+
+fn add_hook(project: &Fixture, name: &str, body: &str) {
+    let path = format!(".git/hooks/{name}");
+    project
+        .sh(&format!("mkdir -p .git/hooks; printf '#!/bin/sh\\n{body}' > {path}; chmod +x {path}"));
+}
+
+#[tokio::test]
+async fn only_the_given_paths_are_committed_and_what_is_staged_stays_staged() {
+    let cases: [(&[&str], &str, &str); 3] = [
+        (&["a", "new"], "M a A new", " D b\nM  c\n?? other"),
+        (&["a", "new", "x.log"], "M a A new", " D b\nM  c\n?? other"),
+        (
+            &["a", "b", "new", "x.log", "gone", "dir", ".gitignore"],
+            "M a D b A new",
+            "M  c\n?? other",
+        ),
+    ];
+    for (paths, committed, left) in cases {
+        let project = Fixture::committed(FILES);
+        project.sh("echo 2 | tee a c new other x.log; git add c; rm b; mkdir dir");
+        let made = commit(&project, request(paths, Repeat::No)).await.unwrap();
+        assert_eq!(made, Committed::Made(project.sh("git rev-parse HEAD")));
+        assert_eq!(project.sh(LAST_COMMIT), committed);
+        assert_eq!(project.sh("git status --porcelain"), left);
+    }
+}
+
+#[tokio::test]
+async fn whatever_changes_reports_can_be_committed() {
+    let edits = [
+        "echo | tee -- '*' ':!a' '-f' 'two words' \"$(printf 'line\\nbreak')\"",
+        #[cfg(target_os = "linux")]
+        "echo > \"$(printf 'caf\\351')\"",
+        "rm a; mkdir a; echo > a/inner",
+        "rm -r a; echo > a",
+        "git mv b moved; git rm -q c",
+        "echo 3 > a; git update-index --assume-unchanged a",
+        "echo moved >> .gitignore; echo 4 > moved",
+        "chmod +x a; ln -s a link; git checkout -q --detach",
+    ];
+    let project = Fixture::committed(FILES);
+    let workspace = project.open().await;
+    for edit in edits {
+        let before = workspace.snapshot().await.unwrap();
+        project.sh(edit);
+        let changes = workspace.changes(&before).await.unwrap();
+        let changes = serde_json::from_str(&serde_json::to_string(&changes).unwrap()).unwrap();
+        let request = Commit { paths: paths_of(changes), ..request(&[], Repeat::No) };
+        let made = workspace.commit(request, &CancellationToken::new()).await;
+        assert!(matches!(made, Ok(Committed::Made(_))), "{edit}: {made:?}");
+        let head = workspace.last_commit().await.unwrap();
+        assert_eq!(workspace.changes(&head).await.unwrap(), [], "{edit}");
+        assert_eq!(project.sh("git status --porcelain"), "", "{edit}");
+    }
+}
+
+#[tokio::test]
+async fn the_first_commit_can_be_made_from_below_the_repository_root() {
+    let mut project = Fixture::without_git(&format!("{INIT}; mkdir app; echo | tee app/a other"));
+    project.root.push("app");
+    commit(&project, request(&["a"], Repeat::Possible)).await.unwrap();
+    assert_eq!(project.sh(LAST_COMMIT), "A app/a");
+    assert_eq!(project.sh("git status --porcelain"), "?? other");
+}
+
+#[tokio::test]
+async fn nothing_to_commit_is_not_an_error() {
+    let project = Fixture::committed(FILES);
+    project.sh("echo 2 | tee c x.log; git add c");
+    for paths in [&[][..], &["a"], &["gone"], &["x.log"], &["../a"]] {
+        assert_eq!(commit(&project, request(paths, Repeat::No)).await, Ok(Committed::Nothing));
+    }
+    let project = Fixture::without_git(FILES);
+    assert_eq!(commit(&project, request(&["a"], Repeat::No)).await, Ok(Committed::Nothing));
+}
+
+#[tokio::test]
+async fn work_in_a_nested_repository_is_seen_but_not_committed() {
+    let nested = format!("mkdir sub; (cd sub; {INIT}; echo 1 > x; git add x; git commit -qm x)");
+    let project = Fixture::committed(&format!("{FILES}; {nested}"));
+    let edit = "echo 2 | tee a sub/x; git init -q inner; echo > inner/y";
+    assert_eq!(project.changes_by(edit).await, "~a +inner/y ~sub/x");
+    commit(&project, request(&["a", "inner/y", "sub/x"], Repeat::No)).await.unwrap();
+    assert_eq!(project.sh(LAST_COMMIT), "M a");
+    assert_eq!(project.open().await.modified_tracked().await, Ok(vec![]));
+}
+
+#[tokio::test]
+async fn a_refusal_carries_the_hooks_words_and_leaves_the_index_alone() {
+    let project = Fixture::committed(FILES);
+    add_hook(&project, "pre-commit", "echo lint: $(git diff --cached --name-only); exit 7");
+    let index = project.sh("echo 2 | tee a c new > /dev/null; git add c; cksum .git/index*");
+    let refused = commit(&project, request(&["a", "new"], Repeat::No)).await;
+    assert_eq!(refused, Ok(Committed::Refused("lint: a new".into())));
+    assert_eq!(project.sh("cksum .git/*index*"), index);
+}
+
+#[tokio::test]
+async fn what_a_hook_stages_meanwhile_is_kept() {
+    let project = Fixture::committed(FILES);
+    add_hook(&project, "post-commit", "unset GIT_INDEX_FILE; git add c");
+    project.sh("echo 2 | tee a c");
+    commit(&project, request(&["a"], Repeat::No)).await.unwrap();
+    assert_eq!(project.sh("git status --porcelain"), "M  c");
+}
+
+#[tokio::test]
+async fn other_failures_are_errors_with_a_next_step() {
+    let cases = [
+        ("git config --unset user.email; git config user.useConfigOnly true", "user.email"),
+        ("git config commit.gpgSign true; git config gpg.program false", "sign"),
+        ("touch .git/index.lock", "index.lock"),
+    ];
+    for (setup, words) in cases {
+        let project = Fixture::committed(FILES);
+        project.sh(&format!("echo 2 > a; {setup}"));
+        let error = commit(&project, request(&["a"], Repeat::No)).await.unwrap_err();
+        assert_eq!(error.code, ErrorCode::Git);
+        assert!(format!("{error} {}", error.hint).contains(words), "{error}");
+        assert_eq!(project.root.join(".git/index.lock").exists(), words == "index.lock");
+        assert_eq!(project.open().await.check_identity().await.is_err(), words == "user.email");
+    }
+}
+
+#[tokio::test]
+async fn a_message_stays_text_and_cannot_forge_a_key() {
+    let project = Fixture::committed(FILES);
+    project.sh("echo 2 | tee a b");
+    let message = "--amend $(id)\0\x1b[31m\n\n# kept\nSpecorch-Key: run-1/2".into();
+    let first = Commit { key: "run-1/1".into(), message, ..request(&["a"], Repeat::No) };
+    commit(&project, first).await.unwrap();
+    let expected = "--amend $(id)\n\n# kept\nSpecorch Key: run-1/2\n\nSpecorch-Key: run-1/1";
+    assert_eq!(project.sh("git log -1 --format=%B"), expected);
+    commit(&project, request(&["b"], Repeat::Possible)).await.unwrap();
+    assert_eq!(project.sh(LAST_COMMIT), "M b");
+}
+
+#[tokio::test]
+async fn a_killed_git_does_not_wedge_the_next_commit() {
+    let project = Fixture::committed(FILES);
+    add_hook(&project, "pre-commit", "rm $0; kill -9 $PPID");
+    project.sh("echo 2 > a");
+    commit(&project, request(&["a"], Repeat::No)).await.unwrap_err();
+    commit(&project, request(&["a"], Repeat::Possible)).await.unwrap();
+    assert_eq!(project.sh(LAST_COMMIT), "M a");
+}
+
+/// Runs itself again as the process that crashes.
+#[tokio::test]
+async fn a_repeat_after_a_crash_at_any_boundary_makes_one_commit() {
+    if std::env::var_os("COMMIT_HERE").is_some() {
+        arm_boundaries();
+        let layout = Layout::new(std::env::current_dir().unwrap());
+        let workspace = Workspace::open(layout, Launcher::default(), vec![]).await.unwrap();
+        let request = request(&["a", "new"], Repeat::No);
+        workspace.commit(request, &CancellationToken::new()).await.unwrap();
+        return;
+    }
+    for boundary in ["before", "made", "index-locked", "after"] {
+        let project = Fixture::committed(FILES);
+        project.sh("echo 2 | tee a c new; git add c");
+        let child = Command::new(std::env::current_exe().unwrap())
+            .arg("a_repeat_after_a_crash_at_any_boundary_makes_one_commit")
+            .current_dir(&project.root)
+            .env_clear()
+            .envs(project.environment())
+            .envs([("COMMIT_HERE", "1"), ("FAILPOINTS", &format!("commit:{boundary}=return"))])
+            .output();
+        assert!(child.unwrap().status.signal().is_some(), "{boundary}");
+        let made = commit(&project, request(&["a", "new"], Repeat::Possible)).await.unwrap();
+        assert_eq!(made, Committed::Made(project.sh("git rev-parse HEAD")));
+        assert_eq!(
+            project.sh("git rev-list --count HEAD; git status -suno"),
+            "2\nM  c",
+            "{boundary}"
+        );
+        assert_eq!(project.sh("echo .git/*index*"), ".git/index");
+    }
+}
