@@ -27,7 +27,8 @@ async fn kills_lose_no_entry_and_double_none() {
     for n in 0..1_000 {
         courier.post(entry(n));
         if n % 20 == 0 {
-            tree.kill("log").unwrap();
+            // Between two incarnations there is none to kill.
+            let _ = tree.kill("log");
         }
         if n % 50 == 0 {
             courier.flush().await.unwrap();

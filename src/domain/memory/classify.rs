@@ -47,6 +47,7 @@ const MISSING: Rule = (
         "missing go.sum entry",
         "is not in std",
         // Shells and loaders
+        "cannot be started",
         "command not found",
         "executable file not found",
         "error while loading shared libraries",
@@ -129,11 +130,6 @@ const CRASH: Rule = (
 
 /// The class of `failure`.
 pub fn classify(failure: &Failure) -> ErrorType {
-    diagnose(failure).0
-}
-
-/// The class of `failure`, and the line that shows it, if one does.
-pub(super) fn diagnose(failure: &Failure) -> (ErrorType, Option<&str>) {
     let (rules, otherwise): (&[Rule], _) = match failure.source {
         FailureSource::Spec => (&[], ErrorType::InvalidSpec),
         FailureSource::Agent => (&[], ErrorType::RuntimeError),
@@ -152,22 +148,31 @@ pub(super) fn diagnose(failure: &Failure) -> (ErrorType, Option<&str>) {
     // The message comes before the stack, which also holds source lines and further failures.
     [&failure.message, &failure.stack]
         .into_iter()
-        .find_map(|text| first_match(rules, text))
-        .map_or((otherwise, None), |(class, line)| (class, Some(line)))
+        .map(|text| without_test_name(text, failure).to_ascii_lowercase())
+        .find_map(|text| rules.iter().find(|&&rule| text.lines().any(|line| shows(rule, line))))
+        .map_or(otherwise, |&(class, _)| class)
 }
 
-fn first_match<'a>(rules: &[Rule], text: &'a str) -> Option<(ErrorType, &'a str)> {
-    let lowered = text.to_ascii_lowercase();
-    rules.iter().find_map(|&rule| {
-        let (line, _) = text.lines().zip(lowered.lines()).find(|(_, line)| shows(rule, line))?;
-        Some((rule.0, line))
-    })
+/// Whether a line of output names a fault that the rules know.
+pub(super) fn names_a_fault(line: &str) -> bool {
+    let line = line.to_ascii_lowercase();
+    [ASSERTION, MISSING, COMPILATION, CRASH].into_iter().any(|rule| shows(rule, &line))
+}
+
+/// A name such as "throws a TypeError" says nothing of how its test failed.
+pub(super) fn without_test_name(text: &str, failure: &Failure) -> String {
+    match &failure.failed_test {
+        // A name of one word, such as `sum`, may be the code's too.
+        Some(name) if name.contains([' ', '_', ':', '/']) => text.replace(name, "TEST"),
+        Some(name) if !name.is_empty() && text.starts_with(name) => text.replacen(name, "TEST", 1),
+        _ => text.to_owned(),
+    }
 }
 
 fn shows((class, phrases): Rule, line: &str) -> bool {
     let has_shape = match class {
         // pytest: `assert 1 == 2`
-        ErrorType::TestFailure => line.starts_with("assert "),
+        ErrorType::TestFailure => line.starts_with("assert ") || line.contains(": assert "),
         // dash: `sh: 1: tsc: not found`
         ErrorType::MissingDependency => line.contains("sh: ") && line.ends_with(": not found"),
         _ => false,

@@ -2,30 +2,28 @@
 
 use std::collections::BTreeSet;
 
-use super::classify::diagnose;
+use super::classify::{classify, names_a_fault, without_test_name};
 use super::entry::name_of;
-use crate::domain::failure::Failure;
+use crate::domain::failure::{Failure, FailureSource};
 use crate::domain::text::one_line;
 
 const MAX_CHARS: usize = 200;
-const MESSAGE_LINES: usize = 3;
+const MAX_LINES: usize = 3;
 
 /// The failure's class and first words, without paths, numbers, addresses or the test's name.
 pub fn signature(failure: &Failure) -> String {
-    let (class, evidence) = diagnose(failure);
-    let mut lines: Vec<&str> =
-        failure.message.lines().filter(|line| says_something(line)).take(MESSAGE_LINES).collect();
-    // A message such as "the build failed" would make all build failures one.
-    lines.extend(evidence.filter(|line| !lines.contains(line)));
-
-    let test = failure.failed_test.as_deref().unwrap_or_default();
-    let mut text = lines.join(" ");
-    // A name of one word, such as `sum`, is as likely to be the code's.
-    if test.contains([' ', '_', ':', '/']) {
-        text = text.replace(test, "TEST");
-    }
-    let words: Vec<String> = text.split_whitespace().map(normalised).collect();
-    one_line(&format!("{}: {}", name_of(&class), words.join(" ")), MAX_CHARS)
+    let lines = match failure.source {
+        // Their message is mostly the suite's command, which all its failures share.
+        FailureSource::Build | FailureSource::Suite if !failure.stack.trim().is_empty() => {
+            let is_fault = |line: &&str| line.starts_with("error") || names_a_fault(line);
+            let fault = telling_lines(&failure.stack).find(is_fault);
+            fault.map_or_else(|| first_lines(&failure.stack), str::to_owned)
+        }
+        _ => first_lines(&failure.message),
+    };
+    let words: Vec<_> =
+        without_test_name(&lines, failure).split_whitespace().map(normalised).collect();
+    one_line(&format!("{}: {}", name_of(&classify(failure)), words.join(" ")), MAX_CHARS)
 }
 
 /// How alike two signatures are, from 0 to 1: the share of their words that both have.
@@ -38,10 +36,18 @@ pub(super) fn likeness(a: &str, b: &str) -> f64 {
     a.intersection(&b).count() as f64 / a.union(&b).count().max(1) as f64
 }
 
-fn says_something(line: &str) -> bool {
-    let line = line.trim();
-    let is_location = line.starts_with("at ") || line.starts_with("thread '");
-    !is_location && line.chars().any(char::is_alphanumeric)
+fn first_lines(text: &str) -> String {
+    telling_lines(text).take(MAX_LINES).collect::<Vec<_>>().join(" ")
+}
+
+/// The lines that are more than a place, or a summary that any failure would have.
+fn telling_lines(text: &str) -> impl Iterator<Item = &str> {
+    const NOISE: [&str; 6] =
+        ["at ", "thread '", "# ", "FAIL\t", "Compiling ", "error: could not compile"];
+    let tells = |line: &&str| {
+        line.contains(char::is_alphanumeric) && !NOISE.iter().any(|start| line.starts_with(start))
+    };
+    text.lines().map(str::trim).filter(tells)
 }
 
 fn normalised(word: &str) -> String {

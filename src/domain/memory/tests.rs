@@ -111,6 +111,8 @@ fn p22_each_runners_wording_gets_its_class() {
         (Suite, "the suite wrote no report", RuntimeError),
         (Check, "src/a.ts(1,7): error TS2322: Type 'string' is not assignable", CompilationError),
         (Check, "sh: 1: tsc: not found", MissingDependency),
+        (Build, "The suite `pytest` cannot be started", MissingDependency),
+        (Test, "t failed: assert 'KeyError' == 'ok'", TestFailure),
         (Check, "a test was skipped", TestFailure),
         (Review, "a TypeError is possible", TestFailure),
         (Agent, "the agent fell silent", RuntimeError),
@@ -122,6 +124,11 @@ fn p22_each_runners_wording_gets_its_class() {
     }
     let further = Failure::new(Test, "KeyError: 'a'", "AssertionError: in another test");
     assert_eq!(classify(&further), RuntimeError);
+    let named = failure("throws a TypeError failed: got 1");
+    assert_eq!(
+        classify(&Failure { failed_test: Some("throws a TypeError".into()), ..named }),
+        TestFailure
+    );
 }
 
 #[test]
@@ -137,7 +144,11 @@ fn a_signature_leaves_out_what_varies() {
     assert_eq!(first, of("sums_up", "expected -7 to be 8 (/home/b/c.js:1:1) 0xbeef 3ms"));
 
     let build = |stack| signature(&Failure::new(FailureSource::Build, "the build failed", stack));
-    assert_ne!(build("error[E0308]: mismatched types"), build("error[E0425]: cannot find value"));
+    let cargo =
+        "   Compiling a v0.1.0\nwarning: unused\nerror: expected `;`\nerror: could not compile `a`";
+    assert_eq!(build(cargo), "compilation_error: error: expected `;`");
+    let go = "# example.com/a\n./a.go:5:2: undefined: total\nFAIL\texample.com/a [build failed]";
+    assert_eq!(build(go), "compilation_error: PATH undefined: total");
     assert_ne!(build("Cannot find module '@a/b'"), build("Cannot find module '@a/c'"));
 }
 

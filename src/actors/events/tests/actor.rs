@@ -65,7 +65,8 @@ async fn kills_lose_no_event_and_no_subscriber() {
     for n in 0..1_000 {
         courier.post(event(EventType::TaskStarted, 1, n));
         if n % 20 == 0 {
-            service.tree.kill("events").unwrap();
+            // Between two incarnations there is none to kill.
+            let _ = service.tree.kill("events");
         }
         if n % 50 == 0 {
             courier.flush().await.unwrap();
