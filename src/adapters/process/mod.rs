@@ -14,6 +14,8 @@ mod os;
 mod outlets;
 mod running;
 mod spec;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use std::time::Duration;

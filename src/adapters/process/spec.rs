@@ -8,6 +8,8 @@ use std::process::ExitStatus;
 use std::time::Duration;
 use std::{fmt, io};
 
+use crate::domain::text::one_line;
+
 /// One command. It never passes through a shell.
 #[derive(Debug, Clone)]
 pub struct ProcessSpec {
@@ -82,6 +84,14 @@ impl ProcessSpec {
         Self { transcript: path.into(), ..self }
     }
 
+    /// `dir` without symbolic links.
+    pub fn real_dir(&self) -> Result<PathBuf, LaunchError> {
+        self.dir.canonicalize().map_err(|cause| {
+            let cause = format!("cannot enter {}: {cause}", self.dir.display());
+            LaunchError::Io(self.program(), io::Error::other(cause))
+        })
+    }
+
     /// The program's name, for messages.
     pub fn program(&self) -> String {
         self.argv.first().map(|name| name.to_string_lossy().into_owned()).unwrap_or_default()
@@ -147,6 +157,14 @@ pub struct Finished {
     /// The head and tail, redacted.
     pub stderr: String,
     pub duration: Duration,
+}
+
+impl Finished {
+    /// Why a helper failed, in a line: its own first words, or else how it ended.
+    pub fn complaint(&self) -> String {
+        let said = self.stderr.lines().find(|line| !line.trim().is_empty());
+        said.map_or_else(|| format!("it {}", self.ending), |line| one_line(line, 200))
+    }
 }
 
 /// Why a command did not start. Each variant holds the program's name.

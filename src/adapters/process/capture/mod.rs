@@ -1,13 +1,17 @@
 //! Turns output of any size into bounded lines, a head and a tail, and a transcript.
 
 mod excerpt;
+mod keys;
 mod lines;
+#[cfg(test)]
+mod tests;
 mod transcript;
 
 use std::path::Path;
 use std::time::Duration;
 
 use self::excerpt::Excerpt;
+use self::keys::KeyFilter;
 use self::lines::WholeLines;
 use self::transcript::Transcript;
 use super::spec::{Ending, Finished, Stream};
@@ -26,12 +30,26 @@ pub struct Block<'a> {
     pub redacted: &'a str,
 }
 
+/// What is kept of one stream.
+struct Channel {
+    lines: WholeLines,
+    keys: KeyFilter,
+    excerpt: Excerpt,
+}
+
+impl Channel {
+    fn new(max_line: usize) -> Self {
+        let (lines, excerpt) = (WholeLines::new(max_line), Excerpt::new(EXCERPT_HALF));
+        Self { lines, keys: KeyFilter::default(), excerpt }
+    }
+}
+
 /// What is kept of one command's output.
 pub struct Capture {
     redactor: Redactor,
     transcript: Option<Transcript>,
-    stdout: (WholeLines, Excerpt),
-    stderr: (WholeLines, Excerpt),
+    stdout: Channel,
+    stderr: Channel,
 }
 
 impl Capture {
@@ -39,8 +57,8 @@ impl Capture {
         Self {
             redactor,
             transcript: transcript.and_then(Transcript::open),
-            stdout: (WholeLines::new(MAX_STDOUT_LINE), Excerpt::new(EXCERPT_HALF)),
-            stderr: (WholeLines::new(MAX_STDERR_LINE), Excerpt::new(EXCERPT_HALF)),
+            stdout: Channel::new(MAX_STDOUT_LINE),
+            stderr: Channel::new(MAX_STDERR_LINE),
         }
     }
 
@@ -58,7 +76,7 @@ impl Capture {
 
     pub fn finish(mut self, ending: Ending, duration: Duration) -> Finished {
         self.flush(|_| {});
-        let (stdout, stderr) = (self.stdout.1.into_text(), self.stderr.1.into_text());
+        let (stdout, stderr) = (self.stdout.excerpt.into_text(), self.stderr.excerpt.into_text());
         Finished { ending, stdout, stderr, duration }
     }
 
@@ -69,12 +87,12 @@ impl Capture {
         mut on_block: impl FnMut(Block),
         feed: impl FnOnce(&mut WholeLines, &mut dyn FnMut(&str)),
     ) {
-        let (lines, excerpt) = match stream {
+        let Channel { lines, keys, excerpt } = match stream {
             Stream::Stdout => &mut self.stdout,
             Stream::Stderr => &mut self.stderr,
         };
         feed(lines, &mut |raw| {
-            let redacted = self.redactor.redact(raw);
+            let redacted = self.redactor.redact(keys.skip_rest_of_key(raw));
             excerpt.push(&redacted);
             if let Some(transcript) = &mut self.transcript {
                 transcript.push(&redacted);

@@ -35,12 +35,17 @@ impl Launcher {
         }
     }
 
-    /// The variables that the command would get, apart from `PWD` and our marks.
-    pub fn environment_of(&self, spec: &ProcessSpec) -> BTreeMap<OsString, OsString> {
-        let mut environment = match &self.environment {
+    /// The variables from which every child's environment starts.
+    pub fn environment(&self) -> BTreeMap<OsString, OsString> {
+        match &self.environment {
             Some(environment) => BTreeMap::clone(environment),
             None => std::env::vars_os().collect(),
-        };
+        }
+    }
+
+    /// The variables that the command would get, apart from `PWD` and our marks.
+    pub fn environment_of(&self, spec: &ProcessSpec) -> BTreeMap<OsString, OsString> {
+        let mut environment = self.environment();
         for (name, value) in &spec.env {
             match value {
                 Some(value) => environment.insert(name.clone(), value.clone()),
@@ -70,10 +75,7 @@ impl Launcher {
         guard: Guard,
         leftovers: Leftovers,
     ) -> Result<(Running, Outlets), LaunchError> {
-        let dir = spec.dir.canonicalize().map_err(|cause| {
-            let cause = format!("cannot enter {}: {cause}", spec.dir.display());
-            LaunchError::Io(spec.program(), io::Error::other(cause))
-        })?;
+        let dir = spec.real_dir()?;
         let program = self.locate(spec)?;
         let started = self.spawn(spec, &program, &dir, guard, leftovers).await;
         started.map_err(|cause| LaunchError::new(spec, cause))
