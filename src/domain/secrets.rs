@@ -90,6 +90,11 @@ impl Redactor {
         Self { values: values.into() }
     }
 
+    /// Whether the whole of `value` is one of the known secrets.
+    pub fn is_secret(&self, value: &str) -> bool {
+        self.values.iter().any(|secret| secret == value)
+    }
+
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
         for value in self.values.iter() {

@@ -1,61 +1,166 @@
 //! Confines suites and checks, which run code that nobody has read yet.
+//!
+//! [`rules`] decides what a command sees, as a [`view`]; [`bubblewrap`] or a [`container`] engine
+//! builds it; [`limits`] bounds what the command uses.
 
+mod argv;
+mod bubblewrap;
+mod container;
+mod credentials;
+mod environment;
+mod explain;
+mod job;
+mod limits;
+mod owner;
+mod placeholders;
+mod probe;
+mod rules;
+mod scratch;
+#[cfg(test)]
+mod tests;
+mod toolchains;
+mod view;
+
+use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
 
+use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
+use self::environment::Environment;
+use self::explain::Scene;
+use self::job::Job;
+use self::limits::Limits;
+use self::placeholders::Placeholders;
+use self::probe::Backend;
+use self::rules::Rules;
 use super::layout::Layout;
-use super::process::{Finished, LaunchError, Launcher, OnLine, ProcessSpec};
+use super::process::{Ending, Finished, LaunchError, Launcher, OnLine, ProcessSpec};
 use crate::domain::error::Result;
-use crate::domain::settings::SandboxSettings;
+use crate::domain::settings::{SandboxMode, SandboxSettings};
 
-/// What one command may reach, besides the system and its toolchains.
+/// What one command may reach, besides the system and its toolchains. All paths are absolute.
 #[derive(Debug, Clone, Default)]
 pub struct Confinement {
     /// The project root, or a copy of it. Writable, but for `.git`, `.kiro` and our configuration.
     pub project: PathBuf,
+    /// Created as folders where they are absent.
     pub writable: Vec<PathBuf>,
     pub readable: Vec<PathBuf>,
     pub network: bool,
 }
 
 /// What a probe found.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct SandboxReport {
     /// `None` when commands run unconfined.
     pub backend: Option<&'static str>,
+    /// Where the sandbox falls short of the settings.
     pub warnings: Vec<String>,
+    /// The settings whose limits, given or default, the backend cannot enforce.
+    pub unenforced: Vec<String>,
 }
 
-/// Runs commands confined.
-#[derive(Debug, Clone)]
-pub struct Sandbox {}
+/// Runs commands confined. Clones share one probe.
+#[derive(Clone)]
+pub struct Sandbox(Arc<Shared>);
+
+struct Shared {
+    settings: SandboxSettings,
+    rules: Rules,
+    probed: OnceCell<Probed>,
+}
+
+struct Probed {
+    backend: Backend,
+    report: SandboxReport,
+    environment: Environment,
+}
 
 impl Sandbox {
-    pub fn new(_settings: &SandboxSettings, _layout: &Layout, _config_file: &Path) -> Self {
-        Self {}
+    pub fn new(settings: &SandboxSettings, layout: &Layout, config_file: &Path) -> Self {
+        let rules = Rules {
+            root: layout.root().to_owned(),
+            config_file: layout.root().join(config_file),
+            writable: settings.writable.clone(),
+        };
+        Self(Arc::new(Shared { settings: settings.clone(), rules, probed: OnceCell::new() }))
     }
 
+    /// A sandbox that confines nothing.
     pub fn off() -> Self {
-        Self {}
+        let settings = SandboxSettings { mode: SandboxMode::Off, ..SandboxSettings::default() };
+        Self(Arc::new(Shared { settings, rules: Rules::default(), probed: OnceCell::new() }))
     }
 
-    pub async fn probe(&self, _launcher: &Launcher) -> Result<SandboxReport> {
-        Ok(SandboxReport { backend: None, warnings: Vec::new() })
+    /// Removes what a crash in the middle of a confined command left in the project. Call it at
+    /// start-up, before anything looks at the project's files.
+    pub fn sweep(layout: &Layout) {
+        Placeholders::sweep(layout.root());
     }
 
+    /// Finds the backend, on the first call that succeeds. Fails if one is required and none works.
+    pub async fn probe(&self, launcher: &Launcher) -> Result<SandboxReport> {
+        Ok(self.probed(launcher).await?.report.clone())
+    }
+
+    async fn probed(&self, launcher: &Launcher) -> Result<&Probed> {
+        let Shared { settings, rules, probed } = &*self.0;
+        let probe = || async {
+            let (backend, report) = probe::probe(settings, &rules.root, launcher).await?;
+            Ok(Probed { backend, report, environment: Environment(launcher.environment()) })
+        };
+        probed.get_or_try_init(probe).await
+    }
+
+    /// As [`Launcher::run`]. Inherited variables that hold credentials are removed, but not those
+    /// that `spec` sets. A limit that was reached is named in the last line of stderr.
     pub async fn run(
         &self,
         launcher: &Launcher,
         spec: ProcessSpec,
-        _confinement: &Confinement,
+        confinement: &Confinement,
         cancel: &CancellationToken,
         on_line: OnLine<'_>,
     ) -> Result<Finished, LaunchError> {
-        launcher.run(spec, cancel, on_line).await
+        let failed = |cause| LaunchError::Io(spec.program(), cause);
+        let backend = match cancel.run_until_cancelled(self.probed(launcher)).await {
+            Some(probed) => &probed.map_err(|cause| failed(io::Error::other(cause)))?.backend,
+            None => {
+                let (stdout, stderr, duration) = (String::new(), String::new(), Duration::ZERO);
+                return Ok(Finished { ending: Ending::Cancelled, stdout, stderr, duration });
+            }
+        };
+        let job = Job { launcher, rules: &self.0.rules, confinement, cancel, on_line };
+        let limits = || Limits::configured(&self.0.settings).or_defaults();
+        match backend {
+            Backend::Unconfined => launcher.run(spec, cancel, job.on_line).await,
+            Backend::Bubblewrap { program, enforcer } => {
+                let enforced = enforcer.enforce(limits()).map_err(failed)?;
+                job.in_bubblewrap(spec, program, &enforced).await
+            }
+            Backend::Container(engine) => job.in_container(spec, engine, limits()).await,
+        }
     }
 
-    pub fn explain(&self, _output: &str, _confinement: &Confinement) -> Option<String> {
-        None
+    /// Names the setting that would help, when `output` shows that the sandbox was in the way.
+    pub fn explain(&self, output: &str, confinement: &Confinement) -> Option<String> {
+        let Probed { backend, environment, .. } = self.0.probed.get()?;
+        let view = match backend {
+            Backend::Unconfined => return None,
+            Backend::Bubblewrap { .. } => self.0.rules.host_view(confinement, environment, None),
+            Backend::Container(_) => self.0.rules.container_view(confinement, environment),
+        };
+        let (home, is_listening) = (environment.path("HOME"), &explain::is_listening);
+        Scene { view: &view, network: confinement.network, home: home.as_deref(), is_listening }
+            .explain(output)
+    }
+}
+
+impl std::fmt::Debug for Sandbox {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Sandbox").field("settings", &self.0.settings).finish_non_exhaustive()
     }
 }

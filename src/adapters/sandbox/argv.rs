@@ -1,0 +1,13 @@
+//! A command line under construction.
+
+use std::ffi::OsString;
+
+/// An array of `OsString` from values of mixed types.
+macro_rules! words {
+    ($($word:expr),* $(,)?) => {
+        [$(std::ffi::OsString::from(std::convert::AsRef::<std::ffi::OsStr>::as_ref(&$word))),*]
+    };
+}
+pub(super) use words;
+
+pub type Argv = Vec<OsString>;

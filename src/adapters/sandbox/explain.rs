@@ -1,0 +1,218 @@
+//! Tells a failure that the sandbox caused from one that a correction could fix.
+//!
+//! A wrong guess stops a run that could have gone on, so only the operating system's own wording
+//! counts, and never in a line that reads like an assertion or a warning.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::view::{Access, View};
+use crate::domain::text::{one_line, plain};
+
+/// In lower case, as are the following.
+const NO_NETWORK: [&str; 10] = [
+    "getaddrinfo eai_again ",
+    "connect enetunreach ",
+    "] temporary failure in name resolution",
+    ": temporary failure in name resolution",
+    "[errno 101] network is unreachable",
+    "network is unreachable (os error 101)",
+    "kind: networkunreachable",
+    "connect: network is unreachable",
+    "could not resolve host: ",
+    "net::err_internet_disconnected",
+];
+/// Go's own resolver asks a name server that it cannot reach.
+const NO_NAME_SERVER: [&str; 2] = ["dial tcp: lookup ", ":53: "];
+const REFUSED: [&str; 2] = ["connection refused", "connect econnrefused "];
+const READ_ONLY: [&str; 5] = [
+    "erofs: read-only file system, ",
+    "[errno 30] read-only file system",
+    "read-only file system (os error 30)",
+    "kind: readonlyfilesystem",
+    ": read-only file system",
+];
+const MISSING: [&str; 3] = ["no such file or directory", "cannot find module", "failed to read `"];
+const NOT_A_CAUSE: [&str; 9] = [
+    "expect",
+    "assert",
+    "warning",
+    "mock",
+    "throw ",
+    "raise ",
+    "new error(",
+    "writing stat cache",
+    "want ",
+];
+/// Hosts that cannot be reached from outside the sandbox either.
+const RESERVED_HOSTS: [&str; 4] = [".invalid", ".test", ".example", "example.com"];
+
+/// The sandbox in which a command failed.
+pub struct Scene<'a> {
+    pub view: &'a View,
+    pub network: bool,
+    pub home: Option<&'a Path>,
+    /// Says whether something outside the sandbox listens on a local port.
+    pub is_listening: &'a dyn Fn(u16) -> bool,
+}
+
+impl Scene<'_> {
+    pub fn explain(&self, output: &str) -> Option<String> {
+        plain(output).lines().find_map(|line| {
+            let lower = line.to_ascii_lowercase();
+            let has = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
+            let advice = if has(&NOT_A_CAUSE) {
+                None
+            } else if has(&NO_NETWORK) || NO_NAME_SERVER.iter().all(|sign| lower.contains(sign)) {
+                self.network_advice(!names_reserved_host(&lower))
+            } else if has(&REFUSED) {
+                self.network_advice(local_ports(&lower).any(self.is_listening))
+            } else if has(&READ_ONLY) {
+                self.writing_advice(line)
+            } else if has(&MISSING) {
+                self.hiding_advice(line)
+            } else {
+                None
+            };
+            Some(format!("{} The output says: {}", advice?, one_line(line, 200)))
+        })
+    }
+
+    fn network_advice(&self, would_help: bool) -> Option<String> {
+        let advice = "The sandbox has no network. Set `network = true` in the suite's [[suite]] \
+                      table, or fetch dependencies in its `prepare` command.";
+        (would_help && !self.network).then(|| advice.to_owned())
+    }
+
+    fn writing_advice(&self, line: &str) -> Option<String> {
+        // No setting opens what is protected, and a relative path lies in the project.
+        let can_be_opened = |path: &PathBuf| {
+            !matches!(
+                self.view.access(path),
+                Some(Access::Protected | Access::Sealed | Access::Write)
+            )
+        };
+        let names_protected =
+            [".git", ".kiro", "specorch.toml"].iter().any(|name| line.contains(name));
+        let what = match paths(line).last() {
+            _ if names_protected => return None,
+            Some(path) => Some(path).filter(can_be_opened)?.display().to_string(),
+            None => "a path outside the project".to_owned(),
+        };
+        Some(format!("The sandbox cannot write {what}. Add its folder to `sandbox.writable`."))
+    }
+
+    /// Dot folders are left out: advice to show `~/.ssh` would be bad advice.
+    fn hiding_advice(&self, line: &str) -> Option<String> {
+        let is_hidden = |path: &PathBuf| {
+            let below_home = self.home.and_then(|home| path.strip_prefix(home).ok());
+            below_home.is_some_and(|below| !below.to_string_lossy().starts_with('.'))
+                && path.canonicalize().is_ok_and(|real| real.is_file() && self.view.hides(&real))
+        };
+        let path = paths(line).find(is_hidden)?;
+        Some(format!("The sandbox hides {}. Add its folder to `sandbox.writable`.", path.display()))
+    }
+}
+
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    line.split(|c: char| c.is_whitespace() || "'\"`‘’(),:".contains(c))
+}
+
+fn paths(line: &str) -> impl Iterator<Item = PathBuf> {
+    words(line).filter(|word| word.starts_with('/')).map(PathBuf::from)
+}
+
+fn names_reserved_host(line: &str) -> bool {
+    words(line).any(|word| RESERVED_HOSTS.iter().any(|host| word.ends_with(host)))
+}
+
+/// The ports in the forms `127.0.0.1:5432`, `localhost:5432`, `port 5432` and `port=5432`.
+fn local_ports(line: &str) -> impl Iterator<Item = u16> {
+    let leads = ["127.0.0.1:", "localhost:", "::1:", "[::1]:", "port ", "port="];
+    let rests = leads.into_iter().flat_map(|lead| line.split(lead).skip(1));
+    rests.filter_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok())
+}
+
+/// Reads the kernel's table of sockets, so that no listener sees a connection.
+pub fn is_listening(port: u16) -> bool {
+    const LISTEN: &str = "0A";
+    let suffix = format!(":{port:04X}");
+    ["/proc/net/tcp", "/proc/net/tcp6"].iter().any(|table| {
+        fs::read_to_string(table).unwrap_or_default().lines().any(|row| {
+            matches!(row.split_whitespace().collect::<Vec<_>>()[..],
+                [_, local, _, LISTEN, ..] if local.ends_with(&suffix))
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn explain(output: &str, network: bool) -> Option<String> {
+        let is_listening = &|port| port == 5432;
+        Scene { view: &View::default(), network, home: None, is_listening }.explain(output)
+    }
+
+    #[test]
+    fn want_of_network_is_named_unless_the_suite_has_it() {
+        for output in [
+            "Error: getaddrinfo EAI_AGAIN registry.npmjs.org",
+            "socket.gaierror: [Errno -3] Temporary failure in name resolution",
+            "dial tcp: lookup go.dev on [::1]:53: read udp [::1]:1->[::1]:53: read: connection refused",
+            "curl: (6) Could not resolve host: crates.io",
+            "\x1b[31mError\x1b[0m: connect ECONNREFUSED 127.0.0.1:5432",
+            "connection to server at \"localhost\" (::1), port 5432 failed: Connection refused",
+        ] {
+            let advice = explain(output, false).unwrap_or_default();
+            assert!(advice.contains("`network = true`"), "{output}");
+            assert_eq!(explain(output, true), None);
+        }
+    }
+
+    #[test]
+    fn want_of_a_writable_folder_is_named() {
+        for output in [
+            "Error: EROFS: read-only file system, open '/srv/data/a'",
+            "E   OSError: [Errno 30] Read-only file system: '/srv/data/a'",
+            "/bin/sh: 1: cannot create /srv/data/a: Read-only file system",
+        ] {
+            let advice = explain(output, false).unwrap_or_default();
+            assert!(advice.contains("write /srv/data/a. Add its folder to `sandbox.writable`"));
+        }
+    }
+
+    #[test]
+    fn ordinary_failures_are_not_blamed_on_the_sandbox() {
+        for output in [
+            "AssertionError: expected 'getaddrinfo EAI_AGAIN db' to equal 'ok'",
+            "FAIL retries when the network is unreachable",
+            "FAIL reports a read-only file system",
+            "  12 |   fetch.mockRejectedValue(new Error('connect ENETUNREACH 10.0.0.1'))",
+            "Error: connect ECONNREFUSED 127.0.0.1:3000",
+            "ConnectionRefusedError: [Errno 111] Connection refused",
+            "Error: getaddrinfo EAI_AGAIN api.example.com",
+            "Error: ENOENT: no such file or directory, open '/etc/passwd'",
+            "fatal: Unable to create '/p/.git/index.lock': Read-only file system",
+            "go: writing stat cache: mkdir /go/pkg/mod/cache: read-only file system",
+        ] {
+            assert_eq!(explain(output, false), None, "{output}");
+        }
+    }
+
+    #[test]
+    fn a_file_that_exists_but_is_hidden_is_named_unless_it_may_be_a_credential() {
+        let home = tempfile::tempdir().unwrap();
+        let home = home.path().canonicalize().unwrap();
+        let mut view = View::default();
+        view.make_private(&home);
+        let scene =
+            Scene { view: &view, network: false, home: Some(&home), is_listening: &|_| false };
+        let explain =
+            |name| scene.explain(&format!("{}/{name}: No such file or directory", home.display()));
+        fs::write(home.join("data.csv"), "").unwrap();
+        fs::write(home.join(".netrc"), "").unwrap();
+        assert!(explain("data.csv").unwrap().starts_with("The sandbox hides"));
+        assert_eq!((explain(".netrc"), explain("absent.csv")), (None, None));
+    }
+}

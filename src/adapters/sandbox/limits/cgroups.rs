@@ -1,0 +1,204 @@
+//! Limits by cgroups of version 1 or 2. We only ever create and remove children of our own cgroup.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::{Limits, Resource};
+use crate::adapters::sandbox::argv::{Argv, words};
+use crate::adapters::sandbox::owner;
+
+/// The kernel's default period for CPU quotas, and the least quota that it takes.
+const PERIOD_MICROS: f64 = 100_000.0;
+const LEAST_QUOTA_MICROS: f64 = 1_000.0;
+
+/// Moves the shell into each cgroup whose file is named before `--`, then becomes the command.
+const JOIN_AND_EXEC: &str =
+    r#"while [ "$1" != -- ]; do echo 0 >"$1" || exit 125; shift; done; shift; exec "$@""#;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Version {
+    V1,
+    V2,
+}
+
+/// A cgroup, as seen by the controller of one resource.
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Place {
+    resource: Resource,
+    version: Version,
+    dir: PathBuf,
+}
+
+/// Our own cgroup, for each resource that we may limit below it.
+#[derive(Debug, Default)]
+pub struct Hierarchies(Vec<Place>);
+
+impl Hierarchies {
+    /// Tries each limit on an empty cgroup. Also removes the cgroups that a crash left.
+    pub fn find(limits: Limits) -> Self {
+        let read = |path| fs::read_to_string(path).unwrap_or_default();
+        let (memberships, mounts) = (read("/proc/self/cgroup"), read("/proc/self/mountinfo"));
+        let places =
+            limits.resources().filter_map(|resource| locate(resource, &memberships, &mounts));
+        let usable = places.filter(|place| Self(vec![place.clone()]).create(limits).is_ok());
+        Self(usable.inspect(|place| remove_stale(&place.dir)).collect())
+    }
+
+    pub fn resources(&self) -> Vec<Resource> {
+        self.0.iter().map(|place| place.resource).collect()
+    }
+
+    pub fn create(&self, limits: Limits) -> io::Result<Cgroup> {
+        let (name, mut cgroup) = (owner::new_name(), Cgroup(Vec::new()));
+        for parent in &self.0 {
+            let place = Place { dir: parent.dir.join(&name), ..*parent };
+            if !cgroup.0.iter().any(|made| made.dir == place.dir) {
+                fs::create_dir(&place.dir)?;
+            }
+            cgroup.0.push(place.clone());
+            place.limit(limits)?;
+        }
+        Ok(cgroup)
+    }
+}
+
+impl Place {
+    fn limit(&self, limits: Limits) -> io::Result<()> {
+        // The files exist only where the controller is on, so they are never created.
+        let set = |file: &str, value: String| {
+            let mut file = fs::File::options().write(true).open(self.dir.join(file))?;
+            io::Write::write_all(&mut file, value.as_bytes())
+        };
+        let bytes = limits.memory.unwrap_or(u64::MAX).to_string();
+        let quota = (limits.cpus.unwrap_or(1.0) * PERIOD_MICROS).max(LEAST_QUOTA_MICROS);
+        // Not every kernel accounts for swap, so those limits may fail.
+        match (self.resource, self.version) {
+            (Resource::Memory, Version::V1) => set("memory.limit_in_bytes", bytes.clone())
+                .inspect(|()| drop(set("memory.memsw.limit_in_bytes", bytes))),
+            (Resource::Memory, Version::V2) => {
+                set("memory.max", bytes).inspect(|()| drop(set("memory.swap.max", "0".into())))
+            }
+            (Resource::Cpu, Version::V1) => set("cpu.cfs_quota_us", format!("{quota:.0}")),
+            (Resource::Cpu, Version::V2) => set("cpu.max", format!("{quota:.0} {PERIOD_MICROS}")),
+            (Resource::Processes, _) => set("pids.max", limits.processes.unwrap_or(0).to_string()),
+        }
+    }
+
+    fn was_reached(&self) -> bool {
+        let (file, counter) = match (self.resource, self.version) {
+            (Resource::Memory, Version::V1) => ("memory.oom_control", "oom_kill "),
+            (Resource::Memory, Version::V2) => ("memory.events", "oom_kill "),
+            (Resource::Processes, _) => ("pids.events", "max "),
+            (Resource::Cpu, _) => return false,
+        };
+        let counters = fs::read_to_string(self.dir.join(file)).unwrap_or_default();
+        counters.lines().any(|line| line.strip_prefix(counter).is_some_and(|count| count != "0"))
+    }
+}
+
+/// The cgroup of one command, in each hierarchy. Dropping it removes it, if it is empty.
+pub struct Cgroup(Vec<Place>);
+
+impl Cgroup {
+    /// What to put before a command for it to start inside.
+    pub fn prefix(&self) -> Argv {
+        // Moving one thread, by `tasks`, spares a global lock that takes milliseconds.
+        let door = |place: &Place| match place.version {
+            Version::V1 => place.dir.join("tasks").into_os_string(),
+            Version::V2 => place.dir.join("cgroup.procs").into_os_string(),
+        };
+        let mut doors: Argv = self.0.iter().map(door).collect();
+        doors.dedup();
+        if doors.is_empty() {
+            return doors;
+        }
+        [&words!["/bin/sh", "-c", JOIN_AND_EXEC, "sh"][..], &doors, &words!["--"]].concat()
+    }
+
+    pub fn reached(&self) -> Vec<Resource> {
+        self.0.iter().filter(|place| place.was_reached()).map(|place| place.resource).collect()
+    }
+}
+
+impl Drop for Cgroup {
+    fn drop(&mut self) {
+        for place in &self.0 {
+            let _ = fs::remove_dir(&place.dir);
+        }
+    }
+}
+
+/// The kernel refuses to remove a cgroup that still has a process.
+fn remove_stale(parent: &Path) {
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        if entry.file_name().to_str().is_some_and(owner::is_stale) {
+            let _ = fs::remove_dir(entry.path());
+        }
+    }
+}
+
+/// Our own cgroup for `resource`, from the texts of `/proc/self/cgroup` and `mountinfo`.
+fn locate(resource: Resource, memberships: &str, mounts: &str) -> Option<Place> {
+    let lists_it = |list: &str| list.split(',').any(|name| name == resource.controller());
+    let membership = |is_it: &dyn Fn(&str) -> bool| {
+        let mut rows =
+            memberships.lines().filter_map(|line| line.split_once(':')?.1.split_once(':'));
+        rows.find(|(controllers, _)| is_it(controllers)).map(|(_, path)| Path::new(path))
+    };
+    let (version, own) = match membership(&lists_it) {
+        Some(own) => (Version::V1, own),
+        None => (Version::V2, membership(&str::is_empty)?),
+    };
+    mounts.lines().find_map(|line| {
+        let (mount, filesystem) = line.split_once(" - ")?;
+        let is_it = match version {
+            Version::V1 => {
+                filesystem.starts_with("cgroup ") && lists_it(filesystem.rsplit(' ').next()?)
+            }
+            Version::V2 => filesystem.starts_with("cgroup2 "),
+        };
+        let mut fields = mount.split(' ').skip(3).filter(|_| is_it);
+        let (root, mount_point) = (fields.next()?, fields.next()?);
+        let below = own.strip_prefix(root).ok().filter(|below| !below.starts_with(".."))?;
+        Some(Place { resource, version, dir: Path::new(mount_point).join(below) })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn our_own_cgroup_is_found_in_either_version() {
+        let memberships = "3:cpuset:/other\n2:cpu,cpuacct:/box/job\n0::/user/app\n";
+        let mounts = "1 0 0:1 / /cg/cpuset rw - cgroup cgroup rw,cpuset\n\
+                      2 0 0:2 /box /cg/cpu rw shared:1 - cgroup cgroup rw,cpu,cpuacct\n\
+                      3 0 0:3 / /cg/unified rw - cgroup2 cgroup2 rw\n";
+        let found = |resource| locate(resource, memberships, mounts).map(|at| (at.version, at.dir));
+        assert_eq!(found(Resource::Cpu), Some((Version::V1, "/cg/cpu/job".into())));
+        assert_eq!(found(Resource::Memory), Some((Version::V2, "/cg/unified/user/app".into())));
+        assert_eq!(locate(Resource::Memory, "0::/../outside\n", mounts), None);
+    }
+
+    #[test]
+    fn version_2_gets_its_own_files_and_a_missing_controller_is_an_error() {
+        let dir = tempfile::tempdir().unwrap();
+        let place = |resource| Place { resource, version: Version::V2, dir: dir.path().into() };
+        let limits = Limits { memory: Some(4096), cpus: Some(0.5), processes: Some(7) };
+        for (resource, file, value) in [
+            (Resource::Memory, "memory.max", "4096"),
+            (Resource::Cpu, "cpu.max", "50000 100000"),
+            (Resource::Processes, "pids.max", "7"),
+        ] {
+            assert!(place(resource).limit(limits).is_err());
+            fs::write(dir.path().join(file), "").unwrap();
+            place(resource).limit(limits).unwrap();
+            assert_eq!(fs::read_to_string(dir.path().join(file)).unwrap(), value);
+        }
+        fs::write(dir.path().join("memory.events"), "max 9\noom_kill 1\n").unwrap();
+        fs::write(dir.path().join("pids.events"), "max 0\n").unwrap();
+        let cgroup = Cgroup(Resource::ALL.map(place).into());
+        assert_eq!(cgroup.reached(), [Resource::Memory]);
+        assert_eq!(cgroup.prefix()[4..], words![dir.path().join("cgroup.procs"), "--"]);
+    }
+}

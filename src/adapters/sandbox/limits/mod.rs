@@ -1,0 +1,148 @@
+//! Limits on memory, CPU and processes. Never by address space, which kills Node and Go.
+
+mod cgroups;
+mod systemd;
+
+use std::ffi::OsString;
+use std::{fmt, fs, io};
+
+use self::cgroups::{Cgroup, Hierarchies};
+use self::systemd::Scopes;
+use super::argv::Argv;
+use crate::adapters::process::Launcher;
+use crate::domain::settings::SandboxSettings;
+
+/// Threads count too, and a parallel build or a browser has a few thousand.
+const DEFAULT_PROCESSES: u64 = 8192;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Resource {
+    Memory,
+    Cpu,
+    Processes,
+}
+
+impl Resource {
+    pub const ALL: [Self; 3] = [Self::Memory, Self::Cpu, Self::Processes];
+
+    /// The name of the cgroup controller that limits it.
+    fn controller(self) -> &'static str {
+        match self {
+            Self::Memory => "memory",
+            Self::Cpu => "cpu",
+            Self::Processes => "pids",
+        }
+    }
+}
+
+/// The name of its setting.
+impl fmt::Display for Resource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Memory => "sandbox.memory",
+            Self::Cpu => "sandbox.cpus",
+            Self::Processes => "sandbox.processes",
+        })
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Limits {
+    /// In bytes.
+    pub memory: Option<u64>,
+    pub cpus: Option<f64>,
+    pub processes: Option<u64>,
+}
+
+impl Limits {
+    pub fn configured(settings: &SandboxSettings) -> Self {
+        Self { memory: settings.memory, cpus: settings.cpus, processes: settings.processes }
+    }
+
+    /// The defaults fit any build that fits the machine, and stop a runaway before it stalls it.
+    pub fn or_defaults(self) -> Self {
+        Self {
+            memory: self.memory.or_else(|| Some(physical_memory()? / 4 * 3)),
+            processes: self.processes.or(Some(DEFAULT_PROCESSES)),
+            ..self
+        }
+    }
+
+    /// The resources that have a limit.
+    pub fn resources(self) -> impl Iterator<Item = Resource> {
+        Resource::ALL.into_iter().filter(move |resource| match resource {
+            Resource::Memory => self.memory.is_some(),
+            Resource::Cpu => self.cpus.is_some(),
+            Resource::Processes => self.processes.is_some(),
+        })
+    }
+
+    pub fn container_flags(self) -> impl Iterator<Item = OsString> {
+        let flags = [
+            self.memory.map(|bytes| format!("--memory={bytes}")),
+            self.memory.map(|bytes| format!("--memory-swap={bytes}")),
+            self.cpus.map(|cpus| format!("--cpus={cpus}")),
+            self.processes.map(|count| format!("--pids-limit={count}")),
+        ];
+        flags.into_iter().flatten().map(OsString::from)
+    }
+}
+
+fn physical_memory() -> Option<u64> {
+    let table = fs::read_to_string("/proc/meminfo").ok()?;
+    let total = table.lines().find_map(|line| line.strip_prefix("MemTotal:"))?;
+    total.trim().strip_suffix(" kB")?.parse::<u64>().ok()?.checked_mul(1024)
+}
+
+/// How this machine lets us enforce limits.
+#[derive(Debug)]
+pub enum Enforcer {
+    /// By cgroups below our own; there may be none.
+    Cgroups(Hierarchies),
+    /// By the user's service manager, where our own cgroup can have no children with limits.
+    Systemd(Scopes),
+}
+
+/// One command's limits. Drop it once the command's processes are dead.
+#[derive(Default)]
+pub struct Enforced {
+    /// Goes before the command.
+    pub prefix: Argv,
+    cgroup: Option<Cgroup>,
+}
+
+impl Enforcer {
+    pub async fn find(limits: Limits, launcher: &Launcher) -> Self {
+        let hierarchies = Hierarchies::find(limits);
+        if hierarchies.resources().is_empty()
+            && let Some(scopes) = Scopes::find(limits, launcher).await
+        {
+            return Self::Systemd(scopes);
+        }
+        Self::Cgroups(hierarchies)
+    }
+
+    pub fn enforces(&self, resource: Resource) -> bool {
+        match self {
+            Self::Cgroups(hierarchies) => hierarchies.resources().contains(&resource),
+            Self::Systemd(scopes) => scopes.resources.contains(&resource),
+        }
+    }
+
+    pub fn enforce(&self, limits: Limits) -> io::Result<Enforced> {
+        match self {
+            Self::Cgroups(hierarchies) => {
+                let cgroup = hierarchies.create(limits)?;
+                Ok(Enforced { prefix: cgroup.prefix(), cgroup: Some(cgroup) })
+            }
+            Self::Systemd(scopes) => Ok(Enforced { prefix: scopes.prefix.clone(), cgroup: None }),
+        }
+    }
+}
+
+impl Enforced {
+    /// The limits at which the kernel is known to have killed or refused a process.
+    pub fn reached(&self) -> Vec<Resource> {
+        self.cgroup.as_ref().map(Cgroup::reached).unwrap_or_default()
+    }
+}

@@ -1,0 +1,121 @@
+//! Finds out which backend works on this machine.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::argv::words;
+use super::container::{Brand, Engine};
+use super::limits::{Enforcer, Limits};
+use super::scratch::Scratch;
+use super::view::View;
+use super::{SandboxReport, bubblewrap};
+use crate::adapters::process::{Launcher, ProcessSpec, ignore_lines};
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::settings::{SandboxBackend, SandboxMode, SandboxSettings};
+use crate::domain::text::listed;
+
+const PROBE_DEADLINE: Duration = Duration::from_secs(20);
+const HOW_TO_GET_ONE: &str = "Install bubblewrap and allow it user namespaces, or set \
+                              `sandbox.image` to use Docker or Podman.";
+
+#[derive(Debug)]
+pub enum Backend {
+    Unconfined,
+    Bubblewrap { program: PathBuf, enforcer: Enforcer },
+    Container(Engine),
+}
+
+/// The backend that the settings and this machine allow, and what to tell the user about it.
+pub async fn probe(
+    settings: &SandboxSettings,
+    root: &Path,
+    launcher: &Launcher,
+) -> Result<(Backend, SandboxReport)> {
+    let mut report = SandboxReport::default();
+    if settings.mode == SandboxMode::Off {
+        return Ok((Backend::Unconfined, report));
+    }
+    let limits = Limits::configured(settings).or_defaults();
+    let (brands, tries_bubblewrap): (&[Brand], _) = match settings.backend {
+        SandboxBackend::Auto if settings.image.is_some() => (&[Brand::Docker, Brand::Podman], true),
+        SandboxBackend::Auto | SandboxBackend::Bubblewrap => (&[], true),
+        SandboxBackend::Docker => (&[Brand::Docker], false),
+        SandboxBackend::Podman => (&[Brand::Podman], false),
+    };
+
+    let mut obstacles = Vec::new();
+    for &brand in brands {
+        let found = match &settings.image {
+            Some(image) => Engine::find(brand, image, root, launcher).await,
+            None => Err(format!("{} needs `sandbox.image`", brand.name())),
+        };
+        match found {
+            Ok(engine) => {
+                report.backend = Some(brand.name());
+                return Ok((Backend::Container(engine), report));
+            }
+            Err(obstacle) => obstacles.push(obstacle),
+        }
+    }
+    if tries_bubblewrap {
+        match find_bubblewrap(launcher).await {
+            Ok(program) => {
+                let enforcer = Enforcer::find(limits, launcher).await;
+                let report = bubblewrap_report(settings, &enforcer, &obstacles);
+                return Ok((Backend::Bubblewrap { program, enforcer }, report));
+            }
+            Err(obstacle) => obstacles.push(obstacle),
+        }
+    }
+
+    let obstacles = obstacles.join("; ");
+    if settings.mode == SandboxMode::Require {
+        let message = format!("a sandbox is required, and none works: {obstacles}");
+        return Err(Error::new(ErrorCode::Sandbox, message, HOW_TO_GET_ONE));
+    }
+    report.warnings.push(format!(
+        "Suites and checks run without a sandbox: {obstacles}. {HOW_TO_GET_ONE} \
+         `sandbox.mode = \"off\"` silences this warning."
+    ));
+    Ok((Backend::Unconfined, report))
+}
+
+fn bubblewrap_report(
+    settings: &SandboxSettings,
+    enforcer: &Enforcer,
+    obstacles: &[String],
+) -> SandboxReport {
+    let unenforced = |limits: Limits| -> Vec<String> {
+        let resources = limits.resources().filter(|resource| !enforcer.enforces(*resource));
+        resources.map(|resource| resource.to_string()).collect()
+    };
+    let configured = Limits::configured(settings);
+    let mut warnings = Vec::new();
+    if !obstacles.is_empty() {
+        warnings
+            .push(format!("bubblewrap stands in for `sandbox.image`: {}.", obstacles.join("; ")));
+    }
+    // A default that cannot be had is nothing that the user relies on: `doctor` alone shows it.
+    if let asked_for @ [_, ..] = &unenforced(configured)[..] {
+        warnings.push(format!("Not enforced, for want of a cgroup: {}.", listed(asked_for, 3)));
+    }
+    let unenforced = unenforced(configured.or_defaults());
+    SandboxReport { backend: Some("bubblewrap"), warnings, unenforced }
+}
+
+/// Being installed is not enough: containers and security profiles often deny its namespaces.
+async fn find_bubblewrap(launcher: &Launcher) -> Result<PathBuf, String> {
+    let mut spec = ProcessSpec::new(["bwrap"], "/", PROBE_DEADLINE);
+    let program = launcher.locate(&spec).map_err(|_| "bubblewrap is not installed")?;
+    let prefix =
+        bubblewrap::prefix(&program, &View::default(), false, &spec.dir, &mut Scratch::default());
+    spec.argv = prefix.map_err(|cause| cause.to_string())?;
+    spec.argv.extend(words!["/bin/sh", "-c", ":"]);
+    match launcher.run(spec, &CancellationToken::new(), &mut ignore_lines).await {
+        Ok(finished) if finished.ending.is_success() => Ok(program),
+        Ok(finished) => Err(format!("bubblewrap does not work here: {}", finished.complaint())),
+        Err(cause) => Err(cause.to_string()),
+    }
+}

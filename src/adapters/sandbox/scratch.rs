@@ -1,0 +1,31 @@
+//! The files and folders that a backend mounts in place of real ones.
+
+use std::io;
+use std::path::PathBuf;
+
+use tempfile::TempDir;
+
+/// A temporary folder that is made on first use, and removed on drop.
+#[derive(Default)]
+pub struct Scratch {
+    dir: Option<TempDir>,
+    count: usize,
+}
+
+impl Scratch {
+    pub fn file(&mut self, text: &str) -> io::Result<PathBuf> {
+        let path = self.next_path()?;
+        std::fs::write(&path, text).map(|()| path)
+    }
+
+    pub fn empty_dir(&mut self) -> io::Result<PathBuf> {
+        let path = self.next_path()?;
+        std::fs::create_dir(&path).map(|()| path)
+    }
+
+    fn next_path(&mut self) -> io::Result<PathBuf> {
+        let dir = self.dir.take().map_or_else(|| TempDir::with_prefix("specorch-mounts-"), Ok)?;
+        self.count += 1;
+        Ok(self.dir.insert(dir).path().join(self.count.to_string()))
+    }
+}

@@ -1,0 +1,270 @@
+//! The rules, the probe and the container engines, against stand-ins. The real bubblewrap is
+//! tested in the second tier.
+
+use std::fs;
+use std::ops::ControlFlow;
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use tempfile::TempDir;
+
+use super::view::{Access, View};
+use super::*;
+use crate::adapters::process::ignore_lines;
+use crate::domain::error::ErrorCode;
+use crate::domain::settings::SandboxBackend;
+
+/// Records each call as a line. `run` plays a container that prints a line and exits, or hangs.
+const ENGINE: &str = r#"#!/bin/sh
+echo "$*" >>"$HOME/calls"
+case "$*" in
+    image*missing) echo "No such image" >&2; exit 1 ;;
+    ps*) echo specorch-2147483646-0-dead; echo specorch-1-0-alive; echo database ;;
+    run*hang) echo started; exec /bin/sleep 600 ;;
+    run*) read -r line; echo "read $line"; exit 3 ;;
+esac"#;
+
+/// A home folder with a project in it, and a `PATH` of nothing but `~/bin`.
+struct Machine {
+    home: PathBuf,
+    root: PathBuf,
+    _dir: TempDir,
+}
+
+impl Machine {
+    fn new() -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let home = dir.path().canonicalize().unwrap();
+        let machine = Self { root: home.join("work/app"), home, _dir: dir };
+        machine.write("work/app/.kiro/state/token", "");
+        machine
+    }
+
+    fn write(&self, path: &str, text: &str) -> PathBuf {
+        let path = self.home.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, text).unwrap();
+        path
+    }
+
+    fn install(&self, path: &str, script: &str) -> PathBuf {
+        let path = self.write(path, script);
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+        path
+    }
+
+    fn launcher(&self) -> Launcher {
+        Launcher::default().with_environment([
+            ("HOME", self.home.clone()),
+            ("PATH", self.home.join("bin")),
+            ("API_TOKEN", "inherited".into()),
+        ])
+    }
+
+    fn sandbox(&self, settings: SandboxSettings) -> Sandbox {
+        Sandbox::new(&settings, &Layout::new(&self.root), Path::new("conf/ours.toml"))
+    }
+
+    fn confinement(&self) -> Confinement {
+        Confinement { project: self.root.clone(), ..Confinement::default() }
+    }
+
+    fn view(&self, writable: &[&str], search_dirs: &[&str]) -> View {
+        let writable = writable.iter().map(PathBuf::from).collect();
+        let sandbox = self.sandbox(SandboxSettings { writable, ..SandboxSettings::default() });
+        let mut variables = self.launcher().environment();
+        let path = std::env::join_paths(search_dirs.iter().map(|dir| self.home.join(dir)));
+        variables.insert("PATH".into(), path.unwrap());
+        sandbox.0.rules.host_view(&self.confinement(), &Environment(variables), None)
+    }
+
+    /// The calls that the engine got, with this machine's paths and the container's name made plain.
+    fn calls(&self) -> Vec<String> {
+        let own_name = format!("specorch-{}-", std::process::id());
+        let plain = |word: &str| match word {
+            name if name.starts_with(&own_name) => "NAME".to_owned(),
+            word => word.replace(self.home.to_str().unwrap(), "~"),
+        };
+        let calls = fs::read_to_string(self.home.join("calls")).unwrap();
+        calls.lines().map(|call| call.split(' ').map(plain).collect::<Vec<_>>().join(" ")).collect()
+    }
+
+    fn command(&self, argv: &[&str]) -> ProcessSpec {
+        ProcessSpec::new(argv, &self.root, Duration::from_secs(60))
+    }
+}
+
+fn with_image(image: &str) -> SandboxSettings {
+    SandboxSettings { image: Some(image.into()), memory: Some(1 << 30), ..Default::default() }
+}
+
+#[test]
+fn the_project_is_writable_but_for_what_steers_the_run() {
+    let machine = Machine::new();
+    let protected = [".git/HEAD", ".kiro/specs/a", "specorch.toml", "conf/ours.toml"];
+    let protected = protected.map(|path| machine.write(&format!("work/app/{path}"), ""));
+    let view = machine.view(&["~/data", ".git"], &[]);
+    for path in protected {
+        assert_eq!(view.access(&path), Some(&Access::Protected), "{path:?}");
+    }
+    assert!(view.hides(&machine.root.join(".kiro/state/token")));
+    assert_eq!(view.access(&machine.root.join("src/new.rs")), Some(&Access::Write));
+    assert_eq!(view.access(&machine.home.join("data/new")), Some(&Access::Write));
+    assert!(view.entries().any(|(path, _)| path == machine.root.join("conf")), "cannot be renamed");
+}
+
+#[test]
+fn toolchains_in_the_home_folder_are_shown_and_the_logins_beside_them_are_not() {
+    let machine = Machine::new();
+    let shown = [
+        machine.install(".cargo/bin/cargo", ""),
+        machine.write(".cargo/registry/index", ""),
+        machine.write(".rustup/settings.toml", ""),
+        machine.write(".cloud/lib/runtime", ""),
+        machine.install("opt/tool/bin/tool", ""),
+        machine.write("opt/tool/share/data", ""),
+        machine.write("work/.git/HEAD", ""),
+    ];
+    let hidden = [".cargo/credentials.toml", ".cloud/login.json", ".local/share/a", "notes.txt"];
+    let hidden = hidden.map(|path| machine.write(path, ""));
+    machine.install(".cloud/bin/cloud", "");
+    machine.install(".local/bin/other", "");
+    symlink(&shown[4], machine.home.join(".local/bin/tool")).unwrap();
+    let view = machine.view(&[], &[".cargo/bin", ".cloud/bin", ".local/bin", "."]);
+    for path in shown {
+        assert_eq!(view.access(&path), Some(&Access::Read), "{path:?}");
+    }
+    for path in hidden {
+        assert!(view.hides(&path), "{path:?}");
+    }
+}
+
+#[test]
+fn credentials_stay_hidden_when_the_home_folder_is_writable() {
+    let machine = Machine::new();
+    let key = machine.write(".ssh/id_ed25519", "");
+    let settings = machine.write(".cargo/config.toml", "[registry]\ntoken = \"abc\"\n");
+    let view = machine.view(&["~"], &[]);
+    assert!(view.hides(&key));
+    assert_eq!(view.access(&settings), Some(&Access::Replaced("[registry]\n".into())));
+}
+
+#[test]
+fn links_planted_in_the_project_open_nothing() {
+    let machine = Machine::new();
+    let diary = machine.write("documents/diary", "");
+    machine.write("work/app/.venv/pyvenv.cfg", "");
+    fs::create_dir(machine.root.join(".venv/bin")).unwrap();
+    symlink(&diary, machine.root.join(".venv/bin/python")).unwrap();
+    for name in ["target", "node_modules", "tools"] {
+        symlink(machine.home.join("documents"), machine.root.join(name)).unwrap();
+    }
+    let hook = machine.write("work/app/.git/hooks/pre-commit", "");
+    symlink(".git/hooks", machine.root.join("build")).unwrap();
+    let view = machine.view(&["target", "build"], &["work/app/tools"]);
+    assert!(view.hides(&diary));
+    assert_eq!(view.access(&hook), Some(&Access::Protected));
+}
+
+#[test]
+fn linked_dependencies_and_their_interpreter_are_shown() {
+    let machine = Machine::new();
+    let package = machine.write("store/node_modules/a/index.js", "");
+    symlink(machine.home.join("store/node_modules"), machine.root.join("node_modules")).unwrap();
+    let library = machine.write("python-3.13.1/lib/os.py", "");
+    machine.install("python-3.13.1/bin/python", "");
+    symlink("python-3.13.1", machine.home.join("python-3.13")).unwrap();
+    machine.write("work/app/.venv/pyvenv.cfg", "");
+    machine.write("work/app/.venv/bin/activate", "");
+    symlink(machine.home.join("python-3.13/bin/python"), machine.root.join(".venv/bin/python"))
+        .unwrap();
+    let view = machine.view(&[], &[]);
+    assert!(!view.hides(&package) && !view.hides(&library));
+    let link = Access::Link("python-3.13.1".into());
+    assert_eq!(view.access(&machine.home.join("python-3.13")), Some(&link));
+    assert_eq!(view.access(&machine.root.join(".venv/bin")), Some(&Access::Write));
+}
+
+#[tokio::test]
+async fn without_a_backend_auto_warns_and_runs_while_require_refuses() {
+    let machine = Machine::new();
+    machine.install("bin/bwrap", "#!/bin/sh\necho 'bwrap: No permissions' >&2; exit 1");
+    let (launcher, cancel) = (machine.launcher(), CancellationToken::new());
+    let run = async |sandbox: &Sandbox| {
+        let spec = machine.command(&["/bin/sh", "-c", "exit 7"]);
+        sandbox.run(&launcher, spec, &machine.confinement(), &cancel, &mut ignore_lines).await
+    };
+
+    let auto = machine.sandbox(SandboxSettings::default());
+    let report = auto.probe(&launcher).await.unwrap();
+    assert!(matches!(&report.warnings[..], [only] if only.contains("bwrap: No permissions")));
+    assert_eq!((report.backend, run(&auto).await.unwrap().ending), (None, Ending::Exited(7)));
+    assert_eq!(auto.explain("a: Read-only file system", &machine.confinement()), None);
+
+    let require =
+        machine.sandbox(SandboxSettings { mode: SandboxMode::Require, ..Default::default() });
+    assert_eq!(require.probe(&launcher).await.unwrap_err().code, ErrorCode::Sandbox);
+    assert!(run(&require).await.is_err());
+    assert_eq!(Sandbox::off().probe(&launcher).await.unwrap(), SandboxReport::default());
+}
+
+#[tokio::test]
+async fn a_container_gets_the_same_rules() {
+    let machine = Machine::new();
+    machine.install("bin/docker", ENGINE);
+    let (sandbox, launcher) = (machine.sandbox(with_image("node:24")), machine.launcher());
+    let spec = machine.command(&["npm", "test"]).env("CI", "1").stdin("input\n");
+    let (confinement, cancel) = (machine.confinement(), CancellationToken::new());
+    let finished =
+        sandbox.run(&launcher, spec, &confinement, &cancel, &mut ignore_lines).await.unwrap();
+    assert_eq!((finished.ending, finished.stdout.as_str()), (Ending::Exited(3), "read input\n"));
+
+    let calls = machine.calls();
+    let [_, _, sweep, run] = &calls[..] else { panic!("{calls:#?}") };
+    assert_eq!(sweep, "rm --force specorch-2147483646-0-dead");
+    for part in [
+        "run --rm --init --interactive --pull=never --name NAME --label specorch.project=~/work/app",
+        "--cap-drop=ALL --security-opt=no-new-privileges --read-only --network=none --user=",
+        "--memory=1073741824 --memory-swap=1073741824 --pids-limit=8192",
+        r#"--mount type=bind,"source=~/work/app","target=~/work/app" --mount"#,
+        r#""source=~/work/app/.git","target=~/work/app/.git",readonly"#,
+        r#""source=~/work/app/.kiro","target=~/work/app/.kiro",readonly"#,
+        r#"/1","target=~/work/app/.kiro/state",readonly"#,
+        r#""target=~/work/app/specorch.toml",readonly"#,
+    ] {
+        assert!(run.contains(part), "{part} is not in {run}");
+    }
+    assert_eq!(run.matches("--mount").count(), 5, "{run}");
+    assert!(
+        run.ends_with("readonly --env HOME=/tmp --env SPECORCH_RUN --env CI -- node:24 npm test")
+    );
+    assert!(!machine.root.join(".git").exists());
+}
+
+#[tokio::test]
+async fn a_container_that_is_ended_early_is_removed() {
+    let machine = Machine::new();
+    machine.install("bin/podman", ENGINE);
+    let (sandbox, launcher) = (machine.sandbox(with_image("node:24")), machine.launcher());
+    assert_eq!(sandbox.probe(&launcher).await.unwrap().backend, Some("podman"));
+    let confinement = Confinement { network: true, ..machine.confinement() };
+    let (spec, cancel) = (machine.command(&["hang"]), CancellationToken::new());
+    let give_up = &mut |_, _: &str| ControlFlow::Break(());
+    let finished = sandbox.run(&launcher, spec, &confinement, &cancel, give_up).await.unwrap();
+    assert_eq!(finished.ending, Ending::Abandoned);
+    let calls = machine.calls();
+    assert!(calls[3].contains("--network=host"));
+    assert_eq!(calls.last().unwrap(), "rm --force NAME");
+}
+
+#[tokio::test]
+async fn an_image_that_is_missing_is_named() {
+    let machine = Machine::new();
+    machine.install("bin/docker", ENGINE);
+    let (mode, backend) = (SandboxMode::Require, SandboxBackend::Docker);
+    let sandbox = machine.sandbox(SandboxSettings { mode, backend, ..with_image("missing") });
+    let error = sandbox.probe(&machine.launcher()).await.unwrap_err();
+    assert!(
+        error.message.ends_with("missing, which must be pulled first: No such image"),
+        "{error}"
+    );
+}

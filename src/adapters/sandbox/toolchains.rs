@@ -1,0 +1,203 @@
+//! Finds the compilers, interpreters and caches that lie in folders that the sandbox hides.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::environment::Environment;
+use super::view::View;
+
+/// Under the home folder.
+const HOME_TOOLCHAINS: &[&str] = &[
+    ".asdf",
+    ".bun",
+    ".cache/Cypress",
+    ".cache/ms-playwright",
+    ".cache/node/corepack",
+    ".cache/puppeteer",
+    ".cache/pypoetry/virtualenvs",
+    ".config/mise",
+    ".deno/bin",
+    ".fnm",
+    ".goenv",
+    ".local/lib",
+    ".local/pipx",
+    ".local/share/fnm",
+    ".local/share/mise",
+    ".local/share/pipx",
+    ".local/share/pnpm",
+    ".local/share/uv/python",
+    ".local/share/uv/tools",
+    ".local/share/virtualenvs",
+    ".m2/repository",
+    ".nvm",
+    ".pyenv",
+    ".rbenv",
+    ".rustup",
+    ".rvm",
+    ".sdkman",
+    ".tool-versions",
+    ".virtualenvs",
+    ".volta",
+    "sdk",
+];
+
+/// Variables that list what a toolchain reads.
+const TOOLCHAIN_VARIABLES: &[&str] = &[
+    "ASDF_DATA_DIR",
+    "CONDA_PREFIX",
+    "CURL_CA_BUNDLE",
+    "GOROOT",
+    "HOMEBREW_PREFIX",
+    "JAVA_HOME",
+    "LD_LIBRARY_PATH",
+    "MISE_DATA_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "NODE_PATH",
+    "NVM_DIR",
+    "PLAYWRIGHT_BROWSERS_PATH",
+    "PNPM_HOME",
+    "PYENV_ROOT",
+    "PYTHONPATH",
+    "REQUESTS_CA_BUNDLE",
+    "RUSTUP_HOME",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+    "UV_PYTHON_INSTALL_DIR",
+    "VIRTUAL_ENV",
+    "VOLTA_HOME",
+];
+
+/// Files that mark the folder above a `bin` as a toolchain and nothing else.
+const PREFIX_MARKS: [&str; 4] = ["pyvenv.cfg", "conda-meta", "go.env", "release"];
+/// What else is shown of the folder above a `bin`. Many tools keep a login there too.
+const PREFIX_PARTS: [&str; 6] = ["bin", "lib", "lib64", "libexec", "include", "share"];
+/// Where a project keeps its dependencies, perhaps as a link to elsewhere.
+const DEPENDENCY_DIRS: [&str; 3] = ["node_modules", ".venv", "venv"];
+
+/// Makes the toolchains readable. `is_in_project` tells the paths that cannot be trusted to
+/// lead where they should.
+pub fn allow(
+    view: &mut View,
+    environment: &Environment,
+    program: Option<&Path>,
+    is_in_project: &dyn Fn(&Path) -> bool,
+) {
+    let home = environment.path("HOME");
+    let in_home = home.iter().flat_map(|home| HOME_TOOLCHAINS.iter().map(|dir| home.join(dir)));
+    let named = TOOLCHAIN_VARIABLES.iter().flat_map(|name| environment.paths(name));
+    let stores = dependency_stores(environment);
+    for path in in_home.chain(named).chain(stores).filter(|path| !is_in_project(path)) {
+        view.allow_reading(&path);
+    }
+    if let Some(venv) = environment.path("VIRTUAL_ENV") {
+        allow_program(view, &venv.join("bin/python"));
+    }
+    for dir in environment.paths("PATH").filter(|dir| !is_in_project(dir)) {
+        allow_search_dir(view, &dir);
+    }
+    if let Some(program) = program {
+        allow_program(view, program);
+    }
+}
+
+/// A folder on the `PATH`, and what the links in it lead to.
+fn allow_search_dir(view: &mut View, dir: &Path) {
+    let Ok(real) = dir.canonicalize() else { return };
+    view.allow_reading(dir);
+    allow_prefix(view, &real);
+    // The system's own folders hold hundreds of links, none of them into a home folder.
+    if ["/usr/bin", "/usr/sbin", "/bin", "/sbin"].iter().any(|system| real == Path::new(system)) {
+        return;
+    }
+    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    for link in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())) {
+        // A link to a neighbour leads nowhere new.
+        if fs::read_link(link.path()).is_ok_and(|target| target.components().count() > 1) {
+            allow_program(view, &link.path());
+        }
+    }
+}
+
+/// A program and what it needs. Only an executable file counts, so a planted link shows no secret.
+fn allow_program(view: &mut View, program: &Path) {
+    let is_executable =
+        |file: fs::Metadata| file.is_file() && file.permissions().mode() & 0o111 != 0;
+    let Ok(real) = program.canonicalize() else { return };
+    if !real.metadata().is_ok_and(is_executable) {
+        return;
+    }
+    view.allow_reading(program);
+    if let Some(dir) = real.parent().filter(|dir| view.hides(dir)) {
+        allow_prefix(view, dir);
+    }
+    // A virtual environment's interpreter is a link, and finds its packages beside that link.
+    if let Some(venv) = program.ancestors().nth(2).filter(|dir| dir.join("pyvenv.cfg").is_file()) {
+        view.allow_reading(venv);
+    }
+}
+
+/// The installation to which a real folder of programs belongs.
+fn allow_prefix(view: &mut View, dir: &Path) {
+    if let Some(packages) = dir.ancestors().filter(|dir| dir.ends_with("node_modules")).last() {
+        view.allow_reading(packages);
+    }
+    let Some(prefix) = dir.parent().filter(|_| dir.ends_with("bin")) else { return };
+    if view.is_private(prefix) || prefix.ends_with(".local") {
+        view.allow_reading(dir);
+    } else if PREFIX_MARKS.iter().any(|mark| prefix.join(mark).exists()) {
+        view.allow_reading(prefix);
+    } else if view.hides(prefix) {
+        PREFIX_PARTS.iter().for_each(|part| view.allow_reading(&prefix.join(part)));
+    }
+}
+
+/// Makes the dependencies that `project` links to readable, and its interpreter.
+pub fn allow_linked_dependencies(view: &mut View, project: &Path) {
+    for dir in DEPENDENCY_DIRS.map(|name| project.join(name)) {
+        if dir.canonicalize().is_ok_and(|real| is_dependency_dir(&real)) {
+            view.allow_reading(&dir);
+            // A container has its own system, which no part of ours may cover.
+            if !view.is_private(Path::new("/")) {
+                allow_program(view, &dir.join("bin/python"));
+            }
+        }
+    }
+}
+
+/// Whether a real folder holds installed packages.
+pub fn is_dependency_dir(dir: &Path) -> bool {
+    dir.ends_with("node_modules") || dir.join("pyvenv.cfg").is_file()
+}
+
+/// Whether a real folder is one that Cargo has built in.
+pub fn is_build_dir(dir: &Path) -> bool {
+    dir.join(".rustc_info.json").is_file()
+}
+
+pub fn cargo_home(environment: &Environment) -> Option<PathBuf> {
+    environment.path("CARGO_HOME").or_else(|| Some(environment.path("HOME")?.join(".cargo")))
+}
+
+pub fn go_modules(environment: &Environment) -> Option<PathBuf> {
+    let go_path = environment.paths("GOPATH").next();
+    let go_path = go_path.or_else(|| Some(environment.path("HOME")?.join("go")));
+    environment.path("GOMODCACHE").or_else(|| Some(go_path?.join("pkg/mod")))
+}
+
+/// Where fetched dependencies lie outside a project.
+pub fn dependency_stores(environment: &Environment) -> impl Iterator<Item = PathBuf> {
+    let crates = cargo_home(environment).map(|home| [home.join("registry"), home.join("git")]);
+    crates.into_iter().flatten().chain(go_modules(environment))
+}
+
+/// The folders outside a project in which builds keep their results: those that a variable
+/// names, and those at their usual place that exist.
+pub fn build_caches(environment: &Environment) -> impl Iterator<Item = PathBuf> {
+    let named = ["CARGO_TARGET_DIR", "GOCACHE", "CCACHE_DIR", "SCCACHE_DIR"];
+    let home = environment.path("HOME");
+    let caches = environment.path("XDG_CACHE_HOME").or_else(|| Some(home?.join(".cache")));
+    let usual = caches.map(|dir| ["go-build", "ccache", "sccache"].map(|name| dir.join(name)));
+    let usual = usual.into_iter().flatten().filter(|dir| dir.is_dir());
+    named.into_iter().filter_map(|name| environment.path(name)).chain(usual)
+}
