@@ -11,7 +11,7 @@ use crate::adapters::agents::json::Fields;
 use crate::adapters::agents::trouble::{Cause, Reset, Trouble};
 use crate::domain::agent::Usage;
 
-const EDIT_TOOLS: [&str; 4] = ["Edit", "MultiEdit", "NotebookEdit", "Write"];
+const EDIT_TOOLS: [&str; 3] = ["Edit", "MultiEdit", "Write"];
 
 #[derive(Default)]
 pub struct Claude {
@@ -64,7 +64,7 @@ impl Dialect for Claude {
     fn read_event(&mut self, event: &Value, account: &mut Account) {
         match (event.text("/type"), event.text("/subtype")) {
             ("system", "init") => {
-                let can_edit = |tool: &Value| EDIT_TOOLS.contains(&tool.text(""));
+                let can_edit = |tool: &Value| tool == "Edit" || tool == "Write";
                 if event["tools"].as_array().is_some_and(|tools| !tools.iter().any(can_edit)) {
                     account.refused_edit("");
                 }

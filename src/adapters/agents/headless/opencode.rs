@@ -13,6 +13,7 @@ use crate::adapters::agents::trouble::{Cause, Trouble};
 use crate::domain::agent::Usage;
 
 const EDIT_TOOLS: [&str; 4] = ["edit", "write", "patch", "apply_patch"];
+const UNKNOWN_MODEL: &str = "ProviderModelNotFoundError";
 
 #[derive(Default)]
 pub struct Opencode;
@@ -60,18 +61,25 @@ impl Dialect for Opencode {
         }
     }
 
-    /// While it waits to retry, for hours if the service says so, only its log tells why.
+    /// Some errors are told only in its log: above all why it waits, for hours, to retry.
     fn read_log(&mut self, line: &str, account: &mut Account) {
-        let Some((fields, error)) = line.split_once(" error.error=") else { return };
-        if !fields.contains(r#" message="stream error" "#) || fields.contains(" small=true") {
-            return;
+        let field = |key: &str| {
+            let (_, rest) = line.split_once(&format!(" {key}="))?;
+            serde_json::Deserializer::from_str(rest).into_iter::<String>().next()?.ok()
+        };
+        if let Some(error) = field("error").filter(|error| error.starts_with(UNKNOWN_MODEL)) {
+            return account.gives_up(Trouble::new(Cause::Setup, &error));
         }
-        let quoted = serde_json::Deserializer::from_str(error).into_iter::<String>().next();
-        let message = quoted.and_then(Result::ok).unwrap_or_else(|| error.to_owned());
-        let trouble = Trouble::reported(None, message.trim_start_matches("AI_APICallError: "));
-        match trouble.cause {
-            Cause::UsageLimit => account.gives_up(trouble),
-            _ => account.retries(trouble),
+        // A `small` request is for a title or the like, and the work goes on without it.
+        if field("message").is_some_and(|message| message == "stream error")
+            && !line.contains(" small=true ")
+            && let Some(error) = field("error.error")
+        {
+            let trouble = Trouble::reported(None, error.trim_start_matches("AI_APICallError: "));
+            match trouble.cause {
+                Cause::UsageLimit => account.gives_up(trouble),
+                _ => account.retries(trouble),
+            }
         }
     }
 }
@@ -96,7 +104,7 @@ fn trouble(error: &Value) -> Trouble {
     let cause = match error.text("/name") {
         "ContextOverflowError" => Cause::Context,
         "ProviderAuthError" => Cause::Login,
-        "ProviderModelNotFoundError" => Cause::Setup,
+        UNKNOWN_MODEL => Cause::Setup,
         _ => {
             let text = format!("{message} {}", error.text("/data/responseBody"));
             Cause::of(error["data"]["statusCode"].as_u64(), &text)

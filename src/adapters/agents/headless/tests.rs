@@ -1,1 +1,371 @@
+//! Each dialect against a script that records its command line and plays back events.
 
+use std::time::Duration;
+
+use jiff::Timestamp;
+use proptest::prelude::*;
+use serde_json::json;
+
+use super::*;
+use crate::adapters::agents::Activity;
+use crate::adapters::agents::account::Aftermath;
+use crate::adapters::agents::tests::{Bench, gist};
+use crate::domain::agent::{Role, Usage};
+use crate::domain::settings::AgentKind;
+use crate::domain::testing::seeded;
+
+const KINDS: [AgentKind; 4] =
+    [AgentKind::Claude, AgentKind::Codex, AgentKind::Gemini, AgentKind::Opencode];
+
+/// Only the driver can end this.
+const HANG: &str = "exec sleep 600";
+
+/// All that the program is told: its arguments, opencode's rules, Gemini's policy and the prompt.
+async fn orders(kind: AgentKind, role: Role, args: &[&str]) -> String {
+    let script = r#"exec >orders; echo "$@" "$OPENCODE_PERMISSION"
+        for arg; do case $arg in --policy=*.toml) cat "${arg#*=}";; esac; done; cat"#;
+    let mut bench = Bench::new(kind, role, script);
+    std::fs::create_dir(bench.dir.path().join(".npm")).unwrap();
+    bench.settings.args = args.iter().map(|arg| arg.to_string()).collect();
+    bench.settings.model = Some("ours".into());
+    bench.call.test_commands = vec!["./check all".into()];
+    bench.reply().await;
+    bench.read("orders")
+}
+
+/// An agent that prints `events` and then runs the shell command `then`.
+fn playing(kind: AgentKind, events: &[Value], then: &str) -> Bench {
+    let events: String = events.iter().map(|event| format!("{event}\n")).collect();
+    let noise = "a banner\n[1]\n{\"type\": \"from_the_future\"}\n";
+    Bench::new(kind, Role::Implement, &format!("cat <<'END'\n{noise}{events}END\n{then}"))
+}
+
+async fn outcome(kind: AgentKind, events: &[Value], then: &str) -> String {
+    gist(&playing(kind, events, then).reply().await.outcome)
+}
+
+fn assert_starts(outcome: &str, expected: &str) {
+    assert!(outcome.starts_with(expected), "expected {expected:?}, got {outcome:?}");
+}
+
+#[tokio::test]
+async fn no_role_bypasses_permissions_unasked() {
+    for kind in KINDS {
+        for role in [Role::Implement, Role::WriteSpec, Role::Review] {
+            let orders = orders(kind, role, &[]).await;
+            assert!(orders.contains("--model ours") && orders.ends_with("the prompt"), "{orders}");
+            for word in ["danger", "bypass", "yolo", "--auto"] {
+                assert!(!orders.contains(word), "{orders}");
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn only_a_task_may_run_the_toolchains_and_the_suite() {
+    for (kind, allowance) in [
+        (AgentKind::Claude, "Bash(./check all *)"),
+        (AgentKind::Codex, "network_access=true"),
+        (AgentKind::Codex, "/.npm "),
+        (AgentKind::Gemini, r#""./check all""#),
+        (AgentKind::Opencode, r#""./check all *":"allow""#),
+    ] {
+        for (role, is_allowed) in
+            [(Role::WriteTests, true), (Role::WriteSpec, false), (Role::Analyze, false)]
+        {
+            let orders = orders(kind, role, &[]).await;
+            assert_eq!(orders.contains(allowance), is_allowed, "{role:?}: {orders}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_users_bypass_replaces_our_rules_but_not_in_a_read_only_role() {
+    for (kind, bypass, our_rules, read_only) in [
+        (AgentKind::Claude, "--dangerously-skip-permissions", "--permission-mode", "Grep,Glob "),
+        (AgentKind::Codex, "--yolo", "--sandbox", "--sandbox read-only"),
+        (AgentKind::Gemini, "--yolo", "--approval-mode", r#""write_file","replace","run_shell"#),
+        (AgentKind::Opencode, "--auto", "deny", r#""edit":"deny","bash":"deny""#),
+    ] {
+        let task = orders(kind, Role::Implement, &[bypass, "--model=theirs"]).await;
+        assert!(task.contains(bypass) && !task.contains(our_rules), "{task}");
+        assert!(task.contains("--model=theirs") && !task.contains("ours"), "{task}");
+        let review = orders(kind, Role::Review, &[bypass]).await;
+        assert!(review.contains(read_only) && !review.contains(bypass), "{review}");
+    }
+}
+
+#[tokio::test]
+async fn an_agent_that_reports_no_end_has_failed() {
+    for kind in KINDS {
+        assert_starts(&outcome(kind, &[], "exit 0").await, "Crashed");
+        assert_starts(&outcome(kind, &[], "echo '401 usage limit' >&2; exit 1").await, "Crashed");
+    }
+}
+
+#[tokio::test]
+async fn a_refused_flag_stops_the_run() {
+    let mut bench = Bench::new(AgentKind::Codex, Role::Review, "echo 'what is --x?' >&2; exit 2");
+    bench.settings.args = vec!["--x=1".into()];
+    assert_eq!(
+        gist(&bench.reply().await.outcome),
+        "codex cannot work as it is set up: what is --x?"
+    );
+}
+
+fn claude_reply(id: &str, block: Value) -> Value {
+    let usage = json!({"input_tokens": 10, "cache_read_input_tokens": 5, "output_tokens": 2});
+    json!({"type": "assistant", "message": {"id": id, "content": [block], "usage": usage}})
+}
+
+#[tokio::test]
+async fn claude_reports_work_usage_and_a_message_whose_words_mean_nothing() {
+    let tool = json!({"type": "tool_use", "name": "Bash", "input": {"command": "npm\ntest"}});
+    let result = json!({
+        "type": "result", "is_error": false, "result": "401: usage limit", "total_cost_usd": 0.5,
+        "modelUsage": {"a": {"inputTokens": 7, "outputTokens": 1}, "b": {"cacheReadInputTokens": 3}},
+        "permission_denials": [
+            {"tool_name": "Bash"},
+            {"tool_name": "Write", "tool_input": {"file_path": "/elsewhere/notes"}},
+        ],
+    });
+    let bench = playing(AgentKind::Claude, &[claude_reply("1", tool), result], "");
+    let finished = AgentOutcome::Finished("401: usage limit".into());
+    assert_eq!(bench.reply().await, AgentReply::new(finished, Usage::new(10, 1, Some(0.5))));
+    assert_eq!(bench.activity(), ["Bash npm test"]);
+}
+
+#[tokio::test]
+async fn claude_counts_each_reply_of_a_crashed_call_once() {
+    let events = ["1", "1", "2"].map(|id| claude_reply(id, json!({"type": "text", "text": "hm"})));
+    let reply = playing(AgentKind::Claude, &events, "exit 1").reply().await;
+    assert_eq!(reply.usage, Usage::new(30, 4, None));
+}
+
+#[tokio::test]
+async fn claudes_error_fields_give_the_outcome() {
+    let failed = |status: Value, reason: &str| {
+        json!({"type": "result", "subtype": "success", "is_error": true, "result": "no",
+               "api_error_status": status, "terminal_reason": reason})
+    };
+    let api_error = |status: u16| failed(status.into(), "api_error");
+    let error = |name: &str| json!({"type": "assistant", "error": name});
+    let retry = |attempt: u8| json!({"type": "system", "subtype": "api_retry", "attempt": attempt, "error_status": 401});
+    let limit = json!({"type": "rate_limit_event",
+                       "rate_limit_info": {"status": "rejected", "resetsAt": 4_102_444_800u64}});
+    let done = json!({"type": "result", "is_error": false, "result": "ok"});
+    let denied = json!({"type": "result", "is_error": false, "result": "ok", "permission_denials":
+                        [{"tool_name": "Edit", "tool_input": {"file_path": "a.rs"}}]});
+    let no_edits = json!({"type": "system", "subtype": "init", "tools": ["Read", "NotebookEdit"]});
+    let working = || claude_reply("1", json!({}));
+    for (events, then, expected) in [
+        (vec![retry(1)], HANG, "claude is not logged in"),
+        (vec![working(), retry(1), done.clone()], "", "finished: ok"),
+        (vec![working(), retry(1), retry(2)], HANG, "claude is not logged in"),
+        (vec![error("billing_error"), api_error(400)], "exit 1", "claude is out of credit"),
+        (vec![limit, api_error(429)], "exit 1", "limited until 2100-01-01T00:00:00Z"),
+        (vec![api_error(529)], "exit 1", "limited: no"),
+        (vec![failed(400.into(), "prompt_too_long")], "exit 1", "ContextTooLong"),
+        (vec![failed(Value::Null, "aborted_tools")], "exit 0", "Crashed: no"),
+        (vec![done.clone()], "exit 1", "Crashed"),
+        (vec![denied], "", "denied: ok"),
+        (vec![no_edits, done], "", "denied: ok"),
+    ] {
+        assert_starts(&outcome(AgentKind::Claude, &events, then).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn codexs_error_events_give_the_outcome() {
+    let failed = |message: &str| json!({"type": "turn.failed", "error": {"message": message}});
+    let notice = |message: &str| json!({"type": "error", "message": message});
+    let item = |item: Value| json!({"type": "item.completed", "item": item});
+    let said = || item(json!({"type": "agent_message", "text": "Quota exceeded"}));
+    let refused = json!({"type": "file_change", "status": "failed", "changes": [{"path": "a"}]});
+    let done = || json!({"type": "turn.completed"});
+    for (events, then, expected) in [
+        (vec![notice("1/5 (unexpected status 503)"), said(), done()], "", "finished: Quota"),
+        (vec![item(refused), said(), done()], "", "denied: Quota"),
+        (vec![notice("1/5 (unexpected status 401)")], HANG, "codex is not logged in"),
+        (vec![failed("Quota exceeded. Check your plan.")], "exit 1", "codex is out of credit"),
+        (vec![failed("gave up, last status: 429")], "exit 1", "limited: gave up"),
+        (vec![failed("no room in the context window")], "exit 1", "ContextTooLong"),
+        (vec![failed("unexpected status é")], "exit 1", "Crashed"),
+        (
+            // The bench's clock is two hours ahead of UTC.
+            vec![failed("A usage limit. Try again at Jan 1st, 2100 9:30 AM.")],
+            "exit 1",
+            "limited until 2100-01-01T07:31:00Z",
+        ),
+    ] {
+        assert_starts(&outcome(AgentKind::Codex, &events, then).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn geminis_final_message_is_what_it_says_after_its_last_tool() {
+    let piece = |role: &str, text: &str| json!({"type": "message", "role": role, "content": text});
+    let events = [
+        piece("assistant", "Looking."),
+        json!({"type": "tool_use", "tool_name": "glob", "parameters": {"pattern": "*.go"}}),
+        piece("assistant", "All "),
+        piece("user", "echoed"),
+        piece("assistant", "done."),
+        json!({"type": "result", "status": "success",
+               "stats": {"input_tokens": 9, "output_tokens": 2, "total_tokens": 14}}),
+    ];
+    let finished = AgentOutcome::Finished("All done.".into());
+    let reply = playing(AgentKind::Gemini, &events, "").reply().await;
+    assert_eq!(reply, AgentReply::new(finished, Usage::new(9, 5, None)));
+}
+
+#[tokio::test]
+async fn geminis_exit_code_and_error_give_the_outcome() {
+    let failed =
+        |text: &str| json!({"type": "result", "status": "error", "error": {"message": text}});
+    let refused = |tool: &str| {
+        vec![
+            json!({"type": "tool_use", "tool_id": "1", "tool_name": tool}),
+            json!({"type": "tool_result", "tool_id": "1", "error": {"type": "policy_violation"}}),
+            json!({"type": "result", "status": "success"}),
+        ]
+    };
+    for (events, then, expected) in [
+        (vec![], "echo 'no key' >&2; exit 41", "gemini is not logged in: no key"),
+        (vec![failed("no")], "exit 145", "gemini is not logged in"),
+        (vec![failed("no")], "exit 247", "limited: no"),
+        (vec![failed("[retry after 60s.]")], "exit 173", "limited until"),
+        (vec![failed("The input token count is high")], "exit 144", "ContextTooLong"),
+        (vec![failed("no")], "exit 1", "Crashed: no"),
+        (refused("replace"), "", "denied"),
+        (refused("run_shell_command"), "", "finished"),
+    ] {
+        assert_starts(&outcome(AgentKind::Gemini, &events, then).await, expected);
+    }
+}
+
+fn opencode_log(fields: &str) -> String {
+    format!("echo 'level=ERROR message=\"stream error\" {fields}' >&2")
+}
+
+#[tokio::test]
+async fn opencode_adds_up_its_steps_even_when_it_then_meets_a_limit() {
+    let tokens = json!({"input": 4, "output": 2, "reasoning": 1, "cache": {"read": 6}});
+    let step = json!({"type": "step_finish", "part": {"tokens": tokens, "cost": 0.25}});
+    let limit = opencode_log(r#"error.error="AI_APICallError: A \"usage limit\"""#);
+    // The two pipes are read in no fixed order, so the log waits until the steps are taken in.
+    let seen = json!({"type": "text", "part": {"text": "seen"}});
+    let then = format!("mkfifo gate; echo '{seen}'; cat gate; {limit}; {HANG}");
+    let mut bench = playing(AgentKind::Opencode, &[step.clone(), step], &then);
+    let gate = bench.dir.path().join("gate");
+    bench.call.activity = Activity::new(move |_| {
+        std::fs::write(&gate, "").unwrap();
+    });
+    let limited = AgentOutcome::Limited(None, r#"A "usage limit""#.into());
+    assert_eq!(bench.reply().await, AgentReply::new(limited, Usage::new(20, 6, Some(0.5))));
+}
+
+#[tokio::test]
+async fn opencodes_errors_give_the_outcome() {
+    let error =
+        |name: &str, data: Value| json!({"type": "error", "error": {"name": name, "data": data}});
+    let step = || json!({"type": "step_finish"});
+    let withheld = json!({"type": "tool_use", "part": {"tool": "invalid", "state": {"input":
+                          {"tool": "write", "error": "called an unavailable tool"}}}});
+    let spent = json!({"statusCode": 429, "responseBody": "insufficient_quota"});
+    let aside = opencode_log(r#"small=true error.error="usage limit""#);
+    let no_model = format!(r#"echo 'a=b error="ProviderModelNotFoundError: x"' >&2; {HANG}"#);
+    for (events, then, expected) in [
+        (vec![error("APIError", json!({"statusCode": 401}))], "exit 1", "opencode is not logged"),
+        (vec![error("APIError", spent)], "exit 1", "opencode is out of credit"),
+        (vec![error("ContextOverflowError", json!({})), step()], "", "ContextTooLong"),
+        (vec![step(), json!({"type": "step_start"})], "", "Crashed"),
+        (vec![withheld, step()], "", "denied"),
+        (vec![step()], &aside, "finished"),
+        (vec![], &no_model, "opencode cannot work as it is set up"),
+    ] {
+        assert_starts(&outcome(AgentKind::Opencode, &events, then).await, expected);
+    }
+}
+
+/// The outcome when a process falls silent after `read` has taken in its output.
+fn after_silence(read: impl FnOnce(&mut Account)) -> String {
+    let mut account = Account::new(&AgentCall::new(Role::Implement, "", "/project"));
+    read(&mut account);
+    let (stdout, stderr, duration) = (String::new(), String::new(), Duration::ZERO);
+    let reply = account.into_reply(&Aftermath {
+        name: "it",
+        remedies: Opencode::REMEDIES,
+        settings: &Default::default(),
+        process: &Finished { ending: Ending::Silent, stdout, stderr, duration },
+        now: Timestamp::UNIX_EPOCH,
+        zone: None,
+    });
+    gist(&reply.outcome)
+}
+
+#[test]
+fn silence_while_waiting_out_a_rate_limit_is_a_limit() {
+    let log = |error: &str| format!(r#"x message="stream error" error.error="{error}""#);
+    let waiting = after_silence(|account| Opencode.read_log(&log("Rate limit hit"), account));
+    assert_eq!(waiting, "limited: Rate limit hit");
+    let attempt = "Attempt 2 failed with status 503. Retrying";
+    assert_starts(
+        &after_silence(|account| Gemini::default().read_log(attempt, account)),
+        "limited",
+    );
+
+    assert_starts(&after_silence(|account| Opencode.read_log(&log("timeout"), account)), "Silent");
+    let recovered = after_silence(|account| {
+        Opencode.read_log(&log("Rate limit hit"), account);
+        Opencode.read_event(&json!({"type": "step_start"}), account);
+    });
+    assert_starts(&recovered, "Silent");
+}
+
+#[test]
+fn an_agent_that_lingers_after_its_result_has_finished() {
+    let done = json!({"type": "result", "is_error": false, "result": "ok"});
+    assert_eq!(
+        after_silence(|account| Claude::default().read_event(&done, account)),
+        "finished: ok"
+    );
+}
+
+/// Events with the right names and the wrong shapes.
+fn misshapen_event() -> impl Strategy<Value = Value> {
+    let kind = "assistant|result|system|error|tool_use|step_finish|turn.failed|item.completed";
+    let key = "message|content|usage|error|item|part|state|input|tokens|stats|data|modelUsage|\
+               input_tokens|type|is_error|cost";
+    let leaf = prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map(Value::from),
+        Just(Value::from(u64::MAX)),
+        any::<f64>().prop_map(Value::from),
+        "(retry after |try again at |unexpected status |é|[0-9:s ]){0,8}".prop_map(Value::from),
+    ];
+    let object = move |inner| prop::collection::vec((key, inner), 0..5).prop_map(Value::from_iter);
+    let value = leaf.prop_recursive(3, 24, 4, move |inner| {
+        prop_oneof![object(inner.clone()), prop::collection::vec(inner, 0..3).prop_map(Value::from)]
+    });
+    (kind, object(value.boxed())).prop_map(|(kind, mut event)| {
+        event["type"] = kind.into();
+        event
+    })
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn misshapen_events_cause_no_panic(events in prop::collection::vec(misshapen_event(), 0..6)) {
+        fn read_all<D: Dialect>(events: &[Value]) {
+            let mut dialect = D::default();
+            after_silence(|account| events.iter().for_each(|event| dialect.read_event(event, account)));
+        }
+        read_all::<Claude>(&events);
+        read_all::<Codex>(&events);
+        read_all::<Gemini>(&events);
+        read_all::<Opencode>(&events);
+    }
+}
