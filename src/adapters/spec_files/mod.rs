@@ -1,7 +1,11 @@
 //! A project's spec files: finding them, reading them, and the only code that writes them.
 
+mod create;
 mod locate;
 mod read;
+mod store;
 
+pub use self::create::place_for;
 pub use self::locate::{find, list};
 pub use self::read::read;
+pub use self::store::{Reconciled, SpecStore};

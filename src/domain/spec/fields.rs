@@ -98,7 +98,10 @@ impl Fields {
                 self.dependencies.extend(ids.into_iter().filter(|_| is_aside));
                 continue;
             };
-            let ids = list(value, TASK, true);
+            let (ids, rest) = take_list(value, TASK, true);
+            if !is_aside && is_quoted(head, rest) {
+                continue;
+            }
             let is_ours = head.ends_with('_') && text[head.len()..].starts_with("depends");
             if ids.is_empty() && is_ours && !NOTHING.begin(value) {
                 let names = value.split(',').map(|name| name.trim_matches(is_decoration));
@@ -116,7 +119,8 @@ impl Fields {
             let word = before(value, value.trim_start_matches(char::is_alphanumeric));
             // A bare `kind: Deployment` is the task's subject, not a word to us.
             let is_bare = head.is_empty() && super::kinds::named(word).is_some();
-            if is_bare || (is_label(head) && head.ends_with(['_', '*'])) {
+            let is_emphasised = is_label(head) && head.ends_with(['_', '*']);
+            if (is_bare || is_emphasised) && !is_quoted(head, &value[word.len()..]) {
                 self.kind = Some(word.to_owned());
             }
         }
@@ -148,6 +152,12 @@ fn is_label(head: &str) -> bool {
     let lead = ["related ", "covered "].iter().find_map(|it| lead.strip_suffix(it)).unwrap_or(lead);
     let is_in_name = lead.strip_suffix('_').is_some_and(|it| it.ends_with(char::is_alphanumeric));
     from_first_word(lead).is_empty() || (lead.ends_with(['_', '*', '(', '（']) && !is_in_name)
+}
+
+/// Whether a field between `head` and `rest` stands inside a sentence, which only speaks of it.
+fn is_quoted(head: &str, rest: &str) -> bool {
+    let rest = rest.strip_prefix(['_', '*']).unwrap_or(rest).trim_start();
+    !from_first_word(head).is_empty() && rest.starts_with(char::is_alphabetic)
 }
 
 /// "All" and "All requirements", but not "All write operations".

@@ -27,15 +27,22 @@ pub fn report(lines: &[Line<'_>], items: &[Item<'_>], problems: &mut Problems<'_
     let numbering = Numbering::of(items);
     let headed: HashSet<usize> =
         items.iter().flat_map(|item| &item.headings).map(|heading| heading.number).collect();
+    let with_tasks: HashSet<Option<usize>> =
+        items.iter().map(|item| item.headings.last().map(|heading| heading.number)).collect();
+    let mut heading = None;
     let mut boxes = items.iter().map(|item| item.line.number).peekable();
     for line in lines.iter().filter(|line| !line.is_literal()) {
         if boxes.next_if_eq(&line.number).is_some() {
             continue;
         }
+        if let Role::Heading(_) = line.role {
+            heading = Some(line.number);
+        }
         let reason = match line.role {
             Role::Heading(_) if headed.contains(&line.number) => None,
             Role::Heading(_) => numbering.bare_heading(line),
-            _ => misshapen_box(line).or_else(|| numbering.bare_item(line)),
+            _ => misshapen_box(line)
+                .or_else(|| numbering.bare_item(line).filter(|_| with_tasks.contains(&heading))),
         };
         if let Some(reason) = reason {
             problems.add(line, Problem::NotATask(reason));

@@ -4,9 +4,13 @@
 //! `checkbox` and `label` read one line, `tree` and `tasks` put the lines together, and
 //! `references`, `dependencies` and `kinds` interpret each task's words.
 
+mod authorship;
 mod checkbox;
+mod correction;
 mod dependencies;
+mod drift;
 mod edit;
+mod essence;
 mod fields;
 mod kinds;
 mod label;
@@ -25,6 +29,9 @@ mod tasks;
 mod tree;
 mod words;
 
+pub use authorship::{Author, Authorship};
+pub use correction::{Rejection, plan_clarification, plan_correction};
+pub use drift::unusable;
 pub use edit::{EditNature, SpecEdit};
 pub use limits::{MAX_FILE_BYTES, decode};
 pub use marker::Splice;

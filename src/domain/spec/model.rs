@@ -157,6 +157,9 @@ pub struct Criterion {
     pub id: String,
     /// Its words.
     pub text: String,
+    /// Its bytes in its file.
+    #[serde(skip)]
+    pub(crate) span: Range<usize>,
 }
 
 /// One requirement.

@@ -61,17 +61,18 @@ fn property_name(number: u32) -> String {
     format!("Property {number}")
 }
 
-fn entries(requirement: &Requirement) -> impl Iterator<Item = (&str, &str)> {
+/// The ids and words that stand for `requirement`: its criteria, or else its own.
+pub fn entries(requirement: &Requirement) -> impl Iterator<Item = (&str, &str)> {
     let criteria = &requirement.acceptance_criteria;
     let itself = criteria.is_empty().then_some((&*requirement.id, &*requirement.user_story));
     criteria.iter().map(|criterion| (&*criterion.id, &*criterion.text)).chain(itself)
 }
 
-/// The same for every spelling of an id: `FR-001` and `FR1`, or `REQ-2.1`, `R2.1` and `2.1`.
+/// The same for every spelling of an id: `NFR-001` and `NFR1`, or `FR-2.1`, `R2.1` and `2.1`.
 fn key_of(id: &str) -> String {
     let prefix = prefix_of(id);
     let letters = prefix.replace('-', "").to_uppercase();
-    let letters = if matches!(&*letters, "R" | "REQ") { "" } else { &letters };
+    let letters = if matches!(&*letters, "R" | "REQ" | "FR") { "" } else { &letters };
     let numbers: Vec<&str> =
         id[prefix.len()..].split('.').map(|it| it.trim_start_matches('0')).collect();
     format!("{letters}{}", numbers.join("."))

@@ -119,10 +119,15 @@ impl<'a> Reader<'a> {
         }
         if let Some(section) = &mut self.section {
             section.lines.push(*line);
-        } else if let Some(at) = wrapping.filter(|_| is_wrapped(line)) {
+        } else if let Some(at) = wrapping.filter(|_| is_wrapped(line) || is_sub_item(line)) {
             let requirement = &mut self.requirements[at];
-            let last = requirement.acceptance_criteria.last_mut().map(|it| &mut it.text);
-            append(last.unwrap_or(&mut requirement.user_story), line.content());
+            match requirement.acceptance_criteria.last_mut() {
+                Some(last) => {
+                    append(&mut last.text, line.content());
+                    last.span.end = line.range().end;
+                }
+                None => append(&mut requirement.user_story, line.content()),
+            }
             requirement.span.end = line.range().end;
             self.wrapping = wrapping;
         }
@@ -149,7 +154,11 @@ impl<'a> Reader<'a> {
                 let at = known
                     .unwrap_or_else(|| self.add(group.into(), tidy(self.heading), line.range()));
                 let requirement = &mut self.requirements[at];
-                requirement.acceptance_criteria.push(Criterion { id: id.text.into(), text });
+                requirement.acceptance_criteria.push(Criterion {
+                    id: id.text.into(),
+                    text,
+                    span: line.range(),
+                });
                 requirement.span.end = line.range().end;
                 at
             }
@@ -215,7 +224,7 @@ fn criteria_of(id: &str, lines: &[Line<'_>]) -> Vec<Criterion> {
                     Some(written) if form == Form::Dotted => format!("{id}.{written}"),
                     _ => format!("{id}.{number}"),
                 };
-                criteria.push(Criterion { id, text: plain(text.trim()) });
+                criteria.push(Criterion { id, text: plain(text.trim()), span: line.range() });
                 is_open = true;
             }
             None => {
@@ -224,6 +233,7 @@ fn criteria_of(id: &str, lines: &[Line<'_>]) -> Vec<Criterion> {
                 is_open &= is_inside;
                 if let Some(last) = criteria.last_mut().filter(|_| is_open) {
                     append(&mut last.text, line.content());
+                    last.span.end = line.range().end;
                 }
             }
         }
@@ -270,6 +280,10 @@ fn is_wrapped(line: &Line<'_>) -> bool {
     let is_entry = Label::read(line.content()).id.is_some_and(|id| id.is_certain);
     line.role == Role::Prose
         && !(line.is_blank() || line.is_rule() || is_block || is_caption || is_entry)
+}
+
+fn is_sub_item(line: &Line<'_>) -> bool {
+    line.role == Role::Prose && !line.is_blank() && line.indent() >= 2
 }
 
 fn without_lead(text: &str) -> &str {

@@ -1,0 +1,98 @@
+//! Makes a new spec folder.
+
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use super::locate::{KIRO_SPECS, TASKS_FILE, list};
+use crate::adapters::files;
+use crate::adapters::layout::Layout;
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::spec::{self, Dialect, Spec, SpecFile, SpecLocation, SpecSource};
+use crate::domain::text::one_line;
+
+const MAX_NAME_CHARS: usize = 64;
+
+/// Where a new spec called `name` would lie, if the name is sound and free.
+pub fn place_for(layout: &Layout, name: &str) -> Result<SpecLocation> {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
+    let is_sound = name.len() <= MAX_NAME_CHARS
+        && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(is_allowed)
+        && !name.contains("..");
+    if !is_sound {
+        let message = format!("`{}` cannot be the name of a spec", one_line(name, 80));
+        let hint = format!(
+            "Use at most {MAX_NAME_CHARS} ASCII letters, digits, `-`, `_` and `.`, \
+             and begin with a letter or digit."
+        );
+        return Err(Error::new(ErrorCode::InvalidRequest, message, hint));
+    }
+    let folder = Path::new(KIRO_SPECS).join(name);
+    let is_there = layout.root().join(&folder).symlink_metadata().is_ok();
+    if is_there || list(layout).iter().any(|spec| spec.name == name) {
+        return Err(taken(name));
+    }
+    Ok(SpecLocation {
+        name: name.into(),
+        dialect: Dialect::Kiro,
+        tasks_file: folder.join(TASKS_FILE),
+    })
+}
+
+/// The spec that these texts would be, if it can be created and run. Nothing is written.
+pub fn draft(
+    layout: &Layout,
+    name: &str,
+    requirements: &str,
+    design: &str,
+    tasks: &str,
+) -> Result<Spec> {
+    let location = place_for(layout, name)?;
+    let file = |name: &str, text: &str| {
+        let path = location.tasks_file.with_file_name(name);
+        let text = spec::decode(&path, text.into()).map_err(|refusal| Error::from(*refusal))?;
+        Ok(SpecFile { path, text })
+    };
+    let unless_empty = |name, text: &str| (!text.trim().is_empty()).then(|| file(name, text));
+    let spec = Spec::parse(SpecSource {
+        tasks: file(TASKS_FILE, tasks)?,
+        requirements: unless_empty("requirements.md", requirements)
+            .into_iter()
+            .collect::<Result<_>>()?,
+        design: unless_empty("design.md", design).transpose()?,
+        location,
+    });
+    spec.runnable().map(|()| spec)
+}
+
+/// Writes the files to a hidden folder, which one rename then makes the spec's.
+pub fn publish(layout: &Layout, source: &SpecSource) -> Result<()> {
+    let home = layout.root().join(KIRO_SPECS);
+    let folder = home.join(&source.location.name);
+    let staged = files::retrying("create", &folder, || {
+        fs::create_dir_all(&home)?;
+        tempfile::Builder::new()
+            .prefix(".new-")
+            .permissions(Permissions::from_mode(0o777))
+            .tempdir_in(&home)
+    })?;
+    for file in source.files() {
+        let name = file.path.file_name().unwrap_or_default();
+        files::replace(&staged.path().join(name), file.text.as_bytes())?;
+    }
+    files::boundary("spec:staged");
+    match fs::rename(staged.path(), &folder) {
+        Ok(()) => _ = staged.keep(),
+        Err(_) if folder.exists() => return Err(taken(&source.location.name)),
+        Err(cause) => return Err(Error::io("create", &folder, &cause)),
+    }
+    // The spec is there whether or not this file system can sync a folder.
+    _ = File::open(&home).and_then(|home| home.sync_all());
+    Ok(())
+}
+
+fn taken(name: &str) -> Error {
+    let message = format!("a spec named `{name}` exists already");
+    Error::new(ErrorCode::Conflict, message, "Choose another name, or remove that spec first.")
+}

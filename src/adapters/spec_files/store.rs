@@ -1,0 +1,308 @@
+//! Keeps a spec parsed, and makes every change to its files.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::create;
+use super::read::{companions, read_bounded, read_source};
+use crate::adapters::files::{self, Backups};
+use crate::adapters::layout::Layout;
+use crate::adapters::state_dir::{StateDir, Stored};
+use crate::domain::decision::Concern;
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::settings::MarkerStyle;
+use crate::domain::spec::{
+    self, Author, Authorship, Spec, SpecEdit, SpecFile, SpecLocation, SpecSource, Splice, TaskId,
+    TaskStatus,
+};
+
+const AUTHORSHIP_FILE: &str = "agent-lines.json";
+/// How often a change is worked out anew for a file that someone else keeps changing.
+const MAX_REAPPLIES: usize = 16;
+
+/// The only writer of spec files. Every write is safe to repeat.
+#[derive(Debug)]
+pub struct SpecStore {
+    layout: Layout,
+    state: StateDir,
+    backups: Backups,
+    style: MarkerStyle,
+    /// The spec that was last read.
+    parsed: Arc<Spec>,
+    /// The task file that has its backup for this run.
+    backed_up: Option<PathBuf>,
+}
+
+/// A spec after an attempt.
+#[derive(Debug, Clone)]
+pub struct Reconciled {
+    /// The spec as it now is, or why it cannot be used. In that case a high concern says so too.
+    pub spec: Result<Arc<Spec>>,
+    pub boxes_put_back: Vec<TaskId>,
+    pub concerns: Vec<Concern>,
+    /// The changes that still stand, as a unified diff.
+    pub diff: String,
+    /// The folder, relative to the root, with the task file from before its boxes were put back.
+    pub aside: Option<PathBuf>,
+}
+
+impl SpecStore {
+    pub fn new(layout: Layout, state: StateDir, style: MarkerStyle) -> Self {
+        let backups = Backups::new(&layout);
+        Self { layout, state, backups, style, parsed: Arc::default(), backed_up: None }
+    }
+
+    /// The spec as it is on disk. It is parsed only if someone else has changed it.
+    pub fn load(&mut self, location: &SpecLocation) -> Result<Arc<Spec>> {
+        self.refresh(location)?;
+        Ok(Arc::clone(&self.parsed))
+    }
+
+    /// Has the next marker change take a backup first, which the run's later ones share.
+    pub fn begin_run(&mut self, location: &SpecLocation) {
+        self.backed_up.take_if(|file| *file == location.tasks_file);
+    }
+
+    /// Makes each task's box show its status. Any move is allowed, since a crash repeats acts,
+    /// and a task that is gone is passed over.
+    pub fn set_markers(
+        &mut self,
+        location: &SpecLocation,
+        changes: &[(TaskId, TaskStatus)],
+    ) -> Result<Arc<Spec>> {
+        let style = self.style;
+        self.splice(location, |spec| spec.splices(changes, style))
+    }
+
+    /// Opens every box that shows queued or in progress.
+    pub fn clear_markers(&mut self, location: &SpecLocation) -> Result<Arc<Spec>> {
+        let style = self.style;
+        self.splice(location, |spec| {
+            let is_passing = |status| matches!(status, TaskStatus::Queued | TaskStatus::InProgress);
+            let marked = spec.tasks.iter().filter(|task| is_passing(task.status));
+            let changes: Vec<_> =
+                marked.map(|it| (it.id.clone(), TaskStatus::NotStarted)).collect();
+            spec.splices(&changes, style)
+        })
+    }
+
+    /// Puts back the boxes that changed since `before`, and says what else did.
+    pub fn reconcile(&mut self, before: &SpecSource) -> Result<Reconciled> {
+        let mut reconciled = Reconciled {
+            spec: self.load(&before.location),
+            boxes_put_back: Vec::new(),
+            concerns: Vec::new(),
+            diff: String::new(),
+            aside: None,
+        };
+        if reconciled.spec.as_ref().is_ok_and(|spec| spec.source == *before) {
+            return Ok(reconciled);
+        }
+        let old = Spec::parse(before.clone());
+        for _ in 0..MAX_REAPPLIES {
+            let Some(put_back) =
+                reconciled.spec.as_ref().ok().and_then(|it| it.with_boxes_of(&old))
+            else {
+                return self.judge(&old, reconciled);
+            };
+            let tasks = &self.parsed.source.tasks;
+            reconciled.aside = Some(self.set_aside("boxes", &[(&tasks.path, &tasks.text)])?);
+            self.exchange(tasks, &put_back.text, None)?;
+            reconciled.boxes_put_back = put_back.tasks;
+            reconciled.spec = self.load(&before.location);
+        }
+        Err(keeps_changing(&before.tasks.path))
+    }
+
+    fn judge(&self, old: &Spec, mut reconciled: Reconciled) -> Result<Reconciled> {
+        if let Ok(spec) = &reconciled.spec {
+            self.remember(|authorship| authorship.note(&old.source, &spec.source))?;
+            reconciled.diff = spec.source.diff_since(&old.source);
+        }
+        reconciled.spec = reconciled.spec.and_then(|spec| spec.runnable().map(|()| spec));
+        reconciled.concerns = match &reconciled.spec {
+            Ok(spec) => spec.concerns_since(old),
+            Err(cause) => vec![spec::unusable(cause, self.paths_changed_since(&old.source))],
+        };
+        Ok(reconciled)
+    }
+
+    /// Makes the spec's files what they were in `before`. Gives the folder, relative to the root,
+    /// that holds what was undone; none if nothing had changed.
+    pub fn restore(&mut self, before: &SpecSource) -> Result<Option<PathBuf>> {
+        let changed = self.paths_changed_since(before);
+        if changed.is_empty() {
+            return Ok(None);
+        }
+        let aside = self.backups.new_aside("spec")?;
+        for path in changed {
+            let file = self.layout.root().join(&path);
+            let copy = aside.join(path.strip_prefix("/").unwrap_or(&path));
+            match fs::symlink_metadata(&file).is_ok_and(|it| it.is_symlink()) && file.is_file() {
+                true => files::replace(&copy, &files::read(&file)?.unwrap_or_default())?,
+                false => files::copy_or_move_aside(&file, &copy)?,
+            }
+            match before.text_of(&path) {
+                Some(text) => files::replace(&file, text.as_bytes())?,
+                None => files::remove(&file)?,
+            }
+        }
+        Ok(Some(self.layout.relative(&aside).to_owned()))
+    }
+
+    /// Makes `edit`, unless it is made already. If someone has changed its section since it was
+    /// planned, the error is a conflict and nothing is written.
+    pub fn apply(&mut self, location: &SpecLocation, edit: &SpecEdit) -> Result<Arc<Spec>> {
+        for _ in 0..MAX_REAPPLIES {
+            let spec = self.load(location)?;
+            let edited = spec.edited(edit).map_err(|why| {
+                let message =
+                    format!("the correction of {} is not made: {why}", edit.file.display());
+                Error::new(ErrorCode::Conflict, message, "Make it by hand if it still applies.")
+            })?;
+            let Some(edited) = edited else { return Ok(spec) };
+            self.remember(|authorship| authorship.note(&spec.source, &edited.source))?;
+            let files = spec.source.files().zip(edited.source.files());
+            for (old, new) in files.filter(|(old, new)| old != new) {
+                self.exchange(old, &new.text, Some(&self.backups))?;
+            }
+            self.parsed = Arc::new(edited);
+        }
+        Err(keeps_changing(&edit.file))
+    }
+
+    /// The text of `source` without any line that an agent wrote: where a warrant may come from.
+    pub fn person_text(&self, source: &SpecSource) -> Result<String> {
+        Ok(self.authorship()?.person_text(source))
+    }
+
+    /// Writes a new Kiro spec, whole or not at all. An empty requirements or design is left out.
+    pub fn create(
+        &mut self,
+        name: &str,
+        requirements: &str,
+        design: &str,
+        tasks: &str,
+        author: Author,
+    ) -> Result<Arc<Spec>> {
+        let spec = create::draft(&self.layout, name, requirements, design, tasks)?;
+        self.remember(|authorship| authorship.note_new(&spec.source, author))?;
+        create::publish(&self.layout, &spec.source)?;
+        Ok(Arc::new(spec))
+    }
+
+    fn refresh(&mut self, location: &SpecLocation) -> Result<()> {
+        let source = read_source(&self.layout, location)?;
+        if self.parsed.source != source {
+            self.parsed = Arc::new(Spec::parse(source));
+        }
+        Ok(())
+    }
+
+    fn splice(
+        &mut self,
+        location: &SpecLocation,
+        plan: impl Fn(&Spec) -> Vec<Splice>,
+    ) -> Result<Arc<Spec>> {
+        for _ in 0..MAX_REAPPLIES {
+            self.refresh(location)?;
+            let splices = plan(&self.parsed);
+            if splices.is_empty() {
+                return Ok(Arc::clone(&self.parsed));
+            }
+            if self.backed_up.as_ref() != Some(&location.tasks_file) {
+                self.backups.save(&location.tasks_file)?;
+                self.backed_up = Some(location.tasks_file.clone());
+            }
+            if self.write(&splices)? {
+                Arc::make_mut(&mut self.parsed).splice(&splices);
+                return Ok(Arc::clone(&self.parsed));
+            }
+        }
+        Err(keeps_changing(&location.tasks_file))
+    }
+
+    /// Makes `splices` in the task file, and says whether it was still what was parsed.
+    fn write(&self, splices: &[Splice]) -> Result<bool> {
+        let tasks = &self.parsed.source.tasks;
+        let path = self.layout.root().join(&tasks.path);
+        let in_place = splices.iter().all(Splice::is_in_place);
+        // A file that cannot be opened for writing may still be replaced.
+        match in_place.then(|| File::options().read(true).write(true).open(&path)) {
+            Some(Ok(file)) => overwrite(&file, &path, &tasks.text, splices)
+                .map_err(|cause| Error::io("write", &tasks.path, &cause)),
+            _ => self.exchange(tasks, &self.parsed.spliced(splices), None),
+        }
+    }
+
+    /// Replaces `file` with `text`, and says whether it was still what was read.
+    fn exchange(&self, file: &SpecFile, text: &str, backups: Option<&Backups>) -> Result<bool> {
+        let path = self.layout.root().join(&file.path);
+        files::update(&path, backups, |now| Ok((now == Some(&file.text)).then(|| text.to_owned())))
+    }
+
+    fn set_aside(&self, label: &str, files: &[(&PathBuf, &String)]) -> Result<PathBuf> {
+        Ok(self.layout.relative(&self.backups.set_aside(label, files)?).to_owned())
+    }
+
+    /// The spec's files that are not as in `before`, those that cannot be read included.
+    fn paths_changed_since(&self, before: &SpecSource) -> Vec<PathBuf> {
+        let (requirements, design) = companions(&self.layout, &before.location);
+        let known = before.files().map(|file| file.path.clone());
+        let mut paths: Vec<PathBuf> = known.chain(requirements).chain(design).collect();
+        paths.sort();
+        paths.dedup();
+        paths.retain(|path| {
+            let file = files::if_present(files::open_regular(&self.layout.root().join(path)));
+            let now = file.and_then(|file| file.as_ref().map(read_bounded).transpose());
+            !now.is_ok_and(|now| now.as_deref() == before.text_of(path).map(str::as_bytes))
+        });
+        paths
+    }
+
+    fn authorship(&self) -> Result<Authorship> {
+        Ok(match self.state.read_json(AUTHORSHIP_FILE)? {
+            Stored::Found(authorship) => authorship,
+            Stored::Missing | Stored::Corrupt { .. } => Authorship::default(),
+        })
+    }
+
+    /// Comes before the write that it is about, so that a crash cannot pass lines off as a person's.
+    fn remember(&self, note: impl FnOnce(&mut Authorship)) -> Result<()> {
+        let known = self.authorship()?;
+        let mut authorship = known.clone();
+        note(&mut authorship);
+        if authorship == known {
+            Ok(())
+        } else {
+            self.state.write_json(AUTHORSHIP_FILE, &authorship)
+        }
+    }
+}
+
+/// Writes each splice's byte through `file`, if that still holds `parsed` and still lies at `path`.
+///
+/// One byte cannot be torn, and markers can be rebuilt from the state, so nothing is synced.
+fn overwrite(file: &File, path: &Path, parsed: &str, splices: &[Splice]) -> io::Result<bool> {
+    files::boundary("marker:before");
+    if read_bounded(file)? != parsed.as_bytes() {
+        return Ok(false);
+    }
+    // From the end, so that a crash leaves no parent ticked ahead of its child.
+    for splice in splices.iter().rev() {
+        file.write_all_at(&[splice.byte], splice.place.start as u64)?;
+        files::boundary("marker:written");
+    }
+    // An editor that saves by renaming may have put another file there meanwhile.
+    let written = file.metadata()?;
+    let current = files::if_present(fs::metadata(path))?;
+    Ok(current.is_some_and(|it| (it.dev(), it.ino()) == (written.dev(), written.ino())))
+}
+
+fn keeps_changing(path: &Path) -> Error {
+    let message = format!("cannot write {}: another program keeps changing it", path.display());
+    Error::new(ErrorCode::Io, message, "Close that program, then run the command again.")
+}

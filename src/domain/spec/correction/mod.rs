@@ -1,0 +1,282 @@
+//! Turns an analysis of a failure into an edit of the spec that is safe to make.
+
+mod section;
+mod soundness;
+
+use std::ops::Range;
+use std::path::Path;
+
+use self::section::Section;
+use super::checkbox::Checkbox;
+use super::drift::broken_entries;
+use super::edit::{EditNature, SpecEdit};
+use super::essence::Difference;
+use super::line::{Line, before, lines, ordinal, split_bullet};
+use super::model::{Property, Spec, SpecFile, Task, TaskId};
+use super::words::{CLARIFICATION, split_id, split_last_number};
+use crate::domain::healing::{Analysis, Cause, ProposedEdit};
+use crate::domain::text::{one_line, plain};
+
+/// The most clarifications under one task. A further one takes the place of the oldest.
+const MAX_CLARIFICATIONS: usize = 5;
+const MAX_SENTENCE_CHARS: usize = 1000;
+const MAX_REPLACEMENT_BYTES: usize = 8 * 1024;
+
+/// Why a correction is not made.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Rejection {
+    #[error("task {0} is not in the spec")]
+    NoSuchTask(TaskId),
+    #[error("this cause is corrected in {target}, not in `{named}`")]
+    WrongFile { target: &'static str, named: String },
+    #[error("the analysis gives no edit, and there is no {0}")]
+    NoPlace(&'static str),
+    #[error("the text to replace must stand exactly once in {place}, and stands {count} times")]
+    NotOnce { place: String, count: usize },
+    #[error("the text to replace does not lie inside one section")]
+    SeveralSections,
+    #[error("the replacement is longer than {MAX_REPLACEMENT_BYTES} bytes")]
+    TooLong,
+    #[error("the edit would change nothing")]
+    NoChange,
+    #[error("the edit would add or change a checkbox, heading, fence, comment or field")]
+    ChangesStructure,
+    #[error("the edit would lose task {0}, or change its kind, marks or order")]
+    ChangesTask(TaskId),
+    #[error("the edit would break the reference to {0}")]
+    BreaksReference(String),
+    #[error("the edit would leave a fault: {0}")]
+    LeavesFault(String),
+    #[error("{0} has changed since the correction was planned")]
+    Stale(String),
+}
+
+/// The edit that `analysis` calls for after a failure of `task`. Its cause picks the file.
+pub fn plan_correction(
+    spec: &Spec,
+    task: &TaskId,
+    analysis: &Analysis,
+) -> Result<SpecEdit, Rejection> {
+    let task = known_task(spec, task)?;
+    let source = &spec.source;
+    match (analysis.cause, analysis.edit.as_ref().filter(|edit| !edit.find.trim().is_empty())) {
+        (Cause::Code | Cause::Task, None) => clarify(spec, task, &analysis.correction),
+        (Cause::Code | Cause::Task, Some(edit)) => {
+            named_file([&source.tasks], edit, "the task file")?;
+            edit_task(spec, task, edit)
+        }
+        (Cause::Requirement, None) => add_criterion(spec, task, &analysis.correction),
+        (Cause::Requirement, Some(edit)) => {
+            edit_document(spec, named_file(&source.requirements, edit, "the requirements")?, edit)
+        }
+        (Cause::Design, None) => Err(Rejection::NoPlace("other way to correct a design")),
+        (Cause::Design, Some(edit)) => {
+            edit_document(spec, named_file(&source.design, edit, "the design")?, edit)
+        }
+    }
+}
+
+/// The edit that puts `text` under `task`, as one line that is only text.
+pub fn plan_clarification(spec: &Spec, task: &TaskId, text: &str) -> Result<SpecEdit, Rejection> {
+    clarify(spec, known_task(spec, task)?, text)
+}
+
+impl Spec {
+    /// This spec with `edit` made; none if it has been made already.
+    pub(crate) fn edited(&self, edit: &SpecEdit) -> Result<Option<Spec>, Rejection> {
+        let sections = Section::all(self, &edit.file);
+        let named = || sections.iter().filter(|section| section.name == edit.section);
+        let holding = |text: &str| named().find_map(|it| Some((it, it.text().find(text)?)));
+        let is_made = holding(&edit.replace).is_some();
+        match holding(&edit.find) {
+            Some(_) if is_made && edit.replace.contains(&edit.find) => Ok(None),
+            Some((section, at)) => {
+                let text = spliced(section.text(), at..at + edit.find.len(), &edit.replace);
+                soundness::rewritten(self, section, &text).map(Some)
+            }
+            None if is_made => Ok(None),
+            None => Err(Rejection::Stale(edit.section.clone())),
+        }
+    }
+}
+
+fn known_task<'a>(spec: &'a Spec, id: &TaskId) -> Result<&'a Task, Rejection> {
+    spec.task(id).ok_or_else(|| Rejection::NoSuchTask(id.clone()))
+}
+
+/// The one of `files` that `edit` names. Of several with that name, the one that has its text.
+fn named_file<'a>(
+    files: impl IntoIterator<Item = &'a SpecFile>,
+    edit: &ProposedEdit,
+    target: &'static str,
+) -> Result<&'a SpecFile, Rejection> {
+    let name = Path::new(edit.file.trim().trim_start_matches("./"));
+    let named = files.into_iter().filter(|it| it.path.ends_with(name) || name.ends_with(&it.path));
+    let best = named.min_by_key(|file| !file.text.contains(&edit.find));
+    best.ok_or_else(|| Rejection::WrongFile { target, named: one_line(&edit.file, 100) })
+}
+
+fn clarify(spec: &Spec, task: &Task, text: &str) -> Result<SpecEdit, Rejection> {
+    let section = Section::of_task(spec, task);
+    let text = sentence(text);
+    let line = format!("- {CLARIFICATION} {text}");
+    let is_clarification = |it: &Line<'_>| it.content().starts_with(CLARIFICATION);
+    let earlier: Vec<Line<'_>> = lines(section.text()).skip(1).filter(is_clarification).collect();
+    if text.is_empty() || earlier.iter().any(|earlier| earlier.text.trim() == line) {
+        return Err(Rejection::NoChange);
+    }
+    let mut new = section.text().to_owned();
+    for oldest in earlier.iter().rev().skip(MAX_CLARIFICATIONS - 1) {
+        let previous_end = new[..oldest.start].trim_end_matches(['\r', '\n']).len();
+        new.replace_range(previous_end..oldest.range().end, "");
+    }
+    let margin = detail_margin(&spec.source.tasks.text[task.span.clone()]);
+    new += &format!("{}{margin}{line}", section.line_ending());
+    Ok(SpecEdit { nature: EditNature::Clarification, ..plan(spec, &section, new)? })
+}
+
+/// The indentation for a new detail of the task whose lines are `own`.
+fn detail_margin(own: &str) -> String {
+    let margin = |line: &Line<'_>| before(line.text, line.text.trim_start()).to_owned();
+    let mut own = lines(own);
+    let Some(title) = own.next() else { return String::new() };
+    let Some((bullet, _)) = split_bullet(title.text.trim_start()) else { return String::new() };
+    let is_detail = |it: &Line<'_>| {
+        it.indent() > title.indent() && split_bullet(it.text.trim_start()).is_some()
+    };
+    own.find(is_detail).map_or(margin(&title) + &" ".repeat(bullet.len() + 1), |it| margin(&it))
+}
+
+fn edit_task(spec: &Spec, task: &Task, edit: &ProposedEdit) -> Result<SpecEdit, Rejection> {
+    // The box shows whatever the run last put there, so it takes no part in the search.
+    let (find, replace) = match (split_box(&edit.find), split_box(&edit.replace)) {
+        (Some((old, find)), Some((new, replace))) if old == new => (find, replace),
+        (Some(_), _) => return Err(Rejection::ChangesStructure),
+        (None, _) => (edit.find.as_str(), edit.replace.as_str()),
+    };
+    let section = Section::of_task(spec, task);
+    let find = find.trim_end();
+    let found = only_place(section.text(), find, &section.name)?;
+    if let Some((head, tail)) = replace.split_once(find) {
+        let added: Vec<&str> = lines(head).chain(lines(tail)).map(|line| line.content()).collect();
+        return clarify(spec, task, added.join(" ").trim().trim_start_matches(CLARIFICATION));
+    }
+    let new = spliced(section.text(), found, replacement(&section, replace)?.trim_end());
+    Ok(SpecEdit { nature: EditNature::Rewrite, ..plan(spec, &section, new)? })
+}
+
+/// The marker of the box that `text` begins with, and what follows the box.
+fn split_box(text: &str) -> Option<(&str, &str)> {
+    let checkbox = Checkbox::read(&lines(text).next()?)?;
+    Some((checkbox.marker, &text[checkbox.place.end + 1..]))
+}
+
+fn edit_document(spec: &Spec, file: &SpecFile, edit: &ProposedEdit) -> Result<SpecEdit, Rejection> {
+    // The line breaks around the text belong to no section.
+    let (find, replace) = (edit.find.trim_end(), edit.replace.trim_end());
+    let (find, replace) =
+        (find.trim_start_matches(['\r', '\n']), replace.trim_start_matches(['\r', '\n']));
+    let found = only_place(&file.text, find, &file.path.display().to_string())?;
+    let section = Section::around(spec, &file.path, &found).ok_or(Rejection::SeveralSections)?;
+    let inside = found.start - section.span.start..found.end - section.span.start;
+    let new = spliced(section.text(), inside, &replacement(&section, replace)?);
+    plan(spec, &section, new)
+}
+
+/// Adds `text` after the last criterion of a requirement that `task` cites, in the same form.
+fn add_criterion(spec: &Spec, task: &Task, text: &str) -> Result<SpecEdit, Rejection> {
+    let cited = spec.cited(task).criteria.into_iter().filter_map(|(id, _)| spec.requirement_of(id));
+    let only = spec.requirements.first().filter(|_| spec.requirements.len() == 1);
+    let place = cited.chain(only).find_map(|requirement| {
+        let section = Section::of_requirement(spec, requirement);
+        let last = requirement.acceptance_criteria.last()?;
+        let lead = next_lead(&lines(&section.file.text[last.span.clone()]).next()?)?;
+        Some((last.span.end - section.span.start, lead, section))
+    });
+    let (at, lead, section) =
+        place.ok_or(Rejection::NoPlace("cited list of criteria to add to"))?;
+    let text = sentence(text);
+    if text.is_empty() || section.text().contains(&text) {
+        return Err(Rejection::NoChange);
+    }
+    // Straight after a bullet, these signs would open a block.
+    let guard =
+        if text.starts_with(|c: char| c.is_ascii_punctuation() && c != '\\') { "\\" } else { "" };
+    let line = format!("{}{lead}{guard}{text}", section.line_ending());
+    plan(spec, &section, spliced(section.text(), at..at, &line))
+}
+
+/// How the criterion after `last` begins: `4. `, `2.4 ` or `- `. None if it would be a heading.
+fn next_lead(last: &Line<'_>) -> Option<String> {
+    let text = last.text.trim_start();
+    let margin = before(last.text, text);
+    let (bullet, content) = split_bullet(text).unwrap_or(("", text));
+    let dotted =
+        split_id(content.trim_start_matches('*')).and_then(|(id, _)| split_last_number(id));
+    let number = dotted.filter(|(stem, _)| stem.ends_with('.'));
+    let number = number.map(|(stem, number)| format!("{stem}{} ", number.saturating_add(1)));
+    let bullet = match ordinal(bullet).and_then(|it| it.parse::<u32>().ok()) {
+        Some(number) => format!("{}{} ", number + 1, bullet.trim_start_matches(char::is_numeric)),
+        None if bullet.is_empty() => number.as_ref().map(|_| String::new())?,
+        None => format!("{bullet} "),
+    };
+    Some(format!("{margin}{bullet}{}", number.unwrap_or_default()))
+}
+
+/// The edit that gives `section` the text `new`, if that leaves the spec sound.
+fn plan(spec: &Spec, section: &Section<'_>, new: String) -> Result<SpecEdit, Rejection> {
+    let difference = Difference::between(section.text(), &new);
+    let after = soundness::rewritten(spec, section, &new)?;
+    let statement = |it: &Property| (it.number, it.statement.clone());
+    let statements: Vec<_> = after.properties.iter().map(statement).collect();
+    let is_standing = broken_entries(spec, &after).is_empty()
+        && spec.properties.iter().all(|old| statements.binary_search(&statement(old)).is_ok());
+    let nature = match difference {
+        Difference::None => return Err(Rejection::NoChange),
+        Difference::Added if is_standing => EditNature::Addition,
+        _ => EditNature::Rewrite,
+    };
+    Ok(SpecEdit {
+        file: section.file.path.clone(),
+        nature,
+        section: section.name.clone(),
+        find: section.text().to_owned(),
+        replace: new,
+        diff: after.source.diff_since(&spec.source),
+    })
+}
+
+/// Where `find` stands in `text`, whichever line ending each of them has.
+fn only_place(text: &str, find: &str, place: &str) -> Result<Range<usize>, Rejection> {
+    let with_crlf = find.replace("\r\n", "\n").replace('\n', "\r\n");
+    let find = if text.contains(find) { find } else { &with_crlf };
+    match (text.find(find), text.matches(find).count()) {
+        (Some(at), 1) => Ok(at..at + find.len()),
+        (_, count) => Err(Rejection::NotOnce { place: place.to_owned(), count }),
+    }
+}
+
+fn replacement(section: &Section<'_>, text: &str) -> Result<String, Rejection> {
+    if text.len() > MAX_REPLACEMENT_BYTES {
+        return Err(Rejection::TooLong);
+    }
+    Ok(plain(text).replace('\n', section.line_ending()))
+}
+
+fn spliced(text: &str, place: Range<usize>, with: &str) -> String {
+    [&text[..place.start], with, &text[place.end..]].concat()
+}
+
+/// `text` on one line, in which nothing opens a box, link, tag, comment or `_Field:_`.
+/// Unlike `text::markdown_inline`, it leaves `snake_case` and `a * b` as an agent must read them.
+fn sentence(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in one_line(text, MAX_SENTENCE_CHARS).chars() {
+        let opens_emphasis = c == '_' && !escaped.ends_with(char::is_alphanumeric);
+        if opens_emphasis || matches!(c, '\\' | '[' | '<') {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped.replace("<!--", "<\\!--").replace("-->", "--\\>")
+}
