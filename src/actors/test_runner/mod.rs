@@ -1,1 +1,201 @@
 //! TestRunnerActor: suites, the baseline, the test registry and the gates.
+//!
+//! The actor only remembers the results of the last attempt, so that a passing task's one full run
+//! is the next task's baseline. Workers gather the facts, and `domain::gate` judges them.
+
+mod bench;
+mod checks;
+mod commands;
+mod copies;
+mod trial;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
+use tokio_util::sync::CancellationToken;
+
+pub use self::bench::{Bench, TestProgress};
+pub use self::trial::Trial;
+use super::workers::{Owner, Workers};
+use crate::adapters::workspace::Snapshot;
+use crate::domain::error::Result;
+use crate::domain::gate::{
+    Baseline, GatePhase, GateReport, RedPolicy, RegistryChange, TestReport, TestSelection, Verdict,
+};
+
+type Reply<T> = RpcReplyPort<Result<T>>;
+
+/// Whether the project may have changed since the last task was settled.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Freshness {
+    /// It has not: that task's results serve, if they are still at hand.
+    Reuse,
+    Rerun,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct BaselineRequest {
+    pub freshness: Freshness,
+    pub tolerate_red: bool,
+    /// Test-first work creates the registry if it is missing.
+    pub tdd: bool,
+}
+
+pub enum TestRunnerMessage {
+    /// How the tests stand before a task.
+    Baseline(BaselineRequest, CancellationToken, Reply<Baseline>),
+    Judge(Arc<Trial>, CancellationToken, Reply<Verdict>),
+    /// The attempt that was judged last has completed its task, or its half of one.
+    Settle(RegistryChange, Reply<()>),
+    /// Puts the tests in `paths` back as they were, and answers with the folder that keeps what
+    /// was there. Other work in the same files stays.
+    PutBack {
+        before: Snapshot,
+        paths: Vec<PathBuf>,
+        reply: Reply<PathBuf>,
+    },
+    /// The `test` command. `registry` replaces the configured file.
+    RunTests {
+        which: TestSelection,
+        registry: Option<PathBuf>,
+        cancel: CancellationToken,
+        reply: Reply<TestReport>,
+    },
+    /// The `gate` command.
+    Gate(GatePhase, CancellationToken, Reply<GateReport>),
+    /// Ends the services that `prepare` started.
+    EndRun,
+    /// From a worker, before it replies: the baseline that follows from the attempt it judged.
+    Judged(Box<Baseline>),
+}
+
+#[derive(Clone)]
+pub struct TestRunnerArguments {
+    pub bench: Bench,
+    pub workers: Workers,
+}
+
+/// What is remembered of the last attempt. After a restart the tests are simply run again.
+#[derive(Default)]
+enum LastResults {
+    #[default]
+    None,
+    Judged(Box<Baseline>),
+    Settled(Box<Baseline>),
+}
+
+pub struct TestRunnerState {
+    arguments: TestRunnerArguments,
+    last: LastResults,
+}
+
+impl TestRunnerState {
+    fn in_worker<T: Send + 'static, Job: Future<Output = Result<T>> + Send + 'static>(
+        &self,
+        myself: &ActorRef<TestRunnerMessage>,
+        cancel: CancellationToken,
+        reply: Reply<T>,
+        job: impl FnOnce(Bench, CancellationToken) -> Job,
+    ) {
+        let TestRunnerArguments { bench, workers } = &self.arguments;
+        workers.run(&myself.get_cell(), Owner::TestRunner, cancel, |cancel| {
+            let job = job(bench.clone(), cancel);
+            async move { drop(reply.send(job.await)) }
+        });
+    }
+}
+
+pub struct TestRunnerActor;
+
+impl Actor for TestRunnerActor {
+    type Msg = TestRunnerMessage;
+    type State = TestRunnerState;
+    type Arguments = TestRunnerArguments;
+
+    async fn pre_start(
+        &self,
+        _: ActorRef<Self::Msg>,
+        arguments: Self::Arguments,
+    ) -> Result<Self::State, ActorProcessingErr> {
+        arguments.workers.drain(Owner::TestRunner).await;
+        Ok(TestRunnerState { arguments, last: LastResults::None })
+    }
+
+    async fn handle(
+        &self,
+        myself: ActorRef<Self::Msg>,
+        message: Self::Msg,
+        state: &mut Self::State,
+    ) -> Result<(), ActorProcessingErr> {
+        match message {
+            TestRunnerMessage::Baseline(request, cancel, reply) => {
+                match (std::mem::take(&mut state.last), request.freshness) {
+                    (LastResults::Settled(baseline), Freshness::Reuse) => {
+                        drop(reply.send(Ok(*baseline)))
+                    }
+                    _ => state.in_worker(&myself, cancel, reply, |bench, cancel| async move {
+                        let policy = if request.tolerate_red {
+                            RedPolicy::Tolerate
+                        } else {
+                            RedPolicy::Stop
+                        };
+                        let baseline = bench.baseline(policy, &cancel).await?;
+                        if request.tdd {
+                            bench.update_registry(&RegistryChange::default()).await?;
+                        }
+                        Ok(baseline)
+                    }),
+                }
+            }
+            TestRunnerMessage::Judge(trial, cancel, reply) => {
+                state.last = LastResults::None;
+                let actor = myself.clone();
+                state.in_worker(&myself, cancel, reply, |bench, cancel| async move {
+                    let (verdict, next) = bench.judge(&trial, &cancel).await?;
+                    if let Some(next) = next {
+                        drop(actor.send_message(TestRunnerMessage::Judged(next.into())));
+                    }
+                    Ok(verdict)
+                });
+            }
+            TestRunnerMessage::Judged(baseline) => state.last = LastResults::Judged(baseline),
+            TestRunnerMessage::Settle(change, reply) => {
+                state.last = match std::mem::take(&mut state.last) {
+                    LastResults::Judged(baseline) => LastResults::Settled(baseline),
+                    other => other,
+                };
+                if change == RegistryChange::default() {
+                    drop(reply.send(Ok(())));
+                } else {
+                    state.in_worker(
+                        &myself,
+                        CancellationToken::new(),
+                        reply,
+                        |bench, _| async move { bench.update_registry(&change).await },
+                    );
+                }
+            }
+            TestRunnerMessage::PutBack { before, paths, reply } => {
+                state.in_worker(&myself, CancellationToken::new(), reply, |bench, _| async move {
+                    bench.put_back(&before, &paths).await
+                });
+            }
+            TestRunnerMessage::RunTests { which, registry, cancel, reply } => {
+                state.in_worker(&myself, cancel, reply, |bench, cancel| async move {
+                    bench.run_tests(which, registry.as_deref(), &cancel).await
+                });
+            }
+            TestRunnerMessage::Gate(phase, cancel, reply) => {
+                state.in_worker(&myself, cancel, reply, |bench, cancel| async move {
+                    bench.gate(phase, &cancel).await
+                });
+            }
+            TestRunnerMessage::EndRun => {
+                state.last = LastResults::None;
+                state.arguments.bench.runner.end_services();
+            }
+        }
+        Ok(())
+    }
+}

@@ -12,6 +12,7 @@ use crate::domain::settings::ReviewPolicy;
 use crate::domain::text::{listed, one_line};
 
 const MAX_NAMED_TESTS: usize = 10;
+const MAX_WARNINGS: usize = 20;
 const MAX_WARRANT_CHARS: usize = 300;
 
 /// What the tests say of an attempt, before any review. It is saved with the run's state.
@@ -68,7 +69,7 @@ pub enum Exception {
 }
 
 impl Exception {
-    fn describe(&self) -> String {
+    pub(super) fn describe(&self) -> String {
         let (what, tests) = match self {
             Self::Removed { tests, .. } => ("Tests are gone or skipped", tests),
             Self::MeantToFail { tests, .. } => ("New tests fail", tests),
@@ -113,6 +114,14 @@ impl Exception {
 }
 
 impl Assessment {
+    pub fn add_warnings(&mut self, warnings: &[impl ToString]) {
+        let shown = warnings.iter().take(MAX_WARNINGS);
+        self.notes.extend(shown.map(|it| format!("Warning: {}", one_line(&it.to_string(), 400))));
+        if warnings.len() > MAX_WARNINGS {
+            self.notes.push(format!("{} more warnings like these.", warnings.len() - MAX_WARNINGS));
+        }
+    }
+
     pub fn needs_review(&self, policy: ReviewPolicy) -> bool {
         match (policy, self.work) {
             (ReviewPolicy::Off, _) | (_, Work::Checkpoint) => false,

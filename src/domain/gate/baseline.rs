@@ -126,8 +126,14 @@ impl Baseline {
         self.duration_ms >= 10_000
     }
 
+    /// Whether a tool's `output` complains of a frozen file.
+    pub fn blames_red_tests(&self, output: &str) -> bool {
+        let mut names = self.frozen.iter().filter_map(|file| file.file_name()?.to_str());
+        names.any(|name| output.contains(name))
+    }
+
     /// Whether some frozen tests do not build yet.
-    pub fn has_unbuilt_tests(&self) -> bool {
+    pub(super) fn has_unbuilt_tests(&self) -> bool {
         !self.unbuilt.is_empty()
     }
 

@@ -1,5 +1,7 @@
 //! One attempt as the gate sees it, and what its task demands.
 
+use std::path::Path;
+
 use super::{Baseline, Half, TestEdits, property_runs};
 use crate::domain::change::FileDiff;
 use crate::domain::checks::Phase;
@@ -17,6 +19,18 @@ pub struct Case<'a> {
 impl<'a> Case<'a> {
     pub fn new(demands: Demands, baseline: &'a Baseline, diffs: &'a [FileDiff]) -> Self {
         Self { demands, baseline, diffs, edits: TestEdits::new(diffs, &baseline.scripts) }
+    }
+
+    pub fn changed(&self, path: &Path) -> bool {
+        let path = path.strip_prefix(".").unwrap_or(path);
+        self.diffs.iter().any(|diff| diff.path == path)
+    }
+
+    /// Whether the attempt can be judged when there are test files and no suite to run them. If
+    /// there was a suite before, its tests are then gone.
+    pub fn can_do_without_suite(&self) -> bool {
+        let Demands { kind, phase, .. } = self.demands;
+        self.baseline.has_suites() || (kind == TaskKind::Code && phase == Phase::Plain)
     }
 }
 

@@ -124,12 +124,7 @@ impl Variant {
         Self { mix: Mix::OldCode, without: without.to_vec() }
     }
 
-    /// Whether the copy is made of the project as it was before the task.
-    pub fn starts_from_before(&self) -> bool {
-        self.mix == Mix::OldCode
-    }
-
-    /// What turns that copy into this variant, apart from leaving out [`Self::without`].
+    /// What turns a copy of the code into this variant, apart from leaving out [`Self::without`].
     pub fn patches<'a>(&self, edits: &TestEdits<'a>) -> Vec<(&'a Path, Patch)> {
         let patch = |diff: &FileDiff, role: Role| match (self.mix, role, diff.kind) {
             (Mix::AsItIs, ..) => None,

@@ -1,6 +1,8 @@
 //! Words a failure so that the next attempt can act on it.
 
+use crate::domain::checks::Finding;
 use crate::domain::failure::{Failure, FailureSource};
+use crate::domain::settings::CheckSeverity;
 use crate::domain::suite::{FaultKind, SuiteFault, SuiteRun, TestResult, TestStatus};
 use crate::domain::text::{counted, head_and_tail, listed, one_line};
 
@@ -60,4 +62,11 @@ pub fn of_tampering(what: &str, tests: &[String], remedy: &str) -> Failure {
     let message = format!("{what}: {}. {remedy}", listed(tests, MAX_FURTHER_FAILURES));
     let failed_test = tests.first().cloned();
     Failure { failed_test, ..Failure::new(FailureSource::Test, &message, "") }
+}
+
+/// The errors among what the static checks found.
+pub fn failure_of_findings(findings: &[Finding]) -> Option<Failure> {
+    let errors = findings.iter().filter(|finding| finding.severity == CheckSeverity::Error);
+    let lines: Vec<_> = errors.map(ToString::to_string).collect();
+    Some(Failure::new(FailureSource::Check, lines.first()?, &lines.join("\n")))
 }

@@ -140,3 +140,17 @@ fn was_seen_to_pass(file: &Path, view: &View, comparison: &Comparison) -> bool {
     view.runs.iter().any(|run| run.exit_code_only && run.outcome() == SuiteOutcome::Passed)
         || comparison.passing().any(|(test, _)| test.id.file.as_deref().is_none_or(|it| it == file))
 }
+
+/// `runs` without the results of `files`, unless those cannot be told from the rest.
+pub fn without_files(runs: &[SuiteRun], files: &[PathBuf]) -> Option<Vec<SuiteRun>> {
+    confined_to(&Baseline::default().new_faults(runs, &[]), files)?;
+    let mut runs = runs.to_vec();
+    for run in &mut runs {
+        if run.tests.iter().any(|test| test.id.file.is_none()) {
+            return None;
+        }
+        run.tests.retain(|test| !lies_in(&test.id.file, files));
+        run.faults.clear();
+    }
+    Some(runs)
+}

@@ -63,6 +63,20 @@ impl fmt::Display for Tally {
     }
 }
 
+/// Which tests to run, by the test registry.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum TestSelection {
+    /// Every test.
+    #[default]
+    All,
+    /// Those of every file that is not listed as `new`.
+    BaselineOnly,
+    /// Those of the files that are listed as `new`.
+    NewOnly,
+}
+
 /// The results of running a project's tests.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]

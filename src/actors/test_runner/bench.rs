@@ -1,0 +1,144 @@
+//! What the workers run tests with.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::adapters::layout::Layout;
+use crate::adapters::process::Launcher;
+use crate::adapters::records::Transcripts;
+use crate::adapters::registry::Registry;
+use crate::adapters::sandbox::Sandbox;
+use crate::adapters::suites::{Scope, TestRequest, TestRunner};
+use crate::adapters::workspace::{Snapshot, Workspace};
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::gate::{self, Baseline, Facts, Halt, RedPolicy, RegistryChange, Tally};
+use crate::domain::settings::GateSettings;
+use crate::domain::suite::{Runner, SuiteRun, TestId};
+
+/// A test run begins or ends. `what` says which, as in "the baseline".
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TestProgress {
+    Started { what: &'static str },
+    Completed { what: &'static str, tally: Tally },
+}
+
+#[derive(Clone)]
+pub struct Bench {
+    pub layout: Layout,
+    pub settings: Arc<GateSettings>,
+    pub workspace: Workspace,
+    pub runner: Arc<dyn TestRunner>,
+    pub launcher: Launcher,
+    pub sandbox: Sandbox,
+    pub transcripts: Transcripts,
+    pub on_progress: Arc<dyn Fn(TestProgress) + Send + Sync>,
+}
+
+impl Bench {
+    pub(super) fn registry(&self) -> Registry {
+        Registry::new(&self.layout, &self.settings.registry)
+    }
+
+    /// The files listed as `new` that exist under `root`.
+    pub(super) fn frozen_files(&self, root: &Path) -> Result<Vec<PathBuf>> {
+        let mut files = self.registry().new_files()?;
+        files.retain(|file| root.join(file).is_file());
+        Ok(files)
+    }
+
+    pub(super) async fn update_registry(&self, change: &RegistryChange) -> Result<()> {
+        let registry = self.registry();
+        let files = if registry.exists() { Vec::new() } else { self.workspace.files().await? };
+        registry.apply(change, &files)
+    }
+
+    pub(super) async fn run(
+        &self,
+        what: &'static str,
+        dir: &Path,
+        scope: Scope,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<SuiteRun>> {
+        let mut request = TestRequest::new(dir, scope, cancel.clone());
+        request.transcript = Some(self.transcripts.path("tests")?);
+        (self.on_progress)(TestProgress::Started { what });
+        let runs = self.runner.run(request).await;
+        let tally = runs.as_deref().map(Tally::of).unwrap_or_default();
+        (self.on_progress)(TestProgress::Completed { what, tally });
+        // What a runner reports of tests that were cut short is no result.
+        if cancel.is_cancelled() { Err(stopped()) } else { runs }
+    }
+
+    /// Runs tests, and once more those that fail unexpectedly.
+    pub(super) async fn run_with_retry(
+        &self,
+        what: &'static str,
+        dir: &Path,
+        scope: Scope,
+        is_expected: impl Fn(&TestId) -> bool,
+        cancel: &CancellationToken,
+    ) -> Result<Facts> {
+        let mut runs = self.run(what, dir, scope, cancel).await?;
+        let suspects = gate::rerun_candidates(&runs, is_expected);
+        let mut flaky = Vec::new();
+        if !suspects.is_empty() {
+            let again =
+                self.run("the failed tests again", dir, scope_of(&suspects, &runs), cancel).await?;
+            flaky = gate::absolve(&mut runs, &suspects, &again);
+        }
+        Ok(Facts { runs, flaky, copies: Vec::new() })
+    }
+
+    pub(super) async fn baseline(
+        &self,
+        policy: RedPolicy,
+        cancel: &CancellationToken,
+    ) -> Result<Baseline> {
+        let root = self.layout.root();
+        let frozen = self.frozen_files(root)?;
+        let is_frozen = |id: &TestId| id.file.as_ref().is_some_and(|file| frozen.contains(file));
+        let facts =
+            self.run_with_retry("the baseline", root, Scope::All, is_frozen, cancel).await?;
+        self.baseline_from(facts, None, &frozen, policy, cancel).await
+    }
+
+    /// The baseline that `facts` give. They are of the project as `source` has it, or as it is.
+    pub(super) async fn baseline_from(
+        &self,
+        mut facts: Facts,
+        source: Option<&Snapshot>,
+        frozen: &[PathBuf],
+        policy: RedPolicy,
+        cancel: &CancellationToken,
+    ) -> Result<Baseline> {
+        loop {
+            match Baseline::take(&facts, frozen, policy, self.settings.min_property_runs) {
+                Ok(baseline) => return Ok(baseline),
+                Err(Halt::Needs(variant)) => {
+                    let runs = self.run_without(source, &variant.without, cancel).await?;
+                    facts.copies.push((variant, runs));
+                }
+                Err(Halt::Error(error)) => return Err(error),
+                Err(Halt::Refused(refusal)) => {
+                    return Err(Error::internal(refusal.failure.message));
+                }
+            }
+        }
+    }
+}
+
+/// The files of these tests, or else all: a command cannot be told which files to run.
+fn scope_of(tests: &[TestId], runs: &[SuiteRun]) -> Scope {
+    let by_command =
+        |id: &TestId| runs.iter().any(|run| run.suite == id.suite && run.runner == Runner::Command);
+    let files = tests.iter().map(|id| id.file.clone().filter(|_| !by_command(id)));
+    let files: Option<BTreeSet<_>> = files.collect();
+    files.map_or(Scope::All, |files| Scope::Files(files.into_iter().collect()))
+}
+
+pub(super) fn stopped() -> Error {
+    Error::new(ErrorCode::Stopped, "the tests were stopped", "Run the command again.")
+}

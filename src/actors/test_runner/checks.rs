@@ -1,0 +1,165 @@
+//! The checks beside the tests: static ones, configured commands and the data plane.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::Bench;
+use super::bench::stopped;
+use crate::adapters::files;
+use crate::adapters::process::{Ending, Finished, LaunchError, ProcessSpec, ignore_lines};
+use crate::adapters::sandbox::Confinement;
+use crate::domain::change::{ChangeKind, FileDiff, is_manifest};
+use crate::domain::checks::{self, CheckInput, Finding};
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::failure::{Failure, FailureSource};
+use crate::domain::gate::{Baseline, Case};
+use crate::domain::spec::SpecLocation;
+use crate::domain::suite::SuiteRun;
+use crate::domain::test_source::Language;
+use crate::domain::text::one_line;
+
+const COMMAND_DEADLINE: Duration = Duration::from_secs(15 * 60);
+const DATA_PLANE_TARGET: &str = "data-plane-target.yaml";
+const DATA_PLANE_CURRENT: &str = "data-plane-current.yaml";
+
+/// The words that a change is held against.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub task_text: &'a str,
+    pub spec_text: &'a str,
+}
+
+impl Bench {
+    pub(super) async fn static_checks(
+        &self,
+        case: &Case<'_>,
+        subject: Subject<'_>,
+        runs: &[SuiteRun],
+    ) -> Result<Vec<Finding>> {
+        let is_code = |diff: &FileDiff| {
+            Language::of(&diff.path) != Language::Other || is_manifest(&diff.path)
+        };
+        let has_code = case.diffs.iter().any(is_code);
+        let (mut files, mut ignored, mut manifests) = (Vec::new(), Vec::new(), Vec::new());
+        if has_code || case.diffs.iter().any(|diff| diff.kind == ChangeKind::Added) {
+            files = self.workspace.files().await?;
+        }
+        if has_code {
+            ignored = self.workspace.ignored().await?;
+            let read = |path: &PathBuf| Some((path.clone(), self.read_text(path).ok()??));
+            manifests = files.iter().filter(|path| is_manifest(path)).filter_map(read).collect();
+        }
+        let input = CheckInput {
+            diffs: case.diffs,
+            files: &files,
+            ignored: &ignored,
+            manifests: &manifests,
+            task_text: subject.task_text,
+            spec_text: subject.spec_text,
+            phase: case.demands.phase,
+            runs,
+        };
+        Ok(checks::run(&input, &self.settings.severity))
+    }
+
+    /// Runs `gate.checks`, and returns notes on those that may fail for now.
+    pub(super) async fn configured_checks(
+        &self,
+        case: &Case<'_>,
+        after: &Baseline,
+        cancel: &CancellationToken,
+    ) -> Result<Result<Vec<String>, Failure>> {
+        let confinement =
+            Confinement { project: self.layout.root().to_owned(), ..Confinement::default() };
+        let mut notes = Vec::new();
+        for argv in &self.settings.checks {
+            let command = argv.join(" ");
+            let finished = match self.run_command(argv, &confinement, cancel).await {
+                Ok(finished) => finished,
+                Err(cause)
+                    if argv.first().is_some_and(|program| case.changed(Path::new(program))) =>
+                {
+                    return Ok(Err(Failure::new(FailureSource::Check, &cause.to_string(), "")));
+                }
+                Err(cause) => {
+                    let message = format!("the check `{command}` cannot run: {cause}");
+                    let hint = "Install the program, or change `gate.checks`.";
+                    return Err(Error::new(ErrorCode::NoSuite, message, hint));
+                }
+            };
+            if finished.ending == Ending::Cancelled {
+                return Err(stopped());
+            } else if finished.ending.is_success() {
+                continue;
+            }
+            let output = format!("{}{}", finished.stdout, finished.stderr);
+            if let Some(hint) = self.sandbox.explain(&output, &confinement) {
+                let message = format!("the check `{command}` fails inside the sandbox");
+                return Err(Error::new(ErrorCode::Sandbox, message, hint));
+            }
+            // A type checker objects to tests of code that is still to be written.
+            if after.blames_red_tests(&output) {
+                notes.push(format!("The check `{command}` fails on red tests, as it may for now."));
+                continue;
+            }
+            let cause = one_line(&output, 400);
+            let message = format!("The check `{command}` failed ({}): {cause}", finished.ending);
+            return Ok(Err(Failure::new(FailureSource::Check, &message, &output)));
+        }
+        Ok(Ok(notes))
+    }
+
+    /// How the spec's data plane differs from its target, if it has one.
+    pub(super) async fn data_plane(
+        &self,
+        spec: &SpecLocation,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<String>> {
+        let folder = self.layout.root().join(spec.tasks_file.parent().unwrap_or(Path::new("")));
+        let Some(target) = self.read_text(&folder.join(DATA_PLANE_TARGET))? else {
+            return Ok(Vec::new());
+        };
+        let (current, argv) = (folder.join(DATA_PLANE_CURRENT), &self.settings.data_plane_command);
+        let mut differences = Vec::new();
+        if !argv.is_empty() {
+            let confinement = Confinement {
+                project: self.layout.root().to_owned(),
+                writable: vec![if current.exists() { current.clone() } else { folder }],
+                network: true,
+                ..Confinement::default()
+            };
+            let trouble = match self.run_command(argv, &confinement, cancel).await {
+                Ok(finished) if finished.ending == Ending::Cancelled => return Err(stopped()),
+                Ok(finished) if finished.ending.is_success() => None,
+                Ok(finished) => {
+                    Some(format!("{}: {}", finished.ending, one_line(&finished.stderr, 200)))
+                }
+                Err(cause) => Some(cause.to_string()),
+            };
+            differences.extend(trouble.map(|cause| format!("it could not be refreshed ({cause})")));
+        }
+        match self.read_text(&current)? {
+            Some(current) => differences.extend(checks::data_plane(&target, &current)),
+            None => differences.push(format!("{DATA_PLANE_CURRENT} is missing")),
+        }
+        Ok(differences.iter().map(|it| format!("The data plane of {}: {it}", spec.name)).collect())
+    }
+
+    async fn run_command(
+        &self,
+        argv: &[String],
+        confinement: &Confinement,
+        cancel: &CancellationToken,
+    ) -> Result<Finished, LaunchError> {
+        let process =
+            ProcessSpec::new(argv, self.layout.root(), COMMAND_DEADLINE).env("CI", "true");
+        self.sandbox.run(&self.launcher, process, confinement, cancel, &mut ignore_lines).await
+    }
+
+    fn read_text(&self, path: &Path) -> Result<Option<String>> {
+        let bytes = files::read(&self.layout.root().join(path))?;
+        Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    }
+}

@@ -1,0 +1,149 @@
+//! Runs tests in disposable copies of the project, and puts tampered tests back in the project.
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+use tokio_util::sync::CancellationToken;
+
+use super::Bench;
+use crate::adapters::files::{self, Backups};
+use crate::adapters::suites::Scope;
+use crate::adapters::workspace::Snapshot;
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::gate::{Case, Mix, Patch, Variant};
+use crate::domain::suite::{SuiteRun, TestId};
+
+/// A copy of the project, deleted when dropped.
+pub struct ProjectCopy {
+    _folder: TempDir,
+    root: PathBuf,
+}
+
+impl ProjectCopy {
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Gives a file this content, or removes it. No symlink is followed out of the copy.
+    fn set(&self, path: &Path, content: Option<&[u8]>) -> Result<()> {
+        let file = self.root.join(path);
+        let write = || -> io::Result<()> {
+            let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != self.root);
+            if let Some(link) = folders.find(|folder| folder.is_symlink() || folder.is_file()) {
+                fs::remove_file(link)?;
+            }
+            let was = files::if_present(fs::symlink_metadata(&file))?;
+            match &was {
+                Some(was) if was.is_dir() => fs::remove_dir_all(&file)?,
+                Some(_) => fs::remove_file(&file)?,
+                None => {}
+            }
+            let Some(content) = content else { return Ok(()) };
+            files::with_parents(&file, || fs::write(&file, content))?;
+            let was_executable = was.is_some_and(|was| was.permissions().mode() & 0o100 != 0);
+            if was_executable || content.starts_with(b"#!") {
+                fs::set_permissions(&file, Permissions::from_mode(0o755))?;
+            }
+            Ok(())
+        };
+        write().map_err(|cause| Error::io("write", &file, &cause))
+    }
+
+    fn leave_out(&self, test_files: &[PathBuf]) -> Result<()> {
+        for path in test_files {
+            let Some(bytes) = files::read(&self.root.join(path))? else { continue };
+            match Patch::without_tests(path, &String::from_utf8_lossy(&bytes)) {
+                Patch::Write(text) => self.set(path, Some(text.as_bytes()))?,
+                _ => self.set(path, None)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Bench {
+    /// A copy of the project as `source` has it, or else as it is.
+    pub(super) async fn copy(&self, source: Option<&Snapshot>) -> Result<ProjectCopy> {
+        let failed = |cause| Error::io("create a folder in", &std::env::temp_dir(), &cause);
+        let folder = TempDir::with_prefix("specorch-copy-").map_err(failed)?;
+        // Some tools name a package after its folder.
+        let name = self.layout.root().file_name().unwrap_or("project".as_ref());
+        let root = folder.path().canonicalize().map_err(failed)?.join(name);
+        self.workspace.export(source, &root).await?;
+        Ok(ProjectCopy { _folder: folder, root })
+    }
+
+    pub(super) async fn run_without(
+        &self,
+        source: Option<&Snapshot>,
+        test_files: &[PathBuf],
+        cancel: &CancellationToken,
+    ) -> Result<Vec<SuiteRun>> {
+        let copy = self.copy(source).await?;
+        copy.leave_out(test_files)?;
+        no_suite_is_no_run(
+            self.run("the tests without the red ones", copy.root(), Scope::All, cancel).await,
+        )
+    }
+
+    pub(super) async fn run_variant(
+        &self,
+        variant: &Variant,
+        case: &Case<'_>,
+        before: &Snapshot,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<SuiteRun>> {
+        let copy = self.copy((variant.mix == Mix::OldCode).then_some(before)).await?;
+        for (path, patch) in variant.patches(&case.edits) {
+            let content = match patch {
+                Patch::Before => self.workspace.read(before, path).await?,
+                Patch::Now => files::read(&self.layout.root().join(path))?,
+                Patch::Write(text) => Some(text.into_bytes()),
+                Patch::Remove => None,
+            };
+            copy.set(path, content.as_deref())?;
+        }
+        copy.leave_out(&variant.without)?;
+        let what = match variant.mix {
+            Mix::AsItIs if variant.without.is_empty() => "the tests in a copy",
+            Mix::AsItIs => "the tests without the red ones",
+            Mix::OldTests => "the old tests on the new code",
+            Mix::OldCode => "the new tests on the old code",
+        };
+        let is_expected = |id: &TestId| variant.mix == Mix::OldCode || !case.baseline.saw_pass(id);
+        let facts = self.run_with_retry(what, copy.root(), Scope::All, is_expected, cancel).await;
+        no_suite_is_no_run(facts.map(|facts| facts.runs))
+    }
+
+    pub(super) async fn put_back(&self, before: &Snapshot, paths: &[PathBuf]) -> Result<PathBuf> {
+        let mut changes = self.workspace.changes(before).await?;
+        changes.retain(|change| paths.contains(&change.path));
+        let diffs = self.workspace.diffs(before, &changes).await?;
+        let mut whole_files = paths.to_vec();
+        let mut mended = Vec::new();
+        for diff in &diffs {
+            if let (Some(text), Some(now)) = (Patch::old_tests_in(diff), &diff.after) {
+                whole_files.retain(|path| *path != diff.path);
+                mended.push((&diff.path, text, now));
+            }
+        }
+        let aside = match whole_files.is_empty() {
+            true => Backups::new(&self.layout).new_aside("tests")?,
+            false => self.workspace.undo(before, &whole_files, "tests").await?,
+        };
+        let root = self.layout.root();
+        for (path, text, now) in mended {
+            files::replace(&root.join(&aside).join(path), now.as_bytes())?;
+            files::replace(&root.join(path), text.as_bytes())?;
+        }
+        Ok(self.layout.relative(&aside).to_owned())
+    }
+}
+
+/// A copy may lack the manifest by which its suite would be found.
+pub(super) fn no_suite_is_no_run(runs: Result<Vec<SuiteRun>>) -> Result<Vec<SuiteRun>> {
+    runs.or_else(|error| if error.code == ErrorCode::NoSuite { Ok(Vec::new()) } else { Err(error) })
+}

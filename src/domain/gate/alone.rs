@@ -1,0 +1,145 @@
+//! The red and green gates when they are run alone, with no task and no review.
+
+use std::path::PathBuf;
+
+use super::assessment::Exception;
+use super::baseline::Standing;
+use super::case::{Due, NewTests};
+use super::{
+    Baseline, Case, Demands, DynamicVerification, GatePhase, GateReport, GateResult, Judged,
+    Refusal, Tally, TestReport, failure_of_findings,
+};
+use crate::domain::change::FileDiff;
+use crate::domain::checks::{Finding, Phase};
+use crate::domain::failure::Failure;
+use crate::domain::settings::GateSettings;
+use crate::domain::suite::SuiteRun;
+use crate::domain::text::{counted, listed, one_line};
+
+impl<'a> Case<'a> {
+    pub fn alone(
+        phase: GatePhase,
+        settings: &GateSettings,
+        baseline: &'a Baseline,
+        diffs: &'a [FileDiff],
+    ) -> Self {
+        let demands =
+            Demands { min_property_runs: settings.min_property_runs, ..Demands::default() };
+        let mut case = Self::new(demands, baseline, diffs);
+        let adds_tests = !case.edits.strengthened_files().is_empty();
+        (case.demands.phase, case.demands.new_tests, case.demands.due) = match phase {
+            GatePhase::Red if adds_tests => (Phase::Red, NewTests::AllFail, Due::None),
+            // The red tests are committed already.
+            GatePhase::Red => (Phase::Plain, NewTests::Pass, Due::None),
+            GatePhase::Green => (Phase::Green, NewTests::Pass, Due::All),
+        };
+        case
+    }
+}
+
+impl DynamicVerification {
+    /// `listed_new` is what the registry lists as `new`.
+    pub(crate) fn of(
+        phase: GatePhase,
+        listed_new: &[PathBuf],
+        ruling: &Result<Judged, Refusal>,
+        runs: &[SuiteRun],
+    ) -> Self {
+        let tests = TestReport::of(runs);
+        let mut this = Self { result: GateResult::Pass, tests, messages: Vec::new() };
+        let Judged { assessment, next } = match ruling {
+            Ok(judged) => judged,
+            Err(refusal) => {
+                this.add(GateResult::Blocked, refusal.failure.message.clone());
+                return this;
+            }
+        };
+        for exception in &assessment.exceptions {
+            let is_shown =
+                matches!(exception, Exception::BehaviourChanged { is_replaced: true, .. });
+            this.add(
+                if is_shown { GateResult::Warning } else { GateResult::Blocked },
+                exception.describe(),
+            );
+        }
+        let known = next.tests().filter(|(_, standing)| *standing == Standing::Known);
+        let faulty = next.suites.iter().filter(|(_, suite)| !suite.known_faults.is_empty());
+        let failing = known.map(|(id, _)| id.to_string());
+        let failing: Vec<_> =
+            failing.chain(faulty.map(|(name, _)| format!("the suite {name}"))).collect();
+        if !failing.is_empty() {
+            this.add(GateResult::Blocked, format!("The baseline fails: {}.", listed(failing, 10)));
+        }
+        let is_red = |file: &PathBuf| {
+            next.unbuilt.contains(file)
+                || next.tests().any(|(id, standing)| {
+                    standing == Standing::Red && id.file.as_ref().is_none_or(|it| it == file)
+                })
+        };
+        let not_red: Vec<_> = listed_new.iter().filter(|file| !is_red(file)).collect();
+        match phase {
+            GatePhase::Red if !not_red.is_empty() => {
+                let files = listed(not_red.iter().map(|file| file.display()), 10);
+                this.add(
+                    GateResult::Blocked,
+                    format!("New tests must fail, and none does in {files}."),
+                );
+            }
+            GatePhase::Red if next.frozen.is_empty() => {
+                let message =
+                    "No test is new: none was added since the last commit, or is listed as `new`.";
+                this.add(GateResult::Blocked, message.to_owned());
+            }
+            GatePhase::Green if this.tests.total == 0 => {
+                this.add(GateResult::Blocked, "No test ran.".to_owned());
+            }
+            _ => this.messages.extend(assessment.notes.iter().cloned()),
+        }
+        this
+    }
+
+    pub(crate) fn add_checks(&mut self, outcome: Result<Vec<String>, Failure>) {
+        match outcome {
+            Ok(notes) => notes.into_iter().for_each(|note| self.add(GateResult::Warning, note)),
+            Err(failure) => self.add(GateResult::Blocked, failure.message),
+        }
+    }
+
+    /// The gravest message comes first.
+    fn add(&mut self, result: GateResult, message: String) {
+        let place = if result > self.result { 0 } else { self.messages.len() };
+        self.messages.insert(place, message);
+        self.result = self.result.max(result);
+    }
+}
+
+impl GateReport {
+    pub(crate) fn of(
+        phase: GatePhase,
+        static_checks: Vec<Finding>,
+        dynamic_verification: DynamicVerification,
+        data_plane: Vec<String>,
+    ) -> Self {
+        let DynamicVerification { result, tests, messages } = &dynamic_verification;
+        let tally = Tally { passed: tests.passed, failed: tests.failed, skipped: tests.skipped };
+        let blocker = messages.first().filter(|_| *result == GateResult::Blocked).cloned();
+        let blocker = blocker.or_else(|| failure_of_findings(&static_checks).map(|it| it.message));
+        let warnings =
+            static_checks.len() + data_plane.len() + usize::from(*result == GateResult::Warning);
+        let gate = match phase {
+            GatePhase::Red => "The red gate",
+            GatePhase::Green => "The green gate",
+        };
+        let (result, summary) = match blocker {
+            Some(cause) => {
+                (GateResult::Blocked, format!("{gate} is blocked. {}", one_line(&cause, 400)))
+            }
+            None if warnings > 0 => {
+                let warnings = counted(warnings, "warning");
+                (GateResult::Warning, format!("{gate} passes with {warnings} ({tally})."))
+            }
+            None => (GateResult::Pass, format!("{gate} passes ({tally}).")),
+        };
+        Self { result, static_checks, dynamic_verification, data_plane, summary }
+    }
+}
