@@ -1,0 +1,138 @@
+//! Lets a job reach installed dependencies, and a copy of the project borrow the original's.
+//!
+//! A copy must test its own code, and must leave the original's builds as they are.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use ignore::WalkBuilder;
+
+use super::job::{Halt, Job};
+use super::suite::normalised;
+use super::survey::{Survey, folder_of};
+use crate::adapters::files;
+use crate::domain::change::file_name;
+use crate::domain::error::{Error, Result};
+use crate::domain::suite::Runner;
+
+pub const VIRTUAL_ENVIRONMENTS: [&str; 3] = [".venv", "venv", "env"];
+/// Cargo tells builds apart by relative path and time alone, so copies build in a folder apart.
+const COPIES_TARGET: &str = "specorch-copies";
+
+/// Links what is installed in `root` into `copy`. Safe to repeat.
+pub fn borrow_dependencies(root: &Path, copy: &Path, survey: &Survey) -> Result<()> {
+    let folders = survey.manifests.iter().map(|manifest| folder_of(manifest));
+    let folders: BTreeSet<_> = folders.chain([Path::new("")]).collect();
+    let borrow = || {
+        for folder in folders {
+            let (from, to) = (root.join(folder), copy.join(folder));
+            if from.join("node_modules").is_dir() {
+                mirror_packages(&from.join("node_modules"), &to.join("node_modules"), root, copy)?;
+            }
+            let environments =
+                VIRTUAL_ENVIRONMENTS.iter().filter(|name| is_virtual_environment(&from.join(name)));
+            for name in environments.chain(&["vendor"]).filter(|name| from.join(name).is_dir()) {
+                link(&from.join(name), &to.join(name))?;
+            }
+        }
+        if survey.folders_with("Cargo.toml").next().is_some() {
+            touch_all(copy);
+        }
+        Ok(())
+    };
+    borrow().map_err(|cause: io::Error| Error::io("link dependencies into", copy, &cause))
+}
+
+/// Links package by package, since a workspace's own packages must lead into the copy.
+fn mirror_packages(from: &Path, to: &Path, root: &Path, copy: &Path) -> io::Result<()> {
+    if to.is_symlink() {
+        return Ok(());
+    }
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let source = entry?.path();
+        let name = file_name(&source);
+        let is_scope = (name.starts_with('@') || name == ".bin") && source.is_dir();
+        if is_scope {
+            mirror_packages(&source, &to.join(name), root, copy)?;
+        } else if !name.starts_with(".vite") && name != ".cache" {
+            let real = source.is_symlink().then(|| source.canonicalize().ok()).flatten();
+            let own = real.as_deref().and_then(|real| real.strip_prefix(root).ok());
+            let own = own.filter(|path| !path.iter().any(|part| part == "node_modules"));
+            link(&own.map_or(source.clone(), |path| copy.join(path)), &to.join(name))?;
+        }
+    }
+    Ok(())
+}
+
+fn link(target: &Path, path: &Path) -> io::Result<()> {
+    match symlink(target, path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        other => other,
+    }
+}
+
+/// Makes every file newer than what an earlier copy built, so that cargo builds this one.
+fn touch_all(copy: &Path) {
+    let now = SystemTime::now();
+    let entries = WalkBuilder::new(copy).standard_filters(false).build().flatten();
+    for entry in entries.filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) {
+        let _ = File::open(entry.path()).and_then(|file| file.set_modified(now));
+    }
+}
+
+pub fn is_virtual_environment(dir: &Path) -> bool {
+    dir.join("pyvenv.cfg").is_file()
+}
+
+/// Puts the project's own tools on the job's path, and opens the sandbox to where they really lie.
+pub fn reach_dependencies(job: &mut Job) -> Result<(), Halt> {
+    let (root, project) = (job.context.root, job.context.project);
+    let folders: Vec<_> = job.suite.dir.ancestors().collect();
+    for folder in folders.into_iter().rev() {
+        let programs = project.join(folder).join("node_modules/.bin");
+        if programs.is_dir() {
+            job.prepend("PATH", programs, ":");
+        }
+        // Only what is plainly a store of packages: an attempt can point a link anywhere.
+        let names = VIRTUAL_ENVIRONMENTS.iter().chain(&["node_modules"]);
+        let stores = names.filter_map(|name| root.join(folder).join(name).canonicalize().ok());
+        let is_store =
+            |real: &PathBuf| real.ends_with("node_modules") || is_virtual_environment(real);
+        job.confinement
+            .readable
+            .extend(stores.filter(|real| !real.starts_with(root)).filter(is_store));
+    }
+    if !job.context.is_copy() {
+        return Ok(());
+    }
+    job.confinement.readable.push(root.into());
+    // uv would install the copy into the original's environment.
+    job.set("UV_NO_SYNC", "1");
+    if job.suite.runner == Runner::Command && job.dir.join("pyproject.toml").exists() {
+        job.prepend("PYTHONPATH", job.dir.clone(), ":");
+        job.prepend("PYTHONPATH", job.dir.join("src"), ":");
+    }
+    build_apart(job).map_err(Halt::Error)
+}
+
+fn build_apart(job: &mut Job) -> Result<()> {
+    let holds_suite =
+        |folder: &&Path| job.suite.dir.starts_with(folder) || folder.starts_with(&job.suite.dir);
+    let Some(workspace) = job.context.survey.folders_with("Cargo.toml").find(holds_suite) else {
+        return Ok(());
+    };
+    let configured = job.variable("CARGO_TARGET_DIR").map_or("target".into(), PathBuf::from);
+    let target = normalised(&job.context.root.join(workspace).join(configured)).join(COPIES_TARGET);
+    files::ignored_dir(&target)?;
+    // For scripts that look for what they built in the usual place.
+    let _ = link(&target, &job.context.project.join(workspace).join("target"));
+    job.set("CARGO_TARGET_DIR", &target);
+    job.set("CARGO_BUILD_BUILD_DIR", &target);
+    job.confinement.writable.push(target);
+    Ok(())
+}

@@ -1,0 +1,88 @@
+//! Works out a project's suites from its files. It starts no process.
+
+mod checks;
+mod javascript;
+mod python;
+mod script;
+mod unknown;
+
+use std::path::Path;
+
+pub use self::checks::propose_checks;
+pub use self::python::uses_uv;
+pub use self::unknown::refuse_orphaned_tests;
+use super::arguments::words;
+use super::read_toml;
+use super::suite::or_dot;
+use super::survey::Survey;
+use crate::domain::settings::SuiteSettings;
+use crate::domain::suite::Runner;
+use crate::domain::test_source::Language;
+
+/// The suites of the project in `root`, each with its command.
+pub fn detect(root: &Path) -> Vec<SuiteSettings> {
+    suites(root, &Survey::of(root))
+}
+
+pub fn suites(root: &Path, survey: &Survey) -> Vec<SuiteSettings> {
+    let modules = survey.folders_with("go.mod").filter(|dir| survey.has_work(Language::Go, dir));
+    let mut found = cargo(root, survey);
+    found.extend(modules.map(|dir| suite(Runner::Go, dir, usual_command(Runner::Go, root, dir))));
+    found.extend(javascript::suites(root, survey));
+    found.extend(python::suites(root, survey));
+    // Beside a real suite, tests that no manifest claims are more likely stray scripts.
+    if found.is_empty() {
+        found.extend(javascript::without_manifest(root, survey));
+        found.extend(python::without_manifest(root, survey));
+    }
+    found
+}
+
+/// The command of a suite in `dir` that names none.
+pub fn usual_command(runner: Runner, root: &Path, dir: &Path) -> Vec<String> {
+    let cargo = |command: &[&str]| {
+        let is_workspace = read_toml(&root.join(dir).join("Cargo.toml")).get("workspace").is_some();
+        words(&[command, if is_workspace { &["--workspace"] } else { &[] }].concat())
+    };
+    match runner {
+        Runner::Vitest | Runner::Jest | Runner::Node => javascript::command(runner, root, dir),
+        Runner::Pytest => python::module_command(root, dir, "pytest"),
+        Runner::Cargo => cargo(&["cargo", "test"]),
+        Runner::Nextest => cargo(&["cargo", "nextest", "run"]),
+        Runner::Go => words(&["go", "test", "./..."]),
+        Runner::Command => Vec::new(),
+    }
+}
+
+fn suite(runner: Runner, dir: &Path, command: Vec<String>) -> SuiteSettings {
+    SuiteSettings { command, dir: or_dot(dir), ..SuiteSettings::new(runner) }
+}
+
+/// One suite for each workspace, and for each crate outside any.
+fn cargo(root: &Path, survey: &Survey) -> Vec<SuiteSettings> {
+    let workspace_in =
+        |dir: &Path| read_toml(&root.join(dir).join("Cargo.toml")).get("workspace").cloned();
+    let is_member = |dir: &Path| {
+        let Some((top, workspace)) =
+            dir.ancestors().find_map(|top| Some((top, workspace_in(top)?)))
+        else {
+            return false;
+        };
+        let excluded =
+            workspace.get("exclude").and_then(|list| list.as_array()).into_iter().flatten();
+        top != dir
+            && !excluded
+                .filter_map(|path| path.as_str())
+                .any(|path| dir.starts_with(top.join(path)))
+    };
+    let dirs = survey
+        .folders_with("Cargo.toml")
+        .filter(|dir| survey.has_work(Language::Rust, dir) && !is_member(dir));
+    let crate_suite = |dir: &Path| {
+        let uses_nextest = root.join(dir).join(".config/nextest.toml").exists()
+            && which::which("cargo-nextest").is_ok();
+        let runner = if uses_nextest { Runner::Nextest } else { Runner::Cargo };
+        suite(runner, dir, usual_command(runner, root, dir))
+    };
+    dirs.map(crate_suite).collect()
+}

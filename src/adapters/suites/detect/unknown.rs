@@ -1,0 +1,72 @@
+//! Suggests a `[[suite]]` where there are tests and no runner that is known.
+
+use std::path::Path;
+
+use crate::adapters::suites::suite::or_dot;
+use crate::adapters::suites::survey::{Survey, folder_of};
+use crate::domain::change::file_name;
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::text::listed;
+
+/// How a build file's name ends, the command that tests such a project, and one that fetches for it.
+const BUILDS: &[(&str, &[&str], &[&str])] = &[
+    ("gradlew", &["./gradlew", "test"], &[]),
+    (".gradle", &["gradle", "test"], &[]),
+    (".gradle.kts", &["gradle", "test"], &[]),
+    ("mvnw", &["./mvnw", "-B", "test"], &[]),
+    ("pom.xml", &["mvn", "-B", "test"], &[]),
+    (".sln", &["dotnet", "test", "--no-restore"], &["dotnet", "restore"]),
+    (".slnx", &["dotnet", "test", "--no-restore"], &["dotnet", "restore"]),
+    ("sproj", &["dotnet", "test", "--no-restore"], &["dotnet", "restore"]),
+    ("build.sbt", &["sbt", "test"], &[]),
+    ("mix.exs", &["mix", "test"], &["mix", "deps.get"]),
+    (".rspec", &["bundle", "exec", "rspec"], &["bundle", "install"]),
+    ("Gemfile", &["bundle", "exec", "rake", "test"], &["bundle", "install"]),
+    ("composer.json", &["vendor/bin/phpunit"], &["composer", "install"]),
+    ("Package.swift", &["swift", "test"], &[]),
+    ("pubspec.yaml", &["dart", "test"], &["dart", "pub", "get"]),
+    ("deno.json", &["deno", "test"], &["deno", "install"]),
+    ("build.zig", &["zig", "build", "test"], &[]),
+    ("CMakeLists.txt", &["ctest", "--test-dir", "build"], &[]),
+    ("Makefile", &["make", "test"], &[]),
+    ("package.json", &["npm", "test"], &[]),
+];
+
+/// With no suite, tests would pass by never running. A project with no tests is fine.
+pub fn refuse_orphaned_tests(root: &Path, survey: &Survey) -> Result<()> {
+    let Some(first) = survey.test_files().next() else { return Ok(()) };
+    let files = listed(survey.test_files().take(3).map(Path::display), 3);
+    let message =
+        format!("the project has tests, such as {files}, but no test runner that specorch knows");
+    let hint = format!("Add a suite like this to specorch.toml:\n\n{}", suggestion(root, first));
+    Err(Error::new(ErrorCode::NoSuite, message, hint))
+}
+
+fn suggestion(root: &Path, test: &Path) -> String {
+    let build_in = |dir: &Path| {
+        let files: Vec<_> =
+            root.join(dir).read_dir().ok()?.flatten().map(|entry| entry.path()).collect();
+        BUILDS
+            .iter()
+            .position(|(ending, ..)| files.iter().any(|file| file_name(file).ends_with(ending)))
+    };
+    // The most telling build file, and of those the outermost, which builds all the modules.
+    let builds = folder_of(test).ancestors().filter_map(|dir| Some((build_in(dir)?, dir))).min();
+    let found = builds.and_then(|(at, dir)| Some((BUILDS.get(at)?, dir)));
+    let (command, prepare, dir) = match found {
+        Some(((_, command, prepare), dir)) => (*command, *prepare, dir),
+        None => (&["sh", "run-tests.sh"][..], &[][..], Path::new("")),
+    };
+    let mut lines = vec![
+        "[[suite]]".to_owned(),
+        r#"runner = "command""#.to_owned(),
+        format!("command = {command:?}"),
+    ];
+    lines.push(format!("dir = {}", serde_json::Value::from(or_dot(dir).to_string_lossy())));
+    if !prepare.is_empty() {
+        lines.push(format!("prepare = {prepare:?}"));
+    } else if found.is_some() {
+        lines.push("network = true  # if the build fetches its own dependencies".into());
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,175 @@
+//! How each package manager fetches dependencies without running their install scripts.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::arguments::words;
+use super::detect::uses_uv;
+use super::suite::Suite;
+use super::survey::Survey;
+use super::{read_json, read_text, read_toml};
+use crate::domain::test_source::Language;
+
+/// The dependencies of one workspace.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Fetch {
+    /// Absolute.
+    pub dir: PathBuf,
+    /// Tried in order, until one succeeds.
+    pub commands: Vec<Vec<String>>,
+    /// Changes when other dependencies are wanted.
+    pub wanted: String,
+    pub presence: Presence,
+}
+
+/// Whether the dependencies are installed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Presence {
+    Present,
+    Absent,
+    /// Only the commands can tell, and they need no network when all is there.
+    Unknown,
+}
+
+/// What `suite` needs fetched; nothing when it has no dependencies.
+pub fn needs(suite: &Suite, root: &Path, survey: &Survey) -> Vec<Fetch> {
+    type Plan = fn(&Path, &Path, &Survey) -> Option<Fetch>;
+    let plans: [(Language, &str, Plan); 4] = [
+        (Language::Rust, "Cargo.toml", cargo),
+        (Language::Go, "go.mod", go),
+        (Language::JavaScript, "package.json", node),
+        (Language::Python, "pyproject.toml", uv),
+    ];
+    let applies =
+        |(language, manifest, _): &&(Language, &str, Plan)| match suite.driver().language() {
+            Some(own) => own == *language,
+            None => root.join(&suite.dir).join(manifest).exists(),
+        };
+    plans.iter().filter(applies).filter_map(|(.., plan)| plan(root, &suite.dir, survey)).collect()
+}
+
+/// The folders with a manifest `name` that lie in `dir` or hold it.
+fn related<'a>(survey: &'a Survey, name: &'a str, dir: &'a Path) -> impl Iterator<Item = &'a Path> {
+    survey
+        .folders_with(name)
+        .filter(move |folder| folder.starts_with(dir) || dir.starts_with(folder))
+}
+
+fn cargo(root: &Path, dir: &Path, survey: &Survey) -> Option<Fetch> {
+    let manifests = related(survey, "Cargo.toml", dir)
+        .map(|folder| read_toml(&root.join(folder).join("Cargo.toml")));
+    let manifests: Vec<_> = manifests.collect();
+    manifests.iter().any(has_remote_crate).then(|| Fetch {
+        dir: root.join(dir),
+        // `fetch` wants the crates of every platform, so first see whether this one's are here.
+        commands: vec![
+            words(&["cargo", "tree", "--frozen", "--workspace", "--depth=0"]),
+            words(&["cargo", "fetch"]),
+        ],
+        wanted: Value::from(manifests).to_string() + &read_text(&root.join(dir).join("Cargo.lock")),
+        presence: Presence::Unknown,
+    })
+}
+
+fn has_remote_crate(table: &Value) -> bool {
+    let is_remote =
+        |source: &Value| source.get("path").is_none() && source.get("workspace").is_none();
+    table.as_object().into_iter().flatten().any(|(key, value)| match value.as_object() {
+        Some(crates) if key.ends_with("dependencies") => crates.values().any(is_remote),
+        _ => has_remote_crate(value),
+    })
+}
+
+fn go(root: &Path, dir: &Path, _: &Survey) -> Option<Fetch> {
+    let dir = dir.ancestors().map(|it| root.join(it)).find(|it| it.join("go.mod").exists())?;
+    let wanted = read_text(&dir.join("go.mod"));
+    let has_any =
+        wanted.lines().any(|line| line.starts_with("require")) && !dir.join("vendor").exists();
+    has_any.then(|| Fetch {
+        dir,
+        commands: vec![words(&["go", "mod", "download"])],
+        wanted,
+        presence: Presence::Unknown,
+    })
+}
+
+fn node(root: &Path, dir: &Path, survey: &Survey) -> Option<Fetch> {
+    let has = |folder: &Path, names: &[&str]| {
+        names.iter().any(|name| root.join(folder).join(name).exists())
+    };
+    let manifest = |folder: &Path| read_json(&root.join(folder).join("package.json"));
+    let is_workspace = |folder: &Path| {
+        has(folder, &["pnpm-workspace.yaml"]) || manifest(folder).get("workspaces").is_some()
+    };
+    let locks = ["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb"];
+    let own = dir.ancestors().find(|folder| has(folder, &["package.json"]))?;
+    let top = if has(own, &locks) {
+        own
+    } else {
+        own.ancestors().find(|it| is_workspace(it)).unwrap_or(own)
+    };
+
+    let (mut wanted, mut presence) = (Vec::new(), Presence::Present);
+    let members =
+        related(survey, "package.json", dir).filter(|it| it.starts_with(top) && is_workspace(top));
+    for folder in members.chain([own]) {
+        let package = manifest(folder);
+        let lists = ["dependencies", "devDependencies"]
+            .map(|list| package.get(list).and_then(Value::as_object));
+        for (name, version) in lists.into_iter().flatten().flatten() {
+            wanted.push(format!("{name}@{version}"));
+            let is_installed =
+                root.join(folder).ancestors().any(|it| it.join("node_modules").join(name).exists());
+            if !is_installed && (folder == own || folder == top) {
+                presence = Presence::Absent;
+            }
+        }
+    }
+
+    let manager = manifest(top).get("packageManager").and_then(Value::as_str).map(str::to_owned);
+    let manager = manager.as_deref().and_then(|it| it.split('@').next());
+    let is_pnpm = manager == Some("pnpm") || has(top, &["pnpm-lock.yaml", "pnpm-workspace.yaml"]);
+    let is_other = matches!(manager, Some("yarn" | "bun"))
+        || has(top, &["yarn.lock", "bun.lock", "bun.lockb"]);
+    // An install would replace a linked folder, which belongs to something else.
+    if wanted.is_empty() || is_other || root.join(top).join("node_modules").is_symlink() {
+        return None;
+    }
+    // No command writes a lock file, which would be a change that no task made.
+    let pnpm = |lock| words(&["pnpm", "install", "--ignore-scripts", "--ignore-pnpmfile", lock]);
+    let commands = match is_pnpm {
+        true => vec![pnpm("--frozen-lockfile"), pnpm("--no-lockfile")],
+        false => vec![words(&[
+            "npm",
+            "install",
+            "--ignore-scripts",
+            "--no-save",
+            "--no-audit",
+            "--no-fund",
+        ])],
+    };
+    Some(Fetch { dir: root.join(top), commands, wanted: wanted.join(" "), presence })
+}
+
+fn uv(root: &Path, dir: &Path, survey: &Survey) -> Option<Fetch> {
+    let top = dir.ancestors().map(|it| root.join(it)).find(|it| uses_uv(it))?;
+    let mut command = words(&["uv", "sync", "--inexact", "--no-build", "--all-packages"]);
+    let manifest = read_toml(&top.join("pyproject.toml"));
+    let extras = manifest.pointer("/project/optional-dependencies").and_then(Value::as_object);
+    let for_tests = extras
+        .into_iter()
+        .flatten()
+        .find(|(_, packages)| packages.to_string().contains("\"pytest"));
+    command.extend(for_tests.map(|(name, _)| format!("--extra={name}")));
+    let manifests = related(survey, "pyproject.toml", dir)
+        .map(|it| read_text(&root.join(it).join("pyproject.toml")));
+    let presence = if top.join(".venv").exists() { Presence::Present } else { Presence::Absent };
+    let is_linked = top.join(".venv").is_symlink();
+    (!is_linked).then(|| Fetch {
+        dir: top,
+        commands: vec![command],
+        wanted: manifests.collect(),
+        presence,
+    })
+}

@@ -1,0 +1,326 @@
+//! One run of one suite: its commands share a deadline, a sandbox and a folder for reports.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::{self, BufReader, Read, Take};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use tempfile::TempDir;
+
+use super::arguments::text;
+use super::reports::Report;
+use super::request::TestRequest;
+use super::suite::{Suite, normalised};
+use super::survey::Survey;
+use crate::adapters::files;
+use crate::adapters::process::{
+    Ending, Finished, Guard, LaunchError, Launcher, ProcessSpec, Stream,
+};
+use crate::adapters::sandbox::{Confinement, Sandbox};
+use crate::domain::error::{Error, ErrorCode};
+use crate::domain::suite::FaultKind;
+use crate::domain::text::{head_and_tail, plain};
+
+const MAX_REPORT_BYTES: u64 = 128 << 20;
+const MAX_ANSWER_BYTES: usize = 32 << 20;
+const MAX_QUOTED_BYTES: usize = 6_000;
+const COMMAND_NOT_FOUND: Ending = Ending::Exited(127);
+
+/// What all the suites of one request share.
+pub struct Context<'a> {
+    pub launcher: &'a Launcher,
+    pub sandbox: &'a Sandbox,
+    pub request: &'a TestRequest,
+    /// The user's project, without symlinks, as runners report it.
+    pub root: &'a Path,
+    /// Where the tests run: `root`, or a copy of it.
+    pub project: &'a Path,
+    pub survey: &'a Survey,
+    pub min_property_runs: u64,
+}
+
+impl Context<'_> {
+    pub fn is_copy(&self) -> bool {
+        self.root != self.project
+    }
+}
+
+/// Which of a suite's tests to run. Paths are absolute.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Selection {
+    All,
+    /// A driver may run more than these; the other results are dropped.
+    Files(Vec<PathBuf>),
+    Related(Vec<PathBuf>),
+}
+
+impl Selection {
+    pub fn paths(&self) -> impl Iterator<Item = String> {
+        let paths = match self {
+            Self::All => &[][..],
+            Self::Files(paths) | Self::Related(paths) => paths,
+        };
+        paths.iter().map(|path| text(path))
+    }
+}
+
+/// Why a suite has no report at all.
+#[derive(Debug)]
+pub enum Halt {
+    /// It becomes the suite's result.
+    Fault(FaultKind, String),
+    /// It ends the whole request.
+    Error(Error),
+}
+
+pub fn stopped() -> Error {
+    Error::new(ErrorCode::Stopped, "the tests were stopped", "Run the command again.")
+}
+
+impl From<LaunchError> for Halt {
+    fn from(error: LaunchError) -> Self {
+        let advice = "Install it, or set `command` in a [[suite]] of specorch.toml.";
+        Self::Fault(FaultKind::MissingRunner, format!("{error}. {advice}"))
+    }
+}
+
+/// A command that has run.
+#[derive(Debug, Clone)]
+pub struct Ran {
+    pub ending: Ending,
+    /// The head and tail of both streams.
+    pub output: String,
+}
+
+impl From<Finished> for Ran {
+    fn from(Finished { ending, stdout, stderr, .. }: Finished) -> Self {
+        Self { ending, output: [stdout.trim_end(), stderr.trim_end()].join("\n") }
+    }
+}
+
+impl Ran {
+    /// The report, with a fault if the exit code tells of a failure that it does not.
+    pub fn confirm(&self, mut report: Report) -> Report {
+        if !self.ending.is_success() && !report.has_failure() {
+            let message =
+                format!("the runner {}, although no test failed\n{}", self.ending, self.output);
+            report.fault(FaultKind::Runtime, None, &message);
+        }
+        report
+    }
+
+    /// Adds the output to each fault that knows only that the report is incomplete.
+    pub fn add_output(&self, report: &mut Report) {
+        for fault in report.faults.iter_mut().filter(|fault| fault.kind == FaultKind::Incomplete) {
+            fault.message = format!(
+                "{}\n{}",
+                fault.message,
+                plain(&head_and_tail(&self.output, MAX_QUOTED_BYTES))
+            );
+        }
+    }
+
+    /// The result when the runner's report cannot be used, for the reason `why`.
+    pub fn without_report(&self, why: &str) -> Report {
+        let absences =
+            ["No module named pytest", "no such command: `nextest`", "Failed to spawn: `"];
+        if self.ending == COMMAND_NOT_FOUND || absences.iter().any(|it| self.output.contains(it)) {
+            let advice = "Add it to the project, or set `command` in a [[suite]] of specorch.toml.";
+            let message = format!("the test runner is not installed. {advice}\n{}", self.output);
+            return Report::of_fault(FaultKind::MissingRunner, &message);
+        }
+        let message =
+            format!("the runner {} without a usable report: {why}\n{}", self.ending, self.output);
+        Report::of_fault(FaultKind::Incomplete, &message)
+    }
+}
+
+pub struct Job<'a> {
+    pub context: &'a Context<'a>,
+    pub suite: &'a Suite,
+    pub selection: Selection,
+    /// The suite's folder.
+    pub dir: PathBuf,
+    pub confinement: Confinement,
+    /// The command that ran last.
+    pub last: Option<Ran>,
+    environment: Vec<(OsString, Option<OsString>)>,
+    /// New for each job, so that no report can be stale, and outside the project.
+    scratch: TempDir,
+    started: Instant,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        context: &'a Context<'a>,
+        suite: &'a Suite,
+        selection: Selection,
+    ) -> Result<Self, Halt> {
+        let scratch = tempfile::Builder::new().prefix("specorch-suite-").tempdir();
+        let scratch = scratch
+            .map_err(|cause| Halt::Error(Error::io("write in", &std::env::temp_dir(), &cause)))?;
+        let confinement = Confinement {
+            project: context.project.into(),
+            writable: vec![scratch.path().into()],
+            network: suite.network,
+            ..Confinement::default()
+        };
+        let dir = normalised(&context.project.join(&suite.dir));
+        let (environment, started) = (Vec::new(), Instant::now());
+        let mut job = Self {
+            context,
+            suite,
+            selection,
+            dir,
+            confinement,
+            last: None,
+            environment,
+            scratch,
+            started,
+        };
+        job.set("CI", "true");
+        job.set("NO_COLOR", "1");
+        job.unset("FORCE_COLOR");
+        Ok(job)
+    }
+
+    pub fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        self.environment.push((name.into(), Some(value.as_ref().into())));
+    }
+
+    pub fn unset(&mut self, name: &str) {
+        self.environment.push((name.into(), None));
+    }
+
+    /// The value that the suite's commands get.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        match self.environment.iter().rfind(|(known, _)| known == name) {
+            Some((_, value)) => value.clone(),
+            None => self.context.launcher.variable(name),
+        }
+    }
+
+    /// Puts `value` before what the variable already holds.
+    pub fn prepend(&mut self, name: &str, value: impl AsRef<OsStr>, separator: &str) {
+        let mut joined = value.as_ref().to_owned();
+        if let Some(rest) = self.variable(name).filter(|rest| !rest.is_empty()) {
+            joined.extend([OsStr::new(separator), &rest]);
+        }
+        self.set(name, joined);
+    }
+
+    /// The suite's folder and those above it, up to the project's root.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.dir.ancestors().take_while(|dir| dir.starts_with(self.context.project))
+    }
+
+    pub fn scratch(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: &str) -> Result<PathBuf, Halt> {
+        let path = self.scratch(name);
+        files::with_parents(&path, || fs::write(&path, content))
+            .map_err(|cause| Halt::Error(Error::io("write", &path, &cause)))?;
+        Ok(path)
+    }
+
+    pub fn time_left(&self) -> std::time::Duration {
+        self.suite.timeout.saturating_sub(self.started.elapsed())
+    }
+
+    pub fn has_timed_out(&self) -> bool {
+        self.last.as_ref().is_some_and(|ran| ran.ending == Ending::TimedOut)
+    }
+
+    /// Runs a command in the sandbox.
+    pub async fn run(&mut self, command: &[String]) -> Result<Ran, Halt> {
+        self.run_reading(command, |_| {}).await
+    }
+
+    /// As [`run`](Self::run), and passes each line of stdout to `read`.
+    pub async fn run_reading(
+        &mut self,
+        command: &[String],
+        mut read: impl FnMut(&str) + Send,
+    ) -> Result<Ran, Halt> {
+        if let Some(ran) = self.last.clone().filter(|_| self.has_timed_out()) {
+            return Ok(ran);
+        }
+        let Context { launcher, sandbox, request, .. } = self.context;
+        let mut spec = ProcessSpec::new(command, &self.dir, self.time_left())
+            .transcript(request.transcript.clone());
+        spec.env.extend(self.environment.iter().cloned());
+        let mut on_line = |stream, line: &str| {
+            if stream == Stream::Stdout {
+                read(line);
+            }
+            ControlFlow::Continue(())
+        };
+        let finished =
+            sandbox.run(launcher, spec, &self.confinement, &request.cancel, &mut on_line).await?;
+        if finished.ending == Ending::Cancelled {
+            return Err(Halt::Error(stopped()));
+        }
+        Ok(self.last.insert(finished.into()).clone())
+    }
+
+    /// What a package manager answers in the user's project, outside the sandbox.
+    pub async fn ask(&self, question: &[&str]) -> Result<Option<String>, Halt> {
+        let spec =
+            ProcessSpec::new(question, self.context.root.join(&self.suite.dir), self.time_left());
+        let Context { launcher, request, .. } = self.context;
+        let answer = launcher.output(spec, MAX_ANSWER_BYTES, Guard::Full, &request.cancel).await?;
+        match answer.ending {
+            Ending::Cancelled => Err(Halt::Error(stopped())),
+            ending => Ok(ending
+                .is_success()
+                .then(|| String::from_utf8_lossy(&answer.stdout).trim().into())),
+        }
+    }
+
+    /// The JSON that a command in the sandbox prints, if it succeeds.
+    pub async fn query<T: serde::de::DeserializeOwned>(
+        &mut self,
+        command: &[String],
+    ) -> Result<Option<T>, Halt> {
+        let mut json = String::new();
+        let gather = |line: &str| {
+            if (line.starts_with('{') || !json.is_empty()) && json.len() < MAX_ANSWER_BYTES {
+                json.push_str(line);
+            }
+        };
+        let ran = self.run_reading(command, gather).await?;
+        Ok(serde_json::from_str(&json).ok().filter(|_| ran.ending.is_success()))
+    }
+
+    /// Names the deadline as the cause, in place of the report that it cut short.
+    pub fn note_timeout(&self, report: &mut Report) {
+        let Some(ran) = self.last.as_ref().filter(|_| self.has_timed_out()) else { return };
+        report.faults.retain(|fault| fault.file.is_some() && fault.kind != FaultKind::Incomplete);
+        let message = format!(
+            "the suite timed out after {}. A test hangs or leaves something running, or the suite needs a longer `timeout`.\n{}",
+            humantime::format_duration(self.suite.timeout),
+            head_and_tail(&ran.output, MAX_QUOTED_BYTES),
+        );
+        report.fault(FaultKind::Timeout, None, &message);
+    }
+}
+
+/// Opens a report, or says why it cannot be used. Test code can put anything at its path.
+pub fn open_report(path: &Path) -> Result<BufReader<Take<File>>, String> {
+    let open = || match fs::symlink_metadata(path)? {
+        found if !found.is_file() => Err(io::Error::other("it is not a regular file")),
+        found if found.len() > MAX_REPORT_BYTES => {
+            Err(io::Error::other(format!("it is larger than {} MiB", MAX_REPORT_BYTES >> 20)))
+        }
+        _ => files::open_regular(path),
+    };
+    match open() {
+        Ok(file) => Ok(BufReader::new(file.take(MAX_REPORT_BYTES))),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Err("none was written".into()),
+        Err(error) => Err(error.to_string()),
+    }
+}

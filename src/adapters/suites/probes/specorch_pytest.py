@@ -1,0 +1,126 @@
+"""A pytest plug-in that writes one JSON line for each event that specorch reads.
+
+JUnit XML has no node ids, and says nothing of tests that were collected and never ran.
+"""
+
+import functools
+import inspect
+import json
+import os
+import sys
+
+import pytest
+
+HYPOTHESIS_DEFAULT_EXAMPLES = 100
+
+
+def use_the_copy(original, copy):
+    """Points editable installs, which name the original project, at its copy."""
+
+    def moved(path):
+        inside = lambda folder: (path + os.sep).startswith(folder + os.sep)
+        is_installed = "site-packages" in path or (sys.prefix != original and inside(sys.prefix))
+        if inside(original) and not inside(copy) and not is_installed:
+            return copy + path[len(original) :]
+        return path
+
+    roots = [moved(path) for path in sys.path if moved(path) != path]
+    sys.path[:] = map(moved, sys.path)
+    for name, module in list(sys.modules.items()):
+        if name.startswith("__editable__") and hasattr(module, "MAPPING"):
+            module.MAPPING.update({key: moved(path) for key, path in module.MAPPING.items()})
+    os.environ["PYTHONPATH"] = os.pathsep.join(roots + [os.environ.get("PYTHONPATH", "")])
+
+
+if "SPECORCH_ORIGINAL" in os.environ:
+    use_the_copy(os.environ["SPECORCH_ORIGINAL"], os.environ["SPECORCH_COPY"])
+
+
+def pytest_configure(config):
+    # The workers of pytest-xdist report through their controller.
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(Writer(config))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection():
+    wanted = int(os.environ["SPECORCH_MIN_PROPERTY_RUNS"])
+    if wanted <= HYPOTHESIS_DEFAULT_EXAMPLES:
+        return
+    try:
+        from hypothesis import settings
+    except ImportError:
+        return
+    if settings.default.max_examples == HYPOTHESIS_DEFAULT_EXAMPLES:
+        settings.register_profile("specorch", settings.default, max_examples=wanted)
+        settings.load_profile("specorch")
+
+
+@pytest.hookimpl(hookwrapper=True, trylast=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """Fails a test that returns False, which pytest only warns of."""
+    test = pyfuncitem.obj
+
+    @functools.wraps(test)
+    def checked(*args, **kwargs):
+        __tracebackhide__ = True
+        result = test(*args, **kwargs)
+        if result is False:
+            pytest.fail("the test returned False; use `assert`", pytrace=False)
+        return result
+
+    if not (inspect.iscoroutinefunction(test) or inspect.isasyncgenfunction(test)):
+        pyfuncitem.obj = checked
+    yield
+    pyfuncitem.obj = test
+
+
+class Writer:
+    def __init__(self, config):
+        self.root = str(config.rootpath)
+        self.out = open(os.environ["SPECORCH_REPORT"], "wb", buffering=0)
+        # Tests may replace these.
+        self.dumps, self.sep = json.dumps, os.sep
+
+    def write(self, event, nodeid="", **fields):
+        path, _, name = nodeid.partition("::")
+        file = self.root + self.sep + path if path else None
+        line = self.dumps(dict(fields, event=event, file=file, name=name))
+        self.out.write(line.encode() + b"\n")
+
+    def pytest_collection_finish(self, session):
+        for item in session.items:
+            self.write("collected", item.nodeid)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids):
+        for nodeid in ids:
+            self.write("collected", nodeid)
+
+    def pytest_collectreport(self, report):
+        if report.failed:
+            self.write("unloadable", report.nodeid, text=report.longreprtext)
+        elif report.skipped:
+            self.write("skipped", report.nodeid)
+
+    def pytest_runtest_logreport(self, report):
+        if report.failed:
+            crash = getattr(report.longrepr, "reprcrash", None)
+            text = "\n".join([report.longreprtext] + [body for _, body in report.sections])
+            self.write("failed", report.nodeid, message=getattr(crash, "message", ""), text=text)
+        elif hasattr(report, "context"):
+            pass  # A subtest speaks for its test only by failing.
+        elif report.skipped or hasattr(report, "wasxfail"):
+            self.write("skipped", report.nodeid)
+        elif report.passed and report.when == "call":
+            self.write("passed", report.nodeid)
+        if hasattr(report, "_hypothesis_stats"):
+            self.write("statistics", report.nodeid, text=report._hypothesis_stats)
+
+    def pytest_warning_recorded(self, warning_message, nodeid):
+        if warning_message.category.__name__ == "PytestUnhandledThreadExceptionWarning":
+            self.write("crashed", nodeid, text=str(warning_message.message))
+
+    def pytest_unconfigure(self):
+        self.write("finished")
+        self.out.close()

@@ -1,0 +1,226 @@
+//! Runs the suites of one project.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use async_trait::async_trait;
+use tokio::sync::Mutex;
+
+use super::job::{Context, Halt, Job, Selection, stopped};
+use super::prepare::Preparations;
+use super::reports::Report;
+use super::request::{Scope, TestRequest, TestRunner};
+use super::results::Results;
+use super::suite::{Suite, normalised};
+use super::survey::Survey;
+use super::{copy, detect};
+use crate::adapters::layout::Layout;
+use crate::adapters::process::Launcher;
+use crate::adapters::sandbox::Sandbox;
+use crate::domain::error::{Error, Result};
+use crate::domain::settings::{Settings, SuiteSettings};
+use crate::domain::suite::{FaultKind, Runner, SuiteFault, SuiteOutcome, SuiteRun};
+use crate::domain::test_source::Language;
+
+/// The configured suites, or with none, those that each call detects.
+pub struct ProjectSuites {
+    configured: Vec<SuiteSettings>,
+    min_property_runs: u64,
+    layout: Layout,
+    launcher: Launcher,
+    sandbox: Sandbox,
+    preparations: Preparations,
+    /// Requests share services and build folders, so they take turns.
+    turn: Mutex<()>,
+}
+
+impl ProjectSuites {
+    pub fn new(settings: &Settings, layout: Layout, launcher: Launcher, sandbox: Sandbox) -> Self {
+        Self {
+            configured: settings.suites.clone(),
+            min_property_runs: settings.gate.min_property_runs,
+            layout,
+            launcher,
+            sandbox,
+            preparations: Preparations::default(),
+            turn: Mutex::default(),
+        }
+    }
+
+    fn suites(&self, project: &Path, survey: &Survey) -> Vec<Suite> {
+        match self.configured.is_empty() {
+            true => Suite::all(detect::suites(project, survey), project),
+            false => Suite::all(self.configured.clone(), project),
+        }
+    }
+
+    async fn run_suite(
+        &self,
+        context: &Context<'_>,
+        suite: &Suite,
+        selection: Selection,
+    ) -> Result<SuiteRun> {
+        let started = Instant::now();
+        let (mut report, suspicion) = match self.attempt(context, suite, selection.clone()).await {
+            Ok(outcome) => outcome,
+            Err(Halt::Fault(kind, message)) => (Report::of_fault(kind, &message), None),
+            Err(Halt::Error(error)) => return Err(error),
+        };
+        if report.cases.is_empty() && is_yet_to_be_written(context, suite) {
+            report
+                .faults
+                .retain(|fault| fault.kind == FaultKind::Prepare && !suite.prepare.is_empty());
+        }
+        let results = Results::new(context, suite, selection);
+        let mut run = blocking(move || results.of(report)).await?;
+        run.duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        run.sandbox_hint = suspicion.filter(|_| run.outcome() == SuiteOutcome::Failed);
+        Ok(run)
+    }
+
+    /// The runner's report, and how the sandbox may have caused its failures.
+    async fn attempt(
+        &self,
+        context: &Context<'_>,
+        suite: &Suite,
+        selection: Selection,
+    ) -> Result<(Report, Option<String>), Halt> {
+        if !context.project.join(&suite.dir).is_dir() {
+            let message = format!("the suite's folder `{}` does not exist", suite.dir.display());
+            return Err(Halt::Fault(FaultKind::Incomplete, message));
+        }
+        if !suite.prepare.is_empty() {
+            self.preparations.prepare(context, suite).await?;
+        } else if !context.is_copy() {
+            self.preparations.fetch(context, suite).await?;
+        }
+        let mut job = Job::new(context, suite, selection)?;
+        copy::reach_dependencies(&mut job)?;
+        let mut report = suite.driver().run(&mut job).await?;
+        job.note_timeout(&mut report);
+        let suspicion =
+            report.failure_texts().find_map(|text| self.sandbox.explain(text, &job.confinement));
+        Ok((report, suspicion))
+    }
+}
+
+#[async_trait]
+impl TestRunner for ProjectSuites {
+    async fn run(&self, request: TestRequest) -> Result<Vec<SuiteRun>> {
+        let _turn =
+            request.cancel.run_until_cancelled(self.turn.lock()).await.ok_or_else(stopped)?;
+        let real = |dir: &Path| dir.canonicalize().map_err(|cause| Error::io("read", dir, &cause));
+        let (root, project) = (real(self.layout.root())?, real(&request.dir)?);
+        let survey = blocking({
+            let (root, project) = (root.clone(), project.clone());
+            move || {
+                let survey = Survey::of(&project);
+                if project != root {
+                    copy::borrow_dependencies(&root, &project, &survey)?;
+                }
+                Ok::<_, Error>(survey)
+            }
+        })
+        .await??;
+        let suites = self.suites(&project, &survey);
+        if suites.is_empty() {
+            detect::refuse_orphaned_tests(&project, &survey)?;
+        } else {
+            self.sandbox.probe(&self.launcher).await?;
+        }
+
+        let context = Context {
+            launcher: &self.launcher,
+            sandbox: &self.sandbox,
+            request: &request,
+            root: &root,
+            project: &project,
+            survey: &survey,
+            min_property_runs: self.min_property_runs,
+        };
+        let mut runs = Vec::new();
+        for suite in &suites {
+            if let Some(selection) = select(&context, suite, &suites) {
+                runs.push(self.run_suite(&context, suite, selection).await?);
+            }
+        }
+        report_missing_files(&context, &suites, &mut runs);
+        Ok(runs)
+    }
+
+    fn commands(&self) -> Vec<String> {
+        let root = self.layout.root();
+        let survey = if self.configured.is_empty() { Survey::of(root) } else { Survey::default() };
+        self.suites(root, &survey).iter().map(Suite::typed_command).collect()
+    }
+
+    fn end_services(&self) {
+        self.preparations.end();
+    }
+}
+
+/// Whether the suite has nothing to run yet, so that a runner's complaint about that is no fault.
+fn is_yet_to_be_written(context: &Context, suite: &Suite) -> bool {
+    // Tests elsewhere make a missing folder look like a slip in the configuration.
+    let dir = if context.project.join(&suite.dir).is_dir() { &suite.dir } else { Path::new("") };
+    suite.driver().language().is_some_and(|language| !context.survey.has_work(language, dir))
+}
+
+/// What `suite` is to run; `None` leaves it out.
+fn select(context: &Context, suite: &Suite, suites: &[Suite]) -> Option<Selection> {
+    let existing = |files: &[PathBuf], is_wanted: &dyn Fn(&Path) -> bool| {
+        let wanted = files.iter().map(|file| normalised(file)).filter(|file| is_wanted(file));
+        let found: Vec<_> =
+            wanted.map(|file| context.project.join(file)).filter(|file| file.is_file()).collect();
+        (!found.is_empty()).then_some(found)
+    };
+    match &context.request.scope {
+        Scope::All => Some(Selection::All),
+        Scope::Files(files) => {
+            existing(files, &|file| owns(suite, file, suites)).map(Selection::Files)
+        }
+        Scope::Related(files) if suite.driver().can_relate(&suite.command) => {
+            existing(files, &|_| true).map(Selection::Related)
+        }
+        Scope::Related(_) => None,
+    }
+}
+
+/// A file belongs to the innermost suites of its language, and to any command that lies around it.
+fn owns(suite: &Suite, file: &Path, suites: &[Suite]) -> bool {
+    let language = Language::of(file);
+    let could_own =
+        |suite: &Suite| file.starts_with(&suite.dir) && suite.driver().language() == Some(language);
+    let is_further_in = |other: &Suite| other.dir != suite.dir && other.dir.starts_with(&suite.dir);
+    match suite.runner {
+        Runner::Command => file.starts_with(&suite.dir),
+        _ => {
+            could_own(suite) && !suites.iter().any(|other| could_own(other) && is_further_in(other))
+        }
+    }
+}
+
+/// Most runners pass over a named file that does not exist, and exit 0.
+fn report_missing_files(context: &Context, suites: &[Suite], runs: &mut Vec<SuiteRun>) {
+    let Scope::Files(files) = &context.request.scope else { return };
+    for file in files
+        .iter()
+        .map(|file| normalised(file))
+        .filter(|file| !context.project.join(file).is_file())
+    {
+        let owner = suites.iter().find(|suite| owns(suite, &file, suites)).or(suites.first());
+        let blank = owner.map_or_else(|| SuiteRun::new("files", Runner::Command), Suite::empty_run);
+        let message = format!("the test file {} does not exist", file.display());
+        let fault = SuiteFault::new(FaultKind::Incomplete, Some(file), message);
+        match runs.iter_mut().find(|run| run.suite == blank.suite) {
+            Some(run) => run.faults.push(fault),
+            None => runs.push(SuiteRun { faults: vec![fault], ..blank }),
+        }
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|cause| Error::internal(format!("reading tests failed: {cause}")))
+}

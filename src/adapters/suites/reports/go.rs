@@ -1,0 +1,196 @@
+//! Reads the events of `go test -json`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::{Case, Excerpt, Report, failure};
+use crate::domain::suite::{FaultKind, TestStatus};
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Event {
+    action: String,
+    package: String,
+    test: Option<String>,
+    output: String,
+    import_path: String,
+    failed_build: Option<String>,
+}
+
+#[derive(Default)]
+struct Package {
+    cases: Vec<Case>,
+    running: BTreeMap<String, Excerpt>,
+    output: Excerpt,
+    /// Whether the `testing` package printed its last line, as it does when all tests have run.
+    has_verdict: bool,
+    ending: Option<Event>,
+}
+
+/// The results of one package. Its cases have no file yet.
+#[derive(Debug)]
+pub struct PackageReport {
+    pub import_path: String,
+    pub report: Report,
+    /// It passed without running its tests, as with a `TestMain` that returns at once.
+    pub ran_nothing: bool,
+}
+
+#[derive(Default)]
+pub struct GoReader {
+    packages: BTreeMap<String, Package>,
+    builds: BTreeMap<String, Excerpt>,
+}
+
+impl GoReader {
+    pub fn line(&mut self, line: &str) {
+        let Ok(event) = serde_json::from_str::<Event>(line) else { return };
+        if event.action == "build-output" {
+            self.builds.entry(event.import_path).or_default().push(&event.output);
+        } else if !event.package.is_empty() {
+            self.packages.entry(event.package.clone()).or_default().take(event);
+        }
+    }
+
+    pub fn finish(self) -> Vec<PackageReport> {
+        let finish =
+            |(import_path, package): (String, Package)| package.finish(import_path, &self.builds);
+        self.packages.into_iter().map(finish).collect()
+    }
+}
+
+impl Package {
+    fn take(&mut self, event: Event) {
+        match (event.action.as_str(), event.test.clone()) {
+            ("run", Some(test)) => drop(self.running.insert(test, Excerpt::default())),
+            ("output", test) => {
+                self.has_verdict |= matches!(event.output.trim_end(), "PASS" | "FAIL");
+                let running = test.and_then(|test| self.running.get_mut(&test));
+                if !event.output.starts_with("=== ") {
+                    running.unwrap_or(&mut self.output).push(&event.output);
+                }
+            }
+            (action @ ("pass" | "fail" | "skip"), Some(test)) => {
+                let output = self.running.remove(&test).unwrap_or_default();
+                let status = match action {
+                    "pass" => TestStatus::Passed,
+                    "skip" => TestStatus::Skipped,
+                    _ => failed_with(&output.text()),
+                };
+                self.cases.push(Case::new(None, test, status));
+            }
+            ("pass" | "fail" | "skip", None) => self.ending = Some(event),
+            _ => {}
+        }
+    }
+
+    fn finish(self, import_path: String, builds: &BTreeMap<String, Excerpt>) -> PackageReport {
+        let mut report = Report { cases: self.cases, ..Report::default() };
+        let has_failed_test = report.has_failure();
+        let mut output = self.output.text();
+        let ending = self.ending.unwrap_or_default();
+        let was_interrupted = !self.running.is_empty();
+        for (test, said) in self.running {
+            output.push_str(&said.text());
+            let status = match ending.action.as_str() {
+                "fail" => failed_with(&said.text()),
+                _ => failure("the process ended during this test", &said.text()),
+            };
+            report.cases.push(Case::new(None, test, status));
+        }
+        let ended_early = !self.has_verdict && !report.cases.is_empty();
+        match (ending.action.as_str(), &ending.failed_build) {
+            (_, Some(build)) => {
+                let errors = builds.get(build).map_or(output, Excerpt::text);
+                report.fault(FaultKind::Build, first_file(&errors), &errors);
+            }
+            _ if output.contains("panic: test timed out") => {
+                report.fault(
+                    FaultKind::Timeout,
+                    None,
+                    &format!("{import_path} timed out\n{output}"),
+                );
+            }
+            ("fail", _) if was_interrupted || !has_failed_test => {
+                report.fault(FaultKind::Runtime, None, &format!("{import_path} failed\n{output}"));
+            }
+            (action, _) if action.is_empty() || (action == "pass" && ended_early) => {
+                let message = format!("the tests of {import_path} ended early\n{output}");
+                report.fault(FaultKind::Incomplete, None, &message);
+            }
+            _ => {}
+        }
+        let ran_nothing = ending.action == "pass" && !self.has_verdict && report.cases.is_empty();
+        PackageReport { import_path, report, ran_nothing }
+    }
+}
+
+fn failed_with(output: &str) -> TestStatus {
+    let said = output.lines().map(str::trim).filter(|line| !line.starts_with("--- "));
+    let message: Vec<_> = said.take_while(|line| !line.starts_with("goroutine ")).collect();
+    failure(&message.join("\n"), output)
+}
+
+/// The file in the first line such as `./sum.go:4:2: undefined: x`.
+fn first_file(errors: &str) -> Option<PathBuf> {
+    let (stem, _) = errors.lines().find_map(|line| line.trim().split_once(".go:"))?;
+    Some(format!("{stem}.go").into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{failure_of, outline};
+    use super::*;
+
+    /// Each step is an action, a test (or none) and output.
+    fn read(steps: &[(&str, &str, &str)]) -> PackageReport {
+        let mut reader = GoReader::default();
+        reader.line("not json");
+        for (action, test, output) in steps {
+            let test = Some(test).filter(|test| !test.is_empty());
+            let event = serde_json::json!({"Action": action, "Package": "m", "Test": test, "Output": output});
+            reader.line(&event.to_string());
+        }
+        reader.finish().remove(0)
+    }
+
+    #[test]
+    fn a_failed_test_stands_although_its_package_passes() {
+        let found = read(&[
+            ("run", "TestA", ""),
+            ("output", "TestA", "    a_test.go:5: got 1\n"),
+            ("output", "TestA", "--- FAIL: TestA (0.00s)\n"),
+            ("fail", "TestA", ""),
+            ("output", "", "FAIL\n"),
+            ("pass", "", ""),
+        ]);
+        assert_eq!(outline(&found.report), ["fail - TestA"]);
+        assert_eq!(failure_of(&found.report, "TestA").message, "a_test.go:5: got 1");
+    }
+
+    #[test]
+    fn a_package_that_does_not_finish_its_tests_is_a_fault() {
+        let run = ("run", "TestA", "");
+        let timeout = ("output", "TestA", "panic: test timed out after 1s\n");
+        let cases: [(&[_], &[&str]); 4] = [
+            (&[run, ("pass", "TestA", "")], &["pass - TestA", "Incomplete -"]),
+            (&[run, ("pass", "", "")], &["fail - TestA", "Incomplete -"]),
+            (&[run, ("fail", "", "")], &["fail - TestA", "Runtime -"]),
+            (&[run, timeout, ("fail", "", "")], &["fail - TestA", "Timeout -"]),
+        ];
+        for (steps, expected) in cases {
+            assert_eq!(outline(&read(steps).report), expected);
+        }
+        assert!(read(&[("pass", "", "")]).ran_nothing);
+    }
+
+    #[test]
+    fn a_build_error_names_its_file() {
+        let mut reader = GoReader::default();
+        reader.line(r#"{"Action":"build-output","ImportPath":"m [m.test]","Output":"./a_test.go:3:1: undefined: x\n"}"#);
+        reader.line(r#"{"Action":"fail","Package":"m","FailedBuild":"m [m.test]"}"#);
+        assert_eq!(outline(&reader.finish()[0].report), ["Build ./a_test.go"]);
+    }
+}

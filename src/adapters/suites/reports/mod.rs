@@ -1,0 +1,120 @@
+//! Pure readers of what each runner writes. All of them fill a [`Report`].
+
+pub mod go;
+pub mod jest;
+pub mod junit;
+pub mod libtest;
+pub mod node;
+pub mod pytest;
+
+mod excerpt;
+mod failure;
+
+use std::io::BufRead;
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+
+pub use self::excerpt::Excerpt;
+pub use self::failure::failure;
+use crate::domain::suite::{FaultKind, PropertyRuns, SuiteFault, TestStatus};
+use crate::domain::text::{head_and_tail, plain};
+
+const MAX_FAULT_BYTES: usize = 8_000;
+
+/// Joins the names of a test's groups and its own.
+pub const NAME_SEPARATOR: &str = " > ";
+
+/// One test as its runner names it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Case {
+    /// Absolute, or relative to the suite's folder.
+    pub file: Option<PathBuf>,
+    pub name: String,
+    pub status: TestStatus,
+    /// The measured number of cases.
+    pub runs: Option<PropertyRuns>,
+}
+
+impl Case {
+    pub fn new(file: Option<PathBuf>, name: impl Into<String>, status: TestStatus) -> Self {
+        Self { file, name: name.into(), status, runs: None }
+    }
+
+    pub fn failed(&self) -> bool {
+        matches!(self.status, TestStatus::Failed(_))
+    }
+}
+
+/// What a runner said. Paths are absolute, or relative to the suite's folder.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Report {
+    pub cases: Vec<Case>,
+    pub faults: Vec<SuiteFault>,
+    pub exit_code_only: bool,
+    /// Whether proptest's cases were counted, so that a property with no count ran none.
+    pub counts_proptest: bool,
+}
+
+impl Report {
+    pub fn of_fault(kind: FaultKind, message: &str) -> Self {
+        let mut report = Self::default();
+        report.fault(kind, None, message);
+        report
+    }
+
+    pub fn fault(&mut self, kind: FaultKind, file: Option<PathBuf>, message: &str) {
+        let message = plain(&head_and_tail(message.trim(), MAX_FAULT_BYTES));
+        self.faults.push(SuiteFault::new(kind, file, message));
+    }
+
+    pub fn has_failure(&self) -> bool {
+        !self.faults.is_empty() || self.cases.iter().any(Case::failed)
+    }
+
+    /// All that is said about what went wrong.
+    pub fn failure_texts(&self) -> impl Iterator<Item = &str> {
+        let failures = self.cases.iter().filter_map(|case| match &case.status {
+            TestStatus::Failed(failure) => Some([&failure.message, &failure.stack]),
+            _ => None,
+        });
+        self.faults.iter().map(|fault| &fault.message).chain(failures.flatten()).map(String::as_str)
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.cases.extend(other.cases);
+        self.faults.extend(other.faults);
+    }
+}
+
+/// The lines of `reader` that are JSON of the wanted shape. A killed writer leaves a partial one.
+pub fn json_lines<T: DeserializeOwned>(reader: impl BufRead) -> impl Iterator<Item = T> {
+    let lines = reader.split(b'\n').map_while(Result::ok);
+    lines.filter_map(|line| serde_json::from_slice(&line).ok())
+}
+
+/// One line for each case and fault, for tests to compare.
+#[cfg(test)]
+pub fn outline(report: &Report) -> Vec<String> {
+    let shown =
+        |file: &Option<PathBuf>| file.as_ref().map_or("-".into(), |f| f.display().to_string());
+    let cases = report.cases.iter().map(|case| {
+        let status = match case.status {
+            TestStatus::Passed => "pass",
+            TestStatus::Failed(_) => "fail",
+            TestStatus::Skipped => "skip",
+        };
+        format!("{status} {} {}", shown(&case.file), case.name)
+    });
+    let faults =
+        report.faults.iter().map(|fault| format!("{:?} {}", fault.kind, shown(&fault.file)));
+    cases.chain(faults).collect()
+}
+
+#[cfg(test)]
+pub fn failure_of<'a>(report: &'a Report, name: &str) -> &'a crate::domain::suite::TestFailure {
+    match report.cases.iter().find(|case| case.name == name).map(|case| &case.status) {
+        Some(TestStatus::Failed(failure)) => failure,
+        other => panic!("{name} is {other:?}"),
+    }
+}

@@ -1,0 +1,163 @@
+//! Turns a runner's report into results: stable ids, tags, and what only the source can tell.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::arguments::text;
+use super::job::{Context, Selection};
+use super::read_text;
+use super::reports::libtest::DOC_TEST;
+use super::reports::{Case, Report};
+use super::suite::Suite;
+use super::suite::normalised;
+use crate::domain::secrets::Redactor;
+use crate::domain::suite::{PropertyRuns, SuiteFault, SuiteRun, TestId, TestResult, TestStatus};
+use crate::domain::test_source::{self, Language, SourceTest, is_test_file};
+use crate::domain::text::one_line;
+
+const MAX_NAME_CHARS: usize = 1_000;
+
+static NUM_RUNS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)numRuns\s*:\s*([0-9][0-9_]*)\s*[,}]").expect("a valid pattern")
+});
+
+/// What is needed to finish one suite's report, away from the async threads.
+pub struct Results {
+    run: SuiteRun,
+    project: PathBuf,
+    dir: PathBuf,
+    selection: Selection,
+    redactor: Redactor,
+}
+
+impl Results {
+    pub fn new(context: &Context, suite: &Suite, selection: Selection) -> Self {
+        Self {
+            run: suite.empty_run(),
+            project: context.project.into(),
+            dir: context.project.join(&suite.dir),
+            selection,
+            redactor: context.launcher.redactor().clone(),
+        }
+    }
+
+    pub fn of(self, report: Report) -> SuiteRun {
+        let mut by_file: BTreeMap<Option<PathBuf>, Vec<Case>> = BTreeMap::new();
+        for case in report.cases {
+            by_file
+                .entry(case.file.as_deref().and_then(|file| self.relative(file)))
+                .or_default()
+                .push(case);
+        }
+        let mut faults: Vec<_> = report.faults.into_iter().map(|fault| self.fault(fault)).collect();
+        if let Selection::Files(files) = &self.selection {
+            let files: Vec<_> = files.iter().filter_map(|file| self.relative(file)).collect();
+            let is_other = |file: &PathBuf| !files.contains(file);
+            by_file.retain(|file, _| !file.as_ref().is_some_and(is_other));
+            // Another file's error matters only if it may be why a chosen file has no results.
+            if files.iter().all(|file| by_file.contains_key(&Some(file.clone()))) {
+                faults.retain(|fault| {
+                    !fault.file.as_ref().is_some_and(|file| is_other(file) && is_test_file(file))
+                });
+            }
+        }
+        let tests = by_file
+            .into_iter()
+            .flat_map(|(file, cases)| self.tests(file, cases, report.counts_proptest));
+        SuiteRun {
+            tests: tests.collect(),
+            faults,
+            exit_code_only: report.exit_code_only,
+            ..self.run
+        }
+    }
+
+    fn tests(
+        &self,
+        file: Option<PathBuf>,
+        cases: Vec<Case>,
+        counts_proptest: bool,
+    ) -> Vec<TestResult> {
+        let path = file.clone().unwrap_or_default();
+        let source =
+            file.as_ref().map(|file| read_text(&self.project.join(file))).unwrap_or_default();
+        let written = test_source::tests_in(&path, &source);
+        let mut seen: HashMap<String, usize> = HashMap::new();
+        let result = |case: Case| {
+            let mut name = self.stable_name(&case.name);
+            let written = test_source::find(&written, &name).filter(|_| !name.ends_with(DOC_TEST));
+            let tag = test_source::tag_of(&name, written);
+            let from_source =
+                || runs_in_source(written?, &source, Language::of(&path), counts_proptest);
+            let property_runs = match &case.status {
+                TestStatus::Passed => case.runs.or_else(from_source),
+                // A failure ends the search early, so its count says nothing.
+                _ => case.runs.or_else(from_source).map(|_| PropertyRuns::Unknown),
+            };
+            loop {
+                match *seen.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1) {
+                    1 => break,
+                    count => name = format!("{name} #{count}"),
+                }
+            }
+            let id = TestId::new(&self.run.suite, file.clone(), name);
+            TestResult { id, status: self.status(case.status), tag, property_runs }
+        };
+        cases.into_iter().map(result).collect()
+    }
+
+    /// `file` as seen from the project's root; `None` if it lies outside.
+    fn relative(&self, file: &Path) -> Option<PathBuf> {
+        normalised(&self.dir.join(file)).strip_prefix(&self.project).ok().map(Path::to_owned)
+    }
+
+    /// Without the project's path, or the seed that fast-check's `test.prop` adds.
+    fn stable_name(&self, name: &str) -> String {
+        let name = name.split_once(" (with seed=").map_or(name, |(name, _)| name);
+        one_line(&self.clean(name).replace(&text(&self.project), "."), MAX_NAME_CHARS)
+    }
+
+    fn fault(&self, fault: SuiteFault) -> SuiteFault {
+        let file = fault.file.and_then(|file| self.relative(&file));
+        SuiteFault::new(fault.kind, file, self.clean(&fault.message))
+    }
+
+    fn status(&self, mut status: TestStatus) -> TestStatus {
+        if let TestStatus::Failed(failure) = &mut status {
+            let texts = [&mut failure.message, &mut failure.stack].into_iter();
+            texts.chain(&mut failure.counterexample).for_each(|text| *text = self.clean(text));
+        }
+        status
+    }
+
+    /// Reports are files, which the launcher has not redacted.
+    fn clean(&self, said: &str) -> String {
+        let project = format!("{}/", self.project.display());
+        self.redactor.redact(said).replace(&format!("file://{project}"), "").replace(&project, "")
+    }
+}
+
+/// For a property test whose cases were not measured: the count, if its code leaves no doubt.
+fn runs_in_source(
+    test: &SourceTest,
+    source: &str,
+    language: Language,
+    counts_proptest: bool,
+) -> Option<PropertyRuns> {
+    let code = source.get(test.span.clone())?;
+    let signature = code.split_once("fn ").and_then(|(_, rest)| rest.split('{').next());
+    if language == Language::Rust && signature.is_some_and(|it| it.contains(" in ")) {
+        // The output of a forked case is not captured.
+        let is_certain = counts_proptest && !source.contains("fork") && !source.contains("timeout");
+        return Some(if is_certain { PropertyRuns::Counted(0) } else { PropertyRuns::Unknown });
+    }
+    let is_single = || {
+        test.body.matches("fc.assert(").count() == 1 && test.body.matches("numRuns").count() == 1
+    };
+    let written = || NUM_RUNS.captures(&test.body)?.get(1)?.as_str().replace('_', "").parse().ok();
+    let count = is_single().then(written).flatten();
+    test.is_property.then(|| count.map_or(PropertyRuns::Unknown, PropertyRuns::Counted))
+}

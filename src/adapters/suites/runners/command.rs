@@ -1,0 +1,80 @@
+//! Any command, judged by its exit code and by the JUnit XML that it may write.
+
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+
+use super::Driver;
+use crate::adapters::suites::job::{Halt, Job, open_report};
+use crate::adapters::suites::reports::junit::{self, Testcase};
+use crate::adapters::suites::reports::{Case, NAME_SEPARATOR, Report};
+use crate::domain::suite::FaultKind;
+use crate::domain::test_source::Language;
+
+pub struct Command;
+
+#[async_trait]
+impl Driver for Command {
+    fn language(&self) -> Option<Language> {
+        None
+    }
+
+    async fn run(&self, job: &mut Job<'_>) -> Result<Report, Halt> {
+        let path = job.scratch("junit");
+        job.set("SPECORCH_JUNIT", &path);
+        let ran = job.run(&job.suite.command).await?;
+        if path.symlink_metadata().is_err() {
+            let mut report = Report { exit_code_only: true, ..Report::default() };
+            if !ran.ending.is_success() {
+                let message = format!(
+                    "`{}` {}\n{}",
+                    job.suite.typed_command(),
+                    ran.ending,
+                    ran.output.trim()
+                );
+                report.fault(FaultKind::ExitCode, None, &message);
+            }
+            return Ok(report);
+        }
+        let mut report = Report::default();
+        for document in documents(&path) {
+            let read = open_report(&document)
+                .and_then(|xml| junit::read(xml, |case| add(&mut report, case, job)));
+            if let Err(why) = read {
+                report.absorb(ran.without_report(&why));
+            }
+        }
+        Ok(ran.confirm(report))
+    }
+}
+
+/// Gradle and Maven write a document for each class, so the path may be made a folder of them.
+fn documents(path: &Path) -> Vec<PathBuf> {
+    let Some(entries) = path.read_dir().ok().filter(|_| !path.is_symlink()) else {
+        return vec![path.into()];
+    };
+    let paths = entries.flatten().map(|entry| entry.path());
+    let mut documents: Vec<_> =
+        paths.filter(|path| path.extension().is_some_and(|it| it == "xml")).collect();
+    documents.sort();
+    documents
+}
+
+fn add(report: &mut Report, case: Testcase, job: &Job) {
+    // Writers differ on where a path starts, and some give it as the class.
+    let named = case.file.iter().chain([&case.class]).filter(|name| !name.is_empty());
+    let places = named.flat_map(|name| [job.dir.join(name), job.context.project.join(name)]);
+    let file =
+        places.into_iter().find(|path| path.is_file()).or(case.file.clone().map(PathBuf::from));
+    if case.name.is_empty() {
+        let message = format!("a result has no test name\n{}\n{}", case.message, case.details);
+        let kind = if case.failed() { FaultKind::Runtime } else { FaultKind::Incomplete };
+        return report.fault(kind, file, &message);
+    }
+    let names_file = file.as_ref().is_some_and(|file| file.ends_with(&case.class));
+    let name = match case.class.as_str() {
+        class if class.is_empty() || class == case.name || names_file => case.name.clone(),
+        class => [class, &case.name].join(NAME_SEPARATOR),
+    };
+    report.cases.push(Case::new(file, name, case.status()));
+}

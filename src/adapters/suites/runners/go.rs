@@ -1,0 +1,131 @@
+//! `go test`.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+
+use super::{Driver, not_run};
+use crate::adapters::suites::arguments::{remove_switches, text, words};
+use crate::adapters::suites::job::{Halt, Job, Selection};
+use crate::adapters::suites::read_text;
+use crate::adapters::suites::reports::Report;
+use crate::adapters::suites::reports::go::{GoReader, PackageReport};
+use crate::adapters::suites::survey::folder_of;
+use crate::domain::change::file_name;
+use crate::domain::suite::FaultKind;
+use crate::domain::test_source::Language;
+use crate::domain::text::head_and_tail;
+
+pub struct Go;
+
+#[async_trait]
+impl Driver for Go {
+    fn language(&self) -> Option<Language> {
+        Some(Language::Go)
+    }
+
+    async fn run(&self, job: &mut Job<'_>) -> Result<Report, Halt> {
+        let mut reader = GoReader::default();
+        let ran = job.run_reading(&command(job), |line| reader.line(line)).await?;
+        let packages = reader.finish();
+        if packages.is_empty() {
+            return Ok(ran.without_report("it names no package"));
+        }
+        let modules = modules(job);
+        let mut report = Report::default();
+        for package in packages {
+            let dir = modules.iter().find_map(|(module, dir)| {
+                Some(dir.join(Path::new(&package.import_path).strip_prefix(module).ok()?))
+            });
+            report.absorb(with_files(package, dir.as_deref()));
+        }
+        // Before Go 1.24, compile errors are plain text and no event holds them.
+        for fault in report
+            .faults
+            .iter_mut()
+            .filter(|it| it.kind == FaultKind::Runtime && it.message.contains(" [build failed]"))
+        {
+            (fault.kind, fault.message) = (FaultKind::Build, head_and_tail(&ran.output, 8_000));
+        }
+        Ok(ran.confirm(report))
+    }
+}
+
+fn command(job: &Job) -> Vec<String> {
+    let mut command = job.suite.command.clone();
+    remove_switches(&mut command, &["-failfast"]);
+    // Go's own timeout names the test that hangs, so it comes a little before ours.
+    let timeout = format!("-timeout={}ms", job.time_left().mul_f32(0.9).as_millis().max(1));
+    let after_test =
+        command.iter().position(|word| word == "test").map_or(command.len(), |at| at + 1);
+    let names_packages =
+        command.iter().skip(after_test).any(|it| it.starts_with('.') || it.ends_with("..."));
+    let packages = match &job.selection {
+        Selection::Files(files)
+            if !names_packages || command.last().is_some_and(|it| it == "./...") =>
+        {
+            command.pop_if(|last| last == "./...");
+            files
+                .iter()
+                .map(|file| text(folder_of(file)))
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect()
+        }
+        _ if names_packages => Vec::new(),
+        _ => words(&["./..."]),
+    };
+    // Without `-count`, results may be replayed from a cache.
+    let flags = words(&["-json", "-count=1", &timeout]);
+    command.splice(after_test..after_test, flags.into_iter().chain(packages));
+    command
+}
+
+/// Each module's import path and folder, the longest path first.
+fn modules(job: &Job) -> Vec<(String, PathBuf)> {
+    let module = |dir: PathBuf| {
+        let manifest = read_text(&dir.join("go.mod"));
+        let path = manifest
+            .lines()
+            .find_map(|line| line.strip_prefix("module "))?
+            .split_whitespace()
+            .next()?;
+        Some((path.trim_matches('"').to_owned(), dir))
+    };
+    let surveyed =
+        job.context.survey.folders_with("go.mod").map(|dir| job.context.project.join(dir));
+    let mut modules: Vec<_> =
+        job.folders().map(Path::to_owned).chain(surveyed).filter_map(module).collect();
+    modules.sort_by_key(|(path, _)| std::cmp::Reverse(path.len()));
+    modules
+}
+
+fn with_files(package: PackageReport, dir: Option<&Path>) -> Report {
+    let PackageReport { import_path, mut report, ran_nothing } = package;
+    let entries = dir.and_then(|dir| dir.read_dir().ok()).into_iter().flatten().flatten();
+    let files: BTreeSet<_> =
+        entries.map(|it| it.path()).filter(|it| file_name(it).ends_with("_test.go")).collect();
+    let mut functions = HashMap::new();
+    for file in &files {
+        for line in read_text(file).lines() {
+            if let Some((name, _)) =
+                line.strip_prefix("func ").and_then(|rest| rest.split_once('('))
+            {
+                functions.entry(name.to_owned()).or_insert(file);
+            }
+        }
+    }
+    for case in &mut report.cases {
+        match case.name.split('/').next().and_then(|function| functions.get(function)) {
+            Some(file) => case.file = Some(file.into()),
+            None => case.name = format!("{import_path}.{}", case.name),
+        }
+    }
+    if ran_nothing {
+        report.cases.extend(
+            files.iter().flat_map(|file| not_run(file)).filter(|case| case.name != "TestMain"),
+        );
+    }
+    report
+}

@@ -1,0 +1,54 @@
+//! What Jest's and Vitest's reports hide, and only the test's source shows.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::adapters::suites::read_text;
+use crate::adapters::suites::reports::Report;
+use crate::domain::suite::{FaultKind, TestStatus};
+use crate::domain::test_source::{find, tests_in};
+
+static FOCUS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m-u)^[ \t]*(?:(?:test|it|describe)(?:\.\w+)*\.only\b|f(?:it|describe)[(.])")
+        .expect("a valid pattern")
+});
+
+/// A test that is marked as expected to fail is reported as passed when it fails.
+pub fn skip_expected_failures(report: &mut Report) {
+    for cases in report.cases.chunk_by_mut(|a, b| a.file == b.file) {
+        let Some(file) = cases.first().and_then(|case| case.file.clone()) else { continue };
+        let source = read_text(&file);
+        if !source.contains(".fail") && !source.contains("fails:") {
+            continue;
+        }
+        let written = tests_in(&file, &source);
+        for case in cases.iter_mut().filter(|case| case.status == TestStatus::Passed) {
+            let code = find(&written, &case.name).and_then(|test| source.get(test.span.clone()));
+            if code.is_some_and(expects_failure) {
+                case.status = TestStatus::Skipped;
+            }
+        }
+    }
+}
+
+fn expects_failure(code: &str) -> bool {
+    let callee = code.split(['(', '`']).next().unwrap_or_default();
+    let before_body = code.split("=>").next().unwrap_or_default();
+    callee.split('.').any(|part| matches!(part.trim(), "fails" | "failing"))
+        || before_body.contains("fails: true")
+}
+
+/// Jest lets `.only` hide the other tests of a file, even in CI.
+pub fn refuse_focus(report: &mut Report) {
+    let skipped = report.cases.iter().filter(|case| case.status == TestStatus::Skipped);
+    let mut files: Vec<_> = skipped.filter_map(|case| case.file.clone()).collect();
+    files.dedup();
+    for file in files.into_iter().filter(|file| FOCUS.is_match(&read_text(file))) {
+        report.fault(
+            FaultKind::Runtime,
+            Some(file),
+            "`.only` keeps the other tests of this file from running",
+        );
+    }
+}

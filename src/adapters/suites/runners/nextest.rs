@@ -1,0 +1,231 @@
+//! `cargo nextest`, with the ignored tests and doc-tests that its report leaves out.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+
+use super::rust_modules::Modules;
+use super::{Driver, cargo, proptest};
+use crate::adapters::suites::arguments::{
+    remove_options, remove_switches, split_at_dashes, text, words,
+};
+use crate::adapters::suites::job::{Halt, Job, open_report};
+use crate::adapters::suites::reports::junit::{self, Testcase};
+use crate::adapters::suites::reports::libtest::{Said, Target};
+use crate::adapters::suites::reports::{Case, Report, failure};
+use crate::domain::suite::{FaultKind, TestStatus};
+use crate::domain::test_source::Language;
+
+/// The flags that mean the same to `cargo test`.
+const SHARED_SWITCHES: [&str; 7] = [
+    "--workspace",
+    "--all",
+    "--all-features",
+    "--no-default-features",
+    "--release",
+    "--locked",
+    "--offline",
+];
+const SHARED_OPTIONS: [&str; 6] =
+    ["-p", "--package", "--exclude", "-F", "--features", "--manifest-path"];
+
+pub struct Nextest;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Listing {
+    rust_suites: BTreeMap<String, Binary>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Binary {
+    package_id: String,
+    binary_name: String,
+    kind: String,
+    #[serde(default)]
+    testcases: BTreeMap<String, Listed>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Listed {
+    filter_match: FilterMatch,
+}
+
+#[derive(Deserialize)]
+struct FilterMatch {
+    status: String,
+}
+
+#[derive(Default, Deserialize)]
+struct Metadata {
+    packages: Vec<Package>,
+}
+
+#[derive(Deserialize)]
+struct Package {
+    id: String,
+    targets: Vec<Target>,
+}
+
+impl Metadata {
+    fn target_of(&self, binary: &Binary) -> Option<&Target> {
+        let package = self.packages.iter().find(|package| package.id == binary.package_id)?;
+        // nextest calls every kind of library `lib`.
+        let is_same_kind =
+            |kind: &String| *kind == binary.kind || (binary.kind == "lib" && kind.ends_with("lib"));
+        package
+            .targets
+            .iter()
+            .find(|it| it.name == binary.binary_name && it.kind.iter().any(is_same_kind))
+    }
+}
+
+#[async_trait]
+impl Driver for Nextest {
+    fn language(&self) -> Option<Language> {
+        Some(Language::Rust)
+    }
+
+    async fn run(&self, job: &mut Job<'_>) -> Result<Report, Halt> {
+        cargo::set_up(job);
+        let counts_proptest = proptest::watch(job);
+        let (mut command, filters) = split_at_dashes(&job.suite.command);
+        let filters = if filters.is_empty() { filters } else { [words(&["--"]), filters].concat() };
+        remove_switches(
+            &mut command,
+            &["--fail-fast", "--no-fail-fast", "--no-capture", "--nocapture"],
+        );
+        remove_options(&mut command, &["--retries", "--no-tests", "--max-fail"]);
+        let base = remove_options(&mut command, &["--profile", "-P"]);
+        let path = job.scratch("junit.xml");
+        let config = job.write("nextest.toml", &profile(base.as_deref(), &text(&path)))?;
+        command.extend([
+            "--profile=specorch".into(),
+            format!("--tool-config-file=specorch:{}", text(&config)),
+        ]);
+
+        let plain = plain_cargo(&command);
+        let listing: Option<Listing> =
+            job.query(&[listing_of(&command), filters.clone()].concat()).await?;
+        let Some(listing) = listing else { return without_listing(job, &plain).await };
+        let metadata = words(&["cargo", "metadata", "--no-deps", "--format-version=1"]);
+        let metadata: Metadata = job.query(&metadata).await?.unwrap_or_default();
+
+        let flags = words(&["--no-fail-fast", "--retries=0", "--no-tests=pass"]);
+        let ran = job.run(&[command, flags, filters].concat()).await?;
+        let mut results = BTreeMap::new();
+        let read = |case: Testcase| {
+            drop(results.insert((case.class.clone(), case.name.clone()), result(&case)))
+        };
+        if let Err(why) = open_report(&path).and_then(|xml| junit::read(xml, read)) {
+            return Ok(ran.without_report(&why));
+        }
+        let mut report = ran.confirm(reconcile(&listing, &metadata, results));
+        let targets = listing.rust_suites.values().filter_map(|binary| metadata.target_of(binary));
+        if targets.into_iter().any(|target| target.doctest) {
+            report.absorb(cargo::run(job, &[plain, words(&["--doc"])].concat()).await?);
+        }
+        Ok(Report { counts_proptest, ..report })
+    }
+}
+
+/// A profile of our own, so that the project's configuration need not change.
+fn profile(base: Option<&str>, junit: &str) -> String {
+    let quoted = |text: &str| serde_json::Value::from(text).to_string();
+    let inherits = base.map(|base| format!("inherits = {}", quoted(base))).unwrap_or_default();
+    let junit = format!(
+        "path = {}\nstore-success-output = true\nstore-failure-output = true",
+        quoted(junit)
+    );
+    format!("[profile.specorch]\n{inherits}\n[profile.specorch.junit]\n{junit}\n")
+}
+
+fn listing_of(command: &[String]) -> Vec<String> {
+    let mut listing = command.to_vec();
+    listing.iter_mut().filter(|word| *word == "run").take(1).for_each(|word| *word = "list".into());
+    let for_running = [
+        "-j",
+        "--test-threads",
+        "--status-level",
+        "--final-status-level",
+        "--failure-output",
+        "--success-output",
+    ];
+    remove_options(&mut listing, &for_running);
+    remove_switches(&mut listing, &["--hide-progress-bar"]);
+    listing.push("--message-format=json".into());
+    listing
+}
+
+/// `cargo test`, for the same packages and features.
+fn plain_cargo(command: &[String]) -> Vec<String> {
+    let mut plain = words(&["cargo", "test"]);
+    for (at, word) in command.iter().enumerate() {
+        let name = word.split('=').next().unwrap_or(word);
+        let is_value = at
+            .checked_sub(1)
+            .and_then(|at| command.get(at))
+            .is_some_and(|it| SHARED_OPTIONS.contains(&it.as_str()));
+        if is_value || SHARED_SWITCHES.contains(&name) || SHARED_OPTIONS.contains(&name) {
+            plain.push(word.clone());
+        }
+    }
+    plain
+}
+
+/// After a compile error, plain cargo names the files at fault and runs the rest.
+async fn without_listing(job: &mut Job<'_>, plain: &[String]) -> Result<Report, Halt> {
+    match job.last.clone() {
+        Some(ran) if !ran.output.contains("error: could not compile") => {
+            Ok(ran.without_report("it listed no tests"))
+        }
+        _ => cargo::run(job, plain).await,
+    }
+}
+
+fn result(case: &Testcase) -> Case {
+    let mut said = Said::default();
+    case.output.lines().for_each(|line| said.line(line));
+    let ended_early =
+        case.output.contains("running 1 test") && !case.output.contains("test result: ");
+    let status = match case.status() {
+        TestStatus::Failed(_) if case.output.contains(" panicked at ") => said.failure(),
+        TestStatus::Passed if ended_early => {
+            failure("the process exited before the test ended", &case.output)
+        }
+        status => status,
+    };
+    Case { runs: said.runs(), ..Case::new(None, &case.name, status) }
+}
+
+/// Every listed test gets a result: the report has none for those that are ignored.
+fn reconcile(
+    listing: &Listing,
+    metadata: &Metadata,
+    mut results: BTreeMap<(String, String), Case>,
+) -> Report {
+    let (mut report, mut modules) = (Report::default(), Modules::default());
+    for (id, binary) in &listing.rust_suites {
+        let root: Option<PathBuf> =
+            metadata.target_of(binary).map(|target| target.src_path.clone());
+        for (name, listed) in &binary.testcases {
+            let file = root.as_ref().map(|root| modules.file_of(root, name));
+            match results.remove(&(id.clone(), name.clone())) {
+                Some(case) => report.cases.push(Case { file, ..case }),
+                None if listed.filter_match.status == "matches" => {
+                    report.fault(
+                        FaultKind::Incomplete,
+                        file,
+                        &format!("{name} was listed and did not run"),
+                    );
+                }
+                None => report.cases.push(Case::new(file, name, TestStatus::Skipped)),
+            }
+        }
+    }
+    report
+}

@@ -1,0 +1,45 @@
+//! Has proptest print each case that it passes, so that they can be counted.
+
+use ignore::WalkBuilder;
+
+use crate::adapters::suites::job::Job;
+use crate::adapters::suites::read_text;
+
+const DEFAULT_CASES: u64 = 256;
+
+/// Whether the suite uses proptest; if so, sets the job up to count.
+pub fn watch(job: &mut Job) -> bool {
+    let inherited = job.variable("PROPTEST_CASES").and_then(|cases| cases.to_str()?.parse().ok());
+    job.unset("PROPTEST_CASES");
+    if !manifests(job).any(|manifest| manifest.contains("proptest")) {
+        return false;
+    }
+    job.set("PROPTEST_VERBOSE", "2");
+    // The variable beats a count in the source, so it may raise the default only where none is.
+    let wanted = job.context.min_property_runs.max(inherited.unwrap_or(0));
+    if wanted > DEFAULT_CASES && !sets_a_count(job) {
+        job.set("PROPTEST_CASES", wanted.to_string());
+    }
+    true
+}
+
+/// The text of each `Cargo.toml` in the suite's folder and below it.
+pub fn manifests(job: &Job) -> impl Iterator<Item = String> {
+    let folders =
+        job.context.survey.folders_with("Cargo.toml").filter(|it| it.starts_with(&job.suite.dir));
+    folders.map(|folder| read_text(&job.context.project.join(folder).join("Cargo.toml")))
+}
+
+fn sets_a_count(job: &Job) -> bool {
+    let mut walk = WalkBuilder::new(&job.dir);
+    let files = walk.require_git(false).filter_entry(|entry| entry.file_name() != "target").build();
+    files.flatten().filter(|entry| entry.path().extension().is_some_and(|it| it == "rs")).any(
+        |entry| {
+            let source = read_text(entry.path());
+            source.contains("proptest")
+                && ["with_cases", "cases:", "cases =", "cases,"]
+                    .iter()
+                    .any(|it| source.contains(it))
+        },
+    )
+}

@@ -1,0 +1,93 @@
+//! pytest, with a plug-in of ours that reports each event.
+
+use std::path::PathBuf;
+
+use async_trait::async_trait;
+
+use super::Driver;
+use crate::adapters::process::{Ending, ProcessSpec};
+use crate::adapters::suites::arguments::{position_of, text, words};
+use crate::adapters::suites::job::{Halt, Job, open_report};
+use crate::adapters::suites::reports::{Report, pytest};
+use crate::domain::test_source::Language;
+
+const PLUGIN: &str = include_str!("../probes/specorch_pytest.py");
+const NO_TESTS_COLLECTED: Ending = Ending::Exited(5);
+
+pub struct Pytest;
+
+#[async_trait]
+impl Driver for Pytest {
+    fn language(&self) -> Option<Language> {
+        Some(Language::Python)
+    }
+
+    async fn run(&self, job: &mut Job<'_>) -> Result<Report, Halt> {
+        let path = job.scratch("report.jsonl");
+        job.write("python/specorch_pytest.py", PLUGIN)?;
+        job.prepend("PYTHONPATH", job.scratch("python"), ":");
+        job.set("PYTHONDONTWRITEBYTECODE", "1");
+        job.set("SPECORCH_REPORT", &path);
+        job.set("SPECORCH_MIN_PROPERTY_RUNS", job.context.min_property_runs.to_string());
+        if job.context.is_copy() {
+            job.set("SPECORCH_ORIGINAL", job.context.root);
+            job.set("SPECORCH_COPY", job.context.project);
+        }
+        // With no memory of earlier runs, `--lf` and `--testmon` choose every test.
+        job.set("TESTMON_DATAFILE", job.scratch("testmon"));
+        let cache = format!("cache_dir={}", text(&job.scratch("cache")));
+        let mut flags = words(&[
+            "-p",
+            "specorch_pytest",
+            "-o",
+            &cache,
+            "--continue-on-collection-errors",
+            "--maxfail=0",
+        ]);
+        flags.extend(job.selection.paths());
+
+        let command = in_its_environment(job).await?;
+        let mut ran = job.run(&[&command[..], &flags].concat()).await?;
+        // As pipx or a system package installs it, pytest is a program and no module of `python3`.
+        let program = ProcessSpec::new(["pytest"], &job.dir, job.time_left());
+        if command == ["python3", "-m", "pytest"]
+            && !path.exists()
+            && ran.output.contains("No module named pytest")
+            && job.context.launcher.locate(&program).is_ok()
+        {
+            job.prepend("PYTHONPATH", job.dir.clone(), ":");
+            ran = job.run(&[words(&["pytest"]), flags].concat()).await?;
+        }
+        let mut report = match open_report(&path) {
+            Ok(lines) => pytest::read(lines),
+            Err(why) => return Ok(ran.without_report(&why)),
+        };
+        ran.add_output(&mut report);
+        Ok(if ran.ending == NO_TESTS_COLLECTED { report } else { ran.confirm(report) })
+    }
+}
+
+/// Poetry and Pipenv find their environment by the project's path, which a copy does not share,
+/// and like uv they write to caches that the sandbox keeps from them.
+async fn in_its_environment(job: &mut Job<'_>) -> Result<Vec<String>, Halt> {
+    let command = &job.suite.command;
+    let question: &[&str] = match command.first().map(String::as_str) {
+        Some("poetry") => &["poetry", "env", "info", "--path"],
+        Some("pipenv") => &["pipenv", "--venv"],
+        Some("uv") => {
+            job.set("UV_CACHE_DIR", job.scratch("uv"));
+            job.set("UV_NO_SYNC", "1");
+            return Ok(command.clone());
+        }
+        _ => return Ok(command.clone()),
+    };
+    let (Some(environment), Some(at)) =
+        (job.ask(question).await?.map(PathBuf::from), position_of(command, "pytest"))
+    else {
+        return Ok(command.clone());
+    };
+    let direct = words(&[&text(&environment.join("bin/python")), "-m"]);
+    job.prepend("PATH", environment.join("bin"), ":");
+    job.confinement.readable.push(environment);
+    Ok(direct.into_iter().chain(command.iter().skip(at).cloned()).collect())
+}

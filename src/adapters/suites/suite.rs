@@ -1,0 +1,86 @@
+//! A suite that is ready to be run: configured or detected, with its name and its command.
+
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use super::arguments::{shown, text};
+use super::detect;
+use super::runners::{self, Driver};
+use crate::domain::settings::SuiteSettings;
+use crate::domain::suite::{Runner, SuiteRun};
+
+#[derive(Debug, Clone)]
+pub struct Suite {
+    /// The runner, then any folder, as in `vitest:web`.
+    pub name: String,
+    pub runner: Runner,
+    pub command: Vec<String>,
+    /// Relative to the project's root, which is the empty path.
+    pub dir: PathBuf,
+    pub prepare: Vec<String>,
+    pub network: bool,
+    pub timeout: Duration,
+}
+
+impl Suite {
+    pub fn all(settings: Vec<SuiteSettings>, project: &Path) -> Vec<Self> {
+        let mut suites: Vec<Self> = Vec::new();
+        for SuiteSettings { runner, command, dir, prepare, network, timeout } in settings {
+            let dir = normalised(dir.strip_prefix(project).unwrap_or(&dir));
+            let mut name = runner.name().to_owned();
+            if dir != Path::new("") {
+                name = format!("{name}:{}", dir.display());
+            }
+            match suites.iter().filter(|other| other.runner == runner && other.dir == dir).count() {
+                0 => {}
+                earlier => name = format!("{name}#{}", earlier + 1),
+            }
+            let command = if command.is_empty() {
+                detect::usual_command(runner, project, &dir)
+            } else {
+                command
+            };
+            suites.push(Self { name, runner, command, dir, prepare, network, timeout });
+        }
+        suites
+    }
+
+    pub fn driver(&self) -> &'static dyn Driver {
+        runners::driver(self.runner)
+    }
+
+    /// What to type in the project's root to run it.
+    pub fn typed_command(&self) -> String {
+        let is_installed_by_npm = ["vitest", "jest", "tsx", "react-scripts"];
+        let needs_npx =
+            self.command.first().is_some_and(|it| is_installed_by_npm.contains(&it.as_str()));
+        let command = format!("{}{}", if needs_npx { "npx " } else { "" }, shown(&self.command));
+        match text(&self.dir) {
+            dir if dir.is_empty() => command,
+            dir => format!("cd {} && {command}", shown(&[dir])),
+        }
+    }
+
+    pub fn empty_run(&self) -> SuiteRun {
+        let run = SuiteRun::new(&self.name, self.runner);
+        SuiteRun { dir: or_dot(&self.dir), command: self.typed_command(), ..run }
+    }
+}
+
+/// The root as people write it.
+pub fn or_dot(dir: &Path) -> PathBuf {
+    if dir == Path::new("") { ".".into() } else { dir.into() }
+}
+
+/// `path` without `.` and `..`, worked out from its text alone.
+pub fn normalised(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if normal.file_name().is_some() => drop(normal.pop()),
+            part => normal.push(part),
+        }
+    }
+    normal
+}

@@ -1,0 +1,217 @@
+//! Which suites and checks a project's files show.
+
+use super::fixture::*;
+use crate::adapters::suites::arguments::shown;
+use crate::adapters::suites::{Scope, TestRunner, detect, propose_checks};
+use crate::domain::error::ErrorCode;
+use crate::domain::suite::{Runner, SuiteOutcome};
+
+const VITEST: &str = r#"{"devDependencies": {"vitest": "5"}}"#;
+
+#[track_caller]
+fn assert_detects(files: Files, expected: &[&str]) {
+    let project = Project::new(files);
+    let runners = detect(&project.root).into_iter().map(|suite| suite.runner.name());
+    let found: Vec<_> = runners
+        .zip(project.suites().commands())
+        .map(|(runner, typed)| format!("{runner}: {typed}"))
+        .collect();
+    assert_eq!(found, expected, "{files:?}");
+}
+
+#[test]
+fn the_test_script_gives_the_runner_and_its_flags() {
+    for (scripts, expected) in [
+        (r#""test": "vitest""#, "vitest: npx vitest run"),
+        (r#""test": "vitest watch --config unit.ts""#, "vitest: npx vitest run --config unit.ts"),
+        (r#""test": "jest --watchAll -i && playwright test""#, "jest: npx jest -i"),
+        (r#""test": "cross-env TZ=UTC jest""#, "jest: env TZ=UTC jest"),
+        (
+            r#""test": "node --no-warnings node_modules/jest/bin/jest.js""#,
+            "jest: node --no-warnings node_modules/jest/bin/jest.js",
+        ),
+        (r#""test": "react-scripts test""#, "jest: npx react-scripts test"),
+        (
+            r#""test": "npm run unit -- --silent", "unit": "vitest --run""#,
+            "vitest: npx vitest --run --silent",
+        ),
+        (r#""test": "node --import tsx --test""#, "node: node --import tsx --test"),
+        (
+            r#""test": "tsc && node --test dist""#,
+            r#"node: sh -c 'tsc && exec "$@"' sh node --test dist"#,
+        ),
+        (r#""test": "jest", "pretest": "make""#, r#"jest: sh -c '(make) && exec "$@"' sh jest"#),
+        (r#""test": "mocha""#, "command: npm run test"),
+        (r#""test": "jest $FLAGS""#, "command: npm run test"),
+        (r#""test": "npm test""#, "command: npm run test"),
+    ] {
+        let manifest = format!(r#"{{"scripts": {{{scripts}}}}}"#);
+        assert_detects(&[("package.json", &manifest), ("a.test.js", "")], &[expected]);
+    }
+}
+
+#[test]
+fn javascript_packages_are_run_once_each() {
+    let scripted = r#"{"scripts": {"test": "vitest"}}"#;
+    assert_detects(&[("package.json", VITEST)], &["vitest: npx vitest run"]);
+    assert_detects(
+        &[("package.json", VITEST), (".pnp.cjs", "")],
+        &["vitest: yarn exec vitest run"],
+    );
+    assert_detects(&[("package.json", "{}"), ("jest.config.js", "")], &["jest: npx jest"]);
+    assert_detects(&[("test/a.js", "require('node:test')")], &["node: node --test"]);
+    let top = r#"{"workspaces": ["p/*"], "scripts": {"test": "vitest"}}"#;
+    assert_detects(
+        &[("package.json", top), ("p/a/package.json", scripted)],
+        &["vitest: npx vitest run"],
+    );
+    let top = r#"{"scripts": {"test": "pnpm -r test"}, "devDependencies": {"vitest": "5"}}"#;
+    assert_detects(
+        &[
+            ("package.json", top),
+            ("p/a/package.json", scripted),
+            ("p/b/package.json", "{}"),
+            ("p/b/b.test.ts", ""),
+            ("p/c/package.json", "{}"),
+        ],
+        &["vitest: cd p/a && npx vitest run", "vitest: cd p/b && npx vitest run"],
+    );
+}
+
+#[test]
+fn python_uses_the_project_s_own_environment() {
+    for (marker, expected) in [
+        ("requirements.txt", "pytest: python3 -m pytest"),
+        ("README.md", "pytest: python3 -m pytest"),
+        ("venv/pyvenv.cfg", "pytest: venv/bin/python -m pytest"),
+        ("uv.lock", "pytest: .venv/bin/python -m pytest"),
+        ("poetry.lock", "pytest: poetry run python -m pytest"),
+    ] {
+        assert_detects(&[(marker, ""), ("tests/test_a.py", "")], &[expected]);
+    }
+    assert_detects(
+        &[("manage.py", ""), ("requirements.txt", ""), ("app/tests.py", "")],
+        &["command: python3 manage.py test"],
+    );
+    assert_detects(
+        &[
+            ("setup.py", ""),
+            ("test_a.py", ""),
+            (".venv/pyvenv.cfg", ""),
+            ("api/pyproject.toml", ""),
+            ("api/test_b.py", ""),
+        ],
+        &[
+            "pytest: .venv/bin/python -m pytest --ignore=api",
+            "pytest: cd api && ../.venv/bin/python -m pytest",
+        ],
+    );
+}
+
+#[test]
+fn each_suite_has_its_folder_and_samples_are_none() {
+    assert_detects(
+        &[
+            (".gitignore", "out\n"),
+            ("Cargo.toml", "[workspace]\nexclude = [\"tool\"]"),
+            ("core/Cargo.toml", ""),
+            ("core/src/lib.rs", ""),
+            ("tool/Cargo.toml", ""),
+            ("tool/src/main.rs", ""),
+            ("api/go.mod", ""),
+            ("api/main.go", ""),
+            ("web/package.json", VITEST),
+            ("web/node_modules/x/package.json", VITEST),
+            ("out/package.json", VITEST),
+            ("examples/a/package.json", VITEST),
+            ("core/tests/sample/package.json", VITEST),
+            ("scripts/test_release.py", ""),
+        ],
+        &[
+            "cargo: cargo test --workspace",
+            "cargo: cd tool && cargo test",
+            "go: cd api && go test ./...",
+            "vitest: cd web && npx vitest run",
+        ],
+    );
+}
+
+#[tokio::test]
+async fn a_project_with_no_tests_yet_is_neutral_until_it_has_some() {
+    let fresh = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
+    let mut project = Project::new(&[]);
+    project.stand_in("npm", "exit 1");
+    let suites = project.suites();
+    for manifest in [
+        ("README.md", ""),
+        ("Cargo.toml", "[package]"),
+        ("go.mod", ""),
+        ("pyproject.toml", ""),
+        ("package.json", fresh),
+    ] {
+        project.write(&[manifest]);
+        assert_eq!(suites.run(project.request(Scope::All)).await, Ok(vec![]), "{manifest:?}");
+    }
+    project.write(&[("package.json", VITEST)]);
+    assert_eq!(
+        only(suites.run(project.request(Scope::All)).await).outcome(),
+        SuiteOutcome::NoTests
+    );
+    project.write(&[("a.test.js", "")]);
+    assert_results(&only(suites.run(project.request(Scope::All)).await), &["Prepare"]);
+}
+
+#[tokio::test]
+async fn a_configured_suite_may_be_yet_to_come() {
+    let mut project = Project::new(&[]);
+    project.configure(Runner::Cargo, &[]).dir = "core".into();
+    assert_eq!(project.run().await.outcome(), SuiteOutcome::NoTests);
+    project.write(&[("kore/src/lib.rs", "")]);
+    assert!(faults(&project.run().await).contains("`core` does not exist"));
+}
+
+#[tokio::test]
+async fn tests_with_no_known_runner_get_a_suite_to_copy() {
+    let cases: [(Files, &str, &str); 4] = [
+        (
+            &[("gradlew", ""), ("app/build.gradle", ""), ("app/src/test/CartTest.java", "")],
+            "./gradlew",
+            ".",
+        ),
+        (&[("api/pom.xml", ""), ("api/src/test/CartTest.java", "")], "mvn", "api"),
+        (
+            &[("Shop.Tests/Shop.csproj", ""), ("Shop.Tests/CartTests.cs", "")],
+            "dotnet",
+            "Shop.Tests",
+        ),
+        (&[("tests/test_a.sh", "")], "sh", "."),
+    ];
+    for (files, program, dir) in cases {
+        let error = Project::new(files).try_run(Scope::All).await.unwrap_err();
+        assert_eq!(error.code, ErrorCode::NoSuite);
+        let table: toml::Table = toml::from_str(error.hint.split_once("\n\n").unwrap().1).unwrap();
+        let suite = &table["suite"][0];
+        assert_eq!(
+            (suite["command"][0].as_str(), suite["dir"].as_str()),
+            (Some(program), Some(dir))
+        );
+    }
+}
+
+#[test]
+fn the_project_s_linters_are_proposed_but_no_fixer() {
+    let manifest = r#"{"scripts": {"lint": "eslint --fix", "typecheck": "tsc"}, "devDependencies": {"eslint": "9"}}"#;
+    let files = [
+        ("package.json", manifest),
+        ("pnpm-lock.yaml", ""),
+        ("go.mod", ""),
+        ("pyproject.toml", "[tool.ruff]"),
+    ];
+    let checks: Vec<_> =
+        propose_checks(&Project::new(&files).root).iter().map(|check| shown(check)).collect();
+    assert_eq!(
+        checks,
+        ["go vet ./...", "pnpm run typecheck", "npx --no -- eslint .", "python3 -m ruff check ."]
+    );
+    assert!(propose_checks(&Project::new(&[]).root).is_empty());
+}

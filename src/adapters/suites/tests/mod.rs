@@ -1,0 +1,7 @@
+//! Runs suites in small projects. Those that need more than Rust and a shell are the second tier.
+
+mod command;
+mod detection;
+mod fixture;
+mod preparation;
+mod rust;
