@@ -74,15 +74,15 @@ const GATE: &[Key] = &[
 ];
 
 const STATIC_CHECKS: &[Key] = &[
-    Key::new("hallucination", SEVERITY, "The severity of the hallucination check."),
-    Key::new("stack", SEVERITY, "The severity of the stack check."),
-    Key::new("incomplete", SEVERITY, "The severity of the check for incomplete work."),
-    Key::new("drift", SEVERITY, "The severity of the drift check."),
-    Key::new("coupling", SEVERITY, "The severity of the coupling check."),
-    Key::new("patterns", SEVERITY, "The severity of the patterns check."),
-    Key::new("dependencies", SEVERITY, "The severity of the dependencies check."),
-    Key::new("size", SEVERITY, "The severity of the size check."),
-    Key::new("secrets", SEVERITY, "The severity of the secrets check."),
+    Key::new("hallucination", SEVERITY, "An import of a file or package that is not there."),
+    Key::new("stack", SEVERITY, "A new test file of another framework, or that no suite runs."),
+    Key::new("incomplete", SEVERITY, "`todo!()` and its like, outside tests."),
+    Key::new("drift", SEVERITY, "Changes far from the paths that the task names."),
+    Key::new("coupling", SEVERITY, "Tests with no assertion, or tied to the code's insides."),
+    Key::new("patterns", SEVERITY, "New files named or placed unlike their neighbours."),
+    Key::new("dependencies", SEVERITY, "Many new dependencies that the spec does not name."),
+    Key::new("size", SEVERITY, "A change far larger than its task."),
+    Key::new("secrets", SEVERITY, "Keys and tokens."),
 ];
 
 const RALPH: &[Key] =
@@ -122,7 +122,7 @@ const HTTP: &[Key] = &[
 const WEBHOOKS: &[Key] = &[
     Key::new("callback", URL, "Is told of every finished run."),
     Key::new("research", URL, "Is asked about a task that has used up its corrections."),
-    Key::new("learning", URL, "Is told of corrected failures."),
+    Key::new("learning", URL, "Is told the outcome of each correction."),
     Key::new("research_timeout", duration(5), "How long to wait for research."),
     Key::new("headers", Shape::Headers, "Header names, and the variables that hold their values."),
 ];
