@@ -49,7 +49,8 @@ const RESERVED_HOSTS: [&str; 4] = [".invalid", ".test", ".example", "example.com
 
 /// The sandbox in which a command failed.
 pub struct Scene<'a> {
-    pub view: &'a View,
+    /// Built on demand: most failures show no sign that calls for it.
+    pub view: &'a dyn Fn() -> &'a View,
     pub network: bool,
     pub home: Option<&'a Path>,
     /// Says whether something outside the sandbox listens on a local port.
@@ -88,7 +89,7 @@ impl Scene<'_> {
         // No setting opens what is protected, and a relative path lies in the project.
         let can_be_opened = |path: &PathBuf| {
             !matches!(
-                self.view.access(path),
+                (self.view)().access(path),
                 Some(Access::Protected | Access::Sealed | Access::Write)
             )
         };
@@ -107,7 +108,9 @@ impl Scene<'_> {
         let is_hidden = |path: &PathBuf| {
             let below_home = self.home.and_then(|home| path.strip_prefix(home).ok());
             below_home.is_some_and(|below| !below.to_string_lossy().starts_with('.'))
-                && path.canonicalize().is_ok_and(|real| real.is_file() && self.view.hides(&real))
+                && path
+                    .canonicalize()
+                    .is_ok_and(|real| real.is_file() && (self.view)().hides(&real))
         };
         let path = paths(line).find(is_hidden)?;
         Some(format!("The sandbox hides {}. Add its folder to `sandbox.writable`.", path.display()))
@@ -151,7 +154,8 @@ mod tests {
 
     fn explain(output: &str, network: bool) -> Option<String> {
         let is_listening = &|port| port == 5432;
-        Scene { view: &View::default(), network, home: None, is_listening }.explain(output)
+        let view = View::default();
+        Scene { view: &|| &view, network, home: None, is_listening }.explain(output)
     }
 
     #[test]
@@ -207,7 +211,7 @@ mod tests {
         let mut view = View::default();
         view.make_private(&home);
         let scene =
-            Scene { view: &view, network: false, home: Some(&home), is_listening: &|_| false };
+            Scene { view: &|| &view, network: false, home: Some(&home), is_listening: &|_| false };
         let explain =
             |name| scene.explain(&format!("{}/{name}: No such file or directory", home.display()));
         fs::write(home.join("data.csv"), "").unwrap();

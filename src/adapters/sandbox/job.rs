@@ -11,7 +11,7 @@ use super::limits::{Enforced, Limits};
 use super::placeholders::Placeholders;
 use super::rules::Rules;
 use super::scratch::Scratch;
-use super::{Confinement, bubblewrap, credentials, owner};
+use super::{Confinement, bubblewrap, credentials, owner, toolchains};
 use crate::adapters::process::{Ending, Finished, LaunchError, Launcher, OnLine, ProcessSpec};
 
 /// What running a command needs, whichever the backend.
@@ -35,6 +35,7 @@ impl Job<'_, '_> {
         let (_placeholders, mut scratch) =
             (Placeholders::hold(&self.confinement.project), Scratch::default());
         let environment = Environment(self.launcher.environment_of(&spec));
+        toolchains::create_cache_for(&program, &environment);
         let view = self.rules.host_view(self.confinement, &environment, Some(&program));
         let prefix = bubblewrap::prefix(bwrap, &view, self.confinement.network, &dir, &mut scratch);
 

@@ -21,6 +21,7 @@ mod tests;
 mod toolchains;
 mod view;
 
+use std::cell::LazyCell;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -148,13 +149,16 @@ impl Sandbox {
     /// Names the setting that would help, when `output` shows that the sandbox was in the way.
     pub fn explain(&self, output: &str, confinement: &Confinement) -> Option<String> {
         let Probed { backend, environment, .. } = self.0.probed.get()?;
-        let view = match backend {
-            Backend::Unconfined => return None,
-            Backend::Bubblewrap { .. } => self.0.rules.host_view(confinement, environment, None),
+        if matches!(backend, Backend::Unconfined) {
+            return None;
+        }
+        let built = LazyCell::new(|| match backend {
             Backend::Container(_) => self.0.rules.container_view(confinement, environment),
-        };
+            _ => self.0.rules.host_view(confinement, environment, None),
+        });
+        let view = &|| &*built;
         let (home, is_listening) = (environment.path("HOME"), &explain::is_listening);
-        Scene { view: &view, network: confinement.network, home: home.as_deref(), is_listening }
+        Scene { view, network: confinement.network, home: home.as_deref(), is_listening }
             .explain(output)
     }
 }

@@ -195,9 +195,22 @@ pub fn dependency_stores(environment: &Environment) -> impl Iterator<Item = Path
 /// names, and those at their usual place that exist.
 pub fn build_caches(environment: &Environment) -> impl Iterator<Item = PathBuf> {
     let named = ["CARGO_TARGET_DIR", "GOCACHE", "CCACHE_DIR", "SCCACHE_DIR"];
-    let home = environment.path("HOME");
-    let caches = environment.path("XDG_CACHE_HOME").or_else(|| Some(home?.join(".cache")));
-    let usual = caches.map(|dir| ["go-build", "ccache", "sccache"].map(|name| dir.join(name)));
+    let usual = ["go-build", "ccache", "sccache"].map(|name| usual_cache(environment, name));
     let usual = usual.into_iter().flatten().filter(|dir| dir.is_dir());
     named.into_iter().filter_map(|name| environment.path(name)).chain(usual)
+}
+
+/// Go would make its cache in the private home folder, and compile everything anew on each run.
+pub fn create_cache_for(program: &Path, environment: &Environment) {
+    if program.ends_with("go")
+        && environment.path("GOCACHE").is_none()
+        && let Some(cache) = usual_cache(environment, "go-build")
+    {
+        let _ = fs::create_dir_all(cache);
+    }
+}
+
+fn usual_cache(environment: &Environment, name: &str) -> Option<PathBuf> {
+    let in_home = || Some(environment.path("HOME")?.join(".cache"));
+    Some(environment.path("XDG_CACHE_HOME").or_else(in_home)?.join(name))
 }
