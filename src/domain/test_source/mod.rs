@@ -20,7 +20,7 @@ pub use assertions::{Assertion, Strength};
 pub use config::with_test_settings_of;
 pub use paths::{Language, is_test_config, is_test_file, is_test_support};
 pub use rust::{inline_test_spans, with_inline_tests_of};
-use scan::Scanned;
+pub use scan::{Scanned, is_word_char};
 pub use tag::tag_of;
 
 /// One test as it is written.

@@ -8,7 +8,7 @@ use super::Language;
 const FILLER: u8 = b'~';
 
 /// A file's text beside a copy in which only code is left, byte for byte at the same offsets.
-pub(super) struct Scanned<'a> {
+pub struct Scanned<'a> {
     pub text: &'a str,
     /// Comments are spaces here, and the insides of strings are [`FILLER`].
     pub code: String,
@@ -16,7 +16,7 @@ pub(super) struct Scanned<'a> {
     line_starts: Vec<usize>,
 }
 
-pub(super) fn is_word_char(c: char) -> bool {
+pub fn is_word_char(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 

@@ -1,0 +1,70 @@
+//! New test files that use another suite's framework, or that no suite runs.
+
+use std::path::Path;
+
+use super::edit::Edit;
+use super::imports::imports;
+use super::manifest::Manifest;
+use super::paths::resolve;
+use super::{Attempt, Remark, Weight, mentions};
+use crate::domain::suite::{Runner, SuiteRun};
+use crate::domain::test_source::{find, is_test_file, tests_in};
+
+/// What a test imports, the framework's package, and the runner that can run it.
+const FRAMEWORKS: [(&str, &str, Option<Runner>); 6] = [
+    ("vitest", "vitest", Some(Runner::Vitest)),
+    ("@jest/globals", "jest", Some(Runner::Jest)),
+    ("node:test", "node:test", Some(Runner::Node)),
+    ("bun:test", "bun", None),
+    ("mocha", "mocha", None),
+    ("ava", "ava", None),
+];
+
+pub fn check(attempt: &Attempt) -> Vec<Remark> {
+    let new_tests = attempt.edits.iter().filter(|edit| edit.is_new && is_test_file(edit.path));
+    let new_tests = new_tests.filter(|edit| !edit.is_sample());
+    new_tests.filter_map(|edit| foreign(attempt, edit).or_else(|| not_run(attempt, edit))).collect()
+}
+
+fn foreign(attempt: &Attempt, edit: &Edit) -> Option<Remark> {
+    let runs = attempt.input.runs;
+    let (line, &(_, package, runner)) = imports(&edit.source).iter().find_map(|import| {
+        Some((import.line, FRAMEWORKS.iter().find(|(module, ..)| import.target == *module)?))
+    })?;
+    let suites = || runs.iter().filter(|run| covers(run, edit.path));
+    // A command may be running any framework.
+    if suites().any(|run| Some(run.runner) == runner || run.runner == Runner::Command) {
+        return None;
+    }
+    let suite =
+        suites().find(|run| matches!(run.runner, Runner::Vitest | Runner::Jest | Runner::Node))?;
+    let manifests = attempt.input.manifests.iter();
+    let mut manifests = manifests.filter_map(|(path, text)| Manifest::parse(path, text));
+    let may_be_meant = mentions(attempt.input.task_text, package)
+        || manifests.any(|manifest| manifest.direct.contains(package))
+        || attempt.has_passing_tests(edit.path);
+    let message = format!(
+        "is written for {package}, but the suite here is {}: use that suite's framework",
+        suite.suite
+    );
+    Some(edit.remark(Weight::error_if(!may_be_meant), line, message))
+}
+
+fn not_run(attempt: &Attempt, edit: &Edit) -> Option<Remark> {
+    let runs = attempt.input.runs;
+    let is_silent = |run: &SuiteRun| run.exit_code_only || !run.faults.is_empty();
+    if runs.is_empty() || runs.iter().any(is_silent) {
+        return None;
+    }
+    let written = tests_in(edit.path, edit.source.text);
+    let is_run = runs.iter().flat_map(|run| &run.tests).any(|test| match &test.id.file {
+        Some(file) => file == edit.path,
+        None => find(&written, &test.id.name).is_some(),
+    });
+    let message = "no suite runs these tests, so they are not evidence";
+    written.first().filter(|_| !is_run).map(|test| edit.remark(Weight::Warning, test.line, message))
+}
+
+fn covers(run: &SuiteRun, file: &Path) -> bool {
+    resolve(Path::new(""), &run.dir.to_string_lossy()).is_none_or(|folder| file.starts_with(folder))
+}
