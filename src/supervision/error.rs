@@ -90,7 +90,7 @@ pub enum CallError {
 #[non_exhaustive]
 pub struct SendError;
 
-/// No running child has the name that was asked for.
+/// No running or restarting child has the name that was asked for.
 #[derive(Debug, Clone, PartialEq, Eq, Error)]
 #[error("no running actor is named `{name}`")]
 #[non_exhaustive]

@@ -62,11 +62,12 @@ pub(super) struct Entry {
     pub nested: Option<Roster>,
 }
 
-/// Where a running child was found.
+/// Where a child was found.
 pub(super) struct Found {
     pub supervisor: Handle<Request>,
     pub name: String,
-    pub actor: ActorCell,
+    /// None while the child is restarting.
+    pub actor: Option<ActorCell>,
 }
 
 /// Written only by the running incarnation of its supervisor.
@@ -97,13 +98,14 @@ impl Roster {
         self.entries().values().map(info).collect()
     }
 
-    /// The running child at `path`, as in `parser` or `workers/job-3`.
+    /// The running or restarting child at `path`, as in `parser` or `workers/job-3`.
     pub fn find(&self, path: &str) -> Option<Found> {
         self.entries().values().find_map(|entry| match path.strip_prefix(&entry.name)? {
+            "" if entry.state == ChildState::Stopped => None,
             "" => Some(Found {
                 supervisor: self.supervisor.clone(),
                 name: entry.name.clone(),
-                actor: entry.actor.clone()?,
+                actor: entry.actor.clone(),
             }),
             rest => entry.nested.as_ref()?.find(rest.strip_prefix('/')?),
         })

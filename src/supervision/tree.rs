@@ -70,9 +70,10 @@ impl Tree {
         self.roster.list()
     }
 
-    /// Kills a child, which its supervisor treats as any other crash.
+    /// Kills a child, which its supervisor treats as any other crash. One that is restarting is
+    /// dead already, and is left to start.
     pub fn kill(&self, name: &str) -> Result<(), NoSuchChild> {
-        self.find(name).map(|found| found.actor.kill())
+        self.find(name).map(|found| found.actor.iter().for_each(ActorCell::kill))
     }
 
     /// Has a child's supervisor stop it, with no restart, and returns why it ended.

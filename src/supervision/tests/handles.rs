@@ -119,9 +119,13 @@ async fn no_call_is_lost_and_no_two_incarnations_overlap_under_many_kills() {
         let old = handle.current().unwrap();
         let killed = if round % 2 == 0 { "inner/a" } else { "inner" };
         // The handle can lead to an actor a moment before the tree lists it.
-        while tree.kill(killed).is_err() {
+        let is_listed = |inner: ChildInfo| {
+            inner.state == ChildState::Running && inner.children[0].actor_id == Some(old.get_id())
+        };
+        while !is_listed(info(&tree, "inner")) {
             tokio::task::yield_now().await;
         }
+        tree.kill(killed).unwrap();
         while handle.call(Message::Identify, DEADLINE).await.unwrap() == old.get_id() {}
     }
 

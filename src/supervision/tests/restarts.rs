@@ -174,6 +174,7 @@ async fn shutdown_stays_possible_while_a_restart_keeps_failing() {
     stage.end("a", End::Kill).await;
     sleep(seconds(2)).await;
     assert_eq!(info(&tree, "a").state, ChildState::Restarting);
+    assert_eq!(tree.kill("a"), Ok(()), "it is known, though between two lives");
 
     assert_eq!(tree.shutdown().await, Exit::Shutdown);
 
