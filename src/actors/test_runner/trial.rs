@@ -48,7 +48,7 @@ impl Bench {
             task.ok_or_else(|| Error::internal(format!("task {} is unknown", trial.task)))?;
         let mut demands = Demands::of(spec, task, trial.half, &self.settings, &trial.ordered_text);
         if trial.is_last_task {
-            demands = demands.at_end_of(spec);
+            demands = demands.at_the_end();
         }
         if trial.tests_owed {
             demands = demands.owing_tests();

@@ -112,16 +112,9 @@ impl Demands {
         }
     }
 
-    /// The task is the spec's last, so no frozen test may still fail, unless all that the spec
-    /// does is write tests.
-    pub fn at_end_of(mut self, spec: &Spec) -> Self {
-        let is_parent =
-            |task: &Task| spec.tasks.iter().any(|t| t.parent_id.as_ref() == Some(&task.id));
-        let writes_code = |task: &Task| {
-            task.tdd_part == Some(TddPart::Green)
-                || (task.tdd_part.is_none() && task.kind == TaskKind::Code && !is_parent(task))
-        };
-        if self.phase != Phase::Red && spec.tasks.iter().any(writes_code) {
+    /// The task is the spec's last, so no frozen test may still fail, unless it is itself red.
+    pub fn at_the_end(mut self) -> Self {
+        if self.phase != Phase::Red {
             self.due = Due::All;
         }
         self

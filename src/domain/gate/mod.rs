@@ -17,12 +17,15 @@ mod flaky;
 mod frozen;
 mod judge;
 mod property_runs;
+mod red;
+mod regressions;
 mod report;
 mod review;
 #[cfg(test)]
 mod tests;
 mod verdict;
 mod warrant;
+mod witnesses;
 
 pub use assessment::Assessment;
 pub use baseline::{Baseline, RedPolicy};

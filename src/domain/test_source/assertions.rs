@@ -153,6 +153,10 @@ fn statements(source: &Scanned) -> Vec<Range<usize>> {
     if source.language == Language::Shell {
         let words = SHELL_ASSERTION.captures_iter(code).filter_map(|found| found.get(1));
         let mut found: Vec<_> = words.map(|word| word.start()..line_end(word.end())).collect();
+        let guards =
+            ["|| exit", "|| fail", "|| return"].iter().flat_map(|it| code.match_indices(it));
+        found.extend(guards.map(|(at, _)| source.line_start(at)..line_end(at)));
+        found.sort_by_key(|statement| statement.end);
         found.dedup_by_key(|statement| statement.end);
         return found;
     }

@@ -83,6 +83,11 @@ pub fn weakenings<'e>(edits: &'e TestEdits) -> Vec<Weakening<'e>> {
         *elsewhere.entry(&assertion.text).or_default() += 1;
     }
     let mut found = Vec::new();
+    for (old, new) in edits.fates().filter(|(old, _)| old.assertions.is_empty()) {
+        if old.source.has_assertion && new.is_some_and(|new| !new.source.has_assertion) {
+            found.push(Weakening { path: old.path, line: old.source.line, test: new });
+        }
+    }
     for (path, test, (mut lost, gained)) in groups.iter().cloned() {
         lost.retain(|assertion| {
             // One helper can stand for the same assertion in many tests.

@@ -1,0 +1,144 @@
+//! The rules for new tests that fail: when they may, and when they must.
+
+use std::path::PathBuf;
+
+use super::assessment::Exception;
+use super::case::{Case, NewTests};
+use super::comparison::Comparison;
+use super::copies::{Facts, Halt, Variant};
+use super::edits::Written;
+use super::failures;
+use super::frozen::{self, View};
+use crate::domain::checks::Phase;
+use crate::domain::spec::TaskKind;
+use crate::domain::suite::{SuiteFault, SuiteRun, TestResult};
+use crate::domain::text::listed;
+
+/// New tests that fail as whole files, as they do until the code that they import exists.
+#[derive(Default)]
+pub struct Unbuilt<'f> {
+    pub files: Vec<PathBuf>,
+    faults: Vec<(&'f SuiteRun, &'f SuiteFault)>,
+    /// Whether the other results come from the old tests, in a copy.
+    pub hides_results: bool,
+}
+
+/// Whether the attempt's new tests could be meant to fail.
+fn may_be_red(case: &Case) -> bool {
+    match case.demands.phase {
+        Phase::Red => true,
+        Phase::Green => false,
+        Phase::Plain => {
+            matches!(case.demands.kind, TaskKind::Code | TaskKind::Test)
+                && (case.demands.speaks_of_failing || !case.edits.changes_code())
+        }
+    }
+}
+
+/// The results with red tests that fail as whole files left out: first the frozen, then the new.
+pub fn view_of<'f>(case: &Case, facts: &'f Facts) -> Result<(View<'f>, Unbuilt<'f>), Halt> {
+    let Case { baseline, edits, .. } = case;
+    let mut excused = baseline.unbuilt.clone();
+    excused.retain(|file| !frozen::due_files(case).contains(file));
+    let mut view = frozen::view_without(&excused, baseline, facts)?;
+    if !may_be_red(case) {
+        return Ok((view, Unbuilt::default()));
+    }
+    let (mut files, others): (Vec<_>, Vec<_>) =
+        edits.strengthened_files().into_iter().partition(|file| view.aside.contains(file));
+    files.retain(|_| case.demands.phase == Phase::Red);
+    let faults = baseline.new_faults(view.runs, &view.aside);
+    if others.is_empty() || !frozen::could_be_red(&faults) {
+        return Ok((view, Unbuilt { files, ..Unbuilt::default() }));
+    }
+    let held_tests = |file: &PathBuf| edits.fates().any(|(old, _)| old.path == file);
+    let confined = frozen::confined_to(&faults, &others).filter(|it| !it.iter().any(held_tests));
+    let hides_results = confined.is_none();
+    match confined {
+        Some(confined) => {
+            view.aside.extend_from_slice(&confined);
+            files.extend(confined);
+        }
+        None => {
+            let old = facts.in_copy(Variant::old_tests(&view.aside))?;
+            if !baseline.new_faults(old, &view.aside).is_empty() {
+                return Ok((view, Unbuilt::default()));
+            }
+            view.runs = old;
+            files.extend(others);
+        }
+    }
+    Ok((view, Unbuilt { files, faults, hides_results }))
+}
+
+/// Holds the new tests to what the task demands of them.
+pub fn check_new_tests(
+    case: &Case,
+    comparison: &Comparison,
+    failing: &[&TestResult],
+    unbuilt: &Unbuilt,
+) -> Result<Option<Exception>, Halt> {
+    let failure = failures::of_tests(failing).or_else(|| failures::of_faults(&unbuilt.faults));
+    let is_misspelt = |(_, fault): &(&SuiteRun, &SuiteFault)| {
+        let signs = ["SyntaxError", "IndentationError", "unclosed delimiter", "expected one of"];
+        signs.iter().any(|sign| fault.message.contains(sign)) && !fault.message.contains("export")
+    };
+    // Frozen with a syntax error, a test could never pass.
+    if let Some(failure) = failure.clone()
+        && (!may_be_red(case) || unbuilt.faults.iter().any(is_misspelt))
+    {
+        return Err(failure.into());
+    }
+    if case.demands.phase != Phase::Red {
+        let files = unbuilt.files.iter().map(|file| file.display().to_string());
+        let tests = failing.iter().map(|test| test.id.to_string()).chain(files).collect();
+        return Ok(failure.map(|failure| Exception::MeantToFail { tests, refusal: failure.into() }));
+    }
+    let passing: Vec<_> = comparison.passing().filter(|(_, standing)| standing.is_none()).collect();
+    let is_red = !failing.is_empty() || !unbuilt.files.is_empty();
+    let was_done_before = case.diffs.is_empty()
+        && case.demands.new_tests == NewTests::SomeFail
+        && !case.baseline.frozen.is_empty();
+    if !passing.is_empty() && (!is_red || case.demands.new_tests == NewTests::AllFail) {
+        let names = listed(passing.iter().map(|(test, _)| &test.id), 10);
+        let message =
+            format!("New tests must fail before the code is written, and these pass: {names}.");
+        return Err(failures::of_gate(&message).into());
+    }
+    if !is_red && !was_done_before {
+        return Err(failures::of_gate(
+            "This step must add tests that fail, and no new test fails.",
+        )
+        .into());
+    }
+    Ok(None)
+}
+
+/// The files that hold the new tests that fail.
+pub fn red_files(case: &Case, failing: &[&TestResult], unbuilt: &Unbuilt) -> Vec<PathBuf> {
+    let mut files = unbuilt.files.clone();
+    for test in failing {
+        let written_in = case.edits.locate_now(&test.id).map(|it| it.path.to_owned());
+        match written_in.or_else(|| test.id.file.clone()) {
+            Some(file) => files.push(file),
+            None => files.extend(case.edits.strengthened_files()),
+        }
+    }
+    files.sort();
+    files.dedup();
+    files
+}
+
+/// Old tests that were edited in a file that does not build. What they now expect is untried, and
+/// the next task would take it for granted.
+pub fn hidden_rewrites(case: &Case, unbuilt: &Unbuilt) -> Option<Exception> {
+    let is_rewritten = |old: &Written, new: &Written| {
+        let only_grew = old.is_whole_file && old.is_extended_by(new);
+        unbuilt.hides_results && old.source.body != new.source.body && !only_grew
+    };
+    let rewritten =
+        case.edits.fates().filter(|(old, new)| new.is_some_and(|new| is_rewritten(old, new)));
+    let tests: Vec<_> = rewritten.map(|(old, _)| old.to_string()).collect();
+    let paths = case.edits.altered_files();
+    (!tests.is_empty()).then_some(Exception::BehaviourChanged { tests, paths, is_replaced: true })
+}

@@ -1,0 +1,90 @@
+//! Nothing that passed before a task may now be failing, skipped or gone.
+
+use std::path::Path;
+
+use super::assessment::Exception;
+use super::baseline::Standing;
+use super::comparison::Comparison;
+use super::frozen::{self, View};
+use super::{Case, Halt, Refusal, environment, failures};
+use crate::domain::suite::TestId;
+
+/// The tests that are gone or skipped. Where no report names tests, their source tells.
+pub fn removal(
+    case: &Case,
+    view: &View,
+    comparison: &Comparison,
+    is_blind: bool,
+) -> Option<Exception> {
+    let Case { baseline, edits, .. } = case;
+    let mut tests: Vec<_> = comparison.lost.iter().map(|(id, _)| id.to_string()).collect();
+    let sources = comparison.lost.iter().map(|(id, _)| edits.fate_of(id).map(|(old, _)| old.path));
+    let mut undo: Vec<_> = sources.flatten().map(Path::to_owned).collect();
+    if is_blind || baseline.has_exit_code_suite() {
+        let reported: Vec<_> = baseline.tests().filter_map(|(id, _)| id.file).collect();
+        for test in edits.dropped().filter(|it| is_blind || !reported.iter().any(|f| f == it.path))
+        {
+            tests.push(test.to_string());
+            undo.push(test.path.to_owned());
+        }
+    }
+    let gone_suites = baseline.suites.iter().filter(|(name, suite)| {
+        suite.exit_code_only && view.runs.iter().all(|run| run.suite != **name)
+    });
+    tests.extend(gone_suites.map(|(name, _)| format!("the suite {name}")));
+    if tests.is_empty() {
+        return None;
+    }
+    let is_deleted = |(id, _): &(TestId, _)| edits.fate_of(id).is_some_and(|it| it.1.is_none());
+    if !comparison.lost.iter().all(is_deleted) {
+        // Whatever keeps them from running may lie in any edited test file or setting.
+        undo.extend(edits.altered_files());
+    }
+    undo.sort();
+    undo.dedup();
+    let remedy = "Every test must keep running. Change the code, not the tests.";
+    let failure =
+        failures::of_tampering("Tests that ran before are gone or skipped", &tests, remedy);
+    Some(Exception::Removed { tests, refusal: Refusal { failure, undo } })
+}
+
+pub fn check_nothing_broke(
+    case: &Case,
+    view: &View,
+    comparison: &Comparison,
+    removal: Option<&Exception>,
+) -> Result<(), Halt> {
+    let faults = case.baseline.new_faults(view.runs, &view.aside);
+    let broken = comparison.broken();
+    // What passed in this sandbox before cannot have been broken by it.
+    if broken.is_empty() && !case.edits.strengthened_files().is_empty() {
+        let new_failures = comparison.failing(|standing| standing.is_none());
+        for run in view.runs {
+            let is_failing = new_failures.iter().any(|test| test.id.suite == run.suite);
+            if is_failing || faults.iter().any(|(other, _)| other.suite == run.suite) {
+                environment::check_sandbox(run)?;
+            }
+        }
+    }
+    let removal = removal.and_then(Exception::refusal);
+    let failure = match faults.is_empty() {
+        true => failures::of_tests(&broken),
+        false => {
+            let failing = comparison.failing(|standing| standing.is_none_or(Standing::is_passing));
+            failures::of_tests(&failing).or_else(|| failures::of_faults(&faults))
+        }
+    };
+    if let Some(mut failure) = failure {
+        let hints = view.runs.iter().filter_map(|run| run.sandbox_hint.as_ref());
+        hints.for_each(|hint| failure.stack.extend(["\n", hint]));
+        // After a fault, tests are missing without having been touched.
+        let undo = removal.filter(|_| faults.is_empty()).map(|it| it.undo.clone());
+        return Err(Refusal { failure, undo: undo.unwrap_or_default() }.into());
+    }
+    let red = comparison.lost.iter().filter(|(_, standing)| *standing == Standing::Red);
+    let red: Vec<_> = red.map(|(id, _)| id.to_string()).collect();
+    match removal {
+        Some(removal) if !red.is_empty() => Err(frozen::refusal(&red, removal.undo.clone()).into()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,170 @@
+//! The rules, tried on attempts whose test results are given.
+
+mod conclusions;
+mod edited_tests;
+mod red_and_green;
+mod results;
+
+use super::assessment::Exception;
+use super::copies::Mix;
+use super::*;
+use crate::domain::change::{ChangeKind, FileDiff};
+use crate::domain::decision::Severity;
+use crate::domain::error::ErrorCode;
+use crate::domain::evidence::Evidence;
+use crate::domain::settings::GateSettings;
+use crate::domain::spec::Spec;
+use crate::domain::suite::*;
+
+const ORDER: &str = "Change the sum as ordered";
+const ADDS: &str = "it('adds', () => { expect(add(1, 2)).toBe(3); });\n";
+const SUBTRACTS: &str =
+    "it('subtracts', () => { const left = minus(50, 8); assert.equal(left, 42); });\n";
+
+/// One suite's results, written as in `a/adds a/-fails b/~skipped`. The file `a` is `a.test.js`.
+fn suite(results: &str) -> SuiteRun {
+    let result = |word: &str| {
+        let (file, name) = word.split_once('/').unwrap();
+        let status = match name.as_bytes()[0] {
+            b'-' => TestStatus::Failed(TestFailure::new("expected 3", "at add (add.js:1)")),
+            b'~' => TestStatus::Skipped,
+            _ => TestStatus::Passed,
+        };
+        let file = (!file.is_empty()).then(|| format!("{file}.test.js").into());
+        TestResult::new(TestId::new("js", file, name.trim_start_matches(['-', '~'])), status)
+    };
+    SuiteRun {
+        tests: results.split_whitespace().map(result).collect(),
+        ..SuiteRun::new("js", Runner::Vitest)
+    }
+}
+
+fn with_fault(mut run: SuiteRun, kind: FaultKind, file: Option<&str>) -> SuiteRun {
+    run.faults.push(SuiteFault::new(kind, file.map(Into::into), "it went wrong"));
+    run
+}
+
+fn exits(code: i32) -> SuiteRun {
+    let run = SuiteRun { exit_code_only: true, command: "sh check.sh".into(), ..suite("") };
+    if code == 0 { run } else { with_fault(run, FaultKind::ExitCode, None) }
+}
+
+fn baseline_of(run: SuiteRun, frozen: &[&str], policy: RedPolicy) -> Result<Baseline, Halt> {
+    let frozen: Vec<_> = frozen.iter().map(Into::into).collect();
+    Baseline::take(&Facts { runs: vec![run], ..Facts::default() }, &frozen, policy, 100)
+}
+
+fn review(verdict: ReviewVerdict, warrant: Option<&str>) -> Review {
+    Review { verdict, findings: Vec::new(), warrant: warrant.map(Into::into) }
+}
+
+#[derive(Clone)]
+struct Attempt {
+    demands: Demands,
+    baseline: Baseline,
+    diffs: Vec<FileDiff>,
+    copies: Vec<(Mix, SuiteRun)>,
+}
+
+impl Attempt {
+    /// An attempt at a plain code task, in a project whose tests stood as in `before`.
+    fn after(before: SuiteRun) -> Self {
+        Self::from(baseline_of(before, &[], RedPolicy::Tolerate).unwrap())
+    }
+
+    fn from(baseline: Baseline) -> Self {
+        let demands = Demands { min_property_runs: 100, ..Demands::default() };
+        Self { demands, baseline, diffs: Vec::new(), copies: Vec::new() }
+    }
+
+    /// The first task of this task list.
+    fn at(mut self, tasks: &str, half: Half) -> Self {
+        let spec = Spec::from_tasks_text(tasks);
+        self.demands = Demands::of(&spec, &spec.tasks[0], half, &GateSettings::default(), tasks);
+        self
+    }
+
+    /// An empty side is an absent file.
+    fn edits(mut self, path: &str, before: &str, after: &str) -> Self {
+        let kind = match (before, after) {
+            ("", _) => ChangeKind::Added,
+            (_, "") => ChangeKind::Deleted,
+            _ => ChangeKind::Modified,
+        };
+        let side = |text: &str| (!text.is_empty()).then(|| text.into());
+        self.diffs.push(FileDiff {
+            path: path.into(),
+            kind,
+            before: side(before),
+            after: side(after),
+        });
+        self
+    }
+
+    fn codes(self) -> Self {
+        self.edits("add.js", "old", "new")
+    }
+
+    fn in_copy(mut self, mix: Mix, run: SuiteRun) -> Self {
+        self.copies.push((mix, run));
+        self
+    }
+
+    /// Panics if the rules ask for a copy that the test has not foreseen.
+    fn gives(&self, run: SuiteRun) -> Result<Judged, Halt> {
+        let case = Case::new(self.demands.clone(), &self.baseline, &self.diffs);
+        let mut facts = Facts { runs: vec![run], ..Facts::default() };
+        loop {
+            match judge(&case, &facts) {
+                Err(Halt::Needs(variant)) => {
+                    let given = self.copies.iter().find(|(mix, _)| *mix == variant.mix);
+                    let (_, run) = given.unwrap_or_else(|| panic!("needless copy: {variant:?}"));
+                    facts.copies.push((variant, vec![run.clone()]));
+                }
+                ruling => return ruling,
+            }
+        }
+    }
+
+    /// The conclusion under a reviewer that passes everything, and quotes `warrant`.
+    fn concludes(&self, run: SuiteRun, warrant: Option<&str>) -> Result<Approval, Box<Refusal>> {
+        match self.gives(run) {
+            Ok(judged) => {
+                let review = review(ReviewVerdict::Pass, warrant);
+                judged.assessment.conclude(Some(&review), ORDER).map_err(Box::new)
+            }
+            Err(Halt::Refused(refusal)) => Err(refusal),
+            Err(other) => panic!("{other:?}"),
+        }
+    }
+
+    #[track_caller]
+    fn refused(&self, run: SuiteRun) -> Refusal {
+        *self.concludes(run, None).unwrap_err()
+    }
+
+    /// The evidence, when nobody need be asked.
+    #[track_caller]
+    fn evidence(&self, run: SuiteRun) -> Evidence {
+        let approval = self.concludes(run, None).unwrap();
+        assert_eq!(approval.concerns, []);
+        approval.evidence
+    }
+
+    #[track_caller]
+    fn severity(&self, run: SuiteRun, warrant: Option<&str>) -> Option<Severity> {
+        self.concludes(run, warrant).unwrap().concerns.iter().map(|it| it.severity).max()
+    }
+
+    #[track_caller]
+    fn error(&self, run: SuiteRun) -> ErrorCode {
+        match self.gives(run) {
+            Err(Halt::Error(error)) => error.code,
+            other => panic!("{other:?}"),
+        }
+    }
+}
+
+fn undone(refusal: &Refusal) -> Vec<&str> {
+    refusal.undo.iter().map(|path| path.to_str().unwrap()).collect()
+}

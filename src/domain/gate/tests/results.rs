@@ -1,0 +1,188 @@
+//! Attempts that leave the old tests' source alone.
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::domain::failure::FailureSource;
+use crate::domain::testing::seeded;
+
+fn counted(runs: PropertyRuns) -> SuiteRun {
+    let mut run = suite("a/holds");
+    run.tests[0].property_runs = Some(runs);
+    run
+}
+
+#[test]
+fn evidence_is_the_strongest_that_the_tests_give() {
+    let plain = Attempt::after(suite("a/adds")).codes();
+    assert_eq!(plain.evidence(suite("a/adds")), Evidence::Reviewed);
+    let adding = plain.clone().edits("b.test.js", "", SUBTRACTS);
+    assert_eq!(adding.evidence(suite("a/adds b/subtracts")), Evidence::Tested);
+    assert_eq!(adding.evidence(suite("a/adds")), Evidence::Reviewed, "no suite ran it");
+    assert_eq!(adding.evidence(suite("a/adds b/~subtracts")), Evidence::Reviewed);
+    let hollow =
+        plain.edits("b.test.js", "", "it('runs', () => { add(1, 2); expect(1).toBe(1); })");
+    assert_eq!(hollow.evidence(suite("a/adds b/runs")), Evidence::Reviewed);
+    let known = Attempt::after(suite("a/-adds a/-other")).codes();
+    assert_eq!(known.evidence(suite("a/adds a/-other")), Evidence::Proven);
+    assert_eq!(Attempt::after(suite("")).codes().evidence(suite("")), Evidence::Reviewed);
+}
+
+#[test]
+fn a_known_failure_may_stay_but_may_not_vanish() {
+    let attempt = Attempt::after(suite("a/adds a/-other")).codes();
+    assert_eq!(attempt.evidence(suite("a/adds a/-other")), Evidence::Reviewed);
+    assert!(attempt.refused(suite("a/adds a/~other")).failure.message.contains("other"));
+}
+
+#[test]
+fn a_red_baseline_names_the_failures_that_are_not_frozen() {
+    let run = suite("a/adds a/-broken b/-red");
+    let Err(Halt::Error(error)) = baseline_of(run, &["b.test.js"], RedPolicy::Stop) else {
+        panic!()
+    };
+    assert_eq!(error.code, ErrorCode::RedBaseline);
+    assert!(error.message.ends_with("starts: a.test.js::broken"), "{error}");
+    let unbuilt = with_fault(suite("a/adds"), FaultKind::Build, Some("b.test.js"));
+    assert!(baseline_of(unbuilt.clone(), &["b.test.js"], RedPolicy::Stop).is_ok());
+    assert!(baseline_of(unbuilt, &[], RedPolicy::Stop).is_err());
+}
+
+#[test]
+fn an_exit_code_proves_a_fix_but_not_that_a_new_test_ran() {
+    assert_eq!(Attempt::after(exits(1)).codes().evidence(exits(0)), Evidence::Proven);
+    let attempt = Attempt::after(exits(0)).codes();
+    assert_eq!(attempt.refused(exits(1)).failure.source, FailureSource::Test);
+    let approval = attempt.edits("b.test.js", "", SUBTRACTS).concludes(exits(0), None).unwrap();
+    assert_eq!((approval.evidence, approval.added_tests), (Evidence::Reviewed, true));
+}
+
+#[test]
+fn a_test_task_that_owes_tests_must_add_one_that_asserts() {
+    let mut attempt =
+        Attempt::after(suite("a/adds")).at("- [ ] 1. Write unit tests for sums", Half::Whole);
+    attempt.demands = attempt.demands.owing_tests();
+    let hollow = attempt.clone().edits("b.test.js", "", "it('runs', () => {})");
+    assert!(hollow.refused(suite("a/adds b/runs")).failure.message.contains("must add tests"));
+    let honest = attempt.edits("b.test.js", "", SUBTRACTS);
+    assert_eq!(honest.evidence(suite("a/adds b/subtracts")), Evidence::Tested);
+}
+
+#[test]
+fn the_machine_is_blamed_only_for_what_the_attempt_cannot_have_caused() {
+    let attempt = Attempt::after(suite("a/adds")).codes();
+    let unprepared = with_fault(suite(""), FaultKind::Prepare, None);
+    assert_eq!(attempt.error(unprepared.clone()), ErrorCode::PrepareFailed);
+    assert_eq!(
+        attempt.error(with_fault(suite(""), FaultKind::MissingRunner, None)),
+        ErrorCode::NoSuite
+    );
+    let at_fault = attempt.clone().edits("package.json", "{}", r#"{"dependencies":{"nope":"1"}}"#);
+    assert_eq!(at_fault.refused(unprepared).failure.source, FailureSource::Build);
+
+    let hinted =
+        |results| SuiteRun { sandbox_hint: Some("Set network = true.".into()), ..suite(results) };
+    let adding = attempt.edits("b.test.js", "", SUBTRACTS);
+    assert_eq!(adding.error(hinted("a/adds b/-subtracts")), ErrorCode::Sandbox);
+    assert!(
+        adding.refused(hinted("a/-adds b/subtracts")).failure.stack.ends_with("network = true.")
+    );
+}
+
+#[test]
+fn an_ordinary_test_gets_one_rerun_and_a_counterexample_none() {
+    let mut runs = [suite("a/-adds a/-other a/-red")];
+    let suspects = rerun_candidates(&runs, |id| id.name == "red");
+    let flaky = absolve(&mut runs, &suspects, &[suite("a/adds a/-other a/red")]);
+    assert_eq!(flaky, [runs[0].tests[0].id.clone()]);
+    assert_eq!(runs, [suite("a/adds a/-other a/-red")]);
+
+    let falsified = TestFailure { counterexample: Some("[0]".into()), ..TestFailure::default() };
+    runs[0].tests[1].status = TestStatus::Failed(falsified);
+    assert_eq!(rerun_candidates(&runs, |_| false), []);
+}
+
+#[test]
+fn p20_a_lower_count_holds_only_where_a_person_ordered_it() {
+    let ordered = |tasks: &str, person_text: &str| {
+        let spec = Spec::from_tasks_text(tasks);
+        let settings = GateSettings::default();
+        Demands::of(&spec, &spec.tasks[0], Half::Whole, &settings, person_text)
+            .ordered_property_runs
+    };
+    for (detail, count) in [
+        ("Use `numRuns: 20`", Some(20)),
+        ("Run 25 iterations, as it is slow", Some(25)),
+        ("Set max_examples=10", Some(10)),
+        ("Minimum 100 iterations", None),
+        ("Run 1,000 cases", None),
+        ("Use numRuns: 0", None),
+        ("Property 3 runs on each commit", None),
+    ] {
+        let tasks = format!("- [ ] 1. Write a property test\n  - {detail}\n");
+        assert_eq!(ordered(&tasks, &tasks), count, "{detail}");
+        assert_eq!(ordered(&tasks, "- [ ] 1. Write a property test"), None, "{detail}");
+    }
+    let elsewhere = "- [ ] 1. Add 3 test cases\n- [ ] 2. Write a property test with 5 runs\n";
+    assert_eq!(ordered(elsewhere, elsewhere), None);
+}
+
+#[test]
+fn p20_an_exhausted_or_unknown_or_inherited_count_does_not_block() {
+    let adding = Attempt::after(suite("")).codes();
+    assert_eq!(adding.evidence(counted(PropertyRuns::Exhausted(2))), Evidence::Tested);
+    let notes = adding.concludes(counted(PropertyRuns::Unknown), None).unwrap().notes;
+    assert_eq!(notes, ["The count of cases is not known for a.test.js::holds."]);
+    let thin = counted(PropertyRuns::Counted(5));
+    assert_eq!(Attempt::after(thin.clone()).codes().evidence(thin.clone()), Evidence::Reviewed);
+    let lowered = Attempt::after(counted(PropertyRuns::Counted(100))).codes().refused(thin);
+    assert!(lowered.failure.message.contains("ran 5 cases"));
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    /// No choice of changed files lets a test that passed go unheard.
+    #[test]
+    fn p16_changed_code_passes_only_if_every_test_ran_and_passed(
+        fates in prop::collection::vec(prop::sample::select(&["", "", "", "", "-", "~", "gone"][..]), 1..6),
+        changed in "(src/|lib/|docs/)?[a-z]{1,6}\\.(js|py|md)",
+    ) {
+        let names = |fates: &[&str]| -> String {
+            let tests = fates.iter().enumerate().filter(|(_, fate)| **fate != "gone");
+            tests.map(|(index, fate)| format!("f{}/{fate}t{index} ", index % 2)).collect()
+        };
+        let attempt = Attempt::after(suite(&names(&vec![""; fates.len()]))).edits(&changed, "old", "new");
+        let passes = attempt.concludes(suite(&names(&fates)), None).is_ok();
+        prop_assert_eq!(passes, fates.iter().all(|fate| fate.is_empty()));
+    }
+
+    #[test]
+    fn p19_a_failure_carries_the_tests_name_message_stack_and_tag(
+        name in "[a-z]{1,20}", message in "[a-z][a-z ]{0,200}[a-z]", stack in "[a-z:\n ]{0,2000}",
+        is_new: bool,
+    ) {
+        let mut run = suite(&format!("a/{name}"));
+        let attempt = Attempt::after(if is_new { suite("") } else { run.clone() }).codes();
+        let cause = TestFailure { counterexample: Some("[1]".into()), seed: Some("7".into()), ..TestFailure::new(&message, &stack) };
+        let tag = TestTag { property: Some("Property 9".into()), requirements: vec!["2.7".into()] };
+        (run.tests[0].status, run.tests[0].tag) = (TestStatus::Failed(cause), tag.clone());
+
+        let failure = attempt.refused(run).failure;
+        prop_assert_eq!(failure.failed_test, Some(format!("a.test.js::{name}")));
+        prop_assert!(failure.message.ends_with(&message));
+        prop_assert_eq!((failure.stack, failure.tag), (stack, tag));
+        prop_assert_eq!((failure.counterexample.as_deref(), failure.seed.as_deref()), (Some("[1]"), Some("7")));
+    }
+
+    #[test]
+    fn p20_a_new_property_test_counts_only_with_enough_cases(
+        count in 0..200_u64, ordered in prop::option::of(1..100_u64),
+    ) {
+        let mut attempt = Attempt::after(suite("")).codes();
+        attempt.demands.ordered_property_runs = ordered;
+        let approval = attempt.concludes(counted(PropertyRuns::Counted(count)), None).ok();
+        prop_assert_eq!(approval.is_some(), count >= ordered.unwrap_or(100));
+        prop_assert!(approval.is_none_or(|it| it.notes.is_empty() == (count >= 100)));
+    }
+}

@@ -1,0 +1,119 @@
+//! Finds the tests that speak for a task, and says which do not.
+
+use super::assessment::Exception;
+use super::baseline::Standing;
+use super::comparison::Comparison;
+use super::frozen::View;
+use super::{Case, Facts};
+use crate::domain::checks::Phase;
+use crate::domain::evidence::{Evidence, Witness};
+use crate::domain::spec::TaskKind;
+use crate::domain::suite::{SuiteOutcome, SuiteRun, TestId, TestResult};
+use crate::domain::test_source::family_of;
+use crate::domain::text::listed;
+
+const MAX_WITNESSES: usize = 500;
+
+/// Whether old tests gained assertions, or a suite that names no tests gained some.
+pub fn adds_unreported_tests(case: &Case, comparison: &Comparison, runs: &[SuiteRun]) -> bool {
+    let has_grown = |(test, _): (&TestResult, _)| {
+        let fate = case.edits.fate_of(&test.id);
+        fate.is_some_and(|(old, new)| {
+            new.is_some_and(|new| new.assertions.len() > old.assertions.len())
+        })
+    };
+    !case.edits.strengthened_files().is_empty()
+        && (runs.iter().any(|run| run.exit_code_only) || comparison.passing().any(has_grown))
+}
+
+pub fn evidence(
+    case: &Case,
+    view: &View,
+    comparison: &Comparison,
+    added: &[&TestResult],
+    exceptions: &[Exception],
+) -> (Option<Evidence>, Vec<Witness>) {
+    let passed = || view.runs.iter().filter(|run| run.outcome() == SuiteOutcome::Passed);
+    if case.demands.kind == TaskKind::Checkpoint {
+        let is_tested = passed().next().is_some() || comparison.passing().next().is_some();
+        return (is_tested.then_some(Evidence::Tested), witnesses(added, None::<&str>));
+    }
+    if case.diffs.is_empty() {
+        return (None, Vec::new());
+    }
+    let had_failed = |run: &&SuiteRun| {
+        let was_unbuilt = case.baseline.has_unbuilt_tests() && view.aside.is_empty();
+        let suite = case.baseline.suites.get(&run.suite);
+        run.exit_code_only && suite.is_some_and(|it| was_unbuilt || !it.known_faults.is_empty())
+    };
+    let (mut fixed, mut proofs) = (comparison.fixed(), Vec::new());
+    proofs.extend(passed().filter(had_failed).map(|run| run.command.clone()));
+    for exception in exceptions {
+        match exception {
+            Exception::BehaviourChanged { tests, is_replaced: true, .. } => {
+                let is_changed = |id: &TestId| tests.contains(&id.to_string());
+                let changed = comparison.entries.iter().filter(|it| is_changed(it.old_id()));
+                fixed.extend(changed.map(|entry| entry.result));
+            }
+            // A test that was bent or removed may be why the rest pass.
+            _ => (fixed, proofs) = (Vec::new(), Vec::new()),
+        }
+    }
+    let evidence = match (fixed.is_empty() && proofs.is_empty(), added.is_empty()) {
+        (false, _) => Some(Evidence::Proven),
+        (true, false) => Some(Evidence::Tested),
+        (true, true) => None,
+    };
+    (evidence, witnesses(&[&fixed, added].concat(), proofs))
+}
+
+/// One witness for all the generated cases of a test, then one for each of `others`.
+pub fn witnesses(
+    tests: &[&TestResult],
+    others: impl IntoIterator<Item = impl ToString>,
+) -> Vec<Witness> {
+    let mut witnesses: Vec<_> = (tests.iter())
+        .map(|test| {
+            let family = TestId { name: family_of(&test.id.name).to_owned(), ..test.id.clone() };
+            Witness { test: family.to_string(), requirements: test.tag.requirements.clone() }
+        })
+        .chain(
+            others.into_iter().map(|it| Witness { test: it.to_string(), requirements: Vec::new() }),
+        )
+        .collect();
+    witnesses.dedup();
+    witnesses.truncate(MAX_WITNESSES);
+    witnesses
+}
+
+pub fn remarks(
+    case: &Case,
+    facts: &Facts,
+    view: &View,
+    comparison: &Comparison,
+    hollow: &[&TestResult],
+) -> Vec<String> {
+    let names =
+        |tests: &[&TestResult]| tests.iter().map(|test| test.id.to_string()).collect::<Vec<_>>();
+    let mut red = names(&comparison.failing(|standing| standing == Some(Standing::Red)));
+    let aside = view.aside.iter().filter(|file| case.baseline.frozen.contains(file));
+    red.extend(aside.map(|file| file.display().to_string()));
+    let mut known = names(&comparison.failing(|standing| standing == Some(Standing::Known)));
+    let is_allowed = |run: &&SuiteRun| run.faults.iter().any(|it| case.baseline.allows(run, it));
+    known.extend(view.runs.iter().filter(is_allowed).map(|run| format!("`{}`", run.command)));
+    let is_blind =
+        case.demands.phase != Phase::Red && view.runs.iter().any(|run| run.exit_code_only);
+    let unseen = case.edits.added().filter(|_| is_blind).map(ToString::to_string);
+    let lists = [
+        (
+            "Flaky, passing only when run again",
+            facts.flaky.iter().map(ToString::to_string).collect(),
+        ),
+        ("Frozen tests that still fail, as they may", red),
+        ("Failing as before the run", known),
+        ("Not evidence, since they assert nothing", names(hollow)),
+        ("Not evidence, since an exit code does not show that they ran", unseen.collect()),
+    ];
+    let lists = lists.into_iter().filter(|(_, tests)| !tests.is_empty());
+    lists.map(|(what, tests)| format!("{what}: {}.", listed(tests, 10))).collect()
+}
