@@ -178,7 +178,7 @@ impl Workspace {
 
     async fn list(&self, is_wanted: fn(&Node) -> bool) -> Result<Vec<PathBuf>> {
         self.with(move |project| {
-            let tree = project.scan(None)?;
+            let tree = project.names()?;
             let wanted = tree.walk().filter(|(_, node)| is_wanted(node));
             Ok(wanted.map(|(path, _)| portable(&path)).collect())
         })

@@ -11,7 +11,7 @@ use super::git::Repository;
 use super::ignores::{IGNORE_FILE, IgnoreFile, OuterFiles};
 use super::names::inside;
 use super::pack::Pack;
-use super::scan::Scan;
+use super::scan::{Detail, Scan};
 use super::tree::{Blob, Id, Node, Tree};
 use crate::adapters::files;
 use crate::adapters::layout::Layout;
@@ -42,6 +42,8 @@ pub struct Project {
     pack: Option<Pack>,
     /// The last scan, whose stamps spare the next one its reading.
     cached: Option<Arc<Tree>>,
+    /// Whether `cached` leaves out just what the ignore rules of its time did.
+    follows_own_rules: bool,
     /// The last snapshot, all of which is known to be stored.
     stored: Option<Arc<Tree>>,
     remembered: Vec<(Source, Arc<Tree>)>,
@@ -63,6 +65,7 @@ impl Project {
             repository,
             pack: None,
             cached: None,
+            follows_own_rules: false,
             stored: None,
             remembered: Vec::new(),
             ignore_files: HashMap::new(),
@@ -104,7 +107,15 @@ impl Project {
         if matches!(source, Source::Tree(_)) {
             self.heal()?;
         }
-        Ok(before.changes_to(&*self.scan(Some(source))?))
+        let changes = before.changes_to(&*self.scan(Some(source))?);
+        self.follows_own_rules = self.stored.as_ref().is_some_and(|last| last.id() == before.id())
+            && !changes.iter().any(|change| change.path.ends_with(IGNORE_FILE));
+        Ok(changes)
+    }
+
+    /// As a scan, but only the names in it are current, which spares looking at each file.
+    pub fn names(&mut self) -> Result<Arc<Tree>> {
+        self.scan_for(None, if self.follows_own_rules { Detail::Names } else { Detail::Contents })
     }
 
     pub fn verify(&mut self, source: Source) -> Result<()> {
@@ -147,10 +158,17 @@ impl Project {
 
     /// The working tree as it is now, as seen from a snapshot or else by today's rules.
     pub fn scan(&mut self, reference: Option<Source>) -> Result<Arc<Tree>> {
+        self.scan_for(reference, Detail::Contents)
+    }
+
+    fn scan_for(&mut self, reference: Option<Source>, mut detail: Detail) -> Result<Arc<Tree>> {
         let has_own_rules = matches!(reference, Some(Source::Tree(_)));
         let reference = reference.map(|source| self.tree(source)).transpose()?;
         if let (Some(repository), None) = (&mut self.repository, &reference) {
             repository.refresh()?;
+            if repository.listing().number != self.listing_number {
+                detail = Detail::Contents;
+            }
         }
         if self.ignore_files.len() > MAX_IGNORE_FILES {
             self.ignore_files.clear();
@@ -167,15 +185,20 @@ impl Project {
             ignore_files: &mut self.ignore_files,
             began: SystemTime::now(),
         };
-        let tree =
-            scan.run(self.outer_files.insert(outer), self.cached.as_ref(), reference.as_ref())?;
+        let tree = scan.run(
+            self.outer_files.insert(outer),
+            self.cached.as_ref(),
+            reference.as_ref(),
+            detail,
+        )?;
+        self.follows_own_rules = reference.is_none();
         Ok(self.cached.insert(tree).clone())
     }
 
     pub fn tree(&mut self, source: Source) -> Result<Arc<Tree>> {
         let tree = match (self.remembered.iter().find(|(known, _)| *known == source), source) {
             (Some((_, tree)), _) => tree.clone(),
-            (None, Source::Empty) => Tree::new(Vec::new()),
+            (None, Source::Empty) => Tree::new(Vec::new(), None),
             (None, Source::Commit(id)) => self.require_git()?.tree_of(id)?,
             (None, Source::Tree(id)) => {
                 let pack = self.pack()?;

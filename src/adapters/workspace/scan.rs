@@ -14,7 +14,7 @@ use super::ignores::{self, IGNORE_FILE, IgnoreFile, OuterFiles, PathSet, Rules};
 use super::pack::Pack;
 use super::tree::{Blob, Entry, Id, MAX_DEPTH, Node, Tree};
 use crate::adapters::files::{self, Stamp};
-use crate::domain::error::Result;
+use crate::domain::error::{Error, Result};
 
 /// A larger file is known by its size and modification time.
 const MAX_HASHED_BYTES: u64 = 64 << 20;
@@ -34,10 +34,19 @@ pub struct Scan<'a> {
     pub began: SystemTime,
 }
 
+/// How much of a scan's result must be current.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Contents,
+    /// Folders whose names and rules are as in the last scan are taken from it.
+    Names,
+}
+
 /// A folder, and what is known of it.
 struct Place<'a> {
     path: &'a Path,
     depth: usize,
+    detail: Detail,
     /// From the last scan.
     cached: Option<&'a Arc<Tree>>,
     reference: Option<&'a Arc<Tree>>,
@@ -51,32 +60,89 @@ impl Scan<'_> {
         outer: &OuterFiles,
         cached: Option<&Arc<Tree>>,
         reference: Option<&Arc<Tree>>,
+        detail: Detail,
     ) -> Result<Arc<Tree>> {
-        let rules = Rules::new(outer);
+        let (path, rules) = (Path::new(""), Rules::new(outer));
         let reference_rules = reference.and(self.pack).map(|_| rules.clone());
-        let listing = files::retrying("read", self.root, || list(self.root))?;
-        let root =
-            Place { path: Path::new(""), depth: 0, cached, reference, rules, reference_rules };
-        self.folder(root, listing)
+        let root = Place { path, depth: 0, detail, cached, reference, rules, reference_rules };
+        let tree = self.folder(root)?;
+        tree.ok_or_else(|| {
+            let cause = fs::read_dir(self.root).err().unwrap_or(io::ErrorKind::NotFound.into());
+            Error::io("read", self.root, &cause)
+        })
     }
 
-    fn folder(&mut self, mut place: Place, listing: Listing) -> Result<Arc<Tree>> {
-        self.add_rules(&mut place, &listing)?;
-        let mut entries: Vec<Entry> = Vec::with_capacity(listing.len());
+    /// `None` if it cannot be read.
+    fn folder(&mut self, mut place: Place) -> Result<Option<Arc<Tree>>> {
+        let folder = self.root.join(place.path);
+        let stamp = fs::metadata(&folder).ok().and_then(|found| Stamp::settled(&found, self.began));
+        let cached = place.cached;
+        let entries = match cached {
+            Some(cached) if self.has_same_names(&mut place, cached, stamp) => {
+                self.cached_entries(&place, cached)?
+            }
+            _ => match files::retrying("read", &folder, || if_readable(list(&folder)))? {
+                Some(listing) => self.listed_entries(&mut place, listing)?,
+                None => return Ok(None),
+            },
+        };
+        let is_same = |(a, b): (&Entry, &Entry)| a.0 == b.0 && a.1.is_identical(&b.1);
+        let unchanged = place.cached.filter(|cached| {
+            (cached.stamp, cached.entries().len()) == (stamp, entries.len())
+                && cached.entries().iter().zip(&entries).all(is_same)
+        });
+        Ok(Some(unchanged.cloned().unwrap_or_else(|| Tree::new(entries, stamp))))
+    }
+
+    /// Whether the folder need not be listed. If so, its rules are added to `place`.
+    fn has_same_names(&self, place: &mut Place, cached: &Tree, stamp: Option<Stamp>) -> bool {
+        if place.detail != Detail::Names || stamp.is_none() || stamp != cached.stamp {
+            return false;
+        }
+        let Some(Node::File(blob)) = cached.get(IGNORE_FILE.as_ref()) else { return true };
+        let found = fs::symlink_metadata(self.root.join(place.path).join(IGNORE_FILE));
+        let is_same = found.is_ok_and(|found| blob.stamp == Some(Stamp::of(&found)));
+        let file = self.ignore_files.get(&blob.id).filter(|_| is_same);
+        place.rules.add(place.path, file.cloned());
+        file.is_some()
+    }
+
+    fn cached_entries(&mut self, place: &Place, cached: &Tree) -> Result<Vec<Entry>> {
+        let mut entries = cached.entries().to_vec();
+        for (name, node) in entries.iter_mut().filter(|entry| entry.1.as_folder().is_some()) {
+            *node = self.descend(place, &place.path.join(&**name), name)?;
+        }
+        Ok(entries)
+    }
+
+    fn listed_entries(&mut self, place: &mut Place, listing: Listing) -> Result<Vec<Entry>> {
+        self.add_rules(place, &listing)?;
+        let mut entries = Vec::with_capacity(listing.len());
         let mut path = place.path.to_owned();
         for (name, found) in listing {
             path.push(&*name);
-            if let Some(node) = self.node(&place, &path, &name, &found)? {
+            if let Some(node) = self.node(place, &path, &name, &found)? {
                 entries.push((name, node));
             }
             path.pop();
         }
-        let is_same = |(a, b): (&Entry, &Entry)| a.0 == b.0 && a.1.is_identical(&b.1);
-        let unchanged = place.cached.filter(|cached| {
-            cached.entries().len() == entries.len()
-                && cached.entries().iter().zip(&entries).all(is_same)
-        });
-        Ok(unchanged.cloned().unwrap_or_else(|| Tree::new(entries)))
+        Ok(entries)
+    }
+
+    fn descend(&mut self, place: &Place, path: &Path, name: &OsStr) -> Result<Node> {
+        if place.depth >= MAX_DEPTH {
+            return Ok(Node::Ignored);
+        }
+        let below = Place {
+            path,
+            depth: place.depth + 1,
+            detail: place.detail,
+            cached: place.cached.and_then(|tree| tree.get(name)?.as_folder()),
+            reference: place.reference.and_then(|tree| tree.get(name)?.as_folder()),
+            rules: place.rules.within(path, name),
+            reference_rules: place.reference_rules.as_ref().map(|rules| rules.within(path, name)),
+        };
+        Ok(self.folder(below)?.map_or(Node::Ignored, Node::Folder))
     }
 
     fn node(
@@ -103,24 +169,10 @@ impl Scan<'_> {
         if left_out.is_some() {
             return Ok(left_out);
         }
-        let cached = place.cached.and_then(|tree| tree.get(name));
-        if !kind.is_dir() {
-            return Ok(self.blob(found, cached)?.map(Node::File));
+        if kind.is_dir() {
+            return self.descend(place, path, name).map(Some);
         }
-        let folder = found.path();
-        let listing = files::retrying("read", &folder, || if_readable(list(&folder)))?;
-        let Some(listing) = listing.filter(|_| place.depth < MAX_DEPTH) else {
-            return Ok(Some(Node::Ignored));
-        };
-        let below = Place {
-            path,
-            depth: place.depth + 1,
-            cached: cached.and_then(Node::as_folder),
-            reference: reference.and_then(Node::as_folder),
-            rules: place.rules.within(path, name),
-            reference_rules: place.reference_rules.as_ref().map(|rules| rules.within(path, name)),
-        };
-        self.folder(below, listing).map(|tree| Some(Node::Folder(tree)))
+        Ok(self.blob(found, place.cached.and_then(|tree| tree.get(name)))?.map(Node::File))
     }
 
     fn left_out(&self, place: &Place, path: &Path, name: &OsStr, is_folder: bool) -> Option<Node> {
@@ -143,11 +195,16 @@ impl Scan<'_> {
 
     fn add_rules(&mut self, place: &mut Place, listing: &Listing) -> Result<()> {
         let name = OsStr::new(IGNORE_FILE);
+        let (cached, mut id) = (place.cached.and_then(|tree| tree.get(name)), None);
         if let Some((_, found)) = listing.iter().find(|(listed, _)| **listed == *name)
-            && let Some(blob) = self.blob(found, place.cached.and_then(|tree| tree.get(name)))?
+            && let Some(blob) = self.blob(found, cached)?
         {
             let file = self.ignore_file(&blob, || files::read(&found.path()).ok().flatten());
             place.rules.add(place.path, file);
+            id = Some(blob.id);
+        }
+        if id != cached.and_then(Node::as_blob).map(|blob| blob.id) {
+            place.detail = Detail::Contents;
         }
         if let (Some(rules), Some(pack)) = (&mut place.reference_rules, self.pack)
             && let Some(Node::File(blob)) = place.reference.and_then(|tree| tree.get(name))

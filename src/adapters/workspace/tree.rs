@@ -133,12 +133,14 @@ pub struct Tree {
     id: Id,
     /// Sorted by name.
     entries: Box<[Entry]>,
+    /// Metadata under which the folder on disk is known to have these names.
+    pub stamp: Option<Stamp>,
 }
 
 impl Tree {
-    pub fn new(mut entries: Vec<Entry>) -> Arc<Self> {
+    pub fn new(mut entries: Vec<Entry>, stamp: Option<Stamp>) -> Arc<Self> {
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        Arc::new(Self { id: Id::of(&encode(&entries)), entries: entries.into() })
+        Arc::new(Self { id: Id::of(&encode(&entries)), entries: entries.into(), stamp })
     }
 
     /// Builds the folders that these paths imply.
@@ -156,7 +158,7 @@ impl Tree {
         for (name, below) in folders {
             entries.push((name.into(), Node::Folder(Self::from_paths(below))));
         }
-        Self::new(entries)
+        Self::new(entries, None)
     }
 
     /// Reads back what [`Self::encoded`] gave for this folder and all below it.
@@ -178,7 +180,7 @@ impl Tree {
             entries.push((OsStr::from_bytes(name).into(), node));
             rest = after.get(1..)?;
         }
-        Some(Arc::new(Self { id, entries: entries.into() }))
+        Some(Arc::new(Self { id, entries: entries.into(), stamp: None }))
     }
 
     pub fn encoded(&self) -> Vec<u8> {

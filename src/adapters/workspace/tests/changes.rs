@@ -134,3 +134,25 @@ async fn diffs_have_the_text_from_before_the_task_and_none_for_binary_or_huge_fi
     assert_eq!(diffs[0].before.as_deref(), Some("dirty\n"));
     assert!(project.sh("wc -c < .kiro/state/snapshots-v1.pack").trim().len() < 4);
 }
+
+#[tokio::test]
+async fn the_list_of_files_follows_new_names_and_new_rules() {
+    let project = Fixture::committed("mkdir -p a/b; echo > .gitignore");
+    project.sh("echo > a/b/x");
+    let settled = || {
+        let metadata = fs::metadata(project.root.join("a/b")).unwrap();
+        crate::adapters::files::Stamp::settled(&metadata, std::time::SystemTime::now())
+    };
+    // Only a folder that has settled can be taken from the last scan.
+    while settled().is_none() {
+        std::thread::yield_now();
+    }
+    let (workspace, before) = project.start().await;
+    let steps = [("true", 2), ("echo x > .gitignore", 1), ("echo > a/b/y", 2), ("rm -r a", 1)];
+    for (edit, count) in steps {
+        project.sh(edit);
+        assert_eq!(workspace.files().await.unwrap().len(), count, "{edit}");
+        workspace.changes(&before).await.unwrap();
+        assert_eq!(workspace.files().await.unwrap().len(), count, "{edit}");
+    }
+}
