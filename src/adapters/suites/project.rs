@@ -17,6 +17,7 @@ use super::{copy, detect};
 use crate::adapters::layout::Layout;
 use crate::adapters::process::Launcher;
 use crate::adapters::sandbox::Sandbox;
+use crate::domain::change::is_manifest;
 use crate::domain::error::{Error, Result};
 use crate::domain::settings::{Settings, SuiteSettings};
 use crate::domain::suite::{FaultKind, Runner, SuiteFault, SuiteOutcome, SuiteRun};
@@ -66,10 +67,13 @@ impl ProjectSuites {
             Err(Halt::Fault(kind, message)) => (Report::of_fault(kind, &message), None),
             Err(Halt::Error(error)) => return Err(error),
         };
-        if report.cases.is_empty() && is_yet_to_be_written(context, suite) {
-            report
-                .faults
-                .retain(|fault| fault.kind == FaultKind::Prepare && !suite.prepare.is_empty());
+        let is_early_complaint = |fault: &SuiteFault| match fault.kind {
+            FaultKind::Timeout => false,
+            FaultKind::Prepare => suite.prepare.is_empty(),
+            _ => fault.file.as_deref().is_none_or(is_manifest),
+        };
+        if report.cases.is_empty() && report.faults.iter().any(is_early_complaint) && is_yet_to_be_written(context, suite).await? {
+            report.faults.retain(|fault| !is_early_complaint(fault));
         }
         let results = Results::new(context, suite, selection);
         let mut run = blocking(move || results.of(report)).await?;
@@ -160,10 +164,13 @@ impl TestRunner for ProjectSuites {
 }
 
 /// Whether the suite has nothing to run yet, so that a runner's complaint about that is no fault.
-fn is_yet_to_be_written(context: &Context, suite: &Suite) -> bool {
+async fn is_yet_to_be_written(context: &Context<'_>, suite: &Suite) -> Result<bool> {
+    let Some(language) = suite.driver().language() else { return Ok(false) };
     // Tests elsewhere make a missing folder look like a slip in the configuration.
-    let dir = if context.project.join(&suite.dir).is_dir() { &suite.dir } else { Path::new("") };
-    suite.driver().language().is_some_and(|language| !context.survey.has_work(language, dir))
+    let dir = Some(context.project.join(&suite.dir)).filter(|dir| dir.is_dir());
+    let dir = dir.unwrap_or_else(|| context.project.into());
+    // A configured suite may lie in a folder that the project's survey passes over.
+    blocking(move || !Survey::of(&dir).has_work(language, Path::new(""))).await
 }
 
 /// What `suite` is to run; `None` leaves it out.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{Case, Excerpt, Report, failure};
+use super::{Case, ENDED_DURING_TEST, Excerpt, Report, failure};
 use crate::domain::suite::{FaultKind, TestStatus};
 
 #[derive(Default, Deserialize)]
@@ -92,11 +92,15 @@ impl Package {
         let mut output = self.output.text();
         let ending = self.ending.unwrap_or_default();
         let was_interrupted = !self.running.is_empty();
+        // When a test exits the process, the event that should end the package is given to it.
+        if let Some(last) = report.cases.last_mut().filter(|_| ending.action.is_empty() && !was_interrupted) {
+            last.status = failure(ENDED_DURING_TEST, "");
+        }
         for (test, said) in self.running {
             output.push_str(&said.text());
             let status = match ending.action.as_str() {
                 "fail" => failed_with(&said.text()),
-                _ => failure("the process ended during this test", &said.text()),
+                _ => failure(ENDED_DURING_TEST, &said.text()),
             };
             report.cases.push(Case::new(None, test, status));
         }
@@ -175,7 +179,7 @@ mod tests {
         let run = ("run", "TestA", "");
         let timeout = ("output", "TestA", "panic: test timed out after 1s\n");
         let cases: [(&[_], &[&str]); 4] = [
-            (&[run, ("pass", "TestA", "")], &["pass - TestA", "Incomplete -"]),
+            (&[run, ("pass", "TestA", "")], &["fail - TestA", "Incomplete -"]),
             (&[run, ("pass", "", "")], &["fail - TestA", "Incomplete -"]),
             (&[run, ("fail", "", "")], &["fail - TestA", "Runtime -"]),
             (&[run, timeout, ("fail", "", "")], &["fail - TestA", "Timeout -"]),

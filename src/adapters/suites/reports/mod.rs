@@ -25,6 +25,8 @@ const MAX_FAULT_BYTES: usize = 8_000;
 /// Joins the names of a test's groups and its own.
 pub const NAME_SEPARATOR: &str = " > ";
 
+pub const ENDED_DURING_TEST: &str = "the process ended during this test";
+
 /// One test as its runner names it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Case {

@@ -78,7 +78,8 @@ pub async fn run(job: &mut Job<'_>, command: &[String]) -> Result<Report, Halt> 
     if build.succeeded == Some(false) && !chooses_targets {
         report = what_compiles(job, &whole).await?.unwrap_or(report);
     }
-    Ok(Report { counts_proptest, ..report })
+    proptest::add_saved_seeds(&mut report);
+Ok(Report { counts_proptest, ..report })
 }
 
 pub fn set_up(job: &mut Job) {

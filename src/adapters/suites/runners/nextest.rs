@@ -1,7 +1,7 @@
 //! `cargo nextest`, with the ignored tests and doc-tests that its report leaves out.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use serde::Deserialize;
@@ -12,9 +12,10 @@ use crate::adapters::suites::arguments::{
     remove_options, remove_switches, split_at_dashes, text, words,
 };
 use crate::adapters::suites::job::{Halt, Job, open_report};
+use crate::adapters::suites::read_text;
 use crate::adapters::suites::reports::junit::{self, Testcase};
 use crate::adapters::suites::reports::libtest::{Said, Target};
-use crate::adapters::suites::reports::{Case, Report, failure};
+use crate::adapters::suites::reports::{Case, ENDED_DURING_TEST, Report, failure};
 use crate::domain::suite::{FaultKind, TestStatus};
 use crate::domain::test_source::Language;
 
@@ -100,13 +101,8 @@ impl Driver for Nextest {
             &["--fail-fast", "--no-fail-fast", "--no-capture", "--nocapture"],
         );
         remove_options(&mut command, &["--retries", "--no-tests", "--max-fail"]);
-        let base = remove_options(&mut command, &["--profile", "-P"]);
         let path = job.scratch("junit.xml");
-        let config = job.write("nextest.toml", &profile(base.as_deref(), &text(&path)))?;
-        command.extend([
-            "--profile=specorch".into(),
-            format!("--tool-config-file=specorch:{}", text(&config)),
-        ]);
+        use_own_profile(job, &mut command, &path)?;
 
         let plain = plain_cargo(&command);
         let listing: Option<Listing> =
@@ -129,19 +125,29 @@ impl Driver for Nextest {
         if targets.into_iter().any(|target| target.doctest) {
             report.absorb(cargo::run(job, &[plain, words(&["--doc"])].concat()).await?);
         }
-        Ok(Report { counts_proptest, ..report })
+        proptest::add_saved_seeds(&mut report);
+Ok(Report { counts_proptest, ..report })
     }
 }
 
-/// A profile of our own, so that the project's configuration need not change.
-fn profile(base: Option<&str>, junit: &str) -> String {
+/// Adds a profile that writes `junit` to a copy of the project's configuration.
+fn use_own_profile(job: &Job, command: &mut Vec<String>, junit: &Path) -> Result<(), Halt> {
     let quoted = |text: &str| serde_json::Value::from(text).to_string();
-    let inherits = base.map(|base| format!("inherits = {}", quoted(base))).unwrap_or_default();
-    let junit = format!(
-        "path = {}\nstore-success-output = true\nstore-failure-output = true",
-        quoted(junit)
-    );
-    format!("[profile.specorch]\n{inherits}\n[profile.specorch.junit]\n{junit}\n")
+    let named = remove_options(command, &["--config-file"]).map(|file| job.dir.join(file));
+    let mut usual = job.folders().map(|dir| dir.join(".config/nextest.toml"));
+    let own = named.or_else(|| usual.find(|file| file.exists()));
+    let base = remove_options(command, &["--profile", "-P"]);
+    let lines = [
+        own.map(|file| read_text(&file)).unwrap_or_default(),
+        "[profile.specorch]".into(),
+        base.map(|base| format!("inherits = {}", quoted(&base))).unwrap_or_default(),
+        format!("junit.path = {}", quoted(&text(junit))),
+        "junit.store-success-output = true".into(),
+        "junit.store-failure-output = true".into(),
+    ];
+    let config = job.write("nextest.toml", &lines.join("\n"))?;
+    command.extend(["--profile=specorch".into(), format!("--config-file={}", text(&config))]);
+    Ok(())
 }
 
 fn listing_of(command: &[String]) -> Vec<String> {
@@ -195,7 +201,7 @@ fn result(case: &Testcase) -> Case {
     let status = match case.status() {
         TestStatus::Failed(_) if case.output.contains(" panicked at ") => said.failure(),
         TestStatus::Passed if ended_early => {
-            failure("the process exited before the test ended", &case.output)
+            failure(ENDED_DURING_TEST, &case.output)
         }
         status => status,
     };

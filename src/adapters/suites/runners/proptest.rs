@@ -1,9 +1,13 @@
 //! Has proptest print each case that it passes, so that they can be counted.
 
+use std::path::Path;
+
 use ignore::WalkBuilder;
 
 use crate::adapters::suites::job::Job;
 use crate::adapters::suites::read_text;
+use crate::adapters::suites::reports::Report;
+use crate::domain::suite::TestStatus;
 
 const DEFAULT_CASES: u64 = 256;
 
@@ -42,4 +46,29 @@ fn sets_a_count(job: &Job) -> bool {
                     .any(|it| source.contains(it))
         },
     )
+}
+
+/// proptest prints a seed only once. Later failures replay it from the file in which it is saved.
+pub fn add_saved_seeds(report: &mut Report) {
+    for case in &mut report.cases {
+        if let (TestStatus::Failed(failure), Some(file)) = (&mut case.status, &case.file)
+            && let (None, Some(input)) = (&failure.seed, &failure.counterexample)
+        {
+            failure.seed = saved_seed(file, input);
+        }
+    }
+}
+
+/// From a line such as `cc 1f... # shrinks to n = 10`, beside the source or its `src` folder.
+fn saved_seed(source: &Path, input: &str) -> Option<String> {
+    let parallel = source.ancestors().skip(1).filter_map(|dir| {
+        let inside = source.strip_prefix(dir).ok()?.with_extension("txt");
+        Some(dir.with_file_name("proptest-regressions").join(inside))
+    });
+    let mut files = [source.with_extension("proptest-regressions")].into_iter().chain(parallel);
+    let saved = read_text(&files.find(|file| file.is_file())?);
+    // The failure shows the input spread over lines, and the file does not.
+    let bare = |text: &str| text.replace([' ', ','], "");
+    let mut seeds = saved.lines().filter_map(|line| line.split_once(" # shrinks to "));
+    seeds.rfind(|(_, shrunk)| bare(shrunk) == bare(input)).map(|(seed, _)| seed.to_owned())
 }

@@ -168,6 +168,10 @@ async fn a_configured_suite_may_be_yet_to_come() {
     assert_eq!(project.run().await.outcome(), SuiteOutcome::NoTests);
     project.write(&[("kore/src/lib.rs", "")]);
     assert!(faults(&project.run().await).contains("`core` does not exist"));
+
+    let mut project = Project::new(&[("examples/shop/test_a.py", "")]);
+    project.configure(Runner::Pytest, &["no-such-runner"]).dir = "examples".into();
+    assert_results(&project.run().await, &["MissingRunner"]);
 }
 
 #[tokio::test]

@@ -57,7 +57,7 @@ impl Project {
             "runners/go/bin",
             "runners/cargo/bin",
             "runners/venv/bin",
-            "bubblewrap/bin",
+            "sandbox/bin",
         ];
         let tools = tool("");
         folders.iter().for_each(|folder| project.put_on_path(&tools.join(folder)));
@@ -212,4 +212,28 @@ pub fn runs(run: &SuiteRun, name: &str) -> Option<PropertyRuns> {
 /// The messages of all faults.
 pub fn faults(run: &SuiteRun) -> String {
     run.faults.iter().map(|fault| fault.message.as_str()).collect()
+}
+
+/// A real project with one JavaScript runner installed. With `fast_check`, that package is too.
+pub fn javascript_project(runner: Runner, fast_check: Option<&str>, files: Files) -> Project {
+    let script = if runner == Runner::Node { "node --test" } else { runner.name() };
+    let mut project = Project::real(files);
+    project.write(&[("package.json", &format!(r#"{{"scripts": {{"test": "{script}"}}}}"#))]);
+    let installed = tool("runners/js/node_modules");
+    // The sandbox shows what lies on the path, and the links below lead there.
+    project.put_on_path(&installed.join(".bin"));
+    for name in [".bin", "vitest", "jest"] {
+        project.link(&format!("node_modules/{name}"), installed.join(name));
+    }
+    if let Some(package) = fast_check {
+        project.link("node_modules/fast-check", installed.join(package));
+    }
+    project
+}
+
+/// A real project whose virtual environment has pytest and Hypothesis.
+pub fn python_project(files: Files) -> Project {
+    let project = Project::real(files);
+    project.link(".venv", tool("runners/venv"));
+    project
 }

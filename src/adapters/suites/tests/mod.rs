@@ -3,5 +3,9 @@
 mod command;
 mod detection;
 mod fixture;
+mod go;
+mod javascript;
 mod preparation;
+mod properties;
+mod python;
 mod rust;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use crate::adapters::suites::reports::{Case, Excerpt, failure};
+use crate::adapters::suites::reports::{Case, ENDED_DURING_TEST, Excerpt, failure};
 use crate::domain::suite::{PropertyRuns, TestStatus};
 
 const CASE_PASSED: &str = "proptest: Test case passed";
@@ -136,7 +136,7 @@ impl Block {
             let status = match mark {
                 Mark::Ok => TestStatus::Passed,
                 Mark::Unseen if rest_passed => TestStatus::Passed,
-                Mark::Unseen => failure("the process ended during this test", ""),
+                Mark::Unseen => failure(ENDED_DURING_TEST, ""),
                 Mark::Failed => said.failure(),
                 Mark::Ignored => TestStatus::Skipped,
             };
