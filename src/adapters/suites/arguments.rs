@@ -59,11 +59,20 @@ pub fn has_operands(arguments: &[String]) -> bool {
     arguments.iter().zip(follows_flag).any(|(word, follows)| !word.starts_with('-') && !follows)
 }
 
-/// Makes sure that further words reach the script that npm runs, and not npm.
-pub fn pass_through_npm(command: &mut Vec<String>) {
-    if position_of(command, "npm") == Some(0) && !command.iter().any(|word| word == "--") {
-        command.push("--".into());
+/// Splits a command into the words that start `runner`, and the runner's own arguments.
+pub fn split_at_runner(command: &[String], runner: &str) -> (Vec<String>, Vec<String>) {
+    let dashes = command.iter().position(|word| word == "--");
+    let is_script = position_of(command, runner).is_none() && dashes.is_none();
+    let mut start = command.to_vec();
+    // npm keeps for itself any flag that comes before `--`.
+    if is_script && position_of(command, "npm") == Some(0) {
+        start.push("--".into());
+        return (start, Vec::new());
     }
+    let script = || command.iter().rposition(|word| !word.starts_with('-'));
+    let last = position_of(command, runner).or(dashes).or_else(script);
+    let arguments = start.split_off(last.map_or(0, |at| at + 1));
+    (start, arguments)
 }
 
 /// Splits `cargo test A -- B` into `cargo test A` and `B`.
@@ -83,6 +92,19 @@ mod tests {
         remove_switches(&mut command, &["--watch"]);
         assert_eq!(remove_options(&mut command, &["--bail", "--out"]).as_deref(), Some("b"));
         assert_eq!(command, ["x", "-i", "src"]);
+    }
+
+    #[test]
+    fn a_package_manager_s_flags_are_not_the_runner_s() {
+        for (command, start, arguments) in [
+            ("pnpm -w exec jest -i", "pnpm -w exec jest", "-i"),
+            ("npm test -w api", "npm test -w api --", ""),
+            ("npm test -- -i", "npm test --", "-i"),
+            ("react-scripts test --watchAll", "react-scripts test", "--watchAll"),
+        ] {
+            let found = split_at_runner(&shlex::split(command).unwrap(), "jest");
+            assert_eq!([shown(&found.0), shown(&found.1)], [start, arguments]);
+        }
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Take};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
@@ -227,7 +227,7 @@ impl<'a> Job<'a> {
         Ok(path)
     }
 
-    pub fn time_left(&self) -> std::time::Duration {
+    pub fn time_left(&self) -> Duration {
         self.suite.timeout.saturating_sub(self.started.elapsed())
     }
 
@@ -253,6 +253,16 @@ impl<'a> Job<'a> {
         let mut spec = ProcessSpec::new(command, &self.dir, self.time_left())
             .transcript(request.transcript.clone());
         spec.env.extend(self.environment.iter().cloned());
+        // A container has a path of its own, which does not lead to the project's programs.
+        if let Some(program) =
+            spec.argv.first_mut().filter(|it| !it.as_encoded_bytes().contains(&b'/'))
+        {
+            let mut installed =
+                self.folders().map(|dir| dir.join("node_modules/.bin").join(&program));
+            if let Some(path) = installed.find(|path| path.exists()) {
+                *program = path.into();
+            }
+        }
         let mut on_line = |stream, line: &str| {
             if stream == Stream::Stdout {
                 read(line);

@@ -72,7 +72,10 @@ impl ProjectSuites {
             FaultKind::Prepare => suite.prepare.is_empty(),
             _ => fault.file.as_deref().is_none_or(is_manifest),
         };
-        if report.cases.is_empty() && report.faults.iter().any(is_early_complaint) && is_yet_to_be_written(context, suite).await? {
+        if report.cases.is_empty()
+            && report.faults.iter().any(is_early_complaint)
+            && is_yet_to_be_written(context, suite).await?
+        {
             report.faults.retain(|fault| !is_early_complaint(fault));
         }
         let results = Results::new(context, suite, selection);

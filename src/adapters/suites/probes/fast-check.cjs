@@ -1,6 +1,6 @@
 // Counts the cases that each fast-check property passes, which no report shows.
 const { openSync, writeSync } = require('node:fs');
-const { executionAsyncResource } = require('node:async_hooks');
+const { createHook, executionAsyncResource } = require('node:async_hooks');
 
 const DEFAULT_RUNS = 100;
 const { SPECORCH_PROPERTY_RUNS: path, SPECORCH_MIN_PROPERTY_RUNS: wanted } = process.env;
@@ -8,12 +8,21 @@ const tallies = new WeakMap();
 const watched = new WeakSet();
 let out;
 
+// node:test has no word for the running test, but each is the async resource that its work stems from.
+const origins = new WeakMap();
+function nodeTest(resource = executionAsyncResource()) {
+  return resource?.constructor?.name === 'Test' ? resource : origins.get(resource);
+}
+if (process.env.NODE_TEST_CONTEXT) {
+  createHook({ init: (_id, _type, _trigger, resource) => origins.set(resource, nodeTest()) }).enable();
+}
+
 // The running test's file and full name, from Vitest, Jest or node:test.
 function currentTest() {
   const state = (globalThis[Symbol.for('expect-global')] ?? globalThis.expect)?.getState?.();
   if (state?.currentTestName) return { file: state.testPath, name: state.currentTestName };
   const titles = [];
-  for (let test = executionAsyncResource(); test?.parent; test = test.parent) titles.unshift(test.name);
+  for (let test = nodeTest(); test?.parent; test = test.parent) titles.unshift(test.name);
   return { file: process.argv[1], name: titles.join(' > ') };
 }
 

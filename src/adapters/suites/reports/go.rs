@@ -93,7 +93,9 @@ impl Package {
         let ending = self.ending.unwrap_or_default();
         let was_interrupted = !self.running.is_empty();
         // When a test exits the process, the event that should end the package is given to it.
-        if let Some(last) = report.cases.last_mut().filter(|_| ending.action.is_empty() && !was_interrupted) {
+        if let Some(last) =
+            report.cases.last_mut().filter(|_| ending.action.is_empty() && !was_interrupted)
+        {
             last.status = failure(ENDED_DURING_TEST, "");
         }
         for (test, said) in self.running {

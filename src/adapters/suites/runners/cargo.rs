@@ -79,7 +79,7 @@ pub async fn run(job: &mut Job<'_>, command: &[String]) -> Result<Report, Halt> 
         report = what_compiles(job, &whole).await?.unwrap_or(report);
     }
     proptest::add_saved_seeds(&mut report);
-Ok(Report { counts_proptest, ..report })
+    Ok(Report { counts_proptest, ..report })
 }
 
 pub fn set_up(job: &mut Job) {

@@ -26,7 +26,6 @@ impl Driver for Go {
     }
 
     async fn run(&self, job: &mut Job<'_>) -> Result<Report, Halt> {
-        keep_build_cache(job);
         let mut reader = GoReader::default();
         let ran = job.run_reading(&command(job), |line| reader.line(line)).await?;
         let packages = reader.finish();
@@ -51,14 +50,6 @@ impl Driver for Go {
         }
         Ok(ran.confirm(report))
     }
-}
-
-/// A cache that Go made inside the sandbox would be thrown away, and each run would start cold.
-fn keep_build_cache(job: &mut Job) {
-    let variable = |name| job.variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let caches = || variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
-    let cache = variable("GOCACHE").or_else(|| Some(caches()?.join("go-build")));
-    job.confinement.writable.extend(cache);
 }
 
 fn command(job: &Job) -> Vec<String> {

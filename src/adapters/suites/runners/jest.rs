@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::fast_check::{self, Probe};
 use super::{Driver, javascript};
 use crate::adapters::suites::arguments::{
-    has_operands, pass_through_npm, position_of, remove_options, remove_switches, text, words,
+    has_operands, position_of, remove_options, remove_switches, split_at_runner, text, words,
 };
 use crate::adapters::suites::job::{Halt, Job, Selection, open_report};
 use crate::adapters::suites::reports::{Report, jest};
@@ -48,16 +48,14 @@ impl Driver for Jest {
     }
 
     fn can_relate(&self, command: &[String]) -> bool {
-        position_of(command, "jest")
-            .and_then(|at| command.get(at + 1..))
-            .is_some_and(|rest| !has_operands(rest))
+        position_of(command, "jest").is_some() && !has_operands(&split_at_runner(command, "jest").1)
     }
 
     async fn run(&self, job: &mut Job<'_>) -> Result<Report, Halt> {
-        let mut command = job.suite.command.clone();
-        remove_switches(&mut command, &UNWANTED);
-        remove_options(&mut command, &["--outputFile", "--changedSince"]);
-        pass_through_npm(&mut command);
+        let (mut command, mut arguments) = split_at_runner(&job.suite.command, "jest");
+        remove_switches(&mut arguments, &UNWANTED);
+        remove_options(&mut arguments, &["--outputFile", "--changedSince"]);
+        command.extend(arguments);
         command.extend(words(&["--ci", "--watch=false", "--watchAll=false"]));
         if let Some(probe) = Probe::install(job)? {
             let files = setup_files(job, &command)
@@ -71,13 +69,13 @@ impl Driver for Jest {
             &format!("--outputFile={}", text(&path)),
             "--passWithNoTests",
         ]));
-        // A coverage threshold is meant for the whole suite.
         let narrowing = match job.selection {
             Selection::Files(_) if self.can_relate(&job.suite.command) => Some("--runTestsByPath"),
             Selection::Related(_) => Some("--findRelatedTests"),
             _ => None,
         };
         if let Some(flag) = narrowing {
+            // A coverage threshold is meant for the whole suite.
             remove_switches(&mut command, &["--coverage"]);
             command.extend(
                 words(&["--coverage=false", flag]).into_iter().chain(job.selection.paths()),

@@ -126,7 +126,7 @@ impl Driver for Nextest {
             report.absorb(cargo::run(job, &[plain, words(&["--doc"])].concat()).await?);
         }
         proptest::add_saved_seeds(&mut report);
-Ok(Report { counts_proptest, ..report })
+        Ok(Report { counts_proptest, ..report })
     }
 }
 
@@ -200,9 +200,7 @@ fn result(case: &Testcase) -> Case {
         case.output.contains("running 1 test") && !case.output.contains("test result: ");
     let status = match case.status() {
         TestStatus::Failed(_) if case.output.contains(" panicked at ") => said.failure(),
-        TestStatus::Passed if ended_early => {
-            failure(ENDED_DURING_TEST, &case.output)
-        }
+        TestStatus::Passed if ended_early => failure(ENDED_DURING_TEST, &case.output),
         status => status,
     };
     Case { runs: said.runs(), ..Case::new(None, &case.name, status) }

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use super::fast_check::{self, Probe};
 use super::{Driver, javascript};
 use crate::adapters::suites::arguments::{
-    has_operands, pass_through_npm, position_of, remove_options, remove_switches, text, words,
+    has_operands, position_of, remove_options, remove_switches, split_at_runner, text, words,
 };
 use crate::adapters::suites::job::{Halt, Job, Selection, open_report};
 use crate::adapters::suites::reports::{Case, Report, failure, jest, junit};
@@ -19,6 +19,14 @@ use crate::domain::text::{head_and_tail, plain};
 /// Flags that wait for a person, rewrite snapshots or hide tests.
 const UNWANTED: [&str; 8] =
     ["-w", "--watch", "--run", "--ui", "--open", "-u", "--update", "--allowOnly"];
+const REPLACED: [&str; 6] = [
+    "--reporter",
+    "--outputFile",
+    "--outputFile.json",
+    "--outputFile.junit",
+    "--bail",
+    "--changed",
+];
 
 pub struct Vitest;
 
@@ -29,7 +37,7 @@ impl Driver for Vitest {
     }
 
     fn can_relate(&self, command: &[String]) -> bool {
-        split(command).is_some_and(|(_, arguments)| !has_operands(arguments))
+        position_of(command, "vitest").is_some() && !has_operands(&split(command).1)
     }
 
     async fn run(&self, job: &mut Job<'_>) -> Result<Report, Halt> {
@@ -60,51 +68,35 @@ impl Driver for Vitest {
     }
 }
 
-/// The command up to `vitest`, and what follows its subcommand.
-fn split(command: &[String]) -> Option<(&[String], &[String])> {
-    let (program, rest) = command.split_at_checked(position_of(command, "vitest")? + 1)?;
-    match rest {
-        [first, arguments @ ..] if matches!(first.as_str(), "run" | "watch" | "dev") => {
-            Some((program, arguments))
-        }
-        _ => Some((program, rest)),
+/// The words that start Vitest, and what follows its subcommand.
+fn split(command: &[String]) -> (Vec<String>, Vec<String>) {
+    let (start, mut arguments) = split_at_runner(command, "vitest");
+    if arguments.first().is_some_and(|first| matches!(first.as_str(), "run" | "watch" | "dev")) {
+        arguments.remove(0);
     }
+    (start, arguments)
 }
 
 fn command(job: &Job) -> Vec<String> {
-    let subcommand = if matches!(job.selection, Selection::Related(_)) { "related" } else { "run" };
-    let mut command = match split(&job.suite.command) {
-        Some((program, arguments)) => [program, &words(&[subcommand]), arguments].concat(),
-        None => job.suite.command.clone(),
-    };
-    remove_switches(&mut command, &UNWANTED);
-    let replaced = [
-        "--reporter",
-        "--outputFile",
-        "--outputFile.json",
-        "--outputFile.junit",
-        "--bail",
-        "--changed",
-    ];
-    remove_options(&mut command, &replaced);
-    pass_through_npm(&mut command);
+    let (mut command, mut arguments) = split(&job.suite.command);
+    if position_of(&command, "vitest").is_some() {
+        command.push(
+            if matches!(job.selection, Selection::Related(_)) { "related" } else { "run" }.into(),
+        );
+    }
+    // Filters add up, so with some of the suite's own, ours could only widen it.
+    if !has_operands(&arguments) {
+        command.extend(job.selection.paths());
+    }
+    remove_switches(&mut arguments, &UNWANTED);
+    remove_options(&mut arguments, &REPLACED);
     if job.selection != Selection::All {
         // A coverage threshold is meant for the whole suite.
-        remove_switches(&mut command, &["--coverage", "--coverage.enabled"]);
-        command.push("--coverage.enabled=false".into());
-        // Filters add up, so with some of the suite's own, ours could only widen it.
-        if !split(&job.suite.command).is_some_and(|(_, arguments)| has_operands(arguments)) {
-            command.extend(job.selection.paths());
-        }
+        remove_switches(&mut arguments, &["--coverage", "--coverage.enabled"]);
+        arguments.push("--coverage.enabled=false".into());
     }
-    command.extend(words(&[
-        "--run",
-        "--allowOnly=false",
-        "--reporter=default",
-        "--reporter=json",
-        "--reporter=junit",
-    ]));
-    command
+    let reporters = ["--reporter=default", "--reporter=json", "--reporter=junit"];
+    [command, arguments, words(&["--run", "--allowOnly=false"]), words(&reporters)].concat()
 }
 
 fn add_details(report: &mut Report, xml: impl BufRead) -> Result<(), String> {

@@ -52,13 +52,8 @@ impl Project {
     pub fn real(files: Files) -> Self {
         let mut project = Self::new(files);
         project.settings.sandbox.mode = SandboxMode::Require;
-        let folders = [
-            "node/bin",
-            "runners/go/bin",
-            "runners/cargo/bin",
-            "runners/venv/bin",
-            "sandbox/bin",
-        ];
+        let folders =
+            ["node/bin", "runners/go/bin", "runners/cargo/bin", "runners/venv/bin", "sandbox/bin"];
         let tools = tool("");
         folders.iter().for_each(|folder| project.put_on_path(&tools.join(folder)));
         project

@@ -219,8 +219,11 @@ async fn npm_and_pnpm_install_without_running_scripts() {
 #[tokio::test]
 #[ignore = "second tier: needs Vitest, Jest and bubblewrap"]
 async fn a_filter_that_matches_nothing_is_no_pass() {
-    let commands: [&[&str]; 3] =
-        [&["vitest", "-t", "z"], &["jest", "-t", "z"], &["node", "--test", "--test-name-pattern=z"]];
+    let commands: [&[&str]; 3] = [
+        &["vitest", "-t", "z"],
+        &["jest", "-t", "z"],
+        &["node", "--test", "--test-name-pattern=z"],
+    ];
     for (runner, command) in RUNNERS.into_iter().zip(commands) {
         let mut project = project(runner, &[("a.test.js", "\ntest('a', () => {})")]);
         project.configure(runner, command);
@@ -237,7 +240,9 @@ async fn what_a_passing_test_leaves_running_still_counts() {
         assert_eq!(run.outcome(), SuiteOutcome::Failed, "{run:#?}");
     }
     let open = project(Jest, &[("a.test.js", "test('a', () => { setInterval(() => {}, 1000) })")]);
-    assert!(faults(&open.with_deadline(Jest, Duration::from_secs(3)).run().await).contains("timed out"));
+    assert!(
+        faults(&open.with_deadline(Jest, Duration::from_secs(3)).run().await).contains("timed out")
+    );
 }
 
 #[tokio::test]

@@ -8,6 +8,9 @@ use crate::domain::suite::{PropertyRuns, TestStatus};
 
 const CASE_PASSED: &str = "proptest: Test case passed";
 
+/// A test's child process may print lines that look like results.
+const MAX_STRAY_RESULTS: usize = 1_000;
+
 /// Whether proptest printed `line` only because we asked it to be verbose.
 pub fn is_proptest_trace(line: &str) -> bool {
     let traces =
@@ -126,7 +129,9 @@ impl Block {
             _ if result.starts_with("ignored") => Mark::Ignored,
             _ => Mark::Unseen,
         };
-        self.tests.entry(name.into()).or_default().0 = mark;
+        if self.tests.len() < self.expected.saturating_add(MAX_STRAY_RESULTS) {
+            self.tests.entry(name.into()).or_default().0 = mark;
+        }
     }
 
     pub fn cases(self) -> Vec<Case> {
