@@ -1,9 +1,60 @@
 //! Runs a spec's task list through a coding agent, and ticks a task only on test evidence.
+//!
+//! An [`Orchestrator`] is the same supervised tree of actors that the `specorch` command runs.
+//!
+//! ```no_run
+//! use spec_orchestrator::{Orchestrator, RunOptions};
+//!
+//! # async fn example() -> spec_orchestrator::Result<()> {
+//! let orchestrator = Orchestrator::builder("path/to/project").start().await?;
+//! let mut options = RunOptions::for_spec("login");
+//! options.unattended = true;
+//! orchestrator.run(options).await?;
+//!
+//! let status = orchestrator.wait().await?;
+//! println!("{}: {} of {} tasks", status.state, status.completed_count, status.total_count);
+//! orchestrator.shutdown().await
+//! # }
+//! ```
+//!
+//! A host can bring its own [`Agent`] and [`TestRunner`], and use [`supervision`] for its own
+//! actors.
 #![allow(dead_code, unused_imports)]
 
 mod actors;
 mod adapters;
+mod cli;
+mod control;
 mod domain;
 pub mod supervision;
 
-pub use adapters::process::{GUARDIAN_COMMAND, guardian_main};
+/// For implementing [`Agent`] and [`TestRunner`].
+pub use async_trait::async_trait;
+/// Tells an [`Agent`] or a [`TestRunner`] to end its work.
+pub use tokio_util::sync::CancellationToken;
+
+pub use crate::actors::events::Subscription;
+pub use crate::adapters::agents::{Activity, Agent, AgentCall};
+pub use crate::adapters::suites::{Scope, TestRequest, TestRunner};
+#[doc(hidden)]
+pub use crate::cli::main as specorch_main;
+pub use crate::control::{ActorInfo, ActorTree, Builder, Orchestrator};
+pub use crate::domain::agent::{AgentFault, AgentOutcome, AgentReply, Role, Usage};
+pub use crate::domain::decision::{Answer, Decision, Door, Severity, Trigger};
+pub use crate::domain::diagnostic::{Diagnostic, Level};
+pub use crate::domain::error::{Error, ErrorCode, Result};
+pub use crate::domain::event::{Event, EventType, Progress};
+pub use crate::domain::evidence::Evidence;
+pub use crate::domain::log::{LogEntry, LogQuery, LogType};
+pub use crate::domain::report::{Report, RequirementReport, TaskReport};
+pub use crate::domain::run::RunOptions;
+pub use crate::domain::settings::AgentKind;
+pub use crate::domain::spec::{
+    ChecklistItem, Criterion, Dialect, Property, Requirement, Spec, Task, TaskId, TaskKind,
+    TaskStatus,
+};
+pub use crate::domain::status::{RunState, Status};
+pub use crate::domain::suite::{
+    FaultKind, PropertyRuns, Runner, SuiteFault, SuiteOutcome, SuiteRun, TestFailure, TestId,
+    TestResult, TestStatus, TestTag,
+};

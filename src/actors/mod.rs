@@ -1,7 +1,16 @@
 //! The actors, their messages and the root tree. Only this layer changes a project's files.
 
+pub mod agent_calls;
 pub mod courier;
 pub mod events;
+pub mod guard;
 pub mod log;
+pub mod parser;
+pub mod project;
+pub mod ralph_loop;
+pub mod reporter;
+pub mod task_manager;
+pub mod team;
 pub mod test_runner;
+pub mod tree;
 pub mod workers;

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::domain::error::{Error, ErrorCode, Result};
+
 /// The configuration file, relative to the project root.
 pub const CONFIG_FILE: &str = "specorch.toml";
 /// The file that takes self-healing entries, relative to the project root.
@@ -21,6 +23,23 @@ impl Layout {
     /// `root` must be absolute: child processes start in other folders.
     pub fn new(root: impl Into<PathBuf>) -> Self {
         Self { root: root.into() }
+    }
+
+    /// The project in the folder `root`, which must exist.
+    pub fn open(root: &Path) -> Result<Self> {
+        let found = root.canonicalize().ok().filter(|root| root.is_dir());
+        let refusal = |problem: &str| {
+            Error::new(
+                ErrorCode::InvalidRequest,
+                format!("{} {problem}", root.display()),
+                "Name the project's folder with -C DIR.",
+            )
+        };
+        match found {
+            None => Err(refusal("is not a folder")),
+            Some(root) if root.to_str().is_none() => Err(refusal("has a path that is not UTF-8")),
+            Some(root) => Ok(Self::new(root)),
+        }
     }
 
     /// The nearest folder from `start` upward that is marked as a project, or else `start`.

@@ -27,6 +27,9 @@ pub enum Role {
 }
 
 impl Role {
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Implement, Self::WriteTests, Self::WriteSpec, Self::Analyze, Self::Review];
+
     /// The value of `SPECORCH_ROLE`.
     pub fn as_str(self) -> &'static str {
         match self {

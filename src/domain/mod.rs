@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod change;
 pub mod checks;
+pub mod commit;
 pub mod decision;
 pub mod diagnostic;
 pub mod error;
@@ -13,9 +14,15 @@ pub mod gate;
 pub mod healing;
 pub mod log;
 pub mod memory;
+pub mod prompt;
+pub mod report;
+pub mod risk;
+pub mod run;
+pub mod schedule;
 pub mod secrets;
 pub mod settings;
 pub mod spec;
+pub mod status;
 pub mod suite;
 pub mod test_source;
 #[cfg(test)]

@@ -37,7 +37,7 @@ impl EventStore {
         self.ring.send_modify(|ring| ring.is_closed = true);
     }
 
-    pub(super) fn subscribe(&self, after: Option<u64>, pace: Pace) -> Subscription {
+    pub fn subscribe(&self, after: Option<u64>, pace: Pace) -> Subscription {
         Subscription::new(self.ring.subscribe(), after, pace)
     }
 
@@ -72,7 +72,7 @@ impl EventStore {
     }
 
     #[cfg(test)]
-    pub(super) fn subscribers(&self) -> usize {
+    pub fn subscribers(&self) -> usize {
         self.ring.receiver_count()
     }
 }

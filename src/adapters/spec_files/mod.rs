@@ -6,6 +6,6 @@ mod read;
 mod store;
 
 pub use self::create::place_for;
-pub use self::locate::{find, list};
+pub use self::locate::{KIRO_SPECS, find, list};
 pub use self::read::read;
 pub use self::store::{Reconciled, SpecStore};

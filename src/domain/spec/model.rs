@@ -272,6 +272,12 @@ impl Spec {
         known.or_else(|| self.tasks.iter().position(|task| task.id == *id))
     }
 
+    /// The titles and details of `task` and of the tasks that it is part of.
+    pub(crate) fn text_of(&self, task: &Task) -> String {
+        let lineage = std::iter::once(task).chain(self.ancestors(task));
+        lineage.map(|task| format!("{}\n{}\n", task.description, task.details)).collect()
+    }
+
     /// The tasks that `task` is part of, nearest first.
     pub(crate) fn ancestors<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a Task> {
         let parent = |task: &Task| task.parent_id.as_ref().and_then(|id| self.task(id));

@@ -1,0 +1,127 @@
+//! Judging an attempt: what it changed, its gate and its review.
+
+use std::sync::Arc;
+
+use super::{Performer, Reference};
+use crate::actors::parser::ParserMessage;
+use crate::actors::team::{QUICK, SLOW, ask};
+use crate::actors::test_runner::{TestRunnerMessage, Trial};
+use crate::adapters::{prompts, run_files};
+use crate::domain::agent::Role;
+use crate::domain::change::{self, Change, ChangeKind};
+use crate::domain::error::Result;
+use crate::domain::gate::Assessment;
+use crate::domain::prompt::Brief;
+use crate::domain::run::{Job, Outcome, Work, known_task};
+use crate::domain::spec::{Spec, Task, TaskKind};
+
+const MAX_DIFF_BYTES: usize = 120_000;
+
+impl Performer<'_> {
+    pub(super) async fn gate(&self, job: &Job, reference: Reference) -> Result<Outcome> {
+        let spec = self.spec_before_attempt(&reference).await?;
+        let changes = self.changes_of(job, &reference).await?;
+        let trial = Trial {
+            task: job.task.clone(),
+            half: job.half,
+            changes: changes.clone(),
+            is_last_task: !self.run.schedule(&spec).after(&job.task).has_agent_work(),
+            tests_owed: self.owes_tests(&spec, known_task(&spec, &job.task)?)?,
+            ordered_text: self.ordered_text(&reference).await?,
+            before: reference.files,
+            baseline: reference.tests,
+            spec,
+        };
+        let trial = Arc::new(trial);
+        let judge =
+            |reply| TestRunnerMessage::Judge(Arc::clone(&trial), self.cancel.clone(), reply);
+        Ok(Outcome::Judged { verdict: ask(&self.team.test_runner, SLOW, judge).await?, changes })
+    }
+
+    /// The task's own changes: what its attempts did, and what a person mended for it. New files
+    /// that no attempt made are the suite's litter, or none of our business.
+    pub(super) async fn changes_of(&self, job: &Job, reference: &Reference) -> Result<Vec<Change>> {
+        let project = self.project();
+        let mut changes = project.workspace.changes(&reference.files).await?;
+        changes.retain(|Change { path, .. }| {
+            *path != project.settings.gate.registry
+                && *path != self.data_plane_file()
+                && reference.attempt.spec.files().all(|file| file.path != *path)
+        });
+        let is_own = |change: &Change| job.touched.contains(&change.path);
+        let has_had_a_person = job.rationales.iter().any(|rationale| rationale.door.is_some());
+        if !has_had_a_person && !changes.iter().any(is_own) {
+            return Ok(Vec::new());
+        }
+        changes.retain(|change| {
+            let is_new = matches!(change.kind, ChangeKind::Added | ChangeKind::FolderAdded);
+            is_own(change) || !(is_new || project.record_files().contains(&change.path.as_path()))
+        });
+        Ok(changes)
+    }
+
+    /// Whether a test task's tests can be put off no longer: its parent closes with `task`, and
+    /// none of its siblings has added any.
+    fn owes_tests(&self, spec: &Spec, task: &Task) -> Result<bool> {
+        let Some(parent) = &task.parent_id else { return Ok(task.kind == TaskKind::Test) };
+        let siblings: Vec<&Task> =
+            spec.tasks.iter().filter(|it| it.parent_id == task.parent_id).collect();
+        let is_in_this_run =
+            |it: &&&Task| it.id == task.id || self.run.completed_tasks.contains(&it.id);
+        let has_test_task =
+            siblings.iter().filter(is_in_this_run).any(|it| it.kind == TaskKind::Test);
+        if !has_test_task || self.run.schedule(spec).after(&task.id).has_open_children(parent) {
+            return Ok(false);
+        }
+        let ticks = run_files::ticks(&self.project().state, &self.run.location)?;
+        let has_tests = |it: &&Task| {
+            it.id != task.id && ticks.iter().any(|tick| tick.id == it.id && tick.added_tests)
+        };
+        Ok(!siblings.iter().any(has_tests))
+    }
+
+    pub(super) async fn review(
+        &self,
+        job: &Job,
+        reference: &Reference,
+        assessment: &Assessment,
+        changes: &[Change],
+    ) -> Result<Outcome> {
+        let spec = self.spec_before_attempt(reference).await?;
+        let brief = Brief { spec: &spec, task: known_task(&spec, &job.task)?, half: job.half };
+        let template = prompts::template(&self.project().layout, Role::Review)?;
+        let diff = self.diff(reference, changes).await?;
+        let question = brief.review(&template, &assessment.review_brief(), &job.report, &diff);
+        let review = self.errand(job).consult(self.team, Role::Review, &question).await?;
+        Ok(Outcome::Reviewed { review, ordered_text: self.ordered_text(reference).await? })
+    }
+
+    /// The diff for a decision: the files at issue first, in case it is cut.
+    pub(super) async fn show(&self, reference: &Reference, work: &Work) -> Result<Outcome> {
+        let mut changes = work.changes.clone().unwrap_or_default();
+        changes.sort_by_key(|change| {
+            !work.approval.concerns.iter().any(|it| it.paths.contains(&change.path))
+        });
+        Ok(Outcome::Shown { diff: self.diff(reference, &changes).await? })
+    }
+
+    async fn diff(&self, reference: &Reference, changes: &[Change]) -> Result<String> {
+        let diffs = self.project().workspace.diffs(&reference.files, changes).await?;
+        Ok(self.project().redactor.redact(&change::unified(&diffs, MAX_DIFF_BYTES)).into_owned())
+    }
+
+    /// An attempt is judged by the spec from before it began.
+    async fn spec_before_attempt(&self, reference: &Reference) -> Result<Arc<Spec>> {
+        ask(&self.team.parser, QUICK, |reply| {
+            ParserMessage::Recall(reference.attempt.spec.clone(), reply)
+        })
+        .await
+    }
+
+    async fn ordered_text(&self, reference: &Reference) -> Result<String> {
+        ask(&self.team.parser, QUICK, |reply| {
+            ParserMessage::PersonText(reference.attempt.spec.clone(), reply)
+        })
+        .await
+    }
+}

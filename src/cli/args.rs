@@ -1,0 +1,162 @@
+//! The commands and their flags.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::console::Format;
+use crate::domain::decision::Answer;
+use crate::domain::settings::AgentKind;
+use crate::domain::spec::TaskId;
+
+/// Run a spec's tasks through your coding agent, and tick each only on test evidence
+#[derive(Debug, Parser)]
+#[command(name = "specorch", version)]
+pub struct Cli {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// Use this project root [default: the nearest folder upward with specorch.toml, .kiro or .git]
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub root: Option<PathBuf>,
+    /// Read this file in place of specorch.toml
+    #[arg(long, value_name = "FILE", global = true)]
+    pub config: Option<PathBuf>,
+    /// Print one JSON value on stdout, errors too; progress goes to stderr
+    #[arg(long, alias = "json-output", global = true)]
+    json: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Validate the configuration and a spec, and show its tasks
+    Check(CheckArgs),
+    /// Run a spec, or resume its run
+    Run(RunArgs),
+    /// Show where the run stands
+    Status {
+        /// A spec's name, folder or task file [default: the current run's]
+        spec: Option<String>,
+    },
+    /// Show the evidence, by task and by requirement
+    Report(ReportArgs),
+    /// Hold the run after the current task
+    Pause,
+    /// Go on with a paused or stopped run
+    Resume,
+    /// End the attempt now; the run can be resumed
+    Stop,
+    /// Answer a pending decision
+    Decide {
+        /// The decision's id, as `status` shows it
+        id: String,
+        /// Apply it, send the note to the agent, undo it and try again, or leave it pending
+        #[arg(value_parser = one_of::<Answer>())]
+        answer: Answer,
+        /// Give the reason, or what the agent should change
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
+    },
+    /// Give a blocked task all its corrections again
+    Retry {
+        /// The task's id
+        task: TaskId,
+        /// Give the agent this advice
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
+    },
+    /// Leave a task open, set its work aside, and let the run pass it
+    Skip {
+        /// The task's id
+        task: TaskId,
+    },
+    /// Tick and commit a task on your word
+    Accept {
+        /// The task's id
+        task: TaskId,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct CheckArgs {
+    /// A spec's name, folder or task file [default: the only one with open tasks]
+    pub spec: Option<String>,
+    /// Treat warnings as errors
+    #[arg(long)]
+    pub strict: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct RunArgs {
+    /// A spec's name, folder or task file [default: the only one with open tasks]
+    pub spec: Option<String>,
+    /// Run only this task and its children
+    #[arg(long, value_name = "ID")]
+    pub task: Option<TaskId>,
+    /// Run optional tasks too
+    #[arg(long)]
+    pub include_optional: bool,
+    /// Pass checkpoints on green, leave manual tasks for the end, and ask only from high severity up
+    #[arg(long)]
+    pub unattended: bool,
+    /// Split each code task in two: failing tests, then the code
+    #[arg(long)]
+    pub tdd: bool,
+    /// Show the order and the next prompt, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Make no commits
+    #[arg(long)]
+    pub no_commit: bool,
+    /// Start although tracked files have uncommitted changes
+    #[arg(long)]
+    pub allow_dirty: bool,
+    /// Start although tests fail, and block only new failures
+    #[arg(long)]
+    pub allow_red_baseline: bool,
+    /// Use this agent in place of the configured one
+    #[arg(long, value_name = "KIND", value_parser = one_of::<AgentKind>())]
+    pub agent: Option<AgentKind>,
+}
+
+#[derive(Debug, Args)]
+pub struct ReportArgs {
+    /// A spec's name, folder or task file [default: the current run's, or the last one's]
+    pub spec: Option<String>,
+    /// Print markdown that fits a pull request
+    #[arg(long)]
+    pub markdown: bool,
+}
+
+impl Global {
+    pub fn format(&self) -> Format {
+        if self.json { Format::Json } else { Format::Text }
+    }
+}
+
+/// Whether arguments that cannot be parsed still ask for their error as JSON.
+pub fn asks_for_json() -> bool {
+    std::env::args_os()
+        .take_while(|arg| arg != "--")
+        .any(|arg| arg == "--json" || arg == "--json-output")
+}
+
+/// Parses an enum by the names that it has in JSON, which keeps clap out of the domain.
+pub fn one_of<T: JsonSchema + DeserializeOwned + Clone + Send + Sync + 'static>()
+-> impl TypedValueParser<Value = T> {
+    let schema = schemars::schema_for!(T).to_value();
+    let variants =
+        schema["oneOf"].as_array().into_iter().flatten().map(|variant| &variant["const"]);
+    let names = variants.filter_map(Value::as_str).map(|name| &*name.to_owned().leak());
+    PossibleValuesParser::new(names).try_map(|name| serde_json::from_value::<T>(name.into()))
+}

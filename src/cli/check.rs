@@ -1,0 +1,91 @@
+//! `check`: a spec as it is read, with all that is wrong in it.
+
+use super::Exit;
+use super::args::CheckArgs;
+use super::console::{BAD, CAUTION, FAINT, Format, GOOD, STRONG, paint};
+use super::session::Session;
+use crate::adapters::{config, prompts};
+use crate::control::disk;
+use crate::domain::agent::Role;
+use crate::domain::diagnostic::Level;
+use crate::domain::error::{ErrorCode, Result};
+use crate::domain::spec::{Spec, Task, TaskKind, TaskStatus};
+use crate::domain::text::{counted, listed, one_line, plain};
+
+pub fn check(session: &Session, args: &CheckArgs) -> Result<Exit> {
+    config::load(&session.layout, session.config_file.as_deref())?;
+    for role in Role::ALL {
+        prompts::template(&session.layout, role)?;
+    }
+    let spec = disk::spec(&session.layout, session.spec_argument(args.spec.clone()).as_deref())?;
+    let spec = if args.strict { spec.into_strict() } else { spec };
+    let verdict = spec.runnable();
+
+    let console = session.console;
+    if console.format() == Format::Json {
+        let mut value = serde_json::json!(spec);
+        if let Err(error) = &verdict {
+            value["error"] = serde_json::json!(error.clone().with_diagnostics(Vec::new()));
+        }
+        console.result(&value, String::new);
+    } else {
+        console.out(&describe(&spec));
+        console.diagnostics(&spec.diagnostics);
+        console.out(&tally(&spec));
+    }
+    Ok(verdict.map_or(ErrorCode::InvalidSpec.exit_code(), |()| 0))
+}
+
+fn describe(spec: &Spec) -> String {
+    let lines = spec
+        .tasks
+        .iter()
+        .map(|task| format!("{}{}", "  ".repeat(spec.ancestors(task).count()), task_line(task)));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+pub fn task_line(task: &Task) -> String {
+    let checkbox = match task.status {
+        TaskStatus::NotStarted => "[ ]".to_owned(),
+        TaskStatus::Queued => paint(CAUTION, "[~]"),
+        TaskStatus::InProgress => paint(CAUTION, "[>]"),
+        TaskStatus::Completed => paint(GOOD, "[x]"),
+    };
+    let mut marks = Vec::new();
+    if task.kind != TaskKind::Code {
+        marks.push(format!("{:?}", task.kind).to_lowercase());
+    }
+    marks.extend(task.is_optional.then(|| "optional".to_owned()));
+    marks.extend(task.is_struck.then(|| "struck".to_owned()));
+    marks.extend(
+        (!task.depends_on.is_empty()).then(|| format!("after {}", listed(&task.depends_on, 4))),
+    );
+    let marks = if marks.is_empty() {
+        String::new()
+    } else {
+        paint(FAINT, format!("  ({})", marks.join(", ")))
+    };
+    format!("{checkbox} {} {}{marks}", paint(STRONG, &task.id), one_line(&task.description, 100))
+}
+
+fn tally(spec: &Spec) -> String {
+    let tasks = |wanted: fn(&&Task) -> bool| spec.tasks.iter().filter(wanted).count();
+    let problems = |level| spec.diagnostics.iter().filter(|it| it.severity == level).count();
+    let verdict = match (problems(Level::Error), problems(Level::Warning)) {
+        (0, 0) => paint(GOOD, "no problems"),
+        (0, warnings) => paint(CAUTION, counted(warnings, "warning")),
+        (errors, warnings) => {
+            paint(BAD, format!("{}, {}", counted(errors, "error"), counted(warnings, "warning")))
+        }
+    };
+    format!(
+        "{}: {} ({} optional, {} completed), {}, {} {}; {verdict}",
+        plain(&spec.feature_name),
+        counted(spec.tasks.len(), "task"),
+        tasks(|task| task.is_optional),
+        tasks(|task| task.status == TaskStatus::Completed),
+        counted(spec.requirements.len(), "requirement"),
+        spec.properties.len(),
+        if spec.properties.len() == 1 { "property" } else { "properties" },
+    )
+}

@@ -1,0 +1,77 @@
+//! Puts a decision to the person at the terminal.
+
+use std::io::{IsTerminal, Write};
+
+use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
+
+use super::console::{BAD, CAUTION, Console, GOOD, STRONG, paint};
+use crate::control::Request;
+use crate::domain::decision::{Answer, Decision};
+use crate::domain::text::{listed, plain};
+
+/// A decision with its diff and its impact analysis.
+pub fn describe(decision: &Decision) -> String {
+    let Decision {
+        id, task_id, severity, risk, summary, affected, breaking, rollback, diff, ..
+    } = decision;
+    let mut lines =
+        vec![paint(CAUTION, format!("Decision {id}, on task {task_id}")), plain(summary)];
+    let breaking = if breaking.is_empty() { "nothing".to_owned() } else { listed(breaking, 10) };
+    let impact = [
+        ("severity", format!("{severity}, risk {risk} of 100")),
+        ("affected", listed(affected, 10)),
+        ("breaking", breaking),
+        ("rollback", rollback.clone()),
+    ];
+    lines.extend(
+        impact.iter().map(|(label, text)| format!("  {} {}", paint(STRONG, label), plain(text))),
+    );
+    lines.extend(diff.lines().map(|line| match line.as_bytes().first() {
+        Some(b'+') => paint(GOOD, line),
+        Some(b'-') => paint(BAD, line),
+        _ => plain(line),
+    }));
+    lines.join("\n")
+}
+
+/// The person at the terminal.
+pub struct Person {
+    console: Console,
+    lines: Lines<BufReader<Stdin>>,
+}
+
+impl Person {
+    pub fn if_present(console: Console) -> Option<Self> {
+        let is_present = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+        is_present.then(|| Self { console, lines: BufReader::new(tokio::io::stdin()).lines() })
+    }
+
+    /// The request that carries their answer; `None` if they defer it or close the input.
+    pub async fn decide(&mut self, decision: &Decision) -> Option<Request> {
+        self.console.remark(&format!("\n{}", describe(decision)));
+        let answer = loop {
+            match self
+                .reply("[p]roceed, [m]odify, [r]eject or [d]efer? ")
+                .await?
+                .to_lowercase()
+                .as_str()
+            {
+                "p" | "proceed" => break Answer::Proceed,
+                "m" | "modify" => break Answer::Modify,
+                "r" | "reject" => break Answer::Reject,
+                "d" | "defer" => return None,
+                _ => {}
+            }
+        };
+        let mut note = String::new();
+        while answer == Answer::Modify && note.is_empty() {
+            note = self.reply("What should the agent change? ").await?;
+        }
+        Some(Request::Decide { id: decision.id.clone(), answer, note: Some(note) })
+    }
+
+    async fn reply(&mut self, question: &str) -> Option<String> {
+        let _ = write!(anstream::stderr(), "{}", paint(STRONG, question));
+        Some(self.lines.next_line().await.ok()??.trim().to_owned())
+    }
+}

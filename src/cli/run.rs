@@ -1,0 +1,158 @@
+//! `run`: a run in the foreground, or its plan.
+
+use super::args::RunArgs;
+use super::console::{Console, Format, STRONG, paint};
+use super::progress::ProgressView;
+use super::question::{self, Person};
+use super::session::Session;
+use super::signals::Signals;
+use super::{Exit, check, status};
+use crate::actors::events::{Pace, Subscription};
+use crate::actors::task_manager::Purpose;
+use crate::control::{Builder, Orchestrator, disk};
+use crate::domain::decision::Door;
+use crate::domain::error::Result;
+use crate::domain::event::EventType;
+use crate::domain::run::RunOptions;
+use crate::domain::status::{RunState, Status};
+use crate::domain::text::{counted, plain};
+
+pub async fn run(session: &Session, args: RunArgs) -> Result<Exit> {
+    let options = RunOptions {
+        spec: session.spec_argument(args.spec),
+        task: args.task,
+        include_optional: args.include_optional,
+        unattended: args.unattended,
+        tdd: args.tdd,
+        no_commit: args.no_commit,
+        allow_dirty: args.allow_dirty,
+        allow_red_baseline: args.allow_red_baseline,
+        agent: args.agent,
+    };
+    if args.dry_run {
+        return show_plan(session, &options).await;
+    }
+    session.refuse_if_started_by_run()?;
+    in_foreground(session, session.builder(Purpose::OneRun), options).await
+}
+
+async fn show_plan(session: &Session, options: &RunOptions) -> Result<Exit> {
+    let plan = disk::plan(&session.layout, session.config_file.as_deref(), options).await?;
+    session.console.result(&plan, || {
+        let mut lines = vec![paint(
+            STRONG,
+            format!("{} would run {}", plan.spec, counted(plan.order.len(), "task")),
+        )];
+        lines.extend(plan.order.iter().map(|task| format!("  {}", check::task_line(task))));
+        lines.extend(
+            plan.prompt
+                .iter()
+                .map(|prompt| format!("\n{}\n{}", paint(STRONG, "The next prompt"), plain(prompt))),
+        );
+        lines.join("\n")
+    });
+    Ok(0)
+}
+
+/// Starts the tree, runs the spec until it rests, and shuts the tree down again.
+pub async fn in_foreground(
+    session: &Session,
+    builder: Builder,
+    options: RunOptions,
+) -> Result<Exit> {
+    let mut signals = Signals::catch()?;
+    let (orchestrator, mut events) = builder.start_subscribed().await?;
+    let orchestrator = orchestrator.through(Door::CommandLine);
+    let mut view = ProgressView::new(session.console);
+
+    let ending = tokio::select! {
+        ended = attend(&orchestrator, options, &mut events, &mut view, session.console) => Ok(ended),
+        signalled = signals.next() => Err(signalled),
+    };
+    let shutdown = signals.shut_down(&orchestrator).await;
+    show_ready(&mut events, &view);
+    view.clear();
+    shutdown?;
+    let (status, exit) = match ending {
+        Ok(Ok(Some(status))) => (Status { socket: None, ..status }, None),
+        Ok(Ok(None)) => (disk::status(&session.layout, None)?, None),
+        Ok(Err(error)) => return Err(error),
+        Err(signalled) => (disk::status(&session.layout, None)?, Some(signalled)),
+    };
+    close_with(session, &status);
+    Ok(exit.unwrap_or(status.exit_code()))
+}
+
+/// Shows the run, and puts its decisions to whoever is at the terminal. `None` means that the
+/// orchestrator was told to shut down.
+async fn attend(
+    orchestrator: &Orchestrator,
+    options: RunOptions,
+    events: &mut Subscription,
+    view: &mut ProgressView,
+    console: Console,
+) -> Result<Option<Status>> {
+    let mut person = Person::if_present(console);
+    orchestrator.run(options).await?;
+    loop {
+        let show_all = async {
+            while let Some(event) = events.next_event().await {
+                view.show(&event);
+            }
+        };
+        let status = tokio::select! {
+            status = orchestrator.wait() => status?,
+            () = show_all => return Ok(None),
+        };
+        show_ready(events, view);
+        view.clear();
+        let (Some(person), Some(decision)) = (&mut person, status.decisions.first()) else {
+            return Ok(Some(status));
+        };
+        tokio::select! {
+            request = person.decide(decision) => match request {
+                Some(request) => drop(orchestrator.answer(request).await.inspect_err(|error| console.explain(error))),
+                None => return Ok(Some(status)),
+            },
+            is_resumed = resumption(events) => match is_resumed {
+                true => console.remark("\nIt was answered elsewhere."),
+                false => return Ok(None),
+            },
+        }
+    }
+}
+
+/// Waits until the run goes on, and says `false` if it never will.
+async fn resumption(events: &mut Subscription) -> bool {
+    while let Some(event) = events.next_event().await {
+        if matches!(event.kind, EventType::ExecutionStarted | EventType::ExecutionCompleted) {
+            return true;
+        }
+    }
+    false
+}
+
+fn show_ready(events: &mut Subscription, view: &ProgressView) {
+    while let Some(Some(event)) =
+        futures_util::FutureExt::now_or_never(tokio::task::unconstrained(events.next_event()))
+    {
+        view.show(&event);
+    }
+}
+
+/// The closing summary, and what a person can do next.
+pub fn close_with(session: &Session, status: &Status) {
+    let console = session.console;
+    let has_run = status.state != RunState::Idle;
+    console.result(status, || {
+        let report = disk::report(&session.layout, None)
+            .ok()
+            .filter(|report| Some(&report.spec) == status.spec.as_ref());
+        let decisions = status.decisions.iter().map(question::describe);
+        let summary = has_run.then(|| status::summary(status, report.as_ref()));
+        summary.into_iter().chain(decisions).collect::<Vec<_>>().join("\n\n")
+    });
+    if let (Some(error), Format::Text) = (&status.error, console.format()) {
+        console.explain(error);
+    }
+}

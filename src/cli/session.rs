@@ -1,0 +1,106 @@
+//! The project that a command is about, and who answers its requests.
+
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::args::Global;
+use super::console::Console;
+use crate::actors::task_manager::{Purpose, Rest};
+use crate::adapters::layout::Layout;
+use crate::adapters::process;
+use crate::control::{Builder, Orchestrator, Request, disk};
+use crate::domain::decision::Door;
+use crate::domain::error::{Error, ErrorCode, Result};
+
+pub struct Session {
+    pub layout: Layout,
+    pub config_file: Option<PathBuf>,
+    pub console: Console,
+}
+
+impl Session {
+    pub fn new(global: &Global, console: Console) -> Result<Self> {
+        let root = match &global.root {
+            Some(root) => root.clone(),
+            None => {
+                let here = std::env::current_dir()
+                    .map_err(|cause| Error::io("find", Path::new("."), &cause))?;
+                Layout::nearest_root(&here).to_owned()
+            }
+        };
+        Ok(Self { layout: Layout::open(&root)?, config_file: global.config.clone(), console })
+    }
+
+    /// A `SPEC` argument as any process would understand it: a path from here is made absolute.
+    pub fn spec_argument(&self, spec: Option<String>) -> Option<String> {
+        let is_path = |spec: &&String| {
+            spec.contains(['/', '.']) || Path::new(spec).join("tasks.md").is_file()
+        };
+        let absolute =
+            spec.as_ref().filter(is_path).and_then(|spec| Path::new(spec).canonicalize().ok());
+        absolute.and_then(|path| path.into_os_string().into_string().ok()).or(spec)
+    }
+
+    pub fn builder(&self, purpose: Purpose) -> Builder {
+        let mut builder = Orchestrator::builder(self.layout.root()).purpose(purpose);
+        if let Some(file) = &self.config_file {
+            builder = builder.config_file(file);
+        }
+        if let Ok(program) = process::own_program() {
+            builder = builder.guardian(program);
+        }
+        builder
+    }
+
+    /// An agent must not accept its own task. This guards against accidents, not against malice.
+    pub fn refuse_if_started_by_run(&self) -> Result<()> {
+        if !process::was_started_by_run(std::process::id(), self.layout.root()) {
+            return Ok(());
+        }
+        let message = "a process that the run started may not steer the run";
+        Err(Error::new(
+            ErrorCode::Forbidden,
+            message,
+            "A person must give this command, from their own terminal.",
+        ))
+    }
+
+    pub async fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
+        if request.changes_something() {
+            self.refuse_if_started_by_run()?;
+        }
+        let answer = self.answer_without_service(request).await?;
+        serde_json::from_value(answer)
+            .map_err(|cause| Error::internal(format!("the answer cannot be read: {cause}")))
+    }
+
+    async fn answer_without_service(&self, request: Request) -> Result<Value> {
+        match request {
+            Request::Status { spec } => Ok(json!(disk::status(&self.layout, spec.as_deref())?)),
+            Request::Report { spec } => Ok(json!(disk::report(&self.layout, spec.as_deref())?)),
+            Request::Decide { .. }
+            | Request::Retry { .. }
+            | Request::Skip { .. }
+            | Request::Accept { .. } => self.answer_with_own_tree(request).await,
+            _ => Err(Error::new(
+                ErrorCode::NoService,
+                "nothing is running in this project",
+                "Start with `specorch run` or `specorch serve`.",
+            )),
+        }
+    }
+
+    async fn answer_with_own_tree(&self, request: Request) -> Result<Value> {
+        let orchestrator =
+            self.builder(Purpose::OneRequest).start().await?.through(Door::CommandLine);
+        let status = async {
+            orchestrator.answer(request).await?;
+            orchestrator.rest(Rest::Any).await
+        };
+        let status = status.await;
+        orchestrator.shutdown().await?;
+        Ok(json!(status?))
+    }
+}

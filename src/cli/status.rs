@@ -1,0 +1,133 @@
+//! A status as text, and the summary that closes a run.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::console::{BAD, CAUTION, FAINT, GOOD, STRONG, paint};
+use super::session::Session;
+use super::{Exit, question};
+use crate::control::Request;
+use crate::domain::agent::Usage;
+use crate::domain::error::{ErrorCode, Result};
+use crate::domain::report::Report;
+use crate::domain::status::{RunState, Status};
+use crate::domain::text::{counted, listed, one_line, plain};
+
+/// Makes a request that is answered with a status, and shows that.
+pub async fn show_after(session: &Session, request: Request) -> Result<Exit> {
+    let steers = request.changes_something();
+    let status: Status = session.ask(request).await?;
+    session.console.result(&status, || describe(&status));
+    // The request was taken, but the tick or the commit that it called for may have failed.
+    let failure = status
+        .error
+        .as_ref()
+        .filter(|error| steers && matches!(error.code, ErrorCode::Git | ErrorCode::Io));
+    Ok(failure.map_or(0, |error| error.code.exit_code()))
+}
+
+pub fn describe(status: &Status) -> String {
+    let mut lines = vec![headline(status)];
+    let mut add = |label: &str, text: String| {
+        if !text.is_empty() {
+            lines.push(format!("{} {}", paint(STRONG, format!("{label}:")), plain(&text)));
+        }
+    };
+    add("task", listed(&status.current_task, 1));
+    add("skipped", listed(&status.skipped_tasks, 20));
+    add("left for a person", listed(&status.manual_tasks, 20));
+    add("queue", listed(&status.queue, 20));
+    add("socket", listed(status.socket.iter().map(|path| path.display()), 1));
+    match &status.error {
+        Some(error) => {
+            add("reason", error.message.clone());
+            add("next", error.hint.clone());
+        }
+        None if status.state == RunState::Paused => {
+            add(
+                "next",
+                format!(
+                    "`specorch {}` goes on.",
+                    if status.socket.is_some() { "resume" } else { "run" }
+                ),
+            );
+        }
+        None => {}
+    }
+    lines.extend(status.decisions.iter().map(question::describe));
+    lines.join("\n")
+}
+
+fn headline(status: &Status) -> String {
+    let style = match status.state {
+        RunState::Completed => GOOD,
+        RunState::Blocked => BAD,
+        RunState::Waiting | RunState::Paused => CAUTION,
+        RunState::Idle | RunState::Running => STRONG,
+    };
+    let state = paint(style, status.state);
+    let Some(spec) = &status.spec else { return format!("{state}: no run is under way") };
+    let mut facts =
+        vec![format!("{} of {}", status.completed_count, counted(status.total_count, "task"))];
+    if status.active_ms > 0 {
+        facts.push(duration(status.active_ms));
+    }
+    facts.extend(usage(&status.usage));
+    format!("{}: {state}, {}", plain(spec), facts.join(", "))
+}
+
+/// The evidence of each task, the count of each kind, and how the run stands.
+pub fn summary(status: &Status, report: Option<&Report>) -> String {
+    let tasks = report.map_or(&[][..], |report| &report.tasks);
+    let width = tasks.iter().map(|task| task.id.as_str().chars().count()).max().unwrap_or(0);
+    let mut lines = vec![String::new()];
+    for task in tasks {
+        let mut facts = Vec::new();
+        facts.extend((!task.tests.is_empty()).then(|| counted(task.tests.len(), "test")));
+        facts.extend((task.attempts > 1).then(|| counted(task.attempts as usize, "attempt")));
+        let facts = if facts.is_empty() {
+            String::new()
+        } else {
+            paint(FAINT, format!(" ({})", facts.join(", ")))
+        };
+        let (id, title) = (plain(task.id.as_str()), one_line(&task.description, 60));
+        lines.push(format!(
+            "  {id:width$}  {}  {title}{facts}",
+            paint(STRONG, format!("{:10}", task.evidence))
+        ));
+    }
+    lines.extend(
+        report.filter(|_| !tasks.is_empty()).map(|it| format!("Evidence: {}", evidence_tally(it))),
+    );
+    if !status.skipped_tasks.is_empty() {
+        lines.push(plain(&format!(
+            "Skipped, and still open: {}",
+            listed(&status.skipped_tasks, 20)
+        )));
+    }
+    lines.push(headline(status));
+    lines.join("\n")
+}
+
+/// How many tasks have each kind of evidence.
+pub fn evidence_tally(report: &Report) -> String {
+    let mut kinds = BTreeMap::new();
+    for task in &report.tasks {
+        *kinds.entry(task.evidence).or_insert(0) += 1;
+    }
+    if kinds.is_empty() {
+        return "No task has been ticked on evidence yet".to_owned();
+    }
+    listed(kinds.iter().map(|(kind, count)| format!("{count} {kind}")), kinds.len())
+}
+
+pub fn duration(milliseconds: u64) -> String {
+    let shown = if milliseconds < 1_000 { milliseconds } else { milliseconds / 1_000 * 1_000 };
+    humantime::format_duration(Duration::from_millis(shown)).to_string()
+}
+
+/// The tokens and the cost, as far as they are known.
+pub fn usage(usage: &Usage) -> impl Iterator<Item = String> {
+    let tokens = (usage.tokens() > 0).then(|| format!("{} tokens", usage.tokens()));
+    tokens.into_iter().chain(usage.cost_usd.map(|cost| format!("${cost:.2}")))
+}

@@ -1,0 +1,12 @@
+//! The public handle, and the doors that translate into its typed requests.
+
+mod builder;
+pub mod disk;
+mod orchestrator;
+mod request;
+mod views;
+
+pub use builder::Builder;
+pub use orchestrator::Orchestrator;
+pub use request::*;
+pub use views::*;

@@ -1,0 +1,336 @@
+//! The handle through which every door talks to the actors.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use ractor::{ActorRef, Message};
+use tokio::sync::watch;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::{ActorTree, Builder, disk};
+use crate::actors::events::{EventMessage, Pace, Subscription};
+use crate::actors::log::LogMessage;
+use crate::actors::parser::{self, ParserMessage, SpecTexts};
+use crate::actors::project::Project;
+use crate::actors::task_manager::{Draft, Request, Rest, TaskMessage};
+use crate::actors::team::{QUICK, Reply, SLOW, Team, ask};
+use crate::actors::tree::Root;
+use crate::adapters::lock::ProjectLock;
+use crate::domain::decision::{Answer, Door};
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::event::Event;
+use crate::domain::log::{LogEntry, LogQuery};
+use crate::domain::report::Report;
+use crate::domain::run::{Command, RunOptions};
+use crate::domain::spec::{Author, Spec, TaskId, TaskStatus};
+use crate::domain::status::Status;
+use crate::supervision::Tree;
+
+/// How long a shutdown waits for webhook deliveries. The rest stay in the outbox.
+const TIME_FOR_DELIVERIES: Duration = Duration::from_millis(2_500);
+
+/// A running orchestrator of one project. Clones lead to the same one.
+///
+/// It installs no signal handler or global subscriber, and never exits the process. It runs until
+/// [`shutdown`](Self::shutdown) is called, or its last clone is dropped.
+#[derive(Clone)]
+pub struct Orchestrator {
+    shared: Arc<Shared>,
+    door: Door,
+}
+
+struct Shared {
+    team: Team,
+    tree: Tree,
+    socket: OnceLock<PathBuf>,
+    closing: CancellationToken,
+    _close_on_drop: DropGuard,
+    /// Set once the tree has ended and the lock is free.
+    end: watch::Receiver<Option<Result<()>>>,
+}
+
+impl Orchestrator {
+    /// Begins to set up an orchestrator for the project in the folder `root`.
+    pub fn builder(root: impl Into<PathBuf>) -> Builder {
+        Builder::new(root.into())
+    }
+
+    pub(super) fn new(root: Root, lock: ProjectLock) -> Self {
+        let (closing, (ended, end)) = (CancellationToken::new(), watch::channel(None));
+        let (team, tree) = (root.team.clone(), root.tree.clone());
+        let asked_to_close = closing.clone();
+        tokio::spawn(async move {
+            lock.record_holder();
+            tokio::select! {
+                _ = root.tree.wait() => {}
+                () = asked_to_close.cancelled() => close(&root).await,
+            }
+            let outcome = root.ended().await;
+            drop((root, lock));
+            ended.send_replace(Some(outcome));
+        });
+        let _close_on_drop = closing.clone().drop_guard();
+        let shared = Shared { team, tree, socket: OnceLock::new(), closing, _close_on_drop, end };
+        Self { shared: Arc::new(shared), door: Door::Library }
+    }
+
+    /// The same orchestrator, for requests that come through `door`.
+    pub(crate) fn through(&self, door: Door) -> Self {
+        Self { door, ..self.clone() }
+    }
+
+    pub(crate) fn project(&self) -> &Project {
+        &self.team().project
+    }
+
+    /// Has every status name the socket.
+    pub(crate) fn set_socket(&self, path: PathBuf) {
+        let _ = self.shared.socket.set(path);
+    }
+
+    fn team(&self) -> &Team {
+        &self.shared.team
+    }
+
+    /// Reads a spec, given by name, folder or task file. What is wrong in it is in its diagnostics.
+    pub async fn load_spec(&self, spec: &str) -> Result<Spec> {
+        let location = parser::find(self.team(), Some(spec)).await?;
+        parser::load(self.team(), &location).await.map(Arc::unwrap_or_clone)
+    }
+
+    /// Starts or resumes a run, or queues it behind the one under way, and returns at once.
+    pub async fn run(&self, options: RunOptions) -> Result<Status> {
+        self.request(Request::Run(options, self.door)).await
+    }
+
+    /// Waits until the run and the queue have completed, or cannot go on without a person.
+    /// A pause does not end the wait.
+    pub async fn wait(&self) -> Result<Status> {
+        self.rest(Rest::End).await
+    }
+
+    pub(crate) async fn rest(&self, rest: Rest) -> Result<Status> {
+        let status = self.ask_for_status(SLOW, |reply| TaskMessage::AwaitRest(rest, reply)).await?;
+        self.team().reporter.flush().await?;
+        Ok(status)
+    }
+
+    /// The status of the current run, or else of the last.
+    pub async fn status(&self) -> Result<Status> {
+        self.ask_for_status(QUICK, |reply| TaskMessage::Status(None, reply)).await
+    }
+
+    /// The status of a spec, whether or not it is being run.
+    pub async fn status_of(&self, spec: &str) -> Result<Status> {
+        self.ask_for_status(QUICK, |reply| TaskMessage::Status(Some(spec.to_owned()), reply)).await
+    }
+
+    /// Holds the run after the current task.
+    pub async fn pause(&self) -> Result<Status> {
+        self.command(Command::Pause).await
+    }
+
+    /// Goes on with a run that is paused, stopped or interrupted.
+    pub async fn resume(&self) -> Result<Status> {
+        self.command(Command::Resume).await
+    }
+
+    /// Ends the attempt now, at no cost in corrections, and returns once its processes are dead.
+    pub async fn stop(&self) -> Result<Status> {
+        self.command(Command::Stop).await?;
+        self.request(Request::Settle).await
+    }
+
+    /// Answers the pending decision. [`Answer::Modify`] needs a note, which the agent is given.
+    pub async fn decide(&self, id: &str, answer: Answer, note: Option<&str>) -> Result<Status> {
+        self.command(Command::Decide { id: id.to_owned(), answer, note: note.map(str::to_owned) })
+            .await
+    }
+
+    /// Gives a blocked task all its corrections again, or puts a skipped one back in the run.
+    pub async fn retry(&self, task: impl Into<TaskId>, note: Option<&str>) -> Result<Status> {
+        self.command(Command::Retry { task: task.into(), note: note.map(str::to_owned) }).await
+    }
+
+    /// Leaves a task open, sets its work aside, and lets the run pass it.
+    pub async fn skip(&self, task: impl Into<TaskId>) -> Result<Status> {
+        self.command(Command::Skip(task.into())).await
+    }
+
+    /// Ticks and commits a task on a person's word, with the evidence `accepted`.
+    pub async fn accept(&self, task: impl Into<TaskId>) -> Result<Status> {
+        self.command(Command::Accept(task.into())).await
+    }
+
+    /// Moves a task one step on, or back to the start, while nothing runs. The task file shows
+    /// it when this returns. To complete a task is to [`accept`](Self::accept) it.
+    pub async fn set_task_status(
+        &self,
+        spec: &str,
+        task: impl Into<TaskId>,
+        status: TaskStatus,
+    ) -> Result<Status> {
+        let (spec, task, door) = (spec.to_owned(), task.into(), self.door);
+        self.request(Request::SetTaskStatus { spec, task, status, door }).await?;
+        self.request(Request::Settle).await
+    }
+
+    /// The evidence of a spec; by default, of the current run's or the last one's.
+    pub async fn report(&self, spec: Option<&str>) -> Result<Report> {
+        let (layout, spec) = (self.project().layout.clone(), spec.map(str::to_owned));
+        let read = tokio::task::spawn_blocking(move || disk::report(&layout, spec.as_deref()));
+        read.await.map_err(|cause| Error::internal(cause.to_string()))?
+    }
+
+    /// The latest entries of the execution log that match, oldest first.
+    pub async fn logs(&self, query: LogQuery) -> Result<Vec<LogEntry>> {
+        self.team().reporter.flush().await?;
+        ask(&self.team().log, QUICK, |reply| LogMessage::Query(query.clone(), reply)).await
+    }
+
+    /// Every event from now on.
+    pub async fn subscribe(&self) -> Result<Subscription> {
+        self.subscribe_after(None, Pace::Immediate).await
+    }
+
+    pub(crate) async fn subscribe_after(
+        &self,
+        after: Option<u64>,
+        pace: Pace,
+    ) -> Result<Subscription> {
+        Ok(self
+            .team()
+            .events
+            .call(|reply| EventMessage::Subscribe { after, pace, reply }, QUICK)
+            .await?)
+    }
+
+    /// Sends every event from now on to an actor of the host's, until either of the two ends.
+    pub async fn forward_events<M: Message + From<Event>>(&self, actor: ActorRef<M>) -> Result<()> {
+        let mut events = self.subscribe().await?;
+        tokio::spawn(async move {
+            let forward = async {
+                while let Some(event) = events.next_event().await {
+                    let _ = actor.send_message(Arc::unwrap_or_clone(event).into());
+                }
+            };
+            tokio::select! {
+                () = forward => {}
+                _ = actor.wait(None) => {}
+            }
+        });
+        Ok(())
+    }
+
+    /// The actors, and how often each has been restarted.
+    pub fn tree(&self) -> ActorTree {
+        ActorTree::of(&self.shared.tree)
+    }
+
+    /// Kills an actor, for its supervisor to restart.
+    pub fn kill(&self, actor: &str) -> Result<()> {
+        self.shared.tree.kill(actor).map_err(|cause| {
+            Error::new(ErrorCode::NotFound, cause.to_string(), "`specorch tree` names the actors.")
+        })
+    }
+
+    /// Interrupts the run, resumably, stops the actors in order, and frees the project.
+    pub async fn shutdown(&self) -> Result<()> {
+        self.begin_shutdown();
+        self.closed().await
+    }
+
+    pub(crate) fn begin_shutdown(&self) {
+        self.shared.closing.cancel();
+    }
+
+    /// Waits until the orchestrator has ended. An error means that an actor failed more often
+    /// than its supervisor allows.
+    pub async fn closed(&self) -> Result<()> {
+        let mut end = self.shared.end.clone();
+        let end = end.wait_for(Option::is_some).await;
+        end.ok().and_then(|outcome| outcome.clone()).unwrap_or(Ok(()))
+    }
+
+    /// Creates a spec from its three texts, and queues its run if `run` is given.
+    pub(crate) async fn create_spec(
+        &self,
+        name: &str,
+        texts: SpecTexts,
+        run: Option<RunOptions>,
+    ) -> Result<Status> {
+        let create =
+            |reply| ParserMessage::Create(name.to_owned(), texts.clone(), Author::Person, reply);
+        let spec = ask(&self.team().parser, QUICK, create).await?;
+        match run {
+            Some(options) => {
+                self.run(RunOptions { spec: Some(spec.feature_name), ..options }).await
+            }
+            None => self.status().await,
+        }
+    }
+
+    /// Queues a spec for the agent to write, when no task is being worked on.
+    pub(crate) async fn queue_draft(&self, draft: Draft) -> Result<Status> {
+        self.request(Request::Draft(draft)).await
+    }
+
+    /// Has the agent write a spec from a description, and returns it once it is sound.
+    pub async fn draft_spec(&self, name: &str, description: &str) -> Result<Spec> {
+        self.queue_draft(Draft {
+            name: name.to_owned(),
+            description: description.to_owned(),
+            then_run: None,
+        })
+        .await?;
+        ask(&self.team().task_manager, SLOW, |reply| {
+            TaskMessage::AwaitDraft(name.to_owned(), reply)
+        })
+        .await
+    }
+
+    async fn command(&self, command: Command) -> Result<Status> {
+        self.request(Request::Command(command, self.door)).await
+    }
+
+    async fn request(&self, request: Request) -> Result<Status> {
+        self.ask_for_status(QUICK, |reply| TaskMessage::Request(request.clone(), reply)).await
+    }
+
+    async fn ask_for_status(
+        &self,
+        deadline: Duration,
+        message: impl Fn(Reply<Status>) -> TaskMessage,
+    ) -> Result<Status> {
+        match ask(&self.team().task_manager, deadline, message).await {
+            Ok(status) => Ok(Status { socket: self.shared.socket.get().cloned(), ..status }),
+            // If the root gave up, that is the cause to tell.
+            Err(gone) if gone.code == ErrorCode::NoService => {
+                let end = tokio::time::timeout(Duration::from_secs(10), self.closed()).await;
+                Err(end.ok().and_then(Result::err).unwrap_or(gone))
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// Brings the run to rest, and lets the log and the webhooks catch up, before the actors stop.
+async fn close(root: &Root) {
+    let team = &root.team;
+    let _ =
+        ask(&team.task_manager, QUICK, |reply| TaskMessage::Request(Request::Close, reply)).await;
+    let _ = ask(&team.task_manager, QUICK, |reply| TaskMessage::AwaitRest(Rest::Any, reply)).await;
+    let _ = team.reporter.flush().await;
+    let _ = team.events.call(EventMessage::AwaitDeliveries, TIME_FOR_DELIVERIES).await;
+    root.tree.shutdown().await;
+}
+
+impl fmt::Debug for Orchestrator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Orchestrator")
+            .field("root", &self.project().layout.root())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,71 @@
+//! The requests that the command line, the socket and HTTP all translate into.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Orchestrator;
+use crate::domain::decision::Answer;
+use crate::domain::error::Result;
+use crate::domain::log::LogQuery;
+use crate::domain::run::RunOptions;
+use crate::domain::spec::TaskId;
+
+/// Each is named after its command, and is answered with that command's JSON.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "method", content = "params", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Request {
+    Status { spec: Option<String> },
+    Report { spec: Option<String> },
+    Logs(LogQuery),
+    Tree {},
+    Run(RunOptions),
+    Pause {},
+    Resume {},
+    Stop {},
+    Decide { id: String, answer: Answer, note: Option<String> },
+    Retry { task: TaskId, note: Option<String> },
+    Skip { task: TaskId },
+    Accept { task: TaskId },
+    New { name: String, description: String },
+    Kill { actor: String },
+    Shutdown {},
+}
+
+impl Request {
+    /// Whether it must be refused to a process that the run itself started.
+    pub fn changes_something(&self) -> bool {
+        !matches!(self, Self::Status { .. } | Self::Report { .. } | Self::Logs(_) | Self::Tree {})
+    }
+}
+
+impl Orchestrator {
+    pub(crate) async fn answer(&self, request: Request) -> Result<Value> {
+        Ok(match request {
+            Request::Status { spec: None } => json!(self.status().await?),
+            Request::Status { spec: Some(spec) } => json!(self.status_of(&spec).await?),
+            Request::Report { spec } => json!(self.report(spec.as_deref()).await?),
+            Request::Logs(query) => json!(self.logs(query).await?),
+            Request::Tree {} => json!(self.tree()),
+            Request::Run(options) => json!(self.run(options).await?),
+            Request::Pause {} => json!(self.pause().await?),
+            Request::Resume {} => json!(self.resume().await?),
+            Request::Stop {} => json!(self.stop().await?),
+            Request::Decide { id, answer, note } => {
+                json!(self.decide(&id, answer, note.as_deref()).await?)
+            }
+            Request::Retry { task, note } => json!(self.retry(task, note.as_deref()).await?),
+            Request::Skip { task } => json!(self.skip(task).await?),
+            Request::Accept { task } => json!(self.accept(task).await?),
+            Request::New { name, description } => {
+                json!(self.draft_spec(&name, &description).await?)
+            }
+            Request::Kill { actor } => self.kill(&actor).map(|()| json!({"killed": actor}))?,
+            Request::Shutdown {} => {
+                let status = self.status().await?;
+                self.begin_shutdown();
+                json!(status)
+            }
+        })
+    }
+}

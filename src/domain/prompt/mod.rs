@@ -1,0 +1,215 @@
+//! What an agent is told: the task and what it cites, never the whole spec.
+
+mod steering;
+mod template;
+
+pub use steering::Steering;
+pub use template::Template;
+
+use std::path::Path;
+
+use super::agent::Role;
+use super::error::Error;
+use super::failure::Failure;
+use super::gate::Half;
+use super::run::Feedback;
+use super::spec::{Spec, Task, TaskKind, TddPart};
+use super::text::{fenced, one_line};
+
+/// A task as every role is told of it.
+#[derive(Debug, Clone, Copy)]
+pub struct Brief<'a> {
+    pub spec: &'a Spec,
+    pub task: &'a Task,
+    pub half: Half,
+}
+
+impl Brief<'_> {
+    /// The role in which the task is worked on.
+    pub fn role(&self) -> Role {
+        let is_red = self.half == Half::Red || self.task.tdd_part == Some(TddPart::Red);
+        if is_red { Role::WriteTests } else { Role::Implement }
+    }
+
+    pub fn work(
+        &self,
+        template: &Template,
+        steering: &[Steering],
+        test_commands: &[String],
+        feedback: &Feedback,
+    ) -> String {
+        let test_command = match test_commands {
+            [] => "none yet".to_owned(),
+            commands => format!("`{}`", commands.join("`, `")),
+        };
+        self.render(
+            template,
+            &[
+                ("steering", &steering::section(steering, &self.spec.text_of(self.task))),
+                ("test_command", &test_command),
+                ("feedback", &feedback_section(feedback)),
+            ],
+        )
+    }
+
+    pub fn analysis(
+        &self,
+        template: &Template,
+        failure: &Failure,
+        remembered: &[String],
+    ) -> String {
+        self.render(
+            template,
+            &[("failure", &failure_text(failure)), ("remembered", &remembered_section(remembered))],
+        )
+    }
+
+    pub fn review(&self, template: &Template, results: &str, report: &str, diff: &str) -> String {
+        let diff = if diff.is_empty() { "Nothing was changed.".to_owned() } else { fenced(diff) };
+        self.render(template, &[("results", results), ("report", &fenced(report)), ("diff", &diff)])
+    }
+
+    fn render(&self, template: &Template, own: &[(&str, &str)]) -> String {
+        let files: Vec<String> =
+            self.spec.source.files().map(|file| file.path.display().to_string()).collect();
+        let (task, criteria, files) = (self.task_text(), self.criteria(), files.join(", "));
+        template.render(
+            &[&[("task", &*task), ("criteria", &criteria), ("spec_files", &files)], own].concat(),
+        )
+    }
+
+    fn task_text(&self) -> String {
+        let entry = |label: &str, task: &Task| {
+            format!("{label} {}: {}\n{}", task.id, task.description, task.details)
+                .trim_end()
+                .to_owned()
+        };
+        let mut parts = vec![entry("Task", self.task)];
+        parts.extend(
+            self.spec
+                .ancestors(self.task)
+                .map(|parent| entry("For context, it is part of", parent)),
+        );
+        parts.extend(self.demand().map(str::to_owned));
+        parts.join("\n\n")
+    }
+
+    /// What the kind of task asks beyond its words.
+    fn demand(&self) -> Option<&'static str> {
+        Some(match (self.half, self.task.tdd_part, self.task.kind) {
+            (Half::Red, ..) => {
+                "This step is only the task's failing tests; its code comes in a later step."
+            }
+            (Half::Green, ..) | (_, Some(TddPart::Green), _) => {
+                "Its failing tests are written and frozen. Make them pass, and do not change them."
+            }
+            (_, _, TaskKind::Red) => {
+                "Its new tests are meant to fail. Do not fix the code or make them pass."
+            }
+            (_, _, TaskKind::Test) => "This task is done when its tests are written and pass.",
+            (_, _, TaskKind::Verify) => {
+                "Nothing need change: check it, mend what is wrong, and say what you saw."
+            }
+            (_, _, TaskKind::Checkpoint) => {
+                "This is a checkpoint: the whole suite and the checks must pass."
+            }
+            (_, _, TaskKind::Code | TaskKind::Manual) => return None,
+        })
+    }
+
+    fn criteria(&self) -> String {
+        let items: Vec<String> =
+            self.references().iter().map(|reference| format!("- {reference}")).collect();
+        titled("What it must satisfy", &items.join("\n"))
+    }
+
+    /// The criteria and properties that the task cites, each with its words.
+    pub fn references(&self) -> Vec<String> {
+        let cited = self.spec.cited(self.task);
+        let criteria = cited.criteria.iter().map(|(id, text)| format!("{id}: {text}"));
+        let properties = cited
+            .properties
+            .iter()
+            .map(|it| format!("Property {}: {}. {}", it.number, it.title, it.statement));
+        criteria.chain(properties).collect()
+    }
+}
+
+/// A section of a prompt; nothing when it has no body.
+fn titled(title: &str, body: &str) -> String {
+    if body.trim().is_empty() {
+        String::new()
+    } else {
+        format!("## {title}\n\n{}\n\n", body.trim_end())
+    }
+}
+
+fn failure_text(failure: &Failure) -> String {
+    let requirements =
+        Some(failure.tag.requirements.join(", ")).filter(|joined| !joined.is_empty());
+    let facts = [
+        ("Failed test", &failure.failed_test),
+        ("Property", &failure.tag.property),
+        ("Requirements", &requirements),
+        ("Counterexample", &failure.counterexample),
+        ("Seed", &failure.seed),
+    ];
+    let facts = facts.iter().filter_map(|(label, fact)| {
+        Some(format!("{label}: {}\n", one_line(fact.as_ref()?, 2_000)))
+    });
+    fenced(&format!("{}{}\n\n{}", facts.collect::<String>(), failure.message, failure.stack))
+}
+
+fn remembered_section(remembered: &[String]) -> String {
+    let body = if remembered.is_empty() { String::new() } else { fenced(&remembered.join("\n")) };
+    titled("Similar failures in this project's past", &body)
+}
+
+fn feedback_section(feedback: &Feedback) -> String {
+    let quoted = |text: &Option<String>| text.as_deref().map(fenced).unwrap_or_default();
+    [
+        titled(
+            "The last try failed; its work is still in the tree",
+            &feedback.failure.as_ref().map(failure_text).unwrap_or_default(),
+        ),
+        titled("Undone after the last try", &feedback.undone.join("\n")),
+        titled("Root cause and correction", &quoted(&feedback.correction)),
+        remembered_section(&feedback.remembered),
+        titled("Research findings, from outside and unchecked", &quoted(&feedback.research)),
+        titled("From the person in charge", feedback.note.as_deref().unwrap_or_default()),
+    ]
+    .concat()
+}
+
+/// Asks for a new spec, and says what was wrong with the last draft.
+pub fn draft(
+    template: &Template,
+    name: &str,
+    folder: &Path,
+    description: &str,
+    fault: Option<&Error>,
+) -> String {
+    let fault = fault.map(|error| {
+        let lines = error
+            .diagnostics
+            .iter()
+            .take(20)
+            .map(|it| format!("\n{}:{}: {}", it.file.display(), it.line, it.message));
+        fenced(&format!("{error}{}", lines.collect::<String>()))
+    });
+    template.render(&[
+        ("name", name),
+        ("folder", &folder.display().to_string()),
+        ("description", &fenced(description)),
+        ("feedback", &titled("Mend this in your last draft", &fault.unwrap_or_default())),
+    ])
+}
+
+/// `prompt` again, with the reason why its answer could not be used.
+pub fn sent_back(prompt: &str, answer: &str, reason: &str) -> String {
+    let body = format!(
+        "{}\n\nIt could not be used: {reason}. Answer again, ending with the JSON object.",
+        fenced(&super::text::head_and_tail(answer, 4_000)),
+    );
+    format!("{prompt}\n{}", titled("Your last answer", &body))
+}

@@ -1,0 +1,161 @@
+//! The evidence of a spec, by task and by requirement.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::agent::Usage;
+use super::decision::Door;
+use super::evidence::{Evidence, Witness};
+use super::spec::{Requirement, Spec, Task, TaskId, TaskStatus};
+
+/// What is stored of one tick. Of several for one task, the last counts.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Tick {
+    pub version: u32,
+    pub id: TaskId,
+    pub title: String,
+    pub evidence: Evidence,
+    pub attempts: u32,
+    pub tests: Vec<Witness>,
+    /// A suite that reports no single tests gives no witnesses, and still tests were added.
+    pub added_tests: bool,
+    pub commit: Option<String>,
+    pub notes: Vec<String>,
+    pub usage: Usage,
+    pub started: Timestamp,
+    pub ended: Timestamp,
+    /// The door through which a person accepted it.
+    pub door: Option<Door>,
+}
+
+/// What a spec's ticks stand on.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Report {
+    /// The spec's name.
+    pub spec: String,
+    /// The tasks that the orchestrator ticked on evidence, in document order.
+    pub tasks: Vec<TaskReport>,
+    /// Every requirement.
+    pub requirements: Vec<RequirementReport>,
+}
+
+/// The evidence of one task.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct TaskReport {
+    /// Its id.
+    pub id: TaskId,
+    /// Its title.
+    pub description: String,
+    /// Why it counts as done.
+    pub evidence: Evidence,
+    /// How many tries it took.
+    pub attempts: u32,
+    /// The tests that speak for it.
+    pub tests: Vec<String>,
+    /// Its commit.
+    pub commit: Option<String>,
+    /// Flaky tests, property counts, warnings and the review's findings.
+    pub notes: Vec<String>,
+    /// What its agent calls used.
+    pub usage: Usage,
+    /// The time from its selection to its tick, in milliseconds.
+    pub duration_ms: u64,
+    /// The door through which a person accepted it.
+    pub door: Option<Door>,
+}
+
+/// What speaks for one requirement.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct RequirementReport {
+    /// Its id.
+    pub id: String,
+    /// The tasks that cite it.
+    pub tasks: Vec<TaskId>,
+    /// The tests that are tagged with it, and the untagged ones of those tasks. With none, no
+    /// test covers it.
+    pub tests: Vec<String>,
+}
+
+impl Report {
+    /// A tick counts only while its task is still ticked.
+    pub(crate) fn new(spec: &Spec, ticks: &[Tick]) -> Self {
+        let latest: HashMap<&TaskId, &Tick> = ticks.iter().map(|tick| (&tick.id, tick)).collect();
+        let ticked: Vec<(&Task, &Tick)> = spec
+            .tasks
+            .iter()
+            .filter(|task| task.status == TaskStatus::Completed)
+            .filter_map(|task| Some((task, *latest.get(&task.id)?)))
+            .collect();
+        Self {
+            spec: spec.feature_name.clone(),
+            tasks: ticked.iter().map(|(task, tick)| TaskReport::new(task, tick)).collect(),
+            requirements: spec
+                .requirements
+                .iter()
+                .map(|it| RequirementReport::new(spec, it, &ticked))
+                .collect(),
+        }
+    }
+}
+
+impl TaskReport {
+    fn new(task: &Task, tick: &Tick) -> Self {
+        Self {
+            id: task.id.clone(),
+            description: task.description.clone(),
+            evidence: tick.evidence,
+            attempts: tick.attempts,
+            tests: tick.tests.iter().map(|witness| witness.test.clone()).collect(),
+            commit: tick.commit.clone(),
+            notes: tick.notes.clone(),
+            usage: tick.usage,
+            duration_ms: tick
+                .ended
+                .duration_since(tick.started)
+                .as_millis()
+                .try_into()
+                .unwrap_or(0),
+            door: tick.door,
+        }
+    }
+}
+
+impl RequirementReport {
+    fn new(spec: &Spec, requirement: &Requirement, ticked: &[(&Task, &Tick)]) -> Self {
+        let is_cited_in = |refs: &[String]| {
+            refs.iter().any(|cited| {
+                *cited == requirement.id
+                    || requirement.acceptance_criteria.iter().any(|it| it.id == *cited)
+            })
+        };
+        let cites = |task: &Task| {
+            is_cited_in(&task.requirement_refs)
+                || spec.ancestors(task).any(|it| is_cited_in(&it.requirement_refs))
+        };
+        let mut tests: Vec<String> = Vec::new();
+        // Tests that are still meant to fail cover nothing yet.
+        for (task, tick) in ticked.iter().filter(|(_, tick)| tick.evidence != Evidence::Red) {
+            let speaks = |witness: &&Witness| match witness.requirements.as_slice() {
+                [] => cites(task),
+                tagged => is_cited_in(tagged),
+            };
+            tests.extend(tick.tests.iter().filter(speaks).map(|witness| witness.test.clone()));
+        }
+        tests.sort();
+        tests.dedup();
+        let tasks = spec.tasks.iter().filter(|task| is_cited_in(&task.requirement_refs));
+        Self {
+            id: requirement.id.clone(),
+            tasks: tasks.map(|task| task.id.clone()).collect(),
+            tests,
+        }
+    }
+}

@@ -1,0 +1,285 @@
+//! A task's way from its first attempt to its tick.
+
+use serde_json::json;
+
+use super::machine::Step;
+use super::ralph::reopen_healing;
+use super::*;
+use crate::domain::change::Change;
+use crate::domain::decision::{Concern, Severity, Trigger};
+use crate::domain::error::{Error, Result};
+use crate::domain::failure::{Failure, FailureSource};
+use crate::domain::gate::{Assessment, Half, Refusal, Review, ReviewVerdict, Verdict};
+use crate::domain::healing::HealingOutcome;
+use crate::domain::log::LogType;
+use crate::domain::spec::{TaskKind, TaskStatus};
+use crate::domain::text::{counted, head_and_tail};
+
+const MAX_REPORT_BYTES: usize = 4_000;
+
+impl Step<'_> {
+    pub fn on_work_done(&mut self, outcome: Outcome) -> Result<()> {
+        let Some(mut job) = self.run.job.take() else { return Ok(()) };
+        // Recovery itself inspects and reopens an attempt, which shows no progress.
+        if !matches!(job.stage, Stage::Inspect(CallEnd::Interrupted) | Stage::Prepare) {
+            job.crashes = 0;
+        }
+        if let Some(stage) = self.advance(&mut job, outcome)? {
+            self.run.job = Some(Job { stage, ..job });
+        } else if self.run.motion == Motion::Running {
+            self.select();
+        }
+        Ok(())
+    }
+
+    /// The job's next stage; `None` when it has ended.
+    fn advance(&mut self, job: &mut Job, outcome: Outcome) -> Result<Option<Stage>> {
+        Ok(Some(match (job.stage.clone(), outcome) {
+            (_, Outcome::ReferenceLost) => self.ask_about_lost_reference(job),
+            (Stage::Begin | Stage::Prepare, Outcome::Done) => self.open_attempt(job),
+            (Stage::Agent, Outcome::Called { end, report }) => {
+                job.report = head_and_tail(&report, MAX_REPORT_BYTES);
+                Stage::Inspect(end)
+            }
+            (Stage::Inspect(end), Outcome::Inspected(found)) => self.on_inspected(job, end, found),
+            (Stage::Gate, Outcome::Judged { verdict, changes }) => {
+                self.on_judged(job, verdict, changes)
+            }
+            (Stage::Review { assessment, changes }, Outcome::Reviewed { review, ordered_text }) => {
+                match review {
+                    Ok(review) => {
+                        self.conclude(job, &assessment, Some((review, &ordered_text)), changes)
+                    }
+                    Err(why) => {
+                        let message = format!("the review gave no valid verdict: {why}");
+                        self.fail(job, Failure::new(FailureSource::Review, &message, ""))
+                    }
+                }
+            }
+            (Stage::Undo { then, .. }, Outcome::Undone(sentence)) => {
+                self.tell_undone(job, sentence);
+                match then {
+                    AfterUndo::Fail(failure) => self.fail(job, *failure),
+                    AfterUndo::TryAgain => try_again(job),
+                    AfterUndo::Skip => Stage::Leave(Leaving::Skipped),
+                }
+            }
+            (Stage::Analyze(failure), Outcome::Analyzed(diagnosis)) => {
+                self.on_analyzed(job, *failure, diagnosis)
+            }
+            (Stage::Correct(edit), Outcome::Corrected { is_edit_applied }) => {
+                self.on_corrected(job, edit.filter(|_| is_edit_applied))
+            }
+            (Stage::Research(failure), Outcome::Researched { error_type, findings }) => {
+                self.on_researched(job, *failure, error_type, findings)
+            }
+            (Stage::Show(work), Outcome::Shown { diff }) => {
+                let concerns = work.approval.concerns.clone();
+                self.weigh(job, &concerns, &diff, Pending::Work(work))
+            }
+            (Stage::SettleRed(_), Outcome::Done) => {
+                self.run.is_baseline_current = true;
+                job.half = Half::Green;
+                job.has_reference = false;
+                job.feedback = Feedback::default();
+                Stage::Begin
+            }
+            (Stage::Finish(_), Outcome::CommitRefused(output)) => {
+                let failure =
+                    Failure::new(FailureSource::Check, "a git hook refused the commit", &output);
+                self.on_commit_refused(job, failure)
+            }
+            (Stage::Finish(work), Outcome::Ticked { tick, parents }) => {
+                self.run.is_baseline_current = work.accepted_through.is_none();
+                self.run.has_accepted_work |=
+                    work.accepted_through.is_some() && !job.touched.is_empty();
+                self.on_ticked(tick.as_deref(), parents);
+                return Ok(None);
+            }
+            (Stage::Leave(leaving), Outcome::Undone(sentence)) => {
+                self.tell_undone(job, sentence);
+                self.on_left(job, leaving);
+                return Ok(None);
+            }
+            (stage, outcome) => {
+                return Err(Error::internal(format!("{outcome:?} cannot end {stage:?}")));
+            }
+        }))
+    }
+
+    /// Why the job has no task any more, if a person has edited it away.
+    pub fn departure(&self, job: &Job) -> Option<Leaving> {
+        let is_in_question =
+            matches!(job.stage, Stage::Waiting { pending: Pending::SpecChange(_), .. });
+        if is_in_question || job.stage.is_bookkeeping() {
+            return None;
+        }
+        match self.context.spec.task(&job.task) {
+            None => Some(Leaving::Vanished),
+            Some(task) if task.is_struck => Some(Leaving::Vanished),
+            Some(task) => (task.status == TaskStatus::Completed).then_some(Leaving::TickedByHand),
+        }
+    }
+
+    fn open_attempt(&mut self, job: &mut Job) -> Stage {
+        self.run.has_begun = true;
+        job.has_reference = true;
+        if let Some(leaving) = self.departure(job) {
+            return Stage::Leave(leaving);
+        }
+        let message = match job.half {
+            Half::Whole => job.title.clone(),
+            Half::Red => format!("{} (failing tests)", job.title),
+            Half::Green => format!("{} (the code)", job.title),
+        };
+        let data = json!({"attempt": job.attempt, "kind": job.kind, "half": job.half});
+        self.notes.push(Note::new(LogType::TaskStarted, Some(&job.task), &message).with(data));
+        let needs_no_agent =
+            job.kind == TaskKind::Checkpoint && job.feedback == Feedback::default();
+        if needs_no_agent { Stage::Gate } else { Stage::Agent }
+    }
+
+    fn tell_undone(&mut self, job: &mut Job, sentences: impl IntoIterator<Item = String>) {
+        for sentence in sentences {
+            self.note(LogType::ChangesUndone, &job.task, &sentence);
+            job.feedback.undone.push(sentence);
+        }
+    }
+
+    fn on_inspected(&mut self, job: &mut Job, end: CallEnd, found: Inspection) -> Stage {
+        job.feedback.undone.clear();
+        self.tell_undone(job, found.undone);
+        let end = match end {
+            CallEnd::Denied(error) if found.touched.is_empty() => {
+                self.run.motion = Motion::Halting(Halt::Failed(error));
+                CallEnd::Interrupted
+            }
+            end => end,
+        };
+        job.touched.extend(found.touched);
+        self.weigh(job, &found.spec_concerns, &found.spec_diff, Pending::SpecChange(end))
+    }
+
+    pub fn after_call(&mut self, job: &mut Job, end: CallEnd) -> Stage {
+        if self.context.spec.task(&job.task).is_none_or(|task| task.is_struck) {
+            return Stage::Leave(Leaving::Vanished);
+        }
+        match end {
+            CallEnd::Finished | CallEnd::Denied(_) => Stage::Gate,
+            CallEnd::Interrupted => Stage::Prepare,
+            CallEnd::Failed(failure) => self.fail(job, *failure),
+            CallEnd::NeedsPerson(reason) if self.run.options.unattended => {
+                self.note(
+                    LogType::Notice,
+                    &job.task,
+                    &format!("The agent needs a person: {reason}"),
+                );
+                Stage::Leave(Leaving::Deferred)
+            }
+            CallEnd::NeedsPerson(reason) => self.ask_for_hands(job, &reason),
+        }
+    }
+
+    fn on_judged(&mut self, job: &mut Job, verdict: Verdict, changes: Vec<Change>) -> Stage {
+        match verdict {
+            Verdict::Refused(refusal) => self.refuse(job, refusal),
+            Verdict::Assessed(assessment)
+                if assessment.needs_review(self.context.settings.gate.review) =>
+            {
+                Stage::Review { assessment: assessment.into(), changes }
+            }
+            Verdict::Assessed(assessment) => self.conclude(job, &assessment, None, changes),
+        }
+    }
+
+    fn refuse(&mut self, job: &mut Job, refusal: Refusal) -> Stage {
+        if refusal.undo.is_empty() {
+            return self.fail(job, refusal.failure);
+        }
+        Stage::Undo {
+            target: UndoTarget::Tests(refusal.undo),
+            then: AfterUndo::Fail(refusal.failure.into()),
+        }
+    }
+
+    fn conclude(
+        &mut self,
+        job: &mut Job,
+        assessment: &Assessment,
+        reviewed: Option<(Review, &str)>,
+        changes: Vec<Change>,
+    ) -> Stage {
+        let (review, ordered_text) = reviewed.unzip();
+        if let Some(review) = &review {
+            let verdict = if review.passes() { "passed" } else { "failed" };
+            let message =
+                format!("Review {verdict}, with {}", counted(review.findings.len(), "finding"));
+            self.notes
+                .push(Note::new(LogType::Reviewed, Some(&job.task), &message).with(json!(review)));
+        }
+        let mut approval = match assessment.conclude(review.as_ref(), ordered_text.unwrap_or("")) {
+            Ok(approval) => approval,
+            Err(refusal) => return self.refuse(job, refusal),
+        };
+        let task_text =
+            self.context.spec.task(&job.task).map(|task| self.context.spec.text_of(task));
+        approval
+            .concerns
+            .extend(self.context.sensitive.concerns(&changes, &task_text.unwrap_or_default()));
+        if job.kind == TaskKind::Checkpoint {
+            let summary = format!("The tests and checks pass at this checkpoint: {}", job.title);
+            approval.concerns.push(Concern::new(Trigger::Checkpoint, Severity::Medium, summary));
+        }
+        let concerns = approval.concerns.clone();
+        let review = review.filter(|review| review.verdict == ReviewVerdict::Pass);
+        let work =
+            Box::new(Work { approval, changes: Some(changes), review, accepted_through: None });
+        if self.must_ask(&concerns) {
+            Stage::Show(work)
+        } else {
+            self.weigh(job, &concerns, "", Pending::Work(work))
+        }
+    }
+
+    pub fn finish(&mut self, job: &mut Job, work: Box<Work>) -> Stage {
+        let outcome =
+            work.accepted_through.map_or(HealingOutcome::Fixed, |_| HealingOutcome::Failed);
+        self.close_healing(job, outcome);
+        if job.half == Half::Red && work.accepted_through.is_none() {
+            return Stage::SettleRed(work.approval.into());
+        }
+        Stage::Finish(work)
+    }
+
+    fn on_commit_refused(&mut self, job: &mut Job, failure: Failure) -> Stage {
+        reopen_healing(job);
+        // A person's acceptance is not the agent's to correct.
+        let was_accepted =
+            matches!(&job.stage, Stage::Finish(work) if work.accepted_through.is_some());
+        if was_accepted {
+            let message = format!("{}: {}", failure.message, failure.stack);
+            return self.block(job, Failure::new(failure.source, &message, ""));
+        }
+        self.fail(job, failure)
+    }
+
+    fn on_left(&mut self, job: &Job, leaving: Leaving) {
+        self.run.is_baseline_current = false;
+        match leaving {
+            Leaving::Skipped => self.skip(&job.task),
+            Leaving::Deferred => self.defer(&job.task),
+            Leaving::Vanished => {
+                self.note(LogType::Notice, &job.task, "No longer in the spec, so it is dropped")
+            }
+            Leaving::TickedByHand => {
+                self.note(LogType::Notice, &job.task, "Ticked by hand, so it is left as it is")
+            }
+        }
+    }
+}
+
+/// Opens the next try, which uses up no correction by itself.
+pub(super) fn try_again(job: &mut Job) -> Stage {
+    job.attempt += 1;
+    if job.has_reference { Stage::Prepare } else { Stage::Begin }
+}

@@ -1,0 +1,76 @@
+//! What a person asks of a run.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::known_task;
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::gate::Half;
+use crate::domain::schedule::{Schedule, Selection};
+use crate::domain::settings::AgentKind;
+use crate::domain::spec::{Spec, Task, TaskId, TaskKind};
+
+/// Which spec to run, and how. The default runs the only spec with open tasks.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// The spec's name, folder or task file.
+    pub spec: Option<String>,
+    /// Run only this task and its children.
+    pub task: Option<TaskId>,
+    /// Run optional tasks too.
+    pub include_optional: bool,
+    /// Ask only from high severity up, and leave manual tasks for the end.
+    pub unattended: bool,
+    /// Split each code task in two: failing tests, and then the code.
+    pub tdd: bool,
+    /// Make no commits.
+    pub no_commit: bool,
+    /// Start although tracked files have uncommitted changes.
+    pub allow_dirty: bool,
+    /// Start although tests fail, and block only new failures.
+    pub allow_red_baseline: bool,
+    /// Use this kind of agent in place of the configured one.
+    pub agent: Option<AgentKind>,
+}
+
+impl RunOptions {
+    /// The default options for the spec with this name, folder or task file.
+    pub fn for_spec(spec: impl Into<String>) -> Self {
+        Self { spec: Some(spec.into()), ..Self::default() }
+    }
+
+    pub(crate) fn selection(&self) -> Selection<'_> {
+        Selection {
+            only: self.task.as_ref(),
+            include_optional: self.include_optional,
+            ..Selection::default()
+        }
+    }
+
+    /// The part of `task` that its first attempt is for.
+    pub(crate) fn first_half(&self, task: &Task) -> Half {
+        let is_split = self.tdd && task.kind == TaskKind::Code && task.tdd_part.is_none();
+        if is_split { Half::Red } else { Half::Whole }
+    }
+
+    /// Refuses a `task` that the spec lacks, or that depends on an open task outside it.
+    pub(crate) fn check_against(&self, spec: &Spec, skipped: &[TaskId]) -> Result<()> {
+        let Some(only) = &self.task else { return Ok(()) };
+        known_task(spec, only)?;
+        let selection = Selection { skipped, ..self.selection() };
+        match Schedule::new(spec, selection).first_unreachable() {
+            None => Ok(()),
+            Some((task, dependency)) => {
+                let message =
+                    format!("task {} depends on task {}, which is open", task.id, dependency.id);
+                Err(Error::new(
+                    ErrorCode::InvalidRequest,
+                    message,
+                    "Run that one first, or leave out --task.",
+                ))
+            }
+        }
+    }
+}

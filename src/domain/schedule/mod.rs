@@ -1,0 +1,253 @@
+//! Which task is next, which parents close, and how far a run has come.
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+
+use super::event::Progress;
+use super::spec::{Spec, Task, TaskId, TaskKind, TaskStatus};
+
+/// Which of a spec's tasks a run is about.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Selection<'a> {
+    /// Only this task and its children.
+    pub only: Option<&'a TaskId>,
+    pub include_optional: bool,
+    /// Skipped by a person: they stay open and hold nothing up.
+    pub skipped: &'a [TaskId],
+    /// Left for a person: they hold up only what explicitly depends on them.
+    pub deferred: &'a [TaskId],
+}
+
+/// What the schedule knows of one task, at the same index as in the spec.
+#[derive(Debug, Clone, Default)]
+struct Node {
+    parent: Option<usize>,
+    children: Vec<usize>,
+    is_completed: bool,
+    /// Neither struck through, skipped, nor optional and not asked for.
+    is_wanted: bool,
+    is_in_scope: bool,
+    is_deferred: bool,
+    /// It goes to the agent, and does not close with its children.
+    is_work: bool,
+    /// The open work at and below it.
+    open_work: usize,
+}
+
+/// A spec's tasks as one selection sees them.
+#[derive(Debug, Clone)]
+pub struct Schedule<'a> {
+    tasks: &'a [Task],
+    index: HashMap<&'a TaskId, usize>,
+    nodes: Vec<Node>,
+}
+
+impl<'a> Schedule<'a> {
+    pub fn new(spec: &'a Spec, selection: Selection<'_>) -> Self {
+        let tasks = spec.tasks.as_slice();
+        let index = tasks.iter().enumerate().map(|(at, task)| (&task.id, at)).collect();
+        let mut schedule = Self { tasks, index, nodes: vec![Node::default(); tasks.len()] };
+        schedule.link();
+        schedule.select(selection);
+        schedule.find_work();
+        schedule
+    }
+
+    fn link(&mut self) {
+        for (at, task) in self.tasks.iter().enumerate() {
+            let parent = task.parent_id.as_ref().and_then(|id| self.index.get(id).copied());
+            self.nodes[at].parent = parent;
+            self.nodes[at].is_completed = task.status == TaskStatus::Completed;
+            if let Some(parent) = parent {
+                self.nodes[parent].children.push(at);
+            }
+        }
+    }
+
+    fn select(&mut self, selection: Selection<'_>) {
+        let only = selection.only.and_then(|id| self.index.get(id).copied());
+        for (at, task) in self.tasks.iter().enumerate() {
+            let is_named = only.is_some_and(|only| self.lineage(at).any(|above| above == only));
+            let is_asked_for = selection.include_optional
+                || (is_named && only.is_some_and(|only| self.tasks[only].is_optional));
+            let is_skipped =
+                self.lineage(at).any(|above| selection.skipped.contains(&self.tasks[above].id));
+            let node = &mut self.nodes[at];
+            node.is_wanted = !task.is_struck && !is_skipped && (!task.is_optional || is_asked_for);
+            node.is_in_scope = selection.only.is_none() || is_named;
+            node.is_deferred = selection.deferred.contains(&task.id);
+        }
+    }
+
+    /// A task whose children are all optional and left out holds its own work: to close it with
+    /// none of them done would tick what nobody did.
+    fn find_work(&mut self) {
+        for at in 0..self.nodes.len() {
+            let carries_it = |&child: &usize| {
+                let node = &self.nodes[child];
+                self.is_required(child)
+                    || node.is_wanted
+                    || (node.is_completed && !self.tasks[child].is_struck)
+            };
+            self.nodes[at].is_work = !self.nodes[at].children.iter().any(carries_it);
+            if self.is_open_work(at) {
+                self.for_lineage(at, |node| node.open_work += 1);
+            }
+        }
+    }
+
+    /// The task and then its ancestors.
+    fn lineage(&self, at: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(at), |&at| self.nodes[at].parent)
+    }
+
+    fn for_lineage(&mut self, at: usize, change: impl Fn(&mut Node)) {
+        let mut next = Some(at);
+        while let Some(at) = next {
+            change(&mut self.nodes[at]);
+            next = self.nodes[at].parent;
+        }
+    }
+
+    /// Whether its parent needs it. The children of an optional parent are all marked optional,
+    /// yet that parent needs them.
+    fn is_required(&self, at: usize) -> bool {
+        let parent_is_optional = self.nodes[at].parent.is_some_and(|p| self.tasks[p].is_optional);
+        !self.tasks[at].is_struck && (!self.tasks[at].is_optional || parent_is_optional)
+    }
+
+    fn is_open_work(&self, at: usize) -> bool {
+        let node = &self.nodes[at];
+        node.is_work && node.is_wanted && !node.is_completed
+    }
+
+    fn unmet_dependencies(&self, at: usize) -> impl Iterator<Item = usize> {
+        self.lineage(at)
+            .flat_map(|above| &self.tasks[above].depends_on)
+            .filter_map(|id| self.index.get(id).copied())
+            .filter(|&dependency| self.nodes[dependency].open_work > 0)
+    }
+
+    fn pending(&self) -> impl Iterator<Item = usize> {
+        (0..self.nodes.len()).filter(|&at| self.is_open_work(at) && self.nodes[at].is_in_scope)
+    }
+
+    fn next_index(&self) -> Option<usize> {
+        self.pending()
+            .find(|&at| !self.nodes[at].is_deferred && self.unmet_dependencies(at).next().is_none())
+    }
+
+    /// The first open task in document order whose dependencies are met.
+    pub fn next(&self) -> Option<&'a Task> {
+        self.next_index().map(|at| &self.tasks[at])
+    }
+
+    /// The tasks that are still to be done, in document order.
+    pub fn open(&self) -> impl Iterator<Item = &'a Task> {
+        self.pending().map(|at| &self.tasks[at])
+    }
+
+    /// The tasks in the order in which they would run.
+    pub fn order(mut self) -> Vec<&'a Task> {
+        std::iter::from_fn(|| {
+            let at = self.next_index()?;
+            self.complete_at(at);
+            Some(&self.tasks[at])
+        })
+        .collect()
+    }
+
+    /// The first selected task that waits for an open one outside the selection, and that one.
+    pub fn first_unreachable(&self) -> Option<(&'a Task, &'a Task)> {
+        self.pending().find_map(|at| {
+            let outside = self.unmet_dependencies(at).find(|&d| !self.nodes[d].is_in_scope)?;
+            Some((&self.tasks[at], &self.tasks[outside]))
+        })
+    }
+
+    fn complete_at(&mut self, at: usize) {
+        if self.is_open_work(at) {
+            self.for_lineage(at, |node| node.open_work -= 1);
+        }
+        self.nodes[at].is_completed = true;
+    }
+
+    /// The schedule as it will be once `task` is ticked.
+    pub fn after(mut self, task: &TaskId) -> Self {
+        if let Some(&at) = self.index.get(task) {
+            self.complete_at(at);
+        }
+        self
+    }
+
+    /// The open parents whose required children are all done, children first.
+    pub fn closing(mut self) -> Vec<TaskId> {
+        let mut parents: Vec<usize> = (0..self.nodes.len())
+            .filter(|&at| !self.nodes[at].is_work && !self.nodes[at].is_completed)
+            .collect();
+        parents.sort_by_cached_key(|&at| std::cmp::Reverse(self.lineage(at).count()));
+        let mut closing = Vec::new();
+        for at in parents {
+            if self.can_close(at) {
+                self.nodes[at].is_completed = true;
+                closing.push(self.tasks[at].id.clone());
+            }
+        }
+        closing
+    }
+
+    fn can_close(&self, at: usize) -> bool {
+        let node = &self.nodes[at];
+        let is_settled =
+            |&child: &usize| self.nodes[child].is_completed || !self.is_required(child);
+        !self.tasks[at].is_struck
+            && node.open_work == 0
+            && node.children.iter().all(is_settled)
+            && self.reaches_scope(at)
+    }
+
+    fn reaches_scope(&self, at: usize) -> bool {
+        let node = &self.nodes[at];
+        node.is_in_scope || node.children.iter().any(|&child| self.reaches_scope(child))
+    }
+
+    /// Whether the agent has work left anywhere in the spec, in the selected task or not.
+    pub fn has_agent_work(&self) -> bool {
+        (0..self.nodes.len()).any(|at| {
+            self.is_open_work(at)
+                && !self.nodes[at].is_deferred
+                && self.tasks[at].kind != TaskKind::Manual
+        })
+    }
+
+    /// Whether `task` has children that are still to be done.
+    pub fn has_open_children(&self, task: &TaskId) -> bool {
+        let node = self.index.get(task).map(|&at| &self.nodes[at]);
+        node.is_some_and(|node| !node.is_work && node.open_work > 0)
+    }
+
+    /// The tasks that count towards progress, each with whether it is completed. A parent that a
+    /// skipped child keeps open is left out with that child.
+    pub fn counted(&self) -> impl Iterator<Item = (&'a Task, bool)> {
+        (0..self.nodes.len())
+            .filter(|&at| self.nodes[at].is_in_scope && self.can_complete(at))
+            .map(|at| (&self.tasks[at], self.nodes[at].is_completed))
+    }
+
+    fn can_complete(&self, at: usize) -> bool {
+        let node = &self.nodes[at];
+        let lets_it_close = |&child: &usize| {
+            self.nodes[child].is_completed || !self.is_required(child) || self.can_complete(child)
+        };
+        node.is_wanted && (node.is_completed || node.children.iter().all(lets_it_close))
+    }
+
+    pub fn progress(&self) -> Progress {
+        let (completed, total) = self.counted().fold((0, 0), |(completed, total), (_, done)| {
+            (completed + usize::from(done), total + 1)
+        });
+        Progress::of(completed, total)
+    }
+}

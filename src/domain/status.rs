@@ -1,0 +1,153 @@
+//! Where a run stands, as every door shows it.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::agent::Usage;
+use super::decision::Decision;
+use super::error::{Error, ErrorCode};
+use super::event::Progress;
+use super::run::{Halt, Run, Stage};
+use super::schedule::{Schedule, Selection};
+use super::spec::{Spec, TaskId};
+
+/// What the orchestrator is doing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum RunState {
+    /// No run is under way.
+    #[default]
+    Idle,
+    /// It works on a task.
+    Running,
+    /// It was paused, stopped or interrupted, and can go on.
+    Paused,
+    /// It waits for a decision, or its budget is spent.
+    Waiting,
+    /// A task has used up its corrections.
+    Blocked,
+    /// All that was asked is done.
+    Completed,
+}
+
+impl fmt::Display for RunState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Idle => "idle",
+            Self::Running => "running",
+            Self::Paused => "paused",
+            Self::Waiting => "waiting",
+            Self::Blocked => "blocked",
+            Self::Completed => "completed",
+        })
+    }
+}
+
+/// The state of a run, or of a spec that has none.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Status {
+    /// What the orchestrator is doing.
+    pub state: RunState,
+    /// The spec's name.
+    pub spec: Option<String>,
+    /// The task under way.
+    pub current_task: Option<TaskId>,
+    /// How many of the counted tasks are completed.
+    pub completed_count: usize,
+    /// How many tasks count: skipped ones, and optional ones not asked for, do not.
+    pub total_count: usize,
+    /// Completed over total, times 100.
+    pub progress: Progress,
+    /// Whether the state is `running`.
+    pub is_running: bool,
+    /// The counted tasks that are completed.
+    pub completed_tasks: Vec<TaskId>,
+    /// The tasks that a person skipped.
+    pub skipped_tasks: Vec<TaskId>,
+    /// The tasks that an unattended run left for a person.
+    pub manual_tasks: Vec<TaskId>,
+    /// The task that is blocked.
+    pub failed_task: Option<TaskId>,
+    /// What keeps the run from going on.
+    pub error: Option<Error>,
+    /// The decisions that wait for a person.
+    pub decisions: Vec<Decision>,
+    /// What the run's agent calls have used.
+    pub usage: Usage,
+    /// The time that the run has been at work, in milliseconds.
+    pub active_ms: u64,
+    /// The specs that run after this one.
+    pub queue: Vec<String>,
+    /// The control socket, while something listens on it.
+    pub socket: Option<PathBuf>,
+}
+
+impl Status {
+    fn counting(spec: &Spec, schedule: &Schedule<'_>) -> Self {
+        let completed_tasks: Vec<TaskId> = schedule
+            .counted()
+            .filter(|(_, is_done)| *is_done)
+            .map(|(task, _)| task.id.clone())
+            .collect();
+        let (completed_count, total_count) = (completed_tasks.len(), schedule.counted().count());
+        // A spec that cannot be read has no tasks, and must not pass for a finished one.
+        let progress = if spec.tasks.is_empty() {
+            Progress::default()
+        } else {
+            Progress::of(completed_count, total_count)
+        };
+        Self { completed_count, total_count, progress, completed_tasks, ..Self::default() }
+    }
+
+    /// The status of a spec that has no run.
+    pub(crate) fn of_spec(spec: &Spec) -> Self {
+        let counts = Self::counting(spec, &Schedule::new(spec, Selection::default()));
+        Self { state: counts.state_by_counts(), spec: Some(spec.feature_name.clone()), ..counts }
+    }
+
+    fn state_by_counts(&self) -> RunState {
+        if self.progress.percent() < 100.0 { RunState::Idle } else { RunState::Completed }
+    }
+
+    pub(crate) fn of_run(run: &Run, spec: &Spec) -> Self {
+        let counts = Self::counting(spec, &run.schedule(spec));
+        let error = run.error();
+        let state = match (run.halt(), error.as_ref().map(|error| error.code)) {
+            (None, _) => RunState::Running,
+            (Some(Halt::Completed), _) => counts.state_by_counts(),
+            (_, Some(ErrorCode::TaskBlocked)) => RunState::Blocked,
+            (_, Some(ErrorCode::DecisionNeeded | ErrorCode::BudgetSpent)) => RunState::Waiting,
+            _ if run.is_over() => RunState::Idle,
+            _ => RunState::Paused,
+        };
+        let job = run.job.as_ref().filter(|_| !run.is_over());
+        Self {
+            state,
+            spec: Some(run.current_spec.clone()),
+            current_task: job.map(|job| job.task.clone()),
+            is_running: state == RunState::Running,
+            skipped_tasks: run.skipped_tasks.clone(),
+            manual_tasks: run.deferred_tasks.clone(),
+            failed_task: job
+                .filter(|job| matches!(job.stage, Stage::Blocked(_)))
+                .map(|job| job.task.clone()),
+            error,
+            // A decision shows only once it can be answered.
+            decisions: run.halt().and(run.pending_decision()).cloned().into_iter().collect(),
+            usage: run.usage,
+            active_ms: run.active_ms,
+            ..counts
+        }
+    }
+
+    /// The exit code of a command that ends with this status.
+    pub fn exit_code(&self) -> u8 {
+        self.error.as_ref().map_or(0, |error| error.code.exit_code())
+    }
+}

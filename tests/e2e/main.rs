@@ -1,0 +1,5 @@
+//! The first tier: the real `specorch` program, with shell scripts for agents.
+
+mod running;
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,0 +1,6 @@
+//! The second tier: `specorch` with real agents, test runners, bubblewrap and Chromium.
+//!
+//! `.ci/run` installs those under `$SPECORCH_TOOLS`, and then runs these ignored tests.
+
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,0 +1,8 @@
+//! What the tests of the real `specorch` program share: a scratch project, and a way to run in it.
+#![allow(dead_code, unused_imports, reason = "each test binary uses its own part")]
+
+mod process;
+mod project;
+
+pub use process::*;
+pub use project::*;
