@@ -2,6 +2,7 @@
 
 mod builder;
 pub mod disk;
+pub mod http;
 mod orchestrator;
 mod request;
 mod views;

@@ -266,7 +266,11 @@ impl Orchestrator {
         let spec = ask(&self.team().parser, QUICK, create).await?;
         match run {
             Some(options) => {
-                self.run(RunOptions { spec: Some(spec.feature_name), ..options }).await
+                let run = self.run(RunOptions { spec: Some(spec.feature_name), ..options }).await;
+                run.map_err(|cause| Error {
+                    message: format!("{name} was created, but is not run: {cause}"),
+                    ..cause
+                })
             }
             None => self.status().await,
         }

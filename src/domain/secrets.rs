@@ -10,8 +10,12 @@ const MASK: &str = "[redacted]";
 /// Shorter values, such as `true` or `dummy`, would mask ordinary words.
 const MIN_SECRET_LEN: usize = 8;
 
+/// How the HTTP token that we generate starts, so that it is known by its shape.
+pub const OWN_TOKEN_PREFIX: &str = "specorch_";
+
 /// How each well-known kind of credential starts: a cheap test before the pattern is compiled.
-const PREFIXES: [&str; 11] = [
+const PREFIXES: [&str; 12] = [
+    OWN_TOKEN_PREFIX,
     "sk-",
     "k_live_",
     "AKIA",
@@ -27,6 +31,7 @@ const PREFIXES: [&str; 11] = [
 
 static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
     let kinds = [
+        r"specorch_[0-9a-f]{64}",
         r"\bsk-(?:ant-|proj-)[\w-]{20,}",
         r"\bsk-[A-Za-z0-9]{32,}",
         r"\b[sr]k_live_\w{16,}",

@@ -5,7 +5,7 @@ mod locate;
 mod read;
 mod store;
 
-pub use self::create::place_for;
+pub use self::create::{draft, place_for};
 pub use self::locate::{KIRO_SPECS, find, list};
 pub use self::read::read;
 pub use self::store::{Reconciled, SpecStore};

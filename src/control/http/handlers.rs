@@ -1,0 +1,127 @@
+//! The routes that do what a command does, and reply with that command's JSON.
+
+use axum::Json;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::input::{Body, Query, Segment};
+use super::output::Accepted;
+use super::{openapi, router, specs};
+use crate::control::{ActorTree, Orchestrator};
+use crate::domain::decision::Answer;
+use crate::domain::error::Result;
+use crate::domain::log::{LogEntry, LogQuery};
+use crate::domain::report::Report;
+use crate::domain::run::RunOptions;
+use crate::domain::spec::Spec;
+use crate::domain::status::Status;
+
+type Reply<T> = Result<Json<T>>;
+
+/// The service is up.
+#[derive(Serialize, JsonSchema)]
+pub struct Health {
+    /// Always `ok`.
+    status: &'static str,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SpecChoice {
+    /// A spec's name; by default, that of the current run or the last.
+    spec: Option<String>,
+}
+
+/// A person's answer to a decision.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DecisionAnswer {
+    answer: Answer,
+    /// What the agent is told. `modify` needs it.
+    note: Option<String>,
+}
+
+/// What goes with a retry.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Advice {
+    /// What the agent is told.
+    note: Option<String>,
+}
+
+pub async fn health(_: Orchestrator, (): ()) -> Reply<Health> {
+    Ok(Json(Health { status: "ok" }))
+}
+
+pub async fn openapi(_: Orchestrator, (): ()) -> Reply<Value> {
+    Ok(Json(openapi::document(&router::operations())))
+}
+
+pub async fn status(orchestrator: Orchestrator, Query(choice): Query<SpecChoice>) -> Reply<Status> {
+    specs::refuse_unlisted(&orchestrator, choice.spec.as_deref()).await?;
+    match choice.spec {
+        Some(spec) => orchestrator.status_of(&spec).await.map(Json),
+        None => orchestrator.status().await.map(Json),
+    }
+}
+
+pub async fn check(orchestrator: Orchestrator, Segment(name): Segment) -> Reply<Spec> {
+    specs::refuse_unlisted(&orchestrator, Some(&name)).await?;
+    orchestrator.load_spec(&name).await.map(Json)
+}
+
+pub async fn report(orchestrator: Orchestrator, Query(choice): Query<SpecChoice>) -> Reply<Report> {
+    specs::refuse_unlisted(&orchestrator, choice.spec.as_deref()).await?;
+    orchestrator.report(choice.spec.as_deref()).await.map(Json)
+}
+
+pub async fn logs(orchestrator: Orchestrator, query: Query<LogQuery>) -> Reply<Vec<LogEntry>> {
+    orchestrator.logs(query.0).await.map(Json)
+}
+
+pub async fn tree(orchestrator: Orchestrator, (): ()) -> Reply<ActorTree> {
+    Ok(Json(orchestrator.tree()))
+}
+
+pub async fn run(
+    orchestrator: Orchestrator,
+    Body(options): Body<RunOptions>,
+) -> Result<Accepted<Status>> {
+    specs::refuse_unlisted(&orchestrator, options.spec.as_deref()).await?;
+    orchestrator.run(options).await.map(Accepted)
+}
+
+pub async fn pause(orchestrator: Orchestrator, (): ()) -> Reply<Status> {
+    orchestrator.pause().await.map(Json)
+}
+
+pub async fn resume(orchestrator: Orchestrator, (): ()) -> Reply<Status> {
+    orchestrator.resume().await.map(Json)
+}
+
+pub async fn stop(orchestrator: Orchestrator, (): ()) -> Reply<Status> {
+    orchestrator.stop().await.map(Json)
+}
+
+pub async fn decide(
+    orchestrator: Orchestrator,
+    (Segment(id), Body(given)): (Segment, Body<DecisionAnswer>),
+) -> Reply<Status> {
+    orchestrator.decide(&id, given.answer, given.note.as_deref()).await.map(Json)
+}
+
+pub async fn retry(
+    orchestrator: Orchestrator,
+    (Segment(task), Body(advice)): (Segment, Body<Advice>),
+) -> Reply<Status> {
+    orchestrator.retry(task.as_str(), advice.note.as_deref()).await.map(Json)
+}
+
+pub async fn skip(orchestrator: Orchestrator, Segment(task): Segment) -> Reply<Status> {
+    orchestrator.skip(task.as_str()).await.map(Json)
+}
+
+pub async fn accept(orchestrator: Orchestrator, Segment(task): Segment) -> Reply<Status> {
+    orchestrator.accept(task.as_str()).await.map(Json)
+}

@@ -1,0 +1,137 @@
+//! The HTTP door: REST, Server-Sent Events and the inbound webhook.
+//!
+//! A request passes through `server` (connections and their deadlines), `access` (token and rate
+//! limit) and `router` to one of the `handlers`, which only translates it for the [`Orchestrator`].
+
+mod access;
+mod address_file;
+mod events;
+mod handlers;
+mod input;
+mod openapi;
+mod operation;
+mod output;
+mod rate_limit;
+mod router;
+mod server;
+mod specs;
+mod stall;
+mod token;
+mod webhook;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use self::access::Access;
+use self::address_file::AddressFile;
+pub use self::token::token;
+pub use self::webhook::webhook_schema;
+use super::Orchestrator;
+use crate::domain::decision::Door;
+use crate::domain::error::{Error, ErrorCode, Result};
+
+/// A token with fewer characters earns a warning.
+const SOUND_TOKEN_CHARS: usize = 16;
+
+/// Serves HTTP until the orchestrator has closed, or this is dropped.
+#[derive(Debug)]
+pub struct HttpDoor {
+    address: SocketAddr,
+    warnings: Vec<String>,
+    address_file: Arc<AddressFile>,
+    closing: CancellationToken,
+    server: AbortOnDropHandle<()>,
+}
+
+/// Opens the door on the current tokio runtime, if `http.listen` is set.
+pub fn listen(orchestrator: &Orchestrator) -> Result<Option<HttpDoor>> {
+    let project = orchestrator.project();
+    AddressFile::remove_stale(&project.state)?;
+    let Some(wanted) = project.settings.http.listen else { return Ok(None) };
+    let token = token(&project.layout)?;
+    let (listener, address) = bind(wanted).map_err(|cause| cannot_listen(wanted, &cause))?;
+    let address_file = Arc::new(AddressFile::write(project.state.clone(), address)?);
+
+    let access = Access::new(&token, project.settings.http.rate_limit);
+    let router = router::router(orchestrator.through(Door::Http), access);
+    let closing = CancellationToken::new();
+    let until = {
+        let (orchestrator, closing) = (orchestrator.clone(), closing.clone());
+        let address_file = Arc::clone(&address_file);
+        async move {
+            closing.run_until_cancelled(orchestrator.closed()).await;
+            address_file.withdraw();
+        }
+    };
+    let server = tokio::spawn(server::serve(listener, router, server::make_room(), until));
+    Ok(Some(HttpDoor {
+        address,
+        warnings: warnings(address, &token),
+        address_file,
+        closing,
+        server: AbortOnDropHandle::new(server),
+    }))
+}
+
+impl HttpDoor {
+    /// Where it listens, with the port that the system chose if `http.listen` has port 0.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// What the operator should know about this door.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Stops listening, and gives the replies under way a moment to finish. Dropping cuts them.
+    pub async fn close(mut self) {
+        self.closing.cancel();
+        let _ = (&mut self.server).await;
+    }
+}
+
+impl Drop for HttpDoor {
+    fn drop(&mut self) {
+        self.address_file.withdraw();
+    }
+}
+
+fn bind(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
+    let listener = std::net::TcpListener::bind(address)?;
+    listener.set_nonblocking(true)?;
+    let address = listener.local_addr()?;
+    Ok((TcpListener::from_std(listener)?, address))
+}
+
+fn cannot_listen(address: SocketAddr, cause: &io::Error) -> Error {
+    let hint = match cause.kind() {
+        io::ErrorKind::AddrInUse => "End the program that has the port, or change `http.listen`.",
+        _ => "Set `http.listen` to an address of this machine, with a port from 1024 up.",
+    };
+    Error::new(ErrorCode::Io, format!("cannot listen on {address}: {cause}"), hint)
+}
+
+fn warnings(address: SocketAddr, token: &str) -> Vec<String> {
+    let exposed = (!address.ip().to_canonical().is_loopback()).then(|| {
+        format!(
+            "HTTP listens beyond loopback, on {address}, without encryption. Whoever learns the \
+             token can have the agent run code here: put a TLS proxy in front"
+        )
+    });
+    let weak = (token.len() < SOUND_TOKEN_CHARS).then(|| {
+        format!(
+            "{} has fewer than {SOUND_TOKEN_CHARS} characters, and could be guessed",
+            token::VARIABLE
+        )
+    });
+    exposed.into_iter().chain(weak).collect()
+}
+
+#[cfg(test)]
+mod tests;
