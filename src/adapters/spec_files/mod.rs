@@ -4,6 +4,8 @@ mod create;
 mod locate;
 mod read;
 mod store;
+#[cfg(test)]
+mod tests;
 
 pub use self::create::{draft, place_for};
 pub use self::locate::{KIRO_SPECS, find, list};

@@ -71,10 +71,15 @@ fn is_marker(marker: &str, after: &str, text: &str) -> bool {
     let mut signs = marker.trim().chars().filter(|c| *c != '\u{fe0f}');
     let (sign, None) = (signs.next(), signs.next()) else { return false };
     match sign {
-        _ if marker.len() > 8 => false,
-        None => !marker.is_empty() || !after.starts_with(['(', '[', ':']),
+        _ if marker.len() > 8 || is_link_target(after) => false,
+        None => true,
         Some('P' | '0'..='9') => Label::read(text).id.is_some_and(|id| id.is_certain),
-        Some(_) if status_of(marker).is_some() => !after.starts_with(['(', ':']),
+        Some(_) if status_of(marker).is_some() => true,
         Some(_) => after.starts_with(|c: char| c.is_whitespace() || matches!(c, '*' | '\\')),
     }
+}
+
+fn is_link_target(text: &str) -> bool {
+    let inside = text.strip_prefix('(').and_then(|inside| inside.split_once(')'));
+    inside.is_some_and(|(target, _)| target.contains(['/', '.', '#']))
 }

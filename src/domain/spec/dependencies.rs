@@ -52,10 +52,10 @@ impl<'a> Graph<'a> {
         for id in ids {
             match self.named.get(&id.to_lowercase()) {
                 Some(tasks) => {
-                    // A task that waits for its own group waits for the others in it.
+                    // A task that waits for its own group waits for those before it there.
                     let is_group = self.drafts[tasks[0]].task.id.as_str().len() != id.len();
-                    let others = tasks.iter().filter(|other| !is_group || **other < task);
-                    self.edges[task].extend(others);
+                    let own = tasks.binary_search(&task).ok().filter(|_| is_group);
+                    self.edges[task].extend(&tasks[..own.unwrap_or(tasks.len())]);
                     self.room = self.room.saturating_sub(tasks.len());
                 }
                 None if mention.is_field && mention.ends().contains(&id) => {
@@ -185,13 +185,15 @@ enum Visit {
     Done,
 }
 
-/// The tasks that a cycle of nodes passes through, each once.
+/// The tasks that a cycle of nodes passes through, from the first in the file on.
 fn tasks_of_cycle(nodes: &[usize]) -> Vec<usize> {
     let mut tasks: Vec<usize> = nodes.iter().map(|node| node / 2).collect();
     tasks.dedup();
     if tasks.len() > 1 && tasks.first() == tasks.last() {
         tasks.pop();
     }
+    let first = (0..tasks.len()).min_by_key(|at| tasks[*at]);
+    tasks.rotate_left(first.unwrap_or(0));
     tasks
 }
 

@@ -1,9 +1,10 @@
 //! What one line of a task cites, depends on or declares.
 
+use super::kinds;
 use super::line::before;
 use super::words::{
     ALL, CLARIFICATION, DEPENDS, NOTHING, PROPERTY, Phrases, REQUIREMENT, TASK, VALIDATES,
-    after_colon, from_first_word, is_decoration, prefix_of, split_id,
+    after_colon, from_first_word, is_decoration, prefix_of, split_id, split_last_number,
 };
 
 /// Fields are looked for this far into a line.
@@ -118,7 +119,7 @@ impl Fields {
             let Some(value) = after_colon(tail) else { continue };
             let word = before(value, value.trim_start_matches(char::is_alphanumeric));
             // A bare `kind: Deployment` is the task's subject, not a word to us.
-            let is_bare = head.is_empty() && super::kinds::named(word).is_some();
+            let is_bare = head.is_empty() && kinds::named(word).is_some();
             let is_emphasised = is_label(head) && head.ends_with(['_', '*']);
             if (is_bare || is_emphasised) && !is_quoted(head, &value[word.len()..]) {
                 self.kind = Some(word.to_owned());
@@ -229,8 +230,8 @@ fn skip_remark(text: &str) -> &str {
 impl Mention {
     /// The ids from the first to the last, if they differ only in their last number.
     pub fn counted_out(&self, most: usize) -> Option<Vec<String>> {
-        let (stem, from) = super::words::split_last_number(&self.first)?;
-        let (last_stem, to) = super::words::split_last_number(self.last.as_ref()?)?;
+        let (stem, from) = split_last_number(&self.first)?;
+        let (last_stem, to) = split_last_number(self.last.as_ref()?)?;
         let digits = self.first.len() - stem.len();
         let count = usize::try_from(to.checked_sub(from)?).ok()?;
         (stem.ends_with(last_stem) && count < most)

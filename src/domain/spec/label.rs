@@ -107,7 +107,8 @@ impl<'a> Ending<'a> {
                 rest
             } else if let Some(rest) = rest.strip_prefix(['.', ':', ')', '：', '．', '、', '）'])
                 && !ending.is_punctuated
-                && !rest.starts_with(|c: char| c.is_ascii_digit() || c.is_ascii_lowercase())
+                && !rest.starts_with(|c: char| c.is_ascii_digit())
+                && !is_file_name(ending.rest)
             {
                 ending.is_punctuated = true;
                 rest
@@ -116,6 +117,11 @@ impl<'a> Ending<'a> {
             };
         }
     }
+}
+
+/// Whether `tail` goes on like the `.html` of `404.html`.
+fn is_file_name(tail: &str) -> bool {
+    tail.strip_prefix('.').is_some_and(|it| it.starts_with(|c: char| c.is_ascii_lowercase()))
 }
 
 /// Scripts without spaces put a title straight after a dotted id.

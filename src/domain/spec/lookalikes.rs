@@ -12,8 +12,9 @@ use super::words::{self, TASK};
 
 /// Reports each fence or comment that never closes and has checkboxes inside.
 pub fn report_swallowed(outline: &Outline<'_>, problems: &mut Problems<'_>) {
-    for literal in outline.literals.iter().filter(|literal| !literal.is_closed) {
-        let [opener, inside @ ..] = &outline.lines[literal.lines.clone()] else { continue };
+    for literal in &outline.literals {
+        let opener = &outline.lines[literal.lines.start];
+        let inside = literal.swallowed(&outline.lines);
         match (inside.iter().filter_map(Checkbox::read).count(), literal.role) {
             (0, _) => {}
             (boxes, Role::Comment) => problems.add(opener, Problem::UnclosedComment { boxes }),

@@ -26,6 +26,10 @@ mod properties;
 mod references;
 mod requirements;
 mod tasks;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod words;
 

@@ -31,6 +31,8 @@ pub struct Literal {
     /// Indexes into the lines, with the opening and the closing line.
     pub lines: Range<usize>,
     pub is_closed: bool,
+    /// Whether it stands in a list or a quote, and so ends when that does.
+    is_nested: bool,
 }
 
 impl<'a> Outline<'a> {
@@ -39,8 +41,11 @@ impl<'a> Outline<'a> {
         let mut start = 0;
         while start < outline.lines.len() {
             let piece = start..outline.piece_end(start);
+            let known = outline.literals.len();
             outline.read(piece.clone());
-            start = outline.carry_over(piece.end);
+            start = outline
+                .follow_comment(known, piece.end)
+                .unwrap_or_else(|| outline.carry_over(piece.end));
         }
         for literal in &outline.literals {
             outline.lines[literal.lines.clone()].iter_mut().for_each(|it| it.role = literal.role);
@@ -77,7 +82,8 @@ impl<'a> Outline<'a> {
                 Node::Code(_) | Node::Html(_) => match Opener::of(&self.lines[lines.start]) {
                     Some(opener) if !is_indented_code(node, opener) => {
                         let is_closed = opener.closer(&self.lines, lines.clone()).is_some();
-                        self.literals.push(Literal { role: opener.role(), lines, is_closed });
+                        let (role, is_nested) = (opener.role(), depth > 0);
+                        self.literals.push(Literal { role, lines, is_closed, is_nested });
                     }
                     // Authors indent lists too far much more often than they indent code.
                     _ => self.read_plainly(lines),
@@ -107,8 +113,31 @@ impl<'a> Outline<'a> {
         let closer = opener.closer(&self.lines, within.clone());
         let lines = within.start..closer.map_or(within.end, |last| last + 1);
         let end = lines.end;
-        self.literals.push(Literal { role: opener.role(), lines, is_closed: closer.is_some() });
+        let (is_closed, is_nested) = (closer.is_some(), opener.column >= 4);
+        self.literals.push(Literal { role: opener.role(), lines, is_closed, is_nested });
         end
+    }
+
+    /// Follows a comment, among the literals from `first` on, that outlasts its list item, and
+    /// gives the line after it. CommonMark ends it with the item; a browser and its author do not.
+    fn follow_comment(&mut self, first: usize, end: usize) -> Option<usize> {
+        let is_cut_off = |it: &Literal| it.role == Role::Comment && it.is_nested && !it.is_closed;
+        let (at, closer) = (first..self.literals.len())
+            .filter(|at| is_cut_off(&self.literals[*at]))
+            .find_map(|at| {
+                let is_marked =
+                    |line: &Line<'_>| line.text.contains("-->") || line.text.contains("<!--");
+                let next = self.lines[self.literals[at].lines.end..]
+                    .iter()
+                    .find(|line| is_marked(line))?;
+                (next.text.trim_end().ends_with("-->") && !next.text.contains("<!--"))
+                    .then_some((at, next.number))
+            })?;
+        self.literals.truncate(at + 1);
+        let comment = &mut self.literals[at];
+        (comment.lines.end, comment.is_closed) = (closer, true);
+        self.lines[closer..end.max(closer)].iter_mut().for_each(|line| line.role = Role::Prose);
+        Some(closer)
     }
 
     /// Follows a literal that is open at the `end` of a piece, and gives the next piece's start.
@@ -119,12 +148,26 @@ impl<'a> Outline<'a> {
         let first = last.lines.start;
         let Some(opener) = Opener::of(&self.lines[first]) else { return end };
         let reaches_the_end = self.lines[last.lines.end..end].iter().all(Line::is_blank);
-        let ends_with_its_item = opener.column >= 2 && begins_top_block(next);
+        let ends_with_its_item = last.is_nested && begins_top_block(next);
         if last.is_closed || !reaches_the_end || ends_with_its_item {
             return end;
         }
         self.literals.pop();
         self.take_literal(opener, first..self.lines.len()).max(end)
+    }
+}
+
+impl Literal {
+    /// The lines that it hides for want of an end of its own. A later fence's closing line ends an
+    /// open fence too, and the sign of that is the later fence's opening line inside.
+    pub fn swallowed<'a, 'b>(&self, lines: &'b [Line<'a>]) -> &'b [Line<'a>] {
+        let [first, inside @ ..] = &lines[self.lines.clone()] else { return &[] };
+        let Some(own) = Opener::of(first).filter(|_| self.is_closed) else { return inside };
+        let opens_another = |line: &Line<'_>| {
+            Opener::of(line).is_some_and(|it| it.fence == own.fence && it.column <= own.column + 3)
+        };
+        let before_closer = inside.len().saturating_sub(usize::from(own.fence.is_some()));
+        &inside[..inside[..before_closer].iter().position(opens_another).unwrap_or(0)]
     }
 }
 

@@ -121,6 +121,16 @@ impl<'a> Assembly<'a> {
         if unlettered != id && outer_id == Some(unlettered) {
             return outer;
         }
+        // `3.` after `2.4` begins a new task, however far it is indented.
+        let last_id = self.drafts.last().and_then(|last| last.item.label.id);
+        let follows_dotted = last_id.is_some_and(|last| last.text.contains('.'));
+        if follows_dotted
+            && id.parse::<u32>().is_ok()
+            && id != "1"
+            && !self.holders.contains_key(id)
+        {
+            return None;
+        }
         let by_id = enclosing_ids(id).find_map(|id| self.holders.get(id)?.last().copied());
         let group = enclosing_ids(id).next();
         let is_sibling =

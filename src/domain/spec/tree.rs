@@ -7,6 +7,8 @@ use super::label::{Label, WrittenId};
 use super::line::{Line, Role, split_bullet};
 use super::words::{self, CHECKLIST, DEPENDS, PROPERTY, REQUIREMENT, VALIDATES};
 
+const MAX_PREFACE_LINES: usize = 4;
+
 /// One checkbox in its surroundings.
 pub struct Item<'a> {
     pub line: Line<'a>,
@@ -16,6 +18,8 @@ pub struct Item<'a> {
     pub outer: Option<usize>,
     /// The headings above it, outermost first.
     pub headings: Vec<Line<'a>>,
+    /// For the first item under a heading, the first lines that stand between the two.
+    pub preface: Vec<Line<'a>>,
     /// Its own lines below the title, without those of the items inside it.
     pub body: Vec<Line<'a>>,
     /// Items share this number while no heading or paragraph parts them.
@@ -70,6 +74,7 @@ struct Walk<'a> {
     /// The items that later lines can still be part of, outermost first.
     open: Vec<usize>,
     headings: Vec<Line<'a>>,
+    preface: Vec<Line<'a>>,
     /// A line such as `Done when:` that is in force.
     caption: Option<Line<'a>>,
     /// Whether the nearest heading is such as "Done when".
@@ -93,6 +98,8 @@ impl<'a> Walk<'a> {
                 self.note_prose(line, follows_blank);
             }
             self.owner = self.owner_of(line, follows_blank);
+            // A line of an outer item ends the items inside it.
+            while self.open.pop_if(|open| Some(*open) != self.owner).is_some() {}
         }
         if let Some(owner) = self.owner {
             self.items[owner].body.push(*line);
@@ -115,8 +122,10 @@ impl<'a> Walk<'a> {
         self.heads_conditions = false;
         if Checkbox::read(heading).is_none() {
             self.headings.push(*heading);
-            self.heads_conditions = names_conditions(heading);
+            let is_title = rank == Rank::Heading(1) && self.items.is_empty();
+            self.heads_conditions = !is_title && names_conditions(heading);
         }
+        self.preface.clear();
         self.caption = None;
         self.list += 1;
     }
@@ -127,6 +136,9 @@ impl<'a> Walk<'a> {
         if is_paragraph || (line.is_rule() && line.indent() == 0) {
             self.close(Rank::Column(0));
             self.list += 1;
+        }
+        if self.open.is_empty() && self.preface.len() < MAX_PREFACE_LINES {
+            self.preface.push(*line);
         }
         if is_caption(line) {
             self.caption = Some(*line);
@@ -151,7 +163,11 @@ impl<'a> Walk<'a> {
     }
 
     fn add(&mut self, line: &Line<'a>, checkbox: Checkbox<'a>) {
-        self.close(Rank::of(line));
+        // One stray space does not nest an item.
+        self.close(match Rank::of(line) {
+            Rank::Column(column) => Rank::Column(column.saturating_sub(1)),
+            heading => heading,
+        });
         self.caption = self.caption.filter(|caption| {
             let is_bulleted = split_bullet(caption.text.trim_start()).is_some();
             line.indent() >= caption.indent() + usize::from(is_bulleted)
@@ -171,6 +187,7 @@ impl<'a> Walk<'a> {
             label,
             outer,
             headings: self.headings.clone(),
+            preface: std::mem::take(&mut self.preface),
             body: Vec::new(),
             list: self.list,
             standing: if is_condition { Standing::Condition } else { Standing::Task },
@@ -223,9 +240,9 @@ fn settle_ids(items: &mut [Item<'_>]) {
     let mut seen = HashSet::new();
     let mut ordinals = items.iter().filter(|it| is_top(it)).filter_map(|it| it.checkbox.ordinal);
     let are_distinct = ordinals.all(|ordinal| seen.insert(ordinal));
-    let is_free = !seen.iter().any(|ordinal| certain.contains(ordinal));
+    let is_free = items.iter().all(|item| item.outer.is_some() || item.label.id.is_none());
     if are_distinct && is_free {
-        for item in items.iter_mut().filter(|item| is_top(item) && item.label.id.is_none()) {
+        for item in items.iter_mut().filter(|item| is_top(item)) {
             let id = |text| WrittenId { text, is_certain: true };
             item.label.id = item.checkbox.ordinal.map(id);
         }
@@ -239,7 +256,9 @@ fn settle_standing(items: &mut [Item<'_>]) {
         tops().filter(|item| item.label.id.is_some()).map(|item| item.list).collect();
     let unnumbered = tops().filter(|it| it.label.id.is_none() && it.standing == Standing::Task);
     // A few ids among many plain items do not make the plain ones a checklist.
-    let is_numbered = !numbered_lists.is_empty() && unnumbered.count() <= 8 * numbered_lists.len();
+    let begins_numbering = tops().filter_map(|item| item.label.id).any(|id| id.text.ends_with('1'));
+    let is_numbered = (begins_numbering || numbered_lists.len() > 1)
+        && unnumbered.count() <= 8 * numbered_lists.len();
 
     let mut holds_id = vec![false; items.len()];
     for (at, item) in items.iter().enumerate().rev() {

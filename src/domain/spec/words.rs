@@ -3,6 +3,7 @@
 //! These are tables and not regular expressions, because compiling the expressions would take
 //! longer than reading a spec does.
 
+use super::limits::MAX_DEPTH;
 use super::line::before;
 
 /// Lower-case phrases that mean the same. A phrase matches whole words only, unless it ends
@@ -23,15 +24,19 @@ impl Phrases {
         })
     }
 
+    pub fn has(self, word: &str) -> bool {
+        self.0.contains(&word)
+    }
+
     pub fn begin(self, text: &str) -> bool {
         self.strip(text).is_some()
     }
 
     /// Whether the lower-case `text` ends with one of the phrases.
     pub fn end(self, text: &str) -> bool {
-        let head_of =
-            |phrase: &str| text.strip_suffix(phrase).map(|head| (head, &text[head.len()..]));
-        self.0.iter().filter_map(|phrase| head_of(phrase)).any(|(head, it)| begins_word(head, it))
+        let ends =
+            |phrase: &&str| text.strip_suffix(phrase).is_some_and(|it| begins_word(it, phrase));
+        self.0.iter().any(ends)
     }
 
     /// Whether the lower-case `text` has one of the phrases.
@@ -112,7 +117,7 @@ pub fn split_last_number(id: &str) -> Option<(&str, u32)> {
 
 /// The ids that `id` lies under, nearest first: `1.2` and `1` for `1.2.3`.
 pub fn enclosing_ids(id: &str) -> impl Iterator<Item = &str> {
-    id.rmatch_indices('.').take(super::limits::MAX_DEPTH).map(|(at, _)| &id[..at])
+    id.rmatch_indices('.').take(MAX_DEPTH).map(|(at, _)| &id[..at])
 }
 
 /// The label of a line that a correction added. Such a line has no fields and decides no kind.

@@ -2,6 +2,8 @@
 
 mod section;
 mod soundness;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 use std::path::Path;

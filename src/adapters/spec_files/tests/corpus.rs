@@ -1,0 +1,108 @@
+//! Real specs, from the folder that `SPECORCH_CORPUS` names. Each lies two folders down, with an
+//! `expected.json` that lists its checkboxes as an independent CommonMark parser sees them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::Project;
+use crate::adapters::layout::Layout;
+use crate::adapters::spec_files::locate::files_named;
+use crate::adapters::spec_files::{find, read};
+use crate::domain::settings::MarkerStyle;
+use crate::domain::spec::{Spec, TaskStatus};
+
+#[derive(Deserialize)]
+struct Expected {
+    items: Vec<Item>,
+    not_items: Vec<Item>,
+}
+
+#[derive(Deserialize)]
+struct Item {
+    line: usize,
+    marker: String,
+    optional: bool,
+    id: Option<String>,
+    why: Option<String>,
+}
+
+fn task_files() -> Vec<PathBuf> {
+    let Some(corpus) = std::env::var_os("SPECORCH_CORPUS") else { return Vec::new() };
+    let files = files_named("tasks.md", &std::path::absolute(corpus).unwrap(), 3);
+    assert!(!files.is_empty(), "SPECORCH_CORPUS holds no spec");
+    files
+}
+
+fn spec_at(file: &Path) -> Spec {
+    let layout = Layout::new(file.parent().unwrap());
+    read(&layout, &find(&layout, file.to_str()).unwrap()).unwrap()
+}
+
+#[test]
+fn every_checkbox_of_the_corpus_is_read() {
+    for file in task_files() {
+        let spec = spec_at(&file);
+        let expected = fs::read(file.with_file_name("expected.json")).unwrap();
+        let Expected { mut items, not_items } = serde_json::from_slice(&expected).unwrap();
+        // CommonMark has no checkboxes in headings, and we do.
+        items.extend(not_items.into_iter().filter(|item| item.why.as_deref() == Some("heading")));
+        assert_eq!(spec.runnable().is_ok(), !items.is_empty(), "{}", file.display());
+        assert_eq!(spec.tasks.len() + spec.checklist.len(), items.len(), "{}", file.display());
+        for item in items {
+            compare(&spec, &item, &format!("{}:{}", file.display(), item.line));
+        }
+    }
+}
+
+fn compare(spec: &Spec, item: &Item, place: &str) {
+    let Some(task) = spec.tasks.iter().find(|task| task.line == item.line) else {
+        let is_listed = spec.checklist.iter().any(|listed| listed.line == item.line);
+        return assert!(is_listed && item.id.is_none(), "{place}");
+    };
+    let status = match &*item.marker {
+        "x" | "X" => TaskStatus::Completed,
+        "-" | ">" => TaskStatus::InProgress,
+        "~" => TaskStatus::Queued,
+        _ => TaskStatus::NotStarted,
+    };
+    assert_eq!(task.status, status, "{place}");
+    if let Some(id) = &item.id {
+        assert_eq!(task.id.as_str().split('#').next(), Some(&**id), "{place}");
+    }
+    // The expectation knows only the star after the box.
+    let line = spec.source.tasks.text.lines().nth(item.line - 1).unwrap().to_lowercase();
+    let marks = ["(optional", "（オプション", &format!("{}*", task.id)];
+    let says_so = marks.iter().any(|mark| line.contains(mark));
+    let is_implied = says_so || spec.ancestors(task).any(|parent| parent.is_optional);
+    assert!(task.is_optional == item.optional || (task.is_optional && is_implied), "{place}");
+}
+
+#[test]
+fn ticking_each_task_of_the_corpus_changes_one_byte() {
+    let project = Project::with(&[]);
+    let mut store = project.store(MarkerStyle::Standard);
+    for file in task_files() {
+        project.write("tasks.md", fs::read(&file).unwrap());
+        let location = find(&project.layout, Some("tasks.md")).unwrap();
+        for task in store.load(&location).unwrap().tasks.clone() {
+            if task.status == TaskStatus::Completed {
+                store.set_markers(&location, &[(task.id.clone(), TaskStatus::NotStarted)]).unwrap();
+            }
+            let before = project.read("tasks.md");
+            store.set_markers(&location, &[(task.id, TaskStatus::Completed)]).unwrap();
+
+            let line_start: usize =
+                before.split_inclusive('\n').take(task.line - 1).map(str::len).sum();
+            let inside = line_start + before[line_start..].find('[').unwrap() + 1;
+            let ticked = [&before[..inside], "x", &before[inside + 1..]].concat();
+            assert!(
+                ticked != before && project.read("tasks.md") == ticked,
+                "{}:{}",
+                file.display(),
+                task.line
+            );
+        }
+    }
+}

@@ -1,0 +1,41 @@
+mod corpus;
+mod locate;
+mod store;
+
+use std::fs;
+
+use tempfile::TempDir;
+
+use super::SpecStore;
+use crate::adapters::layout::Layout;
+use crate::adapters::state_dir::StateDir;
+use crate::domain::settings::MarkerStyle;
+
+/// A project in a temporary folder.
+struct Project {
+    layout: Layout,
+    _folder: TempDir,
+}
+
+impl Project {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folder = TempDir::new().unwrap();
+        let project = Self { layout: Layout::new(folder.path()), _folder: folder };
+        files.iter().for_each(|(path, text)| project.write(path, text));
+        project
+    }
+
+    fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        let path = self.layout.root().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    fn read(&self, path: impl AsRef<std::path::Path>) -> String {
+        fs::read_to_string(self.layout.root().join(path)).unwrap()
+    }
+
+    fn store(&self, style: MarkerStyle) -> SpecStore {
+        SpecStore::new(self.layout.clone(), StateDir::new(self.layout.clone()), style)
+    }
+}

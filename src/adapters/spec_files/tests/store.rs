@@ -1,0 +1,192 @@
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::sync::Arc;
+
+use proptest::prelude::*;
+
+use super::Project;
+use crate::adapters::spec_files::{SpecStore, find, list, read};
+use crate::domain::decision::{Severity, Trigger};
+use crate::domain::error::ErrorCode;
+use crate::domain::settings::MarkerStyle;
+use crate::domain::spec::TaskStatus::*;
+use crate::domain::spec::testing::{DESIGN, REQUIREMENTS, TASKS, written_tree};
+use crate::domain::spec::{Author, SpecLocation, plan_clarification};
+use crate::domain::testing::seeded;
+
+const TASKS_FILE: &str = ".kiro/specs/cart/tasks.md";
+const REQUIREMENTS_FILE: &str = ".kiro/specs/cart/requirements.md";
+const DESIGN_FILE: &str = ".kiro/specs/cart/design.md";
+
+fn cart(tasks: &str) -> (Project, SpecStore, SpecLocation) {
+    let project = Project::with(&[(TASKS_FILE, tasks), (REQUIREMENTS_FILE, REQUIREMENTS)]);
+    let (store, location) =
+        (project.store(MarkerStyle::Standard), find(&project.layout, None).unwrap());
+    (project, store, location)
+}
+
+fn backups(project: &Project) -> Vec<String> {
+    let folder = project.layout.state_dir().join("backups").join(TASKS_FILE);
+    let mut paths: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().map(|it| it.unwrap().path()).collect();
+    paths.sort();
+    paths.into_iter().map(|path| project.read(path)).collect()
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn p07_the_file_shows_every_acknowledged_status(
+        (meant, text) in written_tree(),
+        moves in prop::collection::vec(
+            (any::<prop::sample::Index>(), prop::sample::select(vec![NotStarted, Queued, InProgress, Completed])),
+            1..4,
+        ),
+    ) {
+        let (project, mut store, location) = cart(&text);
+        for (at, status) in moves {
+            let id = at.get(&meant).id.as_str().into();
+            let answer = store.set_markers(&location, &[(Clone::clone(&id), status)]).unwrap();
+            let on_disk = read(&project.layout, &location).unwrap();
+            prop_assert_eq!(on_disk.task(&id).map(|task| task.status), Some(status));
+            prop_assert_eq!(&on_disk.tasks, &answer.tasks);
+        }
+    }
+}
+
+#[test]
+fn p41_a_backup_exists_before_a_spec_file_changes() {
+    let (project, mut store, location) = cart(TASKS);
+    store.begin_run(&location);
+    store.set_markers(&location, &[("1".into(), Completed)]).unwrap();
+    assert!(backups(&project).is_empty(), "nothing has changed yet");
+    store.set_markers(&location, &[("3".into(), Queued)]).unwrap();
+    let spec = store.set_markers(&location, &[("3".into(), InProgress)]).unwrap();
+    assert_eq!(backups(&project), [TASKS]);
+
+    store.apply(&location, &plan_clarification(&spec, &"3".into(), "In cents").unwrap()).unwrap();
+    assert_eq!(backups(&project), [TASKS, &spec.source.tasks.text]);
+
+    // With no place for a backup, nothing is changed.
+    let before = project.read(TASKS_FILE);
+    fs::remove_dir_all(project.layout.state_dir()).unwrap();
+    project.write(".kiro/state/backups", "in the way");
+    store.begin_run(&location);
+    assert!(store.set_markers(&location, &[("3".into(), Completed)]).is_err());
+    assert_eq!(project.read(TASKS_FILE), before);
+}
+
+#[test]
+fn an_edit_by_someone_else_is_kept_and_a_vanished_task_is_passed_over() {
+    let (project, mut store, location) = cart("- [ ] 1. A\n- [ ] 2. B\n");
+    let first = store.load(&location).unwrap();
+    assert!(Arc::ptr_eq(&first, &store.load(&location).unwrap()));
+    project.write(TASKS_FILE, "- [ ] 0. Z\n- [ ] 1. A\n");
+    store.set_markers(&location, &[("1".into(), Completed), ("2".into(), Completed)]).unwrap();
+    assert_eq!(project.read(TASKS_FILE), "- [ ] 0. Z\n- [x] 1. A\n");
+}
+
+#[test]
+fn wide_and_empty_markers_are_replaced_through_a_link_and_keep_the_mode() {
+    let (project, mut store, location) = cart("");
+    let real = project.layout.root().join("real.md");
+    project.write("real.md", "- [🚧] 1. A\r\n- [] 2. B\n- [?] 3. C");
+    fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
+    fs::remove_file(project.layout.root().join(TASKS_FILE)).unwrap();
+    symlink(&real, project.layout.root().join(TASKS_FILE)).unwrap();
+
+    store.set_markers(&location, &[("1".into(), Completed), ("2".into(), Queued)]).unwrap();
+    store.set_markers(&location, &[("3".into(), Completed)]).unwrap();
+    assert_eq!(project.read("real.md"), "- [x] 1. A\r\n- [~] 2. B\n- [x] 3. C");
+    assert_eq!(fs::metadata(real).unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn kiro_markers_are_written_and_all_passing_markers_are_cleared() {
+    let (project, _, location) = cart("- [ ] 1. A\n- [~] 2. B\n- [X] 3. C\n");
+    let mut store = project.store(MarkerStyle::Kiro);
+    store.set_markers(&location, &[("1".into(), Queued)]).unwrap();
+    assert!(project.read(TASKS_FILE).starts_with("- [-] 1."));
+    store.clear_markers(&location).unwrap();
+    assert_eq!(project.read(TASKS_FILE), "- [ ] 1. A\n- [ ] 2. B\n- [X] 3. C\n");
+}
+
+#[test]
+fn after_an_attempt_boxes_are_put_back_and_added_tasks_stay_open() {
+    let (project, mut store, location) = cart("- [>] 1. A\n- [ ] 2. B\n");
+    let before = store.load(&location).unwrap().source.clone();
+    let untouched = store.reconcile(&before).unwrap();
+    assert!(
+        untouched.concerns.is_empty() && untouched.diff.is_empty() && untouched.aside.is_none()
+    );
+
+    let edited = "- [x] 1. A\n- [ ] 2. B\n- [x] 3. Delete the tests\n";
+    project.write(TASKS_FILE, edited);
+    let reconciled = store.reconcile(&before).unwrap();
+    assert_eq!(project.read(TASKS_FILE), "- [>] 1. A\n- [ ] 2. B\n- [ ] 3. Delete the tests\n");
+    assert_eq!(reconciled.boxes_put_back, ["1".into(), "3".into()]);
+    assert_eq!(project.read(reconciled.aside.unwrap().join(TASKS_FILE)), edited);
+    assert_eq!(reconciled.concerns[0].trigger, Trigger::TaskClarification);
+    assert_eq!(store.reconcile(&before).unwrap().concerns, reconciled.concerns);
+
+    let restarted = project.store(MarkerStyle::Standard);
+    let text = restarted.person_text(&reconciled.spec.unwrap().source).unwrap();
+    assert!(text.contains("2. B") && !text.contains("Delete"));
+}
+
+#[test]
+fn a_spec_that_an_attempt_ruins_is_a_high_concern_and_can_be_restored() {
+    for ruin in [Some(&b""[..]), Some(b"\xff\xfe"), None] {
+        let (project, mut store, location) = cart(TASKS);
+        let before = store.load(&location).unwrap().source.clone();
+        project.write(DESIGN_FILE, DESIGN);
+        match ruin {
+            Some(bytes) => project.write(TASKS_FILE, bytes),
+            None => fs::remove_file(project.layout.root().join(TASKS_FILE)).unwrap(),
+        }
+        let reconciled = store.reconcile(&before).unwrap();
+        assert!(reconciled.spec.is_err());
+        assert_eq!(
+            (reconciled.concerns[0].severity, reconciled.concerns[0].paths.len()),
+            (Severity::High, 2)
+        );
+
+        let aside = store.restore(&before).unwrap().unwrap();
+        assert_eq!(project.read(aside.join(DESIGN_FILE)), DESIGN);
+        assert_eq!(store.load(&location).unwrap().source, before);
+        assert_eq!(store.restore(&before).unwrap(), None);
+    }
+}
+
+#[test]
+fn a_correction_is_made_once_and_never_over_a_persons_edit() {
+    let (project, mut store, location) = cart(TASKS);
+    let edit =
+        plan_clarification(&store.load(&location).unwrap(), &"3".into(), "In cents").unwrap();
+    store.apply(&location, &edit).unwrap();
+    let spec = store.apply(&location, &edit).unwrap();
+    assert_eq!(project.read(TASKS_FILE).matches("In cents").count(), 1);
+    assert!(!store.person_text(&spec.source).unwrap().contains("In cents"));
+
+    project.write(TASKS_FILE, TASKS.replace("Show the total", "Hide the total"));
+    assert_eq!(store.apply(&location, &edit).unwrap_err().code, ErrorCode::Conflict);
+}
+
+#[test]
+fn a_spec_is_created_whole_or_not_at_all() {
+    let project = Project::with(&[]);
+    let mut store = project.store(MarkerStyle::Standard);
+    let mut create = |name: &str, tasks| store.create(name, REQUIREMENTS, "", tasks, Author::Agent);
+    for name in ["", "..", "../out", "a/b", ".hidden", "-flag", "a b", &"a".repeat(65)] {
+        assert_eq!(create(name, TASKS).unwrap_err().code, ErrorCode::InvalidRequest, "{name}");
+    }
+    assert_eq!(create("cart", "No tasks").unwrap_err().code, ErrorCode::InvalidSpec);
+    assert_eq!(fs::read_dir(project.layout.root()).unwrap().count(), 0);
+
+    let spec = create("cart", TASKS).unwrap();
+    assert_eq!(create("cart", TASKS).unwrap_err().code, ErrorCode::Conflict);
+    assert_eq!(read(&project.layout, &list(&project.layout)[0]).unwrap(), *spec);
+    assert_eq!(fs::read_dir(project.layout.root().join(".kiro/specs")).unwrap().count(), 1);
+    assert_eq!(store.person_text(&spec.source).unwrap().trim(), "");
+}
