@@ -14,6 +14,7 @@ use super::reporter::Reporter;
 use super::task_manager::TaskMessage;
 use super::test_runner::TestRunnerMessage;
 use super::workers::Workers;
+use crate::adapters::webhooks::Delivery;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::supervision::{CallError, Handle};
 
@@ -35,6 +36,17 @@ pub struct Team {
     pub test_runner: Handle<TestRunnerMessage>,
     pub ralph_loop: Handle<RalphMessage>,
     pub task_manager: Handle<TaskMessage>,
+}
+
+impl Team {
+    /// Puts a delivery in the outbox. A webhook's trouble never holds up the run.
+    pub async fn deliver(&self, delivery: Delivery) {
+        let queued =
+            ask(&self.events, QUICK, |reply| EventMessage::Deliver(delivery.clone(), reply)).await;
+        if let Err(error) = queued {
+            self.reporter.notice(&format!("A webhook will not be called: {error}"));
+        }
+    }
 }
 
 /// Sends a request, again if the actor dies over it, and waits for the answer.

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use jiff::Timestamp;
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::queue::Draft;
@@ -14,10 +16,12 @@ use crate::actors::team::{QUICK, Team, ask};
 use crate::adapters::files::{self, Backups};
 use crate::adapters::prompts;
 use crate::adapters::spec_files;
+use crate::adapters::webhooks::{Delivery, Target};
 use crate::domain::agent::Role;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::prompt;
 use crate::domain::spec::{Author, Spec, SpecLocation};
+use crate::domain::status::Status;
 
 const MAX_DESCRIPTION_BYTES: usize = 100_000;
 
@@ -77,6 +81,17 @@ pub async fn write(team: &Team, draft: &Draft, cancel: CancellationToken) -> Res
         ParserMessage::Create(draft.name.clone(), texts.clone(), Author::Agent, reply)
     })
     .await
+}
+
+/// Whoever asked by webhook has gone, and would wait for ever for a run that never starts.
+pub async fn report_failure(team: &Team, draft: &Draft, error: &Error) {
+    if error.code == ErrorCode::Stopped || !team.project.webhooks.is_set(Target::Callback) {
+        return;
+    }
+    let status =
+        Status { spec: Some(draft.name.clone()), error: Some(error.clone()), ..Status::default() };
+    let id = format!("draft-{}-{}", draft.name, Timestamp::now().as_microsecond());
+    team.deliver(Delivery { id, target: Target::Callback, body: json!(status) }).await;
 }
 
 async fn write_until_sound(

@@ -272,7 +272,11 @@ impl Manager {
             return;
         };
         let cancel = self.start_job(|cancel| async move {
-            Finished::Draft(without_panic(drafting::write(&team, &draft, cancel)).await)
+            let drafted = without_panic(drafting::write(&team, &draft, cancel)).await;
+            if let Err(error) = &drafted {
+                drafting::report_failure(&team, &draft, error).await;
+            }
+            Finished::Draft(drafted)
         });
         self.flight = Some(Flight { run: None, cancel, _time_budget: None });
     }

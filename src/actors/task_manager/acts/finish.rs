@@ -190,7 +190,7 @@ impl Performer<'_> {
             self.team.reporter.notice(&format!("Warning: a record was not written: {error}"));
         }
         for healing in healings.iter().filter(|healing| healing.ended.is_some()) {
-            self.deliver(Delivery::learning(healing)).await;
+            self.team.deliver(Delivery::learning(healing)).await;
         }
     }
 }

@@ -3,7 +3,6 @@
 use serde_json::json;
 
 use super::{Performer, Reference};
-use crate::actors::events::EventMessage;
 use crate::actors::guard::ReadOnlyGuard;
 use crate::actors::parser::{self, ParserMessage};
 use crate::actors::team::{QUICK, ask};
@@ -133,24 +132,15 @@ impl Performer<'_> {
             let mut parked = self.run.clone();
             parked.motion = Motion::Halted(halt.clone());
             let status = Status::of_run(&parked, &self.spec().await.unwrap_or_default());
-            self.deliver(Delivery {
-                id: self.run.key(),
-                target: Target::Callback,
-                body: json!(status),
-            })
-            .await;
+            self.team
+                .deliver(Delivery {
+                    id: self.run.key(),
+                    target: Target::Callback,
+                    body: json!(status),
+                })
+                .await;
         }
         // A spec that is gone or unreadable has no markers to clear, and the next start says so.
         cleared.err().filter(|error| error.code == ErrorCode::Io).map_or(Ok(Outcome::Done), Err)
-    }
-
-    /// A webhook's trouble never holds up the run.
-    pub(super) async fn deliver(&self, delivery: Delivery) {
-        let queued =
-            ask(&self.team.events, QUICK, |reply| EventMessage::Deliver(delivery.clone(), reply))
-                .await;
-        if let Err(error) = queued {
-            self.team.reporter.notice(&format!("A webhook will not be called: {error}"));
-        }
     }
 }
