@@ -40,6 +40,10 @@ def pytest_configure(config):
     # The workers of pytest-xdist report through their controller.
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Writer(config))
+    # A coverage threshold is meant for the whole suite.
+    coverage = config.pluginmanager.get_plugin("_cov")
+    if coverage and "SPECORCH_NARROWED" in os.environ:
+        coverage.options.cov_fail_under = 0
 
 
 @pytest.hookimpl(tryfirst=True)

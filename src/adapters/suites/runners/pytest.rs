@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use super::Driver;
 use crate::adapters::process::{Ending, ProcessSpec};
 use crate::adapters::suites::arguments::{position_of, text, words};
-use crate::adapters::suites::job::{Halt, Job, open_report};
+use crate::adapters::suites::job::{Halt, Job, Selection, open_report};
 use crate::adapters::suites::reports::{Report, pytest};
 use crate::domain::test_source::Language;
 
@@ -32,6 +32,9 @@ impl Driver for Pytest {
         if job.context.is_copy() {
             job.set("SPECORCH_ORIGINAL", job.context.root);
             job.set("SPECORCH_COPY", job.context.project);
+        }
+        if job.selection != Selection::All {
+            job.set("SPECORCH_NARROWED", "1");
         }
         // With no memory of earlier runs, `--lf` and `--testmon` choose every test.
         job.set("TESTMON_DATAFILE", job.scratch("testmon"));
