@@ -2,5 +2,6 @@
 //!
 //! `.ci/run` installs those under `$SPECORCH_TOOLS`, and then runs these ignored tests.
 
+mod runners;
 #[path = "../support/mod.rs"]
 mod support;

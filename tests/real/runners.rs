@@ -1,0 +1,117 @@
+//! Whole runs with the real pytest and Vitest, detected and in the sandbox.
+
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+
+use crate::support::*;
+
+const TASKS: &str = "- [ ] 1. Add doubling\n  - _Requirements: 1.1_\n- [ ] 2. Add halving\n- [ ] 3. Checkpoint - Ensure all tests pass\n";
+
+/// A project that links `name` to a folder of installed packages.
+fn project(files: &[(&str, &str)], name: &str, installed: &str) -> Project {
+    let tools = PathBuf::from(std::env::var_os("SPECORCH_TOOLS").expect("SPECORCH_TOOLS is set"));
+    let mut project = Project::new(TASKS);
+    let usual = std::env::var_os("PATH").unwrap();
+    let folders = ["node/bin", "sandbox/bin"].map(|folder| tools.join(folder));
+    let path = std::env::join_paths(folders.into_iter().chain(std::env::split_paths(&usual)));
+    project.set_variable("PATH", path.unwrap());
+    symlink(tools.join(installed).canonicalize().unwrap(), project.root().join(name)).unwrap();
+    project.write(".gitignore", name);
+    files.iter().for_each(|(path, text)| project.write(path, text));
+    project.unconfigure("suite");
+    project.configure("sandbox.mode = 'require'");
+    project
+}
+
+/// Task 1 fails its property at first. Task 2 rewords an old test, which is then run in a copy.
+fn completes(project: &Project, counterexample: &str, committed: &[&str]) {
+    project.specorch(&["run", "--unattended"]).exits(0);
+    assert_eq!(project.calls_to("implement"), ["1 1", "1 2", "2 1"]);
+    assert_eq!(project.evidence(), ["1 tested", "2 tested", "3 tested"]);
+    let retry = project.prompt("implement", "1", 2);
+    assert!(retry.contains(counterexample) && retry.contains("Property 1"), "{retry}");
+    let added = project.git(&[
+        "log",
+        "--diff-filter=A",
+        "--name-only",
+        "--format=",
+        "--invert-grep",
+        "--grep=^Set up",
+    ]);
+    let added: Vec<_> =
+        added.lines().filter(|path| !path.starts_with(".kiro") && *path != "DEVLOG.md").collect();
+    assert_eq!(added, committed);
+    assert_eq!(project.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+#[ignore = "second tier: needs pytest, Hypothesis and bubblewrap"]
+fn a_pytest_project_completes_its_spec() {
+    let files = [
+        ("pyproject.toml", "[project]\nname = \"calc\"\n"),
+        ("calc.py", "ZERO = 0\n"),
+        ("tests/test_zero.py", "import calc\n\ndef test_zero():\n    assert calc.ZERO == 0\n"),
+    ];
+    let project = project(&files, ".venv", "runners/venv");
+    project.agent(
+        r#"
+case $TASK.$ATTEMPT in
+  1.1) body='min(n, 9) * 2' ;;
+  1.2) body='n * 2' ;;
+  *) printf 'def halve(n):\n    return n // 2\n' >> calc.py
+     printf 'import calc as c\n\ndef test_zero():\n    assert c.ZERO == 0\n\ndef test_halve():\n    assert c.halve(4) == 2\n' > tests/test_zero.py
+     exit ;;
+esac
+printf 'ZERO = 0\ndef double(n):\n    return %s\n' "$body" > calc.py
+cat > tests/test_double.py <<'END'
+from hypothesis import given, strategies as st
+import calc
+
+# Feature: demo, Property 1: doubling adds a number to itself
+@given(st.integers(min_value=0))
+def test_double(n):
+    assert calc.double(n) == n + n
+END"#,
+    );
+    completes(&project, "n=10", &["tests/test_double.py"]);
+}
+
+#[test]
+#[ignore = "second tier: needs Vitest, fast-check and bubblewrap"]
+fn a_vitest_project_completes_its_spec() {
+    let manifest = r#"{"type": "module", "scripts": {"test": "vitest"}, "devDependencies": {"vitest": "5", "fast-check": "4"}}"#;
+    let zero = "import { test, expect } from 'vitest';\nimport { ZERO } from './calc.js';\ntest('zero', () => { expect(ZERO).toBe(0); });\n";
+    let files = [
+        ("package.json", manifest),
+        ("calc.js", "export const ZERO = 0;\n"),
+        ("zero.test.js", zero),
+    ];
+    let project = project(&files, "node_modules", "runners/js/node_modules");
+    project.agent(
+        r#"
+case $TASK.$ATTEMPT in
+  1.1) body='Math.min(n, 9) * 2' ;;
+  1.2) body='n * 2' ;;
+  *) echo 'export const halve = (n) => n / 2;' >> calc.js
+     cat > zero.test.js <<'END'
+import { test, expect } from 'vitest';
+import * as calc from './calc.js';
+test('zero', () => { expect(calc.ZERO).toBe(0); });
+test('halve', () => { expect(calc.halve(4)).toBe(2); });
+END
+     exit ;;
+esac
+printf 'export const ZERO = 0;\nexport const double = (n) => %s;\n' "$body" > calc.js
+cat > double.test.js <<'END'
+import { test, expect } from 'vitest';
+import * as fc from 'fast-check';
+import { double } from './calc.js';
+
+// Feature: demo, Property 1: doubling adds a number to itself
+test('double', () => {
+  fc.assert(fc.property(fc.nat(), (n) => { expect(double(n)).toBe(n + n); }));
+});
+END"#,
+    );
+    completes(&project, "[10]", &["double.test.js"]);
+}
