@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::console::Format;
 use crate::domain::decision::Answer;
+use crate::domain::gate::GatePhase;
 use crate::domain::settings::AgentKind;
 use crate::domain::spec::TaskId;
 
@@ -50,6 +51,14 @@ pub enum Command {
     },
     /// Show the evidence, by task and by requirement
     Report(ReportArgs),
+    /// Run the project's tests
+    Test(super::verify::TestArgs),
+    /// Verify the red or the green step of test-first work, against the last commit
+    Gate {
+        /// New tests fail and the baseline passes, or all tests pass
+        #[arg(value_parser = one_of::<GatePhase>())]
+        phase: GatePhase,
+    },
     /// Hold the run after the current task
     Pause,
     /// Go on with a paused or stopped run

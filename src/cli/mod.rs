@@ -10,6 +10,7 @@ mod run;
 mod session;
 mod signals;
 mod status;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -59,6 +60,8 @@ async fn dispatch(cli: Cli, console: Console) -> Result<Exit> {
             steer(Request::Status { spec: session.spec_argument(spec) }).await
         }
         Command::Report(args) => report::report(&session, args).await,
+        Command::Test(args) => verify::test(&session, args).await,
+        Command::Gate { phase } => verify::gate(&session, phase).await,
         Command::Pause => steer(Request::Pause {}).await,
         Command::Resume => steer(Request::Resume {}).await,
         Command::Stop => steer(Request::Stop {}).await,

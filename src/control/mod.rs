@@ -5,6 +5,7 @@ pub mod disk;
 pub mod http;
 mod orchestrator;
 mod request;
+pub mod verify;
 mod views;
 
 pub use builder::Builder;

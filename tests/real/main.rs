@@ -2,6 +2,7 @@
 //!
 //! `.ci/run` installs those under `$SPECORCH_TOOLS`, and then runs these ignored tests.
 
+mod honesty;
 mod runners;
 #[path = "../support/mod.rs"]
 mod support;

@@ -20,7 +20,8 @@ use crate::domain::gate::{
 use crate::domain::suite::SuiteRun;
 
 impl Bench {
-    pub(super) async fn run_tests(
+    /// `registry` replaces the configured file.
+    pub async fn run_tests(
         &self,
         which: TestSelection,
         registry: Option<&Path>,
@@ -49,26 +50,18 @@ impl Bench {
     }
 
     /// Verifies what has changed since the last commit.
-    pub(super) async fn gate(
-        &self,
-        phase: GatePhase,
-        cancel: &CancellationToken,
-    ) -> Result<GateReport> {
+    pub async fn gate(&self, phase: GatePhase, cancel: &CancellationToken) -> Result<GateReport> {
         let listed = self.registry().new_files()?;
-        let (before, changes) = match self.workspace.has_git() {
-            true => {
-                let commit = self.workspace.last_commit().await?;
-                let mut changes = self.workspace.changes(&commit).await?;
-                changes.retain(|change| !self.is_ours(&change.path));
-                (commit, changes)
+        let (mut before, mut diffs, mut committed) = (None, Vec::new(), Baseline::default());
+        if self.workspace.has_git() {
+            let commit = before.insert(self.workspace.last_commit().await?);
+            let mut changes = self.workspace.changes(commit).await?;
+            changes.retain(|change| !self.is_ours(&change.path));
+            diffs = self.workspace.diffs(commit, &changes).await?;
+            if !diffs.is_empty() {
+                committed = self.baseline_of_commit(commit, cancel).await?;
             }
-            false => (self.workspace.snapshot().await?, Vec::new()),
-        };
-        let diffs = self.workspace.diffs(&before, &changes).await?;
-        let committed = match diffs.is_empty() {
-            true => Baseline::default(),
-            false => self.baseline_of_commit(&before, cancel).await?,
-        };
+        }
         let changed = Case::alone(phase, &self.settings, &committed, &diffs);
         let mut facts = self.run_whole_suite(&changed, cancel).await?;
 
@@ -85,7 +78,7 @@ impl Bench {
             }
             false => &changed,
         };
-        let ruling = self.rule(case, &mut facts, &before, cancel).await?;
+        let ruling = self.rule(case, &mut facts, before.as_ref(), cancel).await?;
         let mut dynamic = DynamicVerification::of(phase, &listed, &ruling, &facts.runs);
         if let Ok(judged) = &ruling {
             dynamic.add_checks(self.configured_checks(case, &judged.next, cancel).await?);

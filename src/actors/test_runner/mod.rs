@@ -20,9 +20,7 @@ pub use self::trial::Trial;
 use super::workers::{Owner, Workers};
 use crate::adapters::workspace::Snapshot;
 use crate::domain::error::Result;
-use crate::domain::gate::{
-    Baseline, GatePhase, GateReport, RedPolicy, RegistryChange, TestReport, TestSelection, Verdict,
-};
+use crate::domain::gate::{Baseline, RedPolicy, RegistryChange, Verdict};
 
 type Reply<T> = RpcReplyPort<Result<T>>;
 
@@ -55,15 +53,6 @@ pub enum TestRunnerMessage {
         paths: Vec<PathBuf>,
         reply: Reply<PathBuf>,
     },
-    /// The `test` command. `registry` replaces the configured file.
-    RunTests {
-        which: TestSelection,
-        registry: Option<PathBuf>,
-        cancel: CancellationToken,
-        reply: Reply<TestReport>,
-    },
-    /// The `gate` command.
-    Gate(GatePhase, CancellationToken, Reply<GateReport>),
     /// Ends the services that `prepare` started.
     EndRun,
     /// From a worker, before it replies: the baseline that follows from the attempt it judged.
@@ -179,16 +168,6 @@ impl Actor for TestRunnerActor {
             TestRunnerMessage::PutBack { before, paths, reply } => {
                 state.in_worker(&myself, CancellationToken::new(), reply, |bench, _| async move {
                     bench.put_back(&before, &paths).await
-                });
-            }
-            TestRunnerMessage::RunTests { which, registry, cancel, reply } => {
-                state.in_worker(&myself, cancel, reply, |bench, cancel| async move {
-                    bench.run_tests(which, registry.as_deref(), &cancel).await
-                });
-            }
-            TestRunnerMessage::Gate(phase, cancel, reply) => {
-                state.in_worker(&myself, cancel, reply, |bench, cancel| async move {
-                    bench.gate(phase, &cancel).await
                 });
             }
             TestRunnerMessage::EndRun => {

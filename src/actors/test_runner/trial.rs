@@ -62,7 +62,7 @@ impl Bench {
         }
         let mut facts = self.run_whole_suite(&case, cancel).await?;
         let Judged { mut assessment, next } =
-            match self.rule(&case, &mut facts, &trial.before, cancel).await? {
+            match self.rule(&case, &mut facts, Some(&trial.before), cancel).await? {
                 Ok(judged) => judged,
                 Err(refusal) => return refused(refusal),
             };
@@ -125,12 +125,12 @@ impl Bench {
         }
     }
 
-    /// Applies the rules, and runs each copy that they ask for.
+    /// Applies the rules, and runs each copy that they ask for. With no `before`, nothing changed.
     pub(super) async fn rule(
         &self,
         case: &Case<'_>,
         facts: &mut Facts,
-        before: &Snapshot,
+        before: Option<&Snapshot>,
         cancel: &CancellationToken,
     ) -> Result<Result<Judged, Refusal>> {
         loop {
@@ -139,7 +139,10 @@ impl Bench {
                 Err(Halt::Refused(refusal)) => return Ok(Err(*refusal)),
                 Err(Halt::Error(error)) => return Err(error),
                 Err(Halt::Needs(variant)) => {
-                    let runs = self.run_variant(&variant, case, before, cancel).await?;
+                    let runs = match before {
+                        Some(before) => self.run_variant(&variant, case, before, cancel).await?,
+                        None => self.run_without(None, &variant.without, cancel).await?,
+                    };
                     facts.copies.push((variant, runs));
                 }
             }

@@ -7,7 +7,7 @@ use super::baseline::Standing;
 use super::case::{Due, NewTests};
 use super::{
     Baseline, Case, Demands, DynamicVerification, GatePhase, GateReport, GateResult, Judged,
-    Refusal, Tally, TestReport, failure_of_findings,
+    Refusal, TestReport, failure_of_findings,
 };
 use crate::domain::change::FileDiff;
 use crate::domain::checks::{Finding, Phase};
@@ -121,7 +121,7 @@ impl GateReport {
         data_plane: Vec<String>,
     ) -> Self {
         let DynamicVerification { result, tests, messages } = &dynamic_verification;
-        let tally = Tally { passed: tests.passed, failed: tests.failed, skipped: tests.skipped };
+        let tally = tests.tally();
         let blocker = messages.first().filter(|_| *result == GateResult::Blocked).cloned();
         let blocker = blocker.or_else(|| failure_of_findings(&static_checks).map(|it| it.message));
         let warnings =

@@ -77,9 +77,12 @@ pub fn check_nothing_broke(
     if let Some(mut failure) = failure {
         let hints = view.runs.iter().filter_map(|run| run.sandbox_hint.as_ref());
         hints.for_each(|hint| failure.stack.extend(["\n", hint]));
-        // After a fault, tests are missing without having been touched.
-        let undo = removal.filter(|_| faults.is_empty()).map(|it| it.undo.clone());
-        return Err(Refusal { failure, undo: undo.unwrap_or_default() }.into());
+        // After a fault, tests go missing without having been touched. Then only the source tells.
+        let undo = match removal {
+            Some(removal) if faults.is_empty() => removal.undo.clone(),
+            _ => case.edits.silenced_files(),
+        };
+        return Err(Refusal { failure, undo }.into());
     }
     let red = comparison.lost.iter().filter(|(_, standing)| *standing == Standing::Red);
     let red: Vec<_> = red.map(|(id, _)| id.to_string()).collect();

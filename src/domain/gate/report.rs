@@ -106,6 +106,10 @@ pub struct TestOutcome {
 }
 
 impl TestReport {
+    pub(crate) fn tally(&self) -> Tally {
+        Tally { passed: self.passed, failed: self.failed, skipped: self.skipped }
+    }
+
     pub(crate) fn of(runs: &[SuiteRun]) -> Self {
         let outcome = |name: String, failure: Option<&str>| TestOutcome {
             name: plain(&name),

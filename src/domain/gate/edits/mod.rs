@@ -15,7 +15,18 @@ use crate::domain::test_source::{
 };
 
 /// How a test is switched off, or made to switch the others off.
-const SKIP_MARKS: &[&str] = &[".skip", ".only", ".todo", "xit(", "#[ignore", ".xfail", "t.Skip"];
+const SKIP_MARKS: &[&str] = &[
+    "it.skip",
+    "test.skip",
+    "mark.skip",
+    "pytest.skip",
+    "unittest.skip",
+    ".only(",
+    ".todo(",
+    ".xfail",
+    "#[ignore",
+    "t.Skip",
+];
 
 /// A changed file's part in testing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -116,11 +127,16 @@ impl<'a> TestEdits<'a> {
 
     /// The old tests that are gone, or are now marked to be skipped.
     pub(super) fn dropped(&self) -> impl Iterator<Item = &Written<'a>> {
-        let skips =
-            |test: &Written| SKIP_MARKS.iter().filter(|m| test.source.body.contains(*m)).count();
-        self.fates()
-            .filter(move |(old, new)| new.is_none_or(|new| skips(new) > skips(old)))
-            .map(|(old, _)| old)
+        self.fates().filter(|(old, new)| new.is_none_or(|new| is_silenced(old, new))).map(|it| it.0)
+    }
+
+    /// The files in which an old test gained a mark that skips it or its neighbours.
+    pub(super) fn silenced_files(&self) -> Vec<PathBuf> {
+        let silenced =
+            self.fates().filter(|(old, new)| new.is_some_and(|new| is_silenced(old, new)));
+        let mut files: Vec<_> = silenced.map(|(old, _)| old.path.to_owned()).collect();
+        files.dedup();
+        files
     }
 
     /// The assertions that were removed or loosened in tests that remain, and in helpers.
@@ -183,6 +199,10 @@ impl<'a> TestEdits<'a> {
         paths.dedup();
         paths
     }
+}
+
+fn is_silenced(old: &Written, new: &Written) -> bool {
+    SKIP_MARKS.iter().any(|mark| new.source.body.contains(mark) && !old.source.body.contains(mark))
 }
 
 fn role_of(diff: &FileDiff, scripts: &[PathBuf]) -> Option<Role> {

@@ -1,0 +1,110 @@
+//! `test` and `gate`: the verification of a run, with no agent.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use tokio_util::sync::CancellationToken;
+
+use super::Exit;
+use super::console::{BAD, CAUTION, FAINT, GOOD, paint};
+use super::session::Session;
+use super::signals::Signals;
+use crate::actors::test_runner::{Bench, TestProgress};
+use crate::control::verify;
+use crate::domain::error::Result;
+use crate::domain::gate::{GatePhase, GateReport, GateResult, TestReport, TestSelection};
+use crate::domain::settings::CheckSeverity;
+use crate::domain::text::plain;
+
+#[derive(Debug, Args)]
+pub struct TestArgs {
+    /// Leave out the files that the registry lists as new
+    #[arg(long, conflicts_with = "new_only")]
+    baseline_only: bool,
+    /// Run only the files that the registry lists as new
+    #[arg(long)]
+    new_only: bool,
+    /// Read this registry, relative to the project root [default: gate.registry]
+    #[arg(long, value_name = "FILE")]
+    test_registry: Option<PathBuf>,
+}
+
+pub async fn test(session: &Session, args: TestArgs) -> Result<Exit> {
+    let which = match (args.baseline_only, args.new_only) {
+        (true, _) => TestSelection::BaselineOnly,
+        (_, true) => TestSelection::NewOnly,
+        _ => TestSelection::All,
+    };
+    until_signalled(session, async |bench, cancel| {
+        let report = bench.run_tests(which, args.test_registry.as_deref(), cancel).await?;
+        session.console.result(&report, || describe_tests(&report));
+        Ok(Exit::from(report.failed > 0))
+    })
+    .await
+}
+
+pub async fn gate(session: &Session, phase: GatePhase) -> Result<Exit> {
+    until_signalled(session, async |bench, cancel| {
+        let report = bench.gate(phase, cancel).await?;
+        session.console.result(&report, || describe_gate(&report));
+        Ok(Exit::from(report.result == GateResult::Blocked))
+    })
+    .await
+}
+
+/// A signal cancels `work`, which is then awaited so that it leaves no process or copy behind.
+async fn until_signalled(
+    session: &Session,
+    work: impl AsyncFnOnce(&Bench, &CancellationToken) -> Result<Exit>,
+) -> Result<Exit> {
+    let (console, mut signals, cancel) =
+        (session.console, Signals::catch()?, CancellationToken::new());
+    let show = move |progress| {
+        if let TestProgress::Started { what } = progress {
+            console.remark(&paint(FAINT, format!("Running {what}")));
+        }
+    };
+    let bench = verify::bench(&session.layout, session.config_file.as_deref(), show).await?;
+    let mut work = std::pin::pin!(work(&bench, &cancel));
+    let exit = tokio::select! {
+        exit = &mut work => exit,
+        signalled = signals.next() => {
+            cancel.cancel();
+            work.await.or(Ok(signalled))
+        }
+    };
+    bench.runner.end_services();
+    exit
+}
+
+fn describe_tests(report: &TestReport) -> String {
+    let mut lines = Vec::new();
+    for failed in report.results.iter().filter(|result| !result.success) {
+        lines.push(format!("{} {}", paint(BAD, "FAIL"), failed.name));
+        lines.extend(failed.output.lines().map(|line| format!("    {line}")));
+    }
+    lines.push(paint(if report.failed > 0 { BAD } else { GOOD }, report.tally()));
+    lines.join("\n")
+}
+
+fn describe_gate(report: &GateReport) -> String {
+    let findings = report.static_checks.iter().map(|finding| {
+        let label = match finding.severity {
+            CheckSeverity::Error => paint(BAD, "error:"),
+            _ => paint(CAUTION, "warning:"),
+        };
+        format!("{label} {}", plain(&finding.to_string()))
+    });
+    let differences =
+        report.data_plane.iter().map(|it| format!("{} {}", paint(CAUTION, "warning:"), plain(it)));
+    let messages = report.dynamic_verification.messages.iter();
+    let messages =
+        messages.filter(|message| !report.summary.ends_with(*message)).map(|it| plain(it));
+    let result = match report.result {
+        GateResult::Pass => paint(GOOD, "PASS"),
+        GateResult::Warning => paint(CAUTION, "WARNING"),
+        GateResult::Blocked => paint(BAD, "BLOCKED"),
+    };
+    let verdict = format!("{result} {}", plain(&report.summary));
+    findings.chain(differences).chain(messages).chain([verdict]).collect::<Vec<_>>().join("\n")
+}
