@@ -94,6 +94,8 @@ pub enum Command {
         /// The task's id
         task: TaskId,
     },
+    /// Run a command in the sandbox
+    Sandbox(super::sandbox::SandboxArgs),
 }
 
 #[derive(Debug, Args)]

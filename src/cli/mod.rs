@@ -7,6 +7,7 @@ mod progress;
 mod question;
 mod report;
 mod run;
+mod sandbox;
 mod session;
 mod signals;
 mod status;
@@ -62,6 +63,7 @@ async fn dispatch(cli: Cli, console: Console) -> Result<Exit> {
         Command::Report(args) => report::report(&session, args).await,
         Command::Test(args) => verify::test(&session, args).await,
         Command::Gate { phase } => verify::gate(&session, phase).await,
+        Command::Sandbox(args) => sandbox::sandbox(&session, args).await,
         Command::Pause => steer(Request::Pause {}).await,
         Command::Resume => steer(Request::Resume {}).await,
         Command::Stop => steer(Request::Stop {}).await,

@@ -4,5 +4,6 @@
 
 mod honesty;
 mod runners;
+mod sandbox;
 #[path = "../support/mod.rs"]
 mod support;

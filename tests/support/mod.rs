@@ -3,6 +3,8 @@
 
 mod process;
 mod project;
+mod strays;
 
 pub use process::*;
 pub use project::*;
+pub use strays::*;

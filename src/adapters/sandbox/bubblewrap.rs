@@ -21,10 +21,19 @@ pub fn prefix(
     if network {
         argv.push("--share-net".into());
     }
-    argv.extend(words!["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]);
+    let is_all_writable = view.access(Path::new("/")) == Some(&Access::Write);
+    argv.extend(words![
+        if is_all_writable { "--bind" } else { "--ro-bind" },
+        "/",
+        "/",
+        "--dev",
+        "/dev",
+        "--proc",
+        "/proc"
+    ]);
     // A sealed folder turns read-only last, since other mounts may have to be made inside it.
     let mut last = Argv::new();
-    for (path, access) in view.entries() {
+    for (path, access) in view.entries().filter(|(path, _)| path.parent().is_some()) {
         match access {
             Access::Private => argv.extend(words!["--tmpfs", path]),
             Access::Sealed if path.is_dir() => {

@@ -17,6 +17,7 @@ mod tests;
 
 pub use model::*;
 pub use parse::{MAX_FILE_BYTES, parse};
+pub use scalars::size;
 pub use schema::schema;
 
 /// A `specorch.toml` that explains every key and changes no default.

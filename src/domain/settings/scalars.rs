@@ -92,7 +92,7 @@ fn duration(text: &str, most: Duration) -> Result<Value, Rejection> {
 }
 
 /// In bytes. A bare `m` or `g` is binary, as it is for Docker.
-fn size(text: &str) -> Option<u64> {
+pub fn size(text: &str) -> Option<u64> {
     const MIB: f64 = (1 << 20) as f64;
     let (number, unit) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic())?);
     let unit = match unit.trim_end().to_ascii_lowercase().as_str() {
