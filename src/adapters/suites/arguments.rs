@@ -16,6 +16,13 @@ pub fn text(path: &Path) -> String {
 pub fn shown(command: &[String]) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "-_./=:,@+".contains(c);
     let quoted = command.iter().map(|word| match shlex::try_quote(word) {
+        // `test/*.js` comes from a script, in which a shell expands it.
+        _ if !word.contains("**")
+            && word.contains('*')
+            && word.chars().all(|c| c == '*' || is_plain(c)) =>
+        {
+            word.into()
+        }
         Ok(quoted) if word.is_empty() || !word.chars().all(is_plain) => quoted,
         _ => word.into(),
     });
@@ -116,5 +123,6 @@ mod tests {
     #[test]
     fn only_words_that_need_it_are_quoted() {
         assert_eq!(shown(&words(&["sh", "--a=b", "c d", ""])), "sh --a=b 'c d' ''");
+        assert_eq!(shown(&words(&["t/*.js", "t/**/*.js"])), "t/*.js 't/**/*.js'");
     }
 }

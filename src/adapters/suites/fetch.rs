@@ -21,6 +21,8 @@ pub struct Fetch {
     /// Changes when other dependencies are wanted.
     pub wanted: String,
     pub presence: Presence,
+    /// The folder that the commands fill, where git would otherwise see it.
+    pub store: Option<&'static str>,
 }
 
 /// Whether the dependencies are installed.
@@ -69,6 +71,7 @@ fn cargo(root: &Path, dir: &Path, survey: &Survey) -> Option<Fetch> {
         ],
         wanted: Value::from(manifests).to_string() + &read_text(&root.join(dir).join("Cargo.lock")),
         presence: Presence::Unknown,
+        store: None,
     })
 }
 
@@ -91,6 +94,7 @@ fn go(root: &Path, dir: &Path, _: &Survey) -> Option<Fetch> {
         commands: vec![words(&["go", "mod", "download"])],
         wanted,
         presence: Presence::Unknown,
+        store: None,
     })
 }
 
@@ -149,7 +153,13 @@ fn node(root: &Path, dir: &Path, survey: &Survey) -> Option<Fetch> {
             "--no-fund",
         ])],
     };
-    Some(Fetch { dir: root.join(top), commands, wanted: wanted.join(" "), presence })
+    Some(Fetch {
+        dir: root.join(top),
+        commands,
+        wanted: wanted.join(" "),
+        presence,
+        store: Some("node_modules"),
+    })
 }
 
 fn uv(root: &Path, dir: &Path, survey: &Survey) -> Option<Fetch> {
@@ -171,5 +181,6 @@ fn uv(root: &Path, dir: &Path, survey: &Survey) -> Option<Fetch> {
         commands: vec![command],
         wanted: manifests.collect(),
         presence,
+        store: None,
     })
 }

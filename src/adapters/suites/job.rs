@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 use super::arguments::text;
-use super::reports::Report;
+use super::reports::{Report, fault_text};
 use super::request::TestRequest;
 use super::suite::{Suite, normalised};
 use super::survey::Survey;
@@ -21,11 +21,10 @@ use crate::adapters::process::{
 use crate::adapters::sandbox::{Confinement, Sandbox};
 use crate::domain::error::{Error, ErrorCode};
 use crate::domain::suite::FaultKind;
-use crate::domain::text::{head_and_tail, plain};
 
 const MAX_REPORT_BYTES: u64 = 128 << 20;
 const MAX_ANSWER_BYTES: usize = 32 << 20;
-const MAX_QUOTED_BYTES: usize = 6_000;
+
 const COMMAND_NOT_FOUND: Ending = Ending::Exited(127);
 
 /// What all the suites of one request share.
@@ -114,11 +113,7 @@ impl Ran {
     /// Adds the output to each fault that knows only that the report is incomplete.
     pub fn add_output(&self, report: &mut Report) {
         for fault in report.faults.iter_mut().filter(|fault| fault.kind == FaultKind::Incomplete) {
-            fault.message = format!(
-                "{}\n{}",
-                fault.message,
-                plain(&head_and_tail(&self.output, MAX_QUOTED_BYTES))
-            );
+            fault.message = fault_text(&format!("{}\n{}", fault.message, self.output));
         }
     }
 
@@ -313,7 +308,7 @@ impl<'a> Job<'a> {
         let message = format!(
             "the suite timed out after {}. A test hangs or leaves something running, or the suite needs a longer `timeout`.\n{}",
             humantime::format_duration(self.suite.timeout),
-            head_and_tail(&ran.output, MAX_QUOTED_BYTES),
+            ran.output,
         );
         report.fault(FaultKind::Timeout, None, &message);
     }

@@ -11,6 +11,7 @@ use super::job::{Context, Halt, Ran, stopped};
 use super::read_text;
 use super::suite::Suite;
 use super::survey::folder_of;
+use crate::adapters::files;
 use crate::adapters::process::{
     Ending, Finished, LaunchError, ProcessSpec, Services, ignore_lines,
 };
@@ -76,6 +77,12 @@ impl Preparations {
                 // A failure may leave part of them behind, so only success may make this match.
                 self.done().fetched.insert(key(fetch), 0);
                 run_first_that_works(context, suite, fetch).await?;
+                // A new project may have no `.gitignore` yet.
+                if let Some(store) =
+                    fetch.store.map(|name| fetch.dir.join(name)).filter(|it| it.is_dir())
+                {
+                    files::ignored_dir(&store).map_err(Halt::Error)?;
+                }
                 has_fetched = true;
             }
         }

@@ -66,8 +66,7 @@ impl Report {
     }
 
     pub fn fault(&mut self, kind: FaultKind, file: Option<PathBuf>, message: &str) {
-        let message = plain(&head_and_tail(message.trim(), MAX_FAULT_BYTES));
-        self.faults.push(SuiteFault::new(kind, file, message));
+        self.faults.push(SuiteFault::new(kind, file, fault_text(message)));
     }
 
     pub fn has_failure(&self) -> bool {
@@ -87,6 +86,11 @@ impl Report {
         self.cases.extend(other.cases);
         self.faults.extend(other.faults);
     }
+}
+
+/// A runner's words, made plain and short enough to be saved and shown.
+pub fn fault_text(said: &str) -> String {
+    plain(&head_and_tail(said.trim(), MAX_FAULT_BYTES))
 }
 
 /// The lines of `reader` that are JSON of the wanted shape. A killed writer leaves a partial one.

@@ -9,13 +9,12 @@ use super::{Driver, not_run};
 use crate::adapters::suites::arguments::{remove_switches, text, words};
 use crate::adapters::suites::job::{Halt, Job, Selection};
 use crate::adapters::suites::read_text;
-use crate::adapters::suites::reports::Report;
 use crate::adapters::suites::reports::go::{GoReader, PackageReport};
+use crate::adapters::suites::reports::{Report, fault_text};
 use crate::adapters::suites::survey::folder_of;
 use crate::domain::change::file_name;
 use crate::domain::suite::FaultKind;
 use crate::domain::test_source::Language;
-use crate::domain::text::head_and_tail;
 
 pub struct Go;
 
@@ -46,7 +45,7 @@ impl Driver for Go {
             .iter_mut()
             .filter(|it| it.kind == FaultKind::Runtime && it.message.contains(" [build failed]"))
         {
-            (fault.kind, fault.message) = (FaultKind::Build, head_and_tail(&ran.output, 8_000));
+            (fault.kind, fault.message) = (FaultKind::Build, fault_text(&ran.output));
         }
         Ok(ran.confirm(report))
     }

@@ -11,10 +11,9 @@ use crate::adapters::suites::arguments::{
     has_operands, position_of, remove_options, remove_switches, split_at_runner, text, words,
 };
 use crate::adapters::suites::job::{Halt, Job, Selection, open_report};
-use crate::adapters::suites::reports::{Case, Report, failure, jest, junit};
+use crate::adapters::suites::reports::{Case, Report, failure, fault_text, jest, junit};
 use crate::domain::suite::{FaultKind, TestStatus};
 use crate::domain::test_source::Language;
-use crate::domain::text::{head_and_tail, plain};
 
 /// Flags that wait for a person, rewrite snapshots or hide tests.
 const UNWANTED: [&str; 8] =
@@ -112,7 +111,7 @@ fn add_details(report: &mut Report, xml: impl BufRead) -> Result<(), String> {
             let TestStatus::Failed(brief) = &case.status else { return };
             case.status = failure(&brief.message, &[&*found.details, &brief.stack].join("\n"));
         } else if let Some(fault) = report.faults.iter_mut().find(|fault| is_in_file(&fault.file)) {
-            fault.message = plain(&head_and_tail(found.details.trim(), 8_000));
+            fault.message = fault_text(&found.details);
         } else if found.class.contains("unhandled errors") || !report.has_failure() {
             report.fault(FaultKind::Runtime, None, &format!("{}\n{}", found.name, found.details));
         }

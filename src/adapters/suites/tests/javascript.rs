@@ -213,6 +213,7 @@ async fn npm_and_pnpm_install_without_running_scripts() {
         let added: Vec<_> =
             project.entries().into_iter().filter(|name| !before.contains(name)).collect();
         assert_eq!(added, ["node_modules"]);
+        assert_eq!(project.read("node_modules/.gitignore"), "*\n");
     }
 }
 
