@@ -9,6 +9,7 @@ pub mod parser;
 pub mod project;
 pub mod ralph_loop;
 pub mod reporter;
+pub mod setup;
 pub mod task_manager;
 pub mod team;
 pub mod test_runner;

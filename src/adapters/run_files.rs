@@ -1,9 +1,8 @@
 //! The stored forms of a run: its state, and the evidence that outlives it.
 
-use sha2::{Digest, Sha256};
-
 use super::state_dir::{StateDir, Stored};
 use crate::domain::error::Result;
+use crate::domain::memory::fingerprint;
 use crate::domain::report::Tick;
 use crate::domain::run::{Halt, Run};
 use crate::domain::spec::SpecLocation;
@@ -42,8 +41,7 @@ pub fn ticks(state: &StateDir, spec: &SpecLocation) -> Result<Vec<Tick>> {
 
 /// Named by the task file's path, since two specs may share a name.
 fn evidence_file(spec: &SpecLocation) -> String {
-    let digest = Sha256::digest(spec.tasks_file.as_os_str().as_encoded_bytes());
-    let hash: String = digest.iter().take(4).map(|byte| format!("{byte:02x}")).collect();
+    let hash = fingerprint(&spec.tasks_file.to_string_lossy());
     let name: String = spec
         .name
         .chars()

@@ -4,13 +4,18 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
+use clap_complete::Shell;
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::console::Format;
+use super::logs::parse_time;
+use super::schema::SchemaName;
 use crate::domain::decision::Answer;
 use crate::domain::gate::GatePhase;
+use crate::domain::log::LogType;
 use crate::domain::settings::AgentKind;
 use crate::domain::spec::TaskId;
 
@@ -40,6 +45,28 @@ pub struct Global {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    /// Run the bundled example in a temporary folder
+    Demo {
+        /// Use a real agent in place of the scripted edits
+        #[arg(long, value_name = "KIND", value_parser = one_of::<AgentKind>())]
+        agent: Option<AgentKind>,
+    },
+    /// Write specorch.toml from what is detected
+    Init {
+        /// Print every setting with its default, and write nothing
+        #[arg(long)]
+        defaults: bool,
+    },
+    /// Check the agent, the suites, git and the sandbox
+    Doctor,
+    /// Have the agent draft a spec, and validate it
+    New {
+        /// The new spec's name
+        name: String,
+        /// Say what is to be built
+        #[arg(long, value_name = "TEXT")]
+        from: String,
+    },
     /// Validate the configuration and a spec, and show its tasks
     Check(CheckArgs),
     /// Run a spec, or resume its run
@@ -49,6 +76,8 @@ pub enum Command {
         /// A spec's name, folder or task file [default: the current run's]
         spec: Option<String>,
     },
+    /// Show the progress of the run until it ends
+    Watch,
     /// Show the evidence, by task and by requirement
     Report(ReportArgs),
     /// Run the project's tests
@@ -96,6 +125,32 @@ pub enum Command {
     },
     /// Run a command in the sandbox
     Sandbox(super::sandbox::SandboxArgs),
+    /// Query the execution log
+    Logs(LogsArgs),
+    /// Run the service in the foreground
+    Serve {
+        #[arg(long, hide = true)]
+        background: bool,
+    },
+    /// End the service; its run can be resumed
+    Shutdown,
+    /// Show the actors
+    Tree,
+    /// Kill an actor, for its supervisor to restart
+    Kill {
+        /// The actor's name, as `tree` shows it
+        actor: String,
+    },
+    /// Print a JSON Schema
+    Schema {
+        /// The file, output or answer to describe
+        name: SchemaName,
+    },
+    /// Print a shell's completions
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
 }
 
 #[derive(Debug, Args)]
@@ -138,6 +193,28 @@ pub struct RunArgs {
     /// Use this agent in place of the configured one
     #[arg(long, value_name = "KIND", value_parser = one_of::<AgentKind>())]
     pub agent: Option<AgentKind>,
+    /// Hand the run to the service, starting one if need be, and return
+    #[arg(long, conflicts_with = "dry_run")]
+    pub detach: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct LogsArgs {
+    /// Show only entries about this task
+    #[arg(long, value_name = "ID")]
+    pub task: Option<TaskId>,
+    /// Show only entries of this type
+    #[arg(long = "type", value_name = "TYPE", value_parser = one_of::<LogType>())]
+    pub event_type: Option<LogType>,
+    /// Start at this time: RFC 3339, a date, or how long ago, as in 2h
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    pub since: Option<Timestamp>,
+    /// End at this time
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    pub until: Option<Timestamp>,
+    /// Go on showing new entries; with --json, one on each line
+    #[arg(long, short)]
+    pub follow: bool,
 }
 
 #[derive(Debug, Args)]

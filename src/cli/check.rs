@@ -36,7 +36,7 @@ pub fn check(session: &Session, args: &CheckArgs) -> Result<Exit> {
     Ok(verdict.map_or(ErrorCode::InvalidSpec.exit_code(), |()| 0))
 }
 
-fn describe(spec: &Spec) -> String {
+pub fn describe(spec: &Spec) -> String {
     let lines = spec
         .tasks
         .iter()
@@ -68,7 +68,7 @@ pub fn task_line(task: &Task) -> String {
     format!("{checkbox} {} {}{marks}", paint(STRONG, &task.id), one_line(&task.description, 100))
 }
 
-fn tally(spec: &Spec) -> String {
+pub fn tally(spec: &Spec) -> String {
     let tasks = |wanted: fn(&&Task) -> bool| spec.tasks.iter().filter(wanted).count();
     let problems = |level| spec.diagnostics.iter().filter(|it| it.severity == level).count();
     let verdict = match (problems(Level::Error), problems(Level::Warning)) {

@@ -66,6 +66,10 @@ impl Console {
         let _ = writeln!(anstream::stderr(), "{}", text.trim_end_matches('\n'));
     }
 
+    pub fn warn(self, warning: &str) {
+        self.remark(&format!("{} {}", paint(CAUTION, "warning:"), plain(warning)));
+    }
+
     /// Progress goes with the result, unless that is JSON.
     pub fn progress(self, text: &str) {
         match self.format {
@@ -86,6 +90,9 @@ impl Console {
     /// The cause and the next step, on stderr.
     pub fn explain(self, error: &Error) {
         self.diagnostics(&error.diagnostics);
+        if error.diagnostics.len() == 1 {
+            return;
+        }
         let label = if error.code.exit_code() == 3 {
             paint(CAUTION, "waiting:")
         } else {

@@ -3,11 +3,19 @@
 mod args;
 mod check;
 mod console;
+mod demo;
+mod doctor;
+mod init;
+mod logs;
+mod new;
 mod progress;
 mod question;
+mod remote;
 mod report;
 mod run;
 mod sandbox;
+mod schema;
+mod serve;
 mod session;
 mod signals;
 mod status;
@@ -15,15 +23,17 @@ mod verify;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, Command};
-use self::console::Console;
+use self::console::{Console, Format};
+use self::serve::Placement;
 use self::session::Session;
 use crate::adapters::files;
 use crate::adapters::process::{GUARDIAN_COMMAND, guardian_main};
 use crate::control::Request;
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::settings::ANNOTATED_DEFAULTS;
 
 /// The process's exit code.
 type Exit = u8;
@@ -55,6 +65,11 @@ async fn dispatch(cli: Cli, console: Console) -> Result<Exit> {
     let session = Session::new(&cli.global, console)?;
     let steer = async |request| status::show_after(&session, request).await;
     match cli.command {
+        Command::Demo { agent } => demo::demo(console, agent).await,
+        Command::Init { defaults: false } => init::init(&session).await,
+        Command::Init { defaults: true } => print_text(console, ANNOTATED_DEFAULTS),
+        Command::Doctor => doctor::doctor(&session).await,
+        Command::New { name, from } => new::new(&session, name, from).await,
         Command::Check(args) => check::check(&session, &args),
         Command::Run(args) => run::run(&session, args).await,
         Command::Status { spec } => {
@@ -71,7 +86,28 @@ async fn dispatch(cli: Cli, console: Console) -> Result<Exit> {
         Command::Retry { task, note } => steer(Request::Retry { task, note }).await,
         Command::Skip { task } => steer(Request::Skip { task }).await,
         Command::Accept { task } => steer(Request::Accept { task }).await,
+        Command::Watch => remote::watch(&session).await,
+        Command::Logs(args) => logs::logs(&session, args).await,
+        Command::Serve { background: false } => serve::serve(&session, Placement::Foreground).await,
+        Command::Serve { background: true } => serve::serve(&session, Placement::Background).await,
+        Command::Shutdown => remote::shutdown(&session).await,
+        Command::Tree => remote::tree(&session).await,
+        Command::Kill { actor } => remote::kill(&session, actor).await,
+        Command::Schema { name } => {
+            Console::new(Format::Json).result(&name.schema(), String::new);
+            Ok(0)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "specorch", &mut script);
+            print_text(console, &String::from_utf8_lossy(&script))
+        }
     }
+}
+
+fn print_text(console: Console, text: &str) -> Result<Exit> {
+    console.result(&text, || text.to_owned());
+    Ok(0)
 }
 
 fn runtime() -> Result<tokio::runtime::Runtime> {
@@ -96,5 +132,5 @@ fn refuse_arguments(refusal: &clap::Error) -> Exit {
     let text = refusal.to_string();
     let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
     let error = Error::new(ErrorCode::InvalidRequest, cause, "See `specorch --help`.");
-    Console::new(console::Format::Json).fail(&error)
+    Console::new(Format::Json).fail(&error)
 }

@@ -3,9 +3,11 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::console::{BAD, CAUTION, Console, FAINT, GOOD, STRONG, paint};
+use crate::actors::events::Subscription;
 use crate::domain::event::{Event, EventType};
 use crate::domain::text::{one_line, plain};
 
@@ -26,6 +28,23 @@ impl ProgressView {
             ProgressBar::new(BAR_STEPS as u64).with_style(style.progress_chars("=> "))
         });
         Self { console, bar }
+    }
+
+    /// Lines alone, even at a terminal.
+    pub fn plain(console: Console) -> Self {
+        Self { console, bar: None }
+    }
+
+    /// Shows events until there will be no more.
+    pub async fn show_all(&self, events: &mut Subscription) {
+        while let Some(event) = events.next_event().await {
+            self.show(&event);
+        }
+    }
+
+    /// Shows the events that are there, and waits for none.
+    pub fn show_ready(&self, events: &mut Subscription) {
+        tokio::task::unconstrained(self.show_all(events)).now_or_never();
     }
 
     pub fn show(&self, event: &Event) {

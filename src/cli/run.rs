@@ -4,14 +4,16 @@ use super::args::RunArgs;
 use super::console::{Console, Format, STRONG, paint};
 use super::progress::ProgressView;
 use super::question::{self, Person};
+use super::serve::Doors;
 use super::session::Session;
 use super::signals::Signals;
-use super::{Exit, check, status};
-use crate::actors::events::{Pace, Subscription};
+use super::{Exit, check, remote, status};
+use crate::actors::events::Subscription;
 use crate::actors::task_manager::Purpose;
-use crate::control::{Builder, Orchestrator, disk};
+use crate::control::socket::{self, Client};
+use crate::control::{Builder, Orchestrator, disk, http};
 use crate::domain::decision::Door;
-use crate::domain::error::Result;
+use crate::domain::error::{Error, Result};
 use crate::domain::event::EventType;
 use crate::domain::run::RunOptions;
 use crate::domain::status::{RunState, Status};
@@ -33,7 +35,13 @@ pub async fn run(session: &Session, args: RunArgs) -> Result<Exit> {
         return show_plan(session, &options).await;
     }
     session.refuse_if_started_by_run()?;
-    in_foreground(session, session.builder(Purpose::OneRun), options).await
+    if args.detach {
+        return remote::run_detached(session, options).await;
+    }
+    match Client::connect(&session.layout).await {
+        Some(service) => remote::run_attached(session, service, options).await,
+        None => in_foreground(session, session.builder(Purpose::OneRun), options).await,
+    }
 }
 
 async fn show_plan(session: &Session, options: &RunOptions) -> Result<Exit> {
@@ -63,6 +71,7 @@ pub async fn in_foreground(
     let mut signals = Signals::catch()?;
     let (orchestrator, mut events) = builder.start_subscribed().await?;
     let orchestrator = orchestrator.through(Door::CommandLine);
+    let doors = open_doors(&orchestrator, session.console);
     let mut view = ProgressView::new(session.console);
 
     let ending = tokio::select! {
@@ -70,7 +79,8 @@ pub async fn in_foreground(
         signalled = signals.next() => Err(signalled),
     };
     let shutdown = signals.shut_down(&orchestrator).await;
-    show_ready(&mut events, &view);
+    view.show_ready(&mut events);
+    doors.close().await;
     view.clear();
     shutdown?;
     let (status, exit) = match ending {
@@ -79,8 +89,17 @@ pub async fn in_foreground(
         Ok(Err(error)) => return Err(error),
         Err(signalled) => (disk::status(&session.layout, None)?, Some(signalled)),
     };
-    close_with(session, &status);
-    Ok(exit.unwrap_or(status.exit_code()))
+    let own_exit = close_with(session, &status);
+    Ok(exit.unwrap_or(own_exit))
+}
+
+/// The run is what was asked for, so a door that does not open is only worth a warning.
+fn open_doors(orchestrator: &Orchestrator, console: Console) -> Doors {
+    let warn = |error: &Error| console.warn(&error.message);
+    let socket = socket::listen(orchestrator).inspect_err(warn).ok();
+    let doors = Doors { socket, http: http::listen(orchestrator).inspect_err(warn).ok().flatten() };
+    doors.warnings().for_each(|warning| console.warn(warning));
+    doors
 }
 
 /// Shows the run, and puts its decisions to whoever is at the terminal. `None` means that the
@@ -95,16 +114,11 @@ async fn attend(
     let mut person = Person::if_present(console);
     orchestrator.run(options).await?;
     loop {
-        let show_all = async {
-            while let Some(event) = events.next_event().await {
-                view.show(&event);
-            }
-        };
         let status = tokio::select! {
             status = orchestrator.wait() => status?,
-            () = show_all => return Ok(None),
+            () = view.show_all(events) => return Ok(None),
         };
-        show_ready(events, view);
+        view.show_ready(events);
         view.clear();
         let (Some(person), Some(decision)) = (&mut person, status.decisions.first()) else {
             return Ok(Some(status));
@@ -132,16 +146,8 @@ async fn resumption(events: &mut Subscription) -> bool {
     false
 }
 
-fn show_ready(events: &mut Subscription, view: &ProgressView) {
-    while let Some(Some(event)) =
-        futures_util::FutureExt::now_or_never(tokio::task::unconstrained(events.next_event()))
-    {
-        view.show(&event);
-    }
-}
-
-/// The closing summary, and what a person can do next.
-pub fn close_with(session: &Session, status: &Status) {
+/// Shows the closing summary and what a person can do next, and gives the exit code.
+pub fn close_with(session: &Session, status: &Status) -> Exit {
     let console = session.console;
     let has_run = status.state != RunState::Idle;
     console.result(status, || {
@@ -155,4 +161,5 @@ pub fn close_with(session: &Session, status: &Status) {
     if let (Some(error), Format::Text) = (&status.error, console.format()) {
         console.explain(error);
     }
+    status.exit_code()
 }

@@ -10,7 +10,8 @@ use super::console::Console;
 use crate::actors::task_manager::{Purpose, Rest};
 use crate::adapters::layout::Layout;
 use crate::adapters::process;
-use crate::control::{Builder, Orchestrator, Request, disk};
+use crate::control::socket::Client;
+use crate::control::{Builder, Orchestrator, Request, disk, refuse_if_started_by_run};
 use crate::domain::decision::Door;
 use crate::domain::error::{Error, ErrorCode, Result};
 
@@ -54,26 +55,25 @@ impl Session {
         builder
     }
 
-    /// An agent must not accept its own task. This guards against accidents, not against malice.
     pub fn refuse_if_started_by_run(&self) -> Result<()> {
-        if !process::was_started_by_run(std::process::id(), self.layout.root()) {
-            return Ok(());
-        }
-        let message = "a process that the run started may not steer the run";
-        Err(Error::new(
-            ErrorCode::Forbidden,
-            message,
-            "A person must give this command, from their own terminal.",
-        ))
+        refuse_if_started_by_run(std::process::id(), &self.layout)
     }
 
     pub async fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
         if request.changes_something() {
             self.refuse_if_started_by_run()?;
         }
-        let answer = self.answer_without_service(request).await?;
-        serde_json::from_value(answer)
-            .map_err(|cause| Error::internal(format!("the answer cannot be read: {cause}")))
+        let answer = match Client::connect(&self.layout).await {
+            Some(mut service) => service.ask(&request).await,
+            None => Err(no_service()),
+        };
+        // A foreground run may end between the connection and the answer.
+        read_answer(match answer {
+            Err(error) if error.code == ErrorCode::NoService => {
+                self.answer_without_service(request).await?
+            }
+            answer => answer?,
+        })
     }
 
     async fn answer_without_service(&self, request: Request) -> Result<Value> {
@@ -84,11 +84,7 @@ impl Session {
             | Request::Retry { .. }
             | Request::Skip { .. }
             | Request::Accept { .. } => self.answer_with_own_tree(request).await,
-            _ => Err(Error::new(
-                ErrorCode::NoService,
-                "nothing is running in this project",
-                "Start with `specorch run` or `specorch serve`.",
-            )),
+            _ => Err(no_service()),
         }
     }
 
@@ -103,4 +99,17 @@ impl Session {
         orchestrator.shutdown().await?;
         Ok(json!(status?))
     }
+}
+
+pub fn read_answer<T: DeserializeOwned>(answer: Value) -> Result<T> {
+    serde_json::from_value(answer)
+        .map_err(|cause| Error::internal(format!("the answer cannot be read: {cause}")))
+}
+
+pub fn no_service() -> Error {
+    Error::new(
+        ErrorCode::NoService,
+        "nothing is running in this project",
+        "Start with `specorch run` or `specorch serve`.",
+    )
 }

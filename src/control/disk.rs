@@ -5,12 +5,11 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::actors::project::{HostParts, Project};
 use crate::adapters::layout::Layout;
 use crate::adapters::lock::ProjectLock;
 use crate::adapters::run_files::{self, STATE_FILE};
 use crate::adapters::state_dir::{StateDir, Stored};
-use crate::adapters::{config, prompts, spec_files};
+use crate::adapters::{prompts, spec_files};
 use crate::domain::error::Result;
 use crate::domain::prompt::Brief;
 use crate::domain::report::Report;
@@ -85,7 +84,7 @@ pub async fn plan(
     config_file: Option<&Path>,
     options: &RunOptions,
 ) -> Result<Plan> {
-    let config = config::load(layout, config_file)?;
+    let project = super::setup::open(layout, config_file).await?;
     let spec = spec(layout, options.spec.as_deref())?;
     spec.runnable()?;
     let run = open_run(layout)?.filter(|run| run.location == spec.source.location);
@@ -93,8 +92,6 @@ pub async fn plan(
     options.check_against(&spec, skipped)?;
     let order = Schedule::new(&spec, Selection { skipped, ..options.selection() }).order();
 
-    let project =
-        Project::open(layout.clone(), config.settings, &config.path, HostParts::default()).await?;
     let prompt = |task: &&Task| -> Result<String> {
         let job = run.as_ref().and_then(|run| run.job.as_ref()).filter(|job| job.task == task.id);
         let brief = Brief {

@@ -5,6 +5,8 @@ pub mod disk;
 pub mod http;
 mod orchestrator;
 mod request;
+pub mod setup;
+pub mod socket;
 pub mod verify;
 mod views;
 

@@ -64,7 +64,7 @@ impl Orchestrator {
         tokio::spawn(async move {
             lock.record_holder();
             tokio::select! {
-                _ = root.tree.wait() => {}
+                _ = root.tree.wait() => asked_to_close.cancel(),
                 () = asked_to_close.cancelled() => close(&root).await,
             }
             let outcome = root.ended().await;
@@ -139,8 +139,7 @@ impl Orchestrator {
 
     /// Ends the attempt now, at no cost in corrections, and returns once its processes are dead.
     pub async fn stop(&self) -> Result<Status> {
-        self.command(Command::Stop).await?;
-        self.request(Request::Settle).await
+        self.command(Command::Stop).await
     }
 
     /// Answers the pending decision. [`Answer::Modify`] needs a note, which the agent is given.
@@ -173,8 +172,7 @@ impl Orchestrator {
         status: TaskStatus,
     ) -> Result<Status> {
         let (spec, task, door) = (spec.to_owned(), task.into(), self.door);
-        self.request(Request::SetTaskStatus { spec, task, status, door }).await?;
-        self.request(Request::Settle).await
+        self.request(Request::SetTaskStatus { spec, task, status, door }).await
     }
 
     /// The evidence of a spec; by default, of the current run's or the last one's.
@@ -244,6 +242,11 @@ impl Orchestrator {
 
     pub(crate) fn begin_shutdown(&self) {
         self.shared.closing.cancel();
+    }
+
+    /// Returns as soon as the orchestrator begins to end.
+    pub(crate) async fn closing(&self) {
+        self.shared.closing.cancelled().await;
     }
 
     /// Waits until the orchestrator has ended. An error means that an actor failed more often

@@ -5,8 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Orchestrator;
+use crate::adapters::layout::Layout;
+use crate::adapters::process;
 use crate::domain::decision::Answer;
-use crate::domain::error::Result;
+use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::log::LogQuery;
 use crate::domain::run::RunOptions;
 use crate::domain::spec::TaskId;
@@ -32,7 +34,25 @@ pub enum Request {
     Shutdown {},
 }
 
+/// An agent must not accept its own task. This guards against accidents, and not against malice.
+pub fn refuse_if_started_by_run(pid: u32, layout: &Layout) -> Result<()> {
+    if !process::was_started_by_run(pid, layout.root()) {
+        return Ok(());
+    }
+    let message = "a process that the run started may not steer the run";
+    Err(Error::new(
+        ErrorCode::Forbidden,
+        message,
+        "A person must ask for this, from their own terminal.",
+    ))
+}
+
 impl Request {
+    pub const METHODS: [&str; 15] = [
+        "status", "report", "logs", "tree", "run", "pause", "resume", "stop", "decide", "retry",
+        "skip", "accept", "new", "kill", "shutdown",
+    ];
+
     /// Whether it must be refused to a process that the run itself started.
     pub fn changes_something(&self) -> bool {
         !matches!(self, Self::Status { .. } | Self::Report { .. } | Self::Logs(_) | Self::Tree {})

@@ -1,9 +1,12 @@
 //! The first tier: the real `specorch` program, with shell scripts for agents.
 
+mod commands;
 mod honesty;
 #[cfg(target_os = "linux")]
 mod processes;
 mod running;
+mod running;
+mod service;
 mod suites;
 #[path = "../support/mod.rs"]
 mod support;

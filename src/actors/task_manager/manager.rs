@@ -264,7 +264,10 @@ impl Manager {
     }
 
     fn may_draft(&self) -> bool {
-        self.is_invited && !self.is_closing() && !self.queue.drafts.is_empty()
+        self.arguments.purpose != Purpose::OneRun
+            && self.is_invited
+            && !self.is_closing()
+            && !self.queue.drafts.is_empty()
     }
 
     fn draft(&mut self) {
@@ -294,7 +297,9 @@ impl Manager {
     }
 
     fn on_drafted(&mut self, drafted: Result<Spec>) -> Result<()> {
-        let is_interrupted = drafted.as_ref().is_err_and(|error| error.code == ErrorCode::Stopped);
+        // A service drafts it again at its next start; a command has had its chance.
+        let is_interrupted = self.arguments.purpose != Purpose::OneRequest
+            && drafted.as_ref().is_err_and(|error| error.code == ErrorCode::Stopped);
         let Some(draft) = self.queue.drafts.first().cloned().filter(|_| !is_interrupted) else {
             return Ok(());
         };

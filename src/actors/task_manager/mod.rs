@@ -72,7 +72,7 @@ pub enum Request {
         status: TaskStatus,
         door: Door,
     },
-    /// Changes nothing, but like any request it is held while the run comes to rest.
+    /// Changes nothing: it stands for a request that is answered once the run has come to rest.
     Settle,
     /// Interrupts the run, and starts nothing more.
     Close,

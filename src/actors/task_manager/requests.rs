@@ -64,6 +64,7 @@ impl Manager {
         if !self.is_moving() {
             self.refresh_spec().await;
         }
+        let awaits_rest = matches!(request, Request::Command(..) | Request::SetTaskStatus { .. });
         let done = match request {
             Request::Close => self.close(),
             Request::Settle => Ok(()),
@@ -79,6 +80,9 @@ impl Manager {
                 self.set_task_status(Some(&spec), task, status, door).await
             }
         };
+        if done.is_ok() && awaits_rest && self.must_hold_requests() {
+            return self.held.push_back((Request::Settle, reply));
+        }
         let _ = reply.send(done.map(|()| self.status()));
     }
 

@@ -18,4 +18,4 @@ mod tests;
 mod trouble;
 
 pub use call::{Activity, Agent, AgentCall};
-pub use selection::{Installation, select, survey};
+pub use selection::{Installation, first_installed, select, survey};

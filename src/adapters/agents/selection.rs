@@ -64,6 +64,12 @@ pub fn select(
     })
 }
 
+/// The kind that `auto` would pick, if its name alone is enough to configure it.
+pub fn first_installed(launcher: &Launcher, root: &Path) -> Option<AgentKind> {
+    let kind = resolve(&AgentSettings::default(), launcher, root).ok()?.kind;
+    Some(if kind == AgentKind::Acp { AgentKind::Auto } else { kind })
+}
+
 /// `settings` with a command, and a kind other than `auto`.
 fn resolve(settings: &AgentSettings, launcher: &Launcher, root: &Path) -> Result<AgentSettings> {
     let invalid = |message: &str, hint| Error::new(ErrorCode::InvalidConfig, message, hint);

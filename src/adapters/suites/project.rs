@@ -15,7 +15,7 @@ use super::suite::{Suite, normalised};
 use super::survey::Survey;
 use super::{copy, detect};
 use crate::adapters::layout::Layout;
-use crate::adapters::process::Launcher;
+use crate::adapters::process::{Launcher, ProcessSpec};
 use crate::adapters::sandbox::Sandbox;
 use crate::domain::change::is_manifest;
 use crate::domain::error::{Error, Result};
@@ -46,6 +46,22 @@ impl ProjectSuites {
             preparations: Preparations::default(),
             turn: Mutex::default(),
         }
+    }
+
+    /// Each suite's command, and whether its program is installed. Nothing is run.
+    pub fn examine(&self) -> Result<Vec<(String, bool)>> {
+        let root = self.layout.root();
+        let survey = Survey::of(root);
+        let suites = self.suites(root, &survey);
+        if suites.is_empty() {
+            detect::refuse_orphaned_tests(root, &survey)?;
+        }
+        let is_installed = |suite: &Suite| {
+            self.launcher
+                .locate(&ProcessSpec::new(&suite.command, root.join(&suite.dir), suite.timeout))
+                .is_ok()
+        };
+        Ok(suites.iter().map(|suite| (suite.typed_command(), is_installed(suite))).collect())
     }
 
     fn suites(&self, project: &Path, survey: &Survey) -> Vec<Suite> {

@@ -1,0 +1,201 @@
+//! Commands that follow or manage what another process runs.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::console::{FAINT, STRONG, paint};
+use super::progress::ProgressView;
+use super::question::Person;
+use super::session::{Session, read_answer};
+use super::signals::Signals;
+use super::{Exit, run, serve, status};
+use crate::control::socket::Client;
+use crate::control::{ActorInfo, ActorTree, Request, disk};
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::event::EventType;
+use crate::domain::run::RunOptions;
+use crate::domain::status::{RunState, Status};
+use crate::domain::text::{counted, plain};
+
+const SHUTDOWN_DEADLINE: Duration = Duration::from_secs(180);
+
+/// Hands a run to the service, and returns once it has passed its first checks or is queued.
+pub async fn run_detached(session: &Session, options: RunOptions) -> Result<Exit> {
+    disk::spec(&session.layout, options.spec.as_deref())?.runnable()?;
+    let mut client = match Client::connect(&session.layout).await {
+        Some(client) => client,
+        None => serve::start_in_background(session).await?,
+    };
+    let (spec, mut status) = hand_over(session, &mut client, options).await?;
+    while status.spec.as_ref() == Some(&spec)
+        && let Some(event) = client.next_event().await
+    {
+        match event.kind {
+            EventType::ExecutionStarted => break,
+            EventType::ExecutionCompleted => {
+                status = read_answer(event.data)?;
+                if let Some(error) = status.error {
+                    return Err(error);
+                }
+                break;
+            }
+            _ => {}
+        }
+    }
+    session.console.result(&status, || {
+        format!("{}\nFollow it with `specorch watch`.", status::describe(&status))
+    });
+    Ok(0)
+}
+
+/// Has the service do a run, and shows it as if it were our own.
+pub async fn run_attached(
+    session: &Session,
+    mut client: Client,
+    options: RunOptions,
+) -> Result<Exit> {
+    let (spec, status) = hand_over(session, &mut client, options).await?;
+    if status.spec.as_ref() != Some(&spec) {
+        let ahead = status.spec.as_deref().unwrap_or_default();
+        session.console.progress(&plain(&format!(
+            "{spec} is queued behind {ahead}, which is {}",
+            status.state
+        )));
+        if !status.is_running {
+            session.console.result(&status, || status::describe(&status));
+            return Ok(ErrorCode::DecisionNeeded.exit_code());
+        }
+    }
+    let is_our_end = |status: &Status| {
+        status.spec.as_ref() == Some(&spec) || status.state != RunState::Completed
+    };
+    follow(session, client, is_our_end, Person::if_present(session.console)).await
+}
+
+/// The spec's name, and the status once the service has taken it.
+async fn hand_over(
+    session: &Session,
+    client: &mut Client,
+    options: RunOptions,
+) -> Result<(String, Status)> {
+    let spec = disk::spec(&session.layout, options.spec.as_deref())?.feature_name;
+    client.subscribe().await?;
+    Ok((spec, read_answer(client.ask(&Request::Run(options)).await?)?))
+}
+
+pub async fn watch(session: &Session) -> Result<Exit> {
+    let mut client = Client::connect(&session.layout).await;
+    let status: Status = match &mut client {
+        Some(client) => {
+            client.subscribe().await?;
+            read_answer(client.ask(&Request::Status { spec: None }).await?)?
+        }
+        None => disk::status(&session.layout, None)?,
+    };
+    match client.filter(|_| {
+        status.is_running || (status.state == RunState::Paused && status.error.is_none())
+    }) {
+        Some(client) => {
+            session.console.progress(&status::describe(&status));
+            follow(session, client, |_| true, None).await
+        }
+        None => {
+            session.console.result(&status, || status::describe(&status));
+            Ok(status.exit_code())
+        }
+    }
+}
+
+/// Shows events until a run comes to an end that `is_the_end`. A signal only ends the watching.
+async fn follow(
+    session: &Session,
+    mut client: Client,
+    is_the_end: impl Fn(&Status) -> bool,
+    mut person: Option<Person>,
+) -> Result<Exit> {
+    let (mut signals, mut view) = (Signals::catch()?, ProgressView::new(session.console));
+    let following = async {
+        while let Some(event) = client.next_event().await {
+            view.show(&event);
+            if event.kind != EventType::ExecutionCompleted {
+                continue;
+            }
+            let status: Status = read_answer(event.data)?;
+            if !is_the_end(&status) {
+                continue;
+            }
+            view.clear();
+            let (Some(person), Some(decision)) = (&mut person, status.decisions.first()) else {
+                return Ok(status);
+            };
+            let Some(answer) = person.decide(decision).await else { return Ok(status) };
+            client.ask(&answer).await?;
+        }
+        disk::status(&session.layout, None)
+    };
+    let ending = tokio::select! {
+        status = following => Ok(status),
+        signalled = signals.next() => Err(signalled),
+    };
+    view.clear();
+    match ending {
+        Ok(status) => status.map(|status| run::close_with(session, &status)),
+        Err(signalled) => {
+            session.console.remark("The run goes on in the service; `specorch stop` ends it.");
+            session.console.result(&disk::status(&session.layout, None)?, String::new);
+            Ok(signalled)
+        }
+    }
+}
+
+/// Returns once the service has freed the project.
+pub async fn shutdown(session: &Session) -> Result<Exit> {
+    session.refuse_if_started_by_run()?;
+    let mut client =
+        Client::connect(&session.layout).await.ok_or_else(super::session::no_service)?;
+    client.subscribe().await?;
+    client.ask(&Request::Shutdown {}).await?;
+    let gone = async { while client.next_event().await.is_some() {} };
+    tokio::time::timeout(SHUTDOWN_DEADLINE, gone).await.map_err(|_| {
+        Error::new(
+            ErrorCode::Timeout,
+            "the service is still shutting down",
+            "Wait, or end its process: the run is saved.",
+        )
+    })?;
+    let status = disk::status(&session.layout, None).unwrap_or_default();
+    session.console.result(&status, || "The service has ended.".to_owned());
+    Ok(0)
+}
+
+pub async fn tree(session: &Session) -> Result<Exit> {
+    let tree: ActorTree = session.ask(Request::Tree {}).await?;
+    session
+        .console
+        .result(&tree, || format!("{}\n{}", paint(STRONG, "root"), branches(&tree.children, "")));
+    Ok(0)
+}
+
+fn branches(actors: &[ActorInfo], indent: &str) -> String {
+    let mut text = String::new();
+    for (place, actor) in (1..).zip(actors) {
+        let (branch, below) =
+            if place == actors.len() { ("└── ", "    ") } else { ("├── ", "│   ") };
+        let id = actor.actor_id.as_deref().unwrap_or("none");
+        let facts =
+            format!("{}, actor {id}, {}", actor.state, counted(actor.restarts as usize, "restart"));
+        text +=
+            &format!("{indent}{branch}{} {}\n", paint(STRONG, &actor.name), paint(FAINT, facts));
+        text += &branches(&actor.children, &format!("{indent}{below}"));
+    }
+    text
+}
+
+pub async fn kill(session: &Session, actor: String) -> Result<Exit> {
+    let answer: Value = session.ask(Request::Kill { actor: actor.clone() }).await?;
+    session
+        .console
+        .result(&answer, || plain(&format!("Killed {actor}; `specorch tree` shows its restart.")));
+    Ok(0)
+}

@@ -1,0 +1,71 @@
+//! `schema`: the JSON Schema of each thing that is read or printed.
+
+use clap::ValueEnum;
+use schemars::{JsonSchema, schema_for};
+use serde_json::Value;
+
+use crate::adapters::webhooks::{Research, ResearchRequest};
+use crate::control::disk::Plan;
+use crate::control::{ActorTree, Request, http};
+use crate::domain::error::Error;
+use crate::domain::event::Event;
+use crate::domain::gate::{GateReport, Review, TestReport};
+use crate::domain::healing::Analysis;
+use crate::domain::log::LogEntry;
+use crate::domain::report::Report;
+use crate::domain::settings;
+use crate::domain::spec::Spec;
+use crate::domain::status::Status;
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub enum SchemaName {
+    Config,
+    Check,
+    Plan,
+    Status,
+    Report,
+    Tree,
+    Test,
+    Gate,
+    Log,
+    Event,
+    Error,
+    Request,
+    Analyze,
+    Review,
+    Webhook,
+    ResearchRequest,
+    Research,
+}
+
+/// What a failed command prints with `--json`.
+#[derive(JsonSchema)]
+struct Failed {
+    #[expect(dead_code, reason = "only its shape is used")]
+    error: Error,
+}
+
+impl SchemaName {
+    pub fn schema(self) -> Value {
+        let schema = match self {
+            Self::Config => return settings::schema(),
+            Self::Webhook => return http::webhook_schema(),
+            Self::Check => schema_for!(Spec),
+            Self::Plan => schema_for!(Plan),
+            Self::Status => schema_for!(Status),
+            Self::Report => schema_for!(Report),
+            Self::Tree => schema_for!(ActorTree),
+            Self::Test => schema_for!(TestReport),
+            Self::Gate => schema_for!(GateReport),
+            Self::Log => schema_for!(LogEntry),
+            Self::Event => schema_for!(Event),
+            Self::Error => schema_for!(Failed),
+            Self::Request => schema_for!(Request),
+            Self::Analyze => schema_for!(Analysis),
+            Self::Review => schema_for!(Review),
+            Self::ResearchRequest => schema_for!(ResearchRequest),
+            Self::Research => schema_for!(Research),
+        };
+        schema.to_value()
+    }
+}

@@ -1,0 +1,139 @@
+//! `serve`: the orchestrator as a service, and starting one in the background.
+
+use std::fs::File;
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
+
+use super::Exit;
+use super::progress::ProgressView;
+use super::session::Session;
+use super::signals::Signals;
+use crate::actors::task_manager::Purpose;
+use crate::control::http::{self, HttpDoor};
+use crate::control::socket::{self, Client, SocketDoor};
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::text::plain;
+
+const START_DEADLINE: Duration = Duration::from_secs(60);
+
+/// Where a service runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    Foreground,
+    /// For `run --detach`, whose request says what to run.
+    Background,
+}
+
+/// The doors that are open.
+pub struct Doors {
+    pub socket: Option<SocketDoor>,
+    pub http: Option<HttpDoor>,
+}
+
+impl Doors {
+    pub async fn close(self) {
+        let socket = futures_util::future::OptionFuture::from(self.socket.map(SocketDoor::close));
+        let http = futures_util::future::OptionFuture::from(self.http.map(HttpDoor::close));
+        tokio::join!(socket, http);
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = &String> {
+        self.http.iter().flat_map(HttpDoor::warnings)
+    }
+}
+
+pub async fn serve(session: &Session, placement: Placement) -> Result<Exit> {
+    session.refuse_if_started_by_run()?;
+    let purpose = match placement {
+        Placement::Foreground => Purpose::Service,
+        Placement::Background => {
+            let _ = rustix::process::setsid();
+            Purpose::Host
+        }
+    };
+    let mut signals = Signals::catch()?;
+    let (orchestrator, mut events) = session.builder(purpose).start_subscribed().await?;
+    let opened = socket::listen(&orchestrator)
+        .and_then(|socket| Ok(Doors { socket: Some(socket), http: http::listen(&orchestrator)? }));
+    let doors = match opened {
+        Ok(doors) => doors,
+        Err(error) => return orchestrator.shutdown().await.and(Err(error)),
+    };
+    announce(session, &doors);
+    if placement == Placement::Background {
+        // The end of our output tells the command that started us that we are ready.
+        let _ = File::options().write(true).open("/dev/null").map(rustix::stdio::dup2_stdout);
+    }
+
+    let view = ProgressView::plain(session.console);
+    let exit = tokio::select! {
+        () = view.show_all(&mut events) => 0,
+        signalled = signals.next() => signalled,
+    };
+    let ended = signals.shut_down(&orchestrator).await;
+    view.show_ready(&mut events);
+    doors.close().await;
+    // The one JSON value has been printed, so this goes to stderr in either format.
+    Ok(ended.map_or_else(
+        |error| {
+            session.console.explain(&error);
+            error.code.exit_code()
+        },
+        |()| exit,
+    ))
+}
+
+fn announce(session: &Session, doors: &Doors) {
+    let socket = doors.socket.as_ref().map(SocketDoor::path);
+    let address = doors.http.as_ref().map(HttpDoor::address);
+    let warnings: Vec<_> = doors.warnings().collect();
+    session.console.result(&json!({"pid": std::process::id(), "socket": socket, "http": address, "warnings": warnings}), || {
+        let socket = socket.map(|path| path.display().to_string());
+        let places: Vec<_> = socket.into_iter().chain(address.map(|address| format!("http://{address}"))).collect();
+        plain(&format!("Listening on {}", places.join(" and ")))
+    });
+    warnings.iter().for_each(|warning| session.console.warn(warning));
+}
+
+/// Starts a service that outlives this command, and connects to it.
+pub async fn start_in_background(session: &Session) -> Result<Client> {
+    let failed = |cause: &dyn std::fmt::Display| {
+        Error::new(
+            ErrorCode::NoService,
+            format!("the service did not start: {cause}"),
+            "Run `specorch serve` to see why.",
+        )
+    };
+    let mut command =
+        tokio::process::Command::new(std::env::current_exe().map_err(|cause| failed(&cause))?);
+    command.args(["serve", "--json", "--background", "-C"]).arg(session.layout.root());
+    if let Some(file) = &session.config_file {
+        command.arg("--config").arg(file);
+    }
+    let mut service = command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .map_err(|cause| failed(&cause))?;
+    let mut said = String::new();
+    if let Some(mut stdout) = service.stdout.take() {
+        let _ = tokio::time::timeout(START_DEADLINE, stdout.read_to_string(&mut said)).await;
+    }
+    let said: Value = serde_json::from_str(&said).unwrap_or_default();
+    said["warnings"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+        .for_each(|warning| session.console.warn(warning));
+    // Another command may have started one at the same moment, which serves as well.
+    let refusal = || {
+        serde_json::from_value(said["error"].clone())
+            .unwrap_or_else(|_| failed(&"it gave no reason"))
+    };
+    Client::connect(&session.layout).await.ok_or_else(refusal)
+}
