@@ -2,6 +2,7 @@
 
 mod commands;
 mod honesty;
+mod http;
 #[cfg(target_os = "linux")]
 mod processes;
 mod running;

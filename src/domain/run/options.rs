@@ -15,7 +15,7 @@ use crate::domain::spec::{Spec, Task, TaskId, TaskKind};
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RunOptions {
-    /// The spec's name, folder or task file.
+    /// The spec's name, folder or task file. Over HTTP, only its name.
     pub spec: Option<String>,
     /// Run only this task and its children.
     pub task: Option<TaskId>,
