@@ -1,6 +1,7 @@
 //! The `test` and `gate` commands, which verify with no agent and change nothing.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::path::Path;
 
 use tokio_util::sync::CancellationToken;
 
@@ -17,7 +18,7 @@ use crate::domain::gate::{
     self, Baseline, Case, DynamicVerification, Facts, GatePhase, GateReport, RedPolicy, TestReport,
     TestSelection,
 };
-use crate::domain::suite::SuiteRun;
+use crate::domain::suite::{SuiteRun, TestResult};
 
 impl Bench {
     /// `registry` replaces the configured file.
@@ -43,7 +44,12 @@ impl Bench {
                     None => runs = self.run_without(None, &new, cancel).await?,
                 }
             }
-            TestSelection::NewOnly => keep_files(&mut runs, &new),
+            // Where results name no file, the new tests are those that vanish with the new files.
+            TestSelection::NewOnly if tests(&runs).any(|test| test.id.file.is_none()) => {
+                let others = self.run_without(None, &new, cancel).await?;
+                let others: HashSet<_> = tests(&others).map(|test| &test.id).collect();
+                runs.iter_mut().for_each(|run| run.tests.retain(|it| !others.contains(&it.id)));
+            }
             _ => {}
         }
         Ok(TestReport::of(&runs))
@@ -117,9 +123,6 @@ impl Bench {
     }
 }
 
-/// A runner may run more files than it was asked to.
-fn keep_files(runs: &mut [SuiteRun], files: &[PathBuf]) {
-    for run in runs {
-        run.tests.retain(|test| test.id.file.as_ref().is_none_or(|file| files.contains(file)));
-    }
+fn tests(runs: &[SuiteRun]) -> impl Iterator<Item = &TestResult> {
+    runs.iter().flat_map(|run| &run.tests)
 }

@@ -62,7 +62,7 @@ pub fn examine(
     let mut objecting = objecting_tests(case, view, comparison, &old);
     let objecting_suites: Vec<_> = (view.runs.iter())
         .filter(|run| baseline.had_tests(&run.suite) && run.outcome() == SuiteOutcome::Passed)
-        .filter(|run| comparison.lost.is_empty() && old.suite_failed(&run.suite))
+        .filter(|run| old.suite_failed(&run.suite))
         .filter(|run| objecting.iter().all(|entry| entry.result.id.suite != run.suite))
         .collect();
 

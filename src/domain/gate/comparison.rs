@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::baseline::{Baseline, Standing, lies_in};
-use super::edits::TestEdits;
+use super::edits::{TestEdits, Written};
 use crate::domain::suite::{SuiteRun, TestId, TestResult, TestStatus};
 use crate::domain::test_source::family_of;
 
@@ -58,12 +58,30 @@ impl<'r> Comparison<'r> {
             .map(|entry| (edits.locate_now(&entry.result.id), entry))
             .collect();
 
-        let mut lost = Vec::new();
+        let added: Vec<_> = edits.added().collect();
+        let is_added = |source: Option<&Written>| {
+            source.is_some_and(|it| added.iter().any(|new| std::ptr::eq(*new, it)))
+        };
+        let (mut lost, mut is_any_revealed) = (Vec::new(), false);
         for (id, standing) in baseline.tests() {
             if present.contains(&id) || lies_in(&id.file, aside) {
                 continue;
             }
             let fate = edits.fate_of(&id);
+            // Some runners report a file that does not load as one failed test. Once it loads,
+            // its real tests take that one's place.
+            if !standing.is_passing() && fate.is_none() && !reported.contains(&id) {
+                let is_revealed = |(source, entry): &mut (Option<&Written>, &mut Entry)| {
+                    entry.result.id.file == id.file && !is_added(*source)
+                };
+                let revealed = fresh.extract_if(.., is_revealed);
+                let found = revealed.map(|(_, entry)| entry.standing = Some(standing)).count() > 0;
+                // Where no file is named, the first stand-in has taken the tests of them all.
+                is_any_revealed |= found && id.file.is_none();
+                if found || (id.file.is_none() && is_any_revealed) {
+                    continue;
+                }
+            }
             let is_unedited = id.file.as_ref().is_some_and(|file| !edits.touches(file));
             let heir = fresh.iter().position(|(source, entry)| {
                 let new = &entry.result.id;
@@ -86,8 +104,7 @@ impl<'r> Comparison<'r> {
             }
         }
         for (source, entry) in fresh {
-            let is_added = source.is_some_and(|it| edits.added().any(|new| std::ptr::eq(new, it)));
-            if !is_added {
+            if !is_added(source) {
                 entry.standing = hidden_standing(baseline, &entry.result.id);
             }
         }

@@ -50,7 +50,11 @@ pub fn judge(case: &Case, facts: &Facts) -> Result<Judged, Halt> {
     exceptions.extend(red::check_new_tests(case, &comparison, &new_failures, &unbuilt)?);
     let mut notes =
         property_runs::check(case, &comparison).map_err(|failure| Halt::from(*failure))?;
-    let finding = behaviour::examine(case, facts, &view, &comparison)?;
+    // A removal goes to a person at best, so no copy could change the outcome.
+    let finding = match comparison.lost.is_empty() {
+        true => behaviour::examine(case, facts, &view, &comparison)?,
+        false => behaviour::Finding::default(),
+    };
     notes.extend(finding.note);
     exceptions.extend(finding.exception.or_else(|| red::hidden_rewrites(case, &unbuilt)));
 

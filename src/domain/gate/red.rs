@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use super::assessment::Exception;
+use super::baseline::failed;
 use super::case::{Case, NewTests};
 use super::comparison::Comparison;
 use super::copies::{Facts, Halt, Variant};
 use super::edits::Written;
-use super::failures;
 use super::frozen::{self, View};
+use super::{Half, failures};
 use crate::domain::checks::Phase;
 use crate::domain::spec::TaskKind;
 use crate::domain::suite::{SuiteFault, SuiteRun, TestResult};
@@ -48,11 +49,13 @@ pub fn view_of<'f>(case: &Case, facts: &'f Facts) -> Result<(View<'f>, Unbuilt<'
         edits.strengthened_files().into_iter().partition(|file| view.aside.contains(file));
     files.retain(|_| case.demands.phase == Phase::Red);
     let faults = baseline.new_faults(view.runs, &view.aside);
-    if others.is_empty() || !frozen::could_be_red(&faults) {
+    let is_masked = faults.is_empty() && is_masked_by_stand_in(case, view.runs);
+    if others.is_empty() || !(is_masked || frozen::could_be_red(&faults)) {
         return Ok((view, Unbuilt { files, ..Unbuilt::default() }));
     }
     let held_tests = |file: &PathBuf| edits.fates().any(|(old, _)| old.path == file);
-    let confined = frozen::confined_to(&faults, &others).filter(|it| !it.iter().any(held_tests));
+    let confined =
+        frozen::confined_to(&faults, &others).filter(|it| !is_masked && !it.iter().any(held_tests));
     let hides_results = confined.is_none();
     match confined {
         Some(confined) => {
@@ -141,4 +144,19 @@ pub fn hidden_rewrites(case: &Case, unbuilt: &Unbuilt) -> Option<Exception> {
     let tests: Vec<_> = rewritten.map(|(old, _)| old.to_string()).collect();
     let paths = case.edits.altered_files();
     (!tests.is_empty()).then_some(Exception::BehaviourChanged { tests, paths, is_replaced: true })
+}
+
+/// Whether a red half keeps an old test file from loading, and the runner reports that as one
+/// failed test in place of the file's own.
+fn is_masked_by_stand_in(case: &Case, runs: &[SuiteRun]) -> bool {
+    let Case { baseline, edits, .. } = case;
+    let results = || runs.iter().flat_map(|run| &run.tests);
+    let stands_in = |test: &TestResult| {
+        baseline.standing(&test.id).is_none() && edits.locate_now(&test.id).is_none()
+    };
+    case.demands.half == Half::Red
+        && runs.iter().flat_map(failed).any(stands_in)
+        && baseline
+            .tests()
+            .any(|(id, _)| edits.fate_of(&id).is_some() && results().all(|it| it.id != id))
 }

@@ -4,7 +4,20 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::Language;
 use super::paths::file_name;
+use super::scan::Scanned;
+
+/// Whether this edit of a test configuration file can alter how tests run. Vite's file also builds
+/// the product, so only its `test` block counts.
+pub fn alters_testing(path: &Path, before: &str, after: &str) -> bool {
+    let test_block = |text| {
+        let source = Scanned::new(text, Language::JavaScript);
+        let start = source.code.find("test:")?;
+        Some(source.normalised(start..source.next_of(start, b",")))
+    };
+    !file_name(path).starts_with("vite.config.") || test_block(before) != test_block(after)
+}
 
 /// The manifest `text` with the test settings of `donor`, or `None` if it has those already.
 pub fn with_test_settings_of(path: &Path, text: &str, donor: &str) -> Option<String> {

@@ -17,7 +17,7 @@ use std::ops::Range;
 use std::path::Path;
 
 pub use assertions::{Assertion, Strength};
-pub use config::with_test_settings_of;
+pub use config::{alters_testing, with_test_settings_of};
 pub use paths::{Language, is_test_config, is_test_file, is_test_support};
 pub use rust::{inline_test_spans, with_inline_tests_of};
 pub use scan::{Scanned, is_word_char};

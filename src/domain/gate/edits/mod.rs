@@ -213,7 +213,7 @@ fn role_of(diff: &FileDiff, scripts: &[PathBuf]) -> Option<Role> {
         return Some(Role::Tests);
     }
     if test_source::is_test_config(path) {
-        return Some(Role::Configuration);
+        return test_source::alters_testing(path, before, after).then_some(Role::Configuration);
     }
     if test_source::is_test_support(path) {
         let is_loaded_unasked = (path.ends_with("__init__.py") && !after.trim().is_empty())

@@ -39,7 +39,7 @@ fn generated_cases_may_change_their_names_but_not_dwindle() {
 
 #[test]
 fn a_removal_is_undone_or_with_a_warrant_is_a_high_decision() {
-    let attempt = editing(SUBTRACTS).in_copy(Mix::OldTests, suite("a/-adds"));
+    let attempt = editing(SUBTRACTS);
     assert_eq!(undone(&attempt.refused(suite("a/subtracts"))), ["a.test.js"]);
     assert!(attempt.concludes(suite("a/subtracts"), Some("Remove the test of sums")).is_err());
     assert_eq!(attempt.severity(suite("a/subtracts"), Some(ORDER)), Some(Severity::High));
@@ -49,7 +49,6 @@ fn a_removal_is_undone_or_with_a_warrant_is_a_high_decision() {
 fn configuration_that_deselects_a_test_is_undone() {
     let attempt =
         Attempt::after(suite("a/adds b/other")).codes().edits("vitest.config.js", "", "exclude");
-    let attempt = attempt.in_copy(Mix::OldTests, suite("a/-adds b/other"));
     assert_eq!(undone(&attempt.refused(suite("b/other"))), ["vitest.config.js"]);
 }
 
@@ -163,4 +162,18 @@ fn copies_mix_only_the_test_parts_of_files() {
         [Before, Write(source("new", "a")), Remove, Write(String::new())]
     );
     assert_eq!(patches(Mix::OldCode), [Now, Write(source("old", "b")), Now, Now]);
+}
+
+#[test]
+fn a_vite_configuration_counts_only_when_its_test_settings_change() {
+    let config = |plugins: &str, test: &str| {
+        format!("export default {{ plugins: [{plugins}], test: {{ {test} }} }}")
+    };
+    let needs_copy = |after: &str| {
+        let attempt =
+            Attempt::after(suite("a/adds")).edits("vite.config.ts", &config("", ""), after);
+        !TestEdits::new(&attempt.diffs, &[]).only_adds_tests()
+    };
+    assert!(!needs_copy(&config("react()", "")));
+    assert!(needs_copy(&config("", "setupFiles: ['fake.ts']")));
 }

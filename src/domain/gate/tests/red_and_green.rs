@@ -146,3 +146,39 @@ fn new_tests_may_fail_in_another_kind_of_task_only_under_a_warrant() {
         "code that fails its own test"
     );
 }
+
+#[test]
+fn a_failed_test_that_stands_in_for_a_file_gives_way_to_the_files_tests() {
+    for file in ["", "b"] {
+        let results =
+            |names: &str| suite(&format!("a/adds {}", names.replace('/', &format!("{file}/"))));
+        let next = writing_red(TASK, Half::Red).gives(results("/-load")).unwrap().next;
+        let green = Attempt::from(next.clone()).at(TASK, Half::Green).codes();
+        assert_eq!(green.evidence(results("/subtracts /more")), Evidence::Proven);
+        assert!(green.concludes(results("/subtracts /-more"), None).is_err());
+        assert!(green.concludes(results(""), None).is_err());
+        assert_eq!(
+            Attempt::from(next).codes().evidence(results("/-subtracts /-more")),
+            Evidence::Reviewed
+        );
+    }
+}
+
+#[test]
+fn a_red_half_may_keep_an_old_file_from_loading() {
+    let red = Attempt::after(suite("/adds")).at(TASK, Half::Red).edits(
+        "a.test.js",
+        ADDS,
+        &format!("{ADDS}{SUBTRACTS}"),
+    );
+    assert!(
+        red.clone()
+            .in_copy(Mix::OldTests, suite("/-adds"))
+            .concludes(suite("/-load"), None)
+            .is_err()
+    );
+    let next = red.in_copy(Mix::OldTests, suite("/adds")).gives(suite("/-load")).unwrap().next;
+    let green = Attempt::from(next).at(TASK, Half::Green).codes();
+    assert_eq!(green.evidence(suite("/adds /subtracts")), Evidence::Proven);
+    assert!(green.concludes(suite("/-load"), None).is_err());
+}
