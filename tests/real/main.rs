@@ -2,7 +2,9 @@
 //!
 //! `.ci/run` installs those under `$SPECORCH_TOOLS`, and then runs these ignored tests.
 
+mod agents;
 mod honesty;
+mod mock_model;
 mod runners;
 mod sandbox;
 #[path = "../support/mod.rs"]

@@ -28,6 +28,8 @@ impl MockModel {
             fs::write(file, text).unwrap();
         }
 
+        fs::create_dir(home.join("tmp")).unwrap();
+
         let switches = [
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
             "OPENCODE_DISABLE_AUTOUPDATE",
@@ -38,6 +40,7 @@ impl MockModel {
         let mut variables = vec![
             ("PATH", env::join_paths(path).unwrap().into_string().unwrap()),
             ("HOME", home.display().to_string()),
+            ("TMPDIR", home.join("tmp").display().to_string()),
             // Whatever an agent would fetch from elsewhere goes to the mock, which refuses it.
             ("HTTPS_PROXY", url.into()),
             ("NO_PROXY", "127.0.0.1".into()),
