@@ -39,8 +39,9 @@ impl Session {
         let is_path = |spec: &&String| {
             spec.contains(['/', '.']) || Path::new(spec).join("tasks.md").is_file()
         };
-        let absolute =
-            spec.as_ref().filter(is_path).and_then(|spec| Path::new(spec).canonicalize().ok());
+        // Not the canonical path: a task file that is a link belongs to the folder of the link.
+        let existing = spec.as_ref().filter(is_path).filter(|spec| Path::new(spec).exists());
+        let absolute = existing.and_then(|spec| std::path::absolute(spec).ok());
         absolute.and_then(|path| path.into_os_string().into_string().ok()).or(spec)
     }
 

@@ -59,14 +59,19 @@ pub fn spec(layout: &Layout, wanted: Option<&str>) -> Result<Spec> {
 
 pub fn status(layout: &Layout, wanted: Option<&str>) -> Result<Status> {
     let run = latest_run(layout)?;
-    let location = match locate(layout, wanted, run.as_ref()) {
-        Err(_) if wanted.is_none() => return Ok(Status::default()),
-        location => location?,
+    let location = match (wanted, &run) {
+        // An attempt may have ruined the task file, and the decision about that must still show.
+        (None, Some(run)) if run.pending_decision().is_some() => run.location.clone(),
+        _ => match locate(layout, wanted, run.as_ref()) {
+            Err(_) if wanted.is_none() => return Ok(Status::default()),
+            location => location?,
+        },
     };
-    let spec = spec_files::read(layout, &location)?;
+    let spec = spec_files::read(layout, &location);
     let Some(mut run) = run.filter(|run| run.location == location) else {
-        return Ok(Status::of_spec(&spec));
+        return Ok(Status::of_spec(&spec?));
     };
+    let spec = if run.pending_decision().is_some() { spec.unwrap_or_default() } else { spec? };
     if run.halt().is_none() && !ProjectLock::is_held(layout) {
         run.motion = Motion::Halted(Halt::Interrupted);
     }

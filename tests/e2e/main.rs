@@ -8,6 +8,7 @@ mod processes;
 mod running;
 mod running;
 mod service;
+mod specs;
 mod suites;
 #[path = "../support/mod.rs"]
 mod support;

@@ -4,7 +4,7 @@ use super::kinds;
 use super::line::before;
 use super::words::{
     ALL, CLARIFICATION, DEPENDS, NOTHING, PROPERTY, Phrases, REQUIREMENT, TASK, VALIDATES,
-    after_colon, from_first_word, is_decoration, prefix_of, split_id, split_last_number,
+    after_colon, folded, from_first_word, is_decoration, prefix_of, split_id, split_last_number,
 };
 
 /// Fields are looked for this far into a line.
@@ -44,7 +44,7 @@ impl Fields {
         let content = &content[..content.floor_char_boundary(MAX_LINE_BYTES)];
         let has_digit = content.contains(|c: char| c.is_ascii_digit());
         if has_digit || content.contains([':', '：']) {
-            let text = without_code(content).to_lowercase();
+            let text = folded(&without_code(content));
             fields.read_requirements(&text);
             fields.read_properties(&text);
             fields.read_dependencies(&text);

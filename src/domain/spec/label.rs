@@ -97,8 +97,9 @@ impl<'a> Ending<'a> {
     fn read(tail: &'a str, open: &mut Vec<&str>) -> Self {
         let mut ending = Self { is_punctuated: false, is_starred: false, rest: tail };
         loop {
-            let rest = ending.rest;
-            let star = rest.strip_prefix('*').or(rest.strip_prefix("\\*"));
+            // Formatters escape the star and the dot.
+            let rest = ending.rest.strip_prefix('\\').unwrap_or(ending.rest);
+            let star = rest.strip_prefix('*');
             ending.rest = if let Some(rest) = open.last().and_then(|it| rest.strip_prefix(it)) {
                 open.pop();
                 rest

@@ -30,7 +30,8 @@ pub fn decode(path: &Path, bytes: Vec<u8>) -> Result<String, Box<Diagnostic>> {
     if let Some(encoding) = foreign {
         return Err(refusal(Problem::Encoding(encoding), 1));
     }
-    if let Some(offset) = bytes.iter().position(|byte| *byte == 0) {
+    if bytes.contains(&0) {
+        let offset = bytes.iter().take_while(|byte| **byte != 0).count();
         let problem = Problem::Encoding("binary or UTF-16 (it has a NUL byte)");
         return Err(refusal(problem, line_of(offset, &bytes)));
     }

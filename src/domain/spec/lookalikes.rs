@@ -9,6 +9,7 @@ use super::outline::Outline;
 use super::problem::{Problem, Problems};
 use super::tree::Item;
 use super::words::{self, TASK};
+use crate::domain::text::plain;
 
 /// Reports each fence or comment that never closes and has checkboxes inside.
 pub fn report_swallowed(outline: &Outline<'_>, problems: &mut Problems<'_>) {
@@ -33,26 +34,39 @@ pub fn report(lines: &[Line<'_>], items: &[Item<'_>], problems: &mut Problems<'_
     let mut heading = None;
     let mut boxes = items.iter().map(|item| item.line.number).peekable();
     for line in lines.iter().filter(|line| !line.is_literal()) {
-        if boxes.next_if_eq(&line.number).is_some() {
-            continue;
-        }
+        let is_item = boxes.next_if_eq(&line.number).is_some();
         if let Role::Heading(_) = line.role {
             heading = Some(line.number);
         }
         let reason = match line.role {
+            _ if is_item => None,
             Role::Heading(_) if headed.contains(&line.number) => None,
             Role::Heading(_) => numbering.bare_heading(line),
             _ => misshapen_box(line)
                 .or_else(|| numbering.bare_item(line).filter(|_| with_tasks.contains(&heading))),
         };
-        if let Some(reason) = reason {
+        if let Some(reason) = reason.or_else(|| buried_task(line)) {
             problems.add(line, Problem::NotATask(reason));
         }
     }
 }
 
+/// A numbered task that a lost line break has joined to the line before it.
+fn buried_task(line: &Line<'_>) -> Option<&'static str> {
+    const MOST_BOXES: usize = 8;
+    let text = Checkbox::read(line).map_or(line.content(), |own| own.text);
+    let prose = text.split("<!--").next()?.split('`').step_by(2);
+    let mut boxes = prose.flat_map(|prose| prose.split("- [ ]").skip(1)).take(MOST_BOXES);
+    boxes.any(is_numbered).then_some("it is joined to the text before it")
+}
+
+fn is_numbered(text: &str) -> bool {
+    Label::read(text.trim()).id.is_some_and(|id| id.is_certain)
+}
+
 fn misshapen_box(line: &Line<'_>) -> Option<&'static str> {
-    let text = line.text.trim();
+    let shown = plain(line.text);
+    let text = shown.trim();
     let has_box = |text: &str| {
         ["[ ]", "[x]", "[X]", "[-]", "[~]", "[>]", "[]"].iter().any(|open| {
             text.strip_prefix(open).is_some_and(|rest| !rest.starts_with(['(', ':', '[']))
@@ -69,6 +83,7 @@ fn misshapen_box(line: &Line<'_>) -> Option<&'static str> {
         return Some(match depth {
             0 => "its box does not follow a bullet and a space",
             _ if text.starts_with('>') => "it stands in a quote",
+            _ if shown != line.text => "it has terminal escapes or control characters",
             _ => "something stands between its bullet and its box",
         });
     }
@@ -78,7 +93,7 @@ fn misshapen_box(line: &Line<'_>) -> Option<&'static str> {
         return Some("its box is not written as `[ ]`");
     }
     let inside = content.strip_prefix('[').filter(|_| depth > 0)?;
-    let is_numbered = |text: &str| Label::read(text.trim()).id.is_some_and(|id| id.is_certain);
+
     match inside.split_once(']') {
         Some((_, after)) => (after.starts_with(' ') && is_numbered(after))
             .then_some("its box holds more than one character"),

@@ -34,7 +34,7 @@ mod tree;
 mod words;
 
 pub use authorship::{Author, Authorship};
-pub use correction::{Rejection, plan_clarification, plan_correction};
+pub use correction::plan_correction;
 pub use drift::unusable;
 pub use edit::{EditNature, SpecEdit};
 pub use limits::{MAX_FILE_BYTES, decode};

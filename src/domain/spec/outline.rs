@@ -111,7 +111,11 @@ impl<'a> Outline<'a> {
     /// Takes the literal that opens on the first of `within`, and gives the line after it.
     fn take_literal(&mut self, opener: Opener, within: Range<usize>) -> usize {
         let closer = opener.closer(&self.lines, within.clone());
-        let lines = within.start..closer.map_or(within.end, |last| last + 1);
+        // With no end of its own, an indented literal ends where its indentation does.
+        let is_outside = |line: &Line<'_>| !line.is_blank() && line.indent() + 1 < opener.column;
+        let outside = || within.clone().skip(1).find(|at| is_outside(&self.lines[*at]));
+        let lines =
+            within.start..closer.map(|last| last + 1).or_else(outside).unwrap_or(within.end);
         let end = lines.end;
         let (is_closed, is_nested) = (closer.is_some(), opener.column >= 4);
         self.literals.push(Literal { role: opener.role(), lines, is_closed, is_nested });
@@ -282,8 +286,8 @@ fn push_skeleton(skeleton: &mut String, line: &Line<'_>) {
 
 /// The result of `work`; none, with nothing printed, if it panics.
 ///
-/// `markdown` 1.0 panics on some well-formed input. The hook that this installs passes every
-/// other panic on to the hook that was there before.
+/// `markdown` 1.0 panics where a list of another sort follows an item with an open fence or comment.
+/// The hook that this installs passes every other panic on to the hook that was there before.
 fn without_panic<T>(work: impl FnOnce() -> T + panic::UnwindSafe) -> Option<T> {
     thread_local!(static IS_EXPECTED: Cell<bool> = const { Cell::new(false) });
     static HOOK: Once = Once::new();

@@ -1,12 +1,13 @@
 //! From a spec's text to its model.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::dependencies::Graph;
 use super::fields::Fields;
 use super::limits::{self, MAX_FILE_BYTES};
-use super::line::split_heading;
+use super::line::{Line, split_heading};
 use super::model::{Dialect, Spec, SpecFile, SpecLocation, SpecSource, Task, TaskKind};
 use super::outline::Outline;
 use super::problem::{Problem, Problems};
@@ -38,7 +39,7 @@ impl Spec {
 
     /// A Kiro spec named `example` that has only a task file, with this `text`.
     pub fn from_tasks_text(text: &str) -> Self {
-        let path = std::path::PathBuf::from(".kiro/specs/example/tasks.md");
+        let path = PathBuf::from(".kiro/specs/example/tasks.md");
         let (name, dialect) = ("example".to_owned(), Dialect::Kiro);
         Self::parse(SpecSource {
             location: SpecLocation { name, dialect, tasks_file: path.clone() },
@@ -182,10 +183,16 @@ fn interpret(
     for (at, Draft { item, .. }) in drafts.iter().enumerate() {
         let mut reading = Reading::default();
         let details = item.body.iter().filter(|line| !line.is_literal() && !line.is_blank());
-        let details = details.map(|line| (line, line.content()));
-        for (line, content) in [(&item.line, item.label.title.as_str())].into_iter().chain(details)
-        {
-            let fields = Fields::read(content);
+        let details: Vec<_> = details.collect();
+        // A list of ids may be wrapped after a comma.
+        let wraps = |line: &&Line<'_>, next: &&Line<'_>| {
+            line.content().ends_with([',', '、']) && next.content() == next.text.trim()
+        };
+        let joined =
+            |lines: &[&Line<'_>]| lines.iter().map(|it| it.content()).collect::<Vec<_>>().join(" ");
+        let details = details.chunk_by(wraps).map(|lines| (lines[0], joined(lines)));
+        for (line, content) in [(&item.line, item.label.title.clone())].into_iter().chain(details) {
+            let fields = Fields::read(&content);
             catalogue.cite_requirements(&fields, &mut reading.requirements, line, problems);
             catalogue.cite_properties(&fields, &mut reading.properties, line, problems);
             fields.dependencies.iter().for_each(|mention| graph.add(at, mention, line, problems));

@@ -175,8 +175,8 @@ fn derived_id(parent_id: &str, title: &str) -> String {
 }
 
 fn section_of(heading: &Line<'_>) -> String {
-    let title = heading.text.trim().trim_matches('#');
-    one_line(&title[..title.floor_char_boundary(400)], 200)
+    let title = &heading.text[..heading.text.floor_char_boundary(400)];
+    one_line(title.trim().trim_matches('#'), 200)
 }
 
 /// The lines of `item`'s body, moved left by their common indentation.

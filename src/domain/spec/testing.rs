@@ -2,7 +2,8 @@
 
 use proptest::prelude::*;
 
-use super::{Spec, SpecFile, TaskStatus};
+use super::{Spec, SpecEdit, SpecFile, TaskStatus, plan_correction};
+use crate::domain::healing::{Analysis, Cause};
 
 pub const TASKS: &str = "\
 # Plan
@@ -74,6 +75,14 @@ pub fn spec_of(tasks: &str, requirements: &str, design: &str) -> Spec {
     source.requirements = vec![file("requirements.md", requirements)];
     source.design = Some(file("design.md", design));
     Spec::parse(source)
+}
+
+/// The edit that puts `text` under `task`.
+pub fn clarification(spec: &Spec, task: &str, text: &str) -> SpecEdit {
+    let (root_cause, correction) = ("The task is unclear".into(), text.into());
+    let analysis =
+        Analysis { root_cause, cause: Cause::Task, correction, edit: None, alternatives: vec![] };
+    plan_correction(spec, &task.into(), &analysis).unwrap()
 }
 
 /// A task as an author means it.

@@ -196,7 +196,7 @@ impl<'a> Walk<'a> {
 }
 
 fn names_conditions(line: &Line<'_>) -> bool {
-    CHECKLIST.occur(&line.content().to_lowercase())
+    CHECKLIST.occur(&words::folded(line.content()))
 }
 
 /// Whether `line` is a few words, such as `**Done when:**`, that introduce conditions.

@@ -68,6 +68,14 @@ fn ends_word(phrase: &str, tail: &str) -> bool {
     !(phrase.ends_with(is_spaced_letter) && tail.starts_with(is_spaced_letter))
 }
 
+/// `text` in lower case and with every kind of space a plain one, as phrases are written.
+pub fn folded(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    text.to_lowercase().replace(char::is_whitespace, " ")
+}
+
 /// Whether `c` is space or markup that carries no meaning for us.
 pub fn is_decoration(c: char) -> bool {
     c.is_whitespace() || matches!(c, '*' | '_' | '`' | '\\')

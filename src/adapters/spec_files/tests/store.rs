@@ -10,8 +10,8 @@ use crate::domain::decision::{Severity, Trigger};
 use crate::domain::error::ErrorCode;
 use crate::domain::settings::MarkerStyle;
 use crate::domain::spec::TaskStatus::*;
-use crate::domain::spec::testing::{DESIGN, REQUIREMENTS, TASKS, written_tree};
-use crate::domain::spec::{Author, SpecLocation, plan_clarification};
+use crate::domain::spec::testing::{DESIGN, REQUIREMENTS, TASKS, clarification, written_tree};
+use crate::domain::spec::{Author, SpecLocation};
 use crate::domain::testing::seeded;
 
 const TASKS_FILE: &str = ".kiro/specs/cart/tasks.md";
@@ -65,7 +65,7 @@ fn p41_a_backup_exists_before_a_spec_file_changes() {
     let spec = store.set_markers(&location, &[("3".into(), InProgress)]).unwrap();
     assert_eq!(backups(&project), [TASKS]);
 
-    store.apply(&location, &plan_clarification(&spec, &"3".into(), "In cents").unwrap()).unwrap();
+    store.apply(&location, &clarification(&spec, "3", "In cents")).unwrap();
     assert_eq!(backups(&project), [TASKS, &spec.source.tasks.text]);
 
     // With no place for a backup, nothing is changed.
@@ -162,8 +162,7 @@ fn a_spec_that_an_attempt_ruins_is_a_high_concern_and_can_be_restored() {
 #[test]
 fn a_correction_is_made_once_and_never_over_a_persons_edit() {
     let (project, mut store, location) = cart(TASKS);
-    let edit =
-        plan_clarification(&store.load(&location).unwrap(), &"3".into(), "In cents").unwrap();
+    let edit = clarification(&store.load(&location).unwrap(), "3", "In cents");
     store.apply(&location, &edit).unwrap();
     let spec = store.apply(&location, &edit).unwrap();
     assert_eq!(project.read(TASKS_FILE).matches("In cents").count(), 1);

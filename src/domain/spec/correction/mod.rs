@@ -59,7 +59,7 @@ pub fn plan_correction(
     task: &TaskId,
     analysis: &Analysis,
 ) -> Result<SpecEdit, Rejection> {
-    let task = known_task(spec, task)?;
+    let task = spec.task(task).ok_or_else(|| Rejection::NoSuchTask(task.clone()))?;
     let source = &spec.source;
     match (analysis.cause, analysis.edit.as_ref().filter(|edit| !edit.find.trim().is_empty())) {
         (Cause::Code | Cause::Task, None) => clarify(spec, task, &analysis.correction),
@@ -76,11 +76,6 @@ pub fn plan_correction(
             edit_document(spec, named_file(&source.design, edit, "the design")?, edit)
         }
     }
-}
-
-/// The edit that puts `text` under `task`, as one line that is only text.
-pub fn plan_clarification(spec: &Spec, task: &TaskId, text: &str) -> Result<SpecEdit, Rejection> {
-    clarify(spec, known_task(spec, task)?, text)
 }
 
 impl Spec {
@@ -102,10 +97,6 @@ impl Spec {
     }
 }
 
-fn known_task<'a>(spec: &'a Spec, id: &TaskId) -> Result<&'a Task, Rejection> {
-    spec.task(id).ok_or_else(|| Rejection::NoSuchTask(id.clone()))
-}
-
 /// The one of `files` that `edit` names. Of several with that name, the one that has its text.
 fn named_file<'a>(
     files: impl IntoIterator<Item = &'a SpecFile>,
@@ -118,6 +109,7 @@ fn named_file<'a>(
     best.ok_or_else(|| Rejection::WrongFile { target, named: one_line(&edit.file, 100) })
 }
 
+/// The edit that puts `text` under `task`, as one line that is only text.
 fn clarify(spec: &Spec, task: &Task, text: &str) -> Result<SpecEdit, Rejection> {
     let section = Section::of_task(spec, task);
     let text = sentence(text);

@@ -1,8 +1,8 @@
 use proptest::prelude::*;
 
-use super::{MAX_CLARIFICATIONS, Rejection, plan_clarification, plan_correction};
+use super::{MAX_CLARIFICATIONS, Rejection, plan_correction};
 use crate::domain::healing::{Analysis, Cause, ProposedEdit};
-use crate::domain::spec::testing::{DESIGN, REQUIREMENTS, TASKS, spec_of};
+use crate::domain::spec::testing::{DESIGN, REQUIREMENTS, TASKS, clarification, spec_of};
 use crate::domain::spec::{EditNature, Spec, SpecEdit};
 use crate::domain::testing::seeded;
 
@@ -90,7 +90,7 @@ proptest! {
     #[test]
     fn a_clarification_is_one_line_that_changes_nothing_else(text in HOSTILE) {
         let spec = sample();
-        let after = made(&spec, &plan_clarification(&spec, &"2.1".into(), &format!("{text}.")).unwrap());
+        let after = made(&spec, &clarification(&spec, "2.1", &format!("{text}.")));
         prop_assert_eq!(after.source.tasks.text.lines().count(), TASKS.lines().count() + 1);
         prop_assert_eq!(&after.diagnostics, &[]);
         let shown = |spec: &Spec| {
@@ -188,7 +188,7 @@ fn an_unsound_edit_is_rejected() {
 #[test]
 fn the_oldest_clarification_gives_way() {
     let clarified = (0..MAX_CLARIFICATIONS + 2).fold(sample(), |spec, number| {
-        made(&spec, &plan_clarification(&spec, &"3".into(), &format!("Hint {number}")).unwrap())
+        made(&spec, &clarification(&spec, "3", &format!("Hint {number}")))
     });
     let details = &clarified.task(&"3".into()).unwrap().details;
     assert_eq!(details.lines().count(), MAX_CLARIFICATIONS);

@@ -97,7 +97,7 @@ fn verify_tasks() {
             "Verify the exploration test now passes",
             "Run the full test suite",
             "Run `cargo fmt --check`",
-            "Ensure all tests pass",
+            "Ensure all\u{a0}tests pass",
             "Confirm routing|Verify the fallback",
             "Git commit: models",
             "Run the suite; fix any failure",

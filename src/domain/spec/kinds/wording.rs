@@ -4,7 +4,7 @@ use super::phrases::*;
 use crate::domain::spec::label::skip_tags;
 use crate::domain::spec::line::Line;
 use crate::domain::spec::tree::Item;
-use crate::domain::spec::words::{CLARIFICATION, from_first_word};
+use crate::domain::spec::words::{CLARIFICATION, folded, from_first_word};
 
 /// A line is read this far.
 const MAX_LINE_BYTES: usize = 600;
@@ -123,7 +123,7 @@ impl Wording {
 pub fn words_of(text: &str) -> String {
     let text = &text[..text.floor_char_boundary(MAX_LINE_BYTES)];
     let word = |(at, span): (usize, &'_ str)| match at % 2 {
-        0 => span.replace('*', "").to_lowercase(),
+        0 => folded(&span.replace('*', "")),
         _ if span.contains(' ') && RUNNABLE_CHECKS.occur(span) => "§checks".to_owned(),
         _ if is_test_name(span) => "§tests".to_owned(),
         _ => "§".to_owned(),

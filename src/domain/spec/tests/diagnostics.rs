@@ -80,6 +80,8 @@ fn a_line_that_looks_like_a_task_is_reported() {
         "| [ ] | 2. B |",
         "## Task 2: B",
         "2.[ ] B",
+        "\x1b[32m- [ ] 2. B\x1b[0m",
+        "  - _Requirements: 1.1_- [ ] 2. B",
     ] {
         assert_eq!(codes(&parse(&format!("- [ ] 1. A\n{line}"))), ["W0107:2"], "{line}");
     }

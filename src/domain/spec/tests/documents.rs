@@ -42,6 +42,7 @@ fn references_come_in_many_spellings() {
         ("_対応要件: 1系, 2.1_", "1 2.1"),
         ("_需求：1.1、1.2_", "1.1 1.2"),
         ("_Requisitos: 1.1_", "1.1"),
+        ("_Requirements: 1.1,\n    2.1_", "1.1 2.1"),
         ("_Requirements: 1.1–1.2_", "1.1 1.2"),
         ("_Requirements: 1.2-2.1_", "1.2 2.1"),
         ("_Requirements: Requirement 2, R1_", "2 R1"),

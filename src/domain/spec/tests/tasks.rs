@@ -88,6 +88,7 @@ fn ids_come_in_many_forms() {
         ("1.2.3 Routes", "1.2.3", "Routes"),
         ("5.1a Routes", "5.1a", "Routes"),
         ("3) Routes", "3", "Routes"),
+        ("3\\. Routes", "3", "Routes"),
         ("**T001** Routes", "T001", "Routes"),
         ("**2.1 Routes**", "2.1", "Routes"),
         ("**Task 1:** Routes", "1", "Routes"),
@@ -220,6 +221,15 @@ fn boxes_in_code_and_comments_are_not_tasks() {
         );
     }
     assert_eq!(ids("<details>\n- [ ] 1. A ```b```\n</details>\n\n        - [ ] 2. B"), ["1", "2"]);
+}
+
+#[test]
+fn input_that_makes_the_markdown_crate_panic_is_still_read() {
+    for open in ["```", "<!--"] {
+        let text = format!("- [ ] T1 A\n  {open}\n1. [ ] T2 B\n");
+        assert_eq!(ids(&text), ["T1", "T2"]);
+        assert!(parse(&text).runnable().is_ok());
+    }
 }
 
 #[test]
