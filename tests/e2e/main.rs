@@ -6,7 +6,6 @@ mod http;
 #[cfg(target_os = "linux")]
 mod processes;
 mod running;
-mod running;
 mod service;
 mod specs;
 mod suites;
