@@ -91,7 +91,9 @@ impl Baseline {
                 baseline.set(&test.id, standing);
             }
             for fault in run.faults.iter().filter(|fault| !lies_in(&fault.file, &view.aside)) {
-                unexpected.push(format!("`{}` ({})", run.command, one_line(&fault.message, 300)));
+                let file = fault.file.as_ref().map(|file| file.display().to_string());
+                let place = file.unwrap_or_else(|| format!("`{}`", run.command));
+                unexpected.push(format!("{place} ({})", one_line(&fault.message, 300)));
                 baseline.allow(run, fault);
             }
             if policy == RedPolicy::Stop && unexpected.len() > found_before {

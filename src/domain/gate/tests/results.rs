@@ -45,7 +45,8 @@ fn a_red_baseline_names_the_failures_that_are_not_frozen() {
     assert!(error.message.ends_with("starts: a.test.js::broken"), "{error}");
     let unbuilt = with_fault(suite("a/adds"), FaultKind::Build, Some("b.test.js"));
     assert!(baseline_of(unbuilt.clone(), &["b.test.js"], RedPolicy::Stop).is_ok());
-    assert!(baseline_of(unbuilt, &[], RedPolicy::Stop).is_err());
+    let Err(Halt::Error(error)) = baseline_of(unbuilt, &[], RedPolicy::Stop) else { panic!() };
+    assert!(error.message.ends_with("b.test.js (it went wrong)"), "{error}");
 }
 
 #[test]
