@@ -84,14 +84,19 @@ impl Spec {
         let sections = Section::all(self, &edit.file);
         let named = || sections.iter().filter(|section| section.name == edit.section);
         let holding = |text: &str| named().find_map(|it| Some((it, it.text().find(text)?)));
-        let is_made = holding(&edit.replace).is_some();
+        // The new text may have split its section in two, or given it another name.
+        let begins_with_it =
+            |it: &Section<'_>| it.file.text[it.span.start..].starts_with(&edit.replace);
+        let is_made = holding(&edit.replace).is_some() || named().any(begins_with_it);
+        let is_in_file =
+            || self.source.text_of(&edit.file).is_some_and(|it| it.contains(&edit.replace));
         match holding(&edit.find) {
             Some(_) if is_made && edit.replace.contains(&edit.find) => Ok(None),
             Some((section, at)) => {
                 let text = spliced(section.text(), at..at + edit.find.len(), &edit.replace);
                 soundness::rewritten(self, section, &text).map(Some)
             }
-            None if is_made => Ok(None),
+            None if is_in_file() => Ok(None),
             None => Err(Rejection::Stale(edit.section.clone())),
         }
     }
@@ -230,14 +235,16 @@ fn plan(spec: &Spec, section: &Section<'_>, new: String) -> Result<SpecEdit, Rej
         Difference::Added if is_standing => EditNature::Addition,
         _ => EditNature::Rewrite,
     };
-    Ok(SpecEdit {
+    let edit = SpecEdit {
         file: section.file.path.clone(),
         nature,
         section: section.name.clone(),
         find: section.text().to_owned(),
         replace: new,
         diff: after.source.diff_since(&spec.source),
-    })
+    };
+    // A crash repeats the edit, so it must be one that can be seen to have been made.
+    if after.edited(&edit) == Ok(None) { Ok(edit) } else { Err(Rejection::ChangesStructure) }
 }
 
 /// Where `find` stands in `text`, whichever line ending each of them has.

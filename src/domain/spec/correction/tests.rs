@@ -202,3 +202,12 @@ fn an_edit_finds_its_task_after_a_tick_but_not_after_a_rewording() {
     assert!(edited("[ ]", "[>]").unwrap().is_some());
     assert_eq!(edited("whole cents", "euros"), Err(Rejection::Stale("Task 2.1".into())));
 }
+
+#[test]
+fn an_edit_that_splits_or_renames_its_section_is_made_once() {
+    let spec = spec_of("- [ ] 2.1 Add", "- **FR-001**: It adds\n\n## 7 Tax\n", "");
+    for (find, text) in [("It adds", "It adds\n- **FR-002**: It rounds"), ("7 Tax", "8 Tax")] {
+        let edit = plan(&spec, Cause::Requirement, text, Some(("requirements.md", find))).unwrap();
+        assert_eq!(made(&spec, &edit).source.requirements[0].text.matches(text).count(), 1);
+    }
+}
