@@ -78,6 +78,8 @@ pub enum Command {
     },
     /// Show the progress of the run until it ends
     Watch,
+    /// Open the dashboard in a browser
+    Ui(super::ui::UiArgs),
     /// Show the evidence, by task and by requirement
     Report(ReportArgs),
     /// Run the project's tests

@@ -19,6 +19,7 @@ mod serve;
 mod session;
 mod signals;
 mod status;
+mod ui;
 mod verify;
 
 use std::process::ExitCode;
@@ -87,6 +88,7 @@ async fn dispatch(cli: Cli, console: Console) -> Result<Exit> {
         Command::Skip { task } => steer(Request::Skip { task }).await,
         Command::Accept { task } => steer(Request::Accept { task }).await,
         Command::Watch => remote::watch(&session).await,
+        Command::Ui(args) => ui::ui(&session, args).await,
         Command::Logs(args) => logs::logs(&session, args).await,
         Command::Serve { background: false } => serve::serve(&session, Placement::Foreground).await,
         Command::Serve { background: true } => serve::serve(&session, Placement::Background).await,

@@ -12,3 +12,4 @@ mod suites;
 #[path = "../support/mod.rs"]
 mod support;
 mod tdd;
+mod ui;

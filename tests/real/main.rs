@@ -3,6 +3,8 @@
 //! `.ci/run` installs those under `$SPECORCH_TOOLS`, and then runs these ignored tests.
 
 mod agents;
+mod browser;
+mod dashboard;
 mod honesty;
 mod mock_model;
 mod runners;

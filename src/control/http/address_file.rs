@@ -5,6 +5,8 @@ use std::sync::Once;
 
 use serde::{Deserialize, Serialize};
 
+use crate::adapters::layout::Layout;
+use crate::adapters::lock::ProjectLock;
 use crate::adapters::state_dir::{StateDir, Stored};
 use crate::domain::error::Result;
 
@@ -14,6 +16,15 @@ const NAME: &str = "http.json";
 struct Content {
     version: u32,
     address: SocketAddr,
+}
+
+/// Where the door of the process that holds the project listens.
+pub fn address(layout: &Layout) -> Result<Option<SocketAddr>> {
+    Ok(match StateDir::new(layout.clone()).peek_json::<Content>(NAME)? {
+        // A killed process leaves the file, and its port may now be a stranger's.
+        Stored::Found(content) if ProjectLock::is_held(layout) => Some(content.address),
+        _ => None,
+    })
 }
 
 #[derive(Debug)]

@@ -5,6 +5,7 @@
 
 mod access;
 mod address_file;
+mod dashboard;
 mod events;
 mod handlers;
 mod input;
@@ -29,7 +30,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use self::access::Access;
 use self::address_file::AddressFile;
-pub use self::token::token;
+pub use self::address_file::address;
+pub use self::token::{existing_token, token};
 pub use self::webhook::webhook_schema;
 use super::Orchestrator;
 use crate::domain::decision::Door;

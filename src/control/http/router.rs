@@ -11,7 +11,7 @@ use axum::response::Response;
 
 use super::access::{self, Access};
 use super::operation::Operation;
-use super::{events, handlers, specs, webhook};
+use super::{dashboard, events, handlers, specs, webhook};
 use crate::control::Orchestrator;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::text::one_line;
@@ -44,9 +44,9 @@ pub fn operations() -> Vec<Operation> {
 }
 
 pub fn router(orchestrator: Orchestrator, access: Access) -> Router {
-    let routes = operations()
-        .into_iter()
-        .fold(Router::new(), |routes, operation| routes.route(operation.path, operation.route));
+    let routes = operations().into_iter().fold(dashboard::routes(), |routes, operation| {
+        routes.route(operation.path, operation.route)
+    });
     with_common_rules(routes.with_state(orchestrator), access)
 }
 

@@ -19,6 +19,17 @@ pub fn token(layout: &Layout) -> Result<String> {
     given_or_stored(std::env::var_os(VARIABLE), layout)
 }
 
+/// As [`token`], for a client: the service would not know a token that was generated now.
+pub fn existing_token(layout: &Layout) -> Result<String> {
+    let given = std::env::var_os(VARIABLE).filter(|given| !given.is_empty());
+    if given.is_none() && !layout.state_dir().join(FILE).exists() {
+        let message = format!("{VARIABLE} is not set, and there is no {STATE_DIR}/{FILE}");
+        let hint = format!("Set {VARIABLE} as it was set for the service, or restart the service.");
+        return Err(Error::new(ErrorCode::Unauthorized, message, hint));
+    }
+    given_or_stored(given, layout)
+}
+
 fn given_or_stored(given: Option<OsString>, layout: &Layout) -> Result<String> {
     let Some(given) = given.filter(|given| !given.is_empty()) else { return stored(layout) };
     let fits_a_header = |token: &String| token.bytes().all(|byte| byte.is_ascii_graphic());
