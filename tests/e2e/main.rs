@@ -1,10 +1,13 @@
 //! The first tier: the real `specorch` program, with shell scripts for agents.
 
 mod commands;
+mod correction;
+mod embedding;
 mod honesty;
 mod http;
 #[cfg(target_os = "linux")]
 mod processes;
+mod recovery;
 mod running;
 mod service;
 mod specs;

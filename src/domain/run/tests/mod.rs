@@ -1,0 +1,182 @@
+mod invariants;
+mod world;
+
+use std::time::Duration;
+
+use self::world::World;
+use super::machine::MAX_CRASHES;
+use super::*;
+use crate::domain::agent::Usage;
+use crate::domain::decision::{Answer, Door, Severity, Trigger};
+use crate::domain::error::ErrorCode;
+use crate::domain::log::LogType;
+
+const TWO: &str = "- [ ] 1. Build a\n- [ ] 2. Build b\n";
+const CHECKPOINT: &str = "- [ ] 1. Checkpoint - Ensure all tests pass\n- [ ] 2. Build b\n";
+const MANUAL: &str =
+    "- [ ] 1. Deploy\n  - _Kind: manual_\n- [ ] 2. Build b\n  - _Depends: 1_\n- [ ] 3. Build c\n";
+
+fn attended() -> RunOptions {
+    RunOptions::default()
+}
+
+fn unattended() -> RunOptions {
+    RunOptions { unattended: true, ..RunOptions::default() }
+}
+
+fn blocked() -> World {
+    let mut world = World::new(TWO);
+    world.gates = [false; 4].into();
+    world.run(attended());
+    world
+}
+
+fn step_to_the_agent(world: &mut World) {
+    while world.run.job.as_ref().is_none_or(|job| job.stage != Stage::Agent) {
+        assert!(world.step());
+    }
+}
+
+#[test]
+fn a_blocked_task_stays_blocked_until_a_person_acts() {
+    let mut world = blocked();
+    world.run(unattended());
+    assert_eq!((world.exit_code(), world.calls.len()), (1, 4));
+
+    world.command(Command::Retry { task: "1".into(), note: None }).unwrap();
+    assert_eq!((world.exit_code(), world.completed()), (0, vec!["1", "2"]));
+
+    let mut world = blocked();
+    world.command(Command::Skip("1".into())).unwrap();
+    assert_eq!((world.exit_code(), world.completed()), (0, vec!["2"]));
+
+    let mut world = blocked();
+    world.command(Command::Accept("1".into())).unwrap();
+    assert_eq!((world.completed(), world.calls.len()), (vec!["1", "2"], 5));
+}
+
+#[test]
+fn a_refused_command_leaves_the_state_as_it_was() {
+    let mut world = World::new(TWO);
+    world.begin(attended());
+    step_to_the_agent(&mut world);
+    let before = world.run.clone();
+    let refused = [
+        (Command::Accept("1".into()), ErrorCode::Conflict),
+        (Command::Skip("9".into()), ErrorCode::NotFound),
+        (Command::Retry { task: "2".into(), note: None }, ErrorCode::Conflict),
+        (Command::Start(attended()), ErrorCode::ProjectLocked),
+    ];
+    for (command, code) in refused {
+        assert_eq!(world.apply(Input::Command(command, Door::Http)).unwrap_err().code, code);
+    }
+    let misfit = world.apply(Input::Done(Ok(Outcome::Undone(None)), Usage::default())).unwrap_err();
+    assert_eq!(misfit.message, "Undone(None) cannot end Agent");
+    assert_eq!(world.run, before);
+}
+
+#[test]
+fn a_checkpoint_calls_no_agent_and_waits_unless_nobody_is_there() {
+    let mut world = World::new(CHECKPOINT);
+    world.run(attended());
+    let decision = world.run.pending_decision().unwrap().clone();
+    assert_eq!(
+        (decision.trigger, decision.severity, world.exit_code()),
+        (Trigger::Checkpoint, Severity::Medium, 3)
+    );
+    world.answer(Answer::Defer, None).unwrap();
+    assert_eq!(
+        world.answer(Answer::Modify, Some(" ")).unwrap_err().code,
+        ErrorCode::InvalidRequest
+    );
+    assert_eq!(world.run.pending_decision(), Some(&decision));
+
+    world.run(unattended());
+    assert_eq!((world.completed(), world.calls.join(" ")), (vec!["1", "2"], "2".to_owned()));
+}
+
+#[test]
+fn a_stale_answer_is_refused() {
+    let mut world = World::new(CHECKPOINT);
+    world.run(attended());
+    let id = world.run.pending_decision().unwrap().id.clone();
+    world.answer(Answer::Modify, Some("Rename it")).unwrap();
+    assert_eq!(world.calls, ["1"]);
+    let again = world.command(Command::Decide { id, answer: Answer::Proceed, note: None });
+    assert_eq!((again.unwrap_err().code, world.exit_code()), (ErrorCode::Conflict, 3));
+}
+
+#[test]
+fn p45_a_manual_task_holds_up_everything_or_unattended_only_its_dependents() {
+    let mut world = World::new(MANUAL);
+    world.run(attended());
+    assert_eq!((world.exit_code(), world.calls.len()), (3, 0));
+    world.run(unattended());
+    assert_eq!((world.exit_code(), world.completed()), (3, vec!["3"]));
+    world.command(Command::Accept("1".into())).unwrap();
+    assert_eq!((world.exit_code(), world.completed()), (0, vec!["3", "1", "2"]));
+}
+
+#[test]
+fn a_stop_uses_no_correction_and_a_pause_holds_after_the_task() {
+    let mut world = World::new(TWO);
+    world.begin(attended());
+    step_to_the_agent(&mut world);
+    world.command(Command::Stop).unwrap();
+    assert_eq!((world.exit_code(), world.in_progress().len()), (3, 0));
+
+    world.apply(Input::Command(Command::Resume, Door::Library)).unwrap();
+    world.command(Command::Pause).unwrap();
+    assert_eq!((world.run.halt(), world.completed()), (Some(&Halt::Paused), vec!["1"]));
+    assert!(world.run.ralph_loop_attempts.is_empty());
+}
+
+#[test]
+fn a_task_that_crashes_us_again_and_again_is_blocked() {
+    let mut world = World::new(TWO);
+    world.begin(attended());
+    for _ in 0..MAX_CRASHES {
+        step_to_the_agent(&mut world);
+        world.crash();
+    }
+    while world.step() {}
+    assert_eq!((world.exit_code(), world.count(LogType::RalphLoopActivated)), (1, 0));
+}
+
+#[test]
+fn each_budget_stops_the_run_resumably() {
+    for spoil in [
+        |world: &mut World| world.settings.budget.max_tokens = Some(10),
+        |world: &mut World| world.settings.budget.max_cost_usd = Some(0.5),
+        |world: &mut World| world.settings.budget.max_time = Some(Duration::from_secs(7)),
+    ] {
+        let mut world = World::new(TWO);
+        world.settings.gate.review = crate::domain::settings::ReviewPolicy::Off;
+        world.usage_per_call = Usage { input_tokens: 8, output_tokens: 2, cost_usd: Some(0.5) };
+        spoil(&mut world);
+        world.run(attended());
+        world.crash();
+        while world.step() {}
+        assert_eq!(
+            (world.run.error().unwrap().code, world.calls.len()),
+            (ErrorCode::BudgetSpent, 1)
+        );
+        world.settings.budget = Default::default();
+        world.run(attended());
+        assert_eq!(world.completed(), ["1", "2"]);
+    }
+}
+
+#[test]
+fn with_tdd_a_code_task_has_two_halves_and_one_tick() {
+    let mut world = World::new("- [ ] 1. Build a\n");
+    world.run(RunOptions { tdd: true, ..attended() });
+    let halves: Vec<_> = world
+        .notes
+        .iter()
+        .filter(|note| note.kind == LogType::TaskStarted)
+        .map(|note| &note.data["half"])
+        .collect();
+    assert_eq!(halves, ["red", "green"]);
+    assert_eq!(world.completed(), ["1"]);
+}
