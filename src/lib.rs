@@ -19,7 +19,6 @@
 //!
 //! A host can bring its own [`Agent`] and [`TestRunner`], and use [`supervision`] for its own
 //! actors.
-#![allow(dead_code, unused_imports)]
 
 mod actors;
 mod adapters;

@@ -27,7 +27,7 @@ use domain::healing::{Analysis, Cause, ProposedEdit};
 use domain::settings::MarkerStyle;
 use domain::spec::{Spec, SpecFile, SpecSource, TaskStatus, plan_correction};
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: domain::spec::silence_expected_panics(), |bytes: &[u8]| {
     let input = String::from_utf8_lossy(bytes);
     let mut parts = input.split('\x01').map(str::to_owned);
     let mut file = |name: &str| parts.next().map(|text| SpecFile { path: name.into(), text });

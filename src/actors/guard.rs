@@ -52,12 +52,11 @@ impl Before {
             !is_new_spec(change) || own_folder.is_some_and(|own| change.path.starts_with(own))
         });
         let is_spec_file = |path: &Path| self.spec.files().any(|file| file.path == path);
-        let (forbidden, allowed): (Vec<_>, Vec<_>) = changes
-            .into_iter()
-            .map(|change| change.path)
-            .partition(|path| !is_spec_file(path) && is_forbidden(path));
+        let forbidden = changes
+            .extract_if(.., |change| !is_spec_file(&change.path) && is_forbidden(&change.path));
+        let forbidden: Vec<_> = forbidden.map(|change| change.path).collect();
         found.undone.extend(undo(team, &self.files, &forbidden).await?);
-        found.touched = allowed;
+        found.changes = changes;
         Ok(found)
     }
 

@@ -7,6 +7,7 @@ use globset::GlobSet;
 
 use super::test_runner::{Bench, TestProgress};
 use crate::adapters::agents::{self, Agent};
+use crate::adapters::config;
 use crate::adapters::layout::{CONFIG_FILE, DEVLOG_FILE, Layout};
 use crate::adapters::process::Launcher;
 use crate::adapters::prompts;
@@ -54,11 +55,7 @@ impl Project {
         config_file: &Path,
         host: HostParts,
     ) -> Result<Self> {
-        let environment = std::env::vars_os()
-            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let headers =
-            settings.webhooks.headers.values().filter_map(|name| std::env::var(name).ok());
-        let redactor = Redactor::new(environment, headers);
+        let redactor = config::redactor(&settings);
         let ledger = layout.state_dir().join("processes");
         let launcher =
             Launcher::new(host.guardian, Some(ledger), redactor.clone()).for_project(layout.root());

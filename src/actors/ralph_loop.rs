@@ -129,12 +129,8 @@ impl Case {
             .ok()
             .filter(|it| !it.root_cause.trim().is_empty() && !it.correction.trim().is_empty());
         let edit = analysis.as_ref().and_then(|analysis| self.plan(team, analysis));
-        Ok(Outcome::Analyzed(Diagnosis {
-            error_type: classify(&self.failure),
-            analysis,
-            edit,
-            remembered,
-        }))
+        let error_type = classify(&self.failure);
+        Ok(Outcome::Analyzed(Diagnosis { error_type, analysis, edit, remembered }.into()))
     }
 
     fn plan(&self, team: &Team, analysis: &Analysis) -> Option<SpecEdit> {

@@ -53,8 +53,11 @@ impl Root {
         };
         let events = EventStore::new(team.project.redactor.clone());
         let from_the_start = events.subscribe(None, Pace::Immediate);
-        let tree = supervisor(&team, &events, config, purpose)?.start().await;
-        let tree = tree.map_err(|cause| Error::internal(cause.to_string()))?;
+        let manager = TaskArguments::new(team.clone(), purpose);
+        let tree = supervisor(&team, &events, config, manager.clone())?.start().await;
+        let tree = tree.map_err(|cause| {
+            manager.refusal().unwrap_or_else(|| Error::internal(cause.to_string()))
+        })?;
         Ok((Self { tree, team, events, _couriers: couriers }, from_the_start))
     }
 
@@ -81,7 +84,7 @@ fn supervisor(
     team: &Team,
     events: &EventStore,
     config: &SupervisorConfig,
-    purpose: Purpose,
+    manager: TaskArguments,
 ) -> Result<Supervisor> {
     let project = &team.project;
     let log = LogArguments::new(
@@ -116,7 +119,7 @@ fn supervisor(
         .child(ChildSpec::new(
             "task_manager",
             &team.task_manager,
-            with(|| TaskManagerActor, TaskArguments::new(team.clone(), purpose)),
+            with(|| TaskManagerActor, manager),
         ))
         .configure(config)
         .build();

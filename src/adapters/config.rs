@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::files;
 use super::layout::{CONFIG_FILE, Layout};
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::secrets::Redactor;
 use crate::domain::settings::{self, MAX_FILE_BYTES, Settings};
 use crate::supervision::{ChildConfig, Restart, Shutdown, Strategy, SupervisorConfig};
 
@@ -20,6 +21,16 @@ pub struct Config {
     pub supervisor: SupervisorConfig,
     /// Absolute. The project's own file need not exist.
     pub path: PathBuf,
+}
+
+/// Masks the secrets in this process's environment, and the values of the webhooks' headers.
+pub fn redactor(settings: &Settings) -> Redactor {
+    let environment = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    Redactor::new(
+        environment,
+        settings.webhooks.headers.values().filter_map(|name| std::env::var(name).ok()),
+    )
 }
 
 /// Reads the `explicit` file, which must exist, or else the project's own, which need not.

@@ -35,6 +35,7 @@ use crate::adapters::process::{GUARDIAN_COMMAND, guardian_main};
 use crate::control::Request;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::settings::ANNOTATED_DEFAULTS;
+use crate::domain::spec::silence_expected_panics;
 
 /// The process's exit code.
 type Exit = u8;
@@ -47,6 +48,7 @@ pub fn main() -> ExitCode {
         return guardian_main(args);
     }
     files::arm_boundaries();
+    silence_expected_panics();
     start_tracing();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,

@@ -16,7 +16,6 @@ use crate::adapters::config;
 use crate::adapters::process::{self, Ending, LaunchError, Launcher, ProcessSpec, ignore_lines};
 use crate::adapters::sandbox::{Confinement, Sandbox};
 use crate::domain::error::{Error, ErrorCode, Result};
-use crate::domain::secrets::Redactor;
 use crate::domain::settings::{self, SandboxMode, SandboxSettings};
 
 const DEFAULT_MEMORY: u64 = 512 << 20;
@@ -59,7 +58,7 @@ pub async fn sandbox(session: &Session, args: SandboxArgs) -> Result<Exit> {
     };
     let sandbox = Sandbox::new(&settings, &session.layout, &config.path);
     let launcher =
-        Launcher::new(process::own_program().ok(), None, redactor(&config.settings.webhooks));
+        Launcher::new(process::own_program().ok(), None, config::redactor(&config.settings));
     let warnings = sandbox.probe(&launcher).await?.warnings;
     for warning in &warnings {
         console.remark(&format!("{} {warning}", paint(CAUTION, "warning:")));
@@ -124,15 +123,6 @@ fn working_dir(session: &Session) -> Result<PathBuf> {
         return Err(Error::new(ErrorCode::InvalidRequest, message, hint));
     }
     Ok(std::env::current_dir().ok().filter(|here| here.starts_with(root)).unwrap_or(root.into()))
-}
-
-fn redactor(webhooks: &settings::WebhookSettings) -> Redactor {
-    let environment = std::env::vars_os()
-        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    Redactor::new(
-        environment,
-        webhooks.headers.values().filter_map(|name| std::env::var(name).ok()),
-    )
 }
 
 fn refuse(session: &Session, cause: &LaunchError) -> Exit {

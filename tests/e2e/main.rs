@@ -8,9 +8,11 @@ mod http;
 #[cfg(target_os = "linux")]
 mod processes;
 mod recovery;
+mod repository;
 mod running;
 mod service;
 mod specs;
+mod stored_formats;
 mod suites;
 #[path = "../support/mod.rs"]
 mod support;

@@ -290,8 +290,9 @@ impl Manager {
     ) -> CancellationToken {
         let (cancel, myself) = (CancellationToken::new(), self.myself.clone());
         self.team().workers.run(&self.myself, Owner::TaskManager, cancel.clone(), |cancel| {
-            job(cancel)
-                .map(move |finished| drop(myself.send_message(TaskMessage::Finished(finished))))
+            job(cancel).map(move |finished| {
+                drop(myself.send_message(TaskMessage::Finished(finished.into())))
+            })
         });
         cancel
     }

@@ -10,8 +10,8 @@ mod queue;
 mod reference;
 mod requests;
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 
@@ -19,6 +19,7 @@ use self::manager::{Finished, Manager};
 pub use self::queue::Draft;
 use super::team::{Reply, Team};
 use crate::domain::decision::Door;
+use crate::domain::error::Error;
 use crate::domain::run::{Command, RunOptions};
 use crate::domain::spec::{Spec, TaskId, TaskStatus};
 use crate::domain::status::Status;
@@ -55,7 +56,7 @@ pub enum TaskMessage {
     AwaitRest(Rest, Reply<Status>),
     /// Replies once this spec, which is in the queue, is drafted.
     AwaitDraft(String, Reply<Spec>),
-    Finished(Finished),
+    Finished(Box<Finished>),
     /// The time budget may have run out.
     TimeUp,
 }
@@ -85,11 +86,23 @@ pub struct TaskArguments {
     purpose: Purpose,
     has_started_before: Arc<AtomicBool>,
     is_closing: Arc<AtomicBool>,
+    refusal: Arc<OnceLock<Error>>,
 }
 
 impl TaskArguments {
     pub fn new(team: Team, purpose: Purpose) -> Self {
-        Self { team, purpose, has_started_before: Arc::default(), is_closing: Arc::default() }
+        Self {
+            team,
+            purpose,
+            has_started_before: Arc::default(),
+            is_closing: Arc::default(),
+            refusal: Arc::default(),
+        }
+    }
+
+    /// Why the actor could not start, with the code and the hint that a supervisor's report lacks.
+    pub fn refusal(&self) -> Option<Error> {
+        self.refusal.get().cloned()
     }
 }
 
@@ -103,7 +116,9 @@ impl Actor for TaskManagerActor {
         myself: ActorRef<TaskMessage>,
         arguments: TaskArguments,
     ) -> Result<Manager, ActorProcessingErr> {
-        let mut manager = Manager::recover(myself, arguments).await?;
+        let refusal = Arc::clone(&arguments.refusal);
+        let recovered = Manager::recover(myself, arguments).await;
+        let mut manager = recovered.inspect_err(|error| drop(refusal.set(error.clone())))?;
         manager.carry_on().await;
         Ok(manager)
     }
@@ -122,7 +137,7 @@ impl Actor for TaskManagerActor {
             TaskMessage::Request(request, reply) => manager.on_request(request, reply).await,
             TaskMessage::AwaitRest(rest, reply) => manager.await_rest(rest, reply),
             TaskMessage::AwaitDraft(name, reply) => manager.await_draft(name, reply).await,
-            TaskMessage::Finished(finished) => manager.on_finished(finished)?,
+            TaskMessage::Finished(finished) => manager.on_finished(*finished)?,
             TaskMessage::TimeUp => manager.on_time_up()?,
         }
         manager.carry_on().await;

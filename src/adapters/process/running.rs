@@ -1,7 +1,7 @@
 //! Sees a started command through to its end.
 
 use std::io;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe::Sender;
@@ -19,7 +19,6 @@ pub struct Running {
     pub stdin: Option<Sender>,
     pub leftovers: Leftovers,
     pub hurry: CancellationToken,
-    pub began: Instant,
 }
 
 impl Running {

@@ -156,7 +156,6 @@ pub struct Finished {
     pub stdout: String,
     /// The head and tail, redacted.
     pub stderr: String,
-    pub duration: Duration,
 }
 
 impl Finished {

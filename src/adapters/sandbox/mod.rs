@@ -25,7 +25,6 @@ use std::cell::LazyCell;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
@@ -40,7 +39,7 @@ use self::rules::Rules;
 use super::layout::Layout;
 use super::process::{Ending, Finished, LaunchError, Launcher, OnLine, ProcessSpec};
 use crate::domain::error::Result;
-use crate::domain::settings::{SandboxMode, SandboxSettings};
+use crate::domain::settings::SandboxSettings;
 
 /// What one command may reach, besides the system and its toolchains. All paths are absolute.
 #[derive(Debug, Clone, Default)]
@@ -91,8 +90,10 @@ impl Sandbox {
     }
 
     /// A sandbox that confines nothing.
+    #[cfg(test)]
     pub fn off() -> Self {
-        let settings = SandboxSettings { mode: SandboxMode::Off, ..SandboxSettings::default() };
+        let mode = crate::domain::settings::SandboxMode::Off;
+        let settings = SandboxSettings { mode, ..SandboxSettings::default() };
         Self(Arc::new(Shared { settings, rules: Rules::default(), probed: OnceCell::new() }))
     }
 
@@ -130,8 +131,8 @@ impl Sandbox {
         let backend = match cancel.run_until_cancelled(self.probed(launcher)).await {
             Some(probed) => &probed.map_err(|cause| failed(io::Error::other(cause)))?.backend,
             None => {
-                let (stdout, stderr, duration) = (String::new(), String::new(), Duration::ZERO);
-                return Ok(Finished { ending: Ending::Cancelled, stdout, stderr, duration });
+                let (stdout, stderr) = (String::new(), String::new());
+                return Ok(Finished { ending: Ending::Cancelled, stdout, stderr });
             }
         };
         let job = Job { launcher, rules: &self.0.rules, confinement, cancel, on_line };

@@ -24,6 +24,7 @@ impl Step<'_> {
         if !matches!(job.stage, Stage::Inspect(CallEnd::Interrupted) | Stage::Prepare) {
             job.crashes = 0;
         }
+        job.just_seen = None;
         if let Some(stage) = self.advance(&mut job, outcome)? {
             self.run.job = Some(Job { stage, ..job });
         } else if self.run.motion == Motion::Running {
@@ -43,7 +44,7 @@ impl Step<'_> {
             }
             (Stage::Inspect(end), Outcome::Inspected(found)) => self.on_inspected(job, end, found),
             (Stage::Gate, Outcome::Judged { verdict, changes }) => {
-                self.on_judged(job, verdict, changes)
+                self.on_judged(job, *verdict, changes)
             }
             (Stage::Review { assessment, changes }, Outcome::Reviewed { review, ordered_text }) => {
                 match review {
@@ -65,7 +66,7 @@ impl Step<'_> {
                 }
             }
             (Stage::Analyze(failure), Outcome::Analyzed(diagnosis)) => {
-                self.on_analyzed(job, *failure, diagnosis)
+                self.on_analyzed(job, *failure, *diagnosis)
             }
             (Stage::Correct(edit), Outcome::Corrected { is_edit_applied }) => {
                 self.on_corrected(job, edit.filter(|_| is_edit_applied))
@@ -150,13 +151,14 @@ impl Step<'_> {
         job.feedback.undone.clear();
         self.tell_undone(job, found.undone);
         let end = match end {
-            CallEnd::Denied(error) if found.touched.is_empty() => {
+            CallEnd::Denied(error) if found.changes.is_empty() => {
                 self.run.motion = Motion::Halting(Halt::Failed(error));
                 CallEnd::Interrupted
             }
             end => end,
         };
-        job.touched.extend(found.touched);
+        job.touched.extend(found.changes.iter().map(|change| change.path.clone()));
+        job.just_seen = Some(found.changes);
         self.weigh(job, &found.spec_concerns, &found.spec_diff, Pending::SpecChange(end))
     }
 

@@ -8,7 +8,6 @@ use crate::domain::agent::Usage;
 use crate::domain::change::Change;
 use crate::domain::decision::{Answer, Concern, Door};
 use crate::domain::error::{Error, Result};
-use crate::domain::failure::Failure;
 use crate::domain::gate::{Half, Review, Verdict};
 use crate::domain::healing::{Analysis, ErrorType};
 use crate::domain::report::Tick;
@@ -66,7 +65,7 @@ pub enum Outcome {
     },
     Inspected(Inspection),
     Judged {
-        verdict: Verdict,
+        verdict: Box<Verdict>,
         changes: Vec<Change>,
     },
     /// The review or why there is none, and the text in which a warrant must stand.
@@ -76,7 +75,7 @@ pub enum Outcome {
     },
     /// What was undone, in a sentence.
     Undone(Option<String>),
-    Analyzed(Diagnosis),
+    Analyzed(Box<Diagnosis>),
     Corrected {
         is_edit_applied: bool,
     },
@@ -108,7 +107,7 @@ pub struct Orphan {
 /// What an attempt did, apart from what its tests say.
 #[derive(Debug, Clone, Default)]
 pub struct Inspection {
-    pub touched: Vec<PathBuf>,
+    pub changes: Vec<Change>,
     /// What was put back, each in a sentence.
     pub undone: Vec<String>,
     pub spec_concerns: Vec<Concern>,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::FORMAT_VERSION;
 use crate::domain::agent::Usage;
 use crate::domain::change::Change;
-use crate::domain::decision::{Concern, Decision, Door, Rationale};
+use crate::domain::decision::{Decision, Door, Rationale};
 use crate::domain::error::Error;
 use crate::domain::evidence::Evidence;
 use crate::domain::failure::Failure;
@@ -50,6 +50,9 @@ pub struct Job {
     pub is_researched: bool,
     /// Once it has a reference, a missing one is a loss and never a fresh start.
     pub has_reference: bool,
+    /// What the attempt changed, if it was inspected a moment ago. It spares the gate a look.
+    #[serde(skip)]
+    pub just_seen: Option<Vec<Change>>,
 }
 
 /// What a try is told of the ones before it.
@@ -209,6 +212,7 @@ impl Job {
             crashes: 0,
             is_researched: false,
             has_reference: false,
+            just_seen: None,
         }
     }
 

@@ -346,6 +346,7 @@ impl Step<'_> {
         self.run.motion = Motion::Halted(halt.clone());
         self.run.pause_requested = false;
         self.run.is_baseline_current = false;
+        self.run.job.iter_mut().for_each(|job| job.just_seen = None);
         if !halt.is_an_end(self.context.pace) {
             let message = match (halt, self.context.pace) {
                 (Halt::Paused, Pace::GoOn) => "Paused; `specorch resume` goes on",

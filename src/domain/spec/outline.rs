@@ -3,10 +3,9 @@
 //! CommonMark decides, through the `markdown` crate. Its time grows faster than its input, so it
 //! is given the file in pieces, and of each line only the skeleton: the marks that make blocks.
 
-use std::cell::Cell;
 use std::ops::Range;
-use std::panic;
-use std::sync::Once;
+
+use super::panics::without_panic;
 
 use markdown::mdast::Node;
 use markdown::{Constructs, ParseOptions};
@@ -282,25 +281,4 @@ fn push_skeleton(skeleton: &mut String, line: &Line<'_>) {
         (None, None) => skeleton.extend((!content.is_empty()).then_some('x')),
     }
     skeleton.push_str(if content.contains("-->") { "-->\n" } else { "\n" });
-}
-
-/// The result of `work`; none, with nothing printed, if it panics.
-///
-/// `markdown` 1.0 panics where a list of another sort follows an item with an open fence or comment.
-/// The hook that this installs passes every other panic on to the hook that was there before.
-fn without_panic<T>(work: impl FnOnce() -> T + panic::UnwindSafe) -> Option<T> {
-    thread_local!(static IS_EXPECTED: Cell<bool> = const { Cell::new(false) });
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let previous = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !IS_EXPECTED.get() {
-                previous(info);
-            }
-        }));
-    });
-    IS_EXPECTED.set(true);
-    let result = panic::catch_unwind(work);
-    IS_EXPECTED.set(false);
-    result.ok()
 }

@@ -98,7 +98,7 @@ pub fn test_code(path: &Path, text: &str) -> TestCode {
     let is_inline = language == Language::Rust && !is_test_file(path) && !is_test_support(path);
     let regions = match is_inline {
         true => rust::regions(&source).into_iter().map(|region| region.span).collect(),
-        false => Vec::from([0..text.len()]),
+        false => std::iter::once(0..text.len()).collect(),
     };
     let reader = assertions::Reader::new(&source, &regions, &found);
     let tests: Vec<_> =

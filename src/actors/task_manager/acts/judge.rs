@@ -35,14 +35,21 @@ impl Performer<'_> {
         let trial = Arc::new(trial);
         let judge =
             |reply| TestRunnerMessage::Judge(Arc::clone(&trial), self.cancel.clone(), reply);
-        Ok(Outcome::Judged { verdict: ask(&self.team.test_runner, SLOW, judge).await?, changes })
+        Ok(Outcome::Judged {
+            verdict: ask(&self.team.test_runner, SLOW, judge).await?.into(),
+            changes,
+        })
     }
 
     /// The task's own changes: what its attempts did, and what a person mended for it. New files
     /// that no attempt made are the suite's litter, or none of our business.
     pub(super) async fn changes_of(&self, job: &Job, reference: &Reference) -> Result<Vec<Change>> {
         let project = self.project();
-        let mut changes = project.workspace.changes(&reference.files).await?;
+        let mut changes =
+            match job.just_seen.as_ref().filter(|_| reference.attempt.files == reference.files) {
+                Some(seen) => seen.clone(),
+                None => project.workspace.changes(&reference.files).await?,
+            };
         changes.retain(|Change { path, .. }| {
             *path != project.settings.gate.registry
                 && *path != self.data_plane_file()

@@ -16,7 +16,7 @@ use crate::actors::parser;
 use crate::actors::project::Project;
 use crate::actors::ralph_loop::{Case, RalphMessage};
 use crate::actors::team::{Reply, SLOW, Team, ask};
-use crate::domain::error::Result;
+use crate::domain::error::{ErrorCode, Result};
 use crate::domain::failure::Failure;
 use crate::domain::run::{Act, Job, Outcome, Pace, Run, Stage};
 use crate::domain::spec::Spec;
@@ -74,14 +74,25 @@ impl Performer<'_> {
         }
     }
 
+    /// Checking all of a reference takes a look at every file, so it waits for a reason to doubt.
     async fn with_reference(
         &self,
         job: &Job,
         act: impl AsyncFnOnce(Reference) -> Result<Outcome>,
     ) -> Result<Outcome> {
-        match self.reference(job).await? {
-            Some(reference) => act(reference).await,
-            None => Ok(Outcome::ReferenceLost),
+        let Some(reference) = Reference::of(self.project(), self.run, job)? else {
+            return Ok(Outcome::ReferenceLost);
+        };
+        let files = reference.files.clone();
+        let is_lost = async || self.project().workspace.verify(&files).await.is_err();
+        if job.stage == Stage::Prepare && is_lost().await {
+            return Ok(Outcome::ReferenceLost);
+        }
+        match act(reference).await {
+            Err(error) if error.code != ErrorCode::Stopped && is_lost().await => {
+                Ok(Outcome::ReferenceLost)
+            }
+            outcome => outcome,
         }
     }
 

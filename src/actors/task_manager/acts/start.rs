@@ -14,7 +14,7 @@ use crate::domain::agent::Role;
 use crate::domain::diagnostic::Level;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::run::{Halt, Motion, Orphan, Outcome, Stage};
-use crate::domain::spec::{Spec, TaskStatus};
+use crate::domain::spec::Spec;
 use crate::domain::status::Status;
 use crate::domain::text::{counted, listed};
 

@@ -8,7 +8,6 @@ mod tests;
 mod transcript;
 
 use std::path::Path;
-use std::time::Duration;
 
 use self::excerpt::Excerpt;
 use self::keys::KeyFilter;
@@ -74,10 +73,10 @@ impl Capture {
         }
     }
 
-    pub fn finish(mut self, ending: Ending, duration: Duration) -> Finished {
+    pub fn finish(mut self, ending: Ending) -> Finished {
         self.flush(|_| {});
         let (stdout, stderr) = (self.stdout.excerpt.into_text(), self.stderr.excerpt.into_text());
-        Finished { ending, stdout, stderr, duration }
+        Finished { ending, stdout, stderr }
     }
 
     /// Redacts whole lines only, since a secret can straddle two chunks.

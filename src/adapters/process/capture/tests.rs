@@ -13,7 +13,7 @@ fn capture<'a>(mut capture: Capture, chunks: impl Iterator<Item = &'a [u8]>) -> 
     let mut collect = |block: Block| passed_on.push_str(block.redacted);
     chunks.for_each(|chunk| capture.push(Stream::Stdout, chunk, &mut collect));
     capture.flush(&mut collect);
-    (passed_on, capture.finish(Ending::Exited(0), Duration::ZERO).stdout)
+    (passed_on, capture.finish(Ending::Exited(0)).stdout)
 }
 
 fn hiding(secret: &str) -> Capture {

@@ -3,7 +3,7 @@
 mod start;
 
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -98,9 +98,10 @@ impl Launcher {
     }
 
     /// Gives children these variables in place of this process's.
+    #[cfg(test)]
     pub fn with_environment(
         self,
-        variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
+        variables: impl IntoIterator<Item = (impl AsRef<std::ffi::OsStr>, impl AsRef<std::ffi::OsStr>)>,
     ) -> Self {
         let variables = variables.into_iter();
         let owned = variables.map(|(name, value)| (name.as_ref().into(), value.as_ref().into()));
@@ -187,7 +188,7 @@ impl Launcher {
         };
         let ending = running.attend(&spec, cancel, &signals, reading).await;
         let ending = ending.map_err(|cause| LaunchError::new(&spec, cause))?;
-        let stderr = capture.finish(ending, running.began.elapsed()).stderr;
+        let stderr = capture.finish(ending).stderr;
         Ok(Output { ending, stdout, stderr })
     }
 
@@ -225,7 +226,7 @@ impl Launcher {
             }
         };
         let ending = running.attend(&spec, cancel, &signals, reading).await.map_err(failed)?;
-        Ok((capture.finish(ending, running.began.elapsed()), answer))
+        Ok((capture.finish(ending), answer))
     }
 
     fn capture(&self, spec: &ProcessSpec) -> Capture {
@@ -259,7 +260,7 @@ impl Launcher {
         };
         let ending = running.attend(spec, cancel, &signals, reading).await;
         let ending = ending.map_err(|cause| LaunchError::new(spec, cause))?;
-        Ok(capture.finish(ending, running.began.elapsed()))
+        Ok(capture.finish(ending))
     }
 }
 

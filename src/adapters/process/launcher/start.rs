@@ -6,7 +6,6 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 use tokio::net::unix::pipe::{Sender, pipe};
 use tokio::process::Command;
@@ -89,7 +88,6 @@ impl Launcher {
         guard: Guard,
         leftovers: Leftovers,
     ) -> io::Result<(Running, Outlets)> {
-        let began = Instant::now();
         let guardian = self.guardian.as_deref().filter(|_| guard == Guard::Full);
         let mut command = Command::new(guardian.map_or(program, PathBuf::as_path));
         if guardian.is_some() {
@@ -119,7 +117,7 @@ impl Launcher {
                 Guard::GroupOnly => Tree::trusted(command, family).await?,
             }
         };
-        Ok((Running { tree, stdin, leftovers, hurry: self.hurry.clone(), began }, outlets))
+        Ok((Running { tree, stdin, leftovers, hurry: self.hurry.clone() }, outlets))
     }
 
     /// The ledger is the second line of defence, so a command may run without it.

@@ -50,7 +50,8 @@ fn the_policy_decides_when_a_change_is_reviewed() {
 
 #[test]
 fn style_remarks_alone_are_not_a_fail() {
-    let concludes = |areas| Assessment::default().conclude(Some(&failing_review(areas)), "");
+    let concludes =
+        |areas| Assessment::default().conclude(Some(&failing_review(areas)), "").map_err(Box::new);
     assert!(concludes(&["style", "Formatting"]).is_ok());
     assert!(concludes(&[]).is_err());
     assert!(

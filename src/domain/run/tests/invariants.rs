@@ -73,9 +73,11 @@ proptest! {
     fn p09_state_survives_a_round_trip(story in story()) {
         story.play(|world| {
             let mut loaded: Run = serde_json::from_str(&serde_json::to_string(&world.run).unwrap()).unwrap();
-            // These two are deliberately not saved.
+            // These three are deliberately not saved.
             (loaded.clock, loaded.is_baseline_current) = (world.run.clock, world.run.is_baseline_current);
-            assert_eq!(loaded, world.run);
+            let mut saved = world.run.clone();
+            saved.job.iter_mut().for_each(|job| job.just_seen = None);
+            assert_eq!(loaded, saved);
         });
     }
 

@@ -126,7 +126,7 @@ impl World {
             }
             Stage::Inspect(_) => Outcome::Inspected(Inspection::default()),
             Stage::Gate => Outcome::Judged {
-                verdict: verdict(self.gates.pop_front().unwrap_or(true)),
+                verdict: verdict(self.gates.pop_front().unwrap_or(true)).into(),
                 changes: Vec::new(),
             },
             Stage::Review { .. } => {
@@ -140,12 +140,10 @@ impl World {
             }
             Stage::Analyze(_) => {
                 let error_type = ErrorType::TestFailure;
-                Outcome::Analyzed(Diagnosis {
-                    error_type,
-                    analysis: None,
-                    edit: None,
-                    remembered: Vec::new(),
-                })
+                Outcome::Analyzed(
+                    Diagnosis { error_type, analysis: None, edit: None, remembered: Vec::new() }
+                        .into(),
+                )
             }
             Stage::Research(_) => Outcome::Researched {
                 error_type: ErrorType::TestFailure,

@@ -1,0 +1,33 @@
+//! Measures the figures in `docs/performance.md`, on Linux.
+//!
+//! `cargo bench` runs them all, and `cargo bench -- NAME...` some. `SPECORCH_BIN` names another
+//! build of the program, and `SPECORCH_CORPUS` a folder of real specs.
+
+mod measure;
+mod overhead;
+mod service;
+mod specs;
+
+const BENCHMARKS: [(&str, fn()); 6] = [
+    ("overhead", overhead::against_a_shell_loop),
+    ("large", overhead::in_a_large_repository),
+    ("service", service::status_and_idling),
+    ("scaling", specs::check_by_size),
+    ("corpus", specs::check_over_the_corpus),
+    ("prompts", specs::prompts_over_the_corpus),
+];
+
+fn main() {
+    // `cargo test --all-targets` runs this too, without the flag.
+    if std::env::args().all(|arg| arg != "--bench") {
+        return;
+    }
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    for (name, benchmark) in BENCHMARKS {
+        if wanted.is_empty() || wanted.iter().any(|it| it == name) {
+            println!("{name}");
+            benchmark();
+        }
+    }
+}

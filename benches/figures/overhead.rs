@@ -1,0 +1,82 @@
+//! What a task costs when the agent and the tests cost nothing.
+
+use jiff::Timestamp;
+
+use crate::measure::*;
+
+const ROUNDS: usize = 5;
+
+/// The least that does the same: call the agent, run the tests, tick the box and commit.
+fn shell_loop(scratch: &Scratch, tasks: usize) -> f64 {
+    let script = format!(
+        r#"set -e; for task in $(seq {tasks}); do
+          echo "Do task $task" | SPECORCH_TASK_ID=$task sh agent.sh
+          sh test.sh
+          sed -i "s/^- \[ \] $task\./- [x] $task./" {TASKS}
+          git add -A
+          git commit -qm "Task $task"
+        done"#
+    );
+    time(&mut scratch.shell(&script)) / tasks as f64
+}
+
+/// The time for each task, start-up included, and the peak memory.
+fn specorch(tasks: usize) -> (f64, f64) {
+    let (time, memory) =
+        time_and_memory(&mut Scratch::with_tasks(tasks, INSTANT_AGENT, |_| ()).specorch(&["run"]));
+    (time / tasks as f64, memory)
+}
+
+pub fn against_a_shell_loop() {
+    let shell = |tasks| shell_loop(&Scratch::with_tasks(tasks, INSTANT_AGENT, |_| ()), tasks);
+    let rounds: Vec<_> = (0..ROUNDS).map(|_| (shell(100), specorch(100))).collect();
+    let (baseline, ours) =
+        (median(rounds.iter().map(|it| it.0)), median(rounds.iter().map(|it| it.1.0)));
+    let memory = percentile(100, rounds.iter().map(|it| it.1.1));
+    println!(
+        "  100 tasks: {ours:.1} ms a task, {:.2} times the shell loop's {baseline:.1} ms; {memory:.1} MiB",
+        ours / baseline
+    );
+    let (many, memory) = specorch(1_000);
+    println!(
+        "  1,000 tasks: {many:.1} ms a task, {:.2} times that at 100; {memory:.1} MiB",
+        many / ours
+    );
+}
+
+pub fn in_a_large_repository() {
+    const TASK_COUNT: usize = 12;
+    let scratch = Scratch::with_tasks(TASK_COUNT, INSTANT_AGENT, |scratch| {
+        (0..50_000).for_each(|file| {
+            scratch.write(
+                format!("src/{}/{}/{file}.txt", file / 2_500, file / 50),
+                &format!("{file}\n"),
+            )
+        });
+    });
+    let status = median((0..9).map(|_| time(&mut scratch.shell("git status --porcelain"))));
+    let (_, memory) = time_and_memory(&mut scratch.specorch(&["run"]));
+
+    let log = scratch.json(&["logs"]);
+    let times_of = |kind: &str| -> Vec<f64> {
+        let entries = log.as_array().unwrap().iter().filter(|entry| entry["eventType"] == kind);
+        entries
+            .map(|entry| {
+                entry["timestamp"].as_str().unwrap().parse::<Timestamp>().unwrap().as_microsecond()
+                    as f64
+                    / 1e3
+            })
+            .collect()
+    };
+    let task = median(times_of("task_completed").windows(2).map(|pair| pair[1] - pair[0]));
+    let start_up = times_of("task_started")[0] - times_of("execution_started")[0];
+    let commit = median((0..9).map(|round| {
+        time(
+            &mut scratch
+                .shell(&format!("echo {round} > part1.txt; git commit -qm again part1.txt")),
+        )
+    }));
+    println!("  git status: {status:.0} ms; git commit of one file: {commit:.0} ms");
+    println!("  a task, with its commit: {task:.0} ms, {:.2} times git status", task / status);
+    println!("  start-up: {start_up:.0} ms; {memory:.1} MiB");
+}

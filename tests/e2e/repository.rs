@@ -1,0 +1,162 @@
+//! What holds of this repository: its layers, its invariants' tests, and its manual.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
+
+use crate::support::Project;
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// Each file below `folder` with this extension, and its text.
+fn files(folder: &str, extension: &str) -> Vec<(PathBuf, String)> {
+    let paths = ignore::Walk::new(root().join(folder)).map(|entry| entry.unwrap().into_path());
+    let found: Vec<_> = paths
+        .filter(|path| path.extension().is_some_and(|it| it == extension))
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+        .collect();
+    assert!(!found.is_empty(), "{folder} has no {extension} file");
+    found
+}
+
+/// The first group of each match.
+fn captured(pattern: &str, text: &str) -> BTreeSet<String> {
+    Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
+}
+
+/// A source file without its tests and comments.
+fn product_code(path: &Path, text: &str) -> String {
+    let is_test = path
+        .strip_prefix(root())
+        .unwrap()
+        .with_extension("")
+        .iter()
+        .any(|part| part == "tests" || part == "testing");
+    let code = if is_test { "" } else { text.split("#[cfg(test)]\nmod tests {").next().unwrap() };
+    code.lines().filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn imports_point_down_the_layers() {
+    let layers = ["cli", "control", "actors", "adapters", "supervision", "domain"];
+    for (place, layer) in layers.iter().enumerate() {
+        let allowed =
+            if *layer == "supervision" { &layers[place..=place] } else { &layers[place..] };
+        for (path, text) in files(&format!("src/{layer}"), "rs") {
+            let code = product_code(&path, &text);
+            for used in captured(r#"(?m)^[^"\n]*\bcrate::(\w+|\{)"#, &code) {
+                assert!(allowed.contains(&used.as_str()), "{} uses crate::{used}", path.display());
+            }
+        }
+    }
+}
+
+#[test]
+fn the_domain_has_no_io_clock_or_runtime() {
+    for (path, text) in files("src/domain", "rs") {
+        let impure = r#"(?m)^[^"\n]*\b(tokio|ractor|std::(?:fs|process|env|thread)|(?:Timestamp|Instant|SystemTime)::now)\b"#;
+        let found = captured(impure, &product_code(&path, &text));
+        assert!(found.is_empty(), "{} uses {found:?}", path.display());
+    }
+}
+
+#[test]
+fn each_of_the_fifty_invariants_has_a_test() {
+    let sources: String = [files("src", "rs"), files("tests", "rs")]
+        .concat()
+        .into_iter()
+        .map(|(_, text)| text)
+        .collect();
+    let names = captured(r"test(?:\(.*\))?\]\s+(?:async )?fn ((?:p\d\d_)+)", &sources);
+    let tested: BTreeSet<&str> = names.iter().flat_map(|name| name.split_terminator('_')).collect();
+    let untested: Vec<_> = (1..=50)
+        .map(|number| format!("p{number:02}"))
+        .filter(|it| !tested.contains(it.as_str()))
+        .collect();
+    assert_eq!(untested, [""; 0]);
+}
+
+#[test]
+fn every_dependency_is_used() {
+    let manifest: toml::Table =
+        fs::read_to_string(root().join("Cargo.toml")).unwrap().parse().unwrap();
+    for (table, folders) in
+        [("dependencies", &["src"][..]), ("dev-dependencies", &["src", "tests", "benches"])]
+    {
+        let sources: String =
+            folders.iter().flat_map(|folder| files(folder, "rs")).map(|(_, text)| text).collect();
+        for name in manifest[table].as_table().unwrap().keys() {
+            assert!(
+                sources.contains(&format!("{}::", name.replace('-', "_"))),
+                "{name} is not used"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_command_reference_is_the_programs_own_help() {
+    let project = Project::empty();
+    let help = |command: &[&str]| project.specorch(&[command, &["-h"]].concat()).exits(0).stdout;
+    let overview = help(&[]);
+    let mut page =
+        format!("# Commands\n\nThis page is the program's own help.\n\n```text\n{overview}```\n");
+    let listed = overview
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
+    for command in listed
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|it| !["", "help"].contains(it))
+    {
+        let help = help(&[command]);
+        let own_part = help.split("\nGlobal options:").next().unwrap();
+        page += &format!("\n## {command}\n\n```text\n{own_part}```\n");
+    }
+    let path = root().join("docs/commands.md");
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(&path, &page).unwrap();
+    }
+    assert!(fs::read_to_string(path).unwrap() == page, "run this test with UPDATE_DOCS=1");
+}
+
+#[test]
+fn the_manual_lists_every_error_code_with_its_exit_code() {
+    let page = fs::read_to_string(root().join("docs/errors.md")).unwrap();
+    let schema = Project::empty().specorch(&["schema", "error"]).exits(0).json();
+    for variant in schema["$defs"]["ErrorCode"]["oneOf"].as_array().unwrap() {
+        let code: spec_orchestrator::ErrorCode =
+            serde_json::from_value(variant["const"].clone()).unwrap();
+        let row = format!("| {} | `{}` |", code.exit_code(), variant["const"].as_str().unwrap());
+        assert!(page.contains(&row), "{row} is missing");
+    }
+}
+
+#[test]
+fn every_link_in_the_manual_leads_somewhere() {
+    let readme = root().join("README.md");
+    for (page, text) in
+        [files("docs", "md"), vec![(readme.clone(), fs::read_to_string(readme).unwrap())]].concat()
+    {
+        for link in captured(r"\]\(([^):]+)\)", &text) {
+            let (file, anchor) = link.split_once('#').unwrap_or((&link, ""));
+            let target =
+                if file.is_empty() { page.clone() } else { page.with_file_name("").join(file) };
+            assert!(target.exists(), "{} links to {link}", page.display());
+            let slug = |heading: &String| {
+                heading.to_lowercase().replace(' ', "-").replace(['`', '.', ','], "")
+            };
+            let has_anchor = || {
+                captured(r"(?m)^#+ (.+)$", &fs::read_to_string(&target).unwrap())
+                    .iter()
+                    .any(|it| slug(it) == anchor)
+            };
+            assert!(anchor.is_empty() || has_anchor(), "{} links to {link}", page.display());
+        }
+    }
+}

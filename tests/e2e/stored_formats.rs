@@ -1,0 +1,56 @@
+//! What each released format version stored opens whole. See `tests/fixtures/README.md`.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn copy(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let name = entry.file_name();
+        let target = to.join(if name == "kiro" { ".kiro".into() } else { name });
+        match entry.file_type().unwrap().is_dir() {
+            true => copy(&entry.path(), &target),
+            false => drop(fs::copy(entry.path(), target).unwrap()),
+        }
+    }
+}
+
+fn saved(name: &str) -> Project {
+    let project = Project::empty();
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name), project.root());
+    project
+}
+
+#[test]
+fn version_1_waiting_for_a_decision_resumes_with_its_evidence_logs_and_memory() {
+    let project = saved("v1-waiting");
+    let status = project.status();
+    assert_eq!(
+        (&status["state"], &status["decisions"][0]["trigger"]),
+        (&json!("waiting"), &json!("spec_rewrite"))
+    );
+    assert_eq!(project.evidence(), ["1 reviewed"]);
+    project.specorch(&["logs", "--task", "1", "--type", "task_failed"]).exits(0).says("part1.txt");
+
+    project.decide(&["proceed"]).exits(0);
+    project.specorch(&["run"]).exits(0);
+    assert!(project.read(DESIGN).contains("always right"));
+    assert_eq!(project.evidence(), ["1 reviewed", "2 reviewed", "3 reviewed"]);
+    assert_eq!(project.read("DEVLOG.md").matches("It said wrong").count(), 2);
+    let telemetry: serde_json::Value =
+        serde_json::from_str(&project.read(".kiro/memory/telemetry.json")).unwrap();
+    assert_eq!(telemetry["counts"]["ralph_loop_success"], 2);
+}
+
+#[test]
+fn version_1_killed_in_an_attempt_resumes_with_its_queue() {
+    let project = saved("v1-killed");
+    assert_eq!((&project.status()["currentTask"], project.boxes().as_str()), (&json!("3"), "xx>"));
+    let service = project.start(&["serve"]);
+    service.wait_until_it_says("7 Build more (reviewed)");
+    assert_eq!(project.boxes(), "xxx");
+}
