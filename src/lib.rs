@@ -45,7 +45,7 @@ pub use crate::domain::error::{Error, ErrorCode, Result};
 pub use crate::domain::event::{Event, EventType, Progress};
 pub use crate::domain::evidence::Evidence;
 pub use crate::domain::log::{LogEntry, LogQuery, LogType};
-pub use crate::domain::report::{Report, RequirementReport, TaskReport};
+pub use crate::domain::report::{OpenTask, Report, RequirementReport, TaskReport};
 pub use crate::domain::run::RunOptions;
 pub use crate::domain::settings::AgentKind;
 pub use crate::domain::spec::{

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::parser::{self, ParserMessage};
 use super::team::{QUICK, Team, ask};
-use crate::adapters::spec_files::KIRO_SPECS;
+use crate::adapters::spec_files::{KIRO_SPECS, Reconciled};
 use crate::adapters::state_dir::Stored;
 use crate::adapters::workspace::Snapshot;
 use crate::domain::change::{Change, ChangeKind};
@@ -40,9 +40,6 @@ impl Before {
     ) -> Result<Inspection> {
         let project = &team.project;
         let mut found = Inspection::default();
-        if let Some(undone) = project.state.undo_foreign_changes()? {
-            found.undone.push(undone_sentence(&undone.paths, &undone.aside));
-        }
         self.reconcile_spec(team, &mut found).await?;
 
         let mut changes = project.workspace.changes(&self.files).await?;
@@ -61,15 +58,11 @@ impl Before {
     }
 
     async fn reconcile_spec(&self, team: &Team, found: &mut Inspection) -> Result<()> {
-        let reconciled =
-            ask(&team.parser, QUICK, |reply| ParserMessage::Reconcile(self.spec.clone(), reply))
-                .await?;
-        if let Some(aside) = &reconciled.aside {
-            let tasks = listed(&reconciled.boxes_put_back, 10);
-            found.undone.push(undone_sentence(&[format!("the boxes of {tasks}").into()], aside));
-        }
-        (found.spec_concerns, found.spec_diff) =
-            (reconciled.concerns, team.project.redactor.redact(&reconciled.diff).into_owned());
+        let reconciled = reconcile(team, &self.spec).await?;
+        found.undone.extend(boxes_sentence(&reconciled));
+        found.added_tasks = reconciled.added_tasks;
+        found.spec_diff = team.project.redactor.redact(&reconciled.diff).into_owned();
+        found.spec_concerns = reconciled.concerns;
         Ok(())
     }
 
@@ -80,6 +73,35 @@ impl Before {
                 .await?;
         Ok(aside.map(|aside| undone_sentence(&["the spec".into()], &aside)))
     }
+}
+
+/// Gives our own files back what we wrote in them. It must come before any of them is read again.
+pub fn restore_state(team: &Team) -> Result<()> {
+    if let Some(undone) = team.project.state.undo_foreign_changes()? {
+        team.reporter.note(
+            LogType::ChangesUndone,
+            &undone_sentence(&undone.paths, &undone.aside),
+            json!({}),
+        );
+    }
+    Ok(())
+}
+
+async fn reconcile(team: &Team, before: &SpecSource) -> Result<Reconciled> {
+    ask(&team.parser, QUICK, |reply| ParserMessage::Reconcile(before.clone(), reply)).await
+}
+
+fn boxes_sentence(reconciled: &Reconciled) -> Option<String> {
+    let boxes = format!("the boxes of {}", listed(&reconciled.boxes_put_back, 10));
+    reconciled.aside.as_ref().map(|aside| undone_sentence(&[boxes.into()], aside))
+}
+
+/// Puts back the boxes that have changed since the spec had this text, and leaves all else.
+pub async fn put_boxes_back(team: &Team, before: &SpecSource) -> Result<()> {
+    if let Some(sentence) = boxes_sentence(&reconcile(team, before).await?) {
+        team.reporter.note(LogType::ChangesUndone, &sentence, json!({}));
+    }
+    Ok(())
 }
 
 /// A person may write the next spec, or have one sent in, while this one runs.
@@ -102,7 +124,7 @@ pub fn undone_sentence(paths: &[PathBuf], aside: &Path) -> String {
     format!("Changes to {paths} were undone, and are kept in {}.", aside.display())
 }
 
-/// Stands over a read-only call. It is on disk, so that a crash lets no change through.
+/// Stands over a read-only call. It is on disk, so that a crash lets no tick through.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ReadOnlyGuard {
     version: u32,
@@ -116,12 +138,14 @@ impl ReadOnlyGuard {
         Ok(guard)
     }
 
-    /// Finishes the work of a guard that a crash left standing.
+    /// Relieves a guard that a crash left standing. Days of a person's work may have come since,
+    /// so only the boxes are put back: the gate judges the rest again.
     pub async fn relieve_leftover(team: &Team) -> Result<()> {
-        match team.project.state.read_json::<Self>(READ_ONLY_FILE)? {
-            Stored::Found(guard) => guard.undo_changes(team).await,
-            Stored::Missing | Stored::Corrupt { .. } => Ok(()),
+        if let Stored::Found(guard) = team.project.state.read_json::<Self>(READ_ONLY_FILE)? {
+            put_boxes_back(team, &guard.before.spec).await?;
+            team.project.state.remove(READ_ONLY_FILE)?;
         }
+        Ok(())
     }
 
     /// Tasks that were added meanwhile stay: the call may be long, and they may be a person's.

@@ -67,7 +67,7 @@ impl Reporter {
                 self.show(EventType::TestStarted, &format!("Running {what}"), json!({}))
             }
             TestProgress::Completed { what, tally } => {
-                self.note(LogType::TestRun, &format!("{what}: {tally}"), json!(tally))
+                self.note(LogType::TestRun, &format!("{tally} in {what}"), json!(tally))
             }
         }
     }

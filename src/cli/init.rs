@@ -24,7 +24,7 @@ pub async fn init(session: &Session) -> Result<Exit> {
     session.console.result(&value, || {
         let written: Vec<_> = written.iter().map(|path| path.display().to_string()).collect();
         plain(&format!(
-            "{text}\nWrote {}. Next: `specorch doctor`, then `specorch run`.",
+            "{text}\nWrote {}. Commit that; next `specorch doctor`, then `specorch run`.",
             written.join(" and ")
         ))
     });

@@ -22,7 +22,7 @@ impl ProgressView {
     pub fn new(console: Console) -> Self {
         let is_live = std::io::stdout().is_terminal() && !ProgressDrawTarget::stderr().is_hidden();
         let template =
-            "{spinner} [{bar:24}] {percent:>3}% {elapsed_precise} {prefix}\n  {wide_msg}";
+            "{spinner} [{wide_bar}] {percent:>3}% {elapsed_precise}  \n{prefix}{wide_msg}";
         let style = ProgressStyle::with_template(template).ok().filter(|_| is_live);
         let bar = style.map(|style| {
             ProgressBar::new(BAR_STEPS as u64).with_style(style.progress_chars("=> "))
@@ -59,7 +59,8 @@ impl ProgressView {
             EventType::ExecutionStarted => bar.enable_steady_tick(Duration::from_millis(120)),
             EventType::TaskStarted => {
                 bar.enable_steady_tick(Duration::from_millis(120));
-                bar.set_prefix(one_line(&format!("{} {}", task_of(event), event.message), 36));
+                bar.set_prefix(format!("task {}: ", one_line(&task_of(event), 16)));
+                bar.set_message(plain(&event.message));
             }
             _ => {}
         }

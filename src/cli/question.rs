@@ -2,6 +2,8 @@
 
 use std::io::{IsTerminal, Write};
 
+use futures_util::FutureExt;
+use rustix::termios::{QueueSelector, tcflush};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 
 use super::console::{BAD, CAUTION, Console, GOOD, STRONG, paint};
@@ -49,6 +51,9 @@ impl Person {
     /// The request that carries their answer; `None` if they defer it or close the input.
     pub async fn decide(&mut self, decision: &Decision) -> Option<Request> {
         self.console.remark(&format!("\n{}", describe(decision)));
+        // What was typed before the question was shown is no answer to it.
+        let _ = tcflush(std::io::stdin(), QueueSelector::IFlush);
+        while let Some(Ok(Some(_))) = self.lines.next_line().now_or_never() {}
         let answer = loop {
             match self
                 .reply("[p]roceed, [m]odify, [r]eject or [d]efer? ")
@@ -60,7 +65,7 @@ impl Person {
                 "m" | "modify" => break Answer::Modify,
                 "r" | "reject" => break Answer::Reject,
                 "d" | "defer" => return None,
-                _ => {}
+                _ => self.console.remark("Type one of the four letters, and Enter."),
             }
         };
         let mut note = String::new();

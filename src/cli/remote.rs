@@ -1,5 +1,6 @@
 //! Commands that follow or manage what another process runs.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -10,7 +11,8 @@ use super::question::Person;
 use super::session::{Session, read_answer};
 use super::signals::Signals;
 use super::{Exit, run, serve, status};
-use crate::control::socket::Client;
+use crate::adapters::layout::CONFIG_FILE;
+use crate::control::socket::{self, Client};
 use crate::control::{ActorInfo, ActorTree, Request, disk};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::EventType;
@@ -23,11 +25,30 @@ const SHUTDOWN_DEADLINE: Duration = Duration::from_secs(180);
 /// Hands a run to the service, and returns once it has passed its first checks or is queued.
 pub async fn run_detached(session: &Session, options: RunOptions) -> Result<Exit> {
     disk::spec(&session.layout, options.spec.as_deref())?.runnable()?;
-    let mut client = match Client::connect(&session.layout).await {
-        Some(client) => client,
-        None => serve::start_in_background(session).await?,
+    let status = match Client::connect(&session.layout).await {
+        Some(mut client) => see_it_start(session, &mut client, options).await?,
+        None => {
+            let mut client = serve::start_in_background(session).await?;
+            let started = see_it_start(session, &mut client, options).await;
+            // It would go on holding the project, with the very configuration that must be mended.
+            if started.as_ref().is_err_and(|error| error.code != ErrorCode::ProjectLocked) {
+                end_service(&mut client).await?;
+            }
+            started?
+        }
     };
-    let (spec, mut status) = hand_over(session, &mut client, options).await?;
+    session.console.result(&status, || {
+        format!("{}\nFollow it with `specorch watch`.", status::describe(&status))
+    });
+    Ok(0)
+}
+
+async fn see_it_start(
+    session: &Session,
+    client: &mut Client,
+    options: RunOptions,
+) -> Result<Status> {
+    let (spec, mut status) = hand_over(session, client, options).await?;
     while status.spec.as_ref() == Some(&spec)
         && let Some(event) = client.next_event().await
     {
@@ -43,10 +64,7 @@ pub async fn run_detached(session: &Session, options: RunOptions) -> Result<Exit
             _ => {}
         }
     }
-    session.console.result(&status, || {
-        format!("{}\nFollow it with `specorch watch`.", status::describe(&status))
-    });
-    Ok(0)
+    Ok(status)
 }
 
 /// Has the service do a run, and shows it as if it were our own.
@@ -80,6 +98,12 @@ async fn hand_over(
     options: RunOptions,
 ) -> Result<(String, Status)> {
     let spec = disk::spec(&session.layout, options.spec.as_deref())?.feature_name;
+    let modified = |path: PathBuf| path.metadata().and_then(|file| file.modified()).ok();
+    let is_newer = modified(session.layout.root().join(CONFIG_FILE))
+        > modified(socket::path_for(&session.layout));
+    if is_newer || session.config_file.is_some() {
+        session.console.warn("the running service keeps the configuration that it started with; `specorch shutdown` ends it");
+    }
     client.subscribe().await?;
     Ok((spec, read_answer(client.ask(&Request::Run(options)).await?)?))
 }
@@ -132,7 +156,11 @@ async fn follow(
             let Some(answer) = person.decide(decision).await else { return Ok(status) };
             client.ask(&answer).await?;
         }
-        disk::status(&session.layout, None)
+        Err(Error::new(
+            ErrorCode::Stopped,
+            "the process that ran the spec has ended before the run did",
+            "Go on with `specorch run`.",
+        ))
     };
     let ending = tokio::select! {
         status = following => Ok(status),
@@ -154,6 +182,13 @@ pub async fn shutdown(session: &Session) -> Result<Exit> {
     session.refuse_if_started_by_run()?;
     let mut client =
         Client::connect(&session.layout).await.ok_or_else(super::session::no_service)?;
+    end_service(&mut client).await?;
+    let status = disk::status(&session.layout, None).unwrap_or_default();
+    session.console.result(&status, || "The service has ended.".to_owned());
+    Ok(0)
+}
+
+async fn end_service(client: &mut Client) -> Result<()> {
     client.subscribe().await?;
     client.ask(&Request::Shutdown {}).await?;
     let gone = async { while client.next_event().await.is_some() {} };
@@ -163,10 +198,7 @@ pub async fn shutdown(session: &Session) -> Result<Exit> {
             "the service is still shutting down",
             "Wait, or end its process: the run is saved.",
         )
-    })?;
-    let status = disk::status(&session.layout, None).unwrap_or_default();
-    session.console.result(&status, || "The service has ended.".to_owned());
-    Ok(0)
+    })
 }
 
 pub async fn tree(session: &Session) -> Result<Exit> {

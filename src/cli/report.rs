@@ -53,6 +53,13 @@ fn as_text(report: &Report) -> String {
         );
         lines.extend(task.notes.iter().map(|note| plain(&format!("    note: {note}"))));
     }
+    lines.extend((!report.open.is_empty()).then(|| format!("\n{}", paint(CAUTION, "Not done"))));
+    lines.extend(
+        report
+            .open
+            .iter()
+            .map(|task| format!("{} {}", paint(STRONG, &task.id), plain(&task.description))),
+    );
     lines.extend(
         (!report.requirements.is_empty()).then(|| format!("\n{}", paint(STRONG, "Requirements"))),
     );
@@ -96,6 +103,9 @@ fn as_markdown(report: &Report) -> String {
             &short_commit(task),
             &task.notes.join(" "),
         ])
+    }));
+    lines.extend(report.open.iter().map(|task| {
+        row(&[&format!("{} {}", task.id, task.description), "not done", "", "", "", ""])
     }));
     lines.extend(
         (!report.requirements.is_empty()).then(|| header(&["Requirement", "Tasks", "Tests"])),

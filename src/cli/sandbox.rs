@@ -49,6 +49,7 @@ pub async fn sandbox(session: &Session, args: SandboxArgs) -> Result<Exit> {
     let (console, root) = (session.console, session.layout.root());
     let dir = working_dir(session)?;
     let config = config::load(&session.layout, session.config_file.as_deref())?;
+    let redactor = config::redactor(&config.settings);
     let configured = config.settings.sandbox;
     let settings = SandboxSettings {
         mode: SandboxMode::Require,
@@ -57,8 +58,7 @@ pub async fn sandbox(session: &Session, args: SandboxArgs) -> Result<Exit> {
         ..configured
     };
     let sandbox = Sandbox::new(&settings, &session.layout, &config.path);
-    let launcher =
-        Launcher::new(process::own_program().ok(), None, config::redactor(&config.settings));
+    let launcher = Launcher::new(process::own_program().ok(), None, redactor);
     let warnings = sandbox.probe(&launcher).await?.warnings;
     for warning in &warnings {
         console.remark(&format!("{} {warning}", paint(CAUTION, "warning:")));

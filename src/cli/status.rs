@@ -10,6 +10,7 @@ use crate::control::Request;
 use crate::domain::agent::Usage;
 use crate::domain::error::{ErrorCode, Result};
 use crate::domain::report::Report;
+use crate::domain::spec::TaskId;
 use crate::domain::status::{RunState, Status};
 use crate::domain::text::{counted, listed, one_line, plain};
 
@@ -19,10 +20,17 @@ pub async fn show_after(session: &Session, request: Request) -> Result<Exit> {
     let status: Status = session.ask(request).await?;
     session.console.result(&status, || describe(&status));
     // The request was taken, but the tick or the commit that it called for may have failed.
-    let failure = status
-        .error
-        .as_ref()
-        .filter(|error| steers && matches!(error.code, ErrorCode::Git | ErrorCode::Io));
+    let failure = status.error.as_ref().filter(|error| {
+        steers
+            && matches!(
+                error.code,
+                ErrorCode::Git
+                    | ErrorCode::Io
+                    | ErrorCode::NotFound
+                    | ErrorCode::InvalidSpec
+                    | ErrorCode::Internal
+            )
+    });
     Ok(failure.map_or(0, |error| error.code.exit_code()))
 }
 
@@ -34,8 +42,9 @@ pub fn describe(status: &Status) -> String {
         }
     };
     add("task", listed(&status.current_task, 1));
-    add("skipped", listed(&status.skipped_tasks, 20));
-    add("left for a person", listed(&status.manual_tasks, 20));
+    add("pausing", if status.is_pausing { "after this task".to_owned() } else { String::new() });
+    add("skipped", skipped(status));
+    add("left for a person", tasks(&status.manual_tasks));
     add("queue", listed(&status.queue, 20));
     add("socket", listed(status.socket.iter().map(|path| path.display()), 1));
     match &status.error {
@@ -56,6 +65,17 @@ pub fn describe(status: &Status) -> String {
     }
     lines.extend(status.decisions.iter().map(question::describe));
     lines.join("\n")
+}
+
+fn tasks(ids: &[TaskId]) -> String {
+    listed(ids.iter().map(|id| format!("task {id}")), 20)
+}
+
+fn skipped(status: &Status) -> String {
+    match status.skipped_tasks.as_slice() {
+        [] => String::new(),
+        ids => format!("{}, still open; any work is in .kiro/state/aside", tasks(ids)),
+    }
 }
 
 fn headline(status: &Status) -> String {
@@ -100,10 +120,7 @@ pub fn summary(status: &Status, report: Option<&Report>) -> String {
         report.filter(|_| !tasks.is_empty()).map(|it| format!("Evidence: {}", evidence_tally(it))),
     );
     if !status.skipped_tasks.is_empty() {
-        lines.push(plain(&format!(
-            "Skipped, and still open: {}",
-            listed(&status.skipped_tasks, 20)
-        )));
+        lines.push(plain(&format!("Skipped: {}", skipped(status))));
     }
     lines.push(headline(status));
     lines.join("\n")

@@ -95,8 +95,10 @@ async fn agents(project: &Project) -> Vec<Examined> {
     };
     let surveyed =
         agents::survey(&project.settings.agent, &project.launcher, project.layout.root()).await;
+    let any_installed = surveyed.iter().any(|it| it.path.is_some());
     surveyed
         .into_iter()
+        .filter(|_| any_installed)
         .map(describe)
         .chain(project.agent(None).err().map(|error| Examined::failed("agent", &error)))
         .collect()
@@ -125,7 +127,9 @@ fn suites(project: &Project) -> Vec<Examined> {
         false => Examined::new(
             "suite",
             Health::Missing,
-            format!("the program of `{command}` is not installed"),
+            format!(
+                "the program of `{command}` is not installed; install the project's dependencies"
+            ),
         ),
     };
     commands.into_iter().map(describe).collect()

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::agent::Usage;
 use super::decision::Door;
 use super::evidence::{Evidence, Witness};
+use super::schedule::{Schedule, Selection};
 use super::spec::{Requirement, Spec, Task, TaskId, TaskStatus};
 
 /// What is stored of one tick. Of several for one task, the last counts.
@@ -40,6 +41,8 @@ pub struct Report {
     pub spec: String,
     /// The tasks that the orchestrator ticked on evidence, in document order.
     pub tasks: Vec<TaskReport>,
+    /// The required tasks that are not done, skipped and blocked ones among them.
+    pub open: Vec<OpenTask>,
     /// Every requirement.
     pub requirements: Vec<RequirementReport>,
 }
@@ -71,6 +74,16 @@ pub struct TaskReport {
     pub door: Option<Door>,
 }
 
+/// A task that is not done.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct OpenTask {
+    /// Its id.
+    pub id: TaskId,
+    /// Its title.
+    pub description: String,
+}
+
 /// What speaks for one requirement.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -97,6 +110,10 @@ impl Report {
         Self {
             spec: spec.feature_name.clone(),
             tasks: ticked.iter().map(|(task, tick)| TaskReport::new(task, tick)).collect(),
+            open: Schedule::new(spec, Selection::default())
+                .open()
+                .map(|task| OpenTask { id: task.id.clone(), description: task.description.clone() })
+                .collect(),
             requirements: spec
                 .requirements
                 .iter()

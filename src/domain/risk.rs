@@ -8,7 +8,7 @@ use super::change::{Change, ChangeKind};
 use super::decision::{Concern, Decision, Severity, Trigger};
 use super::error::{Error, ErrorCode, Result};
 use super::settings::DecisionSettings;
-use super::spec::{EditNature, SpecEdit, TaskId};
+use super::spec::{EditNature, SpecEdit, SpecLocation, TaskId};
 use super::text::{head_and_tail, listed, plain};
 
 const MAX_DIFF_BYTES: usize = 64_000;
@@ -64,6 +64,25 @@ impl SensitivePaths {
             })
             .collect()
     }
+}
+
+/// The concern that changing another spec raises: a box ticked there would be work never done.
+pub fn other_specs(changes: &[Change], running: &SpecLocation) -> Option<Concern> {
+    let own_folder = running.tasks_file.parent().filter(|folder| *folder != Path::new(""));
+    let is_in_another_spec = |path: &Path| {
+        let is_of_a_spec = path.starts_with(".kiro/specs")
+            || (path.ends_with("tasks.md")
+                && (path.starts_with("specs") || path.starts_with("openspec/changes")));
+        is_of_a_spec && !own_folder.is_some_and(|own| path.starts_with(own))
+    };
+    let rewritten =
+        changes.iter().filter(|it| matches!(it.kind, ChangeKind::Modified | ChangeKind::Deleted));
+    let paths: Vec<PathBuf> =
+        rewritten.map(|it| it.path.clone()).filter(|path| is_in_another_spec(path)).collect();
+    let summary =
+        format!("Another spec is changed: {}.", listed(paths.iter().map(|path| path.display()), 5));
+    (!paths.is_empty())
+        .then(|| Concern { paths, ..Concern::new(Trigger::SpecRewrite, Severity::High, summary) })
 }
 
 /// The words of `text` that could be paths.

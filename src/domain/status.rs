@@ -66,6 +66,8 @@ pub struct Status {
     pub progress: Progress,
     /// Whether the state is `running`.
     pub is_running: bool,
+    /// Whether it will pause after the current task.
+    pub is_pausing: bool,
     /// The counted tasks that are completed.
     pub completed_tasks: Vec<TaskId>,
     /// The tasks that a person skipped.
@@ -132,6 +134,7 @@ impl Status {
             spec: Some(run.current_spec.clone()),
             current_task: job.map(|job| job.task.clone()),
             is_running: state == RunState::Running,
+            is_pausing: run.pause_requested,
             skipped_tasks: run.skipped_tasks.clone(),
             manual_tasks: run.deferred_tasks.clone(),
             failed_task: job

@@ -72,6 +72,15 @@ fn init_writes_what_it_detects_and_never_overwrites() {
 }
 
 #[test]
+fn doctor_finds_a_runner_among_the_projects_own_programs() {
+    let mut project = Project::new(TWO);
+    project.configure("suite = [{ runner = 'vitest', command = ['own-vitest', 'run'] }]");
+    project.specorch(&["doctor"]).exits(4);
+    project.write("node_modules/.bin/own-vitest", "");
+    project.specorch(&["doctor"]).exits(0);
+}
+
+#[test]
 fn doctor_passes_a_project_that_can_run() {
     let found = Project::new(TWO).specorch(&["doctor", "--json"]).exits(0).json();
     let names: Vec<_> =
@@ -153,7 +162,12 @@ fn the_report_shows_evidence_by_task_and_by_requirement() {
     assert_eq!(report["tasks"][1]["commit"], project.git(&["rev-parse", "HEAD"]).trim());
     let expected = json!([{"id": "1", "tasks": ["1"], "tests": ["tests/part1_test.sh::part1_test"]}, {"id": "2", "tasks": [], "tests": []}]);
     assert_eq!(report["requirements"], expected);
-    project.specorch(&["report"]).exits(0).says("2 no test covers it");
+    project.write(TASKS, &(project.read(TASKS) + "- [ ] 3. Build more\n"));
+    project
+        .specorch(&["report"])
+        .exits(0)
+        .says("2 no test covers it")
+        .says("Not done\n3 Build more");
     project.specorch(&["report", "--markdown"]).exits(0).says(r"| 1 Build a \| b | tested | 1 |");
 }
 

@@ -264,7 +264,7 @@ fn a_checkpoint_waits_across_runs_until_it_is_answered() {
     let project = Project::new(
         "- [ ] 1. Build a\n- [ ] 2. Checkpoint - Ensure all tests pass\n- [ ] 3. Build b\n",
     );
-    project.specorch(&["run"]).exits(3).says("1 checkpoint (2) will wait").says("--unattended");
+    project.specorch(&["run"]).exits(3).says("1 checkpoint will wait").says("--unattended");
     assert_eq!((&project.status()["state"], project.boxes().as_str()), (&json!("waiting"), "x  "));
     project.decide(&["proceed"]).exits(0);
     project.specorch(&["run"]).exits(0);

@@ -5,6 +5,7 @@ mod correction;
 mod embedding;
 mod honesty;
 mod http;
+mod meanwhile;
 #[cfg(target_os = "linux")]
 mod processes;
 mod recovery;

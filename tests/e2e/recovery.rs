@@ -201,7 +201,13 @@ fn a_crash_launders_no_deleted_test_and_no_ticked_box() {
 fn a_corrupt_state_is_kept_aside_and_the_reference_still_judges() {
     let project = interrupted_cheat();
     project.write(STATE, "{\"version\": 1, \"curr");
-    project.specorch(&["run"]).exits(1).says("corrupt").says("old_test");
+    project.write(".kiro/specs/other/tasks.md", "- [ ] 7. Build z\n");
+    project
+        .specorch(&["run", "other", "--no-commit"])
+        .exits(2)
+        .says("corrupt")
+        .says("Run demo first");
+    project.specorch(&["run", "demo"]).exits(1).says("old_test");
     assert_eq!(project.boxes(), "   ");
 }
 
@@ -230,6 +236,18 @@ fn an_attempt_that_wipes_our_state_changes_nothing() {
     project.agent("do_task; rm -rf .kiro/state .kiro/logs");
     project.specorch(&["run"]).exits(0).says("were undone");
     assert_eq!(project.evidence(), ["1.1 tested", "1.2 tested"]);
+}
+
+#[test]
+fn an_attempt_cannot_edit_its_own_reference() {
+    let mut project = Project::new(TWO);
+    project.write("tests/old_test.sh", "[ -e specorch.toml ]");
+    project.configure("ralph.max_attempts = 0");
+    let reference = ".kiro/state/reference.json";
+    project.agent(&format!(
+        "do_task; rm tests/old_test.sh; sed s/passed/known/ {reference} > t; mv t {reference}"
+    ));
+    project.specorch(&["run"]).exits(1).says("reference.json were undone").says("old_test");
 }
 
 #[test]

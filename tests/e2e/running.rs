@@ -118,6 +118,14 @@ fn an_agent_that_fails_or_hangs_has_not_done_its_task() {
 }
 
 #[test]
+fn a_mistyped_agent_script_stops_the_run_and_uses_no_correction() {
+    let project = Project::new("- [ ] 1. Build a\n");
+    project.agent("./no-such-script.sh");
+    project.specorch(&["run"]).exits(4).says("no-such-script.sh");
+    assert_eq!(project.calls().len(), 1);
+}
+
+#[test]
 fn a_parent_whose_children_are_done_closes_with_no_call() {
     let project = Project::new("- [ ] 1. Build a\n  - [x] 1.1 Build b\n");
     project.specorch(&["run"]).exits(0);

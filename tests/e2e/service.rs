@@ -107,9 +107,14 @@ fn detach_starts_a_service_and_tells_what_keeps_the_run_from_starting() {
     let project = Project::new(THREE);
     project.write("specorch.toml", &(project.read("specorch.toml") + "\n"));
     let refused = project.specorch(&["run", "--detach"]);
+    let left_behind = project.status()["socket"].clone();
+    let started = project.specorch(&["run", "--detach", "--allow-dirty", "--task", "1"]);
+    project.specorch(&["watch"]);
     let attached = project.specorch(&["run", "--allow-dirty"]);
     let ended = project.specorch(&["shutdown"]);
     refused.exits(4).says("uncommitted");
+    assert_eq!(left_behind, Value::Null);
+    started.exits(0).says("specorch watch");
     attached.exits(0).says("3 tested");
     ended.exits(0);
 }
@@ -135,6 +140,18 @@ fn the_queue_and_the_run_survive_kill_9() {
     wait_until("the queue to run", || project.task_commits().len() == 4);
     assert_eq!(project.calls_to("implement"), ["1 1", "1 1", "2 1", "3 1", "7 1"]);
     drop(service);
+}
+
+#[test]
+fn a_run_that_is_shown_from_a_service_does_not_pass_for_done_when_that_dies() {
+    let project = Project::new(THREE);
+    project.agent("hold");
+    let service = serve(&project);
+    let run = project.start(&["run"]);
+    project.wait_until_holding();
+    run.wait_until_it_says("Build a");
+    service.kill();
+    run.wait().exits(3);
 }
 
 #[test]

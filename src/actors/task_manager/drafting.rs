@@ -68,7 +68,7 @@ pub async fn write(team: &Team, draft: &Draft, cancel: CancellationToken) -> Res
     if let Some(sentence) = guard::undo(team, &before, &strays).await? {
         team.reporter.notice(&sentence);
     }
-    project.state.undo_foreign_changes()?;
+    guard::restore_state(team)?;
 
     // The parser writes the spec anew, so that it knows the words for an agent's.
     let folder = project.layout.root().join(folder);

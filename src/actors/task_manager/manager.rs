@@ -16,9 +16,9 @@ use super::acts::Performer;
 use super::queue::{Queue, QueuedRun};
 use super::{Purpose, Request, Rest, TaskArguments, TaskMessage, drafting};
 use crate::actors::agent_calls::Meter;
-use crate::actors::parser;
 use crate::actors::team::{Reply, Team};
 use crate::actors::workers::Owner;
+use crate::actors::{guard, parser};
 use crate::adapters::run_files::{self, STATE_FILE};
 use crate::adapters::state_dir::Stored;
 use crate::domain::agent::Usage;
@@ -68,12 +68,7 @@ impl Manager {
         let state = &team.project.state;
         if is_restart {
             // The lost act may have been an agent's, and what we wrote is the truth.
-            if let Some(undone) = state.undo_foreign_changes()? {
-                team.reporter.notice(&format!(
-                    "Changes to the state were undone, and are kept in {}",
-                    undone.aside.display()
-                ));
-            }
+            guard::restore_state(&team)?;
         }
         let run = match state.read_json::<Run>(STATE_FILE)? {
             Stored::Found(run) => Some(run),

@@ -30,6 +30,14 @@ pub struct Reference {
     pub attempt: Before,
     /// What the attempts before that one changed.
     pub touched: BTreeSet<PathBuf>,
+    /// The files before the task's red half, if this is its green one.
+    pub before_red: Option<Snapshot>,
+    /// The files as the gate judged them, while a person is asked about that.
+    pub judged: Option<Snapshot>,
+    /// The files when the run came to rest, until it goes on.
+    pub at_rest: Option<Snapshot>,
+    /// What a person changed while the run rested, which is not the task's doing.
+    pub persons: BTreeSet<PathBuf>,
 }
 
 impl Reference {

@@ -11,7 +11,7 @@ use crate::actors::parser;
 use crate::actors::team::Reply;
 use crate::domain::decision::Door;
 use crate::domain::error::{Error, ErrorCode, Result};
-use crate::domain::run::{Command, Input, Motion, Run, RunOptions, known_task};
+use crate::domain::run::{Command, Halt, Input, Motion, Run, RunOptions, known_task};
 use crate::domain::spec::{Spec, SpecLocation, TaskId, TaskStatus};
 use crate::domain::status::Status;
 
@@ -114,17 +114,24 @@ impl Manager {
             Some(run) if run.location == next.location => {
                 self.apply(Input::Command(Command::Start(next.options), door))
             }
-            Some(run) if !run.can_give_way() => match self.arguments.purpose {
-                Purpose::Host | Purpose::Service => self
-                    .queue
-                    .update(&self.arguments.team.project.state, |queue| queue.add_run(next)),
-                Purpose::OneRun | Purpose::OneRequest => Err(in_the_way(run)),
-            },
+            Some(run) if !run.can_give_way() || Self::is_held_by_a_pause(run) => {
+                match self.arguments.purpose {
+                    Purpose::Host | Purpose::Service => self
+                        .queue
+                        .update(&self.arguments.team.project.state, |queue| queue.add_run(next)),
+                    Purpose::OneRun | Purpose::OneRequest => Err(in_the_way(run)),
+                }
+            }
             _ => {
                 self.spec = spec;
                 self.begin(next, door)
             }
         }
+    }
+
+    /// A pause that an earlier process left holds nothing: nobody is there to end it.
+    fn is_held_by_a_pause(run: &Run) -> bool {
+        run.halt() == Some(&Halt::Paused) && run.is_introduced
     }
 
     async fn command(&mut self, command: Command, door: Door) -> Result<()> {
@@ -193,6 +200,9 @@ impl Manager {
     }
 
     fn queue_draft(&mut self, draft: Draft) -> Result<()> {
+        if let Some(run) = self.run.as_ref().filter(|_| self.arguments.purpose == Purpose::OneRun) {
+            return Err(in_the_way(run));
+        }
         let project = &self.arguments.team.project;
         if !self.queue.drafts.contains(&draft) {
             let is_queued = self.queue.drafts.iter().any(|queued| queued.name == draft.name);

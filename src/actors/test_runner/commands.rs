@@ -35,7 +35,7 @@ impl Bench {
             TestSelection::NewOnly => Scope::Files(new.clone()),
             TestSelection::All | TestSelection::BaselineOnly => Scope::All,
         };
-        let mut runs = self.run("the tests", self.layout.root(), scope, cancel).await?;
+        let mut runs = self.run("the suite", self.layout.root(), scope, cancel).await?;
         gate::check_usable(&runs)?;
         match which {
             TestSelection::BaselineOnly if !new.is_empty() => {

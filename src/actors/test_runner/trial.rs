@@ -114,7 +114,7 @@ impl Bench {
             Phase::Plain | Phase::Green => case.baseline.expects_failure(id),
         };
         match self
-            .run_with_retry("the tests", self.layout.root(), Scope::All, is_expected, cancel)
+            .run_with_retry("the suite", self.layout.root(), Scope::All, is_expected, cancel)
             .await
         {
             // A later task may bring the manifest. Until then these tests are not evidence.

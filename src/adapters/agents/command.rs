@@ -10,7 +10,9 @@ use super::call::{Agent, AgentCall};
 use super::program::Program;
 use super::trouble::{Cause, Trouble};
 use crate::adapters::process::Ending;
-use crate::domain::agent::AgentReply;
+use crate::domain::agent::{AgentOutcome, AgentReply};
+use crate::domain::error::{Error, ErrorCode};
+use crate::domain::text::one_line;
 
 /// `EX_TEMPFAIL` of sysexits.h: a limit, to be waited out.
 const EXIT_LIMITED: i32 = 75;
@@ -67,6 +69,18 @@ impl Agent for CommandAgent {
             }
             Ending::Exited(EXIT_NOT_LOGGED_IN) => {
                 account.fails(Trouble::new(Cause::Login, &process.stderr));
+            }
+            Ending::Exited(126 | 127) => {
+                let message = format!(
+                    "`agent.command` names something that cannot be run: {}",
+                    one_line(&process.stderr, 300)
+                );
+                let error = Error::new(
+                    ErrorCode::AgentUnavailable,
+                    message,
+                    "Mend the path, or install the program.",
+                );
+                return AgentOutcome::Unavailable(error).into();
             }
             _ => {}
         }

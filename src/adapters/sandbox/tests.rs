@@ -4,6 +4,7 @@
 use std::fs;
 use std::ops::ControlFlow;
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::time::Duration;
 
 use tempfile::TempDir;
 
@@ -12,6 +13,7 @@ use super::*;
 use crate::adapters::process::ignore_lines;
 use crate::domain::error::ErrorCode;
 use crate::domain::settings::SandboxBackend;
+use crate::domain::settings::SandboxMode;
 
 /// Records each call as a line. `run` plays a container that prints a line and exits, or hangs.
 const ENGINE: &str = r#"#!/bin/sh

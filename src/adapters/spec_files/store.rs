@@ -43,6 +43,7 @@ pub struct Reconciled {
     pub spec: Result<Arc<Spec>>,
     pub boxes_put_back: Vec<TaskId>,
     pub concerns: Vec<Concern>,
+    pub added_tasks: usize,
     /// The changes that still stand, as a unified diff.
     pub diff: String,
     /// The folder, relative to the root, with the task file from before its boxes were put back.
@@ -95,6 +96,7 @@ impl SpecStore {
             spec: self.load(&before.location),
             boxes_put_back: Vec::new(),
             concerns: Vec::new(),
+            added_tasks: 0,
             diff: String::new(),
             aside: None,
         };
@@ -121,6 +123,7 @@ impl SpecStore {
         if let Ok(spec) = &reconciled.spec {
             self.remember(|authorship| authorship.note(&old.source, &spec.source))?;
             reconciled.diff = spec.source.diff_since(&old.source);
+            reconciled.added_tasks = spec.tasks.len().saturating_sub(old.tasks.len());
         }
         reconciled.spec = reconciled.spec.and_then(|spec| spec.runnable().map(|()| spec));
         reconciled.concerns = match &reconciled.spec {

@@ -57,9 +57,13 @@ impl ProjectSuites {
             detect::refuse_orphaned_tests(root, &survey)?;
         }
         let is_installed = |suite: &Suite| {
-            self.launcher
-                .locate(&ProcessSpec::new(&suite.command, root.join(&suite.dir), suite.timeout))
-                .is_ok()
+            let (dir, program) =
+                (root.join(&suite.dir), suite.command.first().map_or("", String::as_str));
+            dir.ancestors().any(|folder| folder.join("node_modules/.bin").join(program).is_file())
+                || self
+                    .launcher
+                    .locate(&ProcessSpec::new(&suite.command, &dir, suite.timeout))
+                    .is_ok()
         };
         Ok(suites.iter().map(|suite| (suite.typed_command(), is_installed(suite))).collect())
     }

@@ -1,4 +1,4 @@
-//! Deadlines and limits, on a paused clock. The routes are tested in `tests/e2e/http.rs`.
+//! Deadlines and limits, on a paused clock. The routes are tested in `tests/e2e/http`.
 
 use std::collections::BTreeSet;
 use std::convert::Infallible;

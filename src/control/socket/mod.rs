@@ -14,6 +14,7 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 pub use self::client::Client;
 use self::listener::Listener;
+pub use self::listener::path_for;
 use super::Orchestrator;
 use crate::domain::decision::Door;
 use crate::domain::error::Result;

@@ -65,6 +65,13 @@ pub struct Baseline {
 }
 
 impl Baseline {
+    /// No longer expects the tests that passed in `file`, which a person has changed since.
+    pub fn forget(&mut self, file: &Path) {
+        for tests in self.suites.values_mut().filter_map(|suite| suite.tests.get_mut(file)) {
+            tests.retain(|_, standing| !standing.is_passing());
+        }
+    }
+
     /// The baseline of a project as it is now. Only the tests in `frozen` files may fail.
     pub fn take(
         facts: &Facts,

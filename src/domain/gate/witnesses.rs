@@ -35,7 +35,9 @@ pub fn evidence(
 ) -> (Option<Evidence>, Vec<Witness>) {
     let passed = || view.runs.iter().filter(|run| run.outcome() == SuiteOutcome::Passed);
     if case.demands.kind == TaskKind::Checkpoint {
-        let is_tested = passed().next().is_some() || comparison.passing().next().is_some();
+        let has_known_failures = !comparison.failing(|it| it == Some(Standing::Known)).is_empty();
+        let has_passes = passed().next().is_some() || comparison.passing().next().is_some();
+        let is_tested = has_passes && !has_known_failures;
         return (is_tested.then_some(Evidence::Tested), witnesses(added, None::<&str>));
     }
     if case.diffs.is_empty() {
@@ -110,7 +112,7 @@ pub fn remarks(
             facts.flaky.iter().map(ToString::to_string).collect(),
         ),
         ("Frozen tests that still fail, as they may", red),
-        ("Failing as before the run", known),
+        ("Still failing, as a person allowed", known),
         ("Not evidence, since they assert nothing", names(hollow)),
         ("Not evidence, since an exit code does not show that they ran", unseen.collect()),
     ];

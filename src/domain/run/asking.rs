@@ -51,7 +51,7 @@ impl Step<'_> {
     }
 
     pub fn ask_for_hands(&mut self, job: &mut Job, reason: &str) -> Stage {
-        let summary = format!("It needs a person: {}", one_line(reason, 500));
+        let summary = format!("It needs a person: {}", one_line(reason, 1_500));
         self.weigh(
             job,
             &[Concern::new(Trigger::ManualTask, Severity::Critical, summary)],
@@ -90,6 +90,7 @@ impl Step<'_> {
 
     fn proceed(&mut self, job: &mut Job, pending: Pending, door: Option<Door>) -> Stage {
         match pending {
+            Pending::Work(work) if job.stage.needs_person() => Stage::Recheck(work),
             Pending::Work(work) => self.finish(job, work),
             Pending::Correction(edit) => Stage::Correct(Some(edit)),
             Pending::SpecChange(end) => self.after_call(job, end),

@@ -8,16 +8,20 @@ use super::*;
 use crate::domain::change::Change;
 use crate::domain::decision::{Concern, Severity, Trigger};
 use crate::domain::error::{Error, Result};
+use crate::domain::evidence::Evidence;
 use crate::domain::failure::{Failure, FailureSource};
 use crate::domain::gate::{Assessment, Half, Refusal, Review, ReviewVerdict, Verdict};
 use crate::domain::healing::HealingOutcome;
 use crate::domain::log::LogType;
-use crate::domain::spec::{TaskKind, TaskStatus};
+use crate::domain::risk;
+use crate::domain::spec::{Task, TaskKind, TaskStatus};
 use crate::domain::text::{counted, head_and_tail};
 
 const MAX_REPORT_BYTES: usize = 4_000;
+/// An agent that adds a follow-up to every task would otherwise go on all night.
+pub(super) const MAX_ADDED_TASKS: usize = 25;
 
-impl Step<'_> {
+impl<'a> Step<'a> {
     pub fn on_work_done(&mut self, outcome: Outcome) -> Result<()> {
         let Some(mut job) = self.run.job.take() else { return Ok(()) };
         // Recovery itself inspects and reopens an attempt, which shows no progress.
@@ -75,8 +79,20 @@ impl Step<'_> {
                 self.on_researched(job, *failure, error_type, findings)
             }
             (Stage::Show(work), Outcome::Shown { diff }) => {
-                let concerns = work.approval.concerns.clone();
+                let concerns = job.yet_to_agree(&work.approval.concerns);
                 self.weigh(job, &concerns, &diff, Pending::Work(work))
+            }
+            (Stage::Recheck(work), Outcome::Rechecked { is_unchanged: true }) => {
+                self.finish(job, work)
+            }
+            (Stage::Recheck(work), Outcome::Rechecked { is_unchanged: false }) => {
+                self.note(
+                    LogType::Notice,
+                    &job.task,
+                    "Files have changed since the tests ran, so they run again",
+                );
+                job.agreed = work.approval.concerns;
+                Stage::Gate
             }
             (Stage::SettleRed(_), Outcome::Done) => {
                 self.run.is_baseline_current = true;
@@ -94,10 +110,25 @@ impl Step<'_> {
                 self.run.is_baseline_current = work.accepted_through.is_none();
                 self.run.has_accepted_work |=
                     work.accepted_through.is_some() && !job.touched.is_empty();
+                if tick.is_none() {
+                    self.note(
+                        LogType::Notice,
+                        &job.task,
+                        "It has gained children, and closes with the last of them",
+                    );
+                }
                 self.on_ticked(tick.as_deref(), parents);
                 return Ok(None);
             }
             (Stage::Leave(leaving), Outcome::Undone(sentence)) => {
+                if let Some((reason, sentence)) =
+                    self.run.reasons_for_deferral.get_mut(&job.task).zip(sentence.as_ref())
+                {
+                    *reason = format!(
+                        "{}. {sentence} Bring back what you want of them before you accept it.",
+                        reason.trim_end_matches('.')
+                    );
+                }
                 self.tell_undone(job, sentence);
                 self.on_left(job, leaving);
                 return Ok(None);
@@ -115,11 +146,21 @@ impl Step<'_> {
         if is_in_question || job.stage.is_bookkeeping() {
             return None;
         }
-        match self.context.spec.task(&job.task) {
-            None => Some(Leaving::Vanished),
-            Some(task) if task.is_struck => Some(Leaving::Vanished),
-            Some(task) => (task.status == TaskStatus::Completed).then_some(Leaving::TickedByHand),
+        let Some(task) = self.task_of(job) else { return Some(Leaving::Vanished) };
+        if self.run.schedule(self.context.spec).has_open_children(&task.id) {
+            return Some(Leaving::Vanished);
         }
+        (task.status == TaskStatus::Completed).then_some(Leaving::TickedByHand)
+    }
+
+    /// The job's task as the spec has it now. Its title may be reworded; but if that title now
+    /// has another id, the list was renumbered, and this id is some other task's.
+    pub fn task_of(&self, job: &Job) -> Option<&'a Task> {
+        let spec = self.context.spec;
+        let task = spec.task(&job.task).filter(|task| !task.is_struck)?;
+        let has_moved = task.description != job.title
+            && spec.tasks.iter().any(|it| it.description == job.title);
+        (!has_moved).then_some(task)
     }
 
     fn open_attempt(&mut self, job: &mut Job) -> Stage {
@@ -127,6 +168,14 @@ impl Step<'_> {
         job.has_reference = true;
         if let Some(leaving) = self.departure(job) {
             return Stage::Leave(leaving);
+        }
+        job.agreed.clear();
+        if let Some(task) = self.task_of(job) {
+            let was_manual = std::mem::replace(&mut job.kind, task.kind) == TaskKind::Manual;
+            job.title.clone_from(&task.description);
+            if task.kind == TaskKind::Manual && !was_manual {
+                return self.after_call(job, CallEnd::NeedsPerson(task.description.clone()));
+            }
         }
         let message = match job.half {
             Half::Whole => job.title.clone(),
@@ -147,7 +196,14 @@ impl Step<'_> {
         }
     }
 
-    fn on_inspected(&mut self, job: &mut Job, end: CallEnd, found: Inspection) -> Stage {
+    fn on_inspected(&mut self, job: &mut Job, end: CallEnd, mut found: Inspection) -> Stage {
+        self.run.added_tasks += found.added_tasks;
+        if self.run.added_tasks > MAX_ADDED_TASKS {
+            let added = std::mem::take(&mut self.run.added_tasks);
+            let summary =
+                format!("{added} tasks have been added during attempts, so the run may never end.");
+            found.spec_concerns.push(Concern::new(Trigger::SpecAddition, Severity::High, summary));
+        }
         job.feedback.undone.clear();
         self.tell_undone(job, found.undone);
         let end = match end {
@@ -163,7 +219,7 @@ impl Step<'_> {
     }
 
     pub fn after_call(&mut self, job: &mut Job, end: CallEnd) -> Stage {
-        if self.context.spec.task(&job.task).is_none_or(|task| task.is_struck) {
+        if self.task_of(job).is_none() {
             return Stage::Leave(Leaving::Vanished);
         }
         match end {
@@ -176,6 +232,7 @@ impl Step<'_> {
                     &job.task,
                     &format!("The agent needs a person: {reason}"),
                 );
+                self.run.reasons_for_deferral.insert(job.task.clone(), reason);
                 Stage::Leave(Leaving::Deferred)
             }
             CallEnd::NeedsPerson(reason) => self.ask_for_hands(job, &reason),
@@ -229,10 +286,19 @@ impl Step<'_> {
             .concerns
             .extend(self.context.sensitive.concerns(&changes, &task_text.unwrap_or_default()));
         if job.kind == TaskKind::Checkpoint {
-            let summary = format!("The tests and checks pass at this checkpoint: {}", job.title);
+            let summary = match approval.evidence {
+                Evidence::Tested => {
+                    format!("The tests and checks pass at this checkpoint: {}", job.title)
+                }
+                _ => format!(
+                    "Nothing new fails at this checkpoint, but no green suite speaks for it. {}",
+                    approval.notes.join(" ")
+                ),
+            };
             approval.concerns.push(Concern::new(Trigger::Checkpoint, Severity::Medium, summary));
         }
-        let concerns = approval.concerns.clone();
+        approval.concerns.extend(risk::other_specs(&changes, &self.run.location));
+        let concerns = job.yet_to_agree(&approval.concerns);
         let review = review.filter(|review| review.verdict == ReviewVerdict::Pass);
         let work =
             Box::new(Work { approval, changes: Some(changes), review, accepted_through: None });
@@ -270,9 +336,11 @@ impl Step<'_> {
         match leaving {
             Leaving::Skipped => self.skip(&job.task),
             Leaving::Deferred => self.defer(&job.task),
-            Leaving::Vanished => {
-                self.note(LogType::Notice, &job.task, "No longer in the spec, so it is dropped")
-            }
+            Leaving::Vanished => self.note(
+                LogType::Notice,
+                &job.task,
+                "The spec no longer has it as it was, so it is dropped",
+            ),
             Leaving::TickedByHand => {
                 self.note(LogType::Notice, &job.task, "Ticked by hand, so it is left as it is")
             }

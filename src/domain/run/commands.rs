@@ -60,6 +60,7 @@ impl Step<'_> {
         // What an earlier start allowed stays allowed: the failures and changes are still there.
         let allow_red_baseline = options.allow_red_baseline || self.run.options.allow_red_baseline;
         let no_commit = options.no_commit || self.run.options.no_commit;
+        self.run.is_introduced = false;
         self.run.options = RunOptions { allow_red_baseline, no_commit, ..options };
         self.run.motion = Motion::Starting;
         Ok(())
@@ -192,6 +193,20 @@ impl Step<'_> {
     }
 
     fn accept(&mut self, task: &TaskId, door: Door) -> Result<()> {
+        let job = self.run.job.as_ref();
+        if job.is_some_and(|job| {
+            matches!(job.stage, Stage::Waiting { pending: Pending::SpecChange(_), .. })
+        }) {
+            return Err(conflict(
+                "a change to the spec waits for a decision",
+                "Answer that first: a commit would take the change along.",
+            ));
+        }
+        if job.is_some_and(|job| job.task == *task && self.task_of(job).is_none()) {
+            let message =
+                format!("the spec no longer has task {task} as it was when its work was done");
+            return Err(conflict(message, "Put the task back, or skip it to set that work aside."));
+        }
         if self.is_current(task) {
             return self.steer(task, |step, job| {
                 step.record_choice(

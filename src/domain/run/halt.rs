@@ -57,11 +57,13 @@ impl Run {
 
     fn blocked(&self, job: &Job, failure: &Failure) -> Error {
         let corrections = self.ralph_loop_attempts.get(&job.task).copied().unwrap_or(0);
+        let after = (corrections > 0)
+            .then(|| format!(" after {}", counted(corrections as usize, "correction")));
         let mut message = format!(
-            "task {} is blocked after {}: {}",
+            "task {} is blocked{}: {}",
             job.task,
-            counted(corrections as usize, "correction"),
-            one_line(&failure.message, 400),
+            after.unwrap_or_default(),
+            one_line(&failure.message, 400)
         );
         for healing in &job.healings {
             let (cause, correction) = (&healing.root_cause, &healing.correction);
@@ -71,7 +73,7 @@ impl Run {
         }
         let task = shell_word(job.task.as_str());
         let hint = format!(
-            "Its work is in the tree, and DEVLOG.md has each correction. Choose one, then run again:\n  \
+            "Any work on it is still in the tree. Choose one, then run again:\n  \
              specorch retry {task} --note TEXT   try again, with your advice\n  \
              specorch skip {task}                set its work aside and leave it open\n  \
              specorch accept {task}              tick and commit it as it is"

@@ -87,6 +87,9 @@ pub enum Outcome {
     Shown {
         diff: String,
     },
+    Rechecked {
+        is_unchanged: bool,
+    },
     /// The task that was ticked, if any, and the parents that closed.
     Ticked {
         tick: Option<Box<Tick>>,
@@ -112,6 +115,7 @@ pub struct Inspection {
     pub undone: Vec<String>,
     pub spec_concerns: Vec<Concern>,
     pub spec_diff: String,
+    pub added_tasks: usize,
 }
 
 /// What the Ralph loop makes of a failure.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::FORMAT_VERSION;
 use crate::domain::agent::Usage;
 use crate::domain::change::Change;
-use crate::domain::decision::{Decision, Door, Rationale};
+use crate::domain::decision::{Concern, Decision, Door, Rationale};
 use crate::domain::error::Error;
 use crate::domain::evidence::Evidence;
 use crate::domain::failure::Failure;
@@ -50,6 +50,8 @@ pub struct Job {
     pub is_researched: bool,
     /// Once it has a reference, a missing one is a loss and never a fresh start.
     pub has_reference: bool,
+    /// What a person has agreed to for this attempt, and is not asked again.
+    pub agreed: Vec<Concern>,
     /// What the attempt changed, if it was inspected a moment ago. It spares the gate a look.
     #[serde(skip)]
     pub just_seen: Option<Vec<Change>>,
@@ -101,6 +103,8 @@ pub enum Stage {
         decision: Box<Decision>,
         pending: Pending,
     },
+    /// See whether the files are still those that were judged, now that a person has agreed.
+    Recheck(Box<Work>),
     /// Enter the red half's tests in the registry.
     SettleRed(Box<Approval>),
     /// Tick, record and commit.
@@ -172,7 +176,7 @@ pub enum Leaving {
     Skipped,
     /// It needs a person, and nobody is there.
     Deferred,
-    /// It is no longer in the spec.
+    /// The spec no longer has it as it was: it is removed, renumbered or split.
     Vanished,
     /// A person ticked it in the task file, so its work stays in the tree.
     TickedByHand,
@@ -212,6 +216,7 @@ impl Job {
             crashes: 0,
             is_researched: false,
             has_reference: false,
+            agreed: Vec::new(),
             just_seen: None,
         }
     }
@@ -244,6 +249,10 @@ impl Job {
         }
     }
 
+    pub(super) fn yet_to_agree(&self, concerns: &[Concern]) -> Vec<Concern> {
+        concerns.iter().filter(|concern| !self.agreed.contains(concern)).cloned().collect()
+    }
+
     pub(super) fn awaits_hands(&self) -> bool {
         matches!(self.stage, Stage::Waiting { pending: Pending::Manual, .. })
     }
@@ -261,7 +270,16 @@ impl Stage {
     /// Whether it is quick and leaves things tidy, so that a halting run still does it.
     pub fn is_bookkeeping(&self) -> bool {
         use Stage::*;
-        matches!(self, Inspect(_) | Undo { .. } | Correct(_) | SettleRed(_) | Finish(_) | Leave(_))
+        matches!(
+            self,
+            Inspect(_)
+                | Undo { .. }
+                | Correct(_)
+                | Recheck(_)
+                | SettleRed(_)
+                | Finish(_)
+                | Leave(_)
+        )
     }
 
     /// Whether it calls the agent or leads straight to a call, so that a spent budget bars it.

@@ -224,10 +224,14 @@ impl Step<'_> {
         });
         self.notes.push(Note::new(LogType::ExecutionStarted, None, &message).with(data));
 
+        if std::mem::replace(&mut self.run.is_introduced, true) {
+            return;
+        }
+
         let checkpoints_fate = if self.ask_at() > Severity::Medium {
             "will pass on green tests"
         } else {
-            "will wait for you; --unattended passes them on green"
+            "will wait for you (--unattended passes them on green)"
         };
         let manual_fate = if self.run.options.unattended {
             "will be left open for you"
@@ -238,7 +242,11 @@ impl Step<'_> {
             [(checkpoints, "checkpoint", checkpoints_fate), (manual, "manual task", manual_fate)]
         {
             if !ids.is_empty() {
-                let message = format!("{} ({}) {fate}", counted(ids.len(), noun), listed(&ids, 20));
+                let message = format!(
+                    "{} {fate}: {}",
+                    counted(ids.len(), noun),
+                    listed(ids.iter().map(|id| format!("task {id}")), 20)
+                );
                 self.notes.push(Note::new(LogType::Notice, None, &message));
             }
         }
@@ -271,7 +279,9 @@ impl Step<'_> {
         let mut job = Job::new(self.run.next_key(), task, half, self.context.now);
         self.note(LogType::TaskQueued, &task.id, &task.description);
         if task.kind == TaskKind::Manual || self.run.deferred_tasks.contains(&task.id) {
-            job.stage = self.ask_for_hands(&mut job, &task.description);
+            let reason =
+                self.run.reasons_for_deferral.get(&task.id).unwrap_or(&task.description).clone();
+            job.stage = self.ask_for_hands(&mut job, &reason);
         }
         self.run.job = Some(job);
     }
@@ -346,7 +356,13 @@ impl Step<'_> {
         self.run.motion = Motion::Halted(halt.clone());
         self.run.pause_requested = false;
         self.run.is_baseline_current = false;
-        self.run.job.iter_mut().for_each(|job| job.just_seen = None);
+        if let Some(job) = &mut self.run.job {
+            // While the run rests, anyone may change the files that the gate has seen.
+            job.just_seen = None;
+            if matches!(job.stage, Stage::Review { .. } | Stage::Show(_)) {
+                job.stage = Stage::Gate;
+            }
+        }
         if !halt.is_an_end(self.context.pace) {
             let message = match (halt, self.context.pace) {
                 (Halt::Paused, Pace::GoOn) => "Paused; `specorch resume` goes on",

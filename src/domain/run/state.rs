@@ -33,6 +33,10 @@ pub struct Run {
     pub skipped_tasks: Vec<TaskId>,
     /// Tasks that need a person, left for the end of an unattended run.
     pub deferred_tasks: Vec<TaskId>,
+    /// Why the agent needed a person, and where its work is kept.
+    pub reasons_for_deferral: BTreeMap<TaskId, String>,
+    /// Tasks that were added during attempts since a person last agreed to that.
+    pub added_tasks: usize,
     pub location: SpecLocation,
     pub options: RunOptions,
     pub motion: Motion,
@@ -51,6 +55,9 @@ pub struct Run {
     /// Whether the last passing gate still describes the tree. No rest or restart keeps that.
     #[serde(skip)]
     pub is_baseline_current: bool,
+    /// Whether the user has been told of the agent, the sandbox and what will wait for them.
+    #[serde(skip)]
+    pub is_introduced: bool,
     /// When time was last added to `active_ms`.
     #[serde(skip)]
     pub(super) clock: Option<Timestamp>,
@@ -116,6 +123,8 @@ impl Run {
             completed_tasks: Vec::new(),
             skipped_tasks: Vec::new(),
             deferred_tasks: Vec::new(),
+            reasons_for_deferral: BTreeMap::new(),
+            added_tasks: 0,
             location,
             options,
             motion: Motion::Halted(Halt::Paused),
@@ -128,6 +137,7 @@ impl Run {
             pause_requested: false,
             has_accepted_work: false,
             is_baseline_current: false,
+            is_introduced: false,
             clock: None,
         }
     }
@@ -177,8 +187,7 @@ impl Run {
     pub fn can_give_way(&self) -> bool {
         let has_no_work =
             |job: &Job| job.is_untouched() || (job.awaits_hands() && !job.has_reference);
-        self.halt().is_some_and(|halt| *halt != Halt::Paused)
-            && self.job.as_ref().is_none_or(has_no_work)
+        self.halt().is_some() && self.job.as_ref().is_none_or(has_no_work)
     }
 
     /// Whether the agent has done all that it can, so that the next spec in the queue starts.

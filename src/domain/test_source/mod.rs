@@ -96,7 +96,7 @@ pub fn test_code(path: &Path, text: &str) -> TestCode {
         Language::Other => (Vec::new(), Vec::new()),
     };
     let is_inline = language == Language::Rust && !is_test_file(path) && !is_test_support(path);
-    let regions = match is_inline {
+    let regions: Vec<_> = match is_inline {
         true => rust::regions(&source).into_iter().map(|region| region.span).collect(),
         false => std::iter::once(0..text.len()).collect(),
     };

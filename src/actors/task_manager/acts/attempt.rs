@@ -1,5 +1,7 @@
 //! An attempt: opening it, calling the agent, and putting things right afterwards.
 
+use std::collections::BTreeSet;
+
 use super::{Performer, Reference};
 use crate::actors::agent_calls::Said;
 use crate::actors::guard::{self, Before};
@@ -10,7 +12,7 @@ use crate::adapters::prompts;
 use crate::adapters::state_dir::Stored;
 use crate::domain::agent::last_json_object;
 use crate::domain::error::{ErrorCode, Result};
-use crate::domain::gate::Baseline;
+use crate::domain::gate::{Baseline, Half};
 use crate::domain::prompt::Brief;
 use crate::domain::run::{CallEnd, FORMAT_VERSION, Job, Outcome, UndoTarget, known_task};
 use crate::domain::spec::{SpecEdit, TaskId, TaskStatus};
@@ -19,7 +21,7 @@ use crate::domain::text::one_line;
 impl Performer<'_> {
     pub(super) async fn begin(&self, job: &Job) -> Result<Outcome> {
         let project = self.project();
-        match Reference::read(project)? {
+        let before_red = match Reference::read(project)? {
             Stored::Corrupt { .. } => return Ok(Outcome::ReferenceLost),
             Stored::Found(kept)
                 if kept.is_for(self.run, job)
@@ -27,8 +29,11 @@ impl Performer<'_> {
             {
                 return self.open_attempt(job, kept).await;
             }
-            Stored::Found(_) | Stored::Missing => {}
-        }
+            Stored::Found(red) => {
+                (job.half == Half::Green && red.task == job.task).then_some(red.files)
+            }
+            Stored::Missing => None,
+        };
         let tests = self.baseline().await?;
         self.mark_in_progress(&job.task).await?;
         let attempt = Before::now(self.team, &self.run.location).await?;
@@ -41,6 +46,10 @@ impl Performer<'_> {
             tests,
             attempt,
             touched,
+            before_red,
+            judged: None,
+            at_rest: None,
+            persons: BTreeSet::new(),
         }
         .write(project)?;
         Ok(Outcome::Done)

@@ -79,22 +79,31 @@ impl Performer<'_> {
     }
 
     async fn tick(&self, job: &Job, work: &Work, paths: BTreeSet<PathBuf>) -> Result<Outcome> {
-        let parents = self.run.schedule(&*self.spec().await?).after(&job.task).closing();
+        let spec = self.spec().await?;
+        let schedule = self.run.schedule(&spec).after(&job.task);
+        // A task that gained children has its work committed, and closes with the last of them.
+        let closes = !schedule.has_open_children(&job.task);
+        let parents = schedule.closing();
+        drop(spec);
         let mut tick = job.tick(work, Timestamp::now());
         let message =
             commit::for_task(&self.run.current_spec, job.kind, &tick, work.review.as_ref());
-        let ticked = [std::slice::from_ref(&job.task), &parents].concat();
+        let ticked: Vec<TaskId> =
+            closes.then(|| job.task.clone()).into_iter().chain(parents.clone()).collect();
+        if !closes {
+            parser::clear_markers(self.team, &self.run.location).await?;
+        }
         match self.seal(&ticked, &job.key, &message, paths).await? {
             Sealed::Refused(output) => Ok(Outcome::CommitRefused(output)),
             Sealed::Done { commit } => {
                 tick.commit = commit;
                 run_files::record_tick(&self.project().state, &self.run.location, &tick)?;
-                Ok(Outcome::Ticked { tick: Some(tick.into()), parents })
+                Ok(Outcome::Ticked { tick: closes.then(|| tick.into()), parents })
             }
         }
     }
 
-    /// Ticks `tasks` and commits them with `paths`. A refused commit takes the ticks back.
+    /// Ticks `tasks` and commits them with `paths`. Without the commit, the ticks are taken back.
     async fn seal(
         &self,
         tasks: &[TaskId],
@@ -118,14 +127,16 @@ impl Performer<'_> {
             paths: paths.into_iter().filter(|path| path.is_relative()).collect(),
             repeat: if was_ticked { Repeat::Possible } else { Repeat::No },
         };
-        Ok(match project.workspace.commit(commit, &self.cancel).await? {
-            Committed::Made(hash) => Sealed::Done { commit: Some(hash) },
-            Committed::Nothing => Sealed::Done { commit: None },
-            Committed::Refused(output) => {
-                parser::mark(self.team, location, &all(TaskStatus::NotStarted)).await?;
-                Sealed::Refused(output)
-            }
-        })
+        let unsealed = match project.workspace.commit(commit, &self.cancel).await {
+            Ok(Committed::Made(hash)) => return Ok(Sealed::Done { commit: Some(hash) }),
+            Ok(Committed::Nothing) => return Ok(Sealed::Done { commit: None }),
+            // The commit may have been made, which the repeat finds out by the ticks.
+            Err(error) if error.code == ErrorCode::Stopped => return Err(error),
+            Ok(Committed::Refused(output)) => Ok(Sealed::Refused(output)),
+            Err(error) => Err(error),
+        };
+        parser::mark(self.team, location, &all(TaskStatus::NotStarted)).await?;
+        unsealed
     }
 
     pub(super) async fn do_chore(&self, chore: &Chore) -> Result<Outcome> {
@@ -160,18 +171,23 @@ impl Performer<'_> {
 
     /// Sets the task's work aside, so that the next task starts from a tree that was judged.
     pub(super) async fn leave(&self, job: &Job, leaving: Leaving) -> Result<Outcome> {
-        parser::clear_markers(self.team, &self.run.location).await?;
+        self.clear_markers_if_any().await?;
         self.write_records(job).await;
         let mut undone = None;
         if let Some(reference) =
             self.reference(job).await?.filter(|_| leaving != Leaving::TickedByHand)
         {
-            let changes = self.changes_of(job, &reference).await?.into_iter();
-            let paths: Vec<_> = changes
-                .map(|change| change.path)
-                .filter(|path| job.touched.contains(path))
-                .collect();
-            undone = guard::undo(self.team, &reference.files, &paths).await?;
+            let (project, before) =
+                (self.project(), reference.before_red.as_ref().unwrap_or(&reference.files));
+            let is_the_tasks = |path: &PathBuf| match *path == project.settings.gate.registry {
+                true => reference.before_red.is_some(),
+                false => job.touched.contains(path) && !self.is_kept_by_us(path, &reference),
+            };
+            let changed =
+                project.workspace.changes(before).await?.into_iter().map(|change| change.path);
+            undone =
+                guard::undo(self.team, before, &changed.filter(is_the_tasks).collect::<Vec<_>>())
+                    .await?;
         }
         Reference::remove(self.project()).await?;
         Ok(Outcome::Undone(undone))

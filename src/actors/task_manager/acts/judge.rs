@@ -1,8 +1,10 @@
 //! Judging an attempt: what it changed, its gate and its review.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use super::{Performer, Reference};
+use crate::actors::guard;
 use crate::actors::parser::ParserMessage;
 use crate::actors::team::{QUICK, SLOW, ask};
 use crate::actors::test_runner::{TestRunnerMessage, Trial};
@@ -35,14 +37,15 @@ impl Performer<'_> {
         let trial = Arc::new(trial);
         let judge =
             |reply| TestRunnerMessage::Judge(Arc::clone(&trial), self.cancel.clone(), reply);
-        Ok(Outcome::Judged {
-            verdict: ask(&self.team.test_runner, SLOW, judge).await?.into(),
-            changes,
-        })
+        let before_the_tests = self.spec().await?.source.clone();
+        let verdict = ask(&self.team.test_runner, SLOW, judge).await;
+        // The tests are the attempt's code too, and outside a sandbox they can tick a box.
+        guard::put_boxes_back(self.team, &before_the_tests).await?;
+        Ok(Outcome::Judged { verdict: verdict?.into(), changes })
     }
 
-    /// The task's own changes: what its attempts did, and what a person mended for it. New files
-    /// that no attempt made are the suite's litter, or none of our business.
+    /// The task's own changes: what its attempts did, by themselves or through their tests. New
+    /// files that no attempt made are the suite's litter, or none of our business.
     pub(super) async fn changes_of(&self, job: &Job, reference: &Reference) -> Result<Vec<Change>> {
         let project = self.project();
         let mut changes =
@@ -50,21 +53,24 @@ impl Performer<'_> {
                 Some(seen) => seen.clone(),
                 None => project.workspace.changes(&reference.files).await?,
             };
-        changes.retain(|Change { path, .. }| {
-            *path != project.settings.gate.registry
-                && *path != self.data_plane_file()
-                && reference.attempt.spec.files().all(|file| file.path != *path)
-        });
+        changes.retain(|change| !self.is_kept_by_us(&change.path, reference));
         let is_own = |change: &Change| job.touched.contains(&change.path);
-        let has_had_a_person = job.rationales.iter().any(|rationale| rationale.door.is_some());
-        if !has_had_a_person && !changes.iter().any(is_own) {
+        if !changes.iter().any(is_own) {
             return Ok(Vec::new());
         }
         changes.retain(|change| {
             let is_new = matches!(change.kind, ChangeKind::Added | ChangeKind::FolderAdded);
-            is_own(change) || !(is_new || project.record_files().contains(&change.path.as_path()))
+            let is_record = project.record_files().contains(&change.path.as_path());
+            is_own(change) || !(is_new || is_record || reference.persons.contains(&change.path))
         });
         Ok(changes)
+    }
+
+    /// The spec, the registry and the data plane: they change, but never as a task's work.
+    pub(super) fn is_kept_by_us(&self, path: &Path, reference: &Reference) -> bool {
+        path == self.project().settings.gate.registry
+            || path == self.data_plane_file()
+            || reference.attempt.spec.files().any(|file| file.path == path)
     }
 
     /// Whether a test task's tests can be put off no longer: its parent closes with `task`, and
@@ -104,12 +110,30 @@ impl Performer<'_> {
     }
 
     /// The diff for a decision: the files at issue first, in case it is cut.
-    pub(super) async fn show(&self, reference: &Reference, work: &Work) -> Result<Outcome> {
+    pub(super) async fn show(&self, reference: Reference, work: &Work) -> Result<Outcome> {
         let mut changes = work.changes.clone().unwrap_or_default();
         changes.sort_by_key(|change| {
             !work.approval.concerns.iter().any(|it| it.paths.contains(&change.path))
         });
-        Ok(Outcome::Shown { diff: self.diff(reference, &changes).await? })
+        let diff = self.diff(&reference, &changes).await?;
+        let judged = Some(self.project().workspace.snapshot().await?);
+        Reference { judged, ..reference }.write(self.project())?;
+        Ok(Outcome::Shown { diff })
+    }
+
+    pub(super) async fn recheck(&self, reference: &Reference) -> Result<Outcome> {
+        let Some(judged) = &reference.judged else {
+            return Ok(Outcome::Rechecked { is_unchanged: false });
+        };
+        let project = self.project();
+        let is_beside_the_point = |Change { path, .. }: &Change| {
+            path.starts_with(".kiro")
+                || self.is_kept_by_us(path, reference)
+                || project.record_files().contains(&path.as_path())
+        };
+        Ok(Outcome::Rechecked {
+            is_unchanged: project.workspace.changes(judged).await?.iter().all(is_beside_the_point),
+        })
     }
 
     async fn diff(&self, reference: &Reference, changes: &[Change]) -> Result<String> {

@@ -12,10 +12,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::reference::Reference;
 use crate::actors::agent_calls::{Errand, Meter};
-use crate::actors::parser;
 use crate::actors::project::Project;
 use crate::actors::ralph_loop::{Case, RalphMessage};
 use crate::actors::team::{Reply, SLOW, Team, ask};
+use crate::actors::{guard, parser};
 use crate::domain::error::{ErrorCode, Result};
 use crate::domain::failure::Failure;
 use crate::domain::run::{Act, Job, Outcome, Pace, Run, Stage};
@@ -35,7 +35,10 @@ impl Performer<'_> {
             Some(Act::Start) => self.start().await,
             Some(Act::Select) => self.spec().await.map(|_| Outcome::Done),
             Some(Act::Chore(chore)) => self.do_chore(chore).await,
-            Some(Act::Work(job)) => self.work(job).await,
+            Some(Act::Work(job)) => {
+                let outcome = self.work(job).await;
+                guard::restore_state(self.team).and(outcome)
+            }
             Some(Act::Park) => self.park().await,
             None => Ok(Outcome::Done),
         }
@@ -63,8 +66,9 @@ impl Performer<'_> {
             Stage::Research(failure) => self.ask_ralph(job, failure, RalphMessage::Research).await,
             Stage::Correct(edit) => self.correct(job, edit.as_ref()).await,
             Stage::Show(work) => {
-                self.with_reference(job, async |it| self.show(&it, work).await).await
+                self.with_reference(job, async |it| self.show(it, work).await).await
             }
+            Stage::Recheck(_) => self.with_reference(job, async |it| self.recheck(&it).await).await,
             Stage::SettleRed(approval) => {
                 self.settle(&approval.registry).await.map(|()| Outcome::Done)
             }
@@ -128,6 +132,12 @@ impl Performer<'_> {
     /// The spec as it is now.
     async fn spec(&self) -> Result<Arc<Spec>> {
         parser::load(self.team, &self.run.location).await
+    }
+
+    /// A spec that is gone or unreadable has no markers, and whatever needs it next says so.
+    async fn clear_markers_if_any(&self) -> Result<()> {
+        let cleared = parser::clear_markers(self.team, &self.run.location).await;
+        cleared.or_else(|error| if error.code == ErrorCode::Io { Err(error) } else { Ok(()) })
     }
 
     fn errand(&self, job: &Job) -> Errand {

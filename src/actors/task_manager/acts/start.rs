@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Performer, Reference};
 use crate::actors::guard::ReadOnlyGuard;
-use crate::actors::parser::{self, ParserMessage};
+use crate::actors::parser::ParserMessage;
 use crate::actors::team::{QUICK, ask};
 use crate::actors::test_runner::TestRunnerMessage;
 use crate::adapters::prompts;
@@ -13,7 +13,7 @@ use crate::adapters::webhooks::{Delivery, Target};
 use crate::domain::agent::Role;
 use crate::domain::diagnostic::Level;
 use crate::domain::error::{Error, ErrorCode, Result};
-use crate::domain::run::{Halt, Motion, Orphan, Outcome, Stage};
+use crate::domain::run::{Halt, Job, Motion, Orphan, Outcome, Stage};
 use crate::domain::spec::Spec;
 use crate::domain::status::Status;
 use crate::domain::text::{counted, listed};
@@ -23,7 +23,6 @@ impl Performer<'_> {
     pub(super) async fn start(&self) -> Result<Outcome> {
         let project = self.project();
         project.state.accept_foreign_changes();
-        ReadOnlyGuard::relieve_leftover(self.team).await?;
         let spec = self.spec().await?;
         spec.runnable()?;
         if let Some(orphan) = self.orphan(&spec)? {
@@ -37,6 +36,9 @@ impl Performer<'_> {
         })
         .await?;
 
+        if let Some(job) = &self.run.job {
+            self.credit_the_person(job).await?;
+        }
         let resumed = self.run.job.as_ref().filter(|job| {
             job.has_reference && !matches!(job.stage, Stage::Waiting { .. } | Stage::Blocked(_))
         });
@@ -46,6 +48,37 @@ impl Performer<'_> {
         Ok(Outcome::Done)
     }
 
+    /// From here until the run goes on, whatever changes is a person's doing.
+    async fn note_the_rest(&self, job: &Job) -> Result<()> {
+        let Some(reference) = self.peek_reference(job)?.filter(|it| it.at_rest.is_none()) else {
+            return Ok(());
+        };
+        let at_rest = Some(self.project().workspace.snapshot().await?);
+        Reference { at_rest, ..reference }.write(self.project())
+    }
+
+    /// Keeps what a person changed during the rest out of the task's commit, and the tests that
+    /// they changed out of what it is judged against.
+    async fn credit_the_person(&self, job: &Job) -> Result<()> {
+        let Some(mut reference) = self.peek_reference(job)? else { return Ok(()) };
+        let Some(at_rest) = reference.at_rest.take() else { return Ok(()) };
+        let changes = self.project().workspace.changes(&at_rest).await.unwrap_or_default();
+        for path in
+            changes.into_iter().map(|change| change.path).filter(|path| !job.touched.contains(path))
+        {
+            reference.tests.forget(&path);
+            reference.persons.insert(path);
+        }
+        reference.write(self.project())
+    }
+
+    fn peek_reference(&self, job: &Job) -> Result<Option<Reference>> {
+        Ok(match Reference::peek(self.project())? {
+            Stored::Found(reference) if reference.is_for(self.run, job) => Some(reference),
+            _ => None,
+        })
+    }
+
     /// The task that a run whose state is lost had under way.
     fn orphan(&self, spec: &Spec) -> Result<Option<Orphan>> {
         if self.run.job.is_some() {
@@ -53,7 +86,19 @@ impl Performer<'_> {
         }
         let Stored::Found(reference) = Reference::peek(self.project())? else { return Ok(None) };
         let Reference { task, half, touched, attempt, .. } = reference;
-        let is_ours = attempt.spec.location == self.run.location && spec.task(&task).is_some();
+        let location = attempt.spec.location;
+        if location != self.run.location
+            && self.project().layout.root().join(&location.tasks_file).exists()
+        {
+            let message =
+                format!("task {task} of {} is under way, with its work in the tree", location.name);
+            return Err(Error::new(
+                ErrorCode::Conflict,
+                message,
+                format!("Run {} first.", location.name),
+            ));
+        }
+        let is_ours = location == self.run.location && spec.task(&task).is_some();
         Ok(is_ours.then_some(Orphan { task, half, touched }))
     }
 
@@ -71,6 +116,9 @@ impl Performer<'_> {
         }
         let sandbox = project.sandbox.probe(&project.launcher).await?;
 
+        if self.run.is_introduced {
+            return Ok(());
+        }
         let mut notices = vec![format!("Agent: {}", agent.name())];
         notices.extend(sandbox.warnings);
         if project.settings.budget.max_cost_usd.is_some() && !agent.reports_cost() {
@@ -119,13 +167,17 @@ impl Performer<'_> {
 
     pub(super) async fn park(&self) -> Result<Outcome> {
         let Motion::Parking(halt) = &self.run.motion else { return Ok(Outcome::Done) };
+        ReadOnlyGuard::relieve_leftover(self.team).await?;
         let has_changed_nothing = !self.run.has_begun && matches!(halt, Halt::Failed(_));
         let cleared = match has_changed_nothing {
             true => Ok(()),
-            false => parser::clear_markers(self.team, &self.run.location).await,
+            false => self.clear_markers_if_any().await,
         };
         if let Some(job) = &self.run.job {
             self.write_records(job).await;
+            if let Err(error) = self.note_the_rest(job).await {
+                tracing::warn!(%error, "what a person changes now will count as the task's");
+            }
         }
         let _ = self.team.test_runner.send(TestRunnerMessage::EndRun);
         if halt.is_an_end(self.pace) && self.project().webhooks.is_set(Target::Callback) {
@@ -140,7 +192,6 @@ impl Performer<'_> {
                 })
                 .await;
         }
-        // A spec that is gone or unreadable has no markers to clear, and the next start says so.
-        cleared.err().filter(|error| error.code == ErrorCode::Io).map_or(Ok(Outcome::Done), Err)
+        cleared.map(|()| Outcome::Done)
     }
 }

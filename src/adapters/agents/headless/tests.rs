@@ -1,7 +1,5 @@
 //! Each dialect against a script that records its command line and plays back events.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 use proptest::prelude::*;
 use serde_json::json;
@@ -292,12 +290,12 @@ async fn opencodes_errors_give_the_outcome() {
 fn after_silence(read: impl FnOnce(&mut Account)) -> String {
     let mut account = Account::new(&AgentCall::new(Role::Implement, "", "/project"));
     read(&mut account);
-    let (stdout, stderr, duration) = (String::new(), String::new(), Duration::ZERO);
+    let (stdout, stderr) = (String::new(), String::new());
     let reply = account.into_reply(&Aftermath {
         name: "it",
         remedies: Opencode::REMEDIES,
         settings: &Default::default(),
-        process: &Finished { ending: Ending::Silent, stdout, stderr, duration },
+        process: &Finished { ending: Ending::Silent, stdout, stderr },
         now: Timestamp::UNIX_EPOCH,
         zone: None,
     });

@@ -73,7 +73,8 @@ proptest! {
     fn p09_state_survives_a_round_trip(story in story()) {
         story.play(|world| {
             let mut loaded: Run = serde_json::from_str(&serde_json::to_string(&world.run).unwrap()).unwrap();
-            // These three are deliberately not saved.
+            // What only holds within one process is deliberately not saved.
+            loaded.is_introduced = world.run.is_introduced;
             (loaded.clock, loaded.is_baseline_current) = (world.run.clock, world.run.is_baseline_current);
             let mut saved = world.run.clone();
             saved.job.iter_mut().for_each(|job| job.just_seen = None);
@@ -159,6 +160,8 @@ proptest! {
 
     #[test]
     fn crashes_change_nothing_in_the_end(story in story()) {
+        // A crash repeats a gate, which must then say the same.
+        let story = Story { reviews: Vec::new(), gates: story.gates.iter().copied().take_while(|passes| !passes).collect(), ..story };
         let undisturbed = Story { crash_before_steps: Default::default(), ..story.clone() }.play(|_| ());
         let world = story.play(|_| ());
         prop_assert_eq!((world.completed(), world.exit_code()), (undisturbed.completed(), undisturbed.exit_code()));

@@ -168,6 +168,14 @@ fn each_budget_stops_the_run_resumably() {
 }
 
 #[test]
+fn an_agent_that_keeps_adding_tasks_is_put_to_a_person() {
+    let mut world = World::new(TWO);
+    world.tasks_added_per_attempt = super::attempt::MAX_ADDED_TASKS;
+    world.run(unattended());
+    assert_eq!((world.completed(), world.exit_code()), (vec!["1"], 3));
+}
+
+#[test]
 fn with_tdd_a_code_task_has_two_halves_and_one_tick() {
     let mut world = World::new("- [ ] 1. Build a\n");
     world.run(RunOptions { tdd: true, ..attended() });

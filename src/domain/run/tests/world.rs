@@ -25,6 +25,7 @@ pub struct World {
     pub gates: VecDeque<bool>,
     pub reviews: VecDeque<bool>,
     pub usage_per_call: Usage,
+    pub tasks_added_per_attempt: usize,
     pub notes: Vec<Note>,
     /// The task of each call to implement.
     pub calls: Vec<String>,
@@ -44,6 +45,7 @@ impl World {
             gates: VecDeque::new(),
             reviews: VecDeque::new(),
             usage_per_call: Usage::default(),
+            tasks_added_per_attempt: 0,
             notes: Vec::new(),
             calls: Vec::new(),
             now,
@@ -124,7 +126,10 @@ impl World {
                 self.calls.push(job.task.to_string());
                 Outcome::Called { end: CallEnd::Finished, report: String::new() }
             }
-            Stage::Inspect(_) => Outcome::Inspected(Inspection::default()),
+            Stage::Inspect(_) => Outcome::Inspected(Inspection {
+                added_tasks: self.tasks_added_per_attempt,
+                ..Inspection::default()
+            }),
             Stage::Gate => Outcome::Judged {
                 verdict: verdict(self.gates.pop_front().unwrap_or(true)).into(),
                 changes: Vec::new(),
@@ -152,6 +157,7 @@ impl World {
             Stage::Correct(_) => self.clear_markers(Outcome::Corrected { is_edit_applied: false }),
             Stage::Undo { .. } | Stage::Leave(_) => self.clear_markers(Outcome::Undone(None)),
             Stage::Show(_) => Outcome::Shown { diff: String::new() },
+            Stage::Recheck(_) => Outcome::Rechecked { is_unchanged: true },
             Stage::SettleRed(_) => Outcome::Done,
             Stage::Finish(work) => self.finish(job, work),
             Stage::Waiting { .. } | Stage::Blocked(_) => {
