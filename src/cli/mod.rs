@@ -55,7 +55,7 @@ pub fn main() -> ExitCode {
         Err(refusal) => return refuse_arguments(&refusal).into(),
     };
     let console = Console::new(cli.global.format());
-    let outcome = runtime().and_then(|runtime| {
+    let outcome = runtime(&cli.command).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(cli, console));
         // A read from the terminal cannot be cancelled, and must not hold up the exit.
         runtime.shutdown_background();
@@ -114,8 +114,12 @@ fn print_text(console: Console, text: &str) -> Result<Exit> {
     Ok(0)
 }
 
-fn runtime() -> Result<tokio::runtime::Runtime> {
-    let built = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+/// A run does one thing at a time, and is quicker with no hand-overs between threads. A service
+/// also has clients to answer.
+fn runtime(command: &Command) -> Result<tokio::runtime::Runtime> {
+    let workers = if matches!(command, Command::Serve { .. }) { 2 } else { 1 };
+    let built =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
     built.map_err(|cause| Error::internal(format!("cannot start the runtime: {cause}")))
 }
 
