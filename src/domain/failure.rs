@@ -28,7 +28,7 @@ pub enum FailureSource {
     Gate,
     /// The review failed it.
     Review,
-    /// The attempt left the spec unreadable.
+    /// The review found that the spec cannot be met as it is written.
     Spec,
 }
 

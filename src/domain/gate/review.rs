@@ -59,6 +59,9 @@ impl Review {
         let reason = gravest.map_or("it gave no reason", |finding| &finding.message);
         let findings: Vec<_> = self.findings.iter().map(ToString::to_string).collect();
         let message = format!("The review failed the work: {reason}");
-        Failure::new(FailureSource::Review, &message, &findings.join("\n"))
+        let blames_the_spec =
+            gravest.is_some_and(|finding| finding.area.trim().eq_ignore_ascii_case("spec"));
+        let source = if blames_the_spec { FailureSource::Spec } else { FailureSource::Review };
+        Failure::new(source, &message, &findings.join("\n"))
     }
 }

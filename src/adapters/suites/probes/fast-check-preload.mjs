@@ -5,4 +5,6 @@ import watch from './fast-check.cjs';
 try {
   watch(await import('fast-check'));
   watch(createRequire(import.meta.url)('fast-check'));
-} catch {} // An unknown count is better than a broken test.
+} catch {
+  // An unknown count is better than a broken test.
+}

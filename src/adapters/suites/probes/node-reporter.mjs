@@ -4,6 +4,14 @@ import { inspect } from 'node:util';
 
 const wanted = ['test:enqueue', 'test:start', 'test:pass', 'test:fail', 'test:stderr', 'test:plan'];
 
+/**
+ * The fields that are read, of the several kinds of event.
+ * @typedef {{ cause?: Cause, message?: string, failureType?: string }} Cause
+ * @typedef {{ file?: string, name?: string, nesting?: number, skip?: unknown, todo?: unknown,
+ *   message?: string, details?: { type?: string, error?: Cause } }} EventData
+ */
+
+/** @param {AsyncIterable<{ type: string, data: EventData }>} events */
 export default async function* report(events) {
   for await (const { type, data } of events) {
     if (!wanted.includes(type)) continue;

@@ -3,22 +3,28 @@
 JUnit XML has no node ids, and says nothing of tests that were collected and never ran.
 """
 
+from __future__ import annotations
+
 import functools
 import inspect
 import json
 import os
 import sys
+import warnings
+from collections.abc import Generator, Sequence
 
 import pytest
 
 HYPOTHESIS_DEFAULT_EXAMPLES = 100
 
 
-def use_the_copy(original, copy):
+def use_the_copy(original: str, copy: str) -> None:
     """Points editable installs, which name the original project, at its copy."""
 
-    def moved(path):
-        inside = lambda folder: (path + os.sep).startswith(folder + os.sep)
+    def moved(path: str) -> str:
+        def inside(folder: str) -> bool:
+            return (path + os.sep).startswith(folder + os.sep)
+
         is_installed = "site-packages" in path or (sys.prefix != original and inside(sys.prefix))
         if inside(original) and not inside(copy) and not is_installed:
             return copy + path[len(original) :]
@@ -36,7 +42,7 @@ if "SPECORCH_ORIGINAL" in os.environ:
     use_the_copy(os.environ["SPECORCH_ORIGINAL"], os.environ["SPECORCH_COPY"])
 
 
-def pytest_configure(config):
+def pytest_configure(config: pytest.Config) -> None:
     # The workers of pytest-xdist report through their controller.
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Writer(config))
@@ -47,7 +53,7 @@ def pytest_configure(config):
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection():
+def pytest_collection() -> None:
     wanted = int(os.environ["SPECORCH_MIN_PROPERTY_RUNS"])
     if wanted <= HYPOTHESIS_DEFAULT_EXAMPLES:
         return
@@ -55,18 +61,19 @@ def pytest_collection():
         from hypothesis import settings
     except ImportError:
         return
-    if settings.default.max_examples == HYPOTHESIS_DEFAULT_EXAMPLES:
-        settings.register_profile("specorch", settings.default, max_examples=wanted)
+    default = settings.default
+    if default is not None and default.max_examples == HYPOTHESIS_DEFAULT_EXAMPLES:
+        settings.register_profile("specorch", default, max_examples=wanted)
         settings.load_profile("specorch")
 
 
 @pytest.hookimpl(hookwrapper=True, trylast=True)
-def pytest_pyfunc_call(pyfuncitem):
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, None, None]:
     """Fails a test that returns False, which pytest only warns of."""
     test = pyfuncitem.obj
 
     @functools.wraps(test)
-    def checked(*args, **kwargs):
+    def checked(*args: object, **kwargs: object) -> object:
         __tracebackhide__ = True
         result = test(*args, **kwargs)
         if result is False:
@@ -80,34 +87,34 @@ def pytest_pyfunc_call(pyfuncitem):
 
 
 class Writer:
-    def __init__(self, config):
+    def __init__(self, config: pytest.Config) -> None:
         self.root = str(config.rootpath)
-        self.out = open(os.environ["SPECORCH_REPORT"], "wb", buffering=0)
+        self.out = open(os.environ["SPECORCH_REPORT"], "wb", buffering=0)  # noqa: SIM115 - closed at the end
         # Tests may replace these.
         self.dumps, self.sep = json.dumps, os.sep
 
-    def write(self, event, nodeid="", **fields):
+    def write(self, event: str, nodeid: str = "", **fields: object) -> None:
         path, _, name = nodeid.partition("::")
         file = self.root + self.sep + path if path else None
         line = self.dumps(dict(fields, event=event, file=file, name=name))
         self.out.write(line.encode() + b"\n")
 
-    def pytest_collection_finish(self, session):
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
         for item in session.items:
             self.write("collected", item.nodeid)
 
     @pytest.hookimpl(optionalhook=True)
-    def pytest_xdist_node_collection_finished(self, ids):
+    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
         for nodeid in ids:
             self.write("collected", nodeid)
 
-    def pytest_collectreport(self, report):
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self.write("unloadable", report.nodeid, text=report.longreprtext)
         elif report.skipped:
             self.write("skipped", report.nodeid)
 
-    def pytest_runtest_logreport(self, report):
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.failed:
             crash = getattr(report.longrepr, "reprcrash", None)
             text = "\n".join([report.longreprtext] + [body for _, body in report.sections])
@@ -121,10 +128,12 @@ class Writer:
         if hasattr(report, "_hypothesis_stats"):
             self.write("statistics", report.nodeid, text=report._hypothesis_stats)
 
-    def pytest_warning_recorded(self, warning_message, nodeid):
+    def pytest_warning_recorded(
+        self, warning_message: warnings.WarningMessage, nodeid: str
+    ) -> None:
         if warning_message.category.__name__ == "PytestUnhandledThreadExceptionWarning":
             self.write("crashed", nodeid, text=str(warning_message.message))
 
-    def pytest_unconfigure(self):
+    def pytest_unconfigure(self) -> None:
         self.write("finished")
         self.out.close()

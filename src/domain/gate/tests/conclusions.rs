@@ -54,6 +54,8 @@ fn style_remarks_alone_are_not_a_fail() {
         |areas| Assessment::default().conclude(Some(&failing_review(areas)), "").map_err(Box::new);
     assert!(concludes(&["style", "Formatting"]).is_ok());
     assert!(concludes(&[]).is_err());
+    let source = concludes(&["spec"]).unwrap_err().failure.source;
+    assert_eq!(source, crate::domain::failure::FailureSource::Spec);
     assert!(
         concludes(&["style", "security"]).unwrap_err().failure.message.ends_with("on security")
     );

@@ -1,4 +1,4 @@
-// For .ci/lint-dashboard.sh, which names the folder of the installed packages in NODE_PATH.
+// For .ci/lint.sh, which names the folder of the installed packages in NODE_PATH.
 import { createRequire } from "node:module";
 
 const { configs } = createRequire(import.meta.url)("@eslint/js");
