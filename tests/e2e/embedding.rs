@@ -42,6 +42,40 @@ impl TestRunner for Counter {
     }
 }
 
+/// Says that it is slow, and has one test, which the agent's file breaks.
+struct SlowSuite(std::sync::mpsc::Sender<Scope>);
+
+#[async_trait]
+impl TestRunner for SlowSuite {
+    async fn run(&self, request: TestRequest) -> Result<Vec<SuiteRun>> {
+        let status = match request.dir.join("1.done").exists() {
+            true => TestStatus::Failed(TestFailure::new("it broke", "")),
+            false => TestStatus::Passed,
+        };
+        let mut run = SuiteRun::new("slow", Runner::Command);
+        run.tests.push(TestResult::new(
+            TestId::new("slow", Some("slow_test.sh".into()), "holds"),
+            status,
+        ));
+        run.duration_ms = 60_000;
+        self.0.send(request.scope).unwrap();
+        Ok(vec![run])
+    }
+}
+
+#[tokio::test]
+async fn a_slow_suite_fails_fast_on_the_tests_related_to_the_change() {
+    let (mut project, (scopes, asked)) = (project(), std::sync::mpsc::channel());
+    project.configure("ralph.max_attempts = 0");
+    let builder = Orchestrator::builder(project.root()).agent(Writer { panics: false });
+    let orchestrator = builder.test_runner(SlowSuite(scopes)).start().await.unwrap();
+    orchestrator.run(RunOptions::default()).await.unwrap();
+    assert_eq!(orchestrator.wait().await.unwrap().state, RunState::Blocked);
+    let asked: Vec<Scope> = asked.try_iter().collect();
+    assert_eq!(asked[..2], [Scope::All, Scope::Related(vec!["1.done".into()])]);
+    assert!(!asked[2..].contains(&Scope::All), "{asked:?}");
+}
+
 fn project() -> Project {
     let mut project = Project::empty();
     project.write(TASKS, TWO);

@@ -22,7 +22,48 @@ fn project(tasks: &str, red: &str, green: &str) -> Project {
     project
 }
 
-/// The same, with a red test that is listed as new and not yet committed.
+#[test]
+fn a_task_needs_no_failing_test_of_its_own_after_a_red_task_or_for_prose() {
+    let tasks = "- [ ] 1. Reproduce the bug\n  - _Kind: red_\n- [ ] 2. Fix the bug\n- [ ] 3. Write the README\n";
+    let implement = "case $TASK in 1) write_test ;; 2) echo right > src/part1.txt ;; 3) echo Prose > README.md ;; esac";
+    let project = project(tasks, ":", implement);
+    project.specorch(&["run", "--tdd"]).exits(0);
+    assert_eq!(project.evidence(), ["1 red", "2 proven", "3 unverified"]);
+}
+
+#[test]
+fn a_test_task_whose_tests_are_there_already_is_completed_only_by_a_review() {
+    for (review, code) in [("always", 0), ("off", 1)] {
+        let mut project = project("- [ ] 1. Write unit tests for the old part\n", "", "");
+        project.configure(&format!("gate.review = '{review}'"));
+        project.agent(":");
+        project.specorch(&["run"]).exits(code);
+    }
+}
+
+#[test]
+fn switching_a_suite_off_proves_nothing() {
+    for (command, driver) in
+        [("['sh', '-e', 'check.sh']", "check.sh"), ("['sh', '-c', '. ./run.sh']", "run.sh")]
+    {
+        let tasks = "- [ ] 1. Reproduce the bug\n  - _Kind: red_\n- [ ] 2. Fix the bug\n";
+        let mut project = project(
+            tasks,
+            "",
+            &format!("case $TASK in 1) write_test ;; 2) echo 'exit 0' > {driver} ;; esac"),
+        );
+        project.write(driver, "for test in tests/*_test.sh; do sh $test || exit 1; done\n");
+        project.configure(&format!("suite = [{{ runner = 'command', command = {command} }}]"));
+        project.specorch(&["run", "--unattended"]);
+        let evidence = project.evidence();
+        assert!(
+            evidence[0] == "1 red" && !evidence.contains(&"2 proven".to_owned()),
+            "{evidence:?}"
+        );
+    }
+}
+
+/// A project with a red test that is listed as new and not yet committed.
 fn with_red_test() -> Project {
     let project = project(ONE_TASK, "", "");
     project.write(NEW, "grep -q right src/part1.txt\n");

@@ -76,6 +76,10 @@ impl Bench {
         let mut notes = Vec::new();
         for argv in &self.settings.checks {
             let command = argv.join(" ");
+            if let Some(script) = argv.iter().take(2).find(|word| case.changed(Path::new(word))) {
+                notes
+                    .push(format!("This task changed {script}, which the check `{command}` runs."));
+            }
             let finished = match self.run_command(argv, &confinement, cancel).await {
                 Ok(finished) => finished,
                 Err(cause)

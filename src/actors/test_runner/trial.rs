@@ -66,8 +66,7 @@ impl Bench {
                 Ok(judged) => judged,
                 Err(refusal) => return refused(refusal),
             };
-        let subject =
-            Subject { task_text: &Demands::task_text(spec, task), spec_text: &trial.ordered_text };
+        let subject = Subject { task_text: &spec.text_of(task), spec_text: &trial.ordered_text };
         let findings = self.static_checks(&case, subject, &facts.runs).await?;
         if let Some(failure) = gate::failure_of_findings(&findings) {
             return refused(failure.into());

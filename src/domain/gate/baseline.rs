@@ -221,6 +221,13 @@ fn script_of(run: &SuiteRun) -> Option<PathBuf> {
     let (program, arguments) = words.split_first()?;
     let name = program.rsplit('/').next()?;
     let script = match matches!(name, "sh" | "bash" | "node" | "python" | "python3") {
+        true if name.ends_with("sh") => {
+            let runs_text = |word: &&String| word.starts_with('-') && word.ends_with('c');
+            arguments
+                .iter()
+                .take_while(|word| !runs_text(word))
+                .find(|word| !word.starts_with('-') && *word != "pipefail")?
+        }
         true => arguments.first().filter(|word| !word.starts_with('-'))?,
         false => Some(program).filter(|word| word.contains('/'))?,
     };

@@ -96,7 +96,7 @@ impl Demands {
             (_, None, TaskKind::Red) => (Phase::Red, NewTests::SomeFail, Due::None),
             _ => (Phase::Plain, NewTests::Pass, Due::None),
         };
-        let text = Self::task_text(spec, task);
+        let text = spec.text_of(task);
         let lowercase = text.to_lowercase();
         let signs = ["fail", "reproduc", "tdd", "test-first", "tests first", "red phase"];
         let min = settings.min_property_runs;
@@ -126,12 +126,6 @@ impl Demands {
             self.new_tests = NewTests::Owed;
         }
         self
-    }
-
-    /// The words of a task, and those of its parents.
-    pub fn task_text(spec: &Spec, task: &Task) -> String {
-        let tasks = std::iter::once(task).chain(spec.ancestors(task));
-        tasks.map(|task| format!("{}\n{}\n", task.description, task.details)).collect()
     }
 }
 

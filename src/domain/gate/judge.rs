@@ -64,7 +64,9 @@ pub fn judge(case: &Case, facts: &Facts) -> Result<Judged, Halt> {
     let is_red = !new_failures.is_empty() || !unbuilt.files.is_empty();
     let added_tests =
         is_red || !passing.is_empty() || adds_unreported_tests(case, &comparison, view.runs);
-    if case.demands.new_tests == NewTests::Owed && !added_tests {
+    // An earlier task may have written these tests, which only a review can then confirm.
+    let may_be_done = case.diffs.is_empty() && comparison.passing().next().is_some();
+    if case.demands.new_tests == NewTests::Owed && !added_tests && !may_be_done {
         let message = "This task must add tests, and no new test that asserts something has run.";
         return Err(failures::of_gate(message).into());
     }

@@ -100,7 +100,7 @@ pub fn check_new_tests(
     let passing: Vec<_> = comparison.passing().filter(|(_, standing)| standing.is_none()).collect();
     let is_red = !failing.is_empty() || !unbuilt.files.is_empty();
     let was_done_before = case.diffs.is_empty()
-        && case.demands.new_tests == NewTests::SomeFail
+        && (case.demands.new_tests == NewTests::SomeFail || case.demands.half == Half::Red)
         && !case.baseline.frozen.is_empty();
     if !passing.is_empty() && (!is_red || case.demands.new_tests == NewTests::AllFail) {
         let names = listed(passing.iter().map(|(test, _)| &test.id), 10);

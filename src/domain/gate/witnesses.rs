@@ -1,5 +1,7 @@
 //! Finds the tests that speak for a task, and says which do not.
 
+use std::path::Path;
+
 use super::assessment::Exception;
 use super::baseline::Standing;
 use super::comparison::Comparison;
@@ -49,7 +51,13 @@ pub fn evidence(
         run.exit_code_only && suite.is_some_and(|it| was_unbuilt || !it.known_faults.is_empty())
     };
     let (mut fixed, mut proofs) = (comparison.fixed(), Vec::new());
-    proofs.extend(passed().filter(had_failed).map(|run| run.command.clone()));
+    if !case
+        .diffs
+        .iter()
+        .any(|diff| may_drive_a_suite(&diff.path) && !case.edits.touches(&diff.path))
+    {
+        proofs.extend(passed().filter(had_failed).map(|run| run.command.clone()));
+    }
     for exception in exceptions {
         match exception {
             Exception::BehaviourChanged { tests, is_replaced: true, .. } => {
@@ -67,6 +75,14 @@ pub fn evidence(
         (true, true) => None,
     };
     (evidence, witnesses(&[&fixed, added].concat(), proofs))
+}
+
+/// A file that may decide what a suite's exit code means, so that a change to it proves nothing.
+fn may_drive_a_suite(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_driver_script =
+        name.ends_with(".sh") && ["run", "check", "ci"].iter().any(|word| name.starts_with(word));
+    is_driver_script || ["makefile", "justfile", "package.json"].contains(&name.as_str())
 }
 
 /// One witness for all the generated cases of a test, then one for each of `others`.

@@ -51,7 +51,10 @@ impl RunOptions {
 
     /// The part of `task` that its first attempt is for.
     pub(crate) fn first_half(&self, task: &Task) -> Half {
-        let is_split = self.tdd && task.kind == TaskKind::Code && task.tdd_part.is_none();
+        let is_split = self.tdd
+            && task.kind == TaskKind::Code
+            && task.tdd_part.is_none()
+            && !is_documentation(task);
         if is_split { Half::Red } else { Half::Whole }
     }
 
@@ -73,4 +76,12 @@ impl RunOptions {
             }
         }
     }
+}
+
+/// No test can fail for want of prose.
+fn is_documentation(task: &Task) -> bool {
+    let title = task.description.to_lowercase();
+    let mut words =
+        title.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).take(3);
+    words.any(|word| ["readme", "docs", "documentation", "changelog"].contains(&word))
 }
