@@ -52,7 +52,7 @@ impl TestRunner for SlowSuite {
             true => TestStatus::Failed(TestFailure::new("it broke", "")),
             false => TestStatus::Passed,
         };
-        let mut run = SuiteRun::new("slow", Runner::Command);
+        let mut run = SuiteRun::new("slow", Runner::Vitest);
         run.tests.push(TestResult::new(
             TestId::new("slow", Some("slow_test.sh".into()), "holds"),
             status,
