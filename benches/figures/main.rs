@@ -8,9 +8,10 @@ mod overhead;
 mod service;
 mod specs;
 
-const BENCHMARKS: [(&str, fn()); 6] = [
+const BENCHMARKS: [(&str, fn()); 7] = [
     ("overhead", overhead::against_a_shell_loop),
     ("large", overhead::in_a_large_repository),
+    ("flood", overhead::with_a_flood_of_output),
     ("service", service::status_and_idling),
     ("scaling", specs::check_by_size),
     ("corpus", specs::check_over_the_corpus),

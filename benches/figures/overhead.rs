@@ -80,3 +80,15 @@ pub fn in_a_large_repository() {
     println!("  a task, with its commit: {task:.0} ms, {:.2} times git status", task / status);
     println!("  start-up: {start_up:.0} ms; {memory:.1} MiB");
 }
+
+pub fn with_a_flood_of_output() {
+    let line = "x".repeat(100);
+    for (what, flood) in
+        [("1 GB of lines", &*format!("yes {line}")), ("one line of 1 GB", r"tr '\0' x < /dev/zero")]
+    {
+        let agent = format!("{INSTANT_AGENT}; {flood} | head -c 1000000000");
+        let (time, memory) =
+            time_and_memory(&mut Scratch::with_tasks(1, &agent, |_| ()).specorch(&["run"]));
+        println!("  {what}: {memory:.1} MiB, {:.1} s", time / 1e3);
+    }
+}

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::domain::event::{Event, EventType, Progress};
 
-pub(super) const MAX_EVENTS: usize = 2_048;
+pub(super) const MAX_EVENTS: usize = 1_024;
 const MAX_BYTES: usize = 2 * 1024 * 1024;
 /// Kept whatever they weigh, so that one large event does not push out those just before it.
 const MIN_EVENTS: usize = 16;
