@@ -1,7 +1,7 @@
 //! Measures the figures in `docs/performance.md`, on Linux.
 //!
-//! `cargo bench` runs them all, and `cargo bench -- NAME...` some. `SPECORCH_BIN` names another
-//! build of the program, and `SPECORCH_CORPUS` a folder of real specs.
+//! Arguments name the benchmarks to run. `SPECORCH_BIN` names the build of the program to measure,
+//! and `SPECORCH_CORPUS` a folder of real specs.
 
 mod measure;
 mod overhead;

@@ -37,11 +37,14 @@ pub fn against_a_shell_loop() {
         "  100 tasks: {ours:.1} ms a task, {:.2} times the shell loop's {baseline:.1} ms; {memory:.1} MiB",
         ours / baseline
     );
-    let (many, memory) = specorch(1_000);
+    let mut rounds = [(); 3].map(|()| specorch(1_000));
+    rounds.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let [(least, _), (many, memory), (most, _)] = rounds;
     println!(
-        "  1,000 tasks: {many:.1} ms a task, {:.2} times that at 100; {memory:.1} MiB",
+        "  1,000 tasks: {many:.1} ms a task ({least:.1} to {most:.1}), {:.2} times that at 100; {memory:.1} MiB",
         many / ours
     );
+    println!("  the shell loop at 1,000 tasks: {:.2} times itself at 100", shell(1_000) / baseline);
 }
 
 pub fn in_a_large_repository() {
