@@ -9,6 +9,7 @@ mod meanwhile;
 #[cfg(target_os = "linux")]
 mod processes;
 mod recovery;
+mod released_api;
 mod repository;
 mod running;
 mod service;

@@ -54,3 +54,64 @@ fn version_1_killed_in_an_attempt_resumes_with_its_queue() {
     service.wait_until_it_says("7 Build more (reviewed)");
     assert_eq!(project.boxes(), "xxx");
 }
+
+const ALL_REVIEWED: [&str; 3] = ["1 reviewed", "2 reviewed", "3 reviewed"];
+
+#[test]
+fn version_1_stopped_in_an_attempt_resumes_that_attempt() {
+    let project = saved("v1-stopped");
+    let status = project.status();
+    assert_eq!((&status["state"], &status["currentTask"]), (&json!("paused"), &json!("2")));
+    project.specorch(&["run"]).exits(0);
+    assert_eq!(project.evidence(), ALL_REVIEWED);
+    assert_eq!(project.specorch(&["report", "--json"]).json()["tasks"][1]["attempts"], 1);
+}
+
+#[test]
+fn version_1_blocked_stays_blocked_until_it_is_retried_or_skipped() {
+    let project = saved("v1-blocked");
+    project.specorch(&["run"]).exits(1).says("after 1 correction").says("It said wrong");
+    project.specorch(&["retry", "2"]).exits(0);
+    project.specorch(&["run"]).exits(0);
+    assert_eq!(project.evidence(), ALL_REVIEWED);
+
+    let project = saved("v1-blocked");
+    project.specorch(&["skip", "2"]).exits(0);
+    assert!(!project.has("part2.txt"));
+}
+
+#[test]
+fn version_1_asking_about_finished_work_does_not_ask_twice() {
+    let project = saved("v1-asking");
+    assert_eq!(project.status()["decisions"][0]["trigger"], "deployment_path");
+    project.decide(&["proceed"]).exits(0);
+    project.specorch(&["run"]).exits(0);
+    assert_eq!(project.evidence(), ALL_REVIEWED);
+}
+
+#[test]
+fn version_1_killed_while_ticking_completes_that_tick() {
+    let project = saved("v1-ticking");
+    project.specorch(&["run"]).exits(0);
+    assert_eq!(project.evidence(), ALL_REVIEWED);
+}
+
+#[test]
+fn version_1_with_a_queue_runs_it_in_order() {
+    let project = saved("v1-queued");
+    let service = project.start(&["serve"]);
+    service.wait_until_it_says("8 Build z (reviewed)");
+    let output = service.output();
+    let places = ["3 Build c (", "7 Build y (", "8 Build z ("].map(|it| output.find(it).unwrap());
+    assert!(places.is_sorted(), "{output}");
+}
+
+#[test]
+fn version_1_completed_keeps_its_status_and_evidence() {
+    let project = saved("v1-completed");
+    let status = project.status();
+    assert_eq!((&status["state"], &status["progress"]), (&json!("completed"), &json!(100)));
+    assert!(status["activeMs"].as_u64().unwrap() > 0, "the last run was not read");
+    project.specorch(&["run", "demo"]).exits(0);
+    assert_eq!(project.evidence(), ALL_REVIEWED);
+}
