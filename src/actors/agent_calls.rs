@@ -10,7 +10,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::guard::ReadOnlyGuard;
-use super::team::{Team, cancelled};
+use super::team::Team;
 use crate::adapters::agents::{Activity, AgentCall};
 use crate::domain::agent::{AgentOutcome, AgentReply, Role, Usage, last_json_object};
 use crate::domain::error::{Error, ErrorCode, Result};
@@ -83,7 +83,7 @@ impl Errand {
                     ));
                 }
                 AgentOutcome::Unavailable(error) => return Err(error),
-                AgentOutcome::Cancelled => return Err(cancelled()),
+                AgentOutcome::Cancelled => return Err(Error::cancelled()),
                 AgentOutcome::Limited(until, why) => (until, why),
             };
             let stated = until
@@ -110,12 +110,12 @@ impl Errand {
         let message = format!("The agent is at a limit, so the run waits {shown}: {why}");
         let until = Timestamp::now().checked_add(wait).ok();
         team.reporter.note(LogType::Notice, &message, json!({"waitingUntil": until}));
-        self.cancel.run_until_cancelled(tokio::time::sleep(wait)).await.ok_or_else(cancelled)
+        self.cancel.run_until_cancelled(tokio::time::sleep(wait)).await.ok_or_else(Error::cancelled)
     }
 
     async fn call_once(&self, team: &Team, role: Role, prompt: &str) -> Result<AgentOutcome> {
         if self.cancel.is_cancelled() {
-            return Err(cancelled());
+            return Err(Error::cancelled());
         }
         let (project, reporter) = (&team.project, team.reporter.clone());
         let agent = project.agent(self.agent)?;

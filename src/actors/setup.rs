@@ -6,15 +6,14 @@ use super::project::Project;
 use crate::adapters::files;
 use crate::adapters::layout::{CONFIG_FILE, Layout};
 use crate::adapters::registry::Registry;
-use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::error::{Error, Result};
 use crate::domain::gate::RegistryChange;
 use crate::domain::test_source::is_test_file;
 
 pub fn write_configuration(layout: &Layout, text: &str) -> Result<()> {
     let write_if_absent = |present: Option<&str>| match present {
         None => Ok(Some(text.to_owned())),
-        Some(_) => Err(Error::new(
-            ErrorCode::Conflict,
+        Some(_) => Err(Error::conflict(
             format!("{CONFIG_FILE} is there already"),
             "Edit it, or remove it to have it written anew.",
         )),

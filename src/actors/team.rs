@@ -73,8 +73,3 @@ impl From<CallError> for Error {
         }
     }
 }
-
-/// What a cancelled job replies. The run then repeats the act, or halts if it was told to.
-pub fn cancelled() -> Error {
-    Error::new(ErrorCode::Stopped, "the work was stopped", "Run the command again.")
-}

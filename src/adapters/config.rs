@@ -39,7 +39,7 @@ pub fn redactor(settings: &Settings) -> Redactor {
 /// once, as the error's diagnostics.
 pub fn load(layout: &Layout, explicit: Option<&Path>) -> Result<Config> {
     let path = match explicit {
-        Some(path) => std::path::absolute(path).map_err(|cause| unreadable(path, &cause))?,
+        Some(path) => std::path::absolute(path).map_err(|cause| unreadable(path, cause))?,
         None => layout.root().join(CONFIG_FILE),
     };
     let name = layout.relative(&path);
@@ -53,7 +53,7 @@ pub fn load(layout: &Layout, explicit: Option<&Path>) -> Result<Config> {
         {
             Vec::new()
         }
-        Err(cause) => return Err(unreadable(name, &cause)),
+        Err(cause) => return Err(unreadable(name, cause)),
     };
     let (settings, supervisor) = settings::parse::<SupervisorTable>(name, &bytes)?;
     Ok(Config { settings, supervisor: supervisor.into(), path })
@@ -66,7 +66,7 @@ fn read_head(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn unreadable(path: &Path, cause: &io::Error) -> Error {
+fn unreadable(path: &Path, cause: io::Error) -> Error {
     Error {
         code: ErrorCode::InvalidConfig,
         ..Error::io("read the configuration file", path, cause)

@@ -25,7 +25,7 @@ pub struct ProjectLock {
 
 impl ProjectLock {
     pub fn acquire(layout: &Layout) -> Result<Self> {
-        let failed = |cause| Error::io("lock", layout.root(), &cause);
+        let failed = |cause| Error::io("lock", layout.root(), cause);
         let root = File::open(layout.root()).map_err(failed)?;
         let deadline = Instant::now() + ONLOOKER_DEADLINE;
         loop {

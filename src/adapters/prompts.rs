@@ -31,7 +31,7 @@ pub fn template(layout: &Layout, role: Role) -> Result<Template> {
 pub fn steering(layout: &Layout) -> Result<Vec<Steering>> {
     let dir = layout.root().join(STEERING_DIR);
     let entries =
-        files::if_present(fs::read_dir(&dir)).map_err(|cause| Error::io("read", &dir, &cause))?;
+        files::if_present(fs::read_dir(&dir)).map_err(|cause| Error::io("read", &dir, cause))?;
     let mut paths: Vec<PathBuf> =
         entries.into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.retain(|path| {

@@ -120,7 +120,7 @@ fn runtime(command: &Command) -> Result<tokio::runtime::Runtime> {
     let workers = if matches!(command, Command::Serve { .. }) { 2 } else { 1 };
     let built =
         tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
-    built.map_err(|cause| Error::internal(format!("cannot start the runtime: {cause}")))
+    built.map_err(|cause| Error::unexpected("start the runtime", cause))
 }
 
 /// `SPECORCH_LOG=debug` shows the program's own workings on stderr.

@@ -27,7 +27,7 @@ impl Session {
             Some(root) => root.clone(),
             None => {
                 let here = std::env::current_dir()
-                    .map_err(|cause| Error::io("find", Path::new("."), &cause))?;
+                    .map_err(|cause| Error::io("find", Path::new("."), cause))?;
                 Layout::nearest_root(&here).to_owned()
             }
         };
@@ -103,8 +103,7 @@ impl Session {
 }
 
 pub fn read_answer<T: DeserializeOwned>(answer: Value) -> Result<T> {
-    serde_json::from_value(answer)
-        .map_err(|cause| Error::internal(format!("the answer cannot be read: {cause}")))
+    serde_json::from_value(answer).map_err(|cause| Error::unexpected("read the answer", cause))
 }
 
 pub fn no_service() -> Error {

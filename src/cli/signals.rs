@@ -13,7 +13,7 @@ impl Signals {
     pub fn catch() -> Result<Self> {
         let catch = |kind| match signal(kind) {
             Ok(stream) => Ok((stream, kind)),
-            Err(cause) => Err(Error::internal(format!("cannot catch signals: {cause}"))),
+            Err(cause) => Err(Error::unexpected("catch signals", cause)),
         };
         Ok(Self([
             catch(SignalKind::interrupt())?,

@@ -1,7 +1,9 @@
 //! The one error type: a cause, and what to do next.
 
-use std::io;
+use std::panic::AssertUnwindSafe;
 use std::path::Path;
+use std::sync::Arc;
+use std::{fmt, io};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,8 +14,10 @@ use super::diagnostic::Diagnostic;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why something could not be done, and the next step.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
-#[error("{message}")]
+///
+/// [`source`](std::error::Error::source) gives the underlying error, if there is one. It is not
+/// serialized, and takes no part in comparisons.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Error {
     /// The kind of error, for programs.
@@ -25,6 +29,34 @@ pub struct Error {
     /// The lines of a spec or configuration file that are at fault.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub diagnostics: Vec<Diagnostic>,
+    #[serde(skip)]
+    pub(crate) source: ErrorSource,
+}
+
+/// The underlying error. It is never changed, so sharing it across a panic is safe.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct ErrorSource(Option<Arc<AssertUnwindSafe<Box<DynError>>>>);
+
+type DynError = dyn std::error::Error + Send + Sync;
+
+impl PartialEq for ErrorSource {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for ErrorSource {}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.source.0.as_ref().map(|source| &*source.0 as _)
+    }
 }
 
 /// The kinds of [`Error`].
@@ -113,7 +145,13 @@ impl ErrorCode {
 impl Error {
     /// An error with its cause and the next step.
     pub fn new(code: ErrorCode, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: hint.into(), diagnostics: Vec::new() }
+        let (message, hint) = (message.into(), hint.into());
+        Self { code, message, hint, diagnostics: Vec::new(), source: ErrorSource::default() }
+    }
+
+    /// Sets the underlying error, which [`source`](std::error::Error::source) then gives.
+    pub fn with_source(self, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self { source: ErrorSource(Some(Arc::new(AssertUnwindSafe(source.into())))), ..self }
     }
 
     pub(crate) fn with_diagnostics(self, diagnostics: Vec<Diagnostic>) -> Self {
@@ -121,7 +159,7 @@ impl Error {
     }
 
     /// A failed file operation; `action` is a verb such as "write".
-    pub(crate) fn io(action: &str, path: &Path, cause: &io::Error) -> Self {
+    pub(crate) fn io(action: &str, path: &Path, cause: io::Error) -> Self {
         let hint = match cause.kind() {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
                 "Free some disk space, then run the command again."
@@ -132,10 +170,47 @@ impl Error {
             _ => "Check the path, then run the command again.",
         };
         Self::new(ErrorCode::Io, format!("cannot {action} {}: {cause}", path.display()), hint)
+            .with_source(cause)
+    }
+
+    /// Work that was cancelled. The run repeats it, or halts if that was asked for.
+    pub(crate) fn cancelled() -> Self {
+        Self::new(ErrorCode::Stopped, "the work was stopped", "Run the command again.")
+    }
+
+    /// A request that does not fit the current state.
+    pub(crate) fn conflict(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(ErrorCode::Conflict, message, hint)
+    }
+
+    /// A failure that should never happen; `action` is a phrase such as "encode the state".
+    pub(crate) fn unexpected(action: &str, cause: impl Into<Box<DynError>>) -> Self {
+        let cause = cause.into();
+        Self::internal(format!("cannot {action}: {cause}")).with_source(cause)
     }
 
     pub(crate) fn internal(message: impl Into<String>) -> Self {
-        let hint = "This is a fault in specorch. Run the command again; the run resumes.";
+        let hint = "This is a bug in specorch. Run the command again; the run resumes.";
         Self::new(ErrorCode::Internal, message, hint)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::error::Error as _;
+
+    use super::*;
+
+    #[test]
+    fn the_cause_is_the_source_and_stays_out_of_the_json() {
+        let error = Error::io("read", Path::new("a"), io::ErrorKind::NotFound.into());
+        let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+        assert_eq!(cause.map(io::Error::kind), Some(io::ErrorKind::NotFound));
+        let json = serde_json::to_value(&error).unwrap();
+        assert_eq!(
+            json.as_object().unwrap().keys().collect::<Vec<_>>(),
+            ["code", "message", "hint"]
+        );
+        assert_eq!(serde_json::from_value::<Error>(json).unwrap(), error);
     }
 }

@@ -17,7 +17,8 @@ const MAX_LISTED: usize = 100;
 /// Compiles the user's globs. `*` stays within a folder, and case does not matter.
 pub fn glob_set(globs: &[String]) -> Result<GlobSet> {
     let invalid = |cause: globset::Error| {
-        Error::new(ErrorCode::InvalidConfig, cause.to_string(), "Mend the glob in specorch.toml.")
+        Error::new(ErrorCode::InvalidConfig, cause.to_string(), "Fix the glob in specorch.toml.")
+            .with_source(cause)
     };
     let mut set = GlobSet::builder();
     for glob in globs {

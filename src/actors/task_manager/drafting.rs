@@ -29,8 +29,7 @@ const MAX_DESCRIPTION_BYTES: usize = 100_000;
 pub fn check(project: &Project, draft: &Draft, is_name_queued: bool) -> Result<()> {
     spec_files::place_for(&project.layout, &draft.name)?;
     if is_name_queued {
-        return Err(Error::new(
-            ErrorCode::Conflict,
+        return Err(Error::conflict(
             format!("{} is being drafted already", draft.name),
             "Choose another name.",
         ));
@@ -74,7 +73,7 @@ pub async fn write(team: &Team, draft: &Draft, cancel: CancellationToken) -> Res
     let folder = project.layout.root().join(folder);
     if folder.symlink_metadata().is_ok() {
         let aside = Backups::new(&project.layout).new_aside("draft")?.join(&draft.name);
-        fs::rename(&folder, aside).map_err(|cause| Error::io("move", &folder, &cause))?;
+        fs::rename(&folder, aside).map_err(|cause| Error::io("move", &folder, cause))?;
     }
     let texts = written?;
     ask(&team.parser, QUICK, |reply| {
@@ -103,7 +102,7 @@ async fn write_until_sound(
     let layout = &team.project.layout;
     let template = prompts::template(layout, Role::WriteSpec)?;
     let absolute = layout.root().join(folder);
-    fs::create_dir_all(&absolute).map_err(|cause| Error::io("create", &absolute, &cause))?;
+    fs::create_dir_all(&absolute).map_err(|cause| Error::io("create", &absolute, cause))?;
     let mut fault = None;
     loop {
         let prompt =

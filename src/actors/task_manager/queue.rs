@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::adapters::state_dir::{StateDir, Stored};
-use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::error::{Error, Result};
 use crate::domain::run::{FORMAT_VERSION, RunOptions};
 use crate::domain::spec::SpecLocation;
 
@@ -56,11 +56,7 @@ impl Queue {
             1..=MAX_QUEUED => state.write_json(QUEUE_FILE, &next)?,
             _ => {
                 let message = format!("the queue is full, at its limit of {MAX_QUEUED} specs");
-                return Err(Error::new(
-                    ErrorCode::Conflict,
-                    message,
-                    "Ask again when some have run.",
-                ));
+                return Err(Error::conflict(message, "Ask again when some have run."));
             }
         }
         *self = next;

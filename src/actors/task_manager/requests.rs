@@ -184,7 +184,7 @@ impl Manager {
         if !current.can_move_to(status) {
             let message = format!("task {task} cannot go from {current:?} to {status:?}");
             let hint = "A task goes from not started through queued and in progress to completed, or back to the start.";
-            return Err(Error::new(ErrorCode::Conflict, message, hint));
+            return Err(Error::conflict(message, hint));
         }
         match self.open_run() {
             Some(run) if run.halt().is_none() => Err(in_the_way(run)),
@@ -230,11 +230,7 @@ fn in_the_way(run: &Run) -> Error {
     match &run.current_task {
         Some(task) if run.halt().is_some() => {
             let message = format!("task {task} of {spec} is under way, with its work in the tree");
-            Error::new(
-                ErrorCode::Conflict,
-                message,
-                format!("Finish {spec} first, or skip that task."),
-            )
+            Error::conflict(message, format!("Finish {spec} first, or skip that task."))
         }
         _ => Error::new(
             ErrorCode::ProjectLocked,
@@ -249,8 +245,6 @@ fn no_run(command: &Command) -> Error {
         Command::Decide { .. } => {
             Error::new(ErrorCode::NotFound, "no decision is pending", "See `specorch status`.")
         }
-        _ => {
-            Error::new(ErrorCode::Conflict, "no run is under way", "Start one with `specorch run`.")
-        }
+        _ => Error::conflict("no run is under way", "Start one with `specorch run`."),
     }
 }

@@ -13,7 +13,7 @@ use crate::adapters::registry::Registry;
 use crate::adapters::sandbox::Sandbox;
 use crate::adapters::suites::{Scope, TestRequest, TestRunner};
 use crate::adapters::workspace::{Snapshot, Workspace};
-use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::error::{Error, Result};
 use crate::domain::gate::{self, Baseline, Facts, Halt, RedPolicy, RegistryChange, Tally};
 use crate::domain::settings::GateSettings;
 use crate::domain::suite::{Runner, SuiteRun, TestId};
@@ -69,7 +69,7 @@ impl Bench {
         let tally = runs.as_deref().map(Tally::of).unwrap_or_default();
         (self.on_progress)(TestProgress::Completed { what, tally });
         // What a runner reports of tests that were cut short is no result.
-        if cancel.is_cancelled() { Err(stopped()) } else { runs }
+        if cancel.is_cancelled() { Err(Error::cancelled()) } else { runs }
     }
 
     /// Runs tests, and once more those that fail unexpectedly.
@@ -137,8 +137,4 @@ fn scope_of(tests: &[TestId], runs: &[SuiteRun]) -> Scope {
     let files = tests.iter().map(|id| id.file.clone().filter(|_| !by_command(id)));
     let files: Option<BTreeSet<_>> = files.collect();
     files.map_or(Scope::All, |files| Scope::Files(files.into_iter().collect()))
-}
-
-pub(super) fn stopped() -> Error {
-    Error::new(ErrorCode::Stopped, "the tests were stopped", "Run the command again.")
 }

@@ -6,7 +6,6 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::Bench;
-use super::bench::stopped;
 use crate::adapters::files;
 use crate::adapters::process::{Ending, Finished, LaunchError, ProcessSpec, ignore_lines};
 use crate::adapters::sandbox::Confinement;
@@ -94,7 +93,7 @@ impl Bench {
                 }
             };
             if finished.ending == Ending::Cancelled {
-                return Err(stopped());
+                return Err(Error::cancelled());
             } else if finished.ending.is_success() {
                 continue;
             }
@@ -135,7 +134,9 @@ impl Bench {
                 ..Confinement::default()
             };
             let trouble = match self.run_command(argv, &confinement, cancel).await {
-                Ok(finished) if finished.ending == Ending::Cancelled => return Err(stopped()),
+                Ok(finished) if finished.ending == Ending::Cancelled => {
+                    return Err(Error::cancelled());
+                }
                 Ok(finished) if finished.ending.is_success() => None,
                 Ok(finished) => {
                     Some(format!("{}: {}", finished.ending, one_line(&finished.stderr, 200)))

@@ -49,7 +49,7 @@ impl ProjectCopy {
             }
             Ok(())
         };
-        write().map_err(|cause| Error::io("write", &file, &cause))
+        write().map_err(|cause| Error::io("write", &file, cause))
     }
 
     fn leave_out(&self, test_files: &[PathBuf]) -> Result<()> {
@@ -67,7 +67,7 @@ impl ProjectCopy {
 impl Bench {
     /// A copy of the project as `source` has it, or else as it is.
     pub(super) async fn copy(&self, source: Option<&Snapshot>) -> Result<ProjectCopy> {
-        let failed = |cause| Error::io("create a folder in", &std::env::temp_dir(), &cause);
+        let failed = |cause| Error::io("create a folder in", &std::env::temp_dir(), cause);
         let folder = TempDir::with_prefix("specorch-copy-").map_err(failed)?;
         // Some tools name a package after its folder.
         let name = self.layout.root().file_name().unwrap_or("project".as_ref());

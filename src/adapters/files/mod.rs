@@ -188,7 +188,7 @@ fn follow_symlinks(path: &Path) -> Result<PathBuf> {
             Err(_) => return Ok(target),
         }
     }
-    Err(Error::io("write", path, &rustix::io::Errno::LOOP.into()))
+    Err(Error::io("write", path, rustix::io::Errno::LOOP.into()))
 }
 
 fn parent_of(path: &Path) -> &Path {

@@ -21,7 +21,7 @@ pub fn retrying<T>(
 ) -> Result<T> {
     let backoff = ExponentialBuilder::new().with_min_delay(FIRST_DELAY).with_max_times(RETRIES);
     let result = operation.retry(backoff).when(is_transient).call();
-    result.map_err(|cause| Error::io(action, path, &cause))
+    result.map_err(|cause| Error::io(action, path, cause))
 }
 
 fn is_transient(error: &io::Error) -> bool {

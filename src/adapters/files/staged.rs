@@ -77,7 +77,7 @@ impl Staged {
 
     pub fn publish(self) -> Result<()> {
         retrying("write", &self.target, || fs::rename(&self.temporary, &self.target))?;
-        sync_parent(&self.target).map_err(|cause| Error::io("write", &self.target, &cause))?;
+        sync_parent(&self.target).map_err(|cause| Error::io("write", &self.target, cause))?;
         boundary("replace:after");
         Ok(())
     }

@@ -119,7 +119,7 @@ impl Reader {
 
     /// None at the log's present end; a later call goes on from there.
     fn next_line(&mut self) -> Result<Option<Vec<u8>>> {
-        self.read_line().map_err(|cause| Error::io("read", &self.dir, &cause))
+        self.read_line().map_err(|cause| Error::io("read", &self.dir, cause))
     }
 
     fn read_line(&mut self) -> io::Result<Option<Vec<u8>>> {

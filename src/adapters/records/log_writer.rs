@@ -66,7 +66,7 @@ impl LogWriter {
     fn encode(&self, mut entry: LogEntry) -> Result<Vec<u8>> {
         let to_line = |entry: &LogEntry| {
             serde_json::to_vec(entry)
-                .map_err(|cause| Error::internal(format!("cannot encode a log entry: {cause}")))
+                .map_err(|cause| Error::unexpected("encode a log entry", cause))
         };
         entry.message =
             head_and_tail(&self.redactor.redact(&plain(&entry.message)), MAX_TEXT_BYTES);

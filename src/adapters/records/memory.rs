@@ -59,7 +59,7 @@ impl HealingRecords {
         };
         healings.iter().for_each(|healing| telemetry.record(healing));
         let mut new = serde_json::to_vec_pretty(&telemetry)
-            .map_err(|cause| Error::internal(format!("cannot encode the telemetry: {cause}")))?;
+            .map_err(|cause| Error::unexpected("encode the telemetry", cause))?;
         new.push(b'\n');
         if old.as_ref() == Some(&new) { Ok(()) } else { files::replace(&self.telemetry, &new) }
     }

@@ -85,7 +85,7 @@ pub fn publish(layout: &Layout, source: &SpecSource) -> Result<()> {
     match fs::rename(staged.path(), &folder) {
         Ok(()) => _ = staged.keep(),
         Err(_) if folder.exists() => return Err(taken(&source.location.name)),
-        Err(cause) => return Err(Error::io("create", &folder, &cause)),
+        Err(cause) => return Err(Error::io("create", &folder, cause)),
     }
     // The spec is there whether or not this file system can sync a folder.
     _ = File::open(&home).and_then(|home| home.sync_all());
@@ -94,5 +94,5 @@ pub fn publish(layout: &Layout, source: &SpecSource) -> Result<()> {
 
 fn taken(name: &str) -> Error {
     let message = format!("a spec named `{name}` exists already");
-    Error::new(ErrorCode::Conflict, message, "Choose another name, or remove that spec first.")
+    Error::conflict(message, "Choose another name, or remove that spec first.")
 }

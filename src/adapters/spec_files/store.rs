@@ -164,7 +164,7 @@ impl SpecStore {
             let edited = spec.edited(edit).map_err(|why| {
                 let message =
                     format!("the correction of {} is not made: {why}", edit.file.display());
-                Error::new(ErrorCode::Conflict, message, "Make it by hand if it still applies.")
+                Error::conflict(message, "Make it by hand if it still applies.")
             })?;
             let Some(edited) = edited else { return Ok(spec) };
             self.remember(|authorship| authorship.note(&spec.source, &edited.source))?;
@@ -236,7 +236,7 @@ impl SpecStore {
         // A file that cannot be opened for writing may still be replaced.
         match in_place.then(|| File::options().read(true).write(true).open(&path)) {
             Some(Ok(file)) => overwrite(&file, &path, &tasks.text, splices)
-                .map_err(|cause| Error::io("write", &tasks.path, &cause)),
+                .map_err(|cause| Error::io("write", &tasks.path, cause)),
             _ => self.exchange(tasks, &self.parsed.spliced(splices), None),
         }
     }

@@ -192,7 +192,7 @@ impl StateDir {
 
 fn json_line<T: Serialize + ?Sized>(name: &str, value: &T) -> Result<Vec<u8>> {
     let mut line = serde_json::to_vec(value)
-        .map_err(|cause| Error::internal(format!("cannot encode {name}: {cause}")))?;
+        .map_err(|cause| Error::unexpected(&format!("encode {name}"), cause))?;
     line.push(b'\n');
     Ok(line)
 }

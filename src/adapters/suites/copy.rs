@@ -44,7 +44,7 @@ pub fn borrow_dependencies(root: &Path, copy: &Path, survey: &Survey) -> Result<
         }
         Ok(())
     };
-    borrow().map_err(|cause: io::Error| Error::io("link dependencies into", copy, &cause))
+    borrow().map_err(|cause: io::Error| Error::io("link dependencies into", copy, cause))
 }
 
 /// Links package by package, since a workspace's own packages must lead into the copy.

@@ -19,7 +19,7 @@ use crate::adapters::process::{
     Ending, Finished, Guard, LaunchError, Launcher, ProcessSpec, Stream,
 };
 use crate::adapters::sandbox::{Confinement, Sandbox};
-use crate::domain::error::{Error, ErrorCode};
+use crate::domain::error::Error;
 use crate::domain::suite::FaultKind;
 
 const MAX_REPORT_BYTES: u64 = 128 << 20;
@@ -72,10 +72,6 @@ pub enum Halt {
     Fault(FaultKind, String),
     /// It ends the whole request.
     Error(Error),
-}
-
-pub fn stopped() -> Error {
-    Error::new(ErrorCode::Stopped, "the tests were stopped", "Run the command again.")
 }
 
 impl From<LaunchError> for Halt {
@@ -155,7 +151,7 @@ impl<'a> Job<'a> {
     ) -> Result<Self, Halt> {
         let scratch = tempfile::Builder::new().prefix("specorch-suite-").tempdir();
         let scratch = scratch
-            .map_err(|cause| Halt::Error(Error::io("write in", &std::env::temp_dir(), &cause)))?;
+            .map_err(|cause| Halt::Error(Error::io("write in", &std::env::temp_dir(), cause)))?;
         let confinement = Confinement {
             project: context.project.into(),
             writable: vec![scratch.path().into()],
@@ -218,7 +214,7 @@ impl<'a> Job<'a> {
     pub fn write(&self, name: &str, content: &str) -> Result<PathBuf, Halt> {
         let path = self.scratch(name);
         files::with_parents(&path, || fs::write(&path, content))
-            .map_err(|cause| Halt::Error(Error::io("write", &path, &cause)))?;
+            .map_err(|cause| Halt::Error(Error::io("write", &path, cause)))?;
         Ok(path)
     }
 
@@ -267,7 +263,7 @@ impl<'a> Job<'a> {
         let finished =
             sandbox.run(launcher, spec, &self.confinement, &request.cancel, &mut on_line).await?;
         if finished.ending == Ending::Cancelled {
-            return Err(Halt::Error(stopped()));
+            return Err(Halt::Error(Error::cancelled()));
         }
         Ok(self.last.insert(finished.into()).clone())
     }
@@ -279,7 +275,7 @@ impl<'a> Job<'a> {
         let Context { launcher, request, .. } = self.context;
         let answer = launcher.output(spec, MAX_ANSWER_BYTES, Guard::Full, &request.cancel).await?;
         match answer.ending {
-            Ending::Cancelled => Err(Halt::Error(stopped())),
+            Ending::Cancelled => Err(Halt::Error(Error::cancelled())),
             ending => Ok(ending
                 .is_success()
                 .then(|| String::from_utf8_lossy(&answer.stdout).trim().into())),

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::arguments::shown;
 use super::fetch::{self, Fetch, Presence};
-use super::job::{Context, Halt, Ran, stopped};
+use super::job::{Context, Halt, Ran};
 use super::read_text;
 use super::suite::Suite;
 use super::survey::folder_of;
@@ -15,6 +15,7 @@ use crate::adapters::files;
 use crate::adapters::process::{
     Ending, Finished, LaunchError, ProcessSpec, Services, ignore_lines,
 };
+use crate::domain::error::Error;
 use crate::domain::suite::FaultKind;
 
 /// What has been done in this run.
@@ -127,7 +128,7 @@ fn spec(context: &Context, suite: &Suite, command: &[String], dir: &Path) -> Pro
 fn judge(command: &[String], finished: Result<Finished, LaunchError>) -> Result<(), Halt> {
     let problem = match finished.map(Ran::from) {
         Ok(ran) if ran.ending.is_success() => return Ok(()),
-        Ok(ran) if ran.ending == Ending::Cancelled => return Err(Halt::Error(stopped())),
+        Ok(ran) if ran.ending == Ending::Cancelled => return Err(Halt::Error(Error::cancelled())),
         Ok(ran) => format!("{}\n{}", ran.ending, ran.output.trim()),
         Err(error) => format!("did not start: {error}"),
     };

@@ -6,7 +6,7 @@ use std::time::Instant;
 use async_trait::async_trait;
 use tokio::sync::Mutex;
 
-use super::job::{Context, Halt, Job, Selection, stopped};
+use super::job::{Context, Halt, Job, Selection};
 use super::prepare::Preparations;
 use super::reports::Report;
 use super::request::{Scope, TestRequest, TestRunner};
@@ -134,9 +134,12 @@ impl ProjectSuites {
 #[async_trait]
 impl TestRunner for ProjectSuites {
     async fn run(&self, request: TestRequest) -> Result<Vec<SuiteRun>> {
-        let _turn =
-            request.cancel.run_until_cancelled(self.turn.lock()).await.ok_or_else(stopped)?;
-        let real = |dir: &Path| dir.canonicalize().map_err(|cause| Error::io("read", dir, &cause));
+        let _turn = request
+            .cancel
+            .run_until_cancelled(self.turn.lock())
+            .await
+            .ok_or_else(Error::cancelled)?;
+        let real = |dir: &Path| dir.canonicalize().map_err(|cause| Error::io("read", dir, cause));
         let (root, project) = (real(self.layout.root())?, real(&request.dir)?);
         let survey = blocking({
             let (root, project) = (root.clone(), project.clone());

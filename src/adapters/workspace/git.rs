@@ -101,7 +101,7 @@ pub struct Repository {
 impl Repository {
     pub fn discover(git: Git) -> Result<Option<Self>> {
         let root =
-            fs::canonicalize(&git.root).map_err(|cause| Error::io("open", &git.root, &cause))?;
+            fs::canonicalize(&git.root).map_err(|cause| Error::io("open", &git.root, cause))?;
         if !root.ancestors().any(|folder| folder.join(".git").exists()) {
             return Ok(None);
         }
@@ -271,7 +271,7 @@ pub fn failed(action: &str, ending: Ending, stderr: &str) -> Error {
 
 pub fn not_started(cause: LaunchError) -> Error {
     let hint = "The project is in a git repository. Install git, then run the command again.";
-    Error::new(ErrorCode::Git, cause.to_string(), hint)
+    Error::new(ErrorCode::Git, cause.to_string(), hint).with_source(cause)
 }
 
 /// The parts of output that NULs separate.

@@ -108,7 +108,7 @@ fn while_locked(lock: &Path, attempt: impl FnMut() -> io::Result<()>) -> Result<
     let backoff = ExponentialBuilder::new().with_min_delay(Duration::from_millis(10));
     attempt.retry(backoff.with_max_times(7)).when(is_taken).call().map_err(|cause| {
         if !is_taken(&cause) {
-            return Error::io("create", lock, &cause);
+            return Error::io("create", lock, cause);
         }
         Error::new(
             ErrorCode::Git,

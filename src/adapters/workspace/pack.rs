@@ -95,7 +95,7 @@ impl Pack {
     pub fn sync(&mut self) -> Result<()> {
         self.flush()?;
         if let (Some(file), false) = (&self.file, self.is_synced) {
-            file.sync_data().map_err(|cause| Error::io("write", &self.path(), &cause))?;
+            file.sync_data().map_err(|cause| Error::io("write", &self.path(), cause))?;
             self.is_synced = true;
             files::boundary("snapshot:after");
         }

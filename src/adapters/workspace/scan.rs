@@ -68,7 +68,7 @@ impl Scan<'_> {
         let tree = self.folder(root)?;
         tree.ok_or_else(|| {
             let cause = fs::read_dir(self.root).err().unwrap_or(io::ErrorKind::NotFound.into());
-            Error::io("read", self.root, &cause)
+            Error::io("read", self.root, cause)
         })
     }
 

@@ -44,7 +44,7 @@ review is off. The actors, the tests and git are real. For a real agent: specorc
 pub async fn demo(console: Console, agent: Option<AgentKind>) -> Result<Exit> {
     let folder = tempfile::Builder::new().prefix("specorch-demo-").tempdir();
     let folder =
-        folder.map_err(|cause| Error::io("create a folder in", &std::env::temp_dir(), &cause))?;
+        folder.map_err(|cause| Error::io("create a folder in", &std::env::temp_dir(), cause))?;
     let session = Session { layout: Layout::open(folder.path())?, config_file: None, console };
     let root = session.layout.root();
     for (path, text) in

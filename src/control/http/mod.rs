@@ -56,7 +56,7 @@ pub fn listen(orchestrator: &Orchestrator) -> Result<Option<HttpDoor>> {
     AddressFile::remove_stale(&project.state)?;
     let Some(wanted) = project.settings.http.listen else { return Ok(None) };
     let token = token(&project.layout)?;
-    let (listener, address) = bind(wanted).map_err(|cause| cannot_listen(wanted, &cause))?;
+    let (listener, address) = bind(wanted).map_err(|cause| cannot_listen(wanted, cause))?;
     let address_file = Arc::new(AddressFile::write(project.state.clone(), address)?);
 
     let access = Access::new(&token, project.settings.http.rate_limit);
@@ -111,12 +111,13 @@ fn bind(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
     Ok((TcpListener::from_std(listener)?, address))
 }
 
-fn cannot_listen(address: SocketAddr, cause: &io::Error) -> Error {
+fn cannot_listen(address: SocketAddr, cause: io::Error) -> Error {
     let hint = match cause.kind() {
         io::ErrorKind::AddrInUse => "End the program that has the port, or change `http.listen`.",
         _ => "Set `http.listen` to an address of this machine, with a port from 1024 up.",
     };
     Error::new(ErrorCode::Io, format!("cannot listen on {address}: {cause}"), hint)
+        .with_source(cause)
 }
 
 fn warnings(address: SocketAddr, token: &str) -> Vec<String> {

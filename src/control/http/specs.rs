@@ -65,8 +65,7 @@ pub async fn refuse_unlisted(orchestrator: &Orchestrator, name: Option<&str>) ->
             format!("the project has no spec named `{shown}`"),
             "GET /v1/specs lists the names. A path is not taken over HTTP.",
         )),
-        _ => Err(Error::new(
-            ErrorCode::Conflict,
+        _ => Err(Error::conflict(
             format!("several specs are named `{shown}`"),
             "Rename one of their folders.",
         )),

@@ -45,9 +45,9 @@ fn stored(layout: &Layout) -> Result<String> {
     let path = folder.join(FILE);
     if path.symlink_metadata().is_err() {
         files::ignored_dir(&folder)?;
-        generate(&folder, &path).map_err(|cause| Error::io("write", &path, &cause))?;
+        generate(&folder, &path).map_err(|cause| Error::io("write", &path, cause))?;
     }
-    let (mode, content) = read(&path).map_err(|cause| Error::io("read", &path, &cause))?;
+    let (mode, content) = read(&path).map_err(|cause| Error::io("read", &path, cause))?;
     let content = String::from_utf8_lossy(&content);
     let token = content.trim();
     let problem = if mode & 0o077 != 0 {

@@ -190,7 +190,7 @@ async fn from_texts(
     // A draft has no folder until its turn comes, and would then displace this spec.
     if orchestrator.status().await?.queue.iter().any(|queued| queued == name) {
         let message = format!("a spec named `{name}` is in the queue already");
-        return Err(Error::new(ErrorCode::Conflict, message, "Choose another name."));
+        return Err(Error::conflict(message, "Choose another name."));
     }
     if let Some(options) = run.clone().filter(|options| options.task.is_some()) {
         let (name, texts) = (name.to_owned(), texts.clone());

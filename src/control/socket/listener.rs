@@ -56,7 +56,7 @@ impl Listener {
             files::if_present(fs::remove_file(&path))?;
             Ok((bind_private(&path)?, fs::metadata(&path)?.ino()))
         })();
-        let (socket, inode) = bound.map_err(|cause| Error::io("listen on", &path, &cause))?;
+        let (socket, inode) = bound.map_err(|cause| Error::io("listen on", &path, cause))?;
         Ok(Self { socket, path, inode })
     }
 

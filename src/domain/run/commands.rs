@@ -51,7 +51,7 @@ impl Step<'_> {
             if job.task != *only && !spec.task(&job.task).is_some_and(is_inside) {
                 let message =
                     format!("task {} is under way, so task {only} cannot start", job.task);
-                return Err(conflict(
+                return Err(Error::conflict(
                     message,
                     "Run without --task to finish it, or skip it first.",
                 ));
@@ -79,7 +79,7 @@ impl Step<'_> {
         match self.run.motion {
             Motion::Halted(Halt::Paused) => {}
             Motion::Halted(_) => {
-                return Err(conflict("nothing is running", "See `specorch status`."));
+                return Err(Error::conflict("nothing is running", "See `specorch status`."));
             }
             _ => self.run.pause_requested = true,
         }
@@ -125,7 +125,7 @@ impl Step<'_> {
             .strip_prefix(&format!("{}-", self.run.run_id))
             .and_then(|rest| rest.parse::<u32>().ok());
         if serial.is_some_and(|serial| serial <= self.run.serial) {
-            return conflict(format!("decision {id} is no longer pending"), hint);
+            return Error::conflict(format!("decision {id} is no longer pending"), hint);
         }
         Error::new(ErrorCode::NotFound, format!("there is no decision {}", one_line(id, 80)), hint)
     }
@@ -143,7 +143,10 @@ impl Step<'_> {
         }
         let is_blocked = |job: &Job| job.task == *task && matches!(job.stage, Stage::Blocked(_));
         if !self.run.job.as_ref().is_some_and(is_blocked) {
-            return Err(conflict(format!("task {task} is not blocked"), "See `specorch status`."));
+            return Err(Error::conflict(
+                format!("task {task} is not blocked"),
+                "See `specorch status`.",
+            ));
         }
         self.steer(task, |step, job| {
             step.run.ralph_loop_attempts.remove(task);
@@ -197,7 +200,7 @@ impl Step<'_> {
         if job.is_some_and(|job| {
             matches!(job.stage, Stage::Waiting { pending: Pending::SpecChange(_), .. })
         }) {
-            return Err(conflict(
+            return Err(Error::conflict(
                 "a change to the spec waits for a decision",
                 "Answer that first: a commit would take the change along.",
             ));
@@ -205,7 +208,10 @@ impl Step<'_> {
         if job.is_some_and(|job| job.task == *task && self.task_of(job).is_none()) {
             let message =
                 format!("the spec no longer has task {task} as it was when its work was done");
-            return Err(conflict(message, "Put the task back, or skip it to set that work aside."));
+            return Err(Error::conflict(
+                message,
+                "Put the task back, or skip it to set that work aside.",
+            ));
         }
         if self.is_current(task) {
             return self.steer(task, |step, job| {
@@ -223,7 +229,10 @@ impl Step<'_> {
         open_task(self.context.spec, task)?;
         if self.run.schedule(self.context.spec).has_open_children(task) {
             let message = format!("task {task} has open children");
-            return Err(conflict(message, "Accept or finish them, and it closes with the last."));
+            return Err(Error::conflict(
+                message,
+                "Accept or finish them, and it closes with the last.",
+            ));
         }
         if !self
             .run
@@ -252,7 +261,7 @@ impl Step<'_> {
         let Some(mut job) = self.run.job.take_if(|_| matches!(self.run.motion, Motion::Halted(_)))
         else {
             let message = format!("task {task} is being worked on");
-            return Err(conflict(message, "End the attempt with `specorch stop` first."));
+            return Err(Error::conflict(message, "End the attempt with `specorch stop` first."));
         };
         let stage = change(self, &mut job);
         if stage != job.stage {
@@ -276,7 +285,7 @@ pub fn known_task<'a>(spec: &'a Spec, id: &TaskId) -> Result<&'a Task> {
 
 fn open_task(spec: &Spec, id: &TaskId) -> Result<()> {
     if known_task(spec, id)?.status == TaskStatus::Completed {
-        return Err(conflict(
+        return Err(Error::conflict(
             format!("task {id} is completed already"),
             "Untick it to have it done again.",
         ));
@@ -285,9 +294,5 @@ fn open_task(spec: &Spec, id: &TaskId) -> Result<()> {
 }
 
 fn coming_to_rest() -> Error {
-    conflict("the run is coming to rest", "Ask again in a moment.")
-}
-
-fn conflict(message: impl Into<String>, hint: impl Into<String>) -> Error {
-    Error::new(ErrorCode::Conflict, message, hint)
+    Error::conflict("the run is coming to rest", "Ask again in a moment.")
 }

@@ -92,11 +92,7 @@ impl Performer<'_> {
         {
             let message =
                 format!("task {task} of {} is under way, with its work in the tree", location.name);
-            return Err(Error::new(
-                ErrorCode::Conflict,
-                message,
-                format!("Run {} first.", location.name),
-            ));
+            return Err(Error::conflict(message, format!("Run {} first.", location.name)));
         }
         let is_ours = location == self.run.location && spec.task(&task).is_some();
         Ok(is_ours.then_some(Orphan { task, half, touched }))

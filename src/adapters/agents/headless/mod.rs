@@ -96,7 +96,7 @@ impl Invocation {
         let Some((flag, text)) = &self.file else { return Ok(None) };
         let file = NamedTempFile::with_suffix(".toml")
             .and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file))
-            .map_err(|cause| Error::io("write in", &tempfile::env::temp_dir(), &cause))?;
+            .map_err(|cause| Error::io("write in", &tempfile::env::temp_dir(), cause))?;
         self.args.push(format!("{flag}={}", file.path().display()));
         Ok(Some(file))
     }
