@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::spec::TaskId;
+use super::id::TaskId;
 
 /// How much is at stake in a decision.
 #[derive(

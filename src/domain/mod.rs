@@ -1,6 +1,7 @@
 //! The pure rules. Nothing here does I/O, reads a clock or knows of tokio.
 
 pub mod agent;
+pub mod analysis;
 pub mod change;
 pub mod checks;
 pub mod commit;
@@ -12,6 +13,7 @@ pub mod evidence;
 pub mod failure;
 pub mod gate;
 pub mod healing;
+pub mod id;
 pub mod log;
 pub mod memory;
 pub mod prompt;

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use super::{CallEnd, RunOptions};
 use crate::domain::agent::Usage;
+use crate::domain::analysis::Analysis;
 use crate::domain::change::Change;
 use crate::domain::decision::{Answer, Concern, Door};
 use crate::domain::error::{Error, Result};
 use crate::domain::gate::{Half, Review, Verdict};
-use crate::domain::healing::{Analysis, ErrorType};
+use crate::domain::healing::ErrorType;
 use crate::domain::report::Tick;
 use crate::domain::spec::{SpecEdit, TaskId};
 

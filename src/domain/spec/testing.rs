@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 
 use super::{Spec, SpecEdit, SpecFile, TaskStatus, plan_correction};
-use crate::domain::healing::{Analysis, Cause};
+use crate::domain::analysis::{Analysis, Cause};
 
 pub const TASKS: &str = "\
 # Plan

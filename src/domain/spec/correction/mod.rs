@@ -16,7 +16,7 @@ use super::essence::Difference;
 use super::line::{Line, before, lines, ordinal, split_bullet};
 use super::model::{Property, Spec, SpecFile, Task, TaskId};
 use super::words::{CLARIFICATION, split_id, split_last_number};
-use crate::domain::healing::{Analysis, Cause, ProposedEdit};
+use crate::domain::analysis::{Analysis, Cause, ProposedEdit};
 use crate::domain::text::{one_line, plain};
 
 /// The most clarifications under one task. A further one takes the place of the oldest.

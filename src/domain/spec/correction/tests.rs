@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::{MAX_CLARIFICATIONS, Rejection, plan_correction};
-use crate::domain::healing::{Analysis, Cause, ProposedEdit};
+use crate::domain::analysis::{Analysis, Cause, ProposedEdit};
 use crate::domain::spec::testing::{DESIGN, REQUIREMENTS, TASKS, clarification, spec_of};
 use crate::domain::spec::{EditNature, Spec, SpecEdit};
 use crate::domain::testing::seeded;
