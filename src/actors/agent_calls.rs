@@ -132,7 +132,7 @@ impl Errand {
                 reporter.show(EventType::TaskProgress, line, json!({"role": role.as_str()}))
             }),
             test_commands: project.test_runner.commands(),
-            ..AgentCall::new(role, project.redactor.redact(prompt), project.layout.root())
+            ..AgentCall::new(role, project.redactor.redact(prompt), project.checkout.path())
         };
         call.activity.report(&format!("Calling {} to {}", agent.name(), role.as_str()));
         let started = Instant::now();

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::parser::{self, ParserMessage};
 use super::team::{QUICK, Team, ask};
+use crate::adapters::files::AsideKind;
 use crate::adapters::spec_files::{KIRO_SPECS, Reconciled};
 use crate::adapters::state_dir::Stored;
 use crate::adapters::workspace::Snapshot;
@@ -52,7 +53,7 @@ impl Before {
         let forbidden = changes
             .extract_if(.., |change| !is_spec_file(&change.path) && is_forbidden(&change.path));
         let forbidden: Vec<_> = forbidden.map(|change| change.path).collect();
-        found.undone.extend(undo(team, &self.files, &forbidden).await?);
+        found.undone.extend(undo(team, &self.files, &forbidden, AsideKind::Undone).await?);
         found.changes = changes;
         Ok(found)
     }
@@ -111,11 +112,16 @@ pub fn is_new_spec(change: &Change) -> bool {
 }
 
 /// Sets `paths` aside and puts them back as they were in `snapshot`, and says so.
-pub async fn undo(team: &Team, snapshot: &Snapshot, paths: &[PathBuf]) -> Result<Option<String>> {
+pub async fn undo(
+    team: &Team,
+    snapshot: &Snapshot,
+    paths: &[PathBuf],
+    kind: AsideKind,
+) -> Result<Option<String>> {
     if paths.is_empty() {
         return Ok(None);
     }
-    let aside = team.project.workspace.undo(snapshot, paths, "undone").await?;
+    let aside = team.project.workspace.undo(snapshot, paths, kind).await?.name;
     Ok(Some(undone_sentence(paths, &aside)))
 }
 

@@ -80,7 +80,7 @@ impl Actor for ParserActor {
     ) -> Result<ParserState, ActorProcessingErr> {
         let project = &team.project;
         let store = SpecStore::new(
-            project.layout.clone(),
+            project.checkout.clone(),
             project.state.clone(),
             project.settings.spec.markers,
         );
@@ -97,7 +97,7 @@ impl Actor for ParserActor {
         let ParserState { team, store } = state;
         match message {
             Find(wanted, reply) => {
-                answer(reply, spec_files::find(&team.project.layout, wanted.as_deref()))
+                answer(reply, spec_files::find(&team.project.checkout, wanted.as_deref()))
             }
             Load(location, reply) => answer(reply, store.load(&location)),
             Recall(source, reply) => {

@@ -8,7 +8,7 @@ use globset::GlobSet;
 use super::test_runner::{Bench, TestProgress};
 use crate::adapters::agents::{self, Agent};
 use crate::adapters::config;
-use crate::adapters::layout::{CONFIG_FILE, DEVLOG_FILE, Layout};
+use crate::adapters::layout::{CONFIG_FILE, CheckoutDir, DEVLOG_FILE, Layout};
 use crate::adapters::process::Launcher;
 use crate::adapters::prompts;
 use crate::adapters::records::Transcripts;
@@ -33,6 +33,7 @@ pub struct HostParts {
 
 pub struct Project {
     pub layout: Layout,
+    pub checkout: CheckoutDir,
     pub settings: Settings,
     pub sensitive: SensitivePaths,
     pub redactor: Redactor,
@@ -57,9 +58,10 @@ impl Project {
     ) -> Result<Self> {
         let redactor = config::redactor(&settings);
         let ledger = layout.state_dir().join("processes");
-        let launcher =
-            Launcher::new(host.guardian, Some(ledger), redactor.clone()).for_project(layout.root());
-        let sandbox = Sandbox::new(&settings.sandbox, &layout, config_file);
+        let launcher = Launcher::new(host.guardian, Some(ledger), redactor.clone())
+            .for_project(layout.project_dir());
+        let checkout = layout.main_checkout();
+        let sandbox = Sandbox::new(&settings.sandbox, &checkout, config_file);
 
         let mut protected_files =
             vec![layout.relative(config_file).to_owned(), settings.gate.registry.clone()];
@@ -69,7 +71,7 @@ impl Project {
         let built_in = || {
             Arc::new(ProjectSuites::new(
                 &settings,
-                layout.clone(),
+                checkout.clone(),
                 launcher.clone(),
                 sandbox.clone(),
             )) as _
@@ -77,8 +79,13 @@ impl Project {
         Ok(Self {
             sensitive: SensitivePaths::new(&settings.decisions)?,
             state: StateDir::new(layout.clone()),
-            workspace: Workspace::open(layout.clone(), launcher.clone(), protected_files.clone())
-                .await?,
+            workspace: Workspace::open(
+                layout.clone(),
+                checkout.clone(),
+                launcher.clone(),
+                protected_files.clone(),
+            )
+            .await?,
             test_runner: host.test_runner.unwrap_or_else(built_in),
             transcripts: Transcripts::new(layout.clone()),
             webhooks: Webhooks::new(&settings.webhooks, redactor.clone()),
@@ -86,6 +93,7 @@ impl Project {
             protected_files,
             protected_globs: glob_set(&settings.gate.protected)?,
             layout,
+            checkout,
             settings,
             redactor,
             launcher,
@@ -113,13 +121,14 @@ impl Project {
                 ..configured.clone()
             },
         };
-        agents::select(&settings, &self.launcher, self.layout.root())
+        agents::select(&settings, &self.launcher, self.checkout.path())
     }
 
     /// What the gates work with.
     pub fn bench(&self, on_progress: Arc<dyn Fn(TestProgress) + Send + Sync>) -> Bench {
         Bench {
             layout: self.layout.clone(),
+            checkout: self.checkout.clone(),
             settings: Arc::new(self.settings.gate.clone()),
             workspace: self.workspace.clone(),
             runner: Arc::clone(&self.test_runner),

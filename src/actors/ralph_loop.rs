@@ -65,7 +65,7 @@ impl Actor for RalphLoopActor {
     ) -> Result<RalphState, ActorProcessingErr> {
         team.workers.drain(Owner::RalphLoop).await;
         let project = &team.project;
-        let (layout, memory) = (&project.layout, &project.settings.memory);
+        let (layout, memory) = (&project.checkout, &project.settings.memory);
         let insights = InsightGraph::new(layout, memory, project.redactor.clone());
         let rationales = Rationales::new(layout, memory, project.redactor.clone());
         Ok(RalphState { team, insights, rationales })
@@ -118,7 +118,7 @@ impl Case {
     async fn analyze(&self, team: &Team, remembered: Vec<String>) -> Result<Outcome> {
         let brief =
             Brief { spec: &self.spec, task: known_task(&self.spec, &self.task)?, half: self.half };
-        let template = prompts::template(&team.project.layout, Role::Analyze)?;
+        let template = prompts::template(&team.project.checkout, Role::Analyze)?;
         let question = brief.analysis(&template, &self.failure, &remembered);
         let analysis = self.errand.consult::<Analysis>(team, Role::Analyze, &question).await?;
         let analysis = analysis.inspect_err(|why| {

@@ -18,14 +18,14 @@ pub fn write_configuration(layout: &Layout, text: &str) -> Result<()> {
             "Edit it, or remove it to have it written anew.",
         )),
     };
-    files::update(&layout.root().join(CONFIG_FILE), None, write_if_absent).map(drop)
+    files::update(&layout.config_file(), None, write_if_absent).map(drop)
 }
 
 /// Lists the tests that are present as the baseline, and gives the file if it wrote one.
 pub async fn create_registry(project: &Project) -> Result<Option<PathBuf>> {
     let path = &project.settings.gate.registry;
     let (registry, files) =
-        (Registry::new(&project.layout, path), project.workspace.files().await?);
+        (Registry::new(&project.layout, &project.checkout, path), project.workspace.files().await?);
     if registry.exists() || !files.iter().any(|file| is_test_file(file)) {
         return Ok(None);
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::files;
-use super::layout::{CONFIG_FILE, Layout};
+use super::layout::Layout;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::secrets::Redactor;
 use crate::domain::settings::{self, MAX_FILE_BYTES, Settings};
@@ -40,7 +40,7 @@ pub fn redactor(settings: &Settings) -> Redactor {
 pub fn load(layout: &Layout, explicit: Option<&Path>) -> Result<Config> {
     let path = match explicit {
         Some(path) => std::path::absolute(path).map_err(|cause| unreadable(path, cause))?,
-        None => layout.root().join(CONFIG_FILE),
+        None => layout.config_file(),
     };
     let name = layout.relative(&path);
     let bytes = match read_head(&path) {
@@ -134,6 +134,7 @@ mod tests {
     use tempfile::TempDir;
 
     use super::*;
+    use crate::adapters::layout::CONFIG_FILE;
 
     fn project() -> (TempDir, Layout) {
         let dir = TempDir::new().unwrap();

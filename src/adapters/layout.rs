@@ -1,4 +1,4 @@
-//! Where things lie in a project.
+//! The two kinds of folder: the project, which holds the state, and a checkout, which holds code.
 
 use std::path::{Path, PathBuf};
 
@@ -13,10 +13,35 @@ pub const STATE_DIR: &str = ".kiro/state";
 /// The folder of logs and transcripts, relative to the project root.
 pub const LOGS_DIR: &str = ".kiro/logs";
 
-/// The paths of one project.
+/// Where a project keeps its own files: the configuration, the state and the logs.
+///
+/// It leads to no source file. Code that reads or writes those takes a [`CheckoutDir`].
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Layout {
     root: PathBuf,
+}
+
+/// The project's folder in one working tree. It is absolute.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CheckoutDir(PathBuf);
+
+impl CheckoutDir {
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self(path.into())
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn join(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.0.join(path)
+    }
+
+    /// `path` as a user would name it: relative to the checkout when it is inside.
+    pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.0).unwrap_or(path)
+    }
 }
 
 impl Layout {
@@ -49,8 +74,18 @@ impl Layout {
         start.ancestors().find(is_marked).unwrap_or(start)
     }
 
-    pub fn root(&self) -> &Path {
+    /// The folder that identifies the project, as for its lock and its socket.
+    pub fn project_dir(&self) -> &Path {
         &self.root
+    }
+
+    /// The working tree that the user works in.
+    pub fn main_checkout(&self) -> CheckoutDir {
+        CheckoutDir::new(&self.root)
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.root.join(CONFIG_FILE)
     }
 
     pub fn state_dir(&self) -> PathBuf {
@@ -61,7 +96,7 @@ impl Layout {
         self.root.join(LOGS_DIR)
     }
 
-    /// `path` as a user would name it: relative to the root when it lies inside.
+    /// `path` as a user would name it: relative to the project when it is inside.
     pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
         path.strip_prefix(&self.root).unwrap_or(path)
     }

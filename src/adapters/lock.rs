@@ -25,8 +25,8 @@ pub struct ProjectLock {
 
 impl ProjectLock {
     pub fn acquire(layout: &Layout) -> Result<Self> {
-        let failed = |cause| Error::io("lock", layout.root(), cause);
-        let root = File::open(layout.root()).map_err(failed)?;
+        let failed = |cause| Error::io("lock", layout.project_dir(), cause);
+        let root = File::open(layout.project_dir()).map_err(failed)?;
         let deadline = Instant::now() + ONLOOKER_DEADLINE;
         loop {
             match root.try_lock() {
@@ -53,7 +53,7 @@ impl ProjectLock {
 
     /// Whether anyone holds the project. It looks with a shared lock, which `acquire` waits out.
     pub fn is_held(layout: &Layout) -> bool {
-        File::open(layout.root()).is_ok_and(|root| {
+        File::open(layout.project_dir()).is_ok_and(|root| {
             let look = root.try_lock_shared();
             let _ = root.unlock();
             matches!(look, Err(TryLockError::WouldBlock))
@@ -84,7 +84,7 @@ fn pid_file(layout: &Layout) -> PathBuf {
 
 /// Linux lists each lock as `1: FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE 0 EOF`.
 fn holder_by_kernel(layout: &Layout) -> Option<u32> {
-    let inode = format!(":{}", fs::metadata(layout.root()).ok()?.ino());
+    let inode = format!(":{}", fs::metadata(layout.project_dir()).ok()?.ino());
     fs::read_to_string("/proc/locks").ok()?.lines().find_map(|line| {
         match line.split_whitespace().collect::<Vec<_>>()[..] {
             [_, "FLOCK", _, "WRITE", pid, file, ..] if file.ends_with(&inode) => pid.parse().ok(),
@@ -100,7 +100,7 @@ fn locked(layout: &Layout) -> Error {
     };
     Error::new(
         ErrorCode::ProjectLocked,
-        format!("{holder} holds the project {}", layout.root().display()),
+        format!("{holder} holds the project {}", layout.project_dir().display()),
         "Follow it with `specorch watch`, or end it with `specorch stop`.",
     )
 }

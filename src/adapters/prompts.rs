@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::files;
-use super::layout::Layout;
+use super::layout::CheckoutDir;
 use crate::domain::agent::Role;
 use crate::domain::error::{Error, Result};
 use crate::domain::prompt::{Steering, Template};
@@ -19,17 +19,17 @@ pub fn template_file(role: Role) -> PathBuf {
 }
 
 /// The project's template for `role`, or else the built-in one.
-pub fn template(layout: &Layout, role: Role) -> Result<Template> {
+pub fn template(checkout: &CheckoutDir, role: Role) -> Result<Template> {
     let file = template_file(role);
-    match files::read(&layout.root().join(&file))? {
+    match files::read(&checkout.join(&file))? {
         Some(bytes) => Template::custom(role, &file, String::from_utf8_lossy(&bytes).into_owned()),
         None => Ok(Template::built_in(role)),
     }
 }
 
 /// The project's steering files, by name.
-pub fn steering(layout: &Layout) -> Result<Vec<Steering>> {
-    let dir = layout.root().join(STEERING_DIR);
+pub fn steering(checkout: &CheckoutDir) -> Result<Vec<Steering>> {
+    let dir = checkout.join(STEERING_DIR);
     let entries =
         files::if_present(fs::read_dir(&dir)).map_err(|cause| Error::io("read", &dir, cause))?;
     let mut paths: Vec<PathBuf> =
@@ -40,7 +40,7 @@ pub fn steering(layout: &Layout) -> Result<Vec<Steering>> {
     paths.sort();
     let read = |path: &PathBuf| {
         let bytes = files::read(path)?.unwrap_or_default();
-        Ok(Steering::parse(layout.relative(path).to_owned(), &String::from_utf8_lossy(&bytes)))
+        Ok(Steering::parse(checkout.relative(path).to_owned(), &String::from_utf8_lossy(&bytes)))
     };
     paths.iter().take(MAX_STEERING_FILES).map(read).collect()
 }

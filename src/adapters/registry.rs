@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::files::{self, Backups};
-use super::layout::Layout;
+use super::layout::{CheckoutDir, Layout};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::gate::RegistryChange;
 use crate::domain::test_source::is_test_file;
@@ -13,8 +13,9 @@ use crate::domain::test_source::is_test_file;
 /// One registry file. A test file that it does not list is baseline.
 #[derive(Debug, Clone)]
 pub struct Registry {
-    layout: Layout,
+    checkout: CheckoutDir,
     path: PathBuf,
+    backups: Backups,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -44,9 +45,10 @@ impl TryFrom<String> for Entry {
 }
 
 impl Registry {
-    /// A relative `path` starts from the project root.
-    pub fn new(layout: &Layout, path: &Path) -> Self {
-        Self { layout: layout.clone(), path: layout.root().join(path) }
+    /// A relative `path` starts from the checkout.
+    pub fn new(layout: &Layout, checkout: &CheckoutDir, path: &Path) -> Self {
+        let backups = Backups::new(layout, checkout);
+        Self { checkout: checkout.clone(), path: checkout.join(path), backups }
     }
 
     pub fn exists(&self) -> bool {
@@ -82,7 +84,7 @@ impl Registry {
                 serde_json::to_string_pretty(&lists).map_err(|cause| self.malformed(&cause))?;
             Ok(Some(text + "\n"))
         };
-        files::update(&self.path, Some(&Backups::new(&self.layout)), edit).map(drop)
+        files::update(&self.path, Some(&self.backups), edit).map(drop)
     }
 
     fn parse(&self, bytes: &[u8]) -> Result<Lists> {
@@ -102,7 +104,7 @@ impl Registry {
     }
 
     fn malformed(&self, cause: &dyn std::fmt::Display) -> Error {
-        let path = self.layout.relative(&self.path).display();
+        let path = self.checkout.relative(&self.path).display();
         Error::new(
             ErrorCode::InvalidRegistry,
             format!("the test registry {path} is malformed: {cause}"),
@@ -131,7 +133,8 @@ mod tests {
 
     fn registry(text: Option<&str>) -> (TempDir, Registry) {
         let root = TempDir::new().unwrap();
-        let registry = Registry::new(&Layout::new(root.path()), Path::new("registry.json"));
+        let layout = Layout::new(root.path());
+        let registry = Registry::new(&layout, &layout.main_checkout(), Path::new("registry.json"));
         text.inspect(|text| fs::write(&registry.path, text).unwrap());
         (root, registry)
     }

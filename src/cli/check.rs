@@ -15,7 +15,7 @@ use crate::domain::text::{counted, listed, one_line, plain};
 pub fn check(session: &Session, args: &CheckArgs) -> Result<Exit> {
     config::load(&session.layout, session.config_file.as_deref())?;
     for role in Role::ALL {
-        prompts::template(&session.layout, role)?;
+        prompts::template(&session.layout.main_checkout(), role)?;
     }
     let spec = disk::spec(&session.layout, session.spec_argument(args.spec.clone()).as_deref())?;
     let spec = if args.strict { spec.into_strict() } else { spec };

@@ -11,7 +11,6 @@ use super::question::Person;
 use super::session::{Session, read_answer};
 use super::signals::Signals;
 use super::{Exit, run, serve, status};
-use crate::adapters::layout::CONFIG_FILE;
 use crate::control::socket::{self, Client};
 use crate::control::{ActorInfo, ActorTree, Request, disk};
 use crate::domain::error::{Error, ErrorCode, Result};
@@ -99,8 +98,8 @@ async fn hand_over(
 ) -> Result<(String, Status)> {
     let spec = disk::spec(&session.layout, options.spec.as_deref())?.feature_name;
     let modified = |path: PathBuf| path.metadata().and_then(|file| file.modified()).ok();
-    let is_newer = modified(session.layout.root().join(CONFIG_FILE))
-        > modified(socket::path_for(&session.layout));
+    let is_newer =
+        modified(session.layout.config_file()) > modified(socket::path_for(&session.layout));
     if is_newer || session.config_file.is_some() {
         session.console.warn("the running service keeps the configuration that it started with; `specorch shutdown` ends it");
     }

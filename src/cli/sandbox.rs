@@ -46,7 +46,8 @@ pub struct SandboxArgs {
 }
 
 pub async fn sandbox(session: &Session, args: SandboxArgs) -> Result<Exit> {
-    let (console, root) = (session.console, session.layout.root());
+    let (console, checkout) = (session.console, session.layout.main_checkout());
+    let root = checkout.path();
     let dir = working_dir(session)?;
     let config = config::load(&session.layout, session.config_file.as_deref())?;
     let redactor = config::redactor(&config.settings);
@@ -57,7 +58,7 @@ pub async fn sandbox(session: &Session, args: SandboxArgs) -> Result<Exit> {
         cpus: args.cpus.or(configured.cpus).or(Some(DEFAULT_CPUS)),
         ..configured
     };
-    let sandbox = Sandbox::new(&settings, &session.layout, &config.path);
+    let sandbox = Sandbox::new(&settings, &checkout, &config.path);
     let launcher = Launcher::new(process::own_program().ok(), None, redactor);
     let warnings = sandbox.probe(&launcher).await?.warnings;
     for warning in &warnings {
@@ -114,7 +115,8 @@ pub async fn sandbox(session: &Session, args: SandboxArgs) -> Result<Exit> {
 
 /// The current folder if that lies in the project, and else its root.
 fn working_dir(session: &Session) -> Result<PathBuf> {
-    let root = session.layout.root();
+    let checkout = session.layout.main_checkout();
+    let root = checkout.path();
     // Outside any project, a `~/.kiro` or the current folder passes for the root.
     let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
     if root.parent().is_none() || home.is_some_and(|home| home.starts_with(root)) {

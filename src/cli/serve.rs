@@ -109,7 +109,7 @@ pub async fn start_in_background(session: &Session) -> Result<Client> {
     };
     let mut command =
         tokio::process::Command::new(std::env::current_exe().map_err(|cause| failed(&cause))?);
-    command.args(["serve", "--json", "--background", "-C"]).arg(session.layout.root());
+    command.args(["serve", "--json", "--background", "-C"]).arg(session.layout.project_dir());
     if let Some(file) = &session.config_file {
         command.arg("--config").arg(file);
     }

@@ -46,7 +46,7 @@ impl Session {
     }
 
     pub fn builder(&self, purpose: Purpose) -> Builder {
-        let mut builder = Orchestrator::builder(self.layout.root()).purpose(purpose);
+        let mut builder = Orchestrator::builder(self.layout.project_dir()).purpose(purpose);
         if let Some(file) = &self.config_file {
             builder = builder.config_file(file);
         }

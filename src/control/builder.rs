@@ -71,7 +71,7 @@ impl Builder {
     pub(crate) async fn start_subscribed(self) -> Result<(Orchestrator, Subscription)> {
         let layout = Layout::open(&self.root)?;
         let lock = ProjectLock::acquire(&layout)?;
-        Sandbox::sweep(&layout);
+        Sandbox::sweep(&layout.main_checkout());
         let config = config::load(&layout, self.config_file.as_deref())?;
         let project = Project::open(layout, config.settings, &config.path, self.host).await?;
         project.launcher.sweep().await;

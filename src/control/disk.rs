@@ -44,17 +44,20 @@ fn latest_run(layout: &Layout) -> Result<Option<Run>> {
 
 /// The spec that `wanted` names; by default, that of `run`, if it is still there.
 fn locate(layout: &Layout, wanted: Option<&str>, run: Option<&Run>) -> Result<SpecLocation> {
-    match run
-        .filter(|run| wanted.is_none() && layout.root().join(&run.location.tasks_file).exists())
-    {
+    match run.filter(|run| {
+        wanted.is_none() && layout.main_checkout().join(&run.location.tasks_file).exists()
+    }) {
         Some(run) => Ok(run.location.clone()),
-        None => spec_files::find(layout, wanted),
+        None => spec_files::find(&layout.main_checkout(), wanted),
     }
 }
 
 /// The spec that `wanted` names; by default, that of the open run, or the only one with open tasks.
 pub fn spec(layout: &Layout, wanted: Option<&str>) -> Result<Spec> {
-    spec_files::read(layout, &locate(layout, wanted, open_run(layout).ok().flatten().as_ref())?)
+    spec_files::read(
+        &layout.main_checkout(),
+        &locate(layout, wanted, open_run(layout).ok().flatten().as_ref())?,
+    )
 }
 
 pub fn status(layout: &Layout, wanted: Option<&str>) -> Result<Status> {
@@ -67,7 +70,7 @@ pub fn status(layout: &Layout, wanted: Option<&str>) -> Result<Status> {
             location => location?,
         },
     };
-    let spec = spec_files::read(layout, &location);
+    let spec = spec_files::read(&layout.main_checkout(), &location);
     let Some(mut run) = run.filter(|run| run.location == location) else {
         return Ok(Status::of_spec(&spec?));
     };
@@ -81,7 +84,7 @@ pub fn status(layout: &Layout, wanted: Option<&str>) -> Result<Status> {
 pub fn report(layout: &Layout, wanted: Option<&str>) -> Result<Report> {
     let location = locate(layout, wanted, latest_run(layout)?.as_ref())?;
     let ticks = run_files::ticks(&StateDir::new(layout.clone()), &location)?;
-    Ok(Report::new(&spec_files::read(layout, &location)?, &ticks))
+    Ok(Report::new(&spec_files::read(&layout.main_checkout(), &location)?, &ticks))
 }
 
 pub async fn plan(
@@ -105,8 +108,10 @@ pub async fn plan(
             half: job.map_or_else(|| options.first_half(task), |job| job.half),
         };
         let feedback = job.map_or_else(Feedback::default, |job| job.feedback.clone());
-        let (template, steering) =
-            (prompts::template(layout, brief.role())?, prompts::steering(layout)?);
+        let (template, steering) = (
+            prompts::template(&layout.main_checkout(), brief.role())?,
+            prompts::steering(&layout.main_checkout())?,
+        );
         let prompt = brief.work(&template, &steering, &project.test_runner.commands(), &feedback);
         Ok(project.redactor.redact(&prompt).into_owned())
     };

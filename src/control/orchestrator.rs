@@ -337,7 +337,7 @@ async fn close(root: &Root) {
 impl fmt::Debug for Orchestrator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Orchestrator")
-            .field("root", &self.project().layout.root())
+            .field("root", &self.project().layout.project_dir())
             .finish_non_exhaustive()
     }
 }

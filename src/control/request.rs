@@ -36,7 +36,7 @@ pub enum Request {
 
 /// An agent must not accept its own task. This guards against accidents, and not against malice.
 pub fn refuse_if_started_by_run(pid: u32, layout: &Layout) -> Result<()> {
-    if !process::was_started_by_run(pid, layout.root()) {
+    if !process::was_started_by_run(pid, layout.project_dir()) {
         return Ok(());
     }
     let message = "a process that the run started may not steer the run";

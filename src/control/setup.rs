@@ -25,10 +25,11 @@ pub struct Detected {
 
 /// Starts no process.
 pub fn detect(layout: &Layout) -> Detected {
+    let checkout = layout.main_checkout();
     Detected {
-        agent: agents::first_installed(&Launcher::default(), layout.root()),
-        suites: suites::detect(layout.root()),
-        checks: suites::propose_checks(layout.root()),
+        agent: agents::first_installed(&Launcher::default(), checkout.path()),
+        suites: suites::detect(checkout.path()),
+        checks: suites::propose_checks(checkout.path()),
     }
 }
 
@@ -94,7 +95,7 @@ async fn agents(project: &Project) -> Vec<Examined> {
         }
     };
     let surveyed =
-        agents::survey(&project.settings.agent, &project.launcher, project.layout.root()).await;
+        agents::survey(&project.settings.agent, &project.launcher, project.checkout.path()).await;
     let any_installed = surveyed.iter().any(|it| it.path.is_some());
     surveyed
         .into_iter()
@@ -107,7 +108,7 @@ async fn agents(project: &Project) -> Vec<Examined> {
 fn suites(project: &Project) -> Vec<Examined> {
     let suites = ProjectSuites::new(
         &project.settings,
-        project.layout.clone(),
+        project.checkout.clone(),
         project.launcher.clone(),
         project.sandbox.clone(),
     );
@@ -181,7 +182,7 @@ async fn sandbox(project: &Project) -> Examined {
 }
 
 fn specs(layout: &Layout) -> Examined {
-    match spec_files::list(layout).as_slice() {
+    match spec_files::list(&layout.main_checkout()).as_slice() {
         [] => Examined::new("specs", Health::Warning, "none; write one, or use `specorch new`"),
         specs => {
             Examined::new("specs", Health::Ok, listed(specs.iter().map(|spec| &spec.name), 10))

@@ -184,3 +184,16 @@ fn the_question_about_a_deferred_task_says_why_and_where_its_work_is() {
     let summary = status["decisions"][0]["summary"].as_str().unwrap();
     assert!(summary.contains("Set the key") && summary.contains(".kiro/state/aside"), "{summary}");
 }
+
+#[test]
+fn a_deferred_tasks_work_outlasts_any_number_of_later_undos() {
+    let project = Project::new(TWO);
+    project.agent(
+        r#"do_task
+        if [ $TASK = 1 ]; then echo '{"outcome": "needs_person", "reason": "Set the key"}'; exit; fi
+        for n in $(seq 100 160); do mkdir .kiro/state/aside/$n-undone; done
+        echo '# mine' >> specorch.toml"#,
+    );
+    project.specorch(&["run", "--unattended"]).exits(3).says("0161-undone");
+    assert_eq!(project.read(".kiro/state/aside/0001-task-1/src/part1.txt"), "right\n");
+}

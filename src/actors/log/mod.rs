@@ -41,7 +41,12 @@ pub struct LogArguments {
 impl LogArguments {
     pub fn new(layout: Layout, memory: &MemorySettings, redactor: Redactor) -> Self {
         Self {
-            records: HealingRecords::new(&layout, memory, redactor.clone()),
+            records: HealingRecords::new(
+                &layout,
+                &layout.main_checkout(),
+                memory,
+                redactor.clone(),
+            ),
             layout,
             redactor,
             receipts: Receipts::default(),

@@ -13,7 +13,7 @@ use crate::actors::guard;
 use crate::actors::parser::{ParserMessage, SpecTexts};
 use crate::actors::project::Project;
 use crate::actors::team::{QUICK, Team, ask};
-use crate::adapters::files::{self, Backups};
+use crate::adapters::files::{self, Aside, AsideKind};
 use crate::adapters::prompts;
 use crate::adapters::spec_files;
 use crate::adapters::webhooks::{Delivery, Target};
@@ -27,7 +27,7 @@ const MAX_DESCRIPTION_BYTES: usize = 100_000;
 
 /// Refuses a draft that cannot succeed, before it is queued.
 pub fn check(project: &Project, draft: &Draft, is_name_queued: bool) -> Result<()> {
-    spec_files::place_for(&project.layout, &draft.name)?;
+    spec_files::place_for(&project.checkout, &draft.name)?;
     if is_name_queued {
         return Err(Error::conflict(
             format!("{} is being drafted already", draft.name),
@@ -64,15 +64,15 @@ pub async fn write(team: &Team, draft: &Draft, cancel: CancellationToken) -> Res
     let mut strays = project.workspace.changes(&before).await?;
     strays.retain(|change| !guard::is_new_spec(change));
     let strays: Vec<_> = strays.into_iter().map(|change| change.path).collect();
-    if let Some(sentence) = guard::undo(team, &before, &strays).await? {
+    if let Some(sentence) = guard::undo(team, &before, &strays, AsideKind::Undone).await? {
         team.reporter.notice(&sentence);
     }
     guard::restore_state(team)?;
 
     // The parser writes the spec anew, so that it knows the words for an agent's.
-    let folder = project.layout.root().join(folder);
+    let folder = project.checkout.join(folder);
     if folder.symlink_metadata().is_ok() {
-        let aside = Backups::new(&project.layout).new_aside("draft")?.join(&draft.name);
+        let aside = Aside::create(&project.layout, &AsideKind::Draft)?.join(&draft.name);
         fs::rename(&folder, aside).map_err(|cause| Error::io("move", &folder, cause))?;
     }
     let texts = written?;
@@ -99,9 +99,9 @@ async fn write_until_sound(
     folder: &Path,
     mut errand: Errand,
 ) -> Result<SpecTexts> {
-    let layout = &team.project.layout;
+    let layout = &team.project.checkout;
     let template = prompts::template(layout, Role::WriteSpec)?;
-    let absolute = layout.root().join(folder);
+    let absolute = layout.join(folder);
     fs::create_dir_all(&absolute).map_err(|cause| Error::io("create", &absolute, cause))?;
     let mut fault = None;
     loop {

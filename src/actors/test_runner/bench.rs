@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::adapters::layout::Layout;
+use crate::adapters::layout::{CheckoutDir, Layout};
 use crate::adapters::process::Launcher;
 use crate::adapters::records::Transcripts;
 use crate::adapters::registry::Registry;
@@ -28,6 +28,7 @@ pub enum TestProgress {
 #[derive(Clone)]
 pub struct Bench {
     pub layout: Layout,
+    pub checkout: CheckoutDir,
     pub settings: Arc<GateSettings>,
     pub workspace: Workspace,
     pub runner: Arc<dyn TestRunner>,
@@ -39,7 +40,7 @@ pub struct Bench {
 
 impl Bench {
     pub(super) fn registry(&self) -> Registry {
-        Registry::new(&self.layout, &self.settings.registry)
+        Registry::new(&self.layout, &self.checkout, &self.settings.registry)
     }
 
     /// The files listed as `new` that exist under `root`.
@@ -97,7 +98,7 @@ impl Bench {
         policy: RedPolicy,
         cancel: &CancellationToken,
     ) -> Result<Baseline> {
-        let root = self.layout.root();
+        let root = self.checkout.path();
         let frozen = self.frozen_files(root)?;
         let is_frozen = |id: &TestId| id.file.as_ref().is_some_and(|file| frozen.contains(file));
         let facts =

@@ -71,7 +71,7 @@ impl Bench {
         cancel: &CancellationToken,
     ) -> Result<Result<Vec<String>, Failure>> {
         let confinement =
-            Confinement { project: self.layout.root().to_owned(), ..Confinement::default() };
+            Confinement { project: self.checkout.path().to_owned(), ..Confinement::default() };
         let mut notes = Vec::new();
         for argv in &self.settings.checks {
             let command = argv.join(" ");
@@ -120,7 +120,7 @@ impl Bench {
         spec: &SpecLocation,
         cancel: &CancellationToken,
     ) -> Result<Vec<String>> {
-        let folder = self.layout.root().join(spec.tasks_file.parent().unwrap_or(Path::new("")));
+        let folder = self.checkout.join(spec.tasks_file.parent().unwrap_or(Path::new("")));
         let Some(target) = self.read_text(&folder.join(DATA_PLANE_TARGET))? else {
             return Ok(Vec::new());
         };
@@ -128,7 +128,7 @@ impl Bench {
         let mut differences = Vec::new();
         if !argv.is_empty() {
             let confinement = Confinement {
-                project: self.layout.root().to_owned(),
+                project: self.checkout.path().to_owned(),
                 writable: vec![if current.exists() { current.clone() } else { folder }],
                 network: true,
                 ..Confinement::default()
@@ -159,12 +159,12 @@ impl Bench {
         cancel: &CancellationToken,
     ) -> Result<Finished, LaunchError> {
         let process =
-            ProcessSpec::new(argv, self.layout.root(), COMMAND_DEADLINE).env("CI", "true");
+            ProcessSpec::new(argv, self.checkout.path(), COMMAND_DEADLINE).env("CI", "true");
         self.sandbox.run(&self.launcher, process, confinement, cancel, &mut ignore_lines).await
     }
 
     fn read_text(&self, path: &Path) -> Result<Option<String>> {
-        let bytes = files::read(&self.layout.root().join(path))?;
+        let bytes = files::read(&self.checkout.join(path))?;
         Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
     }
 }

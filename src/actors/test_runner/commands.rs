@@ -28,14 +28,18 @@ impl Bench {
         registry: Option<&Path>,
         cancel: &CancellationToken,
     ) -> Result<TestReport> {
-        let new =
-            Registry::new(&self.layout, registry.unwrap_or(&self.settings.registry)).new_files()?;
+        let new = Registry::new(
+            &self.layout,
+            &self.checkout,
+            registry.unwrap_or(&self.settings.registry),
+        )
+        .new_files()?;
         let scope = match which {
             TestSelection::NewOnly if new.is_empty() => return Ok(TestReport::default()),
             TestSelection::NewOnly => Scope::Files(new.clone()),
             TestSelection::All | TestSelection::BaselineOnly => Scope::All,
         };
-        let mut runs = self.run("the suite", self.layout.root(), scope, cancel).await?;
+        let mut runs = self.run("the suite", self.checkout.path(), scope, cancel).await?;
         gate::check_usable(&runs)?;
         match which {
             TestSelection::BaselineOnly if !new.is_empty() => {
@@ -76,7 +80,7 @@ impl Bench {
         let present;
         let case = match by_registry {
             true => {
-                let frozen = self.frozen_files(self.layout.root())?;
+                let frozen = self.frozen_files(self.checkout.path())?;
                 present = self
                     .baseline_from(facts.clone(), None, &frozen, RedPolicy::Tolerate, cancel)
                     .await?;
@@ -91,8 +95,8 @@ impl Bench {
         }
 
         let (mut spec_text, mut data_plane) = (String::new(), Vec::new());
-        for location in spec_files::list(&self.layout) {
-            if let Ok(spec) = spec_files::read(&self.layout, &location) {
+        for location in spec_files::list(&self.checkout) {
+            if let Ok(spec) = spec_files::read(&self.checkout, &location) {
                 spec_text.extend(spec.source.files().map(|file| file.text.as_str()));
             }
             data_plane.extend(self.data_plane(&location, cancel).await?);

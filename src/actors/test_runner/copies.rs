@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use super::Bench;
-use crate::adapters::files::{self, Backups};
+use crate::adapters::files::{self, Aside, AsideKind};
 use crate::adapters::suites::Scope;
 use crate::adapters::workspace::Snapshot;
 use crate::domain::error::{Error, ErrorCode, Result};
@@ -70,7 +70,7 @@ impl Bench {
         let failed = |cause| Error::io("create a folder in", &std::env::temp_dir(), cause);
         let folder = TempDir::with_prefix("specorch-copy-").map_err(failed)?;
         // Some tools name a package after its folder.
-        let name = self.layout.root().file_name().unwrap_or("project".as_ref());
+        let name = self.checkout.path().file_name().unwrap_or("project".as_ref());
         let root = folder.path().canonicalize().map_err(failed)?.join(name);
         self.workspace.export(source, &root).await?;
         Ok(ProjectCopy { _folder: folder, root })
@@ -100,7 +100,7 @@ impl Bench {
         for (path, patch) in variant.patches(&case.edits) {
             let content = match patch {
                 Patch::Before => self.workspace.read(before, path).await?,
-                Patch::Now => files::read(&self.layout.root().join(path))?,
+                Patch::Now => files::read(&self.checkout.join(path))?,
                 Patch::Write(text) => Some(text.into_bytes()),
                 Patch::Remove => None,
             };
@@ -131,15 +131,15 @@ impl Bench {
             }
         }
         let aside = match whole_files.is_empty() {
-            true => Backups::new(&self.layout).new_aside("tests")?,
-            false => self.workspace.undo(before, &whole_files, "tests").await?,
+            true => Aside::create(&self.layout, &AsideKind::Tests)?,
+            false => self.workspace.undo(before, &whole_files, AsideKind::Tests).await?,
         };
-        let root = self.layout.root();
+        let root = self.checkout.path();
         for (path, text, now) in mended {
-            files::replace(&root.join(&aside).join(path), now.as_bytes())?;
+            files::replace(&aside.join(path), now.as_bytes())?;
             files::replace(&root.join(path), text.as_bytes())?;
         }
-        Ok(self.layout.relative(&aside).to_owned())
+        Ok(aside.name)
     }
 }
 

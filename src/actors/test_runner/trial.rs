@@ -94,7 +94,7 @@ impl Bench {
         }
         let (scope, is_new) = (Scope::Related(changed), |id: &TestId| !case.baseline.saw_pass(id));
         match self
-            .run_with_retry("the related tests", self.layout.root(), scope, is_new, cancel)
+            .run_with_retry("the related tests", self.checkout.path(), scope, is_new, cancel)
             .await
         {
             Ok(facts) => Ok(gate::early_refusal(case, &facts.runs)),
@@ -113,7 +113,7 @@ impl Bench {
             Phase::Plain | Phase::Green => case.baseline.expects_failure(id),
         };
         match self
-            .run_with_retry("the suite", self.layout.root(), Scope::All, is_expected, cancel)
+            .run_with_retry("the suite", self.checkout.path(), Scope::All, is_expected, cancel)
             .await
         {
             // A later task may bring the manifest. Until then these tests are not evidence.

@@ -1,8 +1,10 @@
 //! Replaces files whole or not at all.
 
+mod aside;
 mod backups;
 mod boundary;
 mod retry;
+mod series;
 mod staged;
 mod stamp;
 #[cfg(test)]
@@ -15,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::OFlags;
 
+pub use self::aside::{Aside, AsideKind};
 pub use self::backups::Backups;
 pub use self::boundary::{arm_boundaries, boundary};
 pub use self::retry::retrying;

@@ -7,9 +7,10 @@ use proptest::prelude::*;
 use rustix::io::Errno;
 use tempfile::{TempDir, tempdir};
 
-use super::backups::{MAX_ASIDES, MAX_BACKUPS};
+use super::aside::{MAX_DISPOSABLE, MAX_FOLDERS};
+use super::backups::MAX_BACKUPS;
 use super::*;
-use crate::adapters::layout::Layout;
+use crate::adapters::layout::{CheckoutDir, Layout};
 use crate::domain::testing::seeded;
 
 fn file_with(content: &str) -> (TempDir, PathBuf) {
@@ -164,7 +165,7 @@ fn only_transient_errors_are_retried() {
 #[test]
 fn backups_hold_the_old_content_once_and_are_bounded() {
     let (dir, path) = file_with("x");
-    let backups = Backups::new(&Layout::new(dir.path()));
+    let backups = Backups::new(&Layout::new(dir.path()), &CheckoutDir::new(dir.path()));
     let folder = dir.path().join(".kiro/state/backups/tasks.md");
     backups.save(&path).unwrap();
     add(&path, Some(&backups), "x");
@@ -175,15 +176,27 @@ fn backups_hold_the_old_content_once_and_are_bounded() {
 }
 
 #[test]
-fn what_is_set_aside_stays_in_its_folder_and_is_bounded() {
+fn work_that_is_set_aside_is_never_evicted() {
     let dir = tempdir().unwrap();
-    let backups = Backups::new(&Layout::new(dir.path()));
-    let folder = backups.set_aside("task 1/2", &[("../../a/b", "kept")]).unwrap();
-    assert!(folder.ends_with("aside/0001-task-1-2"));
-    assert_eq!(text(&folder.join("a/b")), "kept");
-    (0..MAX_ASIDES).for_each(|_| drop(backups.new_aside("more").unwrap()));
-    assert_eq!(count(folder.parent().unwrap()), MAX_ASIDES);
-    assert!(!folder.exists());
+    let layout = Layout::new(dir.path());
+    let work = AsideKind::Task("1/2-state".into());
+    let work = Aside::holding(&layout, &work, Path::new("../../a/b"), b"kept").unwrap();
+    assert_eq!(work.name, Path::new(".kiro/state/aside/0001-task-1-2-state"));
+    for kind in [AsideKind::Undone, AsideKind::Boxes, AsideKind::State] {
+        (0..=MAX_DISPOSABLE).for_each(|_| drop(Aside::create(&layout, &kind).unwrap()));
+    }
+    assert_eq!(text(&dir.path().join(&work.name).join("a/b")), "kept");
+    assert_eq!(count(&layout.state_dir().join("aside")), 1 + (MAX_DISPOSABLE + 1) + MAX_DISPOSABLE);
+}
+
+#[test]
+fn a_full_aside_folder_is_an_error_that_names_the_way_out() {
+    let dir = tempdir().unwrap();
+    let layout = Layout::new(dir.path());
+    let folder = |number| layout.state_dir().join(format!("aside/{number}-undone"));
+    (1..=MAX_FOLDERS).for_each(|number| fs::create_dir_all(folder(number)).unwrap());
+    let error = Aside::create(&layout, &AsideKind::Undone).unwrap_err();
+    assert!(error.hint.contains("Delete") && folder(1).exists(), "{error}");
 }
 
 #[test]

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::adapters::files::{self, Backups};
-use crate::adapters::layout::{DEVLOG_FILE, Layout};
+use crate::adapters::files::{self, Aside, AsideKind, Backups};
+use crate::adapters::layout::{CheckoutDir, DEVLOG_FILE, Layout};
 use crate::domain::decision::Rationale;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::failure::Failure;
@@ -19,6 +19,7 @@ use crate::domain::text::plain;
 /// `DEVLOG.md` and the telemetry file.
 #[derive(Debug, Clone)]
 pub struct HealingRecords {
+    layout: Layout,
     devlog: PathBuf,
     telemetry: PathBuf,
     backups: Backups,
@@ -26,11 +27,17 @@ pub struct HealingRecords {
 }
 
 impl HealingRecords {
-    pub fn new(layout: &Layout, settings: &MemorySettings, redactor: Redactor) -> Self {
+    pub fn new(
+        layout: &Layout,
+        checkout: &CheckoutDir,
+        settings: &MemorySettings,
+        redactor: Redactor,
+    ) -> Self {
         Self {
-            devlog: layout.root().join(DEVLOG_FILE),
-            telemetry: layout.root().join(&settings.telemetry),
-            backups: Backups::new(layout),
+            layout: layout.clone(),
+            devlog: checkout.join(DEVLOG_FILE),
+            telemetry: checkout.join(&settings.telemetry),
+            backups: Backups::new(layout, checkout),
             redactor,
         }
     }
@@ -79,7 +86,8 @@ impl HealingRecords {
             ));
         }
         serde_json::from_value(value).or_else(|cause| {
-            let folder = self.backups.set_aside("corrupt", &[(&self.telemetry, bytes)])?;
+            let file = self.layout.relative(&self.telemetry);
+            let folder = Aside::holding(&self.layout, &AsideKind::Corrupt, file, bytes)?.name;
             tracing::warn!(
                 "the telemetry is corrupt ({cause}), and is kept in {}",
                 folder.display()
@@ -97,8 +105,8 @@ pub struct InsightGraph {
 }
 
 impl InsightGraph {
-    pub fn new(layout: &Layout, settings: &MemorySettings, redactor: Redactor) -> Self {
-        Self { path: layout.root().join(&settings.insight_graph), redactor }
+    pub fn new(checkout: &CheckoutDir, settings: &MemorySettings, redactor: Redactor) -> Self {
+        Self { path: checkout.join(&settings.insight_graph), redactor }
     }
 
     pub fn remember(&self, healing: &Healing) -> Result<()> {
@@ -127,8 +135,8 @@ pub struct Rationales {
 }
 
 impl Rationales {
-    pub fn new(layout: &Layout, settings: &MemorySettings, redactor: Redactor) -> Self {
-        Self { path: layout.root().join(&settings.rationales), redactor }
+    pub fn new(checkout: &CheckoutDir, settings: &MemorySettings, redactor: Redactor) -> Self {
+        Self { path: checkout.join(&settings.rationales), redactor }
     }
 
     pub fn record(&self, rationale: &Rationale) -> Result<()> {

@@ -65,8 +65,14 @@ fn write_raw(layout: &Layout, bytes: &[u8]) {
 fn nothing_is_written_until_there_is_something_to_record() {
     let (dir, layout) = project();
     let settings = MemorySettings::default();
-    HealingRecords::new(&layout, &settings, redactor()).record(&[]).unwrap();
-    assert!(InsightGraph::new(&layout, &settings, redactor()).similar(&failure("x"), 3).is_empty());
+    HealingRecords::new(&layout, &layout.main_checkout(), &settings, redactor())
+        .record(&[])
+        .unwrap();
+    assert!(
+        InsightGraph::new(&layout.main_checkout(), &settings, redactor())
+            .similar(&failure("x"), 3)
+            .is_empty()
+    );
     assert_eq!(query(&layout, &LogQuery::default()).unwrap(), []);
     let mut writer = writer(&layout, 1000);
     assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 0);
@@ -225,13 +231,15 @@ fn no_secret_reaches_a_record() {
         spec_change: Some(SECRET.into()),
         ..healing("a", Fixed)
     };
-    let graph = InsightGraph::new(&layout, &settings, redactor());
+    let graph = InsightGraph::new(&layout.main_checkout(), &settings, redactor());
     graph.remember(&leaky).unwrap();
     assert_eq!(graph.similar(&leaky.failure, 3).len(), 1);
-    HealingRecords::new(&layout, &settings, redactor()).record(&[leaky]).unwrap();
+    HealingRecords::new(&layout, &layout.main_checkout(), &settings, redactor())
+        .record(&[leaky])
+        .unwrap();
     let reasoned =
         Rationale { reason: SECRET.into(), alternatives: vec![SECRET.into()], ..rationale("a") };
-    Rationales::new(&layout, &settings, redactor()).record(&reasoned).unwrap();
+    Rationales::new(&layout.main_checkout(), &settings, redactor()).record(&reasoned).unwrap();
 
     for path in ["DEVLOG.md".into(), settings.insight_graph, settings.rationales] {
         let text = fs::read_to_string(dir.path().join(path)).unwrap();
@@ -243,7 +251,7 @@ fn no_secret_reaches_a_record() {
 fn corrupt_telemetry_is_kept_aside_and_newer_telemetry_is_left_alone() {
     let (dir, layout) = project();
     let settings = MemorySettings { telemetry: "t.json".into(), ..MemorySettings::default() };
-    let records = HealingRecords::new(&layout, &settings, redactor());
+    let records = HealingRecords::new(&layout, &layout.main_checkout(), &settings, redactor());
     let path = dir.path().join("t.json");
 
     fs::write(&path, "{\"version\": 2}").unwrap();

@@ -36,7 +36,7 @@ use self::limits::Limits;
 use self::placeholders::Placeholders;
 use self::probe::Backend;
 use self::rules::Rules;
-use super::layout::Layout;
+use super::layout::CheckoutDir;
 use super::process::{Ending, Finished, LaunchError, Launcher, OnLine, ProcessSpec};
 use crate::domain::error::Result;
 use crate::domain::settings::SandboxSettings;
@@ -80,10 +80,10 @@ struct Probed {
 }
 
 impl Sandbox {
-    pub fn new(settings: &SandboxSettings, layout: &Layout, config_file: &Path) -> Self {
+    pub fn new(settings: &SandboxSettings, checkout: &CheckoutDir, config_file: &Path) -> Self {
         let rules = Rules {
-            root: layout.root().to_owned(),
-            config_file: layout.root().join(config_file),
+            root: checkout.path().to_owned(),
+            config_file: checkout.join(config_file),
             writable: settings.writable.clone(),
         };
         Self(Arc::new(Shared { settings: settings.clone(), rules, probed: OnceCell::new() }))
@@ -99,8 +99,8 @@ impl Sandbox {
 
     /// Removes what a crash in the middle of a confined command left in the project. Call it at
     /// start-up, before anything looks at the project's files.
-    pub fn sweep(layout: &Layout) {
-        Placeholders::sweep(layout.root());
+    pub fn sweep(checkout: &CheckoutDir) {
+        Placeholders::sweep(checkout.path());
     }
 
     /// Finds the backend, on the first call that succeeds. Fails if one is required and none works.

@@ -63,7 +63,7 @@ impl Machine {
     }
 
     fn sandbox(&self, settings: SandboxSettings) -> Sandbox {
-        Sandbox::new(&settings, &Layout::new(&self.root), Path::new("conf/ours.toml"))
+        Sandbox::new(&settings, &CheckoutDir::new(&self.root), Path::new("conf/ours.toml"))
     }
 
     fn confinement(&self) -> Confinement {

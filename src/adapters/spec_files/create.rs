@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::locate::{KIRO_SPECS, TASKS_FILE, list};
 use crate::adapters::files;
-use crate::adapters::layout::Layout;
+use crate::adapters::layout::CheckoutDir;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::spec::{self, Dialect, Spec, SpecFile, SpecLocation, SpecSource};
 use crate::domain::text::one_line;
@@ -14,7 +14,7 @@ use crate::domain::text::one_line;
 const MAX_NAME_CHARS: usize = 64;
 
 /// Where a new spec called `name` would lie, if the name is sound and free.
-pub fn place_for(layout: &Layout, name: &str) -> Result<SpecLocation> {
+pub fn place_for(checkout: &CheckoutDir, name: &str) -> Result<SpecLocation> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
     let is_sound = name.len() <= MAX_NAME_CHARS
         && name.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -29,8 +29,8 @@ pub fn place_for(layout: &Layout, name: &str) -> Result<SpecLocation> {
         return Err(Error::new(ErrorCode::InvalidRequest, message, hint));
     }
     let folder = Path::new(KIRO_SPECS).join(name);
-    let is_there = layout.root().join(&folder).symlink_metadata().is_ok();
-    if is_there || list(layout).iter().any(|spec| spec.name == name) {
+    let is_there = checkout.join(&folder).symlink_metadata().is_ok();
+    if is_there || list(checkout).iter().any(|spec| spec.name == name) {
         return Err(taken(name));
     }
     Ok(SpecLocation {
@@ -42,13 +42,13 @@ pub fn place_for(layout: &Layout, name: &str) -> Result<SpecLocation> {
 
 /// The spec that these texts would be, if it can be created and run. Nothing is written.
 pub fn draft(
-    layout: &Layout,
+    checkout: &CheckoutDir,
     name: &str,
     requirements: &str,
     design: &str,
     tasks: &str,
 ) -> Result<Spec> {
-    let location = place_for(layout, name)?;
+    let location = place_for(checkout, name)?;
     let file = |name: &str, text: &str| {
         let path = location.tasks_file.with_file_name(name);
         let text = spec::decode(&path, text.into()).map_err(|refusal| Error::from(*refusal))?;
@@ -67,8 +67,8 @@ pub fn draft(
 }
 
 /// Writes the files to a hidden folder, which one rename then makes the spec's.
-pub fn publish(layout: &Layout, source: &SpecSource) -> Result<()> {
-    let home = layout.root().join(KIRO_SPECS);
+pub fn publish(checkout: &CheckoutDir, source: &SpecSource) -> Result<()> {
+    let home = checkout.join(KIRO_SPECS);
     let folder = home.join(&source.location.name);
     let staged = files::retrying("create", &folder, || {
         fs::create_dir_all(&home)?;

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use ignore::WalkBuilder;
 
 use super::read::read;
-use crate::adapters::layout::Layout;
+use crate::adapters::layout::CheckoutDir;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::spec::{Dialect, SpecLocation, TaskStatus};
 use crate::domain::text::{listed, one_line};
@@ -18,31 +18,31 @@ const HOMES: [(&str, usize); 4] =
 const MOST_LISTED: usize = 20;
 
 /// Every spec of the project that has a task file, by name.
-pub fn list(layout: &Layout) -> Vec<SpecLocation> {
-    let in_home = |(home, depth): (&str, usize)| {
-        files_named(TASKS_FILE, &layout.root().join(home), depth + 1)
-    };
+pub fn list(checkout: &CheckoutDir) -> Vec<SpecLocation> {
+    let in_home =
+        |(home, depth): (&str, usize)| files_named(TASKS_FILE, &checkout.join(home), depth + 1);
     let task_files = HOMES.into_iter().flat_map(in_home);
-    let mut specs: Vec<SpecLocation> = task_files.map(|file| location_of(layout, &file)).collect();
+    let mut specs: Vec<SpecLocation> =
+        task_files.map(|file| location_of(checkout, &file)).collect();
     specs.sort_by(|one, other| one.name.cmp(&other.name));
     specs
 }
 
 /// The spec that `wanted` names: a name, or the path of a folder or task file, which is absolute
 /// or relative to the root. With none, the only spec that has open tasks, or else the only spec.
-pub fn find(layout: &Layout, wanted: Option<&str>) -> Result<SpecLocation> {
-    let specs = list(layout);
-    let Some(wanted) = wanted else { return only_choice(layout, specs) };
+pub fn find(checkout: &CheckoutDir, wanted: Option<&str>) -> Result<SpecLocation> {
+    let specs = list(checkout);
+    let Some(wanted) = wanted else { return only_choice(checkout, specs) };
     if let Some(spec) = only_match(&specs, wanted, |name| name == wanted)? {
         return Ok(spec);
     }
-    let path = normalized(&layout.root().join(wanted));
+    let path = normalized(&checkout.join(wanted));
     if let Some(file) = task_file_at(&path) {
-        return Ok(location_of(layout, &within_root(layout, file)));
+        return Ok(location_of(checkout, &within_root(checkout, file)));
     }
     match only_match(&specs, wanted, |name| is_short_for(wanted, name))? {
         Some(spec) => Ok(spec),
-        None => Err(not_found(layout, wanted, &path, &specs)),
+        None => Err(not_found(checkout, wanted, &path, &specs)),
     }
 }
 
@@ -81,7 +81,7 @@ fn is_short_for(wanted: &str, name: &str) -> bool {
     last == wanted || numbered.is_some_and(|(number, rest)| wanted == number || wanted == rest)
 }
 
-fn only_choice(layout: &Layout, specs: Vec<SpecLocation>) -> Result<SpecLocation> {
+fn only_choice(checkout: &CheckoutDir, specs: Vec<SpecLocation>) -> Result<SpecLocation> {
     if let [only] = &specs[..] {
         return Ok(only.clone());
     }
@@ -89,12 +89,12 @@ fn only_choice(layout: &Layout, specs: Vec<SpecLocation>) -> Result<SpecLocation
         let message = format!(
             "no spec found in {}: expected {KIRO_SPECS}/NAME/{TASKS_FILE}, \
              specs/NNN-NAME/{TASKS_FILE} or openspec/changes/NAME/{TASKS_FILE}",
-            layout.root().display()
+            checkout.path().display()
         );
         let hint = "Give the path of a task file, or draft a spec with `specorch new`.";
         return Err(Error::new(ErrorCode::NotFound, message, hint));
     }
-    let works: Vec<Work> = specs.iter().map(|spec| Work::left_in(layout, spec)).collect();
+    let works: Vec<Work> = specs.iter().map(|spec| Work::left_in(checkout, spec)).collect();
     let most = works.iter().max();
     let choices = specs.iter().zip(&works).filter(|(_, work)| Some(*work) == most);
     let choices: Vec<&SpecLocation> = choices.map(|(spec, _)| spec).collect();
@@ -119,8 +119,9 @@ enum Work {
 
 impl Work {
     /// A spec that cannot be read never counts as done.
-    fn left_in(layout: &Layout, location: &SpecLocation) -> Self {
-        let Some(spec) = read(layout, location).ok().filter(|spec| spec.runnable().is_ok()) else {
+    fn left_in(checkout: &CheckoutDir, location: &SpecLocation) -> Self {
+        let Some(spec) = read(checkout, location).ok().filter(|spec| spec.runnable().is_ok())
+        else {
             return Self::Required;
         };
         let open =
@@ -142,16 +143,16 @@ fn task_file_at(path: &Path) -> Option<PathBuf> {
     file.exists().then_some(file)
 }
 
-fn not_found(layout: &Layout, wanted: &str, path: &Path, specs: &[SpecLocation]) -> Error {
+fn not_found(checkout: &CheckoutDir, wanted: &str, path: &Path, specs: &[SpecLocation]) -> Error {
     let shown = one_line(wanted, 200);
-    let in_homes = HOMES.iter().map(|(home, _)| layout.root().join(home).join(wanted));
+    let in_homes = HOMES.iter().map(|(home, _)| checkout.join(home).join(wanted));
     let folder = in_homes.chain([path.to_owned()]).find(|folder| folder.is_dir());
     let message = match folder {
         Some(folder) => {
             let file = normalized(&folder).join(TASKS_FILE);
             format!(
                 "the spec `{shown}` has no task file: {} is missing",
-                layout.relative(&file).display()
+                checkout.relative(&file).display()
             )
         }
         None => format!("there is no spec or file named `{shown}`"),
@@ -169,7 +170,7 @@ fn not_found(layout: &Layout, wanted: &str, path: &Path, specs: &[SpecLocation])
 }
 
 /// The spec that has this task file, whose path is absolute.
-fn location_of(layout: &Layout, file: &Path) -> SpecLocation {
+fn location_of(checkout: &CheckoutDir, file: &Path) -> SpecLocation {
     let folder = file.parent().unwrap_or(file);
     let nested = folder.ancestors().skip(1).find(|home| home.ends_with(KIRO_SPECS));
     let nested = nested.and_then(|home| folder.strip_prefix(home).ok());
@@ -181,7 +182,7 @@ fn location_of(layout: &Layout, file: &Path) -> SpecLocation {
     SpecLocation {
         name: name.map_or("tasks".into(), |name| name.to_string_lossy().into()),
         dialect: dialect_of(file),
-        tasks_file: layout.relative(file).into(),
+        tasks_file: checkout.relative(file).into(),
     }
 }
 
@@ -220,11 +221,11 @@ fn normalized(path: &Path) -> PathBuf {
 }
 
 /// `file` as it lies under the root, if it does once links to the root are resolved.
-fn within_root(layout: &Layout, file: PathBuf) -> PathBuf {
+fn within_root(checkout: &CheckoutDir, file: PathBuf) -> PathBuf {
     let resolved = || {
-        let root = layout.root().canonicalize().ok()?;
+        let root = checkout.path().canonicalize().ok()?;
         let real = file.parent()?.canonicalize().ok()?.join(file.file_name()?);
-        Some(layout.root().join(real.strip_prefix(root).ok()?))
+        Some(checkout.join(real.strip_prefix(root).ok()?))
     };
-    if file.starts_with(layout.root()) { file } else { resolved().unwrap_or(file) }
+    if file.starts_with(checkout.path()) { file } else { resolved().unwrap_or(file) }
 }

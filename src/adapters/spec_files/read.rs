@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::locate::files_named;
 use crate::adapters::files;
-use crate::adapters::layout::Layout;
+use crate::adapters::layout::CheckoutDir;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::spec::{self, Dialect, Spec, SpecFile, SpecLocation, SpecSource};
 
@@ -14,14 +14,14 @@ const MAX_CAPABILITIES: usize = 64;
 
 /// The spec at `location`. A file that is too large or not UTF-8 is an error; whatever is wrong
 /// inside the files is in the spec's diagnostics.
-pub fn read(layout: &Layout, location: &SpecLocation) -> Result<Spec> {
-    read_source(layout, location).map(Spec::parse)
+pub fn read(checkout: &CheckoutDir, location: &SpecLocation) -> Result<Spec> {
+    read_source(checkout, location).map(Spec::parse)
 }
 
-pub fn read_source(layout: &Layout, location: &SpecLocation) -> Result<SpecSource> {
-    let read = |path: &PathBuf| read_file(layout, path).transpose();
+pub fn read_source(checkout: &CheckoutDir, location: &SpecLocation) -> Result<SpecSource> {
+    let read = |path: &PathBuf| read_file(checkout, path).transpose();
     let tasks = read(&location.tasks_file).ok_or_else(|| missing(&location.tasks_file))??;
-    let (requirements, design) = companions(layout, location);
+    let (requirements, design) = companions(checkout, location);
     Ok(SpecSource {
         location: location.clone(),
         tasks,
@@ -31,7 +31,10 @@ pub fn read_source(layout: &Layout, location: &SpecLocation) -> Result<SpecSourc
 }
 
 /// The paths that the requirements and the design of a spec have, if it has them.
-pub fn companions(layout: &Layout, location: &SpecLocation) -> (Vec<PathBuf>, Option<PathBuf>) {
+pub fn companions(
+    checkout: &CheckoutDir,
+    location: &SpecLocation,
+) -> (Vec<PathBuf>, Option<PathBuf>) {
     let beside = |name: &str| location.tasks_file.with_file_name(name);
     match location.dialect {
         Dialect::Kiro => {
@@ -39,8 +42,8 @@ pub fn companions(layout: &Layout, location: &SpecLocation) -> (Vec<PathBuf>, Op
         }
         Dialect::SpecKit => (vec![beside("spec.md")], Some(beside("plan.md"))),
         Dialect::OpenSpec => {
-            let capabilities = files_named("spec.md", &layout.root().join(beside("specs")), 4);
-            let capabilities = capabilities.iter().map(|path| layout.relative(path).to_owned());
+            let capabilities = files_named("spec.md", &checkout.join(beside("specs")), 4);
+            let capabilities = capabilities.iter().map(|path| checkout.relative(path).to_owned());
             let requirements = capabilities.take(MAX_CAPABILITIES).chain([beside("proposal.md")]);
             (requirements.collect(), Some(beside("design.md")))
         }
@@ -53,16 +56,16 @@ pub fn missing(tasks_file: &Path) -> Error {
     Error::new(ErrorCode::NotFound, message, "Put the file back, or name another spec.")
 }
 
-fn read_file(layout: &Layout, path: &Path) -> Result<Option<SpecFile>> {
-    let Some(bytes) = read_bytes(layout, path)? else { return Ok(None) };
+fn read_file(checkout: &CheckoutDir, path: &Path) -> Result<Option<SpecFile>> {
+    let Some(bytes) = read_bytes(checkout, path)? else { return Ok(None) };
     let text = spec::decode(path, bytes).map_err(|refusal| Error::from(*refusal))?;
     Ok(Some(SpecFile { path: path.to_owned(), text }))
 }
 
 /// The file's bytes; of a file that is too large, just enough to show it.
-fn read_bytes(layout: &Layout, path: &Path) -> Result<Option<Vec<u8>>> {
+fn read_bytes(checkout: &CheckoutDir, path: &Path) -> Result<Option<Vec<u8>>> {
     files::retrying("read", path, || {
-        let file = files::if_present(files::open_regular(&layout.root().join(path)))?;
+        let file = files::if_present(files::open_regular(&checkout.join(path)))?;
         file.map(|file| read_bounded(&file)).transpose()
     })
 }

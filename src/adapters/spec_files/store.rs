@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use super::create;
 use super::read::{companions, read_bounded, read_source};
-use crate::adapters::files::{self, Backups};
-use crate::adapters::layout::Layout;
+use crate::adapters::files::{self, Aside, AsideKind, Backups};
+use crate::adapters::layout::CheckoutDir;
 use crate::adapters::state_dir::{StateDir, Stored};
 use crate::domain::decision::Concern;
 use crate::domain::error::{Error, ErrorCode, Result};
@@ -26,7 +26,7 @@ const MAX_REAPPLIES: usize = 16;
 /// The only writer of spec files. Every write is safe to repeat.
 #[derive(Debug)]
 pub struct SpecStore {
-    layout: Layout,
+    checkout: CheckoutDir,
     state: StateDir,
     backups: Backups,
     style: MarkerStyle,
@@ -51,9 +51,9 @@ pub struct Reconciled {
 }
 
 impl SpecStore {
-    pub fn new(layout: Layout, state: StateDir, style: MarkerStyle) -> Self {
-        let backups = Backups::new(&layout);
-        Self { layout, state, backups, style, parsed: Arc::default(), backed_up: None }
+    pub fn new(checkout: CheckoutDir, state: StateDir, style: MarkerStyle) -> Self {
+        let backups = Backups::new(state.layout(), &checkout);
+        Self { checkout, state, backups, style, parsed: Arc::default(), backed_up: None }
     }
 
     /// The spec as it is on disk. It is parsed only if someone else has changed it.
@@ -111,7 +111,9 @@ impl SpecStore {
                 return self.judge(&old, reconciled);
             };
             let tasks = &self.parsed.source.tasks;
-            reconciled.aside = Some(self.set_aside("boxes", &[(&tasks.path, &tasks.text)])?);
+            let (layout, text) = (self.state.layout(), tasks.text.as_bytes());
+            let aside = Aside::holding(layout, &AsideKind::Boxes, &tasks.path, text)?;
+            reconciled.aside = Some(aside.name);
             self.exchange(tasks, &put_back.text, None)?;
             reconciled.boxes_put_back = put_back.tasks;
             reconciled.spec = self.load(&before.location);
@@ -140,10 +142,10 @@ impl SpecStore {
         if changed.is_empty() {
             return Ok(None);
         }
-        let aside = self.backups.new_aside("spec")?;
+        let aside = Aside::create(self.state.layout(), &AsideKind::Spec)?;
         for path in changed {
-            let file = self.layout.root().join(&path);
-            let copy = aside.join(path.strip_prefix("/").unwrap_or(&path));
+            let file = self.checkout.join(&path);
+            let copy = aside.join(&path);
             match fs::symlink_metadata(&file).is_ok_and(|it| it.is_symlink()) && file.is_file() {
                 true => files::replace(&copy, &files::read(&file)?.unwrap_or_default())?,
                 false => files::copy_or_move_aside(&file, &copy)?,
@@ -153,7 +155,7 @@ impl SpecStore {
                 None => files::remove(&file)?,
             }
         }
-        Ok(Some(self.layout.relative(&aside).to_owned()))
+        Ok(Some(aside.name))
     }
 
     /// Makes `edit`, unless it is made already. If someone has changed its section since it was
@@ -191,14 +193,14 @@ impl SpecStore {
         tasks: &str,
         author: Author,
     ) -> Result<Arc<Spec>> {
-        let spec = create::draft(&self.layout, name, requirements, design, tasks)?;
+        let spec = create::draft(&self.checkout, name, requirements, design, tasks)?;
         self.remember(|authorship| authorship.note_new(&spec.source, author))?;
-        create::publish(&self.layout, &spec.source)?;
+        create::publish(&self.checkout, &spec.source)?;
         Ok(Arc::new(spec))
     }
 
     fn refresh(&mut self, location: &SpecLocation) -> Result<()> {
-        let source = read_source(&self.layout, location)?;
+        let source = read_source(&self.checkout, location)?;
         if self.parsed.source != source {
             self.parsed = Arc::new(Spec::parse(source));
         }
@@ -231,7 +233,7 @@ impl SpecStore {
     /// Makes `splices` in the task file, and says whether it was still what was parsed.
     fn write(&self, splices: &[Splice]) -> Result<bool> {
         let tasks = &self.parsed.source.tasks;
-        let path = self.layout.root().join(&tasks.path);
+        let path = self.checkout.join(&tasks.path);
         let in_place = splices.iter().all(Splice::is_in_place);
         // A file that cannot be opened for writing may still be replaced.
         match in_place.then(|| File::options().read(true).write(true).open(&path)) {
@@ -243,23 +245,19 @@ impl SpecStore {
 
     /// Replaces `file` with `text`, and says whether it was still what was read.
     fn exchange(&self, file: &SpecFile, text: &str, backups: Option<&Backups>) -> Result<bool> {
-        let path = self.layout.root().join(&file.path);
+        let path = self.checkout.join(&file.path);
         files::update(&path, backups, |now| Ok((now == Some(&file.text)).then(|| text.to_owned())))
-    }
-
-    fn set_aside(&self, label: &str, files: &[(&PathBuf, &String)]) -> Result<PathBuf> {
-        Ok(self.layout.relative(&self.backups.set_aside(label, files)?).to_owned())
     }
 
     /// The spec's files that are not as in `before`, those that cannot be read included.
     fn paths_changed_since(&self, before: &SpecSource) -> Vec<PathBuf> {
-        let (requirements, design) = companions(&self.layout, &before.location);
+        let (requirements, design) = companions(&self.checkout, &before.location);
         let known = before.files().map(|file| file.path.clone());
         let mut paths: Vec<PathBuf> = known.chain(requirements).chain(design).collect();
         paths.sort();
         paths.dedup();
         paths.retain(|path| {
-            let file = files::if_present(files::open_regular(&self.layout.root().join(path)));
+            let file = files::if_present(files::open_regular(&self.checkout.join(path)));
             let now = file.and_then(|file| file.as_ref().map(read_bounded).transpose());
             !now.is_ok_and(|now| now.as_deref() == before.text_of(path).map(str::as_bytes))
         });

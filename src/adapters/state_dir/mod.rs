@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::files::{self, Backups, Stamp};
+use super::files::{self, Aside, AsideKind, Stamp};
 use super::layout::Layout;
 use crate::domain::error::{Error, ErrorCode, Result};
 
@@ -78,6 +78,10 @@ impl StateDir {
         Self { layout, expected: Arc::default() }
     }
 
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.layout.state_dir().join(name)
     }
@@ -89,7 +93,7 @@ impl StateDir {
         let content = files::read(&path)?;
         let stored = parse(&path, content.as_deref())?;
         if let (Stored::Corrupt { .. }, Some(content)) = (&stored, &content) {
-            let folder = Backups::new(&self.layout).set_aside("corrupt", &[(name, content)])?;
+            let folder = Aside::holding(&self.layout, &AsideKind::Corrupt, name.as_ref(), content)?;
             files::remove(&path)?;
             expected.insert(name.to_owned(), Expected::new(None));
             return Ok(Stored::Corrupt { kept_as: folder.join(name) });
@@ -164,7 +168,7 @@ impl StateDir {
         if changed.is_empty() {
             return Ok(None);
         }
-        let aside = Backups::new(&self.layout).new_aside("state")?;
+        let aside = Aside::create(&self.layout, &AsideKind::State)?;
         let mut paths = Vec::new();
         for (name, content) in changed {
             let path = self.path(name);
@@ -176,7 +180,7 @@ impl StateDir {
             }
             paths.push(relative.to_owned());
         }
-        Ok(Some(Undone { paths, aside: self.layout.relative(&aside).to_owned() }))
+        Ok(Some(Undone { paths, aside: aside.name }))
     }
 
     fn writable_path(&self, name: &str) -> Result<PathBuf> {

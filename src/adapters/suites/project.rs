@@ -14,7 +14,7 @@ use super::results::Results;
 use super::suite::{Suite, normalised};
 use super::survey::Survey;
 use super::{copy, detect};
-use crate::adapters::layout::Layout;
+use crate::adapters::layout::CheckoutDir;
 use crate::adapters::process::{Launcher, ProcessSpec};
 use crate::adapters::sandbox::Sandbox;
 use crate::domain::change::is_manifest;
@@ -27,7 +27,7 @@ use crate::domain::test_source::Language;
 pub struct ProjectSuites {
     configured: Vec<SuiteSettings>,
     min_property_runs: u64,
-    layout: Layout,
+    checkout: CheckoutDir,
     launcher: Launcher,
     sandbox: Sandbox,
     preparations: Preparations,
@@ -36,11 +36,16 @@ pub struct ProjectSuites {
 }
 
 impl ProjectSuites {
-    pub fn new(settings: &Settings, layout: Layout, launcher: Launcher, sandbox: Sandbox) -> Self {
+    pub fn new(
+        settings: &Settings,
+        checkout: CheckoutDir,
+        launcher: Launcher,
+        sandbox: Sandbox,
+    ) -> Self {
         Self {
             configured: settings.suites.clone(),
             min_property_runs: settings.gate.min_property_runs,
-            layout,
+            checkout,
             launcher,
             sandbox,
             preparations: Preparations::default(),
@@ -50,7 +55,7 @@ impl ProjectSuites {
 
     /// Each suite's command, and whether its program is installed. Nothing is run.
     pub fn examine(&self) -> Result<Vec<(String, bool)>> {
-        let root = self.layout.root();
+        let root = self.checkout.path();
         let survey = Survey::of(root);
         let suites = self.suites(root, &survey);
         if suites.is_empty() {
@@ -140,7 +145,7 @@ impl TestRunner for ProjectSuites {
             .await
             .ok_or_else(Error::cancelled)?;
         let real = |dir: &Path| dir.canonicalize().map_err(|cause| Error::io("read", dir, cause));
-        let (root, project) = (real(self.layout.root())?, real(&request.dir)?);
+        let (root, project) = (real(self.checkout.path())?, real(&request.dir)?);
         let survey = blocking({
             let (root, project) = (root.clone(), project.clone());
             move || {
@@ -179,7 +184,7 @@ impl TestRunner for ProjectSuites {
     }
 
     fn commands(&self) -> Vec<String> {
-        let root = self.layout.root();
+        let root = self.checkout.path();
         let survey = if self.configured.is_empty() { Survey::of(root) } else { Survey::default() };
         self.suites(root, &survey).iter().map(Suite::typed_command).collect()
     }

@@ -39,7 +39,7 @@ impl Project {
 
         // Files that existed come first, so that a flood of new ones cannot crowd out an edit.
         let (edited, new): (Vec<_>, Vec<_>) = diffs.iter_mut().partition(|d| d.before.is_some());
-        let (root, mut room) = (self.layout.root(), MAX_TOTAL_TEXT_BYTES);
+        let (root, mut room) = (self.checkout.path(), MAX_TOTAL_TEXT_BYTES);
         for diff in edited.into_iter().chain(new) {
             diff.after = inside(root, &native(&diff.path))
                 .filter(|_| diff.kind != ChangeKind::Deleted)
@@ -51,7 +51,7 @@ impl Project {
 
     pub fn read(&mut self, source: Source, path: &Path) -> Result<Option<Vec<u8>>> {
         let tree = self.tree(source)?;
-        let found = inside(self.layout.root(), path).and_then(|path| tree.find(&path));
+        let found = inside(self.checkout.path(), path).and_then(|path| tree.find(&path));
         let Some(Node::File(blob)) = found else { return Ok(None) };
         let mut found = None;
         self.fetch([blob.id], MAX_RESTORED_BYTES, &mut |_, content| {

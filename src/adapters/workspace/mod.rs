@@ -28,7 +28,8 @@ use self::git::{Git, Repository};
 use self::names::{native, portable};
 use self::project::Project;
 use self::tree::{Id, Node};
-use super::layout::Layout;
+use super::files::{Aside, AsideKind};
+use super::layout::{CheckoutDir, Layout};
 use super::process::Launcher;
 use crate::domain::change::{Change, FileDiff};
 use crate::domain::error::{Error, Result};
@@ -59,14 +60,15 @@ impl Workspace {
     /// Writes nothing. `always_watch` names files and folders to see even if git ignores them.
     pub async fn open(
         layout: Layout,
+        checkout: CheckoutDir,
         launcher: Launcher,
         always_watch: Vec<PathBuf>,
     ) -> Result<Self> {
-        let git = Git::new(launcher, layout.root());
+        let git = Git::new(launcher, checkout.path());
         blocking(move || {
             let repository = Repository::discover(git)?;
             let has_git = repository.is_some();
-            let project = Project::new(layout, repository, &always_watch);
+            let project = Project::new(layout, checkout, repository, &always_watch);
             Ok(Self { project: Arc::new(Mutex::new(project)), has_git })
         })
         .await
@@ -129,17 +131,16 @@ impl Workspace {
         self.list(|node| matches!(node, Node::Ignored | Node::Cache)).await
     }
 
-    /// Puts these paths back as the snapshot has them. Returns the folder, relative to the root,
-    /// that holds what was there.
+    /// Puts these paths back as the snapshot has them. Returns the folder that holds
+    /// what was there.
     pub async fn undo(
         &self,
         &Snapshot(source): &Snapshot,
         paths: &[PathBuf],
-        label: &str,
-    ) -> Result<PathBuf> {
+        kind: AsideKind,
+    ) -> Result<Aside> {
         let paths: Vec<PathBuf> = paths.iter().map(|path| native(path)).collect();
-        let label = label.to_owned();
-        self.with(move |project| project.undo(source, &paths, &label)).await
+        self.with(move |project| project.undo(source, &paths, &kind)).await
     }
 
     /// Copies the project into the empty folder `destination`, as the snapshot has it or else as

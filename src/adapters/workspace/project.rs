@@ -14,7 +14,7 @@ use super::pack::Pack;
 use super::scan::{Detail, Scan};
 use super::tree::{Blob, Id, Node, Tree};
 use crate::adapters::files;
-use crate::adapters::layout::Layout;
+use crate::adapters::layout::{CheckoutDir, Layout};
 use crate::domain::change::Change;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::text::listed;
@@ -37,6 +37,7 @@ fn largest_kept(pack_size: u64) -> u64 {
 
 pub struct Project {
     pub layout: Layout,
+    pub checkout: CheckoutDir,
     pub repository: Option<Repository>,
     always_watch: Vec<PathBuf>,
     pack: Option<Pack>,
@@ -55,13 +56,19 @@ pub struct Project {
 }
 
 impl Project {
-    pub fn new(layout: Layout, repository: Option<Repository>, always_watch: &[PathBuf]) -> Self {
+    pub fn new(
+        layout: Layout,
+        checkout: CheckoutDir,
+        repository: Option<Repository>,
+        always_watch: &[PathBuf],
+    ) -> Self {
         Self {
             always_watch: always_watch
                 .iter()
-                .filter_map(|path| inside(layout.root(), path))
+                .filter_map(|path| inside(checkout.path(), path))
                 .collect(),
             layout,
+            checkout,
             repository,
             pack: None,
             cached: None,
@@ -178,7 +185,7 @@ impl Project {
             None => self.read_outer_files(),
         };
         let scan = Scan {
-            root: self.layout.root(),
+            root: self.checkout.path(),
             tracked: self.repository.as_ref().map(|repository| &repository.listing().paths),
             always_watch: &self.always_watch,
             pack: self.pack.as_ref().filter(|_| has_own_rules),
@@ -247,7 +254,7 @@ impl Project {
     fn store_file(&mut self, path: &Path, blob: &Blob) -> Result<()> {
         let is_in_git = !path.ends_with(IGNORE_FILE)
             && self.repository.as_ref().is_some_and(|git| git.listing().has_blob(blob.id));
-        let path = self.layout.root().join(path);
+        let path = self.checkout.join(path);
         let pack = self.pack()?;
         if pack.holds(blob.id) || is_in_git && pack.size() > SMALL_PACK_BYTES {
             return Ok(());
@@ -271,7 +278,7 @@ impl Project {
 
     fn require_git(&self) -> Result<&Repository> {
         self.repository.as_ref().ok_or_else(|| {
-            let message = format!("{} is not in a git repository", self.layout.root().display());
+            let message = format!("{} is not in a git repository", self.checkout.path().display());
             Error::new(ErrorCode::Git, message, "Run `git init` and commit, then try again.")
         })
     }

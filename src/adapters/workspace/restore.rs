@@ -14,7 +14,7 @@ use super::ignores::is_cache_name;
 use super::names::inside;
 use super::project::Project;
 use super::tree::{Blob, Id, Node, Tree};
-use crate::adapters::files::{self, Backups, retrying};
+use crate::adapters::files::{self, Aside, AsideKind, retrying};
 use crate::domain::error::Result;
 
 /// How much of the ignored files goes into a copy, counting each at least as one disk block.
@@ -25,9 +25,9 @@ const BLOCK_BYTES: u64 = 4096;
 type Wanted<'a> = BTreeMap<Id, Vec<(PathBuf, &'a Blob)>>;
 
 impl Project {
-    pub fn undo(&mut self, source: Source, paths: &[PathBuf], label: &str) -> Result<PathBuf> {
-        let (tree, root) = (self.tree(source)?, self.layout.root().to_owned());
-        let aside = Backups::new(&self.layout).new_aside(label)?;
+    pub fn undo(&mut self, source: Source, paths: &[PathBuf], kind: &AsideKind) -> Result<Aside> {
+        let (tree, root) = (self.tree(source)?, self.checkout.path().to_owned());
+        let aside = Aside::create(&self.layout, kind)?;
         let undo = Undo { root: &root, aside: &aside, tree: &tree };
         let mut wanted = Wanted::new();
         for path in paths.iter().filter_map(|path| inside(&root, path)) {
@@ -45,12 +45,12 @@ impl Project {
         })?;
         match wanted.values().flatten().next() {
             Some((path, _)) => Err(not_kept(path)),
-            None => Ok(self.layout.relative(&aside).to_owned()),
+            None => Ok(aside),
         }
     }
 
     pub fn export(&mut self, source: Option<Source>, destination: &Path) -> Result<()> {
-        let (now, root) = (self.scan(source)?, self.layout.root().to_owned());
+        let (now, root) = (self.scan(source)?, self.checkout.path().to_owned());
         let tree = source.map_or_else(|| Ok(now.clone()), |source| self.tree(source))?;
         let (mut wanted, mut room) = (Wanted::new(), MAX_IGNORED_BYTES);
         retrying("create", destination, || fs::create_dir_all(destination))?;
@@ -88,7 +88,7 @@ impl Project {
 
 struct Undo<'a> {
     root: &'a Path,
-    aside: &'a Path,
+    aside: &'a Aside,
     tree: &'a Tree,
 }
 

@@ -46,7 +46,7 @@ pub async fn demo(console: Console, agent: Option<AgentKind>) -> Result<Exit> {
     let folder =
         folder.map_err(|cause| Error::io("create a folder in", &std::env::temp_dir(), cause))?;
     let session = Session { layout: Layout::open(folder.path())?, config_file: None, console };
-    let root = session.layout.root();
+    let root = session.layout.project_dir();
     for (path, text) in
         EXAMPLE.into_iter().chain(agent.is_none().then_some((CONFIG_FILE, SCRIPTED_CONFIGURATION)))
     {

@@ -4,7 +4,7 @@ use axum::Json;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::adapters::layout::Layout;
+use crate::adapters::layout::CheckoutDir;
 use crate::adapters::spec_files;
 use crate::control::Orchestrator;
 use crate::domain::error::{Error, ErrorCode, Result};
@@ -36,8 +36,8 @@ struct SpecSummary {
 }
 
 impl SpecSummary {
-    fn read(layout: &Layout, location: SpecLocation) -> Self {
-        let spec = spec_files::read(layout, &location);
+    fn read(checkout: &CheckoutDir, location: SpecLocation) -> Self {
+        let spec = spec_files::read(checkout, &location);
         let Status { completed_count, total_count, progress, .. } =
             spec.as_ref().map(Status::of_spec).unwrap_or_default();
         let error = spec.and_then(|spec| spec.runnable()).err();
@@ -47,8 +47,11 @@ impl SpecSummary {
 }
 
 pub async fn list_specs(orchestrator: Orchestrator, (): ()) -> Result<Json<SpecList>> {
-    let specs = from_disk(&orchestrator, |layout| {
-        Ok(spec_files::list(layout).into_iter().map(|it| SpecSummary::read(layout, it)).collect())
+    let specs = from_disk(&orchestrator, |checkout| {
+        Ok(spec_files::list(checkout)
+            .into_iter()
+            .map(|it| SpecSummary::read(checkout, it))
+            .collect())
     });
     Ok(Json(SpecList { specs: specs.await? }))
 }
@@ -56,7 +59,7 @@ pub async fn list_specs(orchestrator: Orchestrator, (): ()) -> Result<Json<SpecL
 /// The orchestrator would also take a path, and so must see nothing but a listed name.
 pub async fn refuse_unlisted(orchestrator: &Orchestrator, name: Option<&str>) -> Result<()> {
     let Some(name) = name else { return Ok(()) };
-    let specs = from_disk(orchestrator, |layout| Ok(spec_files::list(layout))).await?;
+    let specs = from_disk(orchestrator, |checkout| Ok(spec_files::list(checkout))).await?;
     let shown = one_line(name, 200);
     match specs.iter().filter(|spec| spec.name == name).count() {
         1 => Ok(()),
@@ -75,9 +78,9 @@ pub async fn refuse_unlisted(orchestrator: &Orchestrator, name: Option<&str>) ->
 /// Does some reading off the async threads.
 pub async fn from_disk<T: Send + 'static>(
     orchestrator: &Orchestrator,
-    read: impl FnOnce(&Layout) -> Result<T> + Send + 'static,
+    read: impl FnOnce(&CheckoutDir) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let layout = orchestrator.project().layout.clone();
-    let read = tokio::task::spawn_blocking(move || read(&layout));
+    let checkout = orchestrator.project().layout.main_checkout();
+    let read = tokio::task::spawn_blocking(move || read(&checkout));
     read.await.map_err(|cause| Error::internal(cause.to_string()))?
 }

@@ -194,9 +194,9 @@ async fn from_texts(
     }
     if let Some(options) = run.clone().filter(|options| options.task.is_some()) {
         let (name, texts) = (name.to_owned(), texts.clone());
-        from_disk(orchestrator, move |layout| {
+        from_disk(orchestrator, move |checkout| {
             let SpecTexts { requirements, design, tasks } = &texts;
-            let spec = spec_files::draft(layout, &name, requirements, design, tasks)?;
+            let spec = spec_files::draft(checkout, &name, requirements, design, tasks)?;
             options.check_against(&spec, &[])
         })
         .await?;

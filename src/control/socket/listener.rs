@@ -25,7 +25,7 @@ pub fn path_for(layout: &Layout) -> PathBuf {
     if usual.as_os_str().len() <= MAX_PATH_BYTES {
         return usual;
     }
-    let project = fingerprint(&layout.root().to_string_lossy());
+    let project = fingerprint(&layout.project_dir().to_string_lossy());
     format!("/tmp/specorch-{}/{project}.sock", getuid().as_raw()).into()
 }
 

@@ -8,6 +8,7 @@ use crate::actors::guard::{self, Before};
 use crate::actors::parser::{self, ParserMessage};
 use crate::actors::team::{QUICK, SLOW, ask};
 use crate::actors::test_runner::{BaselineRequest, Freshness, TestRunnerMessage};
+use crate::adapters::files::AsideKind;
 use crate::adapters::prompts;
 use crate::adapters::state_dir::Stored;
 use crate::domain::agent::last_json_object;
@@ -101,8 +102,8 @@ impl Performer<'_> {
     pub(super) async fn call_agent(&self, job: &Job) -> Result<Outcome> {
         let (project, spec) = (self.project(), self.spec().await?);
         let brief = Brief { spec: &spec, task: known_task(&spec, &job.task)?, half: job.half };
-        let template = prompts::template(&project.layout, brief.role())?;
-        let steering = prompts::steering(&project.layout)?;
+        let template = prompts::template(&project.checkout, brief.role())?;
+        let steering = prompts::steering(&project.checkout)?;
         let prompt =
             brief.work(&template, &steering, &project.test_runner.commands(), &job.feedback);
         Ok(match self.errand(job).call(self.team, brief.role(), &prompt).await? {
@@ -129,7 +130,9 @@ impl Performer<'_> {
 
     pub(super) async fn undo(&self, reference: &Reference, target: &UndoTarget) -> Result<Outcome> {
         Ok(Outcome::Undone(match target {
-            UndoTarget::Files(paths) => guard::undo(self.team, &reference.files, paths).await?,
+            UndoTarget::Files(paths) => {
+                guard::undo(self.team, &reference.files, paths, AsideKind::Undone).await?
+            }
             UndoTarget::Tests(paths) => {
                 let put_back = |reply| TestRunnerMessage::PutBack {
                     before: reference.files.clone(),

@@ -12,6 +12,7 @@ use crate::actors::parser;
 use crate::actors::ralph_loop::RalphMessage;
 use crate::actors::team::{QUICK, ask};
 use crate::actors::test_runner::TestRunnerMessage;
+use crate::adapters::files::AsideKind;
 use crate::adapters::run_files;
 use crate::adapters::webhooks::Delivery;
 use crate::adapters::workspace::{Commit, Committed, Repeat};
@@ -185,9 +186,13 @@ impl Performer<'_> {
             };
             let changed =
                 project.workspace.changes(before).await?.into_iter().map(|change| change.path);
-            undone =
-                guard::undo(self.team, before, &changed.filter(is_the_tasks).collect::<Vec<_>>())
-                    .await?;
+            undone = guard::undo(
+                self.team,
+                before,
+                &changed.filter(is_the_tasks).collect::<Vec<_>>(),
+                AsideKind::Task(job.task.clone()),
+            )
+            .await?;
         }
         Reference::remove(self.project()).await?;
         Ok(Outcome::Undone(undone))

@@ -102,7 +102,7 @@ impl Performer<'_> {
     ) -> Result<Outcome> {
         let spec = self.spec_before_attempt(reference).await?;
         let brief = Brief { spec: &spec, task: known_task(&spec, &job.task)?, half: job.half };
-        let template = prompts::template(&self.project().layout, Role::Review)?;
+        let template = prompts::template(&self.project().checkout, Role::Review)?;
         let diff = self.diff(reference, changes).await?;
         let question = brief.review(&template, &assessment.review_brief(), &job.report, &diff);
         let review = self.errand(job).consult(self.team, Role::Review, &question).await?;

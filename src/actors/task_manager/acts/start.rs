@@ -88,7 +88,7 @@ impl Performer<'_> {
         let Reference { task, half, touched, attempt, .. } = reference;
         let location = attempt.spec.location;
         if location != self.run.location
-            && self.project().layout.root().join(&location.tasks_file).exists()
+            && self.project().checkout.join(&location.tasks_file).exists()
         {
             let message =
                 format!("task {task} of {} is under way, with its work in the tree", location.name);
@@ -102,7 +102,7 @@ impl Performer<'_> {
         let (project, options) = (self.project(), &self.run.options);
         let agent = project.agent(options.agent)?;
         for role in Role::ALL {
-            prompts::template(&project.layout, role)?;
+            prompts::template(&project.checkout, role)?;
         }
         if self.commits() {
             project.workspace.check_identity().await?;

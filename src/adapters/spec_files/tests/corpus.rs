@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::Project;
-use crate::adapters::layout::Layout;
+use crate::adapters::layout::CheckoutDir;
 use crate::adapters::spec_files::locate::files_named;
 use crate::adapters::spec_files::{find, read};
 use crate::domain::settings::MarkerStyle;
@@ -36,8 +36,8 @@ fn task_files() -> Vec<PathBuf> {
 }
 
 fn spec_at(file: &Path) -> Spec {
-    let layout = Layout::new(file.parent().unwrap());
-    read(&layout, &find(&layout, file.to_str()).unwrap()).unwrap()
+    let checkout = CheckoutDir::new(file.parent().unwrap());
+    read(&checkout, &find(&checkout, file.to_str()).unwrap()).unwrap()
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn ticking_each_task_of_the_corpus_changes_one_byte() {
     let mut store = project.store(MarkerStyle::Standard);
     for file in task_files() {
         project.write("tasks.md", fs::read(&file).unwrap());
-        let location = find(&project.layout, Some("tasks.md")).unwrap();
+        let location = find(&project.checkout, Some("tasks.md")).unwrap();
         for task in store.load(&location).unwrap().tasks.clone() {
             if task.status == TaskStatus::Completed {
                 store.set_markers(&location, &[(task.id.clone(), TaskStatus::NotStarted)]).unwrap();

@@ -16,7 +16,7 @@ fn p01_all_three_files_are_read_and_a_missing_one_is_named() {
         for (_, (name, text)) in files.iter().enumerate().filter(|(at, _)| is_present(*at)) {
             project.write(&format!(".kiro/specs/cart/{name}"), text);
         }
-        match find(&project.layout, Some("cart")).and_then(|it| read(&project.layout, &it)) {
+        match find(&project.checkout, Some("cart")).and_then(|it| read(&project.checkout, &it)) {
             Err(error) => {
                 assert!(!is_present(0) && error.message.contains("cart/tasks.md is missing"))
             }
@@ -43,9 +43,9 @@ fn each_dialect_is_found_by_its_layout() {
         ("openspec/changes/archive/old/tasks.md", OPEN),
         ("notes/TODO.md", OPEN),
     ]);
-    let names: Vec<String> = list(&project.layout).into_iter().map(|spec| spec.name).collect();
+    let names: Vec<String> = list(&project.checkout).into_iter().map(|spec| spec.name).collect();
     assert_eq!(names, ["001-cart", "auth/login", "tax"]);
-    let absolute = project.layout.root().join("specs/001-cart/../001-cart/spec.md");
+    let absolute = project.checkout.join("specs/001-cart/../001-cart/spec.md");
     for (wanted, name, dialect, requirements) in [
         ("auth/login", "auth/login", Dialect::Kiro, 1),
         ("login", "auth/login", Dialect::Kiro, 1),
@@ -55,19 +55,20 @@ fn each_dialect_is_found_by_its_layout() {
         ("openspec/changes/tax/tasks.md", "tax", Dialect::OpenSpec, 1),
         ("notes/TODO.md", "TODO", Dialect::Checklist, 0),
     ] {
-        let location = find(&project.layout, Some(wanted)).unwrap();
+        let location = find(&project.checkout, Some(wanted)).unwrap();
         assert_eq!((&*location.name, location.dialect), (name, dialect), "{wanted}");
         assert!(location.tasks_file.is_relative());
-        assert_eq!(read(&project.layout, &location).unwrap().requirements.len(), requirements);
+        assert_eq!(read(&project.checkout, &location).unwrap().requirements.len(), requirements);
     }
-    let error = find(&project.layout, Some("taxx")).unwrap_err();
+    let error = find(&project.checkout, Some("taxx")).unwrap_err();
     assert_eq!((error.code, &*error.hint), (ErrorCode::NotFound, "Did you mean `tax`?"));
 }
 
 #[test]
 fn with_no_name_the_only_spec_with_open_tasks_is_taken() {
     let project = Project::with(&[]);
-    let found = || find(&project.layout, None).map(|spec| spec.name).map_err(|error| error.message);
+    let found =
+        || find(&project.checkout, None).map(|spec| spec.name).map_err(|error| error.message);
     assert!(found().unwrap_err().starts_with("no spec found"));
     project.write(".kiro/specs/a/tasks.md", DONE);
     assert_eq!(found().unwrap(), "a");
@@ -83,7 +84,7 @@ fn with_no_name_the_only_spec_with_open_tasks_is_taken() {
 fn a_file_that_is_not_utf8_is_refused_by_name() {
     let project = Project::with(&[(".kiro/specs/a/tasks.md", OPEN)]);
     project.write(".kiro/specs/a/design.md", b"\xff\xfe#\0");
-    let error = read(&project.layout, &find(&project.layout, None).unwrap()).unwrap_err();
+    let error = read(&project.checkout, &find(&project.checkout, None).unwrap()).unwrap_err();
     assert_eq!(error.code, ErrorCode::InvalidSpec);
     assert!(error.message.starts_with(".kiro/specs/a/design.md:1: the file is UTF-16"));
 }

@@ -21,12 +21,12 @@ const DESIGN_FILE: &str = ".kiro/specs/cart/design.md";
 fn cart(tasks: &str) -> (Project, SpecStore, SpecLocation) {
     let project = Project::with(&[(TASKS_FILE, tasks), (REQUIREMENTS_FILE, REQUIREMENTS)]);
     let (store, location) =
-        (project.store(MarkerStyle::Standard), find(&project.layout, None).unwrap());
+        (project.store(MarkerStyle::Standard), find(&project.checkout, None).unwrap());
     (project, store, location)
 }
 
 fn backups(project: &Project) -> Vec<String> {
-    let folder = project.layout.state_dir().join("backups").join(TASKS_FILE);
+    let folder = project.layout().state_dir().join("backups").join(TASKS_FILE);
     let mut paths: Vec<_> =
         fs::read_dir(folder).into_iter().flatten().map(|it| it.unwrap().path()).collect();
     paths.sort();
@@ -48,7 +48,7 @@ proptest! {
         for (at, status) in moves {
             let id = at.get(&meant).id.as_str().into();
             let answer = store.set_markers(&location, &[(Clone::clone(&id), status)]).unwrap();
-            let on_disk = read(&project.layout, &location).unwrap();
+            let on_disk = read(&project.checkout, &location).unwrap();
             prop_assert_eq!(on_disk.task(&id).map(|task| task.status), Some(status));
             prop_assert_eq!(&on_disk.tasks, &answer.tasks);
         }
@@ -70,7 +70,7 @@ fn p41_a_backup_exists_before_a_spec_file_changes() {
 
     // With no place for a backup, nothing is changed.
     let before = project.read(TASKS_FILE);
-    fs::remove_dir_all(project.layout.state_dir()).unwrap();
+    fs::remove_dir_all(project.layout().state_dir()).unwrap();
     project.write(".kiro/state/backups", "in the way");
     store.begin_run(&location);
     assert!(store.set_markers(&location, &[("3".into(), Completed)]).is_err());
@@ -90,11 +90,11 @@ fn an_edit_by_someone_else_is_kept_and_a_vanished_task_is_passed_over() {
 #[test]
 fn wide_and_empty_markers_are_replaced_through_a_link_and_keep_the_mode() {
     let (project, mut store, location) = cart("");
-    let real = project.layout.root().join("real.md");
+    let real = project.checkout.join("real.md");
     project.write("real.md", "- [🚧] 1. A\r\n- [] 2. B\n- [?] 3. C");
     fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
-    fs::remove_file(project.layout.root().join(TASKS_FILE)).unwrap();
-    symlink(&real, project.layout.root().join(TASKS_FILE)).unwrap();
+    fs::remove_file(project.checkout.join(TASKS_FILE)).unwrap();
+    symlink(&real, project.checkout.join(TASKS_FILE)).unwrap();
 
     store.set_markers(&location, &[("1".into(), Completed), ("2".into(), Queued)]).unwrap();
     store.set_markers(&location, &[("3".into(), Completed)]).unwrap();
@@ -143,7 +143,7 @@ fn a_spec_that_an_attempt_ruins_is_a_high_concern_and_can_be_restored() {
         project.write(DESIGN_FILE, DESIGN);
         match ruin {
             Some(bytes) => project.write(TASKS_FILE, bytes),
-            None => fs::remove_file(project.layout.root().join(TASKS_FILE)).unwrap(),
+            None => fs::remove_file(project.checkout.join(TASKS_FILE)).unwrap(),
         }
         let reconciled = store.reconcile(&before).unwrap();
         assert!(reconciled.spec.is_err());
@@ -181,11 +181,11 @@ fn a_spec_is_created_whole_or_not_at_all() {
         assert_eq!(create(name, TASKS).unwrap_err().code, ErrorCode::InvalidRequest, "{name}");
     }
     assert_eq!(create("cart", "No tasks").unwrap_err().code, ErrorCode::InvalidSpec);
-    assert_eq!(fs::read_dir(project.layout.root()).unwrap().count(), 0);
+    assert_eq!(fs::read_dir(project.checkout.path()).unwrap().count(), 0);
 
     let spec = create("cart", TASKS).unwrap();
     assert_eq!(create("cart", TASKS).unwrap_err().code, ErrorCode::Conflict);
-    assert_eq!(read(&project.layout, &list(&project.layout)[0]).unwrap(), *spec);
-    assert_eq!(fs::read_dir(project.layout.root().join(".kiro/specs")).unwrap().count(), 1);
+    assert_eq!(read(&project.checkout, &list(&project.checkout)[0]).unwrap(), *spec);
+    assert_eq!(fs::read_dir(project.checkout.join(".kiro/specs")).unwrap().count(), 1);
     assert_eq!(store.person_text(&spec.source).unwrap().trim(), "");
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
-use crate::adapters::layout::Layout;
+use crate::adapters::layout::CheckoutDir;
 use crate::adapters::process::Launcher;
 use crate::adapters::sandbox::Sandbox;
 use crate::adapters::suites::arguments::words;
@@ -103,13 +103,13 @@ impl Project {
     }
 
     pub fn suites(&self) -> ProjectSuites {
-        let layout = Layout::new(&self.root);
+        let checkout = CheckoutDir::new(&self.root);
         let launcher = Launcher::new(None, None, Redactor::new([], [SECRET.to_owned()]));
         let sandbox =
-            Sandbox::new(&self.settings.sandbox, &layout, &self.root.join("specorch.toml"));
+            Sandbox::new(&self.settings.sandbox, &checkout, &self.root.join("specorch.toml"));
         ProjectSuites::new(
             &self.settings,
-            layout,
+            checkout,
             launcher.with_environment(&self.environment),
             sandbox,
         )

@@ -168,7 +168,10 @@ async fn a_repeat_after_a_crash_at_any_boundary_makes_one_commit() {
     if std::env::var_os("COMMIT_HERE").is_some() {
         arm_boundaries();
         let layout = Layout::new(std::env::current_dir().unwrap());
-        let workspace = Workspace::open(layout, Launcher::default(), vec![]).await.unwrap();
+        let workspace =
+            Workspace::open(layout.clone(), layout.main_checkout(), Launcher::default(), vec![])
+                .await
+                .unwrap();
         let request = request(&["a", "new"], Repeat::No);
         workspace.commit(request, &CancellationToken::new()).await.unwrap();
         return;

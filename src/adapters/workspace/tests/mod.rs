@@ -53,9 +53,14 @@ impl Fixture {
 
     async fn open(&self) -> Workspace {
         let launcher = Launcher::default().with_environment(self.environment());
-        Workspace::open(Layout::new(&self.root), launcher, vec!["local/watched".into()])
-            .await
-            .unwrap()
+        Workspace::open(
+            Layout::new(&self.root),
+            CheckoutDir::new(&self.root),
+            launcher,
+            vec!["local/watched".into()],
+        )
+        .await
+        .unwrap()
     }
 
     async fn start(&self) -> (Workspace, Snapshot) {

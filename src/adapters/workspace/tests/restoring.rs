@@ -16,10 +16,10 @@ async fn undo_restores_every_change_and_keeps_what_it_replaced() {
         let (workspace, before) = project.start().await;
         project.sh(edit);
         let paths = paths_of(workspace.changes(&before).await.unwrap());
-        let aside = workspace.undo(&before, &paths, "test").await.unwrap();
+        let aside = workspace.undo(&before, &paths, AsideKind::Undone).await.unwrap();
         assert_eq!(workspace.changes(&before).await.unwrap(), [], "{edit}");
-        project.sh(&format!("grep -rx 9 {} ../outside/a -sq", aside.display()));
-        workspace.undo(&before, &paths, "again").await.unwrap();
+        project.sh(&format!("grep -rx 9 {} ../outside/a -sq", aside.name.display()));
+        workspace.undo(&before, &paths, AsideKind::Undone).await.unwrap();
         assert_eq!(project.sh("git status --porcelain"), "", "{edit}");
     }
 }
@@ -29,7 +29,7 @@ async fn undo_leaves_alone_what_the_snapshot_never_saw() {
     let project = Fixture::committed("echo .env > .gitignore; echo 1 | tee .env ../outside");
     let (workspace, before) = project.start().await;
     let paths = [".env", "../outside", ".git/HEAD", ""].map(PathBuf::from);
-    workspace.undo(&before, &paths, "test").await.unwrap();
+    workspace.undo(&before, &paths, AsideKind::Undone).await.unwrap();
     project.sh("cat .env ../outside .git/HEAD");
 }
 
@@ -40,7 +40,7 @@ async fn a_huge_file_is_noticed_but_not_copied() {
     workspace.verify(&before).await.unwrap();
     project.sh("echo >> huge");
     assert_eq!(summary(&workspace.changes(&before).await.unwrap()), "~huge");
-    let error = workspace.undo(&before, &["huge".into()], "test").await.unwrap_err();
+    let error = workspace.undo(&before, &["huge".into()], AsideKind::Undone).await.unwrap_err();
     assert!(error.message.contains("huge was too large"));
     project.sh("test -f huge");
 }
