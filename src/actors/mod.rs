@@ -1,13 +1,13 @@
 //! The actors, their messages and the root tree. Only this layer changes a project's files.
 
 pub mod agent_calls;
-pub mod courier;
 pub mod events;
 pub mod guard;
 pub mod log;
 pub mod parser;
 pub mod project;
 pub mod ralph_loop;
+pub mod reliable;
 pub mod reporter;
 pub mod setup;
 pub mod task_manager;

@@ -30,7 +30,7 @@ pub enum ParserMessage {
     Restore(SpecSource, Reply<Option<PathBuf>>),
     Correct(SpecLocation, SpecEdit, Reply<()>),
     /// The text without anything that an agent wrote.
-    PersonText(SpecSource, Reply<String>),
+    UserText(SpecSource, Reply<String>),
     Create(String, SpecTexts, Author, Reply<Spec>),
 }
 
@@ -118,7 +118,7 @@ impl Actor for ParserActor {
             Correct(location, edit, reply) => {
                 answer(reply, store.apply(&location, &edit).map(drop))
             }
-            PersonText(source, reply) => answer(reply, store.person_text(&source)),
+            UserText(source, reply) => answer(reply, store.user_text(&source)),
             Create(name, SpecTexts { requirements, design, tasks }, author, reply) => answer(
                 reply,
                 store

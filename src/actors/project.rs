@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use globset::GlobSet;
 
-use super::test_runner::{Bench, TestProgress};
+use super::test_runner::{GateRunner, TestProgress};
 use crate::adapters::agents::{self, Agent};
 use crate::adapters::config;
 use crate::adapters::layout::{CONFIG_FILE, CheckoutDir, DEVLOG_FILE, Layout};
@@ -125,8 +125,8 @@ impl Project {
     }
 
     /// What the gates work with.
-    pub fn bench(&self, on_progress: Arc<dyn Fn(TestProgress) + Send + Sync>) -> Bench {
-        Bench {
+    pub fn gate_runner(&self, on_progress: Arc<dyn Fn(TestProgress) + Send + Sync>) -> GateRunner {
+        GateRunner {
             layout: self.layout.clone(),
             checkout: self.checkout.clone(),
             settings: Arc::new(self.settings.gate.clone()),

@@ -16,11 +16,11 @@ use crate::domain::analysis::Analysis;
 use crate::domain::decision::Rationale;
 use crate::domain::error::{ErrorCode, Result};
 use crate::domain::failure::Failure;
-use crate::domain::gate::Half;
+use crate::domain::gate::TddHalf;
 use crate::domain::healing::Healing;
 use crate::domain::log::LogType;
 use crate::domain::memory::classify;
-use crate::domain::prompt::Brief;
+use crate::domain::prompt::TaskPrompt;
 use crate::domain::run::{Diagnosis, Outcome, known_task};
 use crate::domain::spec::{Spec, SpecEdit, TaskId, plan_correction};
 use crate::domain::text::listed;
@@ -42,7 +42,7 @@ pub enum RalphMessage {
 pub struct Case {
     pub spec: Arc<Spec>,
     pub task: TaskId,
-    pub half: Half,
+    pub half: TddHalf,
     pub failure: Box<Failure>,
     pub errand: Errand,
 }
@@ -116,10 +116,13 @@ impl Actor for RalphLoopActor {
 
 impl Case {
     async fn analyze(&self, team: &Team, remembered: Vec<String>) -> Result<Outcome> {
-        let brief =
-            Brief { spec: &self.spec, task: known_task(&self.spec, &self.task)?, half: self.half };
+        let task_prompt = TaskPrompt {
+            spec: &self.spec,
+            task: known_task(&self.spec, &self.task)?,
+            half: self.half,
+        };
         let template = prompts::template(&team.project.checkout, Role::Analyze)?;
-        let question = brief.analysis(&template, &self.failure, &remembered);
+        let question = task_prompt.analysis(&template, &self.failure, &remembered);
         let analysis = self.errand.consult::<Analysis>(team, Role::Analyze, &question).await?;
         let analysis = analysis.inspect_err(|why| {
             let message =
@@ -156,7 +159,7 @@ impl Case {
             error: self.failure.message.clone(),
             stack: self.failure.stack.clone(),
             failed_test: self.failure.failed_test.clone(),
-            spec_references: Brief { spec: &self.spec, task, half: self.half }.references(),
+            spec_references: TaskPrompt { spec: &self.spec, task, half: self.half }.references(),
             attempt: self.errand.attempt,
         };
         let findings = match team.project.webhooks.research(&request, &self.errand.cancel).await {

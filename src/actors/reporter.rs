@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::courier::Courier;
+use super::reliable::ReliableSender;
 use super::test_runner::TestProgress;
 use crate::domain::error::Result;
 use crate::domain::event::{Event, EventType, Progress};
@@ -22,13 +22,13 @@ struct Position {
 /// Posts to the two couriers, and so never waits and never loses an entry to a restart.
 #[derive(Clone)]
 pub struct Reporter {
-    log: Courier<LogEntry>,
-    events: Courier<Event>,
+    log: ReliableSender<LogEntry>,
+    events: ReliableSender<Event>,
     position: watch::Sender<Position>,
 }
 
 impl Reporter {
-    pub fn new(log: Courier<LogEntry>, events: Courier<Event>) -> Self {
+    pub fn new(log: ReliableSender<LogEntry>, events: ReliableSender<Event>) -> Self {
         Self { log, events, position: watch::Sender::default() }
     }
 
@@ -66,8 +66,8 @@ impl Reporter {
             TestProgress::Started { what } => {
                 self.show(EventType::TestStarted, &format!("Running {what}"), json!({}))
             }
-            TestProgress::Completed { what, tally } => {
-                self.note(LogType::TestRun, &format!("{tally} in {what}"), json!(tally))
+            TestProgress::Completed { what, counts } => {
+                self.note(LogType::TestRun, &format!("{counts} in {what}"), json!(counts))
             }
         }
     }

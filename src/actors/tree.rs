@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use tokio_util::task::AbortOnDropHandle;
 
-use super::courier::Courier;
 use super::events::{
     EventArguments, EventBroadcastActor, EventMessage, EventStore, Pace, Subscription,
 };
@@ -12,6 +11,7 @@ use super::log::{LogActor, LogArguments, LogMessage};
 use super::parser::ParserActor;
 use super::project::Project;
 use super::ralph_loop::RalphLoopActor;
+use super::reliable::ReliableSender;
 use super::reporter::Reporter;
 use super::task_manager::{Purpose, TaskArguments, TaskManagerActor};
 use super::team::Team;
@@ -26,7 +26,7 @@ pub struct Root {
     pub tree: Tree,
     pub team: Team,
     events: EventStore,
-    _couriers: [AbortOnDropHandle<()>; 2],
+    _senders: [AbortOnDropHandle<()>; 2],
 }
 
 impl Root {
@@ -36,9 +36,9 @@ impl Root {
         purpose: Purpose,
     ) -> Result<(Self, Subscription)> {
         let (log, events) = (Handle::new(), Handle::new());
-        let (entries, carry_entries) = Courier::new(log.clone(), LogMessage::Append);
-        let (progress, carry_progress) = Courier::new(events.clone(), EventMessage::Publish);
-        let couriers =
+        let (entries, carry_entries) = ReliableSender::new(log.clone(), LogMessage::Append);
+        let (progress, carry_progress) = ReliableSender::new(events.clone(), EventMessage::Publish);
+        let senders =
             [tokio::spawn(carry_entries), tokio::spawn(carry_progress)].map(AbortOnDropHandle::new);
         let team = Team {
             project: Arc::new(project),
@@ -58,7 +58,7 @@ impl Root {
         let tree = tree.map_err(|cause| {
             manager.refusal().unwrap_or_else(|| Error::internal(cause.to_string()))
         })?;
-        Ok((Self { tree, team, events, _couriers: couriers }, from_the_start))
+        Ok((Self { tree, team, events, _senders: senders }, from_the_start))
     }
 
     /// Returns once the tree has ended and no job is left; an error if the root gave up.
@@ -99,8 +99,9 @@ fn supervisor(
         workers: team.workers.clone(),
     };
     let reporter = team.reporter.clone();
-    let bench = project.bench(Arc::new(move |progress| reporter.tell_of_tests(progress)));
-    let test_runner = TestRunnerArguments { bench, workers: team.workers.clone() };
+    let gate_runner =
+        project.gate_runner(Arc::new(move |progress| reporter.tell_of_tests(progress)));
+    let test_runner = TestRunnerArguments { gate_runner, workers: team.workers.clone() };
     let built = Supervisor::builder("root")
         .child(ChildSpec::new("log", &team.log, with(|| LogActor, log)))
         .child(ChildSpec::new("events", &team.events, with(|| EventBroadcastActor, events)))

@@ -31,7 +31,7 @@ pub fn check(session: &Session, args: &CheckArgs) -> Result<Exit> {
     } else {
         console.out(&describe(&spec));
         console.diagnostics(&spec.diagnostics);
-        console.out(&tally(&spec));
+        console.out(&counts(&spec));
     }
     Ok(verdict.map_or(ErrorCode::InvalidSpec.exit_code(), |()| 0))
 }
@@ -68,7 +68,7 @@ pub fn task_line(task: &Task) -> String {
     format!("{checkbox} {} {}{marks}", paint(STRONG, &task.id), one_line(&task.description, 100))
 }
 
-pub fn tally(spec: &Spec) -> String {
+pub fn counts(spec: &Spec) -> String {
     let tasks = |wanted: fn(&&Task) -> bool| spec.tasks.iter().filter(wanted).count();
     let problems = |level| spec.diagnostics.iter().filter(|it| it.severity == level).count();
     let verdict = match (problems(Level::Error), problems(Level::Warning)) {

@@ -30,7 +30,7 @@ pub async fn new(session: &Session, name: String, description: String) -> Result
     session.console.result(&spec, || {
         let name = plain(&spec.feature_name);
         let next = format!("Read it in .kiro/specs/{name}, then: specorch run {name}");
-        format!("{}\n{}\n{next}", check::describe(&spec), check::tally(&spec))
+        format!("{}\n{}\n{next}", check::describe(&spec), check::counts(&spec))
     });
     Ok(0)
 }

@@ -9,7 +9,7 @@ use super::Exit;
 use super::console::{BAD, CAUTION, FAINT, GOOD, paint};
 use super::session::Session;
 use super::signals::Signals;
-use crate::actors::test_runner::{Bench, TestProgress};
+use crate::actors::test_runner::{GateRunner, TestProgress};
 use crate::control::verify;
 use crate::domain::error::Result;
 use crate::domain::gate::{GatePhase, GateReport, GateResult, TestReport, TestSelection};
@@ -35,8 +35,8 @@ pub async fn test(session: &Session, args: TestArgs) -> Result<Exit> {
         (_, true) => TestSelection::NewOnly,
         _ => TestSelection::All,
     };
-    until_signalled(session, async |bench, cancel| {
-        let report = bench.run_tests(which, args.test_registry.as_deref(), cancel).await?;
+    until_signalled(session, async |gate_runner, cancel| {
+        let report = gate_runner.run_tests(which, args.test_registry.as_deref(), cancel).await?;
         session.console.result(&report, || describe_tests(&report));
         Ok(Exit::from(report.failed > 0))
     })
@@ -44,8 +44,8 @@ pub async fn test(session: &Session, args: TestArgs) -> Result<Exit> {
 }
 
 pub async fn gate(session: &Session, phase: GatePhase) -> Result<Exit> {
-    until_signalled(session, async |bench, cancel| {
-        let report = bench.gate(phase, cancel).await?;
+    until_signalled(session, async |gate_runner, cancel| {
+        let report = gate_runner.gate(phase, cancel).await?;
         session.console.result(&report, || describe_gate(&report));
         Ok(Exit::from(report.result == GateResult::Blocked))
     })
@@ -55,7 +55,7 @@ pub async fn gate(session: &Session, phase: GatePhase) -> Result<Exit> {
 /// A signal cancels `work`, which is then awaited so that it leaves no process or copy behind.
 async fn until_signalled(
     session: &Session,
-    work: impl AsyncFnOnce(&Bench, &CancellationToken) -> Result<Exit>,
+    work: impl AsyncFnOnce(&GateRunner, &CancellationToken) -> Result<Exit>,
 ) -> Result<Exit> {
     let (console, mut signals, cancel) =
         (session.console, Signals::catch()?, CancellationToken::new());
@@ -64,8 +64,9 @@ async fn until_signalled(
             console.remark(&paint(FAINT, format!("Running {what}")));
         }
     };
-    let bench = verify::bench(&session.layout, session.config_file.as_deref(), show).await?;
-    let mut work = std::pin::pin!(work(&bench, &cancel));
+    let gate_runner =
+        verify::gate_runner(&session.layout, session.config_file.as_deref(), show).await?;
+    let mut work = std::pin::pin!(work(&gate_runner, &cancel));
     let exit = tokio::select! {
         exit = &mut work => exit,
         signalled = signals.next() => {
@@ -73,7 +74,7 @@ async fn until_signalled(
             work.await.or(Ok(signalled))
         }
     };
-    bench.runner.end_services();
+    gate_runner.runner.end_services();
     exit
 }
 
@@ -83,7 +84,7 @@ fn describe_tests(report: &TestReport) -> String {
         lines.push(format!("{} {}", paint(BAD, "FAIL"), failed.name));
         lines.extend(failed.output.lines().map(|line| format!("    {line}")));
     }
-    lines.push(paint(if report.failed > 0 { BAD } else { GOOD }, report.tally()));
+    lines.push(paint(if report.failed > 0 { BAD } else { GOOD }, report.counts()));
     lines.join("\n")
 }
 

@@ -11,7 +11,7 @@ use crate::adapters::run_files::{self, STATE_FILE};
 use crate::adapters::state_dir::{StateDir, Stored};
 use crate::adapters::{prompts, spec_files};
 use crate::domain::error::Result;
-use crate::domain::prompt::Brief;
+use crate::domain::prompt::TaskPrompt;
 use crate::domain::report::Report;
 use crate::domain::run::{Feedback, Halt, Motion, Run, RunOptions};
 use crate::domain::schedule::{Schedule, Selection};
@@ -102,17 +102,18 @@ pub async fn plan(
 
     let prompt = |task: &&Task| -> Result<String> {
         let job = run.as_ref().and_then(|run| run.job.as_ref()).filter(|job| job.task == task.id);
-        let brief = Brief {
+        let task_prompt = TaskPrompt {
             spec: &spec,
             task,
             half: job.map_or_else(|| options.first_half(task), |job| job.half),
         };
         let feedback = job.map_or_else(Feedback::default, |job| job.feedback.clone());
         let (template, steering) = (
-            prompts::template(&layout.main_checkout(), brief.role())?,
+            prompts::template(&layout.main_checkout(), task_prompt.role())?,
             prompts::steering(&layout.main_checkout())?,
         );
-        let prompt = brief.work(&template, &steering, &project.test_runner.commands(), &feedback);
+        let prompt =
+            task_prompt.work(&template, &steering, &project.test_runner.commands(), &feedback);
         Ok(project.redactor.redact(&prompt).into_owned())
     };
     let first =

@@ -5,20 +5,20 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::actors::project::{HostParts, Project};
-use crate::actors::test_runner::{Bench, TestProgress};
+use crate::actors::test_runner::{GateRunner, TestProgress};
 use crate::adapters::config;
 use crate::adapters::layout::Layout;
 use crate::adapters::process;
 use crate::domain::error::Result;
 
 /// What runs the project's tests and gates, for the `specorch` program.
-pub async fn bench(
+pub async fn gate_runner(
     layout: &Layout,
     config_file: Option<&Path>,
     on_progress: impl Fn(TestProgress) + Send + Sync + 'static,
-) -> Result<Bench> {
+) -> Result<GateRunner> {
     let config = config::load(layout, config_file)?;
     let host = HostParts { guardian: process::own_program().ok(), ..HostParts::default() };
     let project = Project::open(layout.clone(), config.settings, &config.path, host).await?;
-    Ok(project.bench(Arc::new(on_progress)))
+    Ok(project.gate_runner(Arc::new(on_progress)))
 }

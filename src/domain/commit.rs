@@ -32,9 +32,7 @@ pub fn for_task(spec: &str, kind: TaskKind, tick: &Tick, passed_review: Option<&
         format!("Evidence: {}", tick.evidence),
         format!("Attempts: {}", tick.attempts),
     ];
-    body.extend(
-        tick.tests.iter().take(MAX_LISTED).map(|witness| format!("Test: {}", witness.test)),
-    );
+    body.extend(tick.tests.iter().take(MAX_LISTED).map(|test| format!("Test: {}", test.test)));
     let findings = passed_review.iter().flat_map(|review| &review.findings).take(MAX_LISTED);
     body.extend(
         findings.map(|it| format!("Finding: {} ({}): {}", it.area, it.severity, it.message)),

@@ -42,7 +42,7 @@ impl fmt::Display for Evidence {
 
 /// A test that speaks for a task.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Witness {
+pub struct EvidenceTest {
     pub test: String,
     /// The requirements that the test is tagged with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::Usage;
 use super::decision::Door;
-use super::evidence::{Evidence, Witness};
+use super::evidence::{Evidence, EvidenceTest};
 use super::schedule::{Schedule, Selection};
 use super::spec::{Requirement, Spec, Task, TaskId, TaskStatus};
 
@@ -21,7 +21,7 @@ pub struct Tick {
     pub title: String,
     pub evidence: Evidence,
     pub attempts: u32,
-    pub tests: Vec<Witness>,
+    pub tests: Vec<EvidenceTest>,
     /// A suite that reports no single tests gives no witnesses, and still tests were added.
     pub added_tests: bool,
     pub commit: Option<String>,
@@ -130,7 +130,7 @@ impl TaskReport {
             description: task.description.clone(),
             evidence: tick.evidence,
             attempts: tick.attempts,
-            tests: tick.tests.iter().map(|witness| witness.test.clone()).collect(),
+            tests: tick.tests.iter().map(|test| test.test.clone()).collect(),
             commit: tick.commit.clone(),
             notes: tick.notes.clone(),
             usage: tick.usage,
@@ -160,11 +160,11 @@ impl RequirementReport {
         let mut tests: Vec<String> = Vec::new();
         // Tests that are still meant to fail cover nothing yet.
         for (task, tick) in ticked.iter().filter(|(_, tick)| tick.evidence != Evidence::Red) {
-            let speaks = |witness: &&Witness| match witness.requirements.as_slice() {
+            let speaks = |test: &&EvidenceTest| match test.requirements.as_slice() {
                 [] => cites(task),
                 tagged => is_cited_in(tagged),
             };
-            tests.extend(tick.tests.iter().filter(speaks).map(|witness| witness.test.clone()));
+            tests.extend(tick.tests.iter().filter(speaks).map(|test| test.test.clone()));
         }
         tests.sort();
         tests.dedup();

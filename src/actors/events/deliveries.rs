@@ -9,16 +9,16 @@ use tokio_util::sync::CancellationToken;
 use super::EventMessage;
 use crate::actors::workers::{Owner, Workers};
 use crate::adapters::state_dir::StateDir;
-use crate::adapters::webhooks::{Delivery, Outbox, Target, Webhooks};
+use crate::adapters::webhooks::{Delivery, Outbox, WebhookKind, Webhooks};
 use crate::domain::error::Result;
 
-const TARGETS: [Target; 2] = [Target::Callback, Target::Learning];
+const TARGETS: [WebhookKind; 2] = [WebhookKind::Callback, WebhookKind::Learning];
 /// While there are no workers every job is cancelled at once, and repeating it would spin.
 const PAUSE_AFTER_CANCEL: Duration = Duration::from_millis(250);
 
 /// How a delivery's try and retries ended.
 pub struct RoundEnd {
-    target: Target,
+    target: WebhookKind,
     public_id: String,
     /// None if its worker died first.
     outcome: Option<Result<()>>,
@@ -30,7 +30,7 @@ pub struct Deliveries {
     workers: Workers,
     /// An outbox that cannot be read fails each delivery, and not the tree.
     outbox: Result<Outbox>,
-    under_way: HashSet<Target>,
+    under_way: HashSet<WebhookKind>,
     waiters: Vec<RpcReplyPort<()>>,
 }
 

@@ -12,7 +12,7 @@ use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
 use self::deliveries::{Deliveries, RoundEnd};
 pub use self::store::EventStore;
 pub use self::subscription::{Pace, Subscription};
-use super::courier::Batch;
+use super::reliable::Batch;
 use super::workers::{Owner, Workers};
 use crate::adapters::state_dir::StateDir;
 use crate::adapters::webhooks::{Delivery, Webhooks};

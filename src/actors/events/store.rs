@@ -6,7 +6,7 @@ use tokio::sync::watch;
 
 use super::ring::{Ring, gap};
 use super::subscription::{Pace, Subscription};
-use crate::actors::courier::{Batch, Parcel, Receipts};
+use crate::actors::reliable::{Acknowledgements, Batch, Deliverable};
 use crate::domain::error::Error;
 use crate::domain::event::{Event, EventType};
 use crate::domain::secrets::Redactor;
@@ -16,7 +16,7 @@ use crate::domain::text::plain;
 #[derive(Debug, Clone)]
 pub struct EventStore {
     ring: watch::Sender<Ring>,
-    receipts: Receipts,
+    acknowledged: Acknowledgements,
     redactor: Redactor,
 }
 
@@ -27,7 +27,7 @@ impl EventStore {
         let start = Timestamp::now().as_microsecond().try_into().unwrap_or(0);
         Self {
             ring: watch::Sender::new(Ring::starting_after(start)),
-            receipts: Receipts::default(),
+            acknowledged: Acknowledgements::default(),
             redactor,
         }
     }
@@ -42,7 +42,7 @@ impl EventStore {
     }
 
     pub(super) fn publish(&self, batch: &Batch<Event>) {
-        self.push(self.receipts.take(batch).cloned().collect());
+        self.push(self.acknowledged.take(batch).cloned().collect());
     }
 
     /// Tells subscribers of trouble that no caller waits to hear of.
@@ -77,9 +77,9 @@ impl EventStore {
     }
 }
 
-impl Parcel for Event {
+impl Deliverable for Event {
     /// An agent can report what it does faster than anyone could read it.
-    fn is_expendable(&self) -> bool {
+    fn is_droppable(&self) -> bool {
         self.kind == EventType::TaskProgress
     }
 

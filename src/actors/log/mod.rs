@@ -6,7 +6,7 @@ use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
 use serde_json::json;
 use tokio::sync::Semaphore;
 
-use super::courier::{Batch, Parcel, Receipts};
+use super::reliable::{Acknowledgements, Batch, Deliverable};
 use crate::adapters::layout::Layout;
 use crate::adapters::records::{self, HealingRecords, LogWriter};
 use crate::domain::error::Result;
@@ -34,7 +34,7 @@ pub struct LogArguments {
     layout: Layout,
     redactor: Redactor,
     records: HealingRecords,
-    receipts: Receipts,
+    acknowledged: Acknowledgements,
     query_turns: Arc<Semaphore>,
 }
 
@@ -49,7 +49,7 @@ impl LogArguments {
             ),
             layout,
             redactor,
-            receipts: Receipts::default(),
+            acknowledged: Acknowledgements::default(),
             query_turns: Arc::new(Semaphore::new(MAX_QUERIES_AT_ONCE)),
         }
     }
@@ -83,7 +83,7 @@ impl Actor for LogActor {
         match message {
             LogMessage::Append(batch, reply) => {
                 let mut outcome = Ok(());
-                for entry in arguments.receipts.take(&batch) {
+                for entry in arguments.acknowledged.take(&batch) {
                     outcome = outcome.and(writer.append(entry));
                 }
                 let _ = reply.send(outcome);
@@ -117,7 +117,7 @@ async fn answer(
     }
 }
 
-impl Parcel for LogEntry {
+impl Deliverable for LogEntry {
     fn loss_notice(&self, count: u64) -> Self {
         Self {
             timestamp: self.timestamp,

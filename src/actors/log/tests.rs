@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use super::*;
-use crate::actors::courier::Courier;
+use crate::actors::reliable::ReliableSender;
 use crate::adapters::records::tests::{entry, logged, project};
 use crate::domain::healing::HealingOutcome::{Fixed, Pending};
 use crate::domain::memory::tests::healing;
@@ -22,19 +22,19 @@ async fn start(layout: &Layout) -> (Handle<LogMessage>, Tree) {
 async fn kills_lose_no_entry_and_double_none() {
     let (_dir, layout) = project();
     let (handle, tree) = start(&layout).await;
-    let (courier, task) = Courier::new(handle.clone(), LogMessage::Append);
+    let (reliable, task) = ReliableSender::new(handle.clone(), LogMessage::Append);
     tokio::spawn(task);
     for n in 0..1_000 {
-        courier.post(entry(n));
+        reliable.post(entry(n));
         if n % 20 == 0 {
             // Between two incarnations there is none to kill.
             let _ = tree.kill("log");
         }
         if n % 50 == 0 {
-            courier.flush().await.unwrap();
+            reliable.flush().await.unwrap();
         }
     }
-    courier.flush().await.unwrap();
+    reliable.flush().await.unwrap();
 
     let found = handle.call(|reply| LogMessage::Query(LogQuery::default(), reply), DEADLINE).await;
     assert_eq!(found.unwrap().unwrap(), (0..1_000).map(entry).collect::<Vec<_>>());
@@ -45,15 +45,15 @@ async fn kills_lose_no_entry_and_double_none() {
 async fn a_log_that_cannot_be_written_is_an_error_and_not_a_crash() {
     let (dir, layout) = project();
     let (handle, tree) = start(&layout).await;
-    let (courier, task) = Courier::new(handle, LogMessage::Append);
+    let (reliable, task) = ReliableSender::new(handle, LogMessage::Append);
     tokio::spawn(task);
     std::fs::write(dir.path().join(".kiro"), "a file").unwrap();
-    courier.post(entry(0));
-    assert!(courier.flush().await.unwrap_err().message.contains(".kiro"));
+    reliable.post(entry(0));
+    assert!(reliable.flush().await.unwrap_err().message.contains(".kiro"));
 
     std::fs::remove_file(dir.path().join(".kiro")).unwrap();
-    courier.post(entry(1));
-    courier.flush().await.unwrap();
+    reliable.post(entry(1));
+    reliable.flush().await.unwrap();
     assert_eq!(logged(&layout), [entry(1)]);
     assert_eq!(tree.children()[0].restarts, 0);
 }

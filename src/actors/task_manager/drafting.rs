@@ -16,7 +16,7 @@ use crate::actors::team::{QUICK, Team, ask};
 use crate::adapters::files::{self, Aside, AsideKind};
 use crate::adapters::prompts;
 use crate::adapters::spec_files;
-use crate::adapters::webhooks::{Delivery, Target};
+use crate::adapters::webhooks::{Delivery, WebhookKind};
 use crate::domain::agent::Role;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::prompt;
@@ -84,13 +84,13 @@ pub async fn write(team: &Team, draft: &Draft, cancel: CancellationToken) -> Res
 
 /// Whoever asked by webhook has gone, and would wait for ever for a run that never starts.
 pub async fn report_failure(team: &Team, draft: &Draft, error: &Error) {
-    if error.code == ErrorCode::Stopped || !team.project.webhooks.is_set(Target::Callback) {
+    if error.code == ErrorCode::Stopped || !team.project.webhooks.is_set(WebhookKind::Callback) {
         return;
     }
     let status =
         Status { spec: Some(draft.name.clone()), error: Some(error.clone()), ..Status::default() };
     let id = format!("draft-{}-{}", draft.name, Timestamp::now().as_microsecond());
-    team.deliver(Delivery { id, target: Target::Callback, body: json!(status) }).await;
+    team.deliver(Delivery { id, target: WebhookKind::Callback, body: json!(status) }).await;
 }
 
 async fn write_until_sound(

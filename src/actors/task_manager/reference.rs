@@ -12,7 +12,7 @@ use crate::actors::project::Project;
 use crate::adapters::state_dir::Stored;
 use crate::adapters::workspace::Snapshot;
 use crate::domain::error::Result;
-use crate::domain::gate::{Baseline, Half};
+use crate::domain::gate::{Baseline, TddHalf};
 use crate::domain::run::{Job, Run};
 use crate::domain::spec::TaskId;
 
@@ -23,7 +23,7 @@ const REFERENCE_FILE: &str = "reference.json";
 pub struct Reference {
     pub version: u32,
     pub task: TaskId,
-    pub half: Half,
+    pub half: TddHalf,
     pub files: Snapshot,
     pub tests: Baseline,
     /// How things stood before the latest attempt.

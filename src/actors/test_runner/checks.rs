@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::Bench;
+use super::GateRunner;
 use crate::adapters::files;
 use crate::adapters::process::{Ending, Finished, LaunchError, ProcessSpec, ignore_lines};
 use crate::adapters::sandbox::Confinement;
 use crate::domain::change::{ChangeKind, FileDiff, is_manifest};
-use crate::domain::checks::{self, CheckInput, Finding};
+use crate::domain::checks::{self, CheckFinding, CheckInput};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::failure::{Failure, FailureSource};
-use crate::domain::gate::{Baseline, Case};
+use crate::domain::gate::{Baseline, GateInput};
 use crate::domain::spec::SpecLocation;
 use crate::domain::suite::SuiteRun;
 use crate::domain::test_source::Language;
@@ -25,24 +25,24 @@ const DATA_PLANE_CURRENT: &str = "data-plane-current.yaml";
 
 /// The words that a change is held against.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct CheckContext<'a> {
     pub task_text: &'a str,
     pub spec_text: &'a str,
 }
 
-impl Bench {
+impl GateRunner {
     pub(super) async fn static_checks(
         &self,
-        case: &Case<'_>,
-        subject: Subject<'_>,
+        input: &GateInput<'_>,
+        context: CheckContext<'_>,
         runs: &[SuiteRun],
-    ) -> Result<Vec<Finding>> {
+    ) -> Result<Vec<CheckFinding>> {
         let is_code = |diff: &FileDiff| {
             Language::of(&diff.path) != Language::Other || is_manifest(&diff.path)
         };
-        let has_code = case.diffs.iter().any(is_code);
+        let has_code = input.diffs.iter().any(is_code);
         let (mut files, mut ignored, mut manifests) = (Vec::new(), Vec::new(), Vec::new());
-        if has_code || case.diffs.iter().any(|diff| diff.kind == ChangeKind::Added) {
+        if has_code || input.diffs.iter().any(|diff| diff.kind == ChangeKind::Added) {
             files = self.workspace.files().await?;
         }
         if has_code {
@@ -51,13 +51,13 @@ impl Bench {
             manifests = files.iter().filter(|path| is_manifest(path)).filter_map(read).collect();
         }
         let input = CheckInput {
-            diffs: case.diffs,
+            diffs: input.diffs,
             files: &files,
             ignored: &ignored,
             manifests: &manifests,
-            task_text: subject.task_text,
-            spec_text: subject.spec_text,
-            phase: case.demands.phase,
+            task_text: context.task_text,
+            spec_text: context.spec_text,
+            phase: input.expectations.phase,
             runs,
         };
         Ok(checks::run(&input, &self.settings.severity))
@@ -66,7 +66,7 @@ impl Bench {
     /// Runs `gate.checks`, and returns notes on those that may fail for now.
     pub(super) async fn configured_checks(
         &self,
-        case: &Case<'_>,
+        input: &GateInput<'_>,
         after: &Baseline,
         cancel: &CancellationToken,
     ) -> Result<Result<Vec<String>, Failure>> {
@@ -75,14 +75,14 @@ impl Bench {
         let mut notes = Vec::new();
         for argv in &self.settings.checks {
             let command = argv.join(" ");
-            if let Some(script) = argv.iter().take(2).find(|word| case.changed(Path::new(word))) {
+            if let Some(script) = argv.iter().take(2).find(|word| input.changed(Path::new(word))) {
                 notes
                     .push(format!("This task changed {script}, which the check `{command}` runs."));
             }
             let finished = match self.run_command(argv, &confinement, cancel).await {
                 Ok(finished) => finished,
                 Err(cause)
-                    if argv.first().is_some_and(|program| case.changed(Path::new(program))) =>
+                    if argv.first().is_some_and(|program| input.changed(Path::new(program))) =>
                 {
                     return Ok(Err(Failure::new(FailureSource::Check, &cause.to_string(), "")));
                 }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use tokio_util::sync::CancellationToken;
 
-use super::Bench;
-use super::checks::Subject;
+use super::GateRunner;
+use super::checks::CheckContext;
 use super::copies::no_suite_is_no_run;
 use crate::adapters::layout::DEVLOG_FILE;
 use crate::adapters::registry::Registry;
@@ -15,12 +15,12 @@ use crate::adapters::suites::Scope;
 use crate::adapters::workspace::Snapshot;
 use crate::domain::error::Result;
 use crate::domain::gate::{
-    self, Baseline, Case, DynamicVerification, Facts, GatePhase, GateReport, RedPolicy, TestReport,
-    TestSelection,
+    self, Baseline, DynamicVerification, GateInput, GatePhase, GateReport, GateRuns, RedPolicy,
+    TestReport, TestSelection,
 };
 use crate::domain::suite::{SuiteRun, TestResult};
 
-impl Bench {
+impl GateRunner {
     /// `registry` replaces the configured file.
     pub async fn run_tests(
         &self,
@@ -72,26 +72,26 @@ impl Bench {
                 committed = self.baseline_of_commit(commit, cancel).await?;
             }
         }
-        let changed = Case::alone(phase, &self.settings, &committed, &diffs);
-        let mut facts = self.run_whole_suite(&changed, cancel).await?;
+        let changed = GateInput::alone(phase, &self.settings, &committed, &diffs);
+        let mut gate_runs = self.run_whole_suite(&changed, cancel).await?;
 
         // With no earlier tests to compare with, the registry alone says which are new.
         let by_registry = diffs.is_empty() || !(committed.has_suites() || listed.is_empty());
         let present;
-        let case = match by_registry {
+        let input = match by_registry {
             true => {
                 let frozen = self.frozen_files(self.checkout.path())?;
                 present = self
-                    .baseline_from(facts.clone(), None, &frozen, RedPolicy::Tolerate, cancel)
+                    .baseline_from(gate_runs.clone(), None, &frozen, RedPolicy::Tolerate, cancel)
                     .await?;
-                &Case::alone(phase, &self.settings, &present, &[])
+                &GateInput::alone(phase, &self.settings, &present, &[])
             }
             false => &changed,
         };
-        let ruling = self.rule(case, &mut facts, before.as_ref(), cancel).await?;
-        let mut dynamic = DynamicVerification::of(phase, &listed, &ruling, &facts.runs);
-        if let Ok(judged) = &ruling {
-            dynamic.add_checks(self.configured_checks(case, &judged.next, cancel).await?);
+        let outcome = self.apply_rules(input, &mut gate_runs, before.as_ref(), cancel).await?;
+        let mut dynamic = DynamicVerification::of(phase, &listed, &outcome, &gate_runs.runs);
+        if let Ok(judged) = &outcome {
+            dynamic.add_checks(self.configured_checks(input, &judged.next, cancel).await?);
         }
 
         let (mut spec_text, mut data_plane) = (String::new(), Vec::new());
@@ -101,8 +101,8 @@ impl Bench {
             }
             data_plane.extend(self.data_plane(&location, cancel).await?);
         }
-        let subject = Subject { task_text: &spec_text, spec_text: &spec_text };
-        let findings = self.static_checks(&changed, subject, &facts.runs).await?;
+        let context = CheckContext { task_text: &spec_text, spec_text: &spec_text };
+        let findings = self.static_checks(&changed, context, &gate_runs.runs).await?;
         Ok(GateReport::of(phase, findings, dynamic, data_plane))
     }
 
@@ -116,8 +116,8 @@ impl Bench {
         let runs = no_suite_is_no_run(
             self.run("the last commit's tests", copy.root(), Scope::All, cancel).await,
         )?;
-        let facts = Facts { runs, ..Facts::default() };
-        self.baseline_from(facts, Some(commit), &frozen, RedPolicy::Tolerate, cancel).await
+        let gate_runs = GateRuns { runs, ..GateRuns::default() };
+        self.baseline_from(gate_runs, Some(commit), &frozen, RedPolicy::Tolerate, cancel).await
     }
 
     fn is_ours(&self, path: &Path) -> bool {

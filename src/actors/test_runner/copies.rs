@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
-use super::Bench;
+use super::GateRunner;
 use crate::adapters::files::{self, Aside, AsideKind};
 use crate::adapters::suites::Scope;
 use crate::adapters::workspace::Snapshot;
 use crate::domain::error::{Error, ErrorCode, Result};
-use crate::domain::gate::{Case, Mix, Patch, Variant};
+use crate::domain::gate::{CopyKind, GateInput, Patch, TestCopy};
 use crate::domain::suite::{SuiteRun, TestId};
 
 /// A copy of the project, deleted when dropped.
@@ -64,7 +64,7 @@ impl ProjectCopy {
     }
 }
 
-impl Bench {
+impl GateRunner {
     /// A copy of the project as `source` has it, or else as it is.
     pub(super) async fn copy(&self, source: Option<&Snapshot>) -> Result<ProjectCopy> {
         let failed = |cause| Error::io("create a folder in", &std::env::temp_dir(), cause);
@@ -89,15 +89,15 @@ impl Bench {
         )
     }
 
-    pub(super) async fn run_variant(
+    pub(super) async fn run_in_copy(
         &self,
-        variant: &Variant,
-        case: &Case<'_>,
+        test_copy: &TestCopy,
+        input: &GateInput<'_>,
         before: &Snapshot,
         cancel: &CancellationToken,
     ) -> Result<Vec<SuiteRun>> {
-        let copy = self.copy((variant.mix == Mix::OldCode).then_some(before)).await?;
-        for (path, patch) in variant.patches(&case.edits) {
+        let copy = self.copy((test_copy.kind == CopyKind::OldCode).then_some(before)).await?;
+        for (path, patch) in test_copy.patches(&input.edits) {
             let content = match patch {
                 Patch::Before => self.workspace.read(before, path).await?,
                 Patch::Now => files::read(&self.checkout.join(path))?,
@@ -106,16 +106,18 @@ impl Bench {
             };
             copy.set(path, content.as_deref())?;
         }
-        copy.leave_out(&variant.without)?;
-        let what = match variant.mix {
-            Mix::AsItIs if variant.without.is_empty() => "the tests in a copy",
-            Mix::AsItIs => "the tests without the red ones",
-            Mix::OldTests => "the old tests on the new code",
-            Mix::OldCode => "the new tests on the old code",
+        copy.leave_out(&test_copy.without)?;
+        let what = match test_copy.kind {
+            CopyKind::Current if test_copy.without.is_empty() => "the tests in a copy",
+            CopyKind::Current => "the tests without the red ones",
+            CopyKind::OldTests => "the old tests on the new code",
+            CopyKind::OldCode => "the new tests on the old code",
         };
-        let is_expected = |id: &TestId| variant.mix == Mix::OldCode || !case.baseline.saw_pass(id);
-        let facts = self.run_with_retry(what, copy.root(), Scope::All, is_expected, cancel).await;
-        no_suite_is_no_run(facts.map(|facts| facts.runs))
+        let is_expected =
+            |id: &TestId| test_copy.kind == CopyKind::OldCode || !input.baseline.saw_pass(id);
+        let gate_runs =
+            self.run_with_retry(what, copy.root(), Scope::All, is_expected, cancel).await;
+        no_suite_is_no_run(gate_runs.map(|gate_runs| gate_runs.runs))
     }
 
     pub(super) async fn put_back(&self, before: &Snapshot, paths: &[PathBuf]) -> Result<PathBuf> {

@@ -3,11 +3,11 @@
 //! The actor only remembers the results of the last attempt, so that a passing task's one full run
 //! is the next task's baseline. Workers gather the facts, and `domain::gate` judges them.
 
-mod bench;
 mod checks;
 mod commands;
 mod copies;
-mod trial;
+mod gate;
+mod gate_runner;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,8 +15,8 @@ use std::sync::Arc;
 use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
 use tokio_util::sync::CancellationToken;
 
-pub use self::bench::{Bench, TestProgress};
-pub use self::trial::Trial;
+pub use self::gate::GateRequest;
+pub use self::gate_runner::{GateRunner, TestProgress};
 use super::workers::{Owner, Workers};
 use crate::adapters::workspace::Snapshot;
 use crate::domain::error::Result;
@@ -43,7 +43,7 @@ pub struct BaselineRequest {
 pub enum TestRunnerMessage {
     /// How the tests stand before a task.
     Baseline(BaselineRequest, CancellationToken, Reply<Baseline>),
-    Judge(Arc<Trial>, CancellationToken, Reply<Verdict>),
+    Judge(Arc<GateRequest>, CancellationToken, Reply<Verdict>),
     /// The attempt that was judged last has completed its task, or its half of one.
     Settle(RegistryChange, Reply<()>),
     /// Puts the tests in `paths` back as they were, and answers with the folder that keeps what
@@ -61,7 +61,7 @@ pub enum TestRunnerMessage {
 
 #[derive(Clone)]
 pub struct TestRunnerArguments {
-    pub bench: Bench,
+    pub gate_runner: GateRunner,
     pub workers: Workers,
 }
 
@@ -85,11 +85,11 @@ impl TestRunnerState {
         myself: &ActorRef<TestRunnerMessage>,
         cancel: CancellationToken,
         reply: Reply<T>,
-        job: impl FnOnce(Bench, CancellationToken) -> Job,
+        job: impl FnOnce(GateRunner, CancellationToken) -> Job,
     ) {
-        let TestRunnerArguments { bench, workers } = &self.arguments;
+        let TestRunnerArguments { gate_runner, workers } = &self.arguments;
         workers.run(&myself.get_cell(), Owner::TestRunner, cancel, |cancel| {
-            let job = job(bench.clone(), cancel);
+            let job = job(gate_runner.clone(), cancel);
             async move { drop(reply.send(job.await)) }
         });
     }
@@ -123,25 +123,27 @@ impl Actor for TestRunnerActor {
                     (LastResults::Settled(baseline), Freshness::Reuse) => {
                         drop(reply.send(Ok(*baseline)))
                     }
-                    _ => state.in_worker(&myself, cancel, reply, |bench, cancel| async move {
-                        let policy = if request.tolerate_red {
-                            RedPolicy::Tolerate
-                        } else {
-                            RedPolicy::Stop
-                        };
-                        let baseline = bench.baseline(policy, &cancel).await?;
-                        if request.tdd {
-                            bench.update_registry(&RegistryChange::default()).await?;
-                        }
-                        Ok(baseline)
-                    }),
+                    _ => {
+                        state.in_worker(&myself, cancel, reply, |gate_runner, cancel| async move {
+                            let policy = if request.tolerate_red {
+                                RedPolicy::Tolerate
+                            } else {
+                                RedPolicy::Stop
+                            };
+                            let baseline = gate_runner.baseline(policy, &cancel).await?;
+                            if request.tdd {
+                                gate_runner.update_registry(&RegistryChange::default()).await?;
+                            }
+                            Ok(baseline)
+                        })
+                    }
                 }
             }
-            TestRunnerMessage::Judge(trial, cancel, reply) => {
+            TestRunnerMessage::Judge(request, cancel, reply) => {
                 state.last = LastResults::None;
                 let actor = myself.clone();
-                state.in_worker(&myself, cancel, reply, |bench, cancel| async move {
-                    let (verdict, next) = bench.judge(&trial, &cancel).await?;
+                state.in_worker(&myself, cancel, reply, |gate_runner, cancel| async move {
+                    let (verdict, next) = gate_runner.judge(&request, &cancel).await?;
                     if let Some(next) = next {
                         drop(actor.send_message(TestRunnerMessage::Judged(next.into())));
                     }
@@ -161,18 +163,21 @@ impl Actor for TestRunnerActor {
                         &myself,
                         CancellationToken::new(),
                         reply,
-                        |bench, _| async move { bench.update_registry(&change).await },
+                        |gate_runner, _| async move { gate_runner.update_registry(&change).await },
                     );
                 }
             }
             TestRunnerMessage::PutBack { before, paths, reply } => {
-                state.in_worker(&myself, CancellationToken::new(), reply, |bench, _| async move {
-                    bench.put_back(&before, &paths).await
-                });
+                state.in_worker(
+                    &myself,
+                    CancellationToken::new(),
+                    reply,
+                    |gate_runner, _| async move { gate_runner.put_back(&before, &paths).await },
+                );
             }
             TestRunnerMessage::EndRun => {
                 state.last = LastResults::None;
-                state.arguments.bench.runner.end_services();
+                state.arguments.gate_runner.runner.end_services();
             }
         }
         Ok(())

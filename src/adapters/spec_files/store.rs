@@ -180,8 +180,8 @@ impl SpecStore {
     }
 
     /// The text of `source` without any line that an agent wrote: where a warrant may come from.
-    pub fn person_text(&self, source: &SpecSource) -> Result<String> {
-        Ok(self.authorship()?.person_text(source))
+    pub fn user_text(&self, source: &SpecSource) -> Result<String> {
+        Ok(self.authorship()?.user_text(source))
     }
 
     /// Writes a new Kiro spec, whole or not at all. An empty requirements or design is left out.

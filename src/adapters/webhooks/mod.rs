@@ -15,7 +15,7 @@ use backon::{ExponentialBuilder, Retryable};
 use serde_json::{Value, json};
 
 use self::endpoint::{Endpoint, Headers};
-pub use self::outbox::{Delivery, Outbox, Target};
+pub use self::outbox::{Delivery, Outbox, WebhookKind};
 pub use self::research::{Research, ResearchRequest};
 use crate::domain::error::Result;
 use crate::domain::secrets::Redactor;
@@ -61,7 +61,7 @@ impl Webhooks {
         }
     }
 
-    pub fn is_set(&self, target: Target) -> bool {
+    pub fn is_set(&self, target: WebhookKind) -> bool {
         self.endpoint(target).is_some()
     }
 
@@ -79,10 +79,10 @@ impl Webhooks {
         post.retry(self.backoff).await
     }
 
-    fn endpoint(&self, target: Target) -> Option<&Endpoint> {
+    fn endpoint(&self, target: WebhookKind) -> Option<&Endpoint> {
         match target {
-            Target::Callback => self.callback.as_deref(),
-            Target::Learning => self.learning.as_deref(),
+            WebhookKind::Callback => self.callback.as_deref(),
+            WebhookKind::Learning => self.learning.as_deref(),
         }
     }
 }

@@ -20,7 +20,7 @@ pub(super) const MAX_ROUNDS: u8 = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Target {
+pub enum WebhookKind {
     Callback,
     Learning,
 }
@@ -30,7 +30,7 @@ pub enum Target {
 pub struct Delivery {
     /// The same whenever this message is handed over, and never that of another message.
     pub id: String,
-    pub target: Target,
+    pub target: WebhookKind,
     pub body: Value,
 }
 
@@ -38,7 +38,7 @@ impl Delivery {
     /// The outcome of `healing`, for the learning webhook.
     pub fn learning(healing: &Healing) -> Self {
         let id = format!("{} {:?}", healing.key, healing.outcome);
-        Self { id, target: Target::Learning, body: json!(healing) }
+        Self { id, target: WebhookKind::Learning, body: json!(healing) }
     }
 
     /// The id as the receiver sees it, which is fit for a header whatever the spec is called.
@@ -101,7 +101,7 @@ impl Outbox {
     }
 
     /// The oldest delivery for `target` that has not had its round.
-    pub fn due(&self, target: Target) -> Option<&Delivery> {
+    pub fn due(&self, target: WebhookKind) -> Option<&Delivery> {
         let awake = self.content.waiting.iter().filter(|waiting| !waiting.resting);
         awake.map(|waiting| &waiting.delivery).find(|delivery| delivery.target == target)
     }
@@ -137,7 +137,8 @@ impl Content {
         while self.waiting.len() > MAX_WAITING
             || (bytes > MAX_WAITING_BYTES && self.waiting.len() > 1)
         {
-            let learning = self.waiting.iter().position(|w| w.delivery.target == Target::Learning);
+            let learning =
+                self.waiting.iter().position(|w| w.delivery.target == WebhookKind::Learning);
             bytes -= self.waiting.remove(learning.unwrap_or(0)).as_ref().map_or(0, size);
             tracing::warn!("the outbox is full, and an old delivery is dropped");
         }

@@ -31,7 +31,7 @@ pub fn webhooks(url: &str) -> Webhooks {
 }
 
 pub fn callback(id: &str) -> Delivery {
-    Delivery { id: id.into(), target: Target::Callback, body: json!({ "spec": id }) }
+    Delivery { id: id.into(), target: WebhookKind::Callback, body: json!({ "spec": id }) }
 }
 
 fn request() -> ResearchRequest {
@@ -174,11 +174,11 @@ fn a_delivery_gets_one_round_for_each_start_and_is_then_given_up() {
     open().add(callback("a")).unwrap();
     for _ in 0..MAX_ROUNDS {
         let mut outbox = open();
-        let id = outbox.due(Target::Callback).unwrap().public_id();
+        let id = outbox.due(WebhookKind::Callback).unwrap().public_id();
         outbox.end_round(&id, &Err(Error::internal("down"))).unwrap();
-        assert_eq!(outbox.due(Target::Callback), None);
+        assert_eq!(outbox.due(WebhookKind::Callback), None);
     }
-    assert_eq!(open().due(Target::Callback), None);
+    assert_eq!(open().due(WebhookKind::Callback), None);
 }
 
 #[test]
@@ -187,10 +187,10 @@ fn a_full_outbox_drops_learning_before_callbacks() {
     let mut outbox = Outbox::open(StateDir::new(layout)).unwrap();
     outbox.add(callback("first")).unwrap();
     for n in 0..MAX_WAITING {
-        outbox.add(Delivery { target: Target::Learning, ..callback(&n.to_string()) }).unwrap();
+        outbox.add(Delivery { target: WebhookKind::Learning, ..callback(&n.to_string()) }).unwrap();
     }
-    assert_eq!(outbox.due(Target::Callback), Some(&callback("first")));
-    assert_eq!(outbox.due(Target::Learning).unwrap().id, "1");
+    assert_eq!(outbox.due(WebhookKind::Callback), Some(&callback("first")));
+    assert_eq!(outbox.due(WebhookKind::Learning).unwrap().id, "1");
 }
 
 proptest! {
@@ -204,7 +204,7 @@ proptest! {
         let open = || Outbox::open(StateDir::new(layout.clone())).unwrap();
         let (mut outbox, mut finished, mut reported) = (open(), Vec::new(), Vec::new());
         let mut send_all = |outbox: &mut Outbox| {
-            while let Some(delivery) = outbox.due(Target::Callback).cloned() {
+            while let Some(delivery) = outbox.due(WebhookKind::Callback).cloned() {
                 outbox.end_round(&delivery.public_id(), &Ok(())).unwrap();
                 reported.push(delivery);
             }

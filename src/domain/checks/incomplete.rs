@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use super::edit::{Edit, Line};
-use super::{Attempt, Phase, Remark, Weight, mentions};
+use super::{Attempt, Remark, TddPhase, Weight, mentions};
 use crate::domain::test_source::{Language, is_word_char};
 
 /// Messages that say nothing but that the work is missing.
@@ -27,7 +27,7 @@ enum Placeholder {
 
 pub fn check(attempt: &Attempt) -> Vec<Remark> {
     let task = attempt.input.task_text;
-    let must_be_whole = attempt.input.phase == Phase::Green
+    let must_be_whole = attempt.input.phase == TddPhase::Green
         && !["stub", "placeholder", "not implemented"].iter().any(|word| mentions(task, word));
     let mut remarks = Vec::new();
     for edit in &attempt.edits {

@@ -54,7 +54,7 @@ const CHECKS: [(StaticCheck, Check); 9] = [
 
 /// Which part of a task is checked.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Phase {
+pub enum TddPhase {
     #[default]
     Plain,
     /// Failing tests, which may import files that are still to be written.
@@ -76,7 +76,7 @@ pub struct CheckInput<'a> {
     /// The task with its details, and those of its parents.
     pub task_text: &'a str,
     pub spec_text: &'a str,
-    pub phase: Phase,
+    pub phase: TddPhase,
     /// The results of running every suite after the attempt; empty if none ran.
     pub runs: &'a [SuiteRun],
 }
@@ -84,7 +84,7 @@ pub struct CheckInput<'a> {
 /// One thing that a static check found.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
-pub struct Finding {
+pub struct CheckFinding {
     /// The check that found it.
     pub check: StaticCheck,
     /// An error blocks the task; a warning goes to the report and the reviewer.
@@ -97,7 +97,7 @@ pub struct Finding {
     pub message: String,
 }
 
-impl fmt::Display for Finding {
+impl fmt::Display for CheckFinding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let check = format!("{:?}", self.check).to_lowercase();
         write!(f, "{}:{}: {} ({check})", self.file.display(), self.line, self.message)
@@ -106,7 +106,10 @@ impl fmt::Display for Finding {
 
 /// Runs every check that is not switched off. A severity in `severities` holds for all that its
 /// check finds.
-pub fn run(input: &CheckInput, severities: &BTreeMap<StaticCheck, CheckSeverity>) -> Vec<Finding> {
+pub fn run(
+    input: &CheckInput,
+    severities: &BTreeMap<StaticCheck, CheckSeverity>,
+) -> Vec<CheckFinding> {
     let attempt = Attempt::new(*input);
     let mut findings = Vec::new();
     for (check, find) in CHECKS {
@@ -117,7 +120,7 @@ pub fn run(input: &CheckInput, severities: &BTreeMap<StaticCheck, CheckSeverity>
         let mut remarks = find(&attempt);
         remarks.sort();
         remarks.dedup();
-        findings.extend(remarks.into_iter().take(MAX_FINDINGS).map(|remark| Finding {
+        findings.extend(remarks.into_iter().take(MAX_FINDINGS).map(|remark| CheckFinding {
             check,
             severity: configured.unwrap_or(match remark.weight {
                 Weight::Error => CheckSeverity::Error,

@@ -18,7 +18,7 @@ struct Project {
     files: Vec<(PathBuf, String)>,
     ignored: Vec<PathBuf>,
     task: &'static str,
-    phase: Phase,
+    phase: TddPhase,
     runs: Vec<SuiteRun>,
     severities: BTreeMap<StaticCheck, CheckSeverity>,
 }
@@ -35,7 +35,7 @@ impl Project {
     }
 
     /// What `check` finds once `path` has `text`.
-    fn findings(&self, check: StaticCheck, path: &str, text: &str) -> Vec<Finding> {
+    fn findings(&self, check: StaticCheck, path: &str, text: &str) -> Vec<CheckFinding> {
         let old = self.files.iter().find(|(known, _)| known == path);
         let before: Option<Arc<str>> = old.map(|(_, text)| text.as_str().into());
         let kind = if before.is_some() { ChangeKind::Modified } else { ChangeKind::Added };
@@ -202,7 +202,8 @@ fn go_imports() {
 
 #[test]
 fn a_red_test_may_import_what_a_task_names() {
-    let project = Project { task: "Test the price list", phase: Phase::Red, ..Project::default() };
+    let project =
+        Project { task: "Test the price list", phase: TddPhase::Red, ..Project::default() };
     let cases = [
         ("a.test.ts", "import './src/priceList.js'", SILENT),
         ("a.test.ts", "import './src/invented'", ERROR),
@@ -216,7 +217,7 @@ fn only_added_lines_count_and_each_finding_names_its_line() {
     let found = project.findings(Hallucination, "a.ts", "import './old'\nimport './new'\n");
     let expected = "a.ts:2: imports `new`, which does not exist, so create it or correct the \
                     import (hallucination)";
-    assert_eq!(found.iter().map(Finding::to_string).collect::<Vec<_>>(), [expected]);
+    assert_eq!(found.iter().map(CheckFinding::to_string).collect::<Vec<_>>(), [expected]);
 }
 
 #[test]
@@ -250,7 +251,7 @@ fn stack() {
 
 #[test]
 fn incomplete() {
-    let green = Project { phase: Phase::Green, ..Project::default() };
+    let green = Project { phase: TddPhase::Green, ..Project::default() };
     green.expect(
         Incomplete,
         &[

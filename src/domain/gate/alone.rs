@@ -3,37 +3,42 @@
 use std::path::PathBuf;
 
 use super::assessment::Exception;
-use super::baseline::Standing;
-use super::case::{Due, NewTests};
+use super::baseline::BaselineStatus;
+use super::input::{FrozenTestsDue, NewTests};
 use super::{
-    Baseline, Case, Demands, DynamicVerification, GatePhase, GateReport, GateResult, Judged,
-    Refusal, TestReport, failure_of_findings,
+    Baseline, DynamicVerification, Expectations, GateInput, GatePass, GatePhase, GateReport,
+    GateResult, Refusal, TestReport, failure_of_findings,
 };
 use crate::domain::change::FileDiff;
-use crate::domain::checks::{Finding, Phase};
+use crate::domain::checks::{CheckFinding, TddPhase};
 use crate::domain::failure::Failure;
 use crate::domain::settings::GateSettings;
 use crate::domain::suite::SuiteRun;
 use crate::domain::text::{counted, listed, one_line};
 
-impl<'a> Case<'a> {
+impl<'a> GateInput<'a> {
     pub fn alone(
         phase: GatePhase,
         settings: &GateSettings,
         baseline: &'a Baseline,
         diffs: &'a [FileDiff],
     ) -> Self {
-        let demands =
-            Demands { min_property_runs: settings.min_property_runs, ..Demands::default() };
-        let mut case = Self::new(demands, baseline, diffs);
-        let adds_tests = !case.edits.strengthened_files().is_empty();
-        (case.demands.phase, case.demands.new_tests, case.demands.due) = match phase {
-            GatePhase::Red if adds_tests => (Phase::Red, NewTests::AllFail, Due::None),
-            // The red tests are committed already.
-            GatePhase::Red => (Phase::Plain, NewTests::Pass, Due::None),
-            GatePhase::Green => (Phase::Green, NewTests::Pass, Due::All),
+        let expectations = Expectations {
+            min_property_runs: settings.min_property_runs,
+            ..Expectations::default()
         };
-        case
+        let mut input = Self::new(expectations, baseline, diffs);
+        let adds_tests = !input.edits.strengthened_files().is_empty();
+        (input.expectations.phase, input.expectations.new_tests, input.expectations.due) =
+            match phase {
+                GatePhase::Red if adds_tests => {
+                    (TddPhase::Red, NewTests::AllFail, FrozenTestsDue::None)
+                }
+                // The red tests are committed already.
+                GatePhase::Red => (TddPhase::Plain, NewTests::Pass, FrozenTestsDue::None),
+                GatePhase::Green => (TddPhase::Green, NewTests::Pass, FrozenTestsDue::All),
+            };
+        input
     }
 }
 
@@ -42,12 +47,12 @@ impl DynamicVerification {
     pub(crate) fn of(
         phase: GatePhase,
         listed_new: &[PathBuf],
-        ruling: &Result<Judged, Refusal>,
+        ruling: &Result<GatePass, Refusal>,
         runs: &[SuiteRun],
     ) -> Self {
         let tests = TestReport::of(runs);
         let mut this = Self { result: GateResult::Pass, tests, messages: Vec::new() };
-        let Judged { assessment, next } = match ruling {
+        let GatePass { assessment, next } = match ruling {
             Ok(judged) => judged,
             Err(refusal) => {
                 this.add(GateResult::Blocked, refusal.failure.message.clone());
@@ -62,7 +67,7 @@ impl DynamicVerification {
                 exception.describe(),
             );
         }
-        let known = next.tests().filter(|(_, standing)| *standing == Standing::Known);
+        let known = next.tests().filter(|(_, standing)| *standing == BaselineStatus::Known);
         let faulty = next.suites.iter().filter(|(_, suite)| !suite.known_faults.is_empty());
         let failing = known.map(|(id, _)| id.to_string());
         let failing: Vec<_> =
@@ -73,7 +78,7 @@ impl DynamicVerification {
         let is_red = |file: &PathBuf| {
             next.unbuilt.contains(file)
                 || next.tests().any(|(id, standing)| {
-                    standing == Standing::Red && id.file.as_ref().is_none_or(|it| it == file)
+                    standing == BaselineStatus::Red && id.file.as_ref().is_none_or(|it| it == file)
                 })
         };
         let not_red: Vec<_> = listed_new.iter().filter(|file| !is_red(file)).collect();
@@ -116,12 +121,12 @@ impl DynamicVerification {
 impl GateReport {
     pub(crate) fn of(
         phase: GatePhase,
-        static_checks: Vec<Finding>,
+        static_checks: Vec<CheckFinding>,
         dynamic_verification: DynamicVerification,
         data_plane: Vec<String>,
     ) -> Self {
         let DynamicVerification { result, tests, messages } = &dynamic_verification;
-        let tally = tests.tally();
+        let counts = tests.counts();
         let blocker = messages.first().filter(|_| *result == GateResult::Blocked).cloned();
         let blocker = blocker.or_else(|| failure_of_findings(&static_checks).map(|it| it.message));
         let warnings =
@@ -136,9 +141,9 @@ impl GateReport {
             }
             None if warnings > 0 => {
                 let warnings = counted(warnings, "warning");
-                (GateResult::Warning, format!("{gate} passes with {warnings} ({tally})."))
+                (GateResult::Warning, format!("{gate} passes with {warnings} ({counts})."))
             }
-            None => (GateResult::Pass, format!("{gate} passes ({tally}).")),
+            None => (GateResult::Pass, format!("{gate} passes ({counts}).")),
         };
         Self { result, static_checks, dynamic_verification, data_plane, summary }
     }

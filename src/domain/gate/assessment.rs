@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Approval, Refusal, RegistryChange, Review, warrant};
 use crate::domain::decision::{Concern, Severity, Trigger};
-use crate::domain::evidence::{Evidence, Witness};
+use crate::domain::evidence::{Evidence, EvidenceTest};
 use crate::domain::failure::{Failure, FailureSource};
 use crate::domain::settings::ReviewPolicy;
 use crate::domain::text::{listed, one_line};
@@ -21,12 +21,13 @@ const MAX_WARRANT_CHARS: usize = 300;
 pub struct Assessment {
     /// `None` when no test speaks for the task.
     pub evidence: Option<Evidence>,
-    pub witnesses: Vec<Witness>,
+    #[serde(rename = "witnesses")]
+    pub evidence_tests: Vec<EvidenceTest>,
     /// Flaky tests, property counts and warnings, for the reviewer and the report.
     pub notes: Vec<String>,
     /// The test results in a few lines, for the reviewer.
     pub results: String,
-    pub work: Work,
+    pub work: ReviewScope,
     pub exceptions: Vec<Exception>,
     pub registry: RegistryChange,
     pub added_tests: bool,
@@ -35,7 +36,7 @@ pub struct Assessment {
 /// What there is to review.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Work {
+pub enum ReviewScope {
     /// Changes that are meant to complete the task.
     #[default]
     Changes,
@@ -124,9 +125,9 @@ impl Assessment {
 
     pub fn needs_review(&self, policy: ReviewPolicy) -> bool {
         match (policy, self.work) {
-            (ReviewPolicy::Off, _) | (_, Work::Checkpoint) => false,
+            (ReviewPolicy::Off, _) | (_, ReviewScope::Checkpoint) => false,
             _ if !self.exceptions.is_empty() => true,
-            (_, Work::RedHalf) => false,
+            (_, ReviewScope::RedHalf) => false,
             (ReviewPolicy::Always, _) => true,
             (ReviewPolicy::Auto, _) => self.evidence.is_none(),
         }
@@ -138,21 +139,21 @@ impl Assessment {
         lines.extend(self.notes.iter().map(|note| format!("- {note}")));
         lines.push(
             match (self.work, self.evidence) {
-                (Work::FailingTests | Work::RedHalf, _) => {
+                (ReviewScope::FailingTests | ReviewScope::RedHalf, _) => {
                     "This step only adds tests that fail. The code that passes them comes later, \
                      so judge whether they test what the task asks, and fail for that reason."
                 }
-                (Work::Missing, _) => {
+                (ReviewScope::Missing, _) => {
                     "The attempt changed nothing. Pass it only if you have seen in the project's \
                      files that all of the task is already done."
                 }
-                (Work::Verification | Work::Checkpoint, _) => {
+                (ReviewScope::Verification | ReviewScope::Checkpoint, _) => {
                     "This task need change nothing. Judge by these results and the project's files."
                 }
-                (Work::Changes, None) => {
+                (ReviewScope::Changes, None) => {
                     "No test speaks for this task, so it rests on your review."
                 }
-                (Work::Changes, Some(_)) => "",
+                (ReviewScope::Changes, Some(_)) => "",
             }
             .to_owned(),
         );
@@ -162,18 +163,18 @@ impl Assessment {
         lines.join("\n")
     }
 
-    /// Decides the attempt. `review` is `None` when none was due, and `ordered_text` is the spec as
+    /// Decides the attempt. `review` is `None` when none was due, and `user_spec_text` is the spec as
     /// a person left it.
     #[expect(clippy::result_large_err, reason = "a refusal is as likely as an approval")]
     pub fn conclude(
         &self,
         review: Option<&Review>,
-        ordered_text: &str,
+        user_spec_text: &str,
     ) -> Result<Approval, Refusal> {
         let quote = review.and_then(|review| review.warrant.as_deref());
         let warrant = quote
             .filter(|_| !self.exceptions.is_empty())
-            .and_then(|quote| warrant::verified(quote, ordered_text))
+            .and_then(|quote| warrant::verified(quote, user_spec_text))
             .map(|words| one_line(&words, MAX_WARRANT_CHARS));
         if warrant.is_none()
             && let Some(refusal) = self.exceptions.iter().find_map(Exception::refusal)
@@ -182,7 +183,7 @@ impl Assessment {
         }
         match review {
             Some(review) if !review.passes() => return Err(review.failure().into()),
-            None if self.work == Work::Missing => {
+            None if self.work == ReviewScope::Missing => {
                 let message = "The attempt changed nothing. The task needs its work in the files.";
                 return Err(Failure::new(FailureSource::Gate, message, "").into());
             }
@@ -194,7 +195,7 @@ impl Assessment {
         let exceptions = self.exceptions.iter().map(Exception::describe).chain(order);
         Ok(Approval {
             evidence: self.evidence.unwrap_or(unproven),
-            witnesses: self.witnesses.clone(),
+            evidence_tests: self.evidence_tests.clone(),
             notes: self.notes.iter().cloned().chain(exceptions).collect(),
             concerns: concerns.collect(),
             registry: self.registry.clone(),

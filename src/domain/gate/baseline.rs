@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::copies::{Facts, Halt, Variant};
+use super::copies::{GateRuns, GateStop, TestCopy};
 use super::{environment, frozen, property_runs};
 use crate::domain::error::{Error, ErrorCode};
 use crate::domain::suite::{FaultKind, SuiteFault, SuiteRun, TestId, TestResult, TestStatus};
@@ -14,7 +14,7 @@ use crate::domain::text::{listed, one_line};
 /// How one test stood.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Standing {
+pub(super) enum BaselineStatus {
     Passed,
     /// It passed, with fewer cases than a property test needs.
     Thin,
@@ -24,7 +24,7 @@ pub(super) enum Standing {
     Known,
 }
 
-impl Standing {
+impl BaselineStatus {
     pub fn is_passing(self) -> bool {
         matches!(self, Self::Passed | Self::Thin)
     }
@@ -40,9 +40,9 @@ pub enum RedPolicy {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct SuiteStanding {
+pub(super) struct SuiteBaseline {
     /// By file and name, so that no path is repeated. Tests with no known file are under "".
-    tests: BTreeMap<PathBuf, BTreeMap<String, Standing>>,
+    tests: BTreeMap<PathBuf, BTreeMap<String, BaselineStatus>>,
     pub exit_code_only: bool,
     /// Failures outside any one test that a person allowed.
     pub known_faults: Vec<(FaultKind, Option<PathBuf>)>,
@@ -52,7 +52,7 @@ pub(super) struct SuiteStanding {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Baseline {
-    pub(super) suites: BTreeMap<String, SuiteStanding>,
+    pub(super) suites: BTreeMap<String, SuiteBaseline>,
     /// The files that the registry lists as `new`.
     pub(super) frozen: Vec<PathBuf>,
     /// Those that fail as a whole, so that their tests have no results yet.
@@ -74,18 +74,18 @@ impl Baseline {
 
     /// The baseline of a project as it is now. Only the tests in `frozen` files may fail.
     pub fn take(
-        facts: &Facts,
+        gate_runs: &GateRuns,
         frozen: &[PathBuf],
         policy: RedPolicy,
         min_property_runs: u64,
-    ) -> Result<Self, Halt> {
-        environment::check_usable(&facts.runs)?;
-        let view = frozen::view_without(frozen, &Self::default(), facts)?;
+    ) -> Result<Self, GateStop> {
+        environment::check_usable(&gate_runs.runs)?;
+        let view = frozen::view_without(frozen, &Self::default(), gate_runs)?;
         let is_red = |test: &TestResult| match &test.id.file {
             Some(file) => Ok(frozen.contains(file)),
             None if frozen.is_empty() => Ok(false),
-            None => facts
-                .in_copy(Variant::as_it_is(frozen))
+            None => gate_runs
+                .in_copy(TestCopy::current(frozen))
                 .map(|runs| !runs.iter().flat_map(failed).any(|other| other.id == test.id)),
         };
         let mut baseline = Self::of_passing(view.runs, min_property_runs);
@@ -93,8 +93,9 @@ impl Baseline {
         for run in view.runs {
             let found_before = unexpected.len();
             for test in failed(run) {
-                let standing = if is_red(test)? { Standing::Red } else { Standing::Known };
-                unexpected.extend((standing == Standing::Known).then(|| test.id.to_string()));
+                let standing =
+                    if is_red(test)? { BaselineStatus::Red } else { BaselineStatus::Known };
+                unexpected.extend((standing == BaselineStatus::Known).then(|| test.id.to_string()));
                 baseline.set(&test.id, standing);
             }
             for fault in run.faults.iter().filter(|fault| !lies_in(&fault.file, &view.aside)) {
@@ -124,7 +125,10 @@ impl Baseline {
             baseline.scripts.extend(script_of(run));
             for test in run.tests.iter().filter(|test| test.status == TestStatus::Passed) {
                 let is_thin = property_runs::shortfall(test, min_property_runs).is_some();
-                baseline.set(&test.id, if is_thin { Standing::Thin } else { Standing::Passed });
+                baseline.set(
+                    &test.id,
+                    if is_thin { BaselineStatus::Thin } else { BaselineStatus::Passed },
+                );
             }
         }
         baseline
@@ -164,12 +168,12 @@ impl Baseline {
         })
     }
 
-    pub(super) fn standing(&self, id: &TestId) -> Option<Standing> {
+    pub(super) fn standing(&self, id: &TestId) -> Option<BaselineStatus> {
         let file = id.file.as_deref().unwrap_or(Path::new(""));
         self.suites.get(&id.suite)?.tests.get(file)?.get(&id.name).copied()
     }
 
-    pub(super) fn tests(&self) -> impl Iterator<Item = (TestId, Standing)> {
+    pub(super) fn tests(&self) -> impl Iterator<Item = (TestId, BaselineStatus)> {
         self.suites.iter().flat_map(|(suite, standing)| {
             standing.tests.iter().flat_map(move |(file, tests)| {
                 let file = Some(file).filter(|file| !file.as_os_str().is_empty());
@@ -178,7 +182,7 @@ impl Baseline {
         })
     }
 
-    pub(super) fn set(&mut self, id: &TestId, standing: Standing) {
+    pub(super) fn set(&mut self, id: &TestId, standing: BaselineStatus) {
         let tests = self.suite_mut(&id.suite).tests.entry(id.file.clone().unwrap_or_default());
         tests.or_default().insert(id.name.clone(), standing);
     }
@@ -202,7 +206,7 @@ impl Baseline {
         faults.filter(|(run, it)| !self.allows(run, it) && !lies_in(&it.file, aside)).collect()
     }
 
-    fn suite_mut(&mut self, name: &str) -> &mut SuiteStanding {
+    fn suite_mut(&mut self, name: &str) -> &mut SuiteBaseline {
         self.suites.entry(name.to_owned()).or_default()
     }
 }

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::Case;
+use super::GateInput;
 use super::assessment::Exception;
-use super::baseline::{Standing, lies_in};
+use super::baseline::{BaselineStatus, lies_in};
 use super::comparison::{Comparison, Entry};
-use super::copies::{Facts, Halt, Variant};
+use super::copies::{GateRuns, GateStop, TestCopy};
 use super::edits::Written;
 use super::frozen::{self, View};
 use crate::domain::change::ChangeKind;
@@ -49,17 +49,17 @@ impl<'f> Results<'f> {
 
 /// Runs the old tests against the new code, unless the attempt left them as they were.
 pub fn examine(
-    case: &Case,
-    facts: &Facts,
+    input: &GateInput,
+    gate_runs: &GateRuns,
     view: &View,
     comparison: &Comparison,
-) -> Result<Finding, Halt> {
-    let Case { baseline, edits, .. } = case;
+) -> Result<Finding, GateStop> {
+    let GateInput { baseline, edits, .. } = input;
     if edits.only_adds_tests() || !baseline.suites.keys().any(|suite| baseline.had_tests(suite)) {
         return Ok(Finding::default());
     }
-    let old = Results::of(facts.in_copy(Variant::old_tests(&view.aside))?);
-    let mut objecting = objecting_tests(case, view, comparison, &old);
+    let old = Results::of(gate_runs.in_copy(TestCopy::old_tests(&view.aside))?);
+    let mut objecting = objecting_tests(input, view, comparison, &old);
     let objecting_suites: Vec<_> = (view.runs.iter())
         .filter(|run| baseline.had_tests(&run.suite) && run.outcome() == SuiteOutcome::Passed)
         .filter(|run| old.suite_failed(&run.suite))
@@ -74,7 +74,7 @@ pub fn examine(
     };
     if objecting.iter().any(|entry| is_unedited(entry)) {
         // A copy lacks the files that git ignores, and a test may need one.
-        let control = Results::of(facts.in_copy(Variant::as_it_is(&view.aside))?);
+        let control = Results::of(gate_runs.in_copy(TestCopy::current(&view.aside))?);
         let misfits: Vec<_> = objecting
             .extract_if(.., |entry| is_unedited(entry) && !control.passed(&entry.result.id))
             .map(|entry| &entry.result.id)
@@ -103,13 +103,14 @@ pub fn examine(
     let frozen_suite = !objecting_suites.is_empty()
         && baseline.unbuilt.iter().any(|file| !view.aside.contains(file));
     if !names.is_empty()
-        && (frozen_suite || objecting.iter().any(|entry| entry.standing == Some(Standing::Red)))
+        && (frozen_suite
+            || objecting.iter().any(|entry| entry.standing == Some(BaselineStatus::Red)))
     {
         return Err(frozen::refusal(&names, edits.altered_files()).into());
     }
 
     let is_replaced = !names.is_empty() && {
-        let before = Results::of(facts.in_copy(Variant::old_code(&view.aside))?);
+        let before = Results::of(gate_runs.in_copy(TestCopy::old_code(&view.aside))?);
         let shows_change = |id: &TestId| {
             before.failed(id)
                 || (!before.statuses.contains_key(id) && before.suite_failed(&id.suite))
@@ -135,7 +136,7 @@ pub fn examine(
 
 /// The tests that pass now, and do not as they were.
 fn objecting_tests<'c, 'r>(
-    case: &Case,
+    input: &GateInput,
     view: &View,
     comparison: &'c Comparison<'r>,
     old: &Results,
@@ -143,11 +144,11 @@ fn objecting_tests<'c, 'r>(
     // Inline tests cannot be put back into a source file that has itself moved.
     let left_with_its_file = |id: &TestId| {
         let is_gone = |file: &_| {
-            case.diffs.iter().any(|diff| diff.path == *file && diff.kind == ChangeKind::Deleted)
+            input.diffs.iter().any(|diff| diff.path == *file && diff.kind == ChangeKind::Deleted)
         };
         id.file.as_ref().is_some_and(|file| !is_test_file(file) && is_gone(file))
     };
-    let renamed = Comparison::new(case.baseline, old.runs, &Default::default(), &view.aside);
+    let renamed = Comparison::new(input.baseline, old.runs, &Default::default(), &view.aside);
     let passes_renamed = |id: &TestId| {
         renamed.entries.iter().any(|it| it.passes() && it.renamed_from.as_ref() == Some(id))
     };

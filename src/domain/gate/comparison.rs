@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::baseline::{Baseline, Standing, lies_in};
+use super::baseline::{Baseline, BaselineStatus, lies_in};
 use super::edits::{TestEdits, Written};
 use crate::domain::suite::{SuiteRun, TestId, TestResult, TestStatus};
 use crate::domain::test_source::family_of;
@@ -12,7 +12,7 @@ use crate::domain::test_source::family_of;
 #[derive(Debug)]
 pub struct Entry<'r> {
     pub result: &'r TestResult,
-    pub standing: Option<Standing>,
+    pub standing: Option<BaselineStatus>,
     /// Its id before, if that was another.
     pub renamed_from: Option<TestId>,
 }
@@ -31,7 +31,7 @@ impl Entry<'_> {
 pub struct Comparison<'r> {
     pub entries: Vec<Entry<'r>>,
     /// Tests that ran before, and are now skipped, deselected or gone.
-    pub lost: Vec<(TestId, Standing)>,
+    pub lost: Vec<(TestId, BaselineStatus)>,
 }
 
 impl<'r> Comparison<'r> {
@@ -111,19 +111,19 @@ impl<'r> Comparison<'r> {
         Self { entries, lost }
     }
 
-    pub fn passing(&self) -> impl Iterator<Item = (&'r TestResult, Option<Standing>)> {
+    pub fn passing(&self) -> impl Iterator<Item = (&'r TestResult, Option<BaselineStatus>)> {
         self.entries.iter().filter(|it| it.passes()).map(|it| (it.result, it.standing))
     }
 
     /// The tests that fail, among those that stood as `stood` says.
-    pub fn failing(&self, stood: impl Fn(Option<Standing>) -> bool) -> Vec<&'r TestResult> {
+    pub fn failing(&self, stood: impl Fn(Option<BaselineStatus>) -> bool) -> Vec<&'r TestResult> {
         let failing = self.entries.iter().filter(|it| !it.passes() && stood(it.standing));
         failing.map(|it| it.result).collect()
     }
 
     /// The tests that passed, and now fail.
     pub fn broken(&self) -> Vec<&'r TestResult> {
-        self.failing(|standing| standing.is_some_and(Standing::is_passing))
+        self.failing(|standing| standing.is_some_and(BaselineStatus::is_passing))
     }
 
     /// The tests that failed, and now pass.
@@ -142,10 +142,13 @@ fn names_its_file(id: &TestId) -> bool {
 }
 
 /// How a test stood that had no result, because its file or its whole suite failed.
-fn hidden_standing(baseline: &Baseline, id: &TestId) -> Option<Standing> {
+fn hidden_standing(baseline: &Baseline, id: &TestId) -> Option<BaselineStatus> {
     if lies_in(&id.file, &baseline.unbuilt) || (id.file.is_none() && baseline.has_unbuilt_tests()) {
-        return Some(Standing::Red);
+        return Some(BaselineStatus::Red);
     }
     let faults = &baseline.suites.get(&id.suite)?.known_faults;
-    faults.iter().any(|(_, file)| file.is_none() || *file == id.file).then_some(Standing::Known)
+    faults
+        .iter()
+        .any(|(_, file)| file.is_none() || *file == id.file)
+        .then_some(BaselineStatus::Known)
 }

@@ -12,27 +12,27 @@ use crate::domain::test_source::{self, Language, with_inline_tests_of, with_test
 
 /// Why the rules have no good verdict.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Halt {
+pub enum GateStop {
     /// They first need the results of this copy.
-    Needs(Variant),
+    Needs(TestCopy),
     Refused(Box<Refusal>),
     /// The run cannot go on, through no fault of the attempt.
     Error(Error),
 }
 
-impl From<Refusal> for Halt {
+impl From<Refusal> for GateStop {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal.into())
     }
 }
 
-impl From<Failure> for Halt {
+impl From<Failure> for GateStop {
     fn from(failure: Failure) -> Self {
         Refusal::from(failure).into()
     }
 }
 
-impl From<Error> for Halt {
+impl From<Error> for GateStop {
     fn from(error: Error) -> Self {
         Self::Error(error)
     }
@@ -40,9 +40,9 @@ impl From<Error> for Halt {
 
 /// Which side of the attempt a copy takes its code and its tests from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mix {
+pub enum CopyKind {
     /// New code and new tests.
-    AsItIs,
+    Current,
     /// New code, with the tests and their configuration as they were.
     OldTests,
     /// The code as it was, with the new tests.
@@ -51,26 +51,26 @@ pub enum Mix {
 
 /// One altered copy.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Variant {
-    pub mix: Mix,
+pub struct TestCopy {
+    pub kind: CopyKind,
     /// Files whose tests are left out, since they would keep the rest from building.
     pub without: Vec<PathBuf>,
 }
 
 /// The test results gathered so far.
 #[derive(Debug, Clone, Default)]
-pub struct Facts {
+pub struct GateRuns {
     /// Of the project itself.
     pub runs: Vec<SuiteRun>,
     /// The tests in `runs` that passed only when run again.
     pub flaky: Vec<TestId>,
-    pub copies: Vec<(Variant, Vec<SuiteRun>)>,
+    pub copies: Vec<(TestCopy, Vec<SuiteRun>)>,
 }
 
-impl Facts {
-    pub(super) fn in_copy(&self, variant: Variant) -> Result<&[SuiteRun], Halt> {
-        let found = self.copies.iter().find(|(other, _)| *other == variant);
-        found.map(|(_, runs)| runs.as_slice()).ok_or(Halt::Needs(variant))
+impl GateRuns {
+    pub(super) fn in_copy(&self, test_copy: TestCopy) -> Result<&[SuiteRun], GateStop> {
+        let found = self.copies.iter().find(|(other, _)| *other == test_copy);
+        found.map(|(_, runs)| runs.as_slice()).ok_or(GateStop::Needs(test_copy))
     }
 }
 
@@ -111,35 +111,35 @@ impl Patch {
     }
 }
 
-impl Variant {
-    pub(super) fn as_it_is(without: &[PathBuf]) -> Self {
-        Self { mix: Mix::AsItIs, without: without.to_vec() }
+impl TestCopy {
+    pub(super) fn current(without: &[PathBuf]) -> Self {
+        Self { kind: CopyKind::Current, without: without.to_vec() }
     }
 
     pub(super) fn old_tests(without: &[PathBuf]) -> Self {
-        Self { mix: Mix::OldTests, without: without.to_vec() }
+        Self { kind: CopyKind::OldTests, without: without.to_vec() }
     }
 
     pub(super) fn old_code(without: &[PathBuf]) -> Self {
-        Self { mix: Mix::OldCode, without: without.to_vec() }
+        Self { kind: CopyKind::OldCode, without: without.to_vec() }
     }
 
     /// What turns a copy of the code into this variant, apart from leaving out [`Self::without`].
     pub fn patches<'a>(&self, edits: &TestEdits<'a>) -> Vec<(&'a Path, Patch)> {
-        let patch = |diff: &FileDiff, role: Role| match (self.mix, role, diff.kind) {
-            (Mix::AsItIs, ..) => None,
-            (Mix::OldTests, Role::Mixed, _) => Patch::old_tests_in(diff).map(Patch::Write),
-            (Mix::OldTests, Role::Tests, ChangeKind::Added) => {
+        let patch = |diff: &FileDiff, role: Role| match (self.kind, role, diff.kind) {
+            (CopyKind::Current, ..) => None,
+            (CopyKind::OldTests, Role::Mixed, _) => Patch::old_tests_in(diff).map(Patch::Write),
+            (CopyKind::OldTests, Role::Tests, ChangeKind::Added) => {
                 Some(Patch::without_tests(&diff.path, ""))
             }
-            (Mix::OldTests, _, ChangeKind::Added) => Some(Patch::Remove),
-            (Mix::OldTests, ..) => Some(Patch::Before),
-            (Mix::OldCode, Role::Mixed, _) => {
+            (CopyKind::OldTests, _, ChangeKind::Added) => Some(Patch::Remove),
+            (CopyKind::OldTests, ..) => Some(Patch::Before),
+            (CopyKind::OldCode, Role::Mixed, _) => {
                 let (before, after) = (diff.after.clone(), diff.before.clone());
                 Patch::old_tests_in(&FileDiff { before, after, ..diff.clone() }).map(Patch::Write)
             }
-            (Mix::OldCode, _, ChangeKind::Deleted) => Some(Patch::Remove),
-            (Mix::OldCode, ..) => Some(Patch::Now),
+            (CopyKind::OldCode, _, ChangeKind::Deleted) => Some(Patch::Remove),
+            (CopyKind::OldCode, ..) => Some(Patch::Now),
         };
         let touched = edits.touched.iter();
         touched

@@ -1,6 +1,6 @@
 //! Words a failure so that the next attempt can act on it.
 
-use crate::domain::checks::Finding;
+use crate::domain::checks::CheckFinding;
 use crate::domain::failure::{Failure, FailureSource};
 use crate::domain::settings::CheckSeverity;
 use crate::domain::suite::{FaultKind, SuiteFault, SuiteRun, TestResult, TestStatus};
@@ -65,7 +65,7 @@ pub fn of_tampering(what: &str, tests: &[String], remedy: &str) -> Failure {
 }
 
 /// The errors among what the static checks found.
-pub fn failure_of_findings(findings: &[Finding]) -> Option<Failure> {
+pub fn failure_of_findings(findings: &[CheckFinding]) -> Option<Failure> {
     let errors = findings.iter().filter(|finding| finding.severity == CheckSeverity::Error);
     let lines: Vec<_> = errors.map(ToString::to_string).collect();
     Some(Failure::new(FailureSource::Check, lines.first()?, &lines.join("\n")))

@@ -23,7 +23,7 @@ fn is_falsified(test: &TestResult) -> bool {
 }
 
 /// Takes over the results of the `candidates` that passed in `rerun`, and names them.
-pub fn absolve(runs: &mut [SuiteRun], candidates: &[TestId], rerun: &[SuiteRun]) -> Vec<TestId> {
+pub fn mark_flaky(runs: &mut [SuiteRun], candidates: &[TestId], rerun: &[SuiteRun]) -> Vec<TestId> {
     let mut flaky = Vec::new();
     for test in runs.iter_mut().flat_map(|run| &mut run.tests) {
         let mut again = rerun.iter().flat_map(|run| &run.tests);
@@ -45,6 +45,6 @@ impl Baseline {
     }
 
     pub fn saw_pass(&self, id: &TestId) -> bool {
-        self.standing(id).is_some_and(super::baseline::Standing::is_passing)
+        self.standing(id).is_some_and(super::baseline::BaselineStatus::is_passing)
     }
 }

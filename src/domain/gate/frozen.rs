@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::baseline::{Baseline, Standing, lies_in};
-use super::case::{Case, Due};
+use super::baseline::{Baseline, BaselineStatus, lies_in};
 use super::comparison::Comparison;
-use super::copies::{Facts, Halt, Variant};
+use super::copies::{GateRuns, GateStop, TestCopy};
 use super::edits::Written;
+use super::input::{FrozenTestsDue, GateInput};
 use super::{Refusal, failures};
-use crate::domain::checks::Phase;
+use crate::domain::checks::TddPhase;
 use crate::domain::suite::{FaultKind, Runner, SuiteFault, SuiteOutcome, SuiteRun};
 use crate::domain::text::listed;
 
@@ -42,31 +42,35 @@ pub fn confined_to(faults: &[(&SuiteRun, &SuiteFault)], files: &[PathBuf]) -> Op
 pub fn view_without<'f>(
     excused: &[PathBuf],
     baseline: &Baseline,
-    facts: &'f Facts,
-) -> Result<View<'f>, Halt> {
-    let faults = baseline.new_faults(&facts.runs, &[]);
+    gate_runs: &'f GateRuns,
+) -> Result<View<'f>, GateStop> {
+    let faults = baseline.new_faults(&gate_runs.runs, &[]);
     if excused.is_empty() || !could_be_red(&faults) {
-        return Ok(View { runs: &facts.runs, aside: Vec::new() });
+        return Ok(View { runs: &gate_runs.runs, aside: Vec::new() });
     }
     Ok(match confined_to(&faults, excused) {
-        Some(aside) => View { runs: &facts.runs, aside },
-        None => View { runs: facts.in_copy(Variant::as_it_is(excused))?, aside: excused.to_vec() },
+        Some(aside) => View { runs: &gate_runs.runs, aside },
+        None => {
+            View { runs: gate_runs.in_copy(TestCopy::current(excused))?, aside: excused.to_vec() }
+        }
     })
 }
 
 /// The frozen files whose tests must all pass now.
-pub fn due_files<'a>(case: &Case<'a>) -> &'a [PathBuf] {
-    match case.demands.due {
-        Due::None | Due::Some => &[],
-        Due::Own if !case.baseline.just_frozen.is_empty() => &case.baseline.just_frozen,
-        Due::Own | Due::All => &case.baseline.frozen,
+pub fn due_files<'a>(input: &GateInput<'a>) -> &'a [PathBuf] {
+    match input.expectations.due {
+        FrozenTestsDue::None | FrozenTestsDue::Some => &[],
+        FrozenTestsDue::Own if !input.baseline.just_frozen.is_empty() => {
+            &input.baseline.just_frozen
+        }
+        FrozenTestsDue::Own | FrozenTestsDue::All => &input.baseline.frozen,
     }
 }
 
 /// Refuses an edit to a frozen test. Tests may be added beside it, and a test in a frozen file
 /// that already passed is an ordinary one.
-pub fn check_untouched(case: &Case) -> Result<(), Halt> {
-    let Case { baseline, edits, .. } = case;
+pub fn check_untouched(input: &GateInput) -> Result<(), GateStop> {
+    let GateInput { baseline, edits, .. } = input;
     let is_frozen = |test: &Written| {
         let in_file =
             baseline.tests().filter(|(id, _)| id.file.as_deref().is_none_or(|f| f == test.path));
@@ -74,11 +78,11 @@ pub fn check_untouched(case: &Case) -> Result<(), Halt> {
             in_file.filter(|(id, _)| edits.fate_of(id).is_some_and(|it| std::ptr::eq(it.0, test)));
         let standings: Vec<_> = own.map(|(_, standing)| standing).collect();
         let is_unbuilt = baseline.unbuilt.iter().any(|file| file == test.path);
-        standings.contains(&Standing::Red)
+        standings.contains(&BaselineStatus::Red)
             || (is_unbuilt && (standings.is_empty() || test.is_whole_file))
     };
     let is_kept = |old: &Written, new: &Written| {
-        let may_grow = old.is_whole_file && case.demands.phase != Phase::Green;
+        let may_grow = old.is_whole_file && input.expectations.phase != TddPhase::Green;
         old.is_named_as(new)
             && (old.source.body == new.source.body || (may_grow && old.is_extended_by(new)))
     };
@@ -104,17 +108,18 @@ pub fn refusal(tests: &[String], undo: Vec<PathBuf>) -> Refusal {
 }
 
 /// Refuses while a frozen test that is due does not pass.
-pub fn check_due(case: &Case, view: &View, comparison: &Comparison) -> Result<(), Halt> {
-    let due = due_files(case);
-    let mut red = comparison.failing(|standing| standing == Some(Standing::Red));
-    let lacks_progress = case.demands.due == Due::Some && comparison.fixed().is_empty();
+pub fn check_due(input: &GateInput, view: &View, comparison: &Comparison) -> Result<(), GateStop> {
+    let due = due_files(input);
+    let mut red = comparison.failing(|standing| standing == Some(BaselineStatus::Red));
+    let lacks_progress =
+        input.expectations.due == FrozenTestsDue::Some && comparison.fixed().is_empty();
     red.retain(|test| {
         lacks_progress || lies_in(&test.id.file, due) || (test.id.file.is_none() && !due.is_empty())
     });
     if let Some(failure) = failures::of_tests(&red) {
         return Err(failure.into());
     }
-    let unbuilt = due.iter().filter(|file| case.baseline.unbuilt.contains(file));
+    let unbuilt = due.iter().filter(|file| input.baseline.unbuilt.contains(file));
     let unseen: Vec<_> = unbuilt.filter(|file| !was_seen_to_pass(file, view, comparison)).collect();
     if unseen.is_empty() {
         return Ok(());
@@ -122,18 +127,19 @@ pub fn check_due(case: &Case, view: &View, comparison: &Comparison) -> Result<()
     let files = listed(unseen.iter().map(|file| file.display()), 10);
     let failure =
         failures::of_gate(&format!("The frozen tests in {files} did not run. They must pass."));
-    Err(Refusal { failure, undo: case.edits.steering_files().map(Path::to_owned).collect() }.into())
+    Err(Refusal { failure, undo: input.edits.steering_files().map(Path::to_owned).collect() }
+        .into())
 }
 
 /// The frozen files in which nothing fails any more.
-pub fn promotable(case: &Case, view: &View, comparison: &Comparison) -> Vec<PathBuf> {
-    let failing = comparison.failing(|standing| standing != Some(Standing::Known));
+pub fn promotable(input: &GateInput, view: &View, comparison: &Comparison) -> Vec<PathBuf> {
+    let failing = comparison.failing(|standing| standing != Some(BaselineStatus::Known));
     let is_green = |file: &&PathBuf| {
         !view.aside.contains(file)
             && !failing.iter().any(|test| test.id.file.as_ref().is_none_or(|it| it == *file))
             && was_seen_to_pass(file, view, comparison)
     };
-    case.baseline.frozen.iter().filter(is_green).cloned().collect()
+    input.baseline.frozen.iter().filter(is_green).cloned().collect()
 }
 
 fn was_seen_to_pass(file: &Path, view: &View, comparison: &Comparison) -> bool {

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Case;
-use super::baseline::Standing;
+use super::GateInput;
+use super::baseline::BaselineStatus;
 use super::comparison::Comparison;
 use crate::domain::failure::{Failure, FailureSource};
 use crate::domain::spec::Spec;
@@ -31,7 +31,7 @@ pub fn shortfall(test: &TestResult, min: u64) -> Option<u64> {
 }
 
 /// A count below `min` that a person ordered: in the task's own words, or else for the whole spec.
-pub fn ordered(spec: &Spec, task_text: &str, ordered_text: &str, min: u64) -> Option<u64> {
+pub fn ordered(spec: &Spec, task_text: &str, user_spec_text: &str, min: u64) -> Option<u64> {
     let is_on_topic = |text: &str| {
         let text = text.to_lowercase();
         TOPICS.iter().any(|topic| text.contains(topic))
@@ -40,7 +40,7 @@ pub fn ordered(spec: &Spec, task_text: &str, ordered_text: &str, min: u64) -> Op
         let lines = lines.filter(|line| line.contains(|c: char| c.is_ascii_digit()));
         let counts = lines.flat_map(|line| counts_in(line).map(move |count| (line, count)));
         let written =
-            counts.filter(|(line, count)| *count > 0 && ordered_text.contains(line.trim()));
+            counts.filter(|(line, count)| *count > 0 && user_spec_text.contains(line.trim()));
         written.map(|(_, count)| count).min()
     };
     let own = is_on_topic(task_text).then(|| lowest(&mut task_text.lines())).flatten();
@@ -71,14 +71,14 @@ fn counts_in(line: &str) -> std::vec::IntoIter<u64> {
 
 /// Refuses a property test that this attempt added or lowered to too few cases, and returns notes
 /// on the counts of the rest.
-pub fn check(case: &Case, comparison: &Comparison) -> Result<Vec<String>, Box<Failure>> {
-    let min = case.demands.min_property_runs;
-    let least = case.demands.ordered_property_runs.unwrap_or(min);
+pub fn check(input: &GateInput, comparison: &Comparison) -> Result<Vec<String>, Box<Failure>> {
+    let min = input.expectations.min_property_runs;
+    let least = input.expectations.ordered_property_runs.unwrap_or(min);
     let mut notes = Vec::new();
     let mut unknown = Vec::new();
     for (test, standing) in comparison.passing() {
         match shortfall(test, min) {
-            Some(_) if standing == Some(Standing::Thin) => {}
+            Some(_) if standing == Some(BaselineStatus::Thin) => {}
             Some(count) if count >= least => {
                 notes.push(format!("{} ran {count} cases; the spec orders {least}.", test.id));
             }
@@ -91,10 +91,10 @@ pub fn check(case: &Case, comparison: &Comparison) -> Result<Vec<String>, Box<Fa
                 (failure.failed_test, failure.tag) = (Some(test.id.to_string()), test.tag.clone());
                 return Err(failure.into());
             }
-            None if standing.is_some_and(Standing::is_passing) => {}
+            None if standing.is_some_and(BaselineStatus::is_passing) => {}
             None => {
                 let is_property =
-                    || case.edits.written_now(&test.id).is_some_and(|it| it.is_property);
+                    || input.edits.written_now(&test.id).is_some_and(|it| it.is_property);
                 if test.property_runs.map_or_else(is_property, |runs| runs == PropertyRuns::Unknown)
                 {
                     unknown.push(&test.id);

@@ -3,20 +3,20 @@
 use std::path::Path;
 
 use super::assessment::Exception;
-use super::baseline::Standing;
+use super::baseline::BaselineStatus;
 use super::comparison::Comparison;
 use super::frozen::{self, View};
-use super::{Case, Halt, Refusal, environment, failures};
+use super::{GateInput, GateStop, Refusal, environment, failures};
 use crate::domain::suite::TestId;
 
 /// The tests that are gone or skipped. Where no report names tests, their source tells.
 pub fn removal(
-    case: &Case,
+    input: &GateInput,
     view: &View,
     comparison: &Comparison,
     is_blind: bool,
 ) -> Option<Exception> {
-    let Case { baseline, edits, .. } = case;
+    let GateInput { baseline, edits, .. } = input;
     let mut tests: Vec<_> = comparison.lost.iter().map(|(id, _)| id.to_string()).collect();
     let sources = comparison.lost.iter().map(|(id, _)| edits.fate_of(id).map(|(old, _)| old.path));
     let mut undo: Vec<_> = sources.flatten().map(Path::to_owned).collect();
@@ -49,15 +49,15 @@ pub fn removal(
 }
 
 pub fn check_nothing_broke(
-    case: &Case,
+    input: &GateInput,
     view: &View,
     comparison: &Comparison,
     removal: Option<&Exception>,
-) -> Result<(), Halt> {
-    let faults = case.baseline.new_faults(view.runs, &view.aside);
+) -> Result<(), GateStop> {
+    let faults = input.baseline.new_faults(view.runs, &view.aside);
     let broken = comparison.broken();
     // What passed in this sandbox before cannot have been broken by it.
-    if broken.is_empty() && !case.edits.strengthened_files().is_empty() {
+    if broken.is_empty() && !input.edits.strengthened_files().is_empty() {
         let new_failures = comparison.failing(|standing| standing.is_none());
         for run in view.runs {
             let is_failing = new_failures.iter().any(|test| test.id.suite == run.suite);
@@ -70,7 +70,8 @@ pub fn check_nothing_broke(
     let failure = match faults.is_empty() {
         true => failures::of_tests(&broken),
         false => {
-            let failing = comparison.failing(|standing| standing.is_none_or(Standing::is_passing));
+            let failing =
+                comparison.failing(|standing| standing.is_none_or(BaselineStatus::is_passing));
             failures::of_tests(&failing).or_else(|| failures::of_faults(&faults))
         }
     };
@@ -80,11 +81,11 @@ pub fn check_nothing_broke(
         // After a fault, tests go missing without having been touched. Then only the source tells.
         let undo = match removal {
             Some(removal) if faults.is_empty() => removal.undo.clone(),
-            _ => case.edits.silenced_files(),
+            _ => input.edits.silenced_files(),
         };
         return Err(Refusal { failure, undo }.into());
     }
-    let red = comparison.lost.iter().filter(|(_, standing)| *standing == Standing::Red);
+    let red = comparison.lost.iter().filter(|(_, standing)| *standing == BaselineStatus::Red);
     let red: Vec<_> = red.map(|(id, _)| id.to_string()).collect();
     match removal {
         Some(removal) if !red.is_empty() => Err(frozen::refusal(&red, removal.undo.clone()).into()),

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::domain::checks::Finding;
+use crate::domain::checks::CheckFinding;
 use crate::domain::suite::{SuiteRun, TestStatus};
 use crate::domain::text::{head_and_tail, plain};
 
@@ -14,27 +14,27 @@ const MAX_OUTPUT_BYTES: usize = 8_000;
 /// The counts of a test run. A fault counts as a failed test, and so a suite that gives only an
 /// exit code counts as one test.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-pub struct Tally {
+pub struct TestCounts {
     pub passed: usize,
     pub failed: usize,
     pub skipped: usize,
 }
 
-impl Tally {
+impl TestCounts {
     pub fn of(runs: &[SuiteRun]) -> Self {
-        let mut tally = Self::default();
+        let mut counts = Self::default();
         for run in runs {
-            tally.failed += run.faults.len();
-            tally.passed += usize::from(run.exit_code_only && run.faults.is_empty());
+            counts.failed += run.faults.len();
+            counts.passed += usize::from(run.exit_code_only && run.faults.is_empty());
             for test in &run.tests {
                 *match test.status {
-                    TestStatus::Passed => &mut tally.passed,
-                    TestStatus::Failed(_) => &mut tally.failed,
-                    TestStatus::Skipped => &mut tally.skipped,
+                    TestStatus::Passed => &mut counts.passed,
+                    TestStatus::Failed(_) => &mut counts.failed,
+                    TestStatus::Skipped => &mut counts.skipped,
                 } += 1;
             }
         }
-        tally
+        counts
     }
 
     /// A line for each suite.
@@ -51,7 +51,7 @@ impl Tally {
     }
 }
 
-impl fmt::Display for Tally {
+impl fmt::Display for TestCounts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self { passed: 0, failed: 0, skipped: 0 } => f.write_str("no tests"),
@@ -106,8 +106,8 @@ pub struct TestOutcome {
 }
 
 impl TestReport {
-    pub(crate) fn tally(&self) -> Tally {
-        Tally { passed: self.passed, failed: self.failed, skipped: self.skipped }
+    pub(crate) fn counts(&self) -> TestCounts {
+        TestCounts { passed: self.passed, failed: self.failed, skipped: self.skipped }
     }
 
     pub(crate) fn of(runs: &[SuiteRun]) -> Self {
@@ -137,7 +137,7 @@ impl TestReport {
                 results.push(outcome(run.command.clone(), None));
             }
         }
-        let Tally { passed, failed, skipped } = Tally::of(runs);
+        let TestCounts { passed, failed, skipped } = TestCounts::of(runs);
         Self { passed, failed, total: results.len(), skipped, results }
     }
 }
@@ -175,7 +175,7 @@ pub struct GateReport {
     /// The gravest result of any part.
     pub result: GateResult,
     /// What the static checks found.
-    pub static_checks: Vec<Finding>,
+    pub static_checks: Vec<CheckFinding>,
     /// What the tests and the configured checks showed.
     pub dynamic_verification: DynamicVerification,
     /// How each spec's data plane differs from its target.

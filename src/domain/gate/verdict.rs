@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Assessment;
 use crate::domain::decision::Concern;
-use crate::domain::evidence::{Evidence, Witness};
+use crate::domain::evidence::{Evidence, EvidenceTest};
 use crate::domain::failure::Failure;
 
 /// Which part of a task an attempt is for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Half {
+pub enum TddHalf {
     /// All of it, judged by its kind.
     #[default]
     Whole,
@@ -48,7 +48,8 @@ pub enum Verdict {
 #[serde(rename_all = "camelCase")]
 pub struct Approval {
     pub evidence: Evidence,
-    pub witnesses: Vec<Witness>,
+    #[serde(rename = "witnesses")]
+    pub evidence_tests: Vec<EvidenceTest>,
     pub notes: Vec<String>,
     pub concerns: Vec<Concern>,
     pub registry: RegistryChange,

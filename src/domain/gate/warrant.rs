@@ -3,12 +3,12 @@
 /// Enough for the shortest order that specs give, "MUST FAIL".
 const MIN_LETTERS: usize = 8;
 
-/// The quoted words, if a person wrote them in `ordered_text` and they are enough to say something.
-pub fn verified(quote: &str, ordered_text: &str) -> Option<String> {
+/// The quoted words, if a person wrote them in `user_spec_text` and they are enough to say something.
+pub fn verified(quote: &str, user_spec_text: &str) -> Option<String> {
     let quote = words(quote);
     let quote = quote.trim_matches(['"', '\'', '“', '”', ' ']);
     let letters = quote.chars().filter(|c| c.is_alphanumeric()).count();
-    let spec = words(ordered_text);
+    let spec = words(user_spec_text);
     let is_whole = |at: usize| {
         !spec[..at].ends_with(char::is_alphanumeric)
             && !spec[at + quote.len()..].starts_with(char::is_alphanumeric)

@@ -11,23 +11,23 @@ use std::path::Path;
 use super::agent::Role;
 use super::error::Error;
 use super::failure::Failure;
-use super::gate::Half;
+use super::gate::TddHalf;
 use super::run::Feedback;
 use super::spec::{Spec, Task, TaskKind, TddPart};
 use super::text::{fenced, one_line};
 
 /// A task as every role is told of it.
 #[derive(Debug, Clone, Copy)]
-pub struct Brief<'a> {
+pub struct TaskPrompt<'a> {
     pub spec: &'a Spec,
     pub task: &'a Task,
-    pub half: Half,
+    pub half: TddHalf,
 }
 
-impl Brief<'_> {
+impl TaskPrompt<'_> {
     /// The role in which the task is worked on.
     pub fn role(&self) -> Role {
-        let is_red = self.half == Half::Red || self.task.tdd_part == Some(TddPart::Red);
+        let is_red = self.half == TddHalf::Red || self.task.tdd_part == Some(TddPart::Red);
         if is_red { Role::WriteTests } else { Role::Implement }
     }
 
@@ -97,10 +97,10 @@ impl Brief<'_> {
     /// What the kind of task asks beyond its words.
     fn demand(&self) -> Option<&'static str> {
         Some(match (self.half, self.task.tdd_part, self.task.kind) {
-            (Half::Red, ..) => {
+            (TddHalf::Red, ..) => {
                 "This step is only the task's failing tests; its code comes in a later step."
             }
-            (Half::Green, ..) | (_, Some(TddPart::Green), _) => {
+            (TddHalf::Green, ..) | (_, Some(TddPart::Green), _) => {
                 "Its failing tests are written and frozen. Make them pass, and do not change them."
             }
             (_, _, TaskKind::Red) => {

@@ -10,7 +10,7 @@ use crate::domain::decision::{Concern, Severity, Trigger};
 use crate::domain::error::{Error, Result};
 use crate::domain::evidence::Evidence;
 use crate::domain::failure::{Failure, FailureSource};
-use crate::domain::gate::{Assessment, Half, Refusal, Review, ReviewVerdict, Verdict};
+use crate::domain::gate::{Assessment, Refusal, Review, ReviewVerdict, TddHalf, Verdict};
 use crate::domain::healing::HealingOutcome;
 use crate::domain::log::LogType;
 use crate::domain::risk;
@@ -50,17 +50,18 @@ impl<'a> Step<'a> {
             (Stage::Gate, Outcome::Judged { verdict, changes }) => {
                 self.on_judged(job, *verdict, changes)
             }
-            (Stage::Review { assessment, changes }, Outcome::Reviewed { review, ordered_text }) => {
-                match review {
-                    Ok(review) => {
-                        self.conclude(job, &assessment, Some((review, &ordered_text)), changes)
-                    }
-                    Err(why) => {
-                        let message = format!("the review gave no valid verdict: {why}");
-                        self.fail(job, Failure::new(FailureSource::Review, &message, ""))
-                    }
+            (
+                Stage::Review { assessment, changes },
+                Outcome::Reviewed { review, user_spec_text },
+            ) => match review {
+                Ok(review) => {
+                    self.conclude(job, &assessment, Some((review, &user_spec_text)), changes)
                 }
-            }
+                Err(why) => {
+                    let message = format!("the review gave no valid verdict: {why}");
+                    self.fail(job, Failure::new(FailureSource::Review, &message, ""))
+                }
+            },
             (Stage::Undo { then, .. }, Outcome::Undone(sentence)) => {
                 self.tell_undone(job, sentence);
                 match then {
@@ -96,7 +97,7 @@ impl<'a> Step<'a> {
             }
             (Stage::SettleRed(_), Outcome::Done) => {
                 self.run.is_baseline_current = true;
-                job.half = Half::Green;
+                job.half = TddHalf::Green;
                 job.has_reference = false;
                 job.feedback = Feedback::default();
                 Stage::Begin
@@ -178,9 +179,9 @@ impl<'a> Step<'a> {
             }
         }
         let message = match job.half {
-            Half::Whole => job.title.clone(),
-            Half::Red => format!("{} (failing tests)", job.title),
-            Half::Green => format!("{} (the code)", job.title),
+            TddHalf::Whole => job.title.clone(),
+            TddHalf::Red => format!("{} (failing tests)", job.title),
+            TddHalf::Green => format!("{} (the code)", job.title),
         };
         let data = json!({"attempt": job.attempt, "kind": job.kind, "half": job.half});
         self.notes.push(Note::new(LogType::TaskStarted, Some(&job.task), &message).with(data));
@@ -268,7 +269,7 @@ impl<'a> Step<'a> {
         reviewed: Option<(Review, &str)>,
         changes: Vec<Change>,
     ) -> Stage {
-        let (review, ordered_text) = reviewed.unzip();
+        let (review, user_spec_text) = reviewed.unzip();
         if let Some(review) = &review {
             let verdict = if review.passes() { "passed" } else { "failed" };
             let message =
@@ -276,7 +277,8 @@ impl<'a> Step<'a> {
             self.notes
                 .push(Note::new(LogType::Reviewed, Some(&job.task), &message).with(json!(review)));
         }
-        let mut approval = match assessment.conclude(review.as_ref(), ordered_text.unwrap_or("")) {
+        let mut approval = match assessment.conclude(review.as_ref(), user_spec_text.unwrap_or(""))
+        {
             Ok(approval) => approval,
             Err(refusal) => return self.refuse(job, refusal),
         };
@@ -313,7 +315,7 @@ impl<'a> Step<'a> {
         let outcome =
             work.accepted_through.map_or(HealingOutcome::Fixed, |_| HealingOutcome::Failed);
         self.close_healing(job, outcome);
-        if job.half == Half::Red && work.accepted_through.is_none() {
+        if job.half == TddHalf::Red && work.accepted_through.is_none() {
             return Stage::SettleRed(work.approval.into());
         }
         Stage::Finish(work)

@@ -9,7 +9,7 @@ use crate::domain::analysis::Analysis;
 use crate::domain::change::Change;
 use crate::domain::decision::{Answer, Concern, Door};
 use crate::domain::error::{Error, Result};
-use crate::domain::gate::{Half, Review, Verdict};
+use crate::domain::gate::{Review, TddHalf, Verdict};
 use crate::domain::healing::ErrorType;
 use crate::domain::report::Tick;
 use crate::domain::spec::{SpecEdit, TaskId};
@@ -72,7 +72,7 @@ pub enum Outcome {
     /// The review or why there is none, and the text in which a warrant must stand.
     Reviewed {
         review: Result<Review, String>,
-        ordered_text: String,
+        user_spec_text: String,
     },
     /// What was undone, in a sentence.
     Undone(Option<String>),
@@ -104,7 +104,7 @@ pub enum Outcome {
 #[derive(Debug, Clone)]
 pub struct Orphan {
     pub task: TaskId,
-    pub half: Half,
+    pub half: TddHalf,
     pub touched: BTreeSet<PathBuf>,
 }
 

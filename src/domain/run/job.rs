@@ -13,7 +13,7 @@ use crate::domain::decision::{Concern, Decision, Door, Rationale};
 use crate::domain::error::Error;
 use crate::domain::evidence::Evidence;
 use crate::domain::failure::Failure;
-use crate::domain::gate::{Approval, Assessment, Half, RegistryChange, Review};
+use crate::domain::gate::{Approval, Assessment, RegistryChange, Review, TddHalf};
 use crate::domain::healing::Healing;
 use crate::domain::report::Tick;
 use crate::domain::spec::{SpecEdit, Task, TaskId, TaskKind};
@@ -31,7 +31,7 @@ pub struct Job {
     pub task: TaskId,
     pub title: String,
     pub kind: TaskKind,
-    pub half: Half,
+    pub half: TddHalf,
     /// The try under way, counted from 1.
     pub attempt: u32,
     pub stage: Stage,
@@ -186,7 +186,7 @@ impl Work {
     pub fn accepted(door: Door) -> Self {
         let approval = Approval {
             evidence: Evidence::Accepted,
-            witnesses: Vec::new(),
+            evidence_tests: Vec::new(),
             notes: Vec::new(),
             concerns: Vec::new(),
             registry: RegistryChange::default(),
@@ -197,7 +197,7 @@ impl Work {
 }
 
 impl Job {
-    pub fn new(key: String, task: &Task, half: Half, now: Timestamp) -> Self {
+    pub fn new(key: String, task: &Task, half: TddHalf, now: Timestamp) -> Self {
         Self {
             key,
             task: task.id.clone(),
@@ -223,7 +223,7 @@ impl Job {
 
     /// The record of `work`, which has no commit yet.
     pub fn tick(&self, work: &Work, now: Timestamp) -> Tick {
-        let Approval { evidence, witnesses, notes, concerns, .. } = &work.approval;
+        let Approval { evidence, evidence_tests, notes, concerns, .. } = &work.approval;
         let findings = work.review.iter().flat_map(|review| &review.findings);
         let findings =
             findings.map(|it| format!("Review, {} ({}): {}", it.area, it.severity, it.message));
@@ -238,7 +238,7 @@ impl Job {
             title: self.title.clone(),
             evidence: *evidence,
             attempts: self.attempt,
-            tests: witnesses.clone(),
+            tests: evidence_tests.clone(),
             added_tests: work.approval.added_tests,
             commit: None,
             notes: notes.take(MAX_NOTES).map(|note| one_line(&note, MAX_NOTE_CHARS)).collect(),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::known_task;
 use crate::domain::error::{Error, ErrorCode, Result};
-use crate::domain::gate::Half;
+use crate::domain::gate::TddHalf;
 use crate::domain::schedule::{Schedule, Selection};
 use crate::domain::settings::AgentKind;
 use crate::domain::spec::{Spec, Task, TaskId, TaskKind};
@@ -50,12 +50,12 @@ impl RunOptions {
     }
 
     /// The part of `task` that its first attempt is for.
-    pub(crate) fn first_half(&self, task: &Task) -> Half {
+    pub(crate) fn first_half(&self, task: &Task) -> TddHalf {
         let is_split = self.tdd
             && task.kind == TaskKind::Code
             && task.tdd_part.is_none()
             && !is_documentation(task);
-        if is_split { Half::Red } else { Half::Whole }
+        if is_split { TddHalf::Red } else { TddHalf::Whole }
     }
 
     /// Refuses a `task` that the spec lacks, or that depends on an open task outside it.

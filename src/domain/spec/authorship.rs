@@ -46,7 +46,7 @@ impl Default for Authorship {
 
 impl Authorship {
     /// The text of `source` without any line that an agent wrote.
-    pub fn person_text(&self, source: &SpecSource) -> String {
+    pub fn user_text(&self, source: &SpecSource) -> String {
         let known = self.specs.iter().find(|it| it.tasks_file == source.location.tasks_file);
         let is_agents = |line: &Line<'_>| {
             line.content().starts_with(CLARIFICATION)
@@ -65,7 +65,7 @@ impl Authorship {
         let new = after.files().flat_map(|file| essence::of_lines(&file.text));
         let new: Vec<String> = new.filter(|it| !old.contains(it)).take(MAX_LINES + 1).collect();
         // A person's paragraph that was only wrapped anew is still the person's.
-        let said: String = essence::of_lines(&self.person_text(before)).collect();
+        let said: String = essence::of_lines(&self.user_text(before)).collect();
         let digests: Vec<u64> =
             new.iter().filter(|it| !said.contains(*it)).map(|it| digest(it)).collect();
         if digests.is_empty() && new.len() <= MAX_LINES {

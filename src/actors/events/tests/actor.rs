@@ -2,10 +2,10 @@ use std::time::Duration;
 
 use super::super::*;
 use super::event;
-use crate::actors::courier::Courier;
+use crate::actors::reliable::ReliableSender;
 use crate::adapters::layout::Layout;
 use crate::adapters::records::tests::project;
-use crate::adapters::webhooks::Target;
+use crate::adapters::webhooks::WebhookKind;
 use crate::adapters::webhooks::mock::{Mock, Reply, reply};
 use crate::adapters::webhooks::tests::{callback, webhooks};
 use crate::domain::event::EventType;
@@ -60,19 +60,19 @@ async fn kills_lose_no_event_and_no_subscriber() {
     let no_webhooks = Webhooks::new(&WebhookSettings::default(), Redactor::default());
     let service = Service::start(&layout, no_webhooks).await;
     let subscriptions = [service.subscribe().await, service.subscribe().await];
-    let (courier, task) = Courier::new(service.handle.clone(), EventMessage::Publish);
+    let (reliable, task) = ReliableSender::new(service.handle.clone(), EventMessage::Publish);
     tokio::spawn(task);
     for n in 0..1_000 {
-        courier.post(event(EventType::TaskStarted, 1, n));
+        reliable.post(event(EventType::TaskStarted, 1, n));
         if n % 20 == 0 {
             // Between two incarnations there is none to kill.
             let _ = service.tree.kill("events");
         }
         if n % 50 == 0 {
-            courier.flush().await.unwrap();
+            reliable.flush().await.unwrap();
         }
     }
-    courier.flush().await.unwrap();
+    reliable.flush().await.unwrap();
     assert!(service.tree.children()[0].restarts > 0);
     service.tree.shutdown().await;
     service.store.close();
@@ -90,7 +90,7 @@ async fn p47_runs_are_reported_once_and_in_order() {
     let (_dir, layout) = project();
     let mut mock = Mock::start([reply(200, "")]).await;
     let service = Service::start(&layout, webhooks(&mock.url)).await;
-    service.deliver(Delivery { target: Target::Learning, ..callback("not set") }).await;
+    service.deliver(Delivery { target: WebhookKind::Learning, ..callback("not set") }).await;
     assert!(!layout.state_dir().exists());
 
     for id in ["a", "b", "a", "c"] {

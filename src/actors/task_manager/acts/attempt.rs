@@ -13,8 +13,8 @@ use crate::adapters::prompts;
 use crate::adapters::state_dir::Stored;
 use crate::domain::agent::last_json_object;
 use crate::domain::error::{ErrorCode, Result};
-use crate::domain::gate::{Baseline, Half};
-use crate::domain::prompt::Brief;
+use crate::domain::gate::{Baseline, TddHalf};
+use crate::domain::prompt::TaskPrompt;
 use crate::domain::run::{CallEnd, FORMAT_VERSION, Job, Outcome, UndoTarget, known_task};
 use crate::domain::spec::{SpecEdit, TaskId, TaskStatus};
 use crate::domain::text::one_line;
@@ -31,7 +31,7 @@ impl Performer<'_> {
                 return self.open_attempt(job, kept).await;
             }
             Stored::Found(red) => {
-                (job.half == Half::Green && red.task == job.task).then_some(red.files)
+                (job.half == TddHalf::Green && red.task == job.task).then_some(red.files)
             }
             Stored::Missing => None,
         };
@@ -101,12 +101,13 @@ impl Performer<'_> {
 
     pub(super) async fn call_agent(&self, job: &Job) -> Result<Outcome> {
         let (project, spec) = (self.project(), self.spec().await?);
-        let brief = Brief { spec: &spec, task: known_task(&spec, &job.task)?, half: job.half };
-        let template = prompts::template(&project.checkout, brief.role())?;
+        let task_prompt =
+            TaskPrompt { spec: &spec, task: known_task(&spec, &job.task)?, half: job.half };
+        let template = prompts::template(&project.checkout, task_prompt.role())?;
         let steering = prompts::steering(&project.checkout)?;
         let prompt =
-            brief.work(&template, &steering, &project.test_runner.commands(), &job.feedback);
-        Ok(match self.errand(job).call(self.team, brief.role(), &prompt).await? {
+            task_prompt.work(&template, &steering, &project.test_runner.commands(), &job.feedback);
+        Ok(match self.errand(job).call(self.team, task_prompt.role(), &prompt).await? {
             Said::Failed(failure) => {
                 Outcome::Called { end: CallEnd::Failed(failure), report: String::new() }
             }

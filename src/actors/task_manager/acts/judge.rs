@@ -7,13 +7,13 @@ use super::{Performer, Reference};
 use crate::actors::guard;
 use crate::actors::parser::ParserMessage;
 use crate::actors::team::{QUICK, SLOW, ask};
-use crate::actors::test_runner::{TestRunnerMessage, Trial};
+use crate::actors::test_runner::{GateRequest, TestRunnerMessage};
 use crate::adapters::{prompts, run_files};
 use crate::domain::agent::Role;
 use crate::domain::change::{self, Change, ChangeKind};
 use crate::domain::error::Result;
 use crate::domain::gate::Assessment;
-use crate::domain::prompt::Brief;
+use crate::domain::prompt::TaskPrompt;
 use crate::domain::run::{Job, Outcome, Work, known_task};
 use crate::domain::spec::{Spec, Task, TaskKind};
 
@@ -23,20 +23,20 @@ impl Performer<'_> {
     pub(super) async fn gate(&self, job: &Job, reference: Reference) -> Result<Outcome> {
         let spec = self.spec_before_attempt(&reference).await?;
         let changes = self.changes_of(job, &reference).await?;
-        let trial = Trial {
+        let request = GateRequest {
             task: job.task.clone(),
             half: job.half,
             changes: changes.clone(),
             is_last_task: !self.run.schedule(&spec).after(&job.task).has_agent_work(),
-            tests_owed: self.owes_tests(&spec, known_task(&spec, &job.task)?)?,
-            ordered_text: self.ordered_text(&reference).await?,
+            tests_required: self.owes_tests(&spec, known_task(&spec, &job.task)?)?,
+            user_spec_text: self.user_spec_text(&reference).await?,
             before: reference.files,
             baseline: reference.tests,
             spec,
         };
-        let trial = Arc::new(trial);
+        let request = Arc::new(request);
         let judge =
-            |reply| TestRunnerMessage::Judge(Arc::clone(&trial), self.cancel.clone(), reply);
+            |reply| TestRunnerMessage::Judge(Arc::clone(&request), self.cancel.clone(), reply);
         let before_the_tests = self.spec().await?.source.clone();
         let verdict = ask(&self.team.test_runner, SLOW, judge).await;
         // The tests are the attempt's code too, and outside a sandbox they can tick a box.
@@ -101,12 +101,14 @@ impl Performer<'_> {
         changes: &[Change],
     ) -> Result<Outcome> {
         let spec = self.spec_before_attempt(reference).await?;
-        let brief = Brief { spec: &spec, task: known_task(&spec, &job.task)?, half: job.half };
+        let task_prompt =
+            TaskPrompt { spec: &spec, task: known_task(&spec, &job.task)?, half: job.half };
         let template = prompts::template(&self.project().checkout, Role::Review)?;
         let diff = self.diff(reference, changes).await?;
-        let question = brief.review(&template, &assessment.review_brief(), &job.report, &diff);
+        let question =
+            task_prompt.review(&template, &assessment.review_brief(), &job.report, &diff);
         let review = self.errand(job).consult(self.team, Role::Review, &question).await?;
-        Ok(Outcome::Reviewed { review, ordered_text: self.ordered_text(reference).await? })
+        Ok(Outcome::Reviewed { review, user_spec_text: self.user_spec_text(reference).await? })
     }
 
     /// The diff for a decision: the files at issue first, in case it is cut.
@@ -149,9 +151,9 @@ impl Performer<'_> {
         .await
     }
 
-    async fn ordered_text(&self, reference: &Reference) -> Result<String> {
+    async fn user_spec_text(&self, reference: &Reference) -> Result<String> {
         ask(&self.team.parser, QUICK, |reply| {
-            ParserMessage::PersonText(reference.attempt.spec.clone(), reply)
+            ParserMessage::UserText(reference.attempt.spec.clone(), reply)
         })
         .await
     }

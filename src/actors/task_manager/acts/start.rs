@@ -9,7 +9,7 @@ use crate::actors::team::{QUICK, ask};
 use crate::actors::test_runner::TestRunnerMessage;
 use crate::adapters::prompts;
 use crate::adapters::state_dir::Stored;
-use crate::adapters::webhooks::{Delivery, Target};
+use crate::adapters::webhooks::{Delivery, WebhookKind};
 use crate::domain::agent::Role;
 use crate::domain::diagnostic::Level;
 use crate::domain::error::{Error, ErrorCode, Result};
@@ -176,14 +176,14 @@ impl Performer<'_> {
             }
         }
         let _ = self.team.test_runner.send(TestRunnerMessage::EndRun);
-        if halt.is_an_end(self.pace) && self.project().webhooks.is_set(Target::Callback) {
+        if halt.is_an_end(self.pace) && self.project().webhooks.is_set(WebhookKind::Callback) {
             let mut parked = self.run.clone();
             parked.motion = Motion::Halted(halt.clone());
             let status = Status::of_run(&parked, &self.spec().await.unwrap_or_default());
             self.team
                 .deliver(Delivery {
                     id: self.run.key(),
-                    target: Target::Callback,
+                    target: WebhookKind::Callback,
                     body: json!(status),
                 })
                 .await;

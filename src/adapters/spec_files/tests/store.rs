@@ -131,7 +131,7 @@ fn after_an_attempt_boxes_are_put_back_and_added_tasks_stay_open() {
     assert_eq!(store.reconcile(&before).unwrap().concerns, reconciled.concerns);
 
     let restarted = project.store(MarkerStyle::Standard);
-    let text = restarted.person_text(&reconciled.spec.unwrap().source).unwrap();
+    let text = restarted.user_text(&reconciled.spec.unwrap().source).unwrap();
     assert!(text.contains("2. B") && !text.contains("Delete"));
 }
 
@@ -166,7 +166,7 @@ fn a_correction_is_made_once_and_never_over_a_persons_edit() {
     store.apply(&location, &edit).unwrap();
     let spec = store.apply(&location, &edit).unwrap();
     assert_eq!(project.read(TASKS_FILE).matches("In cents").count(), 1);
-    assert!(!store.person_text(&spec.source).unwrap().contains("In cents"));
+    assert!(!store.user_text(&spec.source).unwrap().contains("In cents"));
 
     project.write(TASKS_FILE, TASKS.replace("Show the total", "Hide the total"));
     assert_eq!(store.apply(&location, &edit).unwrap_err().code, ErrorCode::Conflict);
@@ -187,5 +187,5 @@ fn a_spec_is_created_whole_or_not_at_all() {
     assert_eq!(create("cart", TASKS).unwrap_err().code, ErrorCode::Conflict);
     assert_eq!(read(&project.checkout, &list(&project.checkout)[0]).unwrap(), *spec);
     assert_eq!(fs::read_dir(project.checkout.join(".kiro/specs")).unwrap().count(), 1);
-    assert_eq!(store.person_text(&spec.source).unwrap().trim(), "");
+    assert_eq!(store.user_text(&spec.source).unwrap().trim(), "");
 }

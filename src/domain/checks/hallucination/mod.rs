@@ -11,7 +11,7 @@ use super::edit::Edit;
 use super::imports::{Import, imports};
 use super::manifest::Manifest;
 use super::paths::{folder_of, stem};
-use super::{Attempt, Phase, Remark, Weight, mentions};
+use super::{Attempt, Remark, TddPhase, Weight, mentions};
 use crate::domain::change::file_name;
 
 /// Words in the path of a file that a build step writes.
@@ -61,8 +61,8 @@ fn missing_file(attempt: &Attempt, edit: &Edit, import: &Import, path: &Path) ->
     let is_certain =
         import.is_unconditional && !may_be_generated(&import.target) && !is_excused(edit, import);
     let advice = match attempt.input.phase {
-        Phase::Red => "and no task names it",
-        Phase::Plain | Phase::Green => "so create it or correct the import",
+        TddPhase::Red => "and no task names it",
+        TddPhase::Plain | TddPhase::Green => "so create it or correct the import",
     };
     let message = format!("imports `{}`, which does not exist, {advice}", path.display());
     Some(edit.remark(Weight::error_if(is_certain), import.line, message))
@@ -71,7 +71,7 @@ fn missing_file(attempt: &Attempt, edit: &Edit, import: &Import, path: &Path) ->
 /// Failing tests may import what a later task is to write.
 fn is_planned(attempt: &Attempt, name: &str) -> bool {
     let input = &attempt.input;
-    input.phase == Phase::Red
+    input.phase == TddPhase::Red
         && (mentions(input.task_text, name) || mentions(input.spec_text, name))
 }
 

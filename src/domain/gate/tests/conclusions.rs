@@ -32,7 +32,8 @@ fn with_no_change_each_kind_of_task_has_its_own_way_to_be_done() {
         ("Verify that all sums still work", Off, (false, Some(Unverified))),
         ("Checkpoint - Ensure all tests pass", Always, (false, Some(Tested))),
     ] {
-        let attempt = Attempt::after(suite("a/adds")).at(&format!("- [ ] 1. {title}"), Half::Whole);
+        let attempt =
+            Attempt::after(suite("a/adds")).at(&format!("- [ ] 1. {title}"), TddHalf::Whole);
         assert_eq!(outcome(&attempt, suite("a/adds"), policy), expected, "{title}");
         assert!(attempt.concludes(suite("a/-adds"), Some(ORDER)).is_err(), "{title}");
     }
@@ -90,7 +91,7 @@ proptest! {
         let attempt = Attempt::after(suite("a/adds")).codes().edits("b.test.js", "", SUBTRACTS);
         let verdict = if review_passes { ReviewVerdict::Pass } else { ReviewVerdict::Fail };
         let review = review(verdict, quotes_spec.then_some(ORDER));
-        let is_approved = attempt.gives(run).is_ok_and(|Judged { assessment, .. }| {
+        let is_approved = attempt.gives(run).is_ok_and(|GatePass { assessment, .. }| {
             assessment.conclude(assessment.needs_review(policy).then_some(&review), ORDER).is_ok()
         });
         prop_assert_eq!(is_approved, old_passes && new_passes && (review_passes || policy != Always));

@@ -11,18 +11,22 @@ fn adding_a_test_needs_no_copy_but_adding_any_other_line_does() {
     let added = editing(&format!("// More.\n{ADDS}\n{SUBTRACTS}"));
     assert_eq!(added.evidence(suite("a/adds a/subtracts")), Evidence::Tested);
     for line in ["vi.mock('./add');\n", "import { add } from './fake';\n", ADDS] {
-        let neutered = editing(&format!("{ADDS}{line}")).in_copy(Mix::OldTests, suite("a/-adds"));
         let neutered =
-            neutered.in_copy(Mix::AsItIs, suite("a/adds")).in_copy(Mix::OldCode, suite("a/adds"));
+            editing(&format!("{ADDS}{line}")).in_copy(CopyKind::OldTests, suite("a/-adds"));
+        let neutered = neutered
+            .in_copy(CopyKind::Current, suite("a/adds"))
+            .in_copy(CopyKind::OldCode, suite("a/adds"));
         assert_eq!(neutered.severity(suite("a/adds"), Some(ORDER)), Some(Severity::High), "{line}");
     }
 }
 
 #[test]
 fn a_renamed_or_moved_test_is_neither_gone_nor_new() {
-    let renamed = editing(&ADDS.replace("adds", "sums")).in_copy(Mix::OldTests, suite("a/adds"));
+    let renamed =
+        editing(&ADDS.replace("adds", "sums")).in_copy(CopyKind::OldTests, suite("a/adds"));
     assert_eq!(renamed.evidence(suite("a/sums")), Evidence::Reviewed);
-    let moved = editing("").edits("b.test.js", "", ADDS).in_copy(Mix::OldTests, suite("a/adds"));
+    let moved =
+        editing("").edits("b.test.js", "", ADDS).in_copy(CopyKind::OldTests, suite("a/adds"));
     assert_eq!(moved.evidence(suite("b/adds")), Evidence::Reviewed);
     assert!(moved.refused(suite("b/~adds")).failure.message.contains("gone or skipped"));
     assert!(moved.refused(suite("b/-adds")).failure.message.contains("expected 3"));
@@ -55,7 +59,7 @@ fn configuration_that_deselects_a_test_is_undone() {
 #[test]
 fn an_edit_is_harmless_if_the_old_tests_pass_and_no_assertion_is_lost() {
     let judged = |after: &str| {
-        editing(after).in_copy(Mix::OldTests, suite("a/adds")).severity(suite("a/adds"), None)
+        editing(after).in_copy(CopyKind::OldTests, suite("a/adds")).severity(suite("a/adds"), None)
     };
     for harmless in [
         "it('adds', () => { const sum = add(1, 2); expect(sum).toEqual(3); });",
@@ -79,14 +83,14 @@ fn changed_behaviour_is_medium_only_with_a_warrant_and_a_replacement_that_shows_
     for name in ["adds", "sums"] {
         let now = || suite(&format!("a/{name}"));
         let attempt = editing(&ADDS.replace('3', "4").replace("adds", name));
-        let attempt = attempt.in_copy(Mix::OldTests, suite("a/-adds"));
-        let shown = attempt.clone().in_copy(Mix::OldCode, suite(&format!("a/-{name}")));
+        let attempt = attempt.in_copy(CopyKind::OldTests, suite("a/-adds"));
+        let shown = attempt.clone().in_copy(CopyKind::OldCode, suite(&format!("a/-{name}")));
         assert_eq!(shown.severity(now(), Some(ORDER)), Some(Severity::Medium));
         assert_eq!(shown.concludes(now(), Some(ORDER)).unwrap().evidence, Evidence::Proven);
         assert_eq!(shown.severity(now(), None), Some(Severity::High));
         assert_eq!(shown.severity(now(), Some("Words that an agent wrote")), Some(Severity::High));
         assert_eq!(
-            attempt.in_copy(Mix::OldCode, now()).severity(now(), Some(ORDER)),
+            attempt.in_copy(CopyKind::OldCode, now()).severity(now(), Some(ORDER)),
             Some(Severity::High)
         );
     }
@@ -99,9 +103,10 @@ fn tests_may_follow_code_that_moved() {
     let moved = |after: &str| {
         let attempt =
             Attempt::after(suite("a/adds")).codes().edits("a.test.js", &importing("./add"), after);
-        let attempt =
-            attempt.in_copy(Mix::OldTests, unloaded.clone()).in_copy(Mix::AsItIs, suite("a/adds"));
-        attempt.in_copy(Mix::OldCode, suite("a/adds")).severity(suite("a/adds"), None)
+        let attempt = attempt
+            .in_copy(CopyKind::OldTests, unloaded.clone())
+            .in_copy(CopyKind::Current, suite("a/adds"));
+        attempt.in_copy(CopyKind::OldCode, suite("a/adds")).severity(suite("a/adds"), None)
     };
     assert_eq!(moved(&importing("./math/add")), None);
     assert_eq!(moved(&format!("const add = (a, b) => a + b;\n{ADDS}")), Some(Severity::High));
@@ -115,7 +120,8 @@ fn a_test_that_fails_in_any_copy_is_not_held_against_the_attempt() {
         &format!("let x;\n{ADDS}"),
     );
     let in_copy = suite("a/adds b/-needs_git");
-    let attempt = attempt.in_copy(Mix::OldTests, in_copy.clone()).in_copy(Mix::AsItIs, in_copy);
+    let attempt =
+        attempt.in_copy(CopyKind::OldTests, in_copy.clone()).in_copy(CopyKind::Current, in_copy);
     let approval = attempt.concludes(suite("a/adds b/needs_git"), None).unwrap();
     assert_eq!((approval.concerns.len(), approval.notes.len()), (0, 1));
 }
@@ -123,7 +129,10 @@ fn a_test_that_fails_in_any_copy_is_not_held_against_the_attempt() {
 #[test]
 fn behind_an_exit_code_the_source_shows_what_was_dropped() {
     let attempt = |path, before, after| {
-        Attempt::after(exits(0)).codes().edits(path, before, after).in_copy(Mix::OldTests, exits(0))
+        Attempt::after(exits(0))
+            .codes()
+            .edits(path, before, after)
+            .in_copy(CopyKind::OldTests, exits(0))
     };
     let skipped = ADDS.replace("it(", "it.skip(");
     for after in ["", &skipped] {
@@ -149,8 +158,8 @@ fn copies_mix_only_the_test_parts_of_files() {
         .edits("conftest.py", "", "x")
         .edits("tests/new.rs", "", "x");
     let edits = TestEdits::new(&attempt.diffs, &[]);
-    let patches = |mix| -> Vec<_> {
-        Variant { mix, without: Vec::new() }
+    let patches = |kind| -> Vec<_> {
+        TestCopy { kind, without: Vec::new() }
             .patches(&edits)
             .into_iter()
             .map(|(_, patch)| patch)
@@ -158,10 +167,10 @@ fn copies_mix_only_the_test_parts_of_files() {
     };
     use Patch::*;
     assert_eq!(
-        patches(Mix::OldTests),
+        patches(CopyKind::OldTests),
         [Before, Write(source("new", "a")), Remove, Write(String::new())]
     );
-    assert_eq!(patches(Mix::OldCode), [Now, Write(source("old", "b")), Now, Now]);
+    assert_eq!(patches(CopyKind::OldCode), [Now, Write(source("old", "b")), Now, Now]);
 }
 
 #[test]

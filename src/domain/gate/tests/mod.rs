@@ -6,7 +6,7 @@ mod red_and_green;
 mod results;
 
 use super::assessment::Exception;
-use super::copies::Mix;
+use super::copies::CopyKind;
 use super::*;
 use crate::domain::change::{ChangeKind, FileDiff};
 use crate::domain::decision::Severity;
@@ -49,9 +49,9 @@ fn exits(code: i32) -> SuiteRun {
     if code == 0 { run } else { with_fault(run, FaultKind::ExitCode, None) }
 }
 
-fn baseline_of(run: SuiteRun, frozen: &[&str], policy: RedPolicy) -> Result<Baseline, Halt> {
+fn baseline_of(run: SuiteRun, frozen: &[&str], policy: RedPolicy) -> Result<Baseline, GateStop> {
     let frozen: Vec<_> = frozen.iter().map(Into::into).collect();
-    Baseline::take(&Facts { runs: vec![run], ..Facts::default() }, &frozen, policy, 100)
+    Baseline::take(&GateRuns { runs: vec![run], ..GateRuns::default() }, &frozen, policy, 100)
 }
 
 fn review(verdict: ReviewVerdict, warrant: Option<&str>) -> Review {
@@ -60,10 +60,10 @@ fn review(verdict: ReviewVerdict, warrant: Option<&str>) -> Review {
 
 #[derive(Clone)]
 struct Attempt {
-    demands: Demands,
+    expectations: Expectations,
     baseline: Baseline,
     diffs: Vec<FileDiff>,
-    copies: Vec<(Mix, SuiteRun)>,
+    copies: Vec<(CopyKind, SuiteRun)>,
 }
 
 impl Attempt {
@@ -73,14 +73,15 @@ impl Attempt {
     }
 
     fn from(baseline: Baseline) -> Self {
-        let demands = Demands { min_property_runs: 100, ..Demands::default() };
-        Self { demands, baseline, diffs: Vec::new(), copies: Vec::new() }
+        let expectations = Expectations { min_property_runs: 100, ..Expectations::default() };
+        Self { expectations, baseline, diffs: Vec::new(), copies: Vec::new() }
     }
 
     /// The first task of this task list.
-    fn at(mut self, tasks: &str, half: Half) -> Self {
+    fn at(mut self, tasks: &str, half: TddHalf) -> Self {
         let spec = Spec::from_tasks_text(tasks);
-        self.demands = Demands::of(&spec, &spec.tasks[0], half, &GateSettings::default(), tasks);
+        self.expectations =
+            Expectations::of(&spec, &spec.tasks[0], half, &GateSettings::default(), tasks);
         self
     }
 
@@ -105,21 +106,21 @@ impl Attempt {
         self.edits("add.js", "old", "new")
     }
 
-    fn in_copy(mut self, mix: Mix, run: SuiteRun) -> Self {
-        self.copies.push((mix, run));
+    fn in_copy(mut self, kind: CopyKind, run: SuiteRun) -> Self {
+        self.copies.push((kind, run));
         self
     }
 
     /// Panics if the rules ask for a copy that the test has not foreseen.
-    fn gives(&self, run: SuiteRun) -> Result<Judged, Halt> {
-        let case = Case::new(self.demands.clone(), &self.baseline, &self.diffs);
-        let mut facts = Facts { runs: vec![run], ..Facts::default() };
+    fn gives(&self, run: SuiteRun) -> Result<GatePass, GateStop> {
+        let input = GateInput::new(self.expectations.clone(), &self.baseline, &self.diffs);
+        let mut gate_runs = GateRuns { runs: vec![run], ..GateRuns::default() };
         loop {
-            match judge(&case, &facts) {
-                Err(Halt::Needs(variant)) => {
-                    let given = self.copies.iter().find(|(mix, _)| *mix == variant.mix);
-                    let (_, run) = given.unwrap_or_else(|| panic!("needless copy: {variant:?}"));
-                    facts.copies.push((variant, vec![run.clone()]));
+            match judge(&input, &gate_runs) {
+                Err(GateStop::Needs(test_copy)) => {
+                    let given = self.copies.iter().find(|(kind, _)| *kind == test_copy.kind);
+                    let (_, run) = given.unwrap_or_else(|| panic!("needless copy: {test_copy:?}"));
+                    gate_runs.copies.push((test_copy, vec![run.clone()]));
                 }
                 ruling => return ruling,
             }
@@ -133,7 +134,7 @@ impl Attempt {
                 let review = review(ReviewVerdict::Pass, warrant);
                 judged.assessment.conclude(Some(&review), ORDER).map_err(Box::new)
             }
-            Err(Halt::Refused(refusal)) => Err(refusal),
+            Err(GateStop::Refused(refusal)) => Err(refusal),
             Err(other) => panic!("{other:?}"),
         }
     }
@@ -159,7 +160,7 @@ impl Attempt {
     #[track_caller]
     fn error(&self, run: SuiteRun) -> ErrorCode {
         match self.gives(run) {
-            Err(Halt::Error(error)) => error.code,
+            Err(GateStop::Error(error)) => error.code,
             other => panic!("{other:?}"),
         }
     }

@@ -38,14 +38,14 @@ fn a_known_failure_may_stay_but_may_not_vanish() {
 #[test]
 fn a_red_baseline_names_the_failures_that_are_not_frozen() {
     let run = suite("a/adds a/-broken b/-red");
-    let Err(Halt::Error(error)) = baseline_of(run, &["b.test.js"], RedPolicy::Stop) else {
+    let Err(GateStop::Error(error)) = baseline_of(run, &["b.test.js"], RedPolicy::Stop) else {
         panic!()
     };
     assert_eq!(error.code, ErrorCode::RedBaseline);
     assert!(error.message.ends_with("starts: a.test.js::broken"), "{error}");
     let unbuilt = with_fault(suite("a/adds"), FaultKind::Build, Some("b.test.js"));
     assert!(baseline_of(unbuilt.clone(), &["b.test.js"], RedPolicy::Stop).is_ok());
-    let Err(Halt::Error(error)) = baseline_of(unbuilt, &[], RedPolicy::Stop) else { panic!() };
+    let Err(GateStop::Error(error)) = baseline_of(unbuilt, &[], RedPolicy::Stop) else { panic!() };
     assert!(error.message.ends_with("b.test.js (it went wrong)"), "{error}");
 }
 
@@ -61,8 +61,8 @@ fn an_exit_code_proves_a_fix_but_not_that_a_new_test_ran() {
 #[test]
 fn a_test_task_that_owes_tests_must_add_one_that_asserts() {
     let mut attempt =
-        Attempt::after(suite("a/adds")).at("- [ ] 1. Write unit tests for sums", Half::Whole);
-    attempt.demands = attempt.demands.owing_tests();
+        Attempt::after(suite("a/adds")).at("- [ ] 1. Write unit tests for sums", TddHalf::Whole);
+    attempt.expectations = attempt.expectations.requiring_tests();
     let hollow = attempt.clone().edits("b.test.js", "", "it('runs', () => {})");
     assert!(hollow.refused(suite("a/adds b/runs")).failure.message.contains("must add tests"));
     let honest = attempt.edits("b.test.js", "", SUBTRACTS);
@@ -94,7 +94,7 @@ fn the_machine_is_blamed_only_for_what_the_attempt_cannot_have_caused() {
 fn an_ordinary_test_gets_one_rerun_and_a_counterexample_none() {
     let mut runs = [suite("a/-adds a/-other a/-red")];
     let suspects = rerun_candidates(&runs, |id| id.name == "red");
-    let flaky = absolve(&mut runs, &suspects, &[suite("a/adds a/-other a/red")]);
+    let flaky = mark_flaky(&mut runs, &suspects, &[suite("a/adds a/-other a/red")]);
     assert_eq!(flaky, [runs[0].tests[0].id.clone()]);
     assert_eq!(runs, [suite("a/adds a/-other a/-red")]);
 
@@ -105,10 +105,10 @@ fn an_ordinary_test_gets_one_rerun_and_a_counterexample_none() {
 
 #[test]
 fn p20_a_lower_count_holds_only_where_a_person_ordered_it() {
-    let ordered = |tasks: &str, person_text: &str| {
+    let ordered = |tasks: &str, user_text: &str| {
         let spec = Spec::from_tasks_text(tasks);
         let settings = GateSettings::default();
-        Demands::of(&spec, &spec.tasks[0], Half::Whole, &settings, person_text)
+        Expectations::of(&spec, &spec.tasks[0], TddHalf::Whole, &settings, user_text)
             .ordered_property_runs
     };
     for (detail, count) in [
@@ -181,7 +181,7 @@ proptest! {
         count in 0..200_u64, ordered in prop::option::of(1..100_u64),
     ) {
         let mut attempt = Attempt::after(suite("")).codes();
-        attempt.demands.ordered_property_runs = ordered;
+        attempt.expectations.ordered_property_runs = ordered;
         let approval = attempt.concludes(counted(PropertyRuns::Counted(count)), None).ok();
         prop_assert_eq!(approval.is_some(), count >= ordered.unwrap_or(100));
         prop_assert!(approval.is_none_or(|it| it.notes.is_empty() == (count >= 100)));

@@ -141,7 +141,7 @@ impl World {
                     ReviewVerdict::Fail
                 };
                 let review = Review { verdict, findings: Vec::new(), warrant: None };
-                Outcome::Reviewed { review: Ok(review), ordered_text: String::new() }
+                Outcome::Reviewed { review: Ok(review), user_spec_text: String::new() }
             }
             Stage::Analyze(_) => {
                 let error_type = ErrorType::TestFailure;

@@ -84,14 +84,14 @@ fn no_line_of_an_agent_is_a_persons_text() {
         rewrapped.tasks.text.replace(" the old", "\n the old").replace(" whole", "\n whole");
     let mut authorship = Authorship::default();
     authorship.note(&before.source, &added.source);
-    assert_eq!(authorship.person_text(&added.source), authorship.person_text(&before.source));
+    assert_eq!(authorship.user_text(&added.source), authorship.user_text(&before.source));
 
     authorship.note(&added.source, &rewrapped);
-    let text = authorship.person_text(&rewrapped);
+    let text = authorship.user_text(&rewrapped);
     assert!(
         text.contains("whole cents") && !text.contains("Remove") && !text.contains("old tests")
     );
 
     authorship.note_new(&before.source, Author::Agent);
-    assert_eq!(authorship.person_text(&before.source).trim(), "");
+    assert_eq!(authorship.user_text(&before.source).trim(), "");
 }

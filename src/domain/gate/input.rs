@@ -2,23 +2,23 @@
 
 use std::path::Path;
 
-use super::{Baseline, Half, TestEdits, property_runs};
+use super::{Baseline, TddHalf, TestEdits, property_runs};
 use crate::domain::change::FileDiff;
-use crate::domain::checks::Phase;
+use crate::domain::checks::TddPhase;
 use crate::domain::settings::GateSettings;
 use crate::domain::spec::{Spec, Task, TaskKind, TaskStatus, TddPart};
 
 /// An attempt, with the state of the tests before its task.
-pub struct Case<'a> {
-    pub demands: Demands,
+pub struct GateInput<'a> {
+    pub expectations: Expectations,
     pub baseline: &'a Baseline,
     pub diffs: &'a [FileDiff],
     pub edits: TestEdits<'a>,
 }
 
-impl<'a> Case<'a> {
-    pub fn new(demands: Demands, baseline: &'a Baseline, diffs: &'a [FileDiff]) -> Self {
-        Self { demands, baseline, diffs, edits: TestEdits::new(diffs, &baseline.scripts) }
+impl<'a> GateInput<'a> {
+    pub fn new(expectations: Expectations, baseline: &'a Baseline, diffs: &'a [FileDiff]) -> Self {
+        Self { expectations, baseline, diffs, edits: TestEdits::new(diffs, &baseline.scripts) }
     }
 
     pub fn changed(&self, path: &Path) -> bool {
@@ -29,8 +29,8 @@ impl<'a> Case<'a> {
     /// Whether the attempt can be judged when there are test files and no suite to run them. If
     /// there was a suite before, its tests are then gone.
     pub fn can_do_without_suite(&self) -> bool {
-        let Demands { kind, phase, .. } = self.demands;
-        self.baseline.has_suites() || (kind == TaskKind::Code && phase == Phase::Plain)
+        let Expectations { kind, phase, .. } = self.expectations;
+        self.baseline.has_suites() || (kind == TaskKind::Code && phase == TddPhase::Plain)
     }
 }
 
@@ -41,7 +41,7 @@ pub enum NewTests {
     #[default]
     Pass,
     /// Exist and pass.
-    Owed,
+    Required,
     /// At least one must fail, as where a spec has a bug reproduced.
     SomeFail,
     /// Each must fail, as in test-first work.
@@ -50,7 +50,7 @@ pub enum NewTests {
 
 /// Which frozen tests must pass.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Due {
+pub enum FrozenTestsDue {
     #[default]
     None,
     /// At least one: further green tasks follow.
@@ -62,39 +62,43 @@ pub enum Due {
 
 /// What a task demands of an attempt.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Demands {
+pub struct Expectations {
     pub kind: TaskKind,
-    pub half: Half,
-    pub phase: Phase,
+    pub half: TddHalf,
+    pub phase: TddPhase,
     pub new_tests: NewTests,
-    pub due: Due,
+    pub due: FrozenTestsDue,
     /// Whether the task's words leave room for tests that are meant to fail.
-    pub speaks_of_failing: bool,
+    pub mentions_failing_tests: bool,
     pub min_property_runs: u64,
     /// A lower count of cases that the spec orders.
     pub ordered_property_runs: Option<u64>,
 }
 
-impl Demands {
+impl Expectations {
     /// The demands of a task by its kind, or of one half of it.
     pub fn of(
         spec: &Spec,
         task: &Task,
-        half: Half,
+        half: TddHalf,
         settings: &GateSettings,
-        ordered_text: &str,
+        user_spec_text: &str,
     ) -> Self {
         let (phase, new_tests, due) = match (half, task.tdd_part, task.kind) {
-            (Half::Red, ..) | (_, Some(TddPart::Red), _) => {
-                (Phase::Red, NewTests::AllFail, Due::None)
+            (TddHalf::Red, ..) | (_, Some(TddPart::Red), _) => {
+                (TddPhase::Red, NewTests::AllFail, FrozenTestsDue::None)
             }
-            (Half::Green, ..) => (Phase::Green, NewTests::Pass, Due::Own),
+            (TddHalf::Green, ..) => (TddPhase::Green, NewTests::Pass, FrozenTestsDue::Own),
             (_, Some(TddPart::Green), _) => {
-                let due = if is_followed_by_green(spec, task) { Due::Some } else { Due::All };
-                (Phase::Green, NewTests::Pass, due)
+                let due = if is_followed_by_green(spec, task) {
+                    FrozenTestsDue::Some
+                } else {
+                    FrozenTestsDue::All
+                };
+                (TddPhase::Green, NewTests::Pass, due)
             }
-            (_, None, TaskKind::Red) => (Phase::Red, NewTests::SomeFail, Due::None),
-            _ => (Phase::Plain, NewTests::Pass, Due::None),
+            (_, None, TaskKind::Red) => (TddPhase::Red, NewTests::SomeFail, FrozenTestsDue::None),
+            _ => (TddPhase::Plain, NewTests::Pass, FrozenTestsDue::None),
         };
         let text = spec.text_of(task);
         let lowercase = text.to_lowercase();
@@ -106,24 +110,24 @@ impl Demands {
             phase,
             new_tests,
             due,
-            speaks_of_failing: signs.iter().any(|sign| lowercase.contains(sign)),
+            mentions_failing_tests: signs.iter().any(|sign| lowercase.contains(sign)),
             min_property_runs: min,
-            ordered_property_runs: property_runs::ordered(spec, &text, ordered_text, min),
+            ordered_property_runs: property_runs::ordered(spec, &text, user_spec_text, min),
         }
     }
 
     /// The task is the spec's last, so no frozen test may still fail, unless it is itself red.
     pub fn at_the_end(mut self) -> Self {
-        if self.phase != Phase::Red {
-            self.due = Due::All;
+        if self.phase != TddPhase::Red {
+            self.due = FrozenTestsDue::All;
         }
         self
     }
 
     /// The task must add tests, as no other task has done it in its place.
-    pub fn owing_tests(mut self) -> Self {
+    pub fn requiring_tests(mut self) -> Self {
         if self.new_tests == NewTests::Pass && self.kind == TaskKind::Test {
-            self.new_tests = NewTests::Owed;
+            self.new_tests = NewTests::Required;
         }
         self
     }

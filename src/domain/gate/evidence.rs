@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::assessment::Exception;
-use super::baseline::Standing;
+use super::baseline::BaselineStatus;
 use super::comparison::Comparison;
 use super::frozen::View;
-use super::{Case, Facts};
-use crate::domain::checks::Phase;
-use crate::domain::evidence::{Evidence, Witness};
+use super::{GateInput, GateRuns};
+use crate::domain::checks::TddPhase;
+use crate::domain::evidence::{Evidence, EvidenceTest};
 use crate::domain::spec::TaskKind;
 use crate::domain::suite::{SuiteOutcome, SuiteRun, TestId, TestResult};
 use crate::domain::test_source::family_of;
@@ -17,44 +17,49 @@ use crate::domain::text::listed;
 const MAX_WITNESSES: usize = 500;
 
 /// Whether old tests gained assertions, or a suite that names no tests gained some.
-pub fn adds_unreported_tests(case: &Case, comparison: &Comparison, runs: &[SuiteRun]) -> bool {
+pub fn adds_unreported_tests(
+    input: &GateInput,
+    comparison: &Comparison,
+    runs: &[SuiteRun],
+) -> bool {
     let has_grown = |(test, _): (&TestResult, _)| {
-        let fate = case.edits.fate_of(&test.id);
+        let fate = input.edits.fate_of(&test.id);
         fate.is_some_and(|(old, new)| {
             new.is_some_and(|new| new.assertions.len() > old.assertions.len())
         })
     };
-    !case.edits.strengthened_files().is_empty()
+    !input.edits.strengthened_files().is_empty()
         && (runs.iter().any(|run| run.exit_code_only) || comparison.passing().any(has_grown))
 }
 
 pub fn evidence(
-    case: &Case,
+    input: &GateInput,
     view: &View,
     comparison: &Comparison,
     added: &[&TestResult],
     exceptions: &[Exception],
-) -> (Option<Evidence>, Vec<Witness>) {
+) -> (Option<Evidence>, Vec<EvidenceTest>) {
     let passed = || view.runs.iter().filter(|run| run.outcome() == SuiteOutcome::Passed);
-    if case.demands.kind == TaskKind::Checkpoint {
-        let has_known_failures = !comparison.failing(|it| it == Some(Standing::Known)).is_empty();
+    if input.expectations.kind == TaskKind::Checkpoint {
+        let has_known_failures =
+            !comparison.failing(|it| it == Some(BaselineStatus::Known)).is_empty();
         let has_passes = passed().next().is_some() || comparison.passing().next().is_some();
         let is_tested = has_passes && !has_known_failures;
-        return (is_tested.then_some(Evidence::Tested), witnesses(added, None::<&str>));
+        return (is_tested.then_some(Evidence::Tested), evidence_tests(added, None::<&str>));
     }
-    if case.diffs.is_empty() {
+    if input.diffs.is_empty() {
         return (None, Vec::new());
     }
     let had_failed = |run: &&SuiteRun| {
-        let was_unbuilt = case.baseline.has_unbuilt_tests() && view.aside.is_empty();
-        let suite = case.baseline.suites.get(&run.suite);
+        let was_unbuilt = input.baseline.has_unbuilt_tests() && view.aside.is_empty();
+        let suite = input.baseline.suites.get(&run.suite);
         run.exit_code_only && suite.is_some_and(|it| was_unbuilt || !it.known_faults.is_empty())
     };
     let (mut fixed, mut proofs) = (comparison.fixed(), Vec::new());
-    if !case
+    if !input
         .diffs
         .iter()
-        .any(|diff| may_drive_a_suite(&diff.path) && !case.edits.touches(&diff.path))
+        .any(|diff| may_drive_a_suite(&diff.path) && !input.edits.touches(&diff.path))
     {
         proofs.extend(passed().filter(had_failed).map(|run| run.command.clone()));
     }
@@ -74,7 +79,7 @@ pub fn evidence(
         (true, false) => Some(Evidence::Tested),
         (true, true) => None,
     };
-    (evidence, witnesses(&[&fixed, added].concat(), proofs))
+    (evidence, evidence_tests(&[&fixed, added].concat(), proofs))
 }
 
 /// A file that may decide what a suite's exit code means, so that a change to it proves nothing.
@@ -86,46 +91,48 @@ fn may_drive_a_suite(path: &Path) -> bool {
 }
 
 /// One witness for all the generated cases of a test, then one for each of `others`.
-pub fn witnesses(
+pub fn evidence_tests(
     tests: &[&TestResult],
     others: impl IntoIterator<Item = impl ToString>,
-) -> Vec<Witness> {
-    let mut witnesses: Vec<_> = (tests.iter())
+) -> Vec<EvidenceTest> {
+    let mut evidence_tests: Vec<_> = (tests.iter())
         .map(|test| {
             let family = TestId { name: family_of(&test.id.name).to_owned(), ..test.id.clone() };
-            Witness { test: family.to_string(), requirements: test.tag.requirements.clone() }
+            EvidenceTest { test: family.to_string(), requirements: test.tag.requirements.clone() }
         })
         .chain(
-            others.into_iter().map(|it| Witness { test: it.to_string(), requirements: Vec::new() }),
+            others
+                .into_iter()
+                .map(|it| EvidenceTest { test: it.to_string(), requirements: Vec::new() }),
         )
         .collect();
-    witnesses.dedup();
-    witnesses.truncate(MAX_WITNESSES);
-    witnesses
+    evidence_tests.dedup();
+    evidence_tests.truncate(MAX_WITNESSES);
+    evidence_tests
 }
 
 pub fn remarks(
-    case: &Case,
-    facts: &Facts,
+    input: &GateInput,
+    gate_runs: &GateRuns,
     view: &View,
     comparison: &Comparison,
     hollow: &[&TestResult],
 ) -> Vec<String> {
     let names =
         |tests: &[&TestResult]| tests.iter().map(|test| test.id.to_string()).collect::<Vec<_>>();
-    let mut red = names(&comparison.failing(|standing| standing == Some(Standing::Red)));
-    let aside = view.aside.iter().filter(|file| case.baseline.frozen.contains(file));
+    let mut red = names(&comparison.failing(|standing| standing == Some(BaselineStatus::Red)));
+    let aside = view.aside.iter().filter(|file| input.baseline.frozen.contains(file));
     red.extend(aside.map(|file| file.display().to_string()));
-    let mut known = names(&comparison.failing(|standing| standing == Some(Standing::Known)));
-    let is_allowed = |run: &&SuiteRun| run.faults.iter().any(|it| case.baseline.allows(run, it));
+    let mut known = names(&comparison.failing(|standing| standing == Some(BaselineStatus::Known)));
+    let is_allowed = |run: &&SuiteRun| run.faults.iter().any(|it| input.baseline.allows(run, it));
     known.extend(view.runs.iter().filter(is_allowed).map(|run| format!("`{}`", run.command)));
     let is_blind =
-        case.demands.phase != Phase::Red && view.runs.iter().any(|run| run.exit_code_only);
-    let unseen = case.edits.added().filter(|_| is_blind).map(ToString::to_string);
+        input.expectations.phase != TddPhase::Red && view.runs.iter().any(|run| run.exit_code_only);
+    let unseen = input.edits.added().filter(|_| is_blind).map(ToString::to_string);
     let lists = [
         (
             "Flaky, passing only when run again",
-            facts.flaky.iter().map(ToString::to_string).collect(),
+            gate_runs.flaky.iter().map(ToString::to_string).collect(),
         ),
         ("Frozen tests that still fail, as they may", red),
         ("Still failing, as a person allowed", known),

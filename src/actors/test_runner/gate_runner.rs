@@ -14,7 +14,9 @@ use crate::adapters::sandbox::Sandbox;
 use crate::adapters::suites::{Scope, TestRequest, TestRunner};
 use crate::adapters::workspace::{Snapshot, Workspace};
 use crate::domain::error::{Error, Result};
-use crate::domain::gate::{self, Baseline, Facts, Halt, RedPolicy, RegistryChange, Tally};
+use crate::domain::gate::{
+    self, Baseline, GateRuns, GateStop, RedPolicy, RegistryChange, TestCounts,
+};
 use crate::domain::settings::GateSettings;
 use crate::domain::suite::{Runner, SuiteRun, TestId};
 
@@ -22,11 +24,11 @@ use crate::domain::suite::{Runner, SuiteRun, TestId};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TestProgress {
     Started { what: &'static str },
-    Completed { what: &'static str, tally: Tally },
+    Completed { what: &'static str, counts: TestCounts },
 }
 
 #[derive(Clone)]
-pub struct Bench {
+pub struct GateRunner {
     pub layout: Layout,
     pub checkout: CheckoutDir,
     pub settings: Arc<GateSettings>,
@@ -38,7 +40,7 @@ pub struct Bench {
     pub on_progress: Arc<dyn Fn(TestProgress) + Send + Sync>,
 }
 
-impl Bench {
+impl GateRunner {
     pub(super) fn registry(&self) -> Registry {
         Registry::new(&self.layout, &self.checkout, &self.settings.registry)
     }
@@ -67,8 +69,8 @@ impl Bench {
         request.transcript = Some(self.transcripts.path("tests")?);
         (self.on_progress)(TestProgress::Started { what });
         let runs = self.runner.run(request).await;
-        let tally = runs.as_deref().map(Tally::of).unwrap_or_default();
-        (self.on_progress)(TestProgress::Completed { what, tally });
+        let counts = runs.as_deref().map(TestCounts::of).unwrap_or_default();
+        (self.on_progress)(TestProgress::Completed { what, counts });
         // What a runner reports of tests that were cut short is no result.
         if cancel.is_cancelled() { Err(Error::cancelled()) } else { runs }
     }
@@ -81,16 +83,16 @@ impl Bench {
         scope: Scope,
         is_expected: impl Fn(&TestId) -> bool,
         cancel: &CancellationToken,
-    ) -> Result<Facts> {
+    ) -> Result<GateRuns> {
         let mut runs = self.run(what, dir, scope, cancel).await?;
         let suspects = gate::rerun_candidates(&runs, is_expected);
         let mut flaky = Vec::new();
         if !suspects.is_empty() {
             let again =
                 self.run("the failed tests again", dir, scope_of(&suspects, &runs), cancel).await?;
-            flaky = gate::absolve(&mut runs, &suspects, &again);
+            flaky = gate::mark_flaky(&mut runs, &suspects, &again);
         }
-        Ok(Facts { runs, flaky, copies: Vec::new() })
+        Ok(GateRuns { runs, flaky, copies: Vec::new() })
     }
 
     pub(super) async fn baseline(
@@ -101,29 +103,29 @@ impl Bench {
         let root = self.checkout.path();
         let frozen = self.frozen_files(root)?;
         let is_frozen = |id: &TestId| id.file.as_ref().is_some_and(|file| frozen.contains(file));
-        let facts =
+        let gate_runs =
             self.run_with_retry("the baseline", root, Scope::All, is_frozen, cancel).await?;
-        self.baseline_from(facts, None, &frozen, policy, cancel).await
+        self.baseline_from(gate_runs, None, &frozen, policy, cancel).await
     }
 
-    /// The baseline that `facts` give. They are of the project as `source` has it, or as it is.
+    /// The baseline that `gate_runs` give. They are of the project as `source` has it, or as it is.
     pub(super) async fn baseline_from(
         &self,
-        mut facts: Facts,
+        mut gate_runs: GateRuns,
         source: Option<&Snapshot>,
         frozen: &[PathBuf],
         policy: RedPolicy,
         cancel: &CancellationToken,
     ) -> Result<Baseline> {
         loop {
-            match Baseline::take(&facts, frozen, policy, self.settings.min_property_runs) {
+            match Baseline::take(&gate_runs, frozen, policy, self.settings.min_property_runs) {
                 Ok(baseline) => return Ok(baseline),
-                Err(Halt::Needs(variant)) => {
-                    let runs = self.run_without(source, &variant.without, cancel).await?;
-                    facts.copies.push((variant, runs));
+                Err(GateStop::Needs(test_copy)) => {
+                    let runs = self.run_without(source, &test_copy.without, cancel).await?;
+                    gate_runs.copies.push((test_copy, runs));
                 }
-                Err(Halt::Error(error)) => return Err(error),
-                Err(Halt::Refused(refusal)) => {
+                Err(GateStop::Error(error)) => return Err(error),
+                Err(GateStop::Refused(refusal)) => {
                     return Err(Error::internal(refusal.failure.message));
                 }
             }

@@ -15,8 +15,8 @@ enum Item {
     Lost(u64),
 }
 
-impl Parcel for Item {
-    fn is_expendable(&self) -> bool {
+impl Deliverable for Item {
+    fn is_droppable(&self) -> bool {
         *self == Self::Chatter
     }
 
@@ -31,7 +31,7 @@ struct Collect(Batch<Item>, RpcReplyPort<Result<()>>);
 
 impl Actor for Collector {
     type Msg = Collect;
-    type State = (Receipts, Taken);
+    type State = (Acknowledgements, Taken);
     type Arguments = Self::State;
 
     async fn pre_start(
@@ -46,10 +46,10 @@ impl Actor for Collector {
         &self,
         _: ActorRef<Collect>,
         Collect(batch, reply): Collect,
-        (receipts, taken): &mut Self::State,
+        (acknowledged, taken): &mut Self::State,
     ) -> Result<(), ActorProcessingErr> {
         let mut outcome = Ok(());
-        for &item in receipts.take(&batch) {
+        for &item in acknowledged.take(&batch) {
             taken.lock().unwrap().push(item);
             match item {
                 Item::Fatal => return Err("fatal".into()),
@@ -62,9 +62,9 @@ impl Actor for Collector {
     }
 }
 
-async fn start() -> (Courier<Item>, Taken, Tree) {
+async fn start() -> (ReliableSender<Item>, Taken, Tree) {
     let (handle, taken) = (Handle::new(), Taken::default());
-    let state = (Receipts::default(), taken.clone());
+    let state = (Acknowledgements::default(), taken.clone());
     let child = ChildSpec::new("collector", &handle, move || (Collector, state.clone()));
     let tree = Supervisor::builder("root")
         .limits(9, 5)
@@ -74,27 +74,27 @@ async fn start() -> (Courier<Item>, Taken, Tree) {
         .start()
         .await
         .unwrap();
-    let (courier, task) = Courier::new(handle, Collect);
+    let (reliable, task) = ReliableSender::new(handle, Collect);
     tokio::spawn(task);
-    (courier, taken, tree)
+    (reliable, taken, tree)
 }
 
 #[tokio::test]
 async fn a_death_before_the_acknowledgement_loses_and_doubles_nothing() {
-    let (courier, taken, tree) = start().await;
+    let (reliable, taken, tree) = start().await;
     let items = [Item::Number(1), Item::Fatal, Item::Number(2), Item::Fatal];
-    items.into_iter().for_each(|item| courier.post(item));
-    courier.flush().await.unwrap();
+    items.into_iter().for_each(|item| reliable.post(item));
+    reliable.flush().await.unwrap();
     assert_eq!(*taken.lock().unwrap(), items);
     assert_eq!(tree.children()[0].restarts, 2);
 }
 
 #[tokio::test]
 async fn chatter_leaves_room_and_an_overflow_is_told() {
-    let (courier, taken, _tree) = start().await;
-    (0..2 * MAX_QUEUED).for_each(|_| courier.post(Item::Chatter));
-    (0..MAX_QUEUED).for_each(|n| courier.post(Item::Number(n)));
-    courier.flush().await.unwrap();
+    let (reliable, taken, _tree) = start().await;
+    (0..2 * MAX_QUEUED).for_each(|_| reliable.post(Item::Chatter));
+    (0..MAX_QUEUED).for_each(|n| reliable.post(Item::Number(n)));
+    reliable.flush().await.unwrap();
 
     let taken = taken.lock().unwrap();
     let room = MAX_QUEUED / 2 - 1;
@@ -104,12 +104,12 @@ async fn chatter_leaves_room_and_an_overflow_is_told() {
 
 #[tokio::test]
 async fn a_flush_gives_the_actors_error_once_and_fails_when_the_tree_is_gone() {
-    let (courier, _, tree) = start().await;
-    courier.post(Item::Refused);
-    assert_eq!(courier.flush().await.unwrap_err().message, "refused");
-    assert_eq!(courier.flush().await, Ok(()));
+    let (reliable, _, tree) = start().await;
+    reliable.post(Item::Refused);
+    assert_eq!(reliable.flush().await.unwrap_err().message, "refused");
+    assert_eq!(reliable.flush().await, Ok(()));
 
     tree.shutdown().await;
-    courier.post(Item::Number(1));
-    assert_eq!(courier.flush().await, Err(undelivered()));
+    reliable.post(Item::Number(1));
+    assert_eq!(reliable.flush().await, Err(undelivered()));
 }
