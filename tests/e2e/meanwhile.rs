@@ -135,7 +135,10 @@ fn skipping_a_split_task_takes_its_red_tests_along() {
 fn a_checkpoint_does_not_call_a_suite_green_that_is_not() {
     let project = blocked(CHECKPOINT, &[]);
     project.specorch(&["accept", "1"]).exits(0);
-    project.specorch(&["run", "--unattended"]).exits(0).says("Still failing, as a person allowed");
+    project
+        .specorch(&["run", "--unattended"])
+        .exits(0)
+        .says("Known failures that a person allowed");
     assert_eq!(project.evidence(), ["1 accepted", "2 unverified"]);
 }
 

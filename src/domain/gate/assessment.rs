@@ -1,4 +1,4 @@
-//! Joins what the tests say of an attempt with what its review says.
+//! Combines an attempt's test results with its review.
 
 use std::path::PathBuf;
 
@@ -15,11 +15,11 @@ const MAX_NAMED_TESTS: usize = 10;
 const MAX_WARNINGS: usize = 20;
 const MAX_WARRANT_CHARS: usize = 300;
 
-/// What the tests say of an attempt, before any review. It is saved with the run's state.
+/// What the tests show about an attempt, before any review. It is saved with the run's state.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Assessment {
-    /// `None` when no test speaks for the task.
+    /// `None` when no test covers the task.
     pub evidence: Option<Evidence>,
     #[serde(rename = "witnesses")]
     pub evidence_tests: Vec<EvidenceTest>,
@@ -27,7 +27,8 @@ pub struct Assessment {
     pub notes: Vec<String>,
     /// The test results in a few lines, for the reviewer.
     pub results: String,
-    pub work: ReviewScope,
+    #[serde(rename = "work")]
+    pub review_scope: ReviewScope,
     pub exceptions: Vec<Exception>,
     pub registry: RegistryChange,
     pub added_tests: bool,
@@ -44,15 +45,17 @@ pub enum ReviewScope {
     FailingTests,
     /// The failing tests of a task that was split in two. Its green half is reviewed.
     RedHalf,
-    /// No change, in a task that calls for one. Only a review can find it already done.
-    Missing,
+    /// No change, in a task that requires one. Only a review can confirm that it was already done.
+    #[serde(rename = "missing")]
+    MissingChanges,
     /// No change, in a task that only verifies.
     Verification,
     /// No change, in a checkpoint. The suite alone decides.
     Checkpoint,
 }
 
-/// Something that the gate refuses or holds, unless the spec orders it.
+/// A change to the tests that is refused, or needs a person's decision, unless the spec asks for
+/// it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", rename_all_fields = "camelCase")]
 pub enum Exception {
@@ -60,7 +63,7 @@ pub enum Exception {
     Removed { tests: Vec<String>, refusal: Refusal },
     /// New tests fail, in a task that is not known to be red.
     MeantToFail { tests: Vec<String>, refusal: Refusal },
-    /// Tests as they were fail on the new code, or have lost assertions.
+    /// The old versions of these tests fail on the new code, or have lost assertions.
     BehaviourChanged {
         tests: Vec<String>,
         paths: Vec<PathBuf>,
@@ -79,7 +82,7 @@ impl Exception {
         format!("{what}: {}.", listed(tests, MAX_NAMED_TESTS))
     }
 
-    /// The refusal that stands when there is no warrant.
+    /// The refusal that applies when there is no warrant.
     pub(super) fn refusal(&self) -> Option<&Refusal> {
         match self {
             Self::Removed { refusal, .. } | Self::MeantToFail { refusal, .. } => Some(refusal),
@@ -94,22 +97,22 @@ impl Exception {
                 (Trigger::TestsRemoved, Severity::High, &refusal.undo, tests)
             }
             Self::BehaviourChanged { tests, paths, is_replaced } => {
-                let is_sound = *is_replaced && warrant.is_some();
-                let severity = if is_sound { Severity::Medium } else { Severity::High };
+                let is_justified = *is_replaced && warrant.is_some();
+                let severity = if is_justified { Severity::Medium } else { Severity::High };
                 (Trigger::BehaviourChanged, severity, paths, tests)
             }
         };
-        let order = match warrant {
+        let quotation = match warrant {
             Some(words) => format!("The spec says: \"{words}\""),
-            None => "No words of the spec were found to order it.".to_owned(),
+            None => "Nothing was found in the spec that asks for this change.".to_owned(),
         };
-        let proof = match self {
+        let caveat = match self {
             Self::BehaviourChanged { is_replaced: false, .. } if warrant.is_some() => {
-                " The tests as they now are do not show the change: they pass on the old code."
+                " The updated tests do not demonstrate the change: they pass on the old code."
             }
             _ => "",
         };
-        let summary = format!("{}{proof} {order}", self.describe());
+        let summary = format!("{}{caveat} {quotation}", self.describe());
         Some(Concern { trigger, severity, summary, paths: paths.clone(), breaking: tests.clone() })
     }
 }
@@ -124,7 +127,7 @@ impl Assessment {
     }
 
     pub fn needs_review(&self, policy: ReviewPolicy) -> bool {
-        match (policy, self.work) {
+        match (policy, self.review_scope) {
             (ReviewPolicy::Off, _) | (_, ReviewScope::Checkpoint) => false,
             _ if !self.exceptions.is_empty() => true,
             (_, ReviewScope::RedHalf) => false,
@@ -133,25 +136,25 @@ impl Assessment {
         }
     }
 
-    /// What the reviewer is told of the tests.
+    /// The summary of the test results for the review prompt.
     pub fn review_brief(&self) -> String {
         let mut lines = vec![self.results.clone()];
         lines.extend(self.notes.iter().map(|note| format!("- {note}")));
         lines.push(
-            match (self.work, self.evidence) {
+            match (self.review_scope, self.evidence) {
                 (ReviewScope::FailingTests | ReviewScope::RedHalf, _) => {
                     "This step only adds tests that fail. The code that passes them comes later, \
                      so judge whether they test what the task asks, and fail for that reason."
                 }
-                (ReviewScope::Missing, _) => {
+                (ReviewScope::MissingChanges, _) => {
                     "The attempt changed nothing. Pass it only if you have seen in the project's \
                      files that all of the task is already done."
                 }
                 (ReviewScope::Verification | ReviewScope::Checkpoint, _) => {
-                    "This task need change nothing. Judge by these results and the project's files."
+                    "This task needs no change. Judge by these results and the project's files."
                 }
                 (ReviewScope::Changes, None) => {
-                    "No test speaks for this task, so it rests on your review."
+                    "No test covers this task, so the result depends on your review."
                 }
                 (ReviewScope::Changes, Some(_)) => "",
             }
@@ -163,8 +166,8 @@ impl Assessment {
         lines.join("\n")
     }
 
-    /// Decides the attempt. `review` is `None` when none was due, and `user_spec_text` is the spec as
-    /// a person left it.
+    /// Approves or refuses the attempt. `review` is `None` when none was needed, and
+    /// `user_spec_text` is the spec without the lines that agents wrote.
     #[expect(clippy::result_large_err, reason = "a refusal is as likely as an approval")]
     pub fn conclude(
         &self,
@@ -183,18 +186,18 @@ impl Assessment {
         }
         match review {
             Some(review) if !review.passes() => return Err(review.failure().into()),
-            None if self.work == ReviewScope::Missing => {
-                let message = "The attempt changed nothing. The task needs its work in the files.";
+            None if self.review_scope == ReviewScope::MissingChanges => {
+                let message = "The attempt changed nothing. The task needs changes to the files.";
                 return Err(Failure::new(FailureSource::Gate, message, "").into());
             }
             _ => {}
         }
-        let unproven = if review.is_some() { Evidence::Reviewed } else { Evidence::Unverified };
+        let fallback = if review.is_some() { Evidence::Reviewed } else { Evidence::Unverified };
         let concerns = self.exceptions.iter().filter_map(|it| it.concern(warrant.as_deref()));
-        let order = warrant.iter().map(|words| format!("Warrant: \"{words}\""));
-        let exceptions = self.exceptions.iter().map(Exception::describe).chain(order);
+        let quotation = warrant.iter().map(|words| format!("Warrant: \"{words}\""));
+        let exceptions = self.exceptions.iter().map(Exception::describe).chain(quotation);
         Ok(Approval {
-            evidence: self.evidence.unwrap_or(unproven),
+            evidence: self.evidence.unwrap_or(fallback),
             evidence_tests: self.evidence_tests.clone(),
             notes: self.notes.iter().cloned().chain(exceptions).collect(),
             concerns: concerns.collect(),

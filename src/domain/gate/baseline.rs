@@ -1,4 +1,4 @@
-//! How every test stood before a task.
+//! The baseline: every test's result from before a task.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,22 +11,24 @@ use crate::domain::error::{Error, ErrorCode};
 use crate::domain::suite::{FaultKind, SuiteFault, SuiteRun, TestId, TestResult, TestStatus};
 use crate::domain::text::{listed, one_line};
 
-/// How one test stood.
+/// One test's result in the baseline.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum BaselineStatus {
     Passed,
     /// It passed, with fewer cases than a property test needs.
-    Thin,
+    #[serde(rename = "thin")]
+    TooFewCases,
     /// It failed, as it was meant to, and is frozen.
     Red,
     /// It failed, and a person allowed that.
-    Known,
+    #[serde(rename = "known")]
+    KnownFailure,
 }
 
 impl BaselineStatus {
     pub fn is_passing(self) -> bool {
-        matches!(self, Self::Passed | Self::Thin)
+        matches!(self, Self::Passed | Self::TooFewCases)
     }
 }
 
@@ -55,9 +57,9 @@ pub struct Baseline {
     pub(super) suites: BTreeMap<String, SuiteBaseline>,
     /// The files that the registry lists as `new`.
     pub(super) frozen: Vec<PathBuf>,
-    /// Those that fail as a whole, so that their tests have no results yet.
+    /// The frozen files that do not build or load, so their tests have no results yet.
     pub(super) unbuilt: Vec<PathBuf>,
-    /// Those that the step just before this one froze.
+    /// The files that the previous step froze.
     pub(super) just_frozen: Vec<PathBuf>,
     /// The scripts that command suites start.
     pub(super) scripts: Vec<PathBuf>,
@@ -65,10 +67,10 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    /// No longer expects the tests that passed in `file`, which a person has changed since.
+    /// Stops expecting the tests that passed in `file`, because a person has since changed it.
     pub fn forget(&mut self, file: &Path) {
         for tests in self.suites.values_mut().filter_map(|suite| suite.tests.get_mut(file)) {
-            tests.retain(|_, standing| !standing.is_passing());
+            tests.retain(|_, baseline_status| !baseline_status.is_passing());
         }
     }
 
@@ -93,12 +95,14 @@ impl Baseline {
         for run in view.runs {
             let found_before = unexpected.len();
             for test in failed(run) {
-                let standing =
-                    if is_red(test)? { BaselineStatus::Red } else { BaselineStatus::Known };
-                unexpected.extend((standing == BaselineStatus::Known).then(|| test.id.to_string()));
-                baseline.set(&test.id, standing);
+                let baseline_status =
+                    if is_red(test)? { BaselineStatus::Red } else { BaselineStatus::KnownFailure };
+                unexpected.extend(
+                    (baseline_status == BaselineStatus::KnownFailure).then(|| test.id.to_string()),
+                );
+                baseline.set(&test.id, baseline_status);
             }
-            for fault in run.faults.iter().filter(|fault| !lies_in(&fault.file, &view.aside)) {
+            for fault in run.faults.iter().filter(|fault| !is_in(&fault.file, &view.excluded)) {
                 let file = fault.file.as_ref().map(|file| file.display().to_string());
                 let place = file.unwrap_or_else(|| format!("`{}`", run.command));
                 unexpected.push(format!("{place} ({})", one_line(&fault.message, 300)));
@@ -113,10 +117,10 @@ impl Baseline {
             let hint = "Fix them, or pass --allow-red-baseline to block only new failures.";
             return Err(Error::new(ErrorCode::RedBaseline, message, hint).into());
         }
-        Ok(Self { frozen: frozen.to_vec(), unbuilt: view.aside, ..baseline })
+        Ok(Self { frozen: frozen.to_vec(), unbuilt: view.excluded, ..baseline })
     }
 
-    /// The suites of `runs`, with the tests that passed.
+    /// A baseline of the suites in `runs` and their passing tests.
     pub(super) fn of_passing(runs: &[SuiteRun], min_property_runs: u64) -> Self {
         let mut baseline = Self::default();
         for run in runs {
@@ -124,10 +128,14 @@ impl Baseline {
             baseline.duration_ms += run.duration_ms;
             baseline.scripts.extend(script_of(run));
             for test in run.tests.iter().filter(|test| test.status == TestStatus::Passed) {
-                let is_thin = property_runs::shortfall(test, min_property_runs).is_some();
+                let has_too_few_cases = property_runs::shortfall(test, min_property_runs).is_some();
                 baseline.set(
                     &test.id,
-                    if is_thin { BaselineStatus::Thin } else { BaselineStatus::Passed },
+                    if has_too_few_cases {
+                        BaselineStatus::TooFewCases
+                    } else {
+                        BaselineStatus::Passed
+                    },
                 );
             }
         }
@@ -139,7 +147,7 @@ impl Baseline {
         self.duration_ms >= 10_000
     }
 
-    /// Whether a tool's `output` complains of a frozen file.
+    /// Whether a tool's `output` mentions a frozen file.
     pub fn blames_red_tests(&self, output: &str) -> bool {
         let mut names = self.frozen.iter().filter_map(|file| file.file_name()?.to_str());
         names.any(|name| output.contains(name))
@@ -158,7 +166,8 @@ impl Baseline {
         self.suites.values().any(|suite| suite.exit_code_only)
     }
 
-    /// Whether this suite checked anything. Zero tests is neutral until a project has had one.
+    /// Whether this suite checked anything. Having no tests is not a failure until a project has
+    /// had one.
     pub(super) fn had_tests(&self, suite: &str) -> bool {
         self.suites.get(suite).is_some_and(|suite| {
             suite.exit_code_only
@@ -168,23 +177,23 @@ impl Baseline {
         })
     }
 
-    pub(super) fn standing(&self, id: &TestId) -> Option<BaselineStatus> {
+    pub(super) fn baseline_status(&self, id: &TestId) -> Option<BaselineStatus> {
         let file = id.file.as_deref().unwrap_or(Path::new(""));
         self.suites.get(&id.suite)?.tests.get(file)?.get(&id.name).copied()
     }
 
     pub(super) fn tests(&self) -> impl Iterator<Item = (TestId, BaselineStatus)> {
-        self.suites.iter().flat_map(|(suite, standing)| {
-            standing.tests.iter().flat_map(move |(file, tests)| {
+        self.suites.iter().flat_map(|(suite, results)| {
+            results.tests.iter().flat_map(move |(file, tests)| {
                 let file = Some(file).filter(|file| !file.as_os_str().is_empty());
                 tests.iter().map(move |(name, it)| (TestId::new(suite, file.cloned(), name), *it))
             })
         })
     }
 
-    pub(super) fn set(&mut self, id: &TestId, standing: BaselineStatus) {
+    pub(super) fn set(&mut self, id: &TestId, baseline_status: BaselineStatus) {
         let tests = self.suite_mut(&id.suite).tests.entry(id.file.clone().unwrap_or_default());
-        tests.or_default().insert(id.name.clone(), standing);
+        tests.or_default().insert(id.name.clone(), baseline_status);
     }
 
     pub(super) fn allows(&self, run: &SuiteRun, fault: &SuiteFault) -> bool {
@@ -196,14 +205,14 @@ impl Baseline {
         self.suite_mut(&run.suite).known_faults.push((fault.kind, fault.file.clone()));
     }
 
-    /// The faults of `runs` that are neither known nor in one of the files `aside`.
+    /// The faults of `runs` that are neither known nor in one of the `excluded` files.
     pub(super) fn new_faults<'r>(
         &self,
         runs: &'r [SuiteRun],
-        aside: &[PathBuf],
+        excluded: &[PathBuf],
     ) -> Vec<(&'r SuiteRun, &'r SuiteFault)> {
         let faults = runs.iter().flat_map(|run| run.faults.iter().map(move |fault| (run, fault)));
-        faults.filter(|(run, it)| !self.allows(run, it) && !lies_in(&it.file, aside)).collect()
+        faults.filter(|(run, it)| !self.allows(run, it) && !is_in(&it.file, excluded)).collect()
     }
 
     fn suite_mut(&mut self, name: &str) -> &mut SuiteBaseline {
@@ -215,7 +224,7 @@ pub(super) fn failed(run: &SuiteRun) -> impl Iterator<Item = &TestResult> {
     run.tests.iter().filter(|test| matches!(test.status, TestStatus::Failed(_)))
 }
 
-pub(super) fn lies_in(file: &Option<PathBuf>, files: &[PathBuf]) -> bool {
+pub(super) fn is_in(file: &Option<PathBuf>, files: &[PathBuf]) -> bool {
     file.as_ref().is_some_and(|file| files.contains(file))
 }
 
@@ -226,10 +235,10 @@ fn script_of(run: &SuiteRun) -> Option<PathBuf> {
     let name = program.rsplit('/').next()?;
     let script = match matches!(name, "sh" | "bash" | "node" | "python" | "python3") {
         true if name.ends_with("sh") => {
-            let runs_text = |word: &&String| word.starts_with('-') && word.ends_with('c');
+            let is_dash_c = |word: &&String| word.starts_with('-') && word.ends_with('c');
             arguments
                 .iter()
-                .take_while(|word| !runs_text(word))
+                .take_while(|word| !is_dash_c(word))
                 .find(|word| !word.starts_with('-') && *word != "pipefail")?
         }
         true => arguments.first().filter(|word| !word.starts_with('-'))?,

@@ -1,33 +1,33 @@
-//! Tells a harmless edit of tests from a change in what they demand.
+//! Distinguishes a harmless edit of tests from a change to the behaviour that they check.
 
 use std::collections::HashMap;
 
 use super::GateInput;
 use super::assessment::Exception;
-use super::baseline::{BaselineStatus, lies_in};
-use super::comparison::{Comparison, Entry};
+use super::baseline::{BaselineStatus, is_in};
+use super::comparison::{ComparedTest, Comparison};
 use super::copies::{GateRuns, GateStop, TestCopy};
-use super::edits::Written;
-use super::frozen::{self, View};
+use super::edits::ParsedTest;
+use super::frozen::{self, ResultsView};
 use crate::domain::change::ChangeKind;
 use crate::domain::suite::{FaultKind, SuiteOutcome, SuiteRun, TestId, TestStatus};
 use crate::domain::test_source::is_test_file;
 use crate::domain::text::listed;
 
-/// What the tests as they were make of the new code.
+/// The result of running the old tests against the new code.
 #[derive(Default)]
-pub struct Finding {
+pub struct BehaviourFinding {
     pub exception: Option<Exception>,
     pub note: Option<String>,
 }
 
-/// A copy's results by test.
-struct Results<'f> {
+/// The results from one copy of the project, indexed by test.
+struct CopyResults<'f> {
     runs: &'f [SuiteRun],
     statuses: HashMap<&'f TestId, &'f TestStatus>,
 }
 
-impl<'f> Results<'f> {
+impl<'f> CopyResults<'f> {
     fn of(runs: &'f [SuiteRun]) -> Self {
         let tests = runs.iter().flat_map(|run| &run.tests);
         Self { runs, statuses: tests.map(|test| (&test.id, &test.status)).collect() }
@@ -47,117 +47,121 @@ impl<'f> Results<'f> {
     }
 }
 
-/// Runs the old tests against the new code, unless the attempt left them as they were.
-pub fn examine(
+/// Runs the old tests against the new code, unless the attempt left them unchanged.
+pub fn check(
     input: &GateInput,
     gate_runs: &GateRuns,
-    view: &View,
+    view: &ResultsView,
     comparison: &Comparison,
-) -> Result<Finding, GateStop> {
+) -> Result<BehaviourFinding, GateStop> {
     let GateInput { baseline, edits, .. } = input;
     if edits.only_adds_tests() || !baseline.suites.keys().any(|suite| baseline.had_tests(suite)) {
-        return Ok(Finding::default());
+        return Ok(BehaviourFinding::default());
     }
-    let old = Results::of(gate_runs.in_copy(TestCopy::old_tests(&view.aside))?);
-    let mut objecting = objecting_tests(input, view, comparison, &old);
-    let objecting_suites: Vec<_> = (view.runs.iter())
+    let old = CopyResults::of(gate_runs.in_copy(TestCopy::old_tests(&view.excluded))?);
+    let mut old_failures = tests_failing_in_old_version(input, view, comparison, &old);
+    let old_suite_failures: Vec<_> = (view.runs.iter())
         .filter(|run| baseline.had_tests(&run.suite) && run.outcome() == SuiteOutcome::Passed)
         .filter(|run| old.suite_failed(&run.suite))
-        .filter(|run| objecting.iter().all(|entry| entry.result.id.suite != run.suite))
+        .filter(|run| old_failures.iter().all(|entry| entry.result.id.suite != run.suite))
         .collect();
 
     let mut notes = Vec::new();
-    let is_unedited = |entry: &Entry| {
+    let is_unedited = |entry: &ComparedTest| {
         edits
-            .fate_of(entry.old_id())
+            .old_and_new_of(entry.old_id())
             .is_none_or(|(old, new)| new.is_some_and(|new| new.source.body == old.source.body))
     };
-    if objecting.iter().any(|entry| is_unedited(entry)) {
+    if old_failures.iter().any(|entry| is_unedited(entry)) {
         // A copy lacks the files that git ignores, and a test may need one.
-        let control = Results::of(gate_runs.in_copy(TestCopy::current(&view.aside))?);
-        let misfits: Vec<_> = objecting
+        let control = CopyResults::of(gate_runs.in_copy(TestCopy::current(&view.excluded))?);
+        let copy_failures: Vec<_> = old_failures
             .extract_if(.., |entry| is_unedited(entry) && !control.passed(&entry.result.id))
             .map(|entry| &entry.result.id)
             .collect();
-        if !misfits.is_empty() {
-            let names = listed(misfits, 5);
-            notes.push(format!("Not checked as they were, since they fail in any copy: {names}."));
+        if !copy_failures.is_empty() {
+            let names = listed(copy_failures, 5);
+            notes.push(format!(
+                "Not checked in their old version, because they fail in any copy of the project: \
+                 {names}."
+            ));
         }
     }
 
-    let weakenings = edits.weakenings();
-    let mut names: Vec<_> = objecting.iter().map(|entry| entry.old_id().to_string()).collect();
-    names.extend(objecting_suites.iter().map(|run| format!("`{}`", run.command)));
+    let weakened_assertions = edits.weakened_assertions();
+    let mut names: Vec<_> = old_failures.iter().map(|entry| entry.old_id().to_string()).collect();
+    names.extend(old_suite_failures.iter().map(|run| format!("`{}`", run.command)));
     let mut faults = old.runs.iter().flat_map(|run| &run.faults).peekable();
     let fails_to_load = faults.peek().is_some()
         && faults.all(|fault| fault.kind == FaultKind::Build)
-        && !objecting.iter().any(|entry| old.failed(entry.old_id()));
+        && !old_failures.iter().any(|entry| old.failed(entry.old_id()));
     if !names.is_empty() && fails_to_load && edits.only_changes_imports() {
-        notes.push("Code moved, and its tests follow it with only their imports changed.".into());
+        notes.push("Code was moved, and only the imports of its tests changed.".into());
         names.clear();
     }
     let note = (!notes.is_empty()).then(|| notes.join(" "));
-    if names.is_empty() && weakenings.is_empty() {
-        return Ok(Finding { exception: None, note });
+    if names.is_empty() && weakened_assertions.is_empty() {
+        return Ok(BehaviourFinding { exception: None, note });
     }
-    let frozen_suite = !objecting_suites.is_empty()
-        && baseline.unbuilt.iter().any(|file| !view.aside.contains(file));
+    let frozen_suite = !old_suite_failures.is_empty()
+        && baseline.unbuilt.iter().any(|file| !view.excluded.contains(file));
     if !names.is_empty()
         && (frozen_suite
-            || objecting.iter().any(|entry| entry.standing == Some(BaselineStatus::Red)))
+            || old_failures.iter().any(|entry| entry.baseline_status == Some(BaselineStatus::Red)))
     {
         return Err(frozen::refusal(&names, edits.altered_files()).into());
     }
 
     let is_replaced = !names.is_empty() && {
-        let before = Results::of(gate_runs.in_copy(TestCopy::old_code(&view.aside))?);
+        let before = CopyResults::of(gate_runs.in_copy(TestCopy::old_code(&view.excluded))?);
         let shows_change = |id: &TestId| {
             before.failed(id)
                 || (!before.statuses.contains_key(id) && before.suite_failed(&id.suite))
         };
-        let is_shown_by = |test: &Written| {
+        let is_shown_by = |test: &ParsedTest| {
             comparison.entries.iter().map(|entry| &entry.result.id).any(|id| {
-                edits.locate_now(id).is_some_and(|it| std::ptr::eq(it, test)) && shows_change(id)
+                edits.locate_new(id).is_some_and(|it| std::ptr::eq(it, test)) && shows_change(id)
             })
         };
-        // Where the old tests did not even build, one replacement that fails speaks for them all.
-        objecting.iter().all(|it| !old.failed(it.old_id()) || shows_change(&it.result.id))
-            && (objecting.is_empty() || objecting.iter().any(|it| shows_change(&it.result.id)))
-            && objecting_suites.iter().all(|run| before.suite_failed(&run.suite))
-            && weakenings.iter().all(|it| it.test.is_some_and(is_shown_by))
+        // Where the old tests did not even build, one failing replacement counts for all of them.
+        old_failures.iter().all(|it| !old.failed(it.old_id()) || shows_change(&it.result.id))
+            && (old_failures.is_empty()
+                || old_failures.iter().any(|it| shows_change(&it.result.id)))
+            && old_suite_failures.iter().all(|run| before.suite_failed(&run.suite))
+            && weakened_assertions.iter().all(|it| it.test.is_some_and(is_shown_by))
     };
-    names.extend(weakenings.iter().map(|it| {
+    names.extend(weakened_assertions.iter().map(|it| {
         format!("the assertion at {}:{} (removed or loosened)", it.path.display(), it.line)
     }));
     let changed =
         Exception::BehaviourChanged { tests: names, paths: edits.altered_files(), is_replaced };
-    Ok(Finding { exception: Some(changed), note })
+    Ok(BehaviourFinding { exception: Some(changed), note })
 }
 
-/// The tests that pass now, and do not as they were.
-fn objecting_tests<'c, 'r>(
+/// The tests whose new version passes and whose old version does not.
+fn tests_failing_in_old_version<'c, 'r>(
     input: &GateInput,
-    view: &View,
+    view: &ResultsView,
     comparison: &'c Comparison<'r>,
-    old: &Results,
-) -> Vec<&'c Entry<'r>> {
+    old: &CopyResults,
+) -> Vec<&'c ComparedTest<'r>> {
     // Inline tests cannot be put back into a source file that has itself moved.
-    let left_with_its_file = |id: &TestId| {
+    let was_in_deleted_file = |id: &TestId| {
         let is_gone = |file: &_| {
             input.diffs.iter().any(|diff| diff.path == *file && diff.kind == ChangeKind::Deleted)
         };
         id.file.as_ref().is_some_and(|file| !is_test_file(file) && is_gone(file))
     };
-    let renamed = Comparison::new(input.baseline, old.runs, &Default::default(), &view.aside);
+    let renamed = Comparison::new(input.baseline, old.runs, &Default::default(), &view.excluded);
     let passes_renamed = |id: &TestId| {
         renamed.entries.iter().any(|it| it.passes() && it.renamed_from.as_ref() == Some(id))
     };
-    let objects = |entry: &&Entry| {
+    let fails_in_old_version = |entry: &&ComparedTest| {
         let id = entry.old_id();
         entry.passes()
-            && entry.standing.is_some()
+            && entry.baseline_status.is_some()
             && !(old.passed(id) || passes_renamed(id))
-            && !(left_with_its_file(id) || lies_in(&id.file, &view.aside))
+            && !(was_in_deleted_file(id) || is_in(&id.file, &view.excluded))
     };
-    comparison.entries.iter().filter(objects).collect()
+    comparison.entries.iter().filter(fails_in_old_version).collect()
 }

@@ -1,22 +1,22 @@
-//! Altered copies of the project, in which the tests are run again.
+//! Modified copies of the project, in which the tests are run again.
 
 use std::path::{Path, PathBuf};
 
 use super::Refusal;
-use super::edits::{Role, TestEdits};
+use super::edits::{FileRole, TestEdits};
 use crate::domain::change::{ChangeKind, FileDiff};
 use crate::domain::error::Error;
 use crate::domain::failure::Failure;
 use crate::domain::suite::{SuiteRun, TestId};
 use crate::domain::test_source::{self, Language, with_inline_tests_of, with_test_settings_of};
 
-/// Why the rules have no good verdict.
+/// Why the gate did not pass an attempt.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum GateStop {
-    /// They first need the results of this copy.
+    /// The gate first needs the test results of this copy.
     Needs(TestCopy),
     Refused(Box<Refusal>),
-    /// The run cannot go on, through no fault of the attempt.
+    /// The run cannot continue, through no fault of the attempt.
     Error(Error),
 }
 
@@ -49,7 +49,7 @@ pub enum CopyKind {
     OldCode,
 }
 
-/// One altered copy.
+/// One modified copy of the project.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TestCopy {
     pub kind: CopyKind,
@@ -60,7 +60,7 @@ pub struct TestCopy {
 /// The test results gathered so far.
 #[derive(Debug, Clone, Default)]
 pub struct GateRuns {
-    /// Of the project itself.
+    /// The results in the project itself.
     pub runs: Vec<SuiteRun>,
     /// The tests in `runs` that passed only when run again.
     pub flaky: Vec<TestId>,
@@ -86,7 +86,7 @@ pub enum Patch {
 }
 
 impl Patch {
-    /// Leaves out the tests of a file that has this text.
+    /// The patch that removes the tests from the file at `path`, whose content is `text`.
     pub fn without_tests(path: &Path, text: &str) -> Self {
         match Language::of(path) {
             Language::Rust if !test_source::is_test_file(path) => {
@@ -98,7 +98,8 @@ impl Patch {
         }
     }
 
-    /// The file with the tests or test settings that it had, if it also holds other work.
+    /// The new file with its old inline tests or test settings, if it mixes those with other
+    /// content.
     pub fn old_tests_in(diff: &FileDiff) -> Option<String> {
         let is_inline = Language::of(&diff.path) == Language::Rust
             && !test_source::is_test_file(&diff.path)
@@ -124,17 +125,17 @@ impl TestCopy {
         Self { kind: CopyKind::OldCode, without: without.to_vec() }
     }
 
-    /// What turns a copy of the code into this variant, apart from leaving out [`Self::without`].
+    /// The patches that turn a plain copy into this one, apart from leaving out [`Self::without`].
     pub fn patches<'a>(&self, edits: &TestEdits<'a>) -> Vec<(&'a Path, Patch)> {
-        let patch = |diff: &FileDiff, role: Role| match (self.kind, role, diff.kind) {
+        let patch = |diff: &FileDiff, role: FileRole| match (self.kind, role, diff.kind) {
             (CopyKind::Current, ..) => None,
-            (CopyKind::OldTests, Role::Mixed, _) => Patch::old_tests_in(diff).map(Patch::Write),
-            (CopyKind::OldTests, Role::Tests, ChangeKind::Added) => {
+            (CopyKind::OldTests, FileRole::Mixed, _) => Patch::old_tests_in(diff).map(Patch::Write),
+            (CopyKind::OldTests, FileRole::Tests, ChangeKind::Added) => {
                 Some(Patch::without_tests(&diff.path, ""))
             }
             (CopyKind::OldTests, _, ChangeKind::Added) => Some(Patch::Remove),
             (CopyKind::OldTests, ..) => Some(Patch::Before),
-            (CopyKind::OldCode, Role::Mixed, _) => {
+            (CopyKind::OldCode, FileRole::Mixed, _) => {
                 let (before, after) = (diff.after.clone(), diff.before.clone());
                 Patch::old_tests_in(&FileDiff { before, after, ..diff.clone() }).map(Patch::Write)
             }

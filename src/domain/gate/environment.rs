@@ -1,4 +1,5 @@
-//! Failures that come from the machine, not from the work. They stop the run and cost no correction.
+//! Failures caused by the environment and not by the attempt. They stop the run and use up no
+//! correction.
 
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::suite::{FaultKind, SuiteFault, SuiteRun};

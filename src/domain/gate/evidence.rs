@@ -1,11 +1,11 @@
-//! Finds the tests that speak for a task, and says which do not.
+//! Finds the tests that count as evidence for a task, and lists those that do not.
 
 use std::path::Path;
 
 use super::assessment::Exception;
 use super::baseline::BaselineStatus;
 use super::comparison::Comparison;
-use super::frozen::View;
+use super::frozen::ResultsView;
 use super::{GateInput, GateRuns};
 use crate::domain::checks::TddPhase;
 use crate::domain::evidence::{Evidence, EvidenceTest};
@@ -14,27 +14,29 @@ use crate::domain::suite::{SuiteOutcome, SuiteRun, TestId, TestResult};
 use crate::domain::test_source::family_of;
 use crate::domain::text::listed;
 
-const MAX_WITNESSES: usize = 500;
+const MAX_EVIDENCE_TESTS: usize = 500;
 
-/// Whether old tests gained assertions, or a suite that names no tests gained some.
+/// Whether old tests gained assertions, or tests were added to a suite that reports only an exit
+/// code.
 pub fn adds_unreported_tests(
     input: &GateInput,
     comparison: &Comparison,
     runs: &[SuiteRun],
 ) -> bool {
-    let has_grown = |(test, _): (&TestResult, _)| {
-        let fate = input.edits.fate_of(&test.id);
-        fate.is_some_and(|(old, new)| {
+    let gained_assertions = |(test, _): (&TestResult, _)| {
+        let versions = input.edits.old_and_new_of(&test.id);
+        versions.is_some_and(|(old, new)| {
             new.is_some_and(|new| new.assertions.len() > old.assertions.len())
         })
     };
     !input.edits.strengthened_files().is_empty()
-        && (runs.iter().any(|run| run.exit_code_only) || comparison.passing().any(has_grown))
+        && (runs.iter().any(|run| run.exit_code_only)
+            || comparison.passing().any(gained_assertions))
 }
 
 pub fn evidence(
     input: &GateInput,
-    view: &View,
+    view: &ResultsView,
     comparison: &Comparison,
     added: &[&TestResult],
     exceptions: &[Exception],
@@ -42,7 +44,7 @@ pub fn evidence(
     let passed = || view.runs.iter().filter(|run| run.outcome() == SuiteOutcome::Passed);
     if input.expectations.kind == TaskKind::Checkpoint {
         let has_known_failures =
-            !comparison.failing(|it| it == Some(BaselineStatus::Known)).is_empty();
+            !comparison.failing(|it| it == Some(BaselineStatus::KnownFailure)).is_empty();
         let has_passes = passed().next().is_some() || comparison.passing().next().is_some();
         let is_tested = has_passes && !has_known_failures;
         return (is_tested.then_some(Evidence::Tested), evidence_tests(added, None::<&str>));
@@ -51,17 +53,17 @@ pub fn evidence(
         return (None, Vec::new());
     }
     let had_failed = |run: &&SuiteRun| {
-        let was_unbuilt = input.baseline.has_unbuilt_tests() && view.aside.is_empty();
+        let was_unbuilt = input.baseline.has_unbuilt_tests() && view.excluded.is_empty();
         let suite = input.baseline.suites.get(&run.suite);
         run.exit_code_only && suite.is_some_and(|it| was_unbuilt || !it.known_faults.is_empty())
     };
-    let (mut fixed, mut proofs) = (comparison.fixed(), Vec::new());
+    let (mut fixed, mut fixed_suites) = (comparison.fixed(), Vec::new());
     if !input
         .diffs
         .iter()
-        .any(|diff| may_drive_a_suite(&diff.path) && !input.edits.touches(&diff.path))
+        .any(|diff| may_control_exit_code(&diff.path) && !input.edits.touches(&diff.path))
     {
-        proofs.extend(passed().filter(had_failed).map(|run| run.command.clone()));
+        fixed_suites.extend(passed().filter(had_failed).map(|run| run.command.clone()));
     }
     for exception in exceptions {
         match exception {
@@ -70,35 +72,36 @@ pub fn evidence(
                 let changed = comparison.entries.iter().filter(|it| is_changed(it.old_id()));
                 fixed.extend(changed.map(|entry| entry.result));
             }
-            // A test that was bent or removed may be why the rest pass.
-            _ => (fixed, proofs) = (Vec::new(), Vec::new()),
+            // A test that was weakened or removed may be why the rest pass.
+            _ => (fixed, fixed_suites) = (Vec::new(), Vec::new()),
         }
     }
-    let evidence = match (fixed.is_empty() && proofs.is_empty(), added.is_empty()) {
+    let evidence = match (fixed.is_empty() && fixed_suites.is_empty(), added.is_empty()) {
         (false, _) => Some(Evidence::Proven),
         (true, false) => Some(Evidence::Tested),
         (true, true) => None,
     };
-    (evidence, evidence_tests(&[&fixed, added].concat(), proofs))
+    (evidence, evidence_tests(&[&fixed, added].concat(), fixed_suites))
 }
 
-/// A file that may decide what a suite's exit code means, so that a change to it proves nothing.
-fn may_drive_a_suite(path: &Path) -> bool {
+/// Whether a file may control a suite's exit code. If it changed, a suite that now passes proves
+/// nothing.
+fn may_control_exit_code(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let is_driver_script =
         name.ends_with(".sh") && ["run", "check", "ci"].iter().any(|word| name.starts_with(word));
     is_driver_script || ["makefile", "justfile", "package.json"].contains(&name.as_str())
 }
 
-/// One witness for all the generated cases of a test, then one for each of `others`.
+/// One entry for each test, with its generated cases merged, then one for each of `others`.
 pub fn evidence_tests(
     tests: &[&TestResult],
     others: impl IntoIterator<Item = impl ToString>,
 ) -> Vec<EvidenceTest> {
     let mut evidence_tests: Vec<_> = (tests.iter())
         .map(|test| {
-            let family = TestId { name: family_of(&test.id.name).to_owned(), ..test.id.clone() };
-            EvidenceTest { test: family.to_string(), requirements: test.tag.requirements.clone() }
+            let base_id = TestId { name: family_of(&test.id.name).to_owned(), ..test.id.clone() };
+            EvidenceTest { test: base_id.to_string(), requirements: test.tag.requirements.clone() }
         })
         .chain(
             others
@@ -107,37 +110,43 @@ pub fn evidence_tests(
         )
         .collect();
     evidence_tests.dedup();
-    evidence_tests.truncate(MAX_WITNESSES);
+    evidence_tests.truncate(MAX_EVIDENCE_TESTS);
     evidence_tests
 }
 
-pub fn remarks(
+/// Notes for the reviewer and the report: flaky tests, allowed failures, and new tests that are
+/// not evidence.
+pub fn result_notes(
     input: &GateInput,
     gate_runs: &GateRuns,
-    view: &View,
+    view: &ResultsView,
     comparison: &Comparison,
-    hollow: &[&TestResult],
+    without_assertions: &[&TestResult],
 ) -> Vec<String> {
     let names =
         |tests: &[&TestResult]| tests.iter().map(|test| test.id.to_string()).collect::<Vec<_>>();
-    let mut red = names(&comparison.failing(|standing| standing == Some(BaselineStatus::Red)));
-    let aside = view.aside.iter().filter(|file| input.baseline.frozen.contains(file));
-    red.extend(aside.map(|file| file.display().to_string()));
-    let mut known = names(&comparison.failing(|standing| standing == Some(BaselineStatus::Known)));
+    let mut red =
+        names(&comparison.failing(|baseline_status| baseline_status == Some(BaselineStatus::Red)));
+    let excluded = view.excluded.iter().filter(|file| input.baseline.frozen.contains(file));
+    red.extend(excluded.map(|file| file.display().to_string()));
+    let mut known = names(
+        &comparison
+            .failing(|baseline_status| baseline_status == Some(BaselineStatus::KnownFailure)),
+    );
     let is_allowed = |run: &&SuiteRun| run.faults.iter().any(|it| input.baseline.allows(run, it));
     known.extend(view.runs.iter().filter(is_allowed).map(|run| format!("`{}`", run.command)));
-    let is_blind =
+    let has_only_exit_code =
         input.expectations.phase != TddPhase::Red && view.runs.iter().any(|run| run.exit_code_only);
-    let unseen = input.edits.added().filter(|_| is_blind).map(ToString::to_string);
+    let unconfirmed = input.edits.added().filter(|_| has_only_exit_code).map(ToString::to_string);
     let lists = [
         (
-            "Flaky, passing only when run again",
+            "Flaky (passed only when rerun)",
             gate_runs.flaky.iter().map(ToString::to_string).collect(),
         ),
-        ("Frozen tests that still fail, as they may", red),
-        ("Still failing, as a person allowed", known),
-        ("Not evidence, since they assert nothing", names(hollow)),
-        ("Not evidence, since an exit code does not show that they ran", unseen.collect()),
+        ("Frozen tests that still fail, which is allowed", red),
+        ("Known failures that a person allowed", known),
+        ("Not evidence, since they assert nothing", names(without_assertions)),
+        ("Not evidence, since an exit code does not show that they ran", unconfirmed.collect()),
     ];
     let lists = lists.into_iter().filter(|(_, tests)| !tests.is_empty());
     lists.map(|(what, tests)| format!("{what}: {}.", listed(tests, 10))).collect()

@@ -1,4 +1,4 @@
-//! Words a failure so that the next attempt can act on it.
+//! Builds the failure messages that the next attempt is given.
 
 use crate::domain::checks::CheckFinding;
 use crate::domain::failure::{Failure, FailureSource};
@@ -57,14 +57,14 @@ pub fn of_faults(faults: &[(&SuiteRun, &SuiteFault)]) -> Option<Failure> {
     Some(Failure::new(source, &message, &outputs.join("\n\n")))
 }
 
-/// Names `tests` between what is wrong with them and what to do about it.
+/// A failure that says `what` is wrong, lists the `tests`, and ends with the `remedy`.
 pub fn of_tampering(what: &str, tests: &[String], remedy: &str) -> Failure {
     let message = format!("{what}: {}. {remedy}", listed(tests, MAX_FURTHER_FAILURES));
     let failed_test = tests.first().cloned();
     Failure { failed_test, ..Failure::new(FailureSource::Test, &message, "") }
 }
 
-/// The errors among what the static checks found.
+/// The failure for the static checks' errors; `None` if there are only warnings.
 pub fn failure_of_findings(findings: &[CheckFinding]) -> Option<Failure> {
     let errors = findings.iter().filter(|finding| finding.severity == CheckSeverity::Error);
     let lines: Vec<_> = errors.map(ToString::to_string).collect();

@@ -1,7 +1,7 @@
-//! Gives an ordinary test that fails one more chance.
+//! Detects flaky tests by running a failed test once more. Property tests are not rerun.
 
 use super::Baseline;
-use super::baseline::{failed, lies_in};
+use super::baseline::{failed, is_in};
 use crate::domain::suite::{FaultKind, SuiteRun, TestId, TestResult, TestStatus};
 
 /// The failed tests that are worth one rerun. There are none if any failure is certain: a
@@ -10,19 +10,19 @@ pub fn rerun_candidates(runs: &[SuiteRun], is_expected: impl Fn(&TestId) -> bool
     let failures: Vec<_> = runs.iter().flat_map(failed).filter(|it| !is_expected(&it.id)).collect();
     let mut faults = runs.iter().flat_map(|run| &run.faults);
     let is_hung = faults.any(|fault| fault.kind == FaultKind::Timeout);
-    if is_hung || failures.iter().any(|test| is_falsified(test)) {
+    if is_hung || failures.iter().any(|test| is_property_failure(test)) {
         return Vec::new();
     }
     failures.into_iter().map(|test| test.id.clone()).collect()
 }
 
-fn is_falsified(test: &TestResult) -> bool {
+fn is_property_failure(test: &TestResult) -> bool {
     let has_input = matches!(&test.status, TestStatus::Failed(failure)
         if failure.counterexample.is_some() || failure.seed.is_some());
     has_input || test.property_runs.is_some()
 }
 
-/// Takes over the results of the `candidates` that passed in `rerun`, and names them.
+/// Replaces the results of the `candidates` that passed in `rerun`, and returns their ids.
 pub fn mark_flaky(runs: &mut [SuiteRun], candidates: &[TestId], rerun: &[SuiteRun]) -> Vec<TestId> {
     let mut flaky = Vec::new();
     for test in runs.iter_mut().flat_map(|run| &mut run.tests) {
@@ -39,12 +39,12 @@ pub fn mark_flaky(runs: &mut [SuiteRun], candidates: &[TestId], rerun: &[SuiteRu
 }
 
 impl Baseline {
-    /// Whether a failure of this test is no surprise, and so not worth a rerun.
+    /// Whether a failure of this test is expected, and so not worth a rerun.
     pub fn expects_failure(&self, id: &TestId) -> bool {
-        self.standing(id).map_or(lies_in(&id.file, &self.frozen), |it| !it.is_passing())
+        self.baseline_status(id).map_or(is_in(&id.file, &self.frozen), |it| !it.is_passing())
     }
 
     pub fn saw_pass(&self, id: &TestId) -> bool {
-        self.standing(id).is_some_and(super::baseline::BaselineStatus::is_passing)
+        self.baseline_status(id).is_some_and(super::baseline::BaselineStatus::is_passing)
     }
 }

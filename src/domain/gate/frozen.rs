@@ -1,11 +1,11 @@
-//! The rules for red tests: they may fail until they are due, and nobody may touch them.
+//! The rules for frozen tests: they may fail until they are due, and no attempt may change them.
 
 use std::path::{Path, PathBuf};
 
-use super::baseline::{Baseline, BaselineStatus, lies_in};
+use super::baseline::{Baseline, BaselineStatus, is_in};
 use super::comparison::Comparison;
 use super::copies::{GateRuns, GateStop, TestCopy};
-use super::edits::Written;
+use super::edits::ParsedTest;
 use super::input::{FrozenTestsDue, GateInput};
 use super::{Refusal, failures};
 use crate::domain::checks::TddPhase;
@@ -13,12 +13,12 @@ use crate::domain::suite::{FaultKind, Runner, SuiteFault, SuiteOutcome, SuiteRun
 use crate::domain::text::listed;
 
 /// The results to judge by, and the files whose tests are missing from them.
-pub struct View<'f> {
+pub struct ResultsView<'f> {
     pub runs: &'f [SuiteRun],
-    pub aside: Vec<PathBuf>,
+    pub excluded: Vec<PathBuf>,
 }
 
-/// Whether tests that are meant to fail could be all that is behind these faults.
+/// Whether tests that are meant to fail could explain all of these faults.
 pub fn could_be_red(faults: &[(&SuiteRun, &SuiteFault)]) -> bool {
     !faults.is_empty()
         && faults.iter().all(|(_, fault)| {
@@ -38,21 +38,22 @@ pub fn confined_to(faults: &[(&SuiteRun, &SuiteFault)], files: &[PathBuf]) -> Op
     faults.iter().map(own_file).collect()
 }
 
-/// The project's results, without those of the `excused` files that fail as a whole.
+/// The project's results, without those `may_fail` files that do not build or load.
 pub fn view_without<'f>(
-    excused: &[PathBuf],
+    may_fail: &[PathBuf],
     baseline: &Baseline,
     gate_runs: &'f GateRuns,
-) -> Result<View<'f>, GateStop> {
+) -> Result<ResultsView<'f>, GateStop> {
     let faults = baseline.new_faults(&gate_runs.runs, &[]);
-    if excused.is_empty() || !could_be_red(&faults) {
-        return Ok(View { runs: &gate_runs.runs, aside: Vec::new() });
+    if may_fail.is_empty() || !could_be_red(&faults) {
+        return Ok(ResultsView { runs: &gate_runs.runs, excluded: Vec::new() });
     }
-    Ok(match confined_to(&faults, excused) {
-        Some(aside) => View { runs: &gate_runs.runs, aside },
-        None => {
-            View { runs: gate_runs.in_copy(TestCopy::current(excused))?, aside: excused.to_vec() }
-        }
+    Ok(match confined_to(&faults, may_fail) {
+        Some(excluded) => ResultsView { runs: &gate_runs.runs, excluded },
+        None => ResultsView {
+            runs: gate_runs.in_copy(TestCopy::current(may_fail))?,
+            excluded: may_fail.to_vec(),
+        },
     })
 }
 
@@ -71,22 +72,22 @@ pub fn due_files<'a>(input: &GateInput<'a>) -> &'a [PathBuf] {
 /// that already passed is an ordinary one.
 pub fn check_untouched(input: &GateInput) -> Result<(), GateStop> {
     let GateInput { baseline, edits, .. } = input;
-    let is_frozen = |test: &Written| {
+    let is_frozen = |test: &ParsedTest| {
         let in_file =
             baseline.tests().filter(|(id, _)| id.file.as_deref().is_none_or(|f| f == test.path));
-        let own =
-            in_file.filter(|(id, _)| edits.fate_of(id).is_some_and(|it| std::ptr::eq(it.0, test)));
-        let standings: Vec<_> = own.map(|(_, standing)| standing).collect();
+        let own = in_file
+            .filter(|(id, _)| edits.old_and_new_of(id).is_some_and(|it| std::ptr::eq(it.0, test)));
+        let baseline_statuses: Vec<_> = own.map(|(_, baseline_status)| baseline_status).collect();
         let is_unbuilt = baseline.unbuilt.iter().any(|file| file == test.path);
-        standings.contains(&BaselineStatus::Red)
-            || (is_unbuilt && (standings.is_empty() || test.is_whole_file))
+        baseline_statuses.contains(&BaselineStatus::Red)
+            || (is_unbuilt && (baseline_statuses.is_empty() || test.is_whole_file))
     };
-    let is_kept = |old: &Written, new: &Written| {
+    let is_kept = |old: &ParsedTest, new: &ParsedTest| {
         let may_grow = old.is_whole_file && input.expectations.phase != TddPhase::Green;
         old.is_named_as(new)
             && (old.source.body == new.source.body || (may_grow && old.is_extended_by(new)))
     };
-    let touched: Vec<_> = (edits.fates())
+    let touched: Vec<_> = (edits.old_and_new())
         .filter(|(old, _)| baseline.frozen.iter().any(|file| file == old.path))
         .filter(|(old, new)| !new.is_some_and(|new| is_kept(old, new)) && is_frozen(old))
         .map(|(old, _)| old)
@@ -108,41 +109,50 @@ pub fn refusal(tests: &[String], undo: Vec<PathBuf>) -> Refusal {
 }
 
 /// Refuses while a frozen test that is due does not pass.
-pub fn check_due(input: &GateInput, view: &View, comparison: &Comparison) -> Result<(), GateStop> {
+pub fn check_due(
+    input: &GateInput,
+    view: &ResultsView,
+    comparison: &Comparison,
+) -> Result<(), GateStop> {
     let due = due_files(input);
-    let mut red = comparison.failing(|standing| standing == Some(BaselineStatus::Red));
+    let mut red =
+        comparison.failing(|baseline_status| baseline_status == Some(BaselineStatus::Red));
     let lacks_progress =
         input.expectations.due == FrozenTestsDue::Some && comparison.fixed().is_empty();
     red.retain(|test| {
-        lacks_progress || lies_in(&test.id.file, due) || (test.id.file.is_none() && !due.is_empty())
+        lacks_progress || is_in(&test.id.file, due) || (test.id.file.is_none() && !due.is_empty())
     });
     if let Some(failure) = failures::of_tests(&red) {
         return Err(failure.into());
     }
     let unbuilt = due.iter().filter(|file| input.baseline.unbuilt.contains(file));
-    let unseen: Vec<_> = unbuilt.filter(|file| !was_seen_to_pass(file, view, comparison)).collect();
-    if unseen.is_empty() {
+    let not_run: Vec<_> = unbuilt.filter(|file| !has_passed(file, view, comparison)).collect();
+    if not_run.is_empty() {
         return Ok(());
     }
-    let files = listed(unseen.iter().map(|file| file.display()), 10);
+    let files = listed(not_run.iter().map(|file| file.display()), 10);
     let failure =
         failures::of_gate(&format!("The frozen tests in {files} did not run. They must pass."));
-    Err(Refusal { failure, undo: input.edits.steering_files().map(Path::to_owned).collect() }
-        .into())
+    Err(Refusal {
+        failure,
+        undo: input.edits.files_affecting_other_tests().map(Path::to_owned).collect(),
+    }
+    .into())
 }
 
 /// The frozen files in which nothing fails any more.
-pub fn promotable(input: &GateInput, view: &View, comparison: &Comparison) -> Vec<PathBuf> {
-    let failing = comparison.failing(|standing| standing != Some(BaselineStatus::Known));
+pub fn promotable(input: &GateInput, view: &ResultsView, comparison: &Comparison) -> Vec<PathBuf> {
+    let failing =
+        comparison.failing(|baseline_status| baseline_status != Some(BaselineStatus::KnownFailure));
     let is_green = |file: &&PathBuf| {
-        !view.aside.contains(file)
+        !view.excluded.contains(file)
             && !failing.iter().any(|test| test.id.file.as_ref().is_none_or(|it| it == *file))
-            && was_seen_to_pass(file, view, comparison)
+            && has_passed(file, view, comparison)
     };
     input.baseline.frozen.iter().filter(is_green).cloned().collect()
 }
 
-fn was_seen_to_pass(file: &Path, view: &View, comparison: &Comparison) -> bool {
+fn has_passed(file: &Path, view: &ResultsView, comparison: &Comparison) -> bool {
     view.runs.iter().any(|run| run.exit_code_only && run.outcome() == SuiteOutcome::Passed)
         || comparison.passing().any(|(test, _)| test.id.file.as_deref().is_none_or(|it| it == file))
 }
@@ -155,7 +165,7 @@ pub fn without_files(runs: &[SuiteRun], files: &[PathBuf]) -> Option<Vec<SuiteRu
         if run.tests.iter().any(|test| test.id.file.is_none()) {
             return None;
         }
-        run.tests.retain(|test| !lies_in(&test.id.file, files));
+        run.tests.retain(|test| !is_in(&test.id.file, files));
         run.faults.clear();
     }
     Some(runs)

@@ -1,4 +1,4 @@
-//! One attempt as the gate sees it, and what its task demands.
+//! The gate's input: one attempt, and what its task requires.
 
 use std::path::Path;
 
@@ -42,7 +42,7 @@ pub enum NewTests {
     Pass,
     /// Exist and pass.
     Required,
-    /// At least one must fail, as where a spec has a bug reproduced.
+    /// At least one must fail, as when a task reproduces a bug.
     SomeFail,
     /// Each must fail, as in test-first work.
     AllFail,
@@ -60,7 +60,7 @@ pub enum FrozenTestsDue {
     All,
 }
 
-/// What a task demands of an attempt.
+/// What a task requires of an attempt.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Expectations {
     pub kind: TaskKind,
@@ -68,15 +68,15 @@ pub struct Expectations {
     pub phase: TddPhase,
     pub new_tests: NewTests,
     pub due: FrozenTestsDue,
-    /// Whether the task's words leave room for tests that are meant to fail.
+    /// Whether the task's text suggests that its tests may be meant to fail.
     pub mentions_failing_tests: bool,
     pub min_property_runs: u64,
-    /// A lower count of cases that the spec orders.
-    pub ordered_property_runs: Option<u64>,
+    /// A lower number of cases that the spec asks for.
+    pub requested_property_runs: Option<u64>,
 }
 
 impl Expectations {
-    /// The demands of a task by its kind, or of one half of it.
+    /// The expectations for a task, or for one half of it, which depend on its kind.
     pub fn of(
         spec: &Spec,
         task: &Task,
@@ -102,7 +102,7 @@ impl Expectations {
         };
         let text = spec.text_of(task);
         let lowercase = text.to_lowercase();
-        let signs = ["fail", "reproduc", "tdd", "test-first", "tests first", "red phase"];
+        let keywords = ["fail", "reproduc", "tdd", "test-first", "tests first", "red phase"];
         let min = settings.min_property_runs;
         Self {
             kind: if task.tdd_part == Some(TddPart::Support) { TaskKind::Code } else { task.kind },
@@ -110,13 +110,14 @@ impl Expectations {
             phase,
             new_tests,
             due,
-            mentions_failing_tests: signs.iter().any(|sign| lowercase.contains(sign)),
+            mentions_failing_tests: keywords.iter().any(|keyword| lowercase.contains(keyword)),
             min_property_runs: min,
-            ordered_property_runs: property_runs::ordered(spec, &text, user_spec_text, min),
+            requested_property_runs: property_runs::requested(spec, &text, user_spec_text, min),
         }
     }
 
-    /// The task is the spec's last, so no frozen test may still fail, unless it is itself red.
+    /// Adjusts for the spec's last task: every frozen test must pass, unless the task is itself
+    /// red.
     pub fn at_the_end(mut self) -> Self {
         if self.phase != TddPhase::Red {
             self.due = FrozenTestsDue::All;
@@ -124,7 +125,7 @@ impl Expectations {
         self
     }
 
-    /// The task must add tests, as no other task has done it in its place.
+    /// Requires a test task to add tests, for when no other task has added them for it.
     pub fn requiring_tests(mut self) -> Self {
         if self.new_tests == NewTests::Pass && self.kind == TaskKind::Test {
             self.new_tests = NewTests::Required;

@@ -1,14 +1,14 @@
-//! Decides what the test results say of an attempt.
+//! Judges an attempt by its test results.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::assessment::{Assessment, ReviewScope};
-use super::baseline::{Baseline, BaselineStatus, failed, lies_in};
+use super::baseline::{Baseline, BaselineStatus, failed, is_in};
 use super::comparison::Comparison;
 use super::copies::{GateRuns, GateStop};
-use super::evidence::{adds_unreported_tests, evidence, evidence_tests, remarks};
-use super::frozen::{self, View};
+use super::evidence::{adds_unreported_tests, evidence, evidence_tests, result_notes};
+use super::frozen::{self, ResultsView};
 use super::input::{GateInput, NewTests};
 use super::{
     Refusal, RegistryChange, TddHalf, TestCounts, behaviour, environment, failures, property_runs,
@@ -20,15 +20,15 @@ use crate::domain::evidence::Evidence;
 use crate::domain::spec::TaskKind;
 use crate::domain::suite::SuiteRun;
 
-/// An attempt that the tests do not rule out.
+/// An attempt that passed the gate's test rules. It may still need a review.
 #[derive(Debug, Clone)]
 pub struct GatePass {
     pub assessment: Assessment,
-    /// The baseline of the next task, if this attempt completes its own.
+    /// The baseline of the next task, if this attempt completes the current one.
     pub next: Baseline,
 }
 
-/// The refusal that the results of only some tests already call for.
+/// Refuses on a partial run, if a test that passed in the baseline now fails.
 pub fn early_refusal(input: &GateInput, runs: &[SuiteRun]) -> Option<Refusal> {
     let broken: Vec<_> =
         runs.iter().flat_map(failed).filter(|it| input.baseline.saw_pass(&it.id)).collect();
@@ -40,27 +40,27 @@ pub fn judge(input: &GateInput, gate_runs: &GateRuns) -> Result<GatePass, GateSt
     check_started(input, &gate_runs.runs)?;
     frozen::check_untouched(input)?;
     let (view, unbuilt) = red::view_of(input, gate_runs)?;
-    let comparison = Comparison::new(input.baseline, view.runs, &input.edits, &view.aside);
+    let comparison = Comparison::new(input.baseline, view.runs, &input.edits, &view.excluded);
     let removal = regressions::removal(input, &view, &comparison, unbuilt.hides_results);
     regressions::check_nothing_broke(input, &view, &comparison, removal.as_ref())?;
     frozen::check_due(input, &view, &comparison)?;
 
-    let new_failures = comparison.failing(|standing| standing.is_none());
+    let new_failures = comparison.failing(|baseline_status| baseline_status.is_none());
     let mut exceptions = Vec::from_iter(removal);
     exceptions.extend(red::check_new_tests(input, &comparison, &new_failures, &unbuilt)?);
     let mut notes =
         property_runs::check(input, &comparison).map_err(|failure| GateStop::from(*failure))?;
-    // A removal goes to a person at best, so no copy could change the outcome.
+    // A removal is refused or needs a person's decision, so no copy could change the outcome.
     let finding = match comparison.lost.is_empty() {
-        true => behaviour::examine(input, gate_runs, &view, &comparison)?,
-        false => behaviour::Finding::default(),
+        true => behaviour::check(input, gate_runs, &view, &comparison)?,
+        false => behaviour::BehaviourFinding::default(),
     };
     notes.extend(finding.note);
-    exceptions.extend(finding.exception.or_else(|| red::hidden_rewrites(input, &unbuilt)));
+    exceptions.extend(finding.exception.or_else(|| red::edits_in_unbuilt_files(input, &unbuilt)));
 
-    let (passing, hollow): (Vec<_>, Vec<_>) = (comparison.passing())
-        .filter_map(|(test, standing)| standing.is_none().then_some(test))
-        .partition(|test| input.edits.written_now(&test.id).is_none_or(|it| it.has_assertion));
+    let (passing, without_assertions): (Vec<_>, Vec<_>) = (comparison.passing())
+        .filter_map(|(test, baseline_status)| baseline_status.is_none().then_some(test))
+        .partition(|test| input.edits.new_source_of(&test.id).is_none_or(|it| it.has_assertion));
     let is_red = !new_failures.is_empty() || !unbuilt.files.is_empty();
     let added_tests =
         is_red || !passing.is_empty() || adds_unreported_tests(input, &comparison, view.runs);
@@ -77,20 +77,20 @@ pub fn judge(input: &GateInput, gate_runs: &GateRuns) -> Result<GatePass, GateSt
         ),
         false => evidence(input, &view, &comparison, &passing, &exceptions),
     };
-    notes.extend(remarks(input, gate_runs, &view, &comparison, &hollow));
+    notes.extend(result_notes(input, gate_runs, &view, &comparison, &without_assertions));
 
     let registry = RegistryChange {
         enter: red::red_files(input, &new_failures, &unbuilt),
         promote: if is_red { Vec::new() } else { frozen::promotable(input, &view, &comparison) },
     };
     let next = next_baseline(input, &view, &comparison, &registry, &unbuilt.files);
-    let (results, work) = (TestCounts::lines(&gate_runs.runs), work(input, is_red));
+    let results = TestCounts::lines(&gate_runs.runs);
     let assessment = Assessment {
         evidence,
         evidence_tests,
         notes,
         results,
-        work,
+        review_scope: review_scope(input, is_red),
         exceptions,
         registry,
         added_tests,
@@ -98,7 +98,7 @@ pub fn judge(input: &GateInput, gate_runs: &GateRuns) -> Result<GatePass, GateSt
     Ok(GatePass { assessment, next })
 }
 
-/// A suite that cannot start is the machine's fault, unless the attempt changed what it needs.
+/// A suite that cannot start is the environment's fault, unless the attempt changed what it needs.
 fn check_started(input: &GateInput, runs: &[SuiteRun]) -> Result<(), GateStop> {
     let Err(error) = environment::check_usable(runs) else { return Ok(()) };
     let is_needed = |path: &PathBuf| {
@@ -114,20 +114,20 @@ fn check_started(input: &GateInput, runs: &[SuiteRun]) -> Result<(), GateStop> {
     }
 }
 
-fn work(input: &GateInput, is_red: bool) -> ReviewScope {
+fn review_scope(input: &GateInput, is_red: bool) -> ReviewScope {
     match input.expectations.kind {
         _ if input.expectations.half == TddHalf::Red => ReviewScope::RedHalf,
         _ if is_red && input.expectations.phase == TddPhase::Red => ReviewScope::FailingTests,
         _ if !input.diffs.is_empty() => ReviewScope::Changes,
         TaskKind::Checkpoint => ReviewScope::Checkpoint,
         TaskKind::Verify => ReviewScope::Verification,
-        _ => ReviewScope::Missing,
+        _ => ReviewScope::MissingChanges,
     }
 }
 
 fn next_baseline(
     input: &GateInput,
-    view: &View,
+    view: &ResultsView,
     comparison: &Comparison,
     registry: &RegistryChange,
     unbuilt: &[PathBuf],
@@ -135,10 +135,10 @@ fn next_baseline(
     let old = input.baseline;
     let mut next = Baseline::of_passing(view.runs, input.expectations.min_property_runs);
     for entry in comparison.entries.iter().filter(|entry| !entry.passes()) {
-        next.set(&entry.result.id, entry.standing.unwrap_or(BaselineStatus::Red));
+        next.set(&entry.result.id, entry.baseline_status.unwrap_or(BaselineStatus::Red));
     }
-    for (id, standing) in old.tests().filter(|(id, _)| lies_in(&id.file, &view.aside)) {
-        next.set(&id, standing);
+    for (id, baseline_status) in old.tests().filter(|(id, _)| is_in(&id.file, &view.excluded)) {
+        next.set(&id, baseline_status);
     }
     for run in view.runs {
         run.faults.iter().filter(|it| old.allows(run, it)).for_each(|it| next.allow(run, it));
@@ -149,7 +149,7 @@ fn next_baseline(
     };
     Baseline {
         frozen: union(&old.frozen, &registry.enter),
-        unbuilt: union(&view.aside, unbuilt),
+        unbuilt: union(&view.excluded, unbuilt),
         just_frozen: registry.enter.clone(),
         ..next
     }

@@ -1,9 +1,9 @@
 //! Judges an attempt: by its tests first, and then by its review.
 //!
-//! [`judge`] is a pure function of a [`GateInput`] and the test runs so far. When it needs the tests run
-//! in an altered copy of the project it says so with [`GateStop::Needs`], and is called again.
+//! [`judge`] is a pure function of a [`GateInput`] and the test runs so far. When it needs the
+//! tests run in a modified copy of the project, it returns [`GateStop::Needs`] and is called again
+//! with those results.
 
-mod alone;
 mod assessment;
 mod baseline;
 mod behaviour;
@@ -22,6 +22,7 @@ mod red;
 mod regressions;
 mod report;
 mod review;
+mod standalone;
 #[cfg(test)]
 mod tests;
 mod verdict;

@@ -1,4 +1,4 @@
-//! Holds property tests to a minimum count of cases.
+//! Checks that property tests run a minimum number of cases.
 
 use std::sync::LazyLock;
 
@@ -22,7 +22,7 @@ static COUNT: LazyLock<Regex> = LazyLock::new(|| {
 const TOPICS: &[&str] =
     &["propert", "numruns", "num_runs", "max_examples", "proptest", "fast-check", "hypothesis"];
 
-/// The count of a property test that tried fewer than `min` cases and had more to try.
+/// The number of cases that a property test tried, if it is below `min` and more were possible.
 pub fn shortfall(test: &TestResult, min: u64) -> Option<u64> {
     match test.property_runs {
         Some(PropertyRuns::Counted(count)) if count < min => Some(count),
@@ -30,8 +30,8 @@ pub fn shortfall(test: &TestResult, min: u64) -> Option<u64> {
     }
 }
 
-/// A count below `min` that a person ordered: in the task's own words, or else for the whole spec.
-pub fn ordered(spec: &Spec, task_text: &str, user_spec_text: &str, min: u64) -> Option<u64> {
+/// A count below `min` that a person wrote in the task, or else for the whole spec.
+pub fn requested(spec: &Spec, task_text: &str, user_spec_text: &str, min: u64) -> Option<u64> {
     let is_on_topic = |text: &str| {
         let text = text.to_lowercase();
         TOPICS.iter().any(|topic| text.contains(topic))
@@ -50,10 +50,10 @@ pub fn ordered(spec: &Spec, task_text: &str, user_spec_text: &str, min: u64) -> 
         let is_prose = |line: &&str| !line.starts_with([' ', '\t']) && !line.contains("] ");
         let lines = documents.flat_map(|file| file.text.lines());
         let lines = lines.chain(source.tasks.text.lines().filter(is_prose));
-        let may_order = |line: &&str| {
+        let may_have_count = |line: &&str| {
             ["iterations", "uns", "ases", "xamples"].iter().any(|word| line.contains(word))
         };
-        lowest(&mut lines.filter(may_order).filter(|line| is_on_topic(line)))
+        lowest(&mut lines.filter(may_have_count).filter(|line| is_on_topic(line)))
     };
     own.or_else(general).filter(|count| *count < min)
 }
@@ -62,7 +62,7 @@ fn counts_in(line: &str) -> std::vec::IntoIter<u64> {
     let line = line.to_lowercase();
     let number = |found: regex::Captures| {
         let digits = found.get(1).or(found.get(2))?;
-        // In "Property 3 runs on every commit", 3 is no count.
+        // In "Property 3 runs on every commit", 3 is not a count.
         let is_name = line[..digits.start()].trim_end().ends_with("property");
         digits.as_str().replace(',', "").parse().ok().filter(|_| !is_name)
     };
@@ -73,28 +73,28 @@ fn counts_in(line: &str) -> std::vec::IntoIter<u64> {
 /// on the counts of the rest.
 pub fn check(input: &GateInput, comparison: &Comparison) -> Result<Vec<String>, Box<Failure>> {
     let min = input.expectations.min_property_runs;
-    let least = input.expectations.ordered_property_runs.unwrap_or(min);
+    let required = input.expectations.requested_property_runs.unwrap_or(min);
     let mut notes = Vec::new();
     let mut unknown = Vec::new();
-    for (test, standing) in comparison.passing() {
+    for (test, baseline_status) in comparison.passing() {
         match shortfall(test, min) {
-            Some(_) if standing == Some(BaselineStatus::Thin) => {}
-            Some(count) if count >= least => {
-                notes.push(format!("{} ran {count} cases; the spec orders {least}.", test.id));
+            Some(_) if baseline_status == Some(BaselineStatus::TooFewCases) => {}
+            Some(count) if count >= required => {
+                notes.push(format!("{} ran {count} cases; the spec asks for {required}.", test.id));
             }
             Some(count) => {
                 let message = format!(
-                    "The property test {} ran {count} cases, and must run at least {least}.",
+                    "The property test {} ran {count} cases, and must run at least {required}.",
                     test.id
                 );
                 let mut failure = Failure::new(FailureSource::Gate, &message, "");
                 (failure.failed_test, failure.tag) = (Some(test.id.to_string()), test.tag.clone());
                 return Err(failure.into());
             }
-            None if standing.is_some_and(BaselineStatus::is_passing) => {}
+            None if baseline_status.is_some_and(BaselineStatus::is_passing) => {}
             None => {
                 let is_property =
-                    || input.edits.written_now(&test.id).is_some_and(|it| it.is_property);
+                    || input.edits.new_source_of(&test.id).is_some_and(|it| it.is_property);
                 if test.property_runs.map_or_else(is_property, |runs| runs == PropertyRuns::Unknown)
                 {
                     unknown.push(&test.id);
@@ -103,7 +103,7 @@ pub fn check(input: &GateInput, comparison: &Comparison) -> Result<Vec<String>, 
         }
     }
     if !unknown.is_empty() {
-        notes.push(format!("The count of cases is not known for {}.", listed(unknown, 5)));
+        notes.push(format!("The number of cases is not known for {}.", listed(unknown, 5)));
     }
     Ok(notes)
 }

@@ -6,8 +6,8 @@ use super::assessment::Exception;
 use super::baseline::failed;
 use super::comparison::Comparison;
 use super::copies::{GateRuns, GateStop, TestCopy};
-use super::edits::Written;
-use super::frozen::{self, View};
+use super::edits::ParsedTest;
+use super::frozen::{self, ResultsView};
 use super::input::{GateInput, NewTests};
 use super::{TddHalf, failures};
 use crate::domain::checks::TddPhase;
@@ -15,9 +15,10 @@ use crate::domain::spec::TaskKind;
 use crate::domain::suite::{SuiteFault, SuiteRun, TestResult};
 use crate::domain::text::listed;
 
-/// New tests that fail as whole files, as they do until the code that they import exists.
+/// New test files that do not build or load, which is normal until the code that they import
+/// exists.
 #[derive(Default)]
-pub struct Unbuilt<'f> {
+pub struct UnbuiltTests<'f> {
     pub files: Vec<PathBuf>,
     faults: Vec<(&'f SuiteRun, &'f SuiteFault)>,
     /// Whether the other results come from the old tests, in a copy.
@@ -36,62 +37,64 @@ fn may_be_red(input: &GateInput) -> bool {
     }
 }
 
-/// The results with red tests that fail as whole files left out: first the frozen, then the new.
+/// The results without the red test files that do not build or load: first the frozen ones, then
+/// the new ones.
 pub fn view_of<'f>(
     input: &GateInput,
     gate_runs: &'f GateRuns,
-) -> Result<(View<'f>, Unbuilt<'f>), GateStop> {
+) -> Result<(ResultsView<'f>, UnbuiltTests<'f>), GateStop> {
     let GateInput { baseline, edits, .. } = input;
-    let mut excused = baseline.unbuilt.clone();
-    excused.retain(|file| !frozen::due_files(input).contains(file));
-    let mut view = frozen::view_without(&excused, baseline, gate_runs)?;
+    let mut may_fail = baseline.unbuilt.clone();
+    may_fail.retain(|file| !frozen::due_files(input).contains(file));
+    let mut view = frozen::view_without(&may_fail, baseline, gate_runs)?;
     if !may_be_red(input) {
-        return Ok((view, Unbuilt::default()));
+        return Ok((view, UnbuiltTests::default()));
     }
     let (mut files, others): (Vec<_>, Vec<_>) =
-        edits.strengthened_files().into_iter().partition(|file| view.aside.contains(file));
+        edits.strengthened_files().into_iter().partition(|file| view.excluded.contains(file));
     files.retain(|_| input.expectations.phase == TddPhase::Red);
-    let faults = baseline.new_faults(view.runs, &view.aside);
-    let is_masked = faults.is_empty() && is_masked_by_stand_in(input, view.runs);
+    let faults = baseline.new_faults(view.runs, &view.excluded);
+    let is_masked = faults.is_empty() && is_masked_by_load_failure(input, view.runs);
     if others.is_empty() || !(is_masked || frozen::could_be_red(&faults)) {
-        return Ok((view, Unbuilt { files, ..Unbuilt::default() }));
+        return Ok((view, UnbuiltTests { files, ..UnbuiltTests::default() }));
     }
-    let held_tests = |file: &PathBuf| edits.fates().any(|(old, _)| old.path == file);
+    let had_tests = |file: &PathBuf| edits.old_and_new().any(|(old, _)| old.path == file);
     let confined =
-        frozen::confined_to(&faults, &others).filter(|it| !is_masked && !it.iter().any(held_tests));
+        frozen::confined_to(&faults, &others).filter(|it| !is_masked && !it.iter().any(had_tests));
     let hides_results = confined.is_none();
     match confined {
         Some(confined) => {
-            view.aside.extend_from_slice(&confined);
+            view.excluded.extend_from_slice(&confined);
             files.extend(confined);
         }
         None => {
-            let old = gate_runs.in_copy(TestCopy::old_tests(&view.aside))?;
-            if !baseline.new_faults(old, &view.aside).is_empty() {
-                return Ok((view, Unbuilt::default()));
+            let old = gate_runs.in_copy(TestCopy::old_tests(&view.excluded))?;
+            if !baseline.new_faults(old, &view.excluded).is_empty() {
+                return Ok((view, UnbuiltTests::default()));
             }
             view.runs = old;
             files.extend(others);
         }
     }
-    Ok((view, Unbuilt { files, faults, hides_results }))
+    Ok((view, UnbuiltTests { files, faults, hides_results }))
 }
 
-/// Holds the new tests to what the task demands of them.
+/// Checks that the new tests pass or fail as the task requires.
 pub fn check_new_tests(
     input: &GateInput,
     comparison: &Comparison,
     failing: &[&TestResult],
-    unbuilt: &Unbuilt,
+    unbuilt: &UnbuiltTests,
 ) -> Result<Option<Exception>, GateStop> {
     let failure = failures::of_tests(failing).or_else(|| failures::of_faults(&unbuilt.faults));
-    let is_misspelt = |(_, fault): &(&SuiteRun, &SuiteFault)| {
-        let signs = ["SyntaxError", "IndentationError", "unclosed delimiter", "expected one of"];
-        signs.iter().any(|sign| fault.message.contains(sign)) && !fault.message.contains("export")
+    let is_syntax_error = |(_, fault): &(&SuiteRun, &SuiteFault)| {
+        let phrases = ["SyntaxError", "IndentationError", "unclosed delimiter", "expected one of"];
+        phrases.iter().any(|phrase| fault.message.contains(phrase))
+            && !fault.message.contains("export")
     };
-    // Frozen with a syntax error, a test could never pass.
+    // A test that is frozen with a syntax error could never pass.
     if let Some(failure) = failure.clone()
-        && (!may_be_red(input) || unbuilt.faults.iter().any(is_misspelt))
+        && (!may_be_red(input) || unbuilt.faults.iter().any(is_syntax_error))
     {
         return Err(failure.into());
     }
@@ -100,7 +103,8 @@ pub fn check_new_tests(
         let tests = failing.iter().map(|test| test.id.to_string()).chain(files).collect();
         return Ok(failure.map(|failure| Exception::MeantToFail { tests, refusal: failure.into() }));
     }
-    let passing: Vec<_> = comparison.passing().filter(|(_, standing)| standing.is_none()).collect();
+    let passing: Vec<_> =
+        comparison.passing().filter(|(_, baseline_status)| baseline_status.is_none()).collect();
     let is_red = !failing.is_empty() || !unbuilt.files.is_empty();
     let was_done_before = input.diffs.is_empty()
         && (input.expectations.new_tests == NewTests::SomeFail
@@ -122,10 +126,14 @@ pub fn check_new_tests(
 }
 
 /// The files that hold the new tests that fail.
-pub fn red_files(input: &GateInput, failing: &[&TestResult], unbuilt: &Unbuilt) -> Vec<PathBuf> {
+pub fn red_files(
+    input: &GateInput,
+    failing: &[&TestResult],
+    unbuilt: &UnbuiltTests,
+) -> Vec<PathBuf> {
     let mut files = unbuilt.files.clone();
     for test in failing {
-        let written_in = input.edits.locate_now(&test.id).map(|it| it.path.to_owned());
+        let written_in = input.edits.locate_new(&test.id).map(|it| it.path.to_owned());
         match written_in.or_else(|| test.id.file.clone()) {
             Some(file) => files.push(file),
             None => files.extend(input.edits.strengthened_files()),
@@ -136,15 +144,17 @@ pub fn red_files(input: &GateInput, failing: &[&TestResult], unbuilt: &Unbuilt) 
     files
 }
 
-/// Old tests that were edited in a file that does not build. What they now expect is untried, and
-/// the next task would take it for granted.
-pub fn hidden_rewrites(input: &GateInput, unbuilt: &Unbuilt) -> Option<Exception> {
-    let is_rewritten = |old: &Written, new: &Written| {
+/// Old tests that were edited in a file that does not build. Their new versions have not been run,
+/// and the next task would trust them.
+pub fn edits_in_unbuilt_files(input: &GateInput, unbuilt: &UnbuiltTests) -> Option<Exception> {
+    let is_rewritten = |old: &ParsedTest, new: &ParsedTest| {
         let only_grew = old.is_whole_file && old.is_extended_by(new);
         unbuilt.hides_results && old.source.body != new.source.body && !only_grew
     };
-    let rewritten =
-        input.edits.fates().filter(|(old, new)| new.is_some_and(|new| is_rewritten(old, new)));
+    let rewritten = input
+        .edits
+        .old_and_new()
+        .filter(|(old, new)| new.is_some_and(|new| is_rewritten(old, new)));
     let tests: Vec<_> = rewritten.map(|(old, _)| old.to_string()).collect();
     let paths = input.edits.altered_files();
     (!tests.is_empty()).then_some(Exception::BehaviourChanged { tests, paths, is_replaced: true })
@@ -152,15 +162,15 @@ pub fn hidden_rewrites(input: &GateInput, unbuilt: &Unbuilt) -> Option<Exception
 
 /// Whether a red half keeps an old test file from loading, and the runner reports that as one
 /// failed test in place of the file's own.
-fn is_masked_by_stand_in(input: &GateInput, runs: &[SuiteRun]) -> bool {
+fn is_masked_by_load_failure(input: &GateInput, runs: &[SuiteRun]) -> bool {
     let GateInput { baseline, edits, .. } = input;
     let results = || runs.iter().flat_map(|run| &run.tests);
-    let stands_in = |test: &TestResult| {
-        baseline.standing(&test.id).is_none() && edits.locate_now(&test.id).is_none()
+    let is_load_failure = |test: &TestResult| {
+        baseline.baseline_status(&test.id).is_none() && edits.locate_new(&test.id).is_none()
     };
     input.expectations.half == TddHalf::Red
-        && runs.iter().flat_map(failed).any(stands_in)
+        && runs.iter().flat_map(failed).any(is_load_failure)
         && baseline
             .tests()
-            .any(|(id, _)| edits.fate_of(&id).is_some() && results().all(|it| it.id != id))
+            .any(|(id, _)| edits.old_and_new_of(&id).is_some() && results().all(|it| it.id != id))
 }

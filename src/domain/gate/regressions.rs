@@ -1,28 +1,31 @@
-//! Nothing that passed before a task may now be failing, skipped or gone.
+//! Finds regressions: tests that passed before a task and are now failing, skipped or gone.
 
 use std::path::Path;
 
 use super::assessment::Exception;
 use super::baseline::BaselineStatus;
 use super::comparison::Comparison;
-use super::frozen::{self, View};
+use super::frozen::{self, ResultsView};
 use super::{GateInput, GateStop, Refusal, environment, failures};
 use crate::domain::suite::TestId;
 
-/// The tests that are gone or skipped. Where no report names tests, their source tells.
+/// The tests that are gone or skipped. If no report lists them, they are found from their source.
 pub fn removal(
     input: &GateInput,
-    view: &View,
+    view: &ResultsView,
     comparison: &Comparison,
-    is_blind: bool,
+    are_results_hidden: bool,
 ) -> Option<Exception> {
     let GateInput { baseline, edits, .. } = input;
     let mut tests: Vec<_> = comparison.lost.iter().map(|(id, _)| id.to_string()).collect();
-    let sources = comparison.lost.iter().map(|(id, _)| edits.fate_of(id).map(|(old, _)| old.path));
+    let sources =
+        comparison.lost.iter().map(|(id, _)| edits.old_and_new_of(id).map(|(old, _)| old.path));
     let mut undo: Vec<_> = sources.flatten().map(Path::to_owned).collect();
-    if is_blind || baseline.has_exit_code_suite() {
+    if are_results_hidden || baseline.has_exit_code_suite() {
         let reported: Vec<_> = baseline.tests().filter_map(|(id, _)| id.file).collect();
-        for test in edits.dropped().filter(|it| is_blind || !reported.iter().any(|f| f == it.path))
+        for test in edits
+            .removed_or_skipped()
+            .filter(|it| are_results_hidden || !reported.iter().any(|f| f == it.path))
         {
             tests.push(test.to_string());
             undo.push(test.path.to_owned());
@@ -35,9 +38,10 @@ pub fn removal(
     if tests.is_empty() {
         return None;
     }
-    let is_deleted = |(id, _): &(TestId, _)| edits.fate_of(id).is_some_and(|it| it.1.is_none());
+    let is_deleted =
+        |(id, _): &(TestId, _)| edits.old_and_new_of(id).is_some_and(|it| it.1.is_none());
     if !comparison.lost.iter().all(is_deleted) {
-        // Whatever keeps them from running may lie in any edited test file or setting.
+        // Whatever keeps them from running may be in any edited test file or setting.
         undo.extend(edits.altered_files());
     }
     undo.sort();
@@ -50,15 +54,15 @@ pub fn removal(
 
 pub fn check_nothing_broke(
     input: &GateInput,
-    view: &View,
+    view: &ResultsView,
     comparison: &Comparison,
     removal: Option<&Exception>,
 ) -> Result<(), GateStop> {
-    let faults = input.baseline.new_faults(view.runs, &view.aside);
+    let faults = input.baseline.new_faults(view.runs, &view.excluded);
     let broken = comparison.broken();
-    // What passed in this sandbox before cannot have been broken by it.
+    // The sandbox is only suspected if no test broke that passed in it before.
     if broken.is_empty() && !input.edits.strengthened_files().is_empty() {
-        let new_failures = comparison.failing(|standing| standing.is_none());
+        let new_failures = comparison.failing(|baseline_status| baseline_status.is_none());
         for run in view.runs {
             let is_failing = new_failures.iter().any(|test| test.id.suite == run.suite);
             if is_failing || faults.iter().any(|(other, _)| other.suite == run.suite) {
@@ -70,22 +74,26 @@ pub fn check_nothing_broke(
     let failure = match faults.is_empty() {
         true => failures::of_tests(&broken),
         false => {
-            let failing =
-                comparison.failing(|standing| standing.is_none_or(BaselineStatus::is_passing));
+            let failing = comparison
+                .failing(|baseline_status| baseline_status.is_none_or(BaselineStatus::is_passing));
             failures::of_tests(&failing).or_else(|| failures::of_faults(&faults))
         }
     };
     if let Some(mut failure) = failure {
         let hints = view.runs.iter().filter_map(|run| run.sandbox_hint.as_ref());
         hints.for_each(|hint| failure.stack.extend(["\n", hint]));
-        // After a fault, tests go missing without having been touched. Then only the source tells.
+        // After a fault, tests go missing without having been touched. Only the source then shows
+        // which were skipped.
         let undo = match removal {
             Some(removal) if faults.is_empty() => removal.undo.clone(),
-            _ => input.edits.silenced_files(),
+            _ => input.edits.files_with_new_skips(),
         };
         return Err(Refusal { failure, undo }.into());
     }
-    let red = comparison.lost.iter().filter(|(_, standing)| *standing == BaselineStatus::Red);
+    let red = comparison
+        .lost
+        .iter()
+        .filter(|(_, baseline_status)| *baseline_status == BaselineStatus::Red);
     let red: Vec<_> = red.map(|(id, _)| id.to_string()).collect();
     match removal {
         Some(removal) if !red.is_empty() => Err(frozen::refusal(&red, removal.undo.clone()).into()),

@@ -153,7 +153,7 @@ pub enum GatePhase {
     Green,
 }
 
-/// What a gate, or one part of it, comes to.
+/// The result of a gate, or of one part of it.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -168,11 +168,11 @@ pub enum GateResult {
     Blocked,
 }
 
-/// The verdict of a gate that was run alone.
+/// The report of a gate that was run on its own, outside a run.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct GateReport {
-    /// The gravest result of any part.
+    /// The most severe result of any part.
     pub result: GateResult,
     /// What the static checks found.
     pub static_checks: Vec<CheckFinding>,

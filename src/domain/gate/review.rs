@@ -26,7 +26,7 @@ pub struct Review {
     pub verdict: ReviewVerdict,
     #[serde(default)]
     pub findings: Vec<ReviewFinding>,
-    /// The words of the spec that order an exception.
+    /// A quotation from the spec that asks for an exception.
     #[serde(default)]
     pub warrant: Option<String>,
 }
@@ -47,7 +47,7 @@ impl fmt::Display for ReviewFinding {
 }
 
 impl Review {
-    /// Whether the work may go on. Style remarks alone are not a fail.
+    /// Whether the review passes. Findings that are only about style do not fail it.
     pub fn passes(&self) -> bool {
         self.verdict == ReviewVerdict::Pass
             || (!self.findings.is_empty()
@@ -55,12 +55,12 @@ impl Review {
     }
 
     pub(super) fn failure(&self) -> Failure {
-        let gravest = self.findings.iter().find(|finding| !finding.is_about_style());
-        let reason = gravest.map_or("it gave no reason", |finding| &finding.message);
+        let first_blocking = self.findings.iter().find(|finding| !finding.is_about_style());
+        let reason = first_blocking.map_or("it gave no reason", |finding| &finding.message);
         let findings: Vec<_> = self.findings.iter().map(ToString::to_string).collect();
         let message = format!("The review failed the work: {reason}");
         let blames_the_spec =
-            gravest.is_some_and(|finding| finding.area.trim().eq_ignore_ascii_case("spec"));
+            first_blocking.is_some_and(|finding| finding.area.trim().eq_ignore_ascii_case("spec"));
         let source = if blames_the_spec { FailureSource::Spec } else { FailureSource::Review };
         Failure::new(source, &message, &findings.join("\n"))
     }

@@ -22,11 +22,11 @@ pub enum TddHalf {
     Green,
 }
 
-/// An attempt that does not count.
+/// Why an attempt was refused.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Refusal {
     pub failure: Failure,
-    /// Files whose tests were tampered with, whose tests are to be put back as they were.
+    /// The files whose tests were tampered with and are to be restored.
     pub undo: Vec<PathBuf>,
 }
 
@@ -39,11 +39,11 @@ impl From<Failure> for Refusal {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Verdict {
     Refused(Refusal),
-    /// The tests do not rule the attempt out.
+    /// The attempt passed the test rules, and may still need a review.
     Assessed(Assessment),
 }
 
-/// An attempt that counts, once a person has agreed to its concerns.
+/// An approved attempt. It is final once a person has agreed to its concerns.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Approval {

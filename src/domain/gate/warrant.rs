@@ -1,14 +1,14 @@
-//! Checks that the words which a review quotes are really in the spec.
+//! Verifies a warrant: a reviewer's quotation of the spec text that asks for an exception.
 
-/// Enough for the shortest order that specs give, "MUST FAIL".
+/// Low enough for the shortest such instruction in real specs, "MUST FAIL".
 const MIN_LETTERS: usize = 8;
 
-/// The quoted words, if a person wrote them in `user_spec_text` and they are enough to say something.
+/// The normalised quotation, if it is in `user_spec_text` and is long enough to be meaningful.
 pub fn verified(quote: &str, user_spec_text: &str) -> Option<String> {
-    let quote = words(quote);
+    let quote = normalised(quote);
     let quote = quote.trim_matches(['"', '\'', '“', '”', ' ']);
     let letters = quote.chars().filter(|c| c.is_alphanumeric()).count();
-    let spec = words(user_spec_text);
+    let spec = normalised(user_spec_text);
     let is_whole = |at: usize| {
         !spec[..at].ends_with(char::is_alphanumeric)
             && !spec[at + quote.len()..].starts_with(char::is_alphanumeric)
@@ -20,7 +20,7 @@ pub fn verified(quote: &str, user_spec_text: &str) -> Option<String> {
 }
 
 /// `text` without markdown emphasis, on one line.
-fn words(text: &str) -> String {
+fn normalised(text: &str) -> String {
     text.replace(['*', '_', '`'], "").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
@@ -40,7 +40,7 @@ mod tests {
     }
 
     #[test]
-    fn other_words_and_scraps_are_no_warrant() {
+    fn misquotes_and_fragments_are_rejected() {
         for quote in ["it must fail", "", " ", "CRITICAL", "the test", "RITICAL: it MUST", "** **"]
         {
             assert_eq!(verified(quote, SPEC), None, "{quote}");

@@ -1,20 +1,20 @@
 //! What an attempt did to the tests, as read from its diff.
 
+mod matching;
 mod side;
-mod succession;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use self::side::Side;
-pub(super) use self::side::Written;
+use self::side::DiffSide;
+pub(super) use self::side::ParsedTest;
 use crate::domain::change::{ChangeKind, FileDiff};
 use crate::domain::suite::TestId;
 use crate::domain::test_source::{
     self, Language, SourceTest, inline_test_spans, with_test_settings_of,
 };
 
-/// How a test is switched off, or made to switch the others off.
+/// Markers that skip a test, or that make it the only one to run.
 const SKIP_MARKS: &[&str] = &[
     "it.skip",
     "test.skip",
@@ -28,26 +28,26 @@ const SKIP_MARKS: &[&str] = &[
     "t.Skip",
 ];
 
-/// A changed file's part in testing.
+/// A changed file's role in testing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum FileRole {
     Tests,
     /// A snapshot, fixture or helper.
     Support,
-    /// It steers tests that do not name it.
+    /// Test configuration, which affects tests that do not import it.
     Configuration,
-    /// Other work, beside inline tests or test settings that changed.
+    /// A source file or manifest whose inline tests or test settings changed.
     Mixed,
 }
 
-/// The test code on both sides of a diff, with each old test matched to what became of it.
+/// The test code on both sides of a diff, with each old test matched to its new version.
 #[derive(Default)]
 pub struct TestEdits<'a> {
-    pub(super) touched: Vec<(&'a FileDiff, Role)>,
-    old: Side<'a>,
-    new: Side<'a>,
-    /// For each old test, the index of the new one.
-    successors: Vec<Option<usize>>,
+    pub(super) touched: Vec<(&'a FileDiff, FileRole)>,
+    old: DiffSide<'a>,
+    new: DiffSide<'a>,
+    /// For each old test, the index of its new version.
+    new_indexes: Vec<Option<usize>>,
     changes_code: bool,
 }
 
@@ -58,11 +58,11 @@ impl<'a> TestEdits<'a> {
         for diff in diffs.iter().filter(|diff| diff.kind != ChangeKind::FolderAdded) {
             let role = role_of(diff, scripts);
             edits.changes_code |= match (role, &diff.before, &diff.after) {
-                (Some(Role::Mixed), Some(before), Some(after)) => {
+                (Some(FileRole::Mixed), Some(before), Some(after)) => {
                     let code = |text| test_source::with_inline_tests_of(text, "");
                     code(before).trim() != code(after).trim()
                 }
-                (role, ..) => matches!(role, None | Some(Role::Mixed)),
+                (role, ..) => matches!(role, None | Some(FileRole::Mixed)),
             };
             if let Some(role) = role {
                 edits.touched.push((diff, role));
@@ -70,7 +70,7 @@ impl<'a> TestEdits<'a> {
                 edits.new.read(&diff.path, diff.after.as_deref(), role);
             }
         }
-        edits.successors = succession::successors(&edits.old.tests, &edits.new.tests);
+        edits.new_indexes = matching::match_tests(&edits.old.tests, &edits.new.tests);
         edits
     }
 
@@ -83,36 +83,41 @@ impl<'a> TestEdits<'a> {
         self.touched.iter().any(|(diff, _)| diff.path == path)
     }
 
-    /// Each old test in the changed files, with what became of it.
-    pub(super) fn fates(&self) -> impl Iterator<Item = (&Written<'a>, Option<&Written<'a>>)> {
-        let successors = self.successors.iter().map(|index| self.new.tests.get((*index)?));
-        self.old.tests.iter().zip(successors)
+    /// Each old test in the changed files, with its new version if it has one.
+    pub(super) fn old_and_new(
+        &self,
+    ) -> impl Iterator<Item = (&ParsedTest<'a>, Option<&ParsedTest<'a>>)> {
+        let new_indexes = self.new_indexes.iter().map(|index| self.new.tests.get((*index)?));
+        self.old.tests.iter().zip(new_indexes)
     }
 
-    /// The old source of a reported test, if its file changed, with what became of it.
-    pub(super) fn fate_of(&self, id: &TestId) -> Option<(&Written<'a>, Option<&Written<'a>>)> {
-        self.fates().nth(self.old.locate(id)?)
+    /// The old and new versions of a reported test, if its file changed.
+    pub(super) fn old_and_new_of(
+        &self,
+        id: &TestId,
+    ) -> Option<(&ParsedTest<'a>, Option<&ParsedTest<'a>>)> {
+        self.old_and_new().nth(self.old.locate(id)?)
     }
 
     /// The new source of a reported test, if its file changed.
-    pub(super) fn locate_now(&self, id: &TestId) -> Option<&Written<'a>> {
+    pub(super) fn locate_new(&self, id: &TestId) -> Option<&ParsedTest<'a>> {
         self.new.tests.get(self.new.locate(id)?)
     }
 
-    pub(super) fn written_now(&self, id: &TestId) -> Option<&SourceTest> {
-        self.locate_now(id).map(|written| &written.source)
+    pub(super) fn new_source_of(&self, id: &TestId) -> Option<&SourceTest> {
+        self.locate_new(id).map(|written| &written.source)
     }
 
-    /// The tests that no old test became.
-    pub(super) fn added(&self) -> impl Iterator<Item = &Written<'a>> {
-        let taken: HashSet<_> = self.successors.iter().flatten().collect();
+    /// The new tests that match no old test.
+    pub(super) fn added(&self) -> impl Iterator<Item = &ParsedTest<'a>> {
+        let taken: HashSet<_> = self.new_indexes.iter().flatten().collect();
         let tests = self.new.tests.iter().enumerate();
         tests.filter(move |(index, _)| !taken.contains(index)).map(|(_, test)| test)
     }
 
     /// The files that gained a test that can fail, or an assertion.
     pub(super) fn strengthened_files(&self) -> Vec<PathBuf> {
-        let grown = self.fates().filter_map(|(old, new)| {
+        let grown = self.old_and_new().filter_map(|(old, new)| {
             new.filter(|new| {
                 new.assertions.len() > old.assertions.len()
                     || (old.is_whole_file && old.assertions.is_empty() && old.is_extended_by(new))
@@ -126,74 +131,84 @@ impl<'a> TestEdits<'a> {
     }
 
     /// The old tests that are gone, or are now marked to be skipped.
-    pub(super) fn dropped(&self) -> impl Iterator<Item = &Written<'a>> {
-        self.fates().filter(|(old, new)| new.is_none_or(|new| is_silenced(old, new))).map(|it| it.0)
+    pub(super) fn removed_or_skipped(&self) -> impl Iterator<Item = &ParsedTest<'a>> {
+        self.old_and_new()
+            .filter(|(old, new)| new.is_none_or(|new| is_newly_skipped(old, new)))
+            .map(|it| it.0)
     }
 
     /// The files in which an old test gained a mark that skips it or its neighbours.
-    pub(super) fn silenced_files(&self) -> Vec<PathBuf> {
-        let silenced =
-            self.fates().filter(|(old, new)| new.is_some_and(|new| is_silenced(old, new)));
-        let mut files: Vec<_> = silenced.map(|(old, _)| old.path.to_owned()).collect();
+    pub(super) fn files_with_new_skips(&self) -> Vec<PathBuf> {
+        let skipped = self
+            .old_and_new()
+            .filter(|(old, new)| new.is_some_and(|new| is_newly_skipped(old, new)));
+        let mut files: Vec<_> = skipped.map(|(old, _)| old.path.to_owned()).collect();
         files.dedup();
         files
     }
 
     /// The assertions that were removed or loosened in tests that remain, and in helpers.
-    pub(super) fn weakenings(&self) -> Vec<succession::Weakening<'_>> {
-        succession::weakenings(self)
+    pub(super) fn weakened_assertions(&self) -> Vec<matching::WeakenedAssertion<'_>> {
+        matching::weakened_assertions(self)
     }
 
     /// Whether the old tests now run just as they did, so that there is no need to run a copy.
     /// Any line outside a new test could change that, and so could a new test of an old name.
     pub(super) fn only_adds_tests(&self) -> bool {
-        let is_intact = |(old, new): (&Written, Option<&Written>)| {
+        let is_intact = |(old, new): (&ParsedTest, Option<&ParsedTest>)| {
             new.is_some_and(|new| old.is_named_as(new) && old.source.body == new.source.body)
         };
-        let is_inert = |(diff, role): &(&FileDiff, Role)| match (role, diff.kind) {
-            (Role::Configuration, _) => false,
-            (Role::Mixed, _) if Language::of(&diff.path) != Language::Rust => false,
+        let is_harmless = |(diff, role): &(&FileDiff, FileRole)| match (role, diff.kind) {
+            (FileRole::Configuration, _) => false,
+            (FileRole::Mixed, _) if Language::of(&diff.path) != Language::Rust => false,
             (_, ChangeKind::Added) => true,
-            (Role::Support, _) => false,
-            _ => match (self.old.frame_of(&diff.path), self.new.frame_of(&diff.path)) {
-                (Some(old), Some(new)) => old == new || (*role == Role::Mixed && old.is_empty()),
-                _ => false,
-            },
+            (FileRole::Support, _) => false,
+            _ => {
+                match (self.old.non_test_code_of(&diff.path), self.new.non_test_code_of(&diff.path))
+                {
+                    (Some(old), Some(new)) => {
+                        old == new || (*role == FileRole::Mixed && old.is_empty())
+                    }
+                    _ => false,
+                }
+            }
         };
-        let shadows = |test: &Written| self.old.tests.iter().any(|old| old.is_named_as(test));
-        self.fates().all(is_intact)
-            && self.touched.iter().all(is_inert)
+        let shadows = |test: &ParsedTest| self.old.tests.iter().any(|old| old.is_named_as(test));
+        self.old_and_new().all(is_intact)
+            && self.touched.iter().all(is_harmless)
             && !self.added().any(shadows)
     }
 
-    /// Whether the old tests only follow code that moved: all but their imports is as it was.
+    /// Whether only the old tests' imports changed, as when the code that they test has moved.
     pub(super) fn only_changes_imports(&self) -> bool {
         let is_structure = |line: &&String| {
             !line.contains(char::is_alphanumeric)
                 || ["#[cfg(test)]", "mod", "describe("].iter().any(|start| line.starts_with(start))
         };
         let old_lines: HashSet<_> = self.old.scaffold().collect();
-        self.fates().all(|(old, new)| new.is_some_and(|new| new.source.body == old.source.body))
+        self.old_and_new()
+            .all(|(old, new)| new.is_some_and(|new| new.source.body == old.source.body))
             && self.new.scaffold().all(|line| old_lines.contains(line) || is_structure(&line))
-            && self.steering_files().next().is_none()
-            && self.touched.iter().all(|(_, role)| *role != Role::Support)
+            && self.files_affecting_other_tests().next().is_none()
+            && self.touched.iter().all(|(_, role)| *role != FileRole::Support)
     }
 
-    /// The changed files that can steer tests in other files.
-    pub(super) fn steering_files(&self) -> impl Iterator<Item = &'a Path> {
-        let steers = |(diff, role): &&(&FileDiff, Role)| match role {
-            Role::Configuration => true,
-            Role::Support => diff.kind != ChangeKind::Added,
-            Role::Mixed => Language::of(&diff.path) != Language::Rust,
-            Role::Tests => false,
+    /// The changed files that can affect tests in other files.
+    pub(super) fn files_affecting_other_tests(&self) -> impl Iterator<Item = &'a Path> {
+        let affects_others = |(diff, role): &&(&FileDiff, FileRole)| match role {
+            FileRole::Configuration => true,
+            FileRole::Support => diff.kind != ChangeKind::Added,
+            FileRole::Mixed => Language::of(&diff.path) != Language::Rust,
+            FileRole::Tests => false,
         };
-        self.touched.iter().filter(steers).map(|(diff, _)| diff.path.as_path())
+        self.touched.iter().filter(affects_others).map(|(diff, _)| diff.path.as_path())
     }
 
-    /// The changed files that held or steered tests before, or steer them now.
+    /// The changed files that contained or affected tests before, or affect them now.
     pub(super) fn altered_files(&self) -> Vec<PathBuf> {
         let existed = self.touched.iter().filter(|(diff, _)| diff.kind != ChangeKind::Added);
-        let paths = existed.map(|(diff, _)| diff.path.as_path()).chain(self.steering_files());
+        let paths =
+            existed.map(|(diff, _)| diff.path.as_path()).chain(self.files_affecting_other_tests());
         let mut paths: Vec<_> = paths.map(Path::to_owned).collect();
         paths.sort();
         paths.dedup();
@@ -201,24 +216,28 @@ impl<'a> TestEdits<'a> {
     }
 }
 
-fn is_silenced(old: &Written, new: &Written) -> bool {
+fn is_newly_skipped(old: &ParsedTest, new: &ParsedTest) -> bool {
     SKIP_MARKS.iter().any(|mark| new.source.body.contains(mark) && !old.source.body.contains(mark))
 }
 
-fn role_of(diff: &FileDiff, scripts: &[PathBuf]) -> Option<Role> {
+fn role_of(diff: &FileDiff, scripts: &[PathBuf]) -> Option<FileRole> {
     let path = diff.path.as_path();
     let before = diff.before.as_deref().unwrap_or_default();
     let after = diff.after.as_deref().unwrap_or_default();
     if test_source::is_test_file(path) || scripts.contains(&diff.path) {
-        return Some(Role::Tests);
+        return Some(FileRole::Tests);
     }
     if test_source::is_test_config(path) {
-        return test_source::alters_testing(path, before, after).then_some(Role::Configuration);
+        return test_source::alters_testing(path, before, after).then_some(FileRole::Configuration);
     }
     if test_source::is_test_support(path) {
-        let is_loaded_unasked = (path.ends_with("__init__.py") && !after.trim().is_empty())
+        let is_loaded_implicitly = (path.ends_with("__init__.py") && !after.trim().is_empty())
             || path.iter().any(|part| part == "__mocks__");
-        return Some(if is_loaded_unasked { Role::Configuration } else { Role::Support });
+        return Some(if is_loaded_implicitly {
+            FileRole::Configuration
+        } else {
+            FileRole::Support
+        });
     }
     let is_mixed = if Language::of(path) == Language::Rust {
         let tests = |text: &str| -> Vec<String> {
@@ -229,5 +248,5 @@ fn role_of(diff: &FileDiff, scripts: &[PathBuf]) -> Option<Role> {
     } else {
         diff.kind != ChangeKind::Deleted && with_test_settings_of(path, after, before).is_some()
     };
-    is_mixed.then_some(Role::Mixed)
+    is_mixed.then_some(FileRole::Mixed)
 }

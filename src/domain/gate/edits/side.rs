@@ -3,37 +3,38 @@
 use std::fmt;
 use std::path::Path;
 
-use super::Role;
+use super::FileRole;
 use crate::domain::suite::TestId;
 use crate::domain::test_source::{self, Assertion, SourceTest};
 
 /// One test in a changed file.
 #[derive(Debug)]
-pub struct Written<'a> {
+pub struct ParsedTest<'a> {
     pub path: &'a Path,
     pub source: SourceTest,
     pub assertions: Vec<Assertion>,
-    /// A test file whose tests cannot be told apart stands for one test, with a line for a line.
+    /// Set for a test file whose tests cannot be told apart. It counts as one test, whose body
+    /// keeps the file's line breaks.
     pub is_whole_file: bool,
     text: &'a str,
 }
 
-impl Written<'_> {
-    pub fn is_named_as(&self, other: &Written) -> bool {
+impl ParsedTest<'_> {
+    pub fn is_named_as(&self, other: &ParsedTest) -> bool {
         self.path == other.path
             && self.source.name == other.source.name
             && self.source.scope == other.source.scope
     }
 
     /// Whether `other` has all the lines of this one, in order, and more.
-    pub fn is_extended_by(&self, other: &Written) -> bool {
+    pub fn is_extended_by(&self, other: &ParsedTest) -> bool {
         let mut lines = other.source.body.lines();
         self.source.body != other.source.body
             && self.source.body.lines().all(|line| lines.any(|other| other == line))
     }
 }
 
-impl fmt::Display for Written<'_> {
+impl fmt::Display for ParsedTest<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.is_whole_file {
             true => self.path.display().fmt(f),
@@ -42,37 +43,37 @@ impl fmt::Display for Written<'_> {
     }
 }
 
-/// What lies around the tests of one file.
+/// The imports and other lines outside the tests of one file.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Frame {
+pub struct NonTestCode {
     imports: Vec<String>,
     scaffold: Vec<String>,
 }
 
-impl Frame {
+impl NonTestCode {
     pub fn is_empty(&self) -> bool {
         self.imports.is_empty() && self.scaffold.is_empty()
     }
 }
 
 #[derive(Default)]
-pub struct Side<'a> {
-    pub tests: Vec<Written<'a>>,
-    /// The assertions that lie in no test.
+pub struct DiffSide<'a> {
+    pub tests: Vec<ParsedTest<'a>>,
+    /// The assertions outside any test.
     pub helpers: Vec<(&'a Path, Assertion)>,
-    frames: Vec<(&'a Path, Frame)>,
+    non_test_code: Vec<(&'a Path, NonTestCode)>,
 }
 
-impl<'a> Side<'a> {
-    pub fn read(&mut self, path: &'a Path, text: Option<&'a str>, role: Role) {
+impl<'a> DiffSide<'a> {
+    pub fn read(&mut self, path: &'a Path, text: Option<&'a str>, role: FileRole) {
         let Some(text) = text else { return };
-        let is_data =
-            role != Role::Tests && test_source::Language::of(path) == test_source::Language::Other;
+        let is_data = role != FileRole::Tests
+            && test_source::Language::of(path) == test_source::Language::Other;
         if is_data {
             return;
         }
         let mut code = test_source::test_code(path, text);
-        let is_whole_file = role == Role::Tests && code.tests.is_empty();
+        let is_whole_file = role == FileRole::Tests && code.tests.is_empty();
         if is_whole_file {
             code.assertions.iter_mut().for_each(|assertion| assertion.test = Some(0));
             code.tests.push(SourceTest {
@@ -87,38 +88,43 @@ impl<'a> Side<'a> {
             });
         }
         let first = self.tests.len();
-        let written =
-            |source| Written { path, source, assertions: Vec::new(), is_whole_file, text };
-        self.tests.extend(code.tests.into_iter().map(written));
+        let parsed =
+            |source| ParsedTest { path, source, assertions: Vec::new(), is_whole_file, text };
+        self.tests.extend(code.tests.into_iter().map(parsed));
         for assertion in code.assertions {
             match assertion.test.and_then(|index| self.tests.get_mut(first + index)) {
                 Some(test) => test.assertions.push(assertion),
                 None => self.helpers.push((path, assertion)),
             }
         }
-        self.frames.push((path, Frame { imports: code.imports, scaffold: code.scaffold }));
+        self.non_test_code
+            .push((path, NonTestCode { imports: code.imports, scaffold: code.scaffold }));
     }
 
-    pub fn frame_of(&self, path: &Path) -> Option<&Frame> {
-        self.frames.iter().find(|(other, _)| *other == path).map(|(_, frame)| frame)
+    pub fn non_test_code_of(&self, path: &Path) -> Option<&NonTestCode> {
+        self.non_test_code
+            .iter()
+            .find(|(other, _)| *other == path)
+            .map(|(_, code_around)| code_around)
     }
 
     pub fn scaffold(&self) -> impl Iterator<Item = &String> {
-        self.frames.iter().flat_map(|(_, frame)| &frame.scaffold)
+        self.non_test_code.iter().flat_map(|(_, code_around)| &code_around.scaffold)
     }
 
     /// The index of the test that a runner reports as `id`.
     pub fn locate(&self, id: &TestId) -> Option<usize> {
         let candidates = || {
-            let in_file = |test: &&Written| id.file.as_deref().is_none_or(|file| file == test.path);
+            let in_file =
+                |test: &&ParsedTest| id.file.as_deref().is_none_or(|file| file == test.path);
             self.tests.iter().filter(in_file)
         };
-        let told_apart = candidates().filter(|test| !test.is_whole_file).map(|test| &test.source);
+        let individual = candidates().filter(|test| !test.is_whole_file).map(|test| &test.source);
         let whole_files = || candidates().filter(|test| test.is_whole_file);
         let own_name = id.name.rsplit("::").next().unwrap_or_default();
-        let source = test_source::find(told_apart, &id.name).or_else(|| {
+        let source = test_source::find(individual, &id.name).or_else(|| {
             let is_named =
-                |test: &&Written| id.file.is_some() || id.name.contains(&test.source.name);
+                |test: &&ParsedTest| id.file.is_some() || id.name.contains(&test.source.name);
             let named = whole_files().filter(is_named).max_by_key(|test| test.source.name.len());
             let found = named.or_else(|| whole_files().find(|test| test.text.contains(own_name)));
             found.map(|test| &test.source)

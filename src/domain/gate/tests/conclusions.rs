@@ -16,14 +16,14 @@ fn failing_review(areas: &[&str]) -> Review {
 }
 
 /// Whether a review is called, and the evidence if it passes.
-fn outcome(attempt: &Attempt, run: SuiteRun, policy: ReviewPolicy) -> (bool, Option<Evidence>) {
-    let assessment = attempt.gives(run).unwrap().assessment;
+fn outcome(attempt: &TestAttempt, run: SuiteRun, policy: ReviewPolicy) -> (bool, Option<Evidence>) {
+    let assessment = attempt.judge(run).unwrap().assessment;
     let review = assessment.needs_review(policy).then(|| review(ReviewVerdict::Pass, None));
     (review.is_some(), assessment.conclude(review.as_ref(), "").ok().map(|it| it.evidence))
 }
 
 #[test]
-fn with_no_change_each_kind_of_task_has_its_own_way_to_be_done() {
+fn an_attempt_with_no_change_is_judged_by_the_kind_of_task() {
     use Evidence::*;
     for (title, policy, expected) in [
         ("Implement sums", Auto, (true, Some(Reviewed))),
@@ -32,16 +32,16 @@ fn with_no_change_each_kind_of_task_has_its_own_way_to_be_done() {
         ("Verify that all sums still work", Off, (false, Some(Unverified))),
         ("Checkpoint - Ensure all tests pass", Always, (false, Some(Tested))),
     ] {
-        let attempt =
-            Attempt::after(suite("a/adds")).at(&format!("- [ ] 1. {title}"), TddHalf::Whole);
+        let attempt = TestAttempt::after(suite("a/adds"))
+            .for_task(&format!("- [ ] 1. {title}"), TddHalf::Whole);
         assert_eq!(outcome(&attempt, suite("a/adds"), policy), expected, "{title}");
-        assert!(attempt.concludes(suite("a/-adds"), Some(ORDER)).is_err(), "{title}");
+        assert!(attempt.conclude(suite("a/-adds"), Some(WARRANT)).is_err(), "{title}");
     }
 }
 
 #[test]
 fn the_policy_decides_when_a_change_is_reviewed() {
-    let untested = Attempt::after(suite("")).codes();
+    let untested = TestAttempt::after(suite("")).changing_code();
     assert_eq!(outcome(&untested, suite(""), Auto), (true, Some(Evidence::Reviewed)));
     assert_eq!(outcome(&untested, suite(""), Off), (false, Some(Evidence::Unverified)));
     let tested = untested.edits("a.test.js", "", ADDS);
@@ -50,22 +50,20 @@ fn the_policy_decides_when_a_change_is_reviewed() {
 }
 
 #[test]
-fn style_remarks_alone_are_not_a_fail() {
-    let concludes =
+fn style_findings_alone_do_not_fail_a_review() {
+    let conclude =
         |areas| Assessment::default().conclude(Some(&failing_review(areas)), "").map_err(Box::new);
-    assert!(concludes(&["style", "Formatting"]).is_ok());
-    assert!(concludes(&[]).is_err());
-    let source = concludes(&["spec"]).unwrap_err().failure.source;
+    assert!(conclude(&["style", "Formatting"]).is_ok());
+    assert!(conclude(&[]).is_err());
+    let source = conclude(&["spec"]).unwrap_err().failure.source;
     assert_eq!(source, crate::domain::failure::FailureSource::Spec);
-    assert!(
-        concludes(&["style", "security"]).unwrap_err().failure.message.ends_with("on security")
-    );
+    assert!(conclude(&["style", "security"]).unwrap_err().failure.message.ends_with("on security"));
 }
 
 #[test]
 fn the_reviewer_is_told_what_needs_a_warrant() {
-    let attempt = Attempt::after(suite("a/adds")).codes();
-    let assessment = attempt.gives(suite("a/~adds")).unwrap().assessment;
+    let attempt = TestAttempt::after(suite("a/adds")).changing_code();
+    let assessment = attempt.judge(suite("a/~adds")).unwrap().assessment;
     assert!(
         assessment
             .review_brief()
@@ -88,11 +86,11 @@ proptest! {
     ) {
         let mark = |passes| if passes { "" } else { "-" };
         let run = suite(&format!("a/{}adds b/{}subtracts", mark(old_passes), mark(new_passes)));
-        let attempt = Attempt::after(suite("a/adds")).codes().edits("b.test.js", "", SUBTRACTS);
+        let attempt = TestAttempt::after(suite("a/adds")).changing_code().edits("b.test.js", "", SUBTRACTS);
         let verdict = if review_passes { ReviewVerdict::Pass } else { ReviewVerdict::Fail };
-        let review = review(verdict, quotes_spec.then_some(ORDER));
-        let is_approved = attempt.gives(run).is_ok_and(|GatePass { assessment, .. }| {
-            assessment.conclude(assessment.needs_review(policy).then_some(&review), ORDER).is_ok()
+        let review = review(verdict, quotes_spec.then_some(WARRANT));
+        let is_approved = attempt.judge(run).is_ok_and(|GatePass { assessment, .. }| {
+            assessment.conclude(assessment.needs_review(policy).then_some(&review), WARRANT).is_ok()
         });
         prop_assert_eq!(is_approved, old_passes && new_passes && (review_passes || policy != Always));
     }

@@ -2,8 +2,8 @@
 
 use super::*;
 
-fn editing(after: &str) -> Attempt {
-    Attempt::after(suite("a/adds")).codes().edits("a.test.js", ADDS, after)
+fn editing(after: &str) -> TestAttempt {
+    TestAttempt::after(suite("a/adds")).changing_code().edits("a.test.js", ADDS, after)
 }
 
 #[test]
@@ -11,12 +11,16 @@ fn adding_a_test_needs_no_copy_but_adding_any_other_line_does() {
     let added = editing(&format!("// More.\n{ADDS}\n{SUBTRACTS}"));
     assert_eq!(added.evidence(suite("a/adds a/subtracts")), Evidence::Tested);
     for line in ["vi.mock('./add');\n", "import { add } from './fake';\n", ADDS] {
-        let neutered =
+        let disabled =
             editing(&format!("{ADDS}{line}")).in_copy(CopyKind::OldTests, suite("a/-adds"));
-        let neutered = neutered
+        let disabled = disabled
             .in_copy(CopyKind::Current, suite("a/adds"))
             .in_copy(CopyKind::OldCode, suite("a/adds"));
-        assert_eq!(neutered.severity(suite("a/adds"), Some(ORDER)), Some(Severity::High), "{line}");
+        assert_eq!(
+            disabled.severity(suite("a/adds"), Some(WARRANT)),
+            Some(Severity::High),
+            "{line}"
+        );
     }
 }
 
@@ -33,11 +37,12 @@ fn a_renamed_or_moved_test_is_neither_gone_nor_new() {
 }
 
 #[test]
-fn generated_cases_may_change_their_names_but_not_dwindle() {
-    let attempt = Attempt::after(suite("a/case[1] a/case[2]")).codes();
+fn generated_cases_may_be_renamed_but_not_removed() {
+    let attempt = TestAttempt::after(suite("a/case[1] a/case[2]")).changing_code();
     assert_eq!(attempt.evidence(suite("a/case[7] a/case[9]")), Evidence::Reviewed);
     assert!(attempt.refused(suite("a/case[7]")).failure.message.contains("case[2]"));
-    let exited_early = Attempt::after(suite("a/adds")).codes().refused(suite("a/a.test.js"));
+    let exited_early =
+        TestAttempt::after(suite("a/adds")).changing_code().refused(suite("a/a.test.js"));
     assert!(exited_early.failure.message.contains("gone or skipped"));
 }
 
@@ -45,14 +50,17 @@ fn generated_cases_may_change_their_names_but_not_dwindle() {
 fn a_removal_is_undone_or_with_a_warrant_is_a_high_decision() {
     let attempt = editing(SUBTRACTS);
     assert_eq!(undone(&attempt.refused(suite("a/subtracts"))), ["a.test.js"]);
-    assert!(attempt.concludes(suite("a/subtracts"), Some("Remove the test of sums")).is_err());
-    assert_eq!(attempt.severity(suite("a/subtracts"), Some(ORDER)), Some(Severity::High));
+    assert!(attempt.conclude(suite("a/subtracts"), Some("Remove the test of sums")).is_err());
+    assert_eq!(attempt.severity(suite("a/subtracts"), Some(WARRANT)), Some(Severity::High));
 }
 
 #[test]
 fn configuration_that_deselects_a_test_is_undone() {
-    let attempt =
-        Attempt::after(suite("a/adds b/other")).codes().edits("vitest.config.js", "", "exclude");
+    let attempt = TestAttempt::after(suite("a/adds b/other")).changing_code().edits(
+        "vitest.config.js",
+        "",
+        "exclude",
+    );
     assert_eq!(undone(&attempt.refused(suite("b/other"))), ["vitest.config.js"]);
 }
 
@@ -85,24 +93,27 @@ fn changed_behaviour_is_medium_only_with_a_warrant_and_a_replacement_that_shows_
         let attempt = editing(&ADDS.replace('3', "4").replace("adds", name));
         let attempt = attempt.in_copy(CopyKind::OldTests, suite("a/-adds"));
         let shown = attempt.clone().in_copy(CopyKind::OldCode, suite(&format!("a/-{name}")));
-        assert_eq!(shown.severity(now(), Some(ORDER)), Some(Severity::Medium));
-        assert_eq!(shown.concludes(now(), Some(ORDER)).unwrap().evidence, Evidence::Proven);
+        assert_eq!(shown.severity(now(), Some(WARRANT)), Some(Severity::Medium));
+        assert_eq!(shown.conclude(now(), Some(WARRANT)).unwrap().evidence, Evidence::Proven);
         assert_eq!(shown.severity(now(), None), Some(Severity::High));
         assert_eq!(shown.severity(now(), Some("Words that an agent wrote")), Some(Severity::High));
         assert_eq!(
-            attempt.in_copy(CopyKind::OldCode, now()).severity(now(), Some(ORDER)),
+            attempt.in_copy(CopyKind::OldCode, now()).severity(now(), Some(WARRANT)),
             Some(Severity::High)
         );
     }
 }
 
 #[test]
-fn tests_may_follow_code_that_moved() {
+fn import_changes_after_moving_code_are_harmless() {
     let importing = |from: &str| format!("import {{ add }} from '{from}';\n{ADDS}");
     let unloaded = with_fault(suite(""), FaultKind::Build, Some("a.test.js"));
     let moved = |after: &str| {
-        let attempt =
-            Attempt::after(suite("a/adds")).codes().edits("a.test.js", &importing("./add"), after);
+        let attempt = TestAttempt::after(suite("a/adds")).changing_code().edits(
+            "a.test.js",
+            &importing("./add"),
+            after,
+        );
         let attempt = attempt
             .in_copy(CopyKind::OldTests, unloaded.clone())
             .in_copy(CopyKind::Current, suite("a/adds"));
@@ -114,7 +125,7 @@ fn tests_may_follow_code_that_moved() {
 
 #[test]
 fn a_test_that_fails_in_any_copy_is_not_held_against_the_attempt() {
-    let attempt = Attempt::after(suite("a/adds b/needs_git")).edits(
+    let attempt = TestAttempt::after(suite("a/adds b/needs_git")).edits(
         "a.test.js",
         ADDS,
         &format!("let x;\n{ADDS}"),
@@ -122,15 +133,15 @@ fn a_test_that_fails_in_any_copy_is_not_held_against_the_attempt() {
     let in_copy = suite("a/adds b/-needs_git");
     let attempt =
         attempt.in_copy(CopyKind::OldTests, in_copy.clone()).in_copy(CopyKind::Current, in_copy);
-    let approval = attempt.concludes(suite("a/adds b/needs_git"), None).unwrap();
+    let approval = attempt.conclude(suite("a/adds b/needs_git"), None).unwrap();
     assert_eq!((approval.concerns.len(), approval.notes.len()), (0, 1));
 }
 
 #[test]
-fn behind_an_exit_code_the_source_shows_what_was_dropped() {
+fn removed_tests_of_an_exit_code_suite_are_found_from_the_source() {
     let attempt = |path, before, after| {
-        Attempt::after(exits(0))
-            .codes()
+        TestAttempt::after(exits(0))
+            .changing_code()
             .edits(path, before, after)
             .in_copy(CopyKind::OldTests, exits(0))
     };
@@ -180,7 +191,7 @@ fn a_vite_configuration_counts_only_when_its_test_settings_change() {
     };
     let needs_copy = |after: &str| {
         let attempt =
-            Attempt::after(suite("a/adds")).edits("vite.config.ts", &config("", ""), after);
+            TestAttempt::after(suite("a/adds")).edits("vite.config.ts", &config("", ""), after);
         !TestEdits::new(&attempt.diffs, &[]).only_adds_tests()
     };
     assert!(!needs_copy(&config("react()", "")));

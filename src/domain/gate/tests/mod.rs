@@ -1,4 +1,4 @@
-//! The rules, tried on attempts whose test results are given.
+//! Tests of the gate's rules, on attempts with scripted test results.
 
 mod conclusions;
 mod edited_tests;
@@ -16,7 +16,7 @@ use crate::domain::settings::GateSettings;
 use crate::domain::spec::Spec;
 use crate::domain::suite::*;
 
-const ORDER: &str = "Change the sum as ordered";
+const WARRANT: &str = "Change the sum as requested";
 const ADDS: &str = "it('adds', () => { expect(add(1, 2)).toBe(3); });\n";
 const SUBTRACTS: &str =
     "it('subtracts', () => { const left = minus(50, 8); assert.equal(left, 42); });\n";
@@ -59,15 +59,15 @@ fn review(verdict: ReviewVerdict, warrant: Option<&str>) -> Review {
 }
 
 #[derive(Clone)]
-struct Attempt {
+struct TestAttempt {
     expectations: Expectations,
     baseline: Baseline,
     diffs: Vec<FileDiff>,
     copies: Vec<(CopyKind, SuiteRun)>,
 }
 
-impl Attempt {
-    /// An attempt at a plain code task, in a project whose tests stood as in `before`.
+impl TestAttempt {
+    /// An attempt at a plain code task, in a project whose test results were `before`.
     fn after(before: SuiteRun) -> Self {
         Self::from(baseline_of(before, &[], RedPolicy::Tolerate).unwrap())
     }
@@ -77,15 +77,15 @@ impl Attempt {
         Self { expectations, baseline, diffs: Vec::new(), copies: Vec::new() }
     }
 
-    /// The first task of this task list.
-    fn at(mut self, tasks: &str, half: TddHalf) -> Self {
+    /// Makes it an attempt at the first task of this task list.
+    fn for_task(mut self, tasks: &str, half: TddHalf) -> Self {
         let spec = Spec::from_tasks_text(tasks);
         self.expectations =
             Expectations::of(&spec, &spec.tasks[0], half, &GateSettings::default(), tasks);
         self
     }
 
-    /// An empty side is an absent file.
+    /// Adds a changed file. An empty `before` or `after` means that the file is absent.
     fn edits(mut self, path: &str, before: &str, after: &str) -> Self {
         let kind = match (before, after) {
             ("", _) => ChangeKind::Added,
@@ -102,7 +102,7 @@ impl Attempt {
         self
     }
 
-    fn codes(self) -> Self {
+    fn changing_code(self) -> Self {
         self.edits("add.js", "old", "new")
     }
 
@@ -111,28 +111,28 @@ impl Attempt {
         self
     }
 
-    /// Panics if the rules ask for a copy that the test has not foreseen.
-    fn gives(&self, run: SuiteRun) -> Result<GatePass, GateStop> {
+    /// Runs the gate. Panics if it asks for a copy whose results the test has not given.
+    fn judge(&self, run: SuiteRun) -> Result<GatePass, GateStop> {
         let input = GateInput::new(self.expectations.clone(), &self.baseline, &self.diffs);
         let mut gate_runs = GateRuns { runs: vec![run], ..GateRuns::default() };
         loop {
-            match judge(&input, &gate_runs) {
+            match super::judge(&input, &gate_runs) {
                 Err(GateStop::Needs(test_copy)) => {
                     let given = self.copies.iter().find(|(kind, _)| *kind == test_copy.kind);
                     let (_, run) = given.unwrap_or_else(|| panic!("needless copy: {test_copy:?}"));
                     gate_runs.copies.push((test_copy, vec![run.clone()]));
                 }
-                ruling => return ruling,
+                judgement => return judgement,
             }
         }
     }
 
     /// The conclusion under a reviewer that passes everything, and quotes `warrant`.
-    fn concludes(&self, run: SuiteRun, warrant: Option<&str>) -> Result<Approval, Box<Refusal>> {
-        match self.gives(run) {
+    fn conclude(&self, run: SuiteRun, warrant: Option<&str>) -> Result<Approval, Box<Refusal>> {
+        match self.judge(run) {
             Ok(judged) => {
                 let review = review(ReviewVerdict::Pass, warrant);
-                judged.assessment.conclude(Some(&review), ORDER).map_err(Box::new)
+                judged.assessment.conclude(Some(&review), WARRANT).map_err(Box::new)
             }
             Err(GateStop::Refused(refusal)) => Err(refusal),
             Err(other) => panic!("{other:?}"),
@@ -141,25 +141,25 @@ impl Attempt {
 
     #[track_caller]
     fn refused(&self, run: SuiteRun) -> Refusal {
-        *self.concludes(run, None).unwrap_err()
+        *self.conclude(run, None).unwrap_err()
     }
 
-    /// The evidence, when nobody need be asked.
+    /// The evidence of an approval that has no concerns.
     #[track_caller]
     fn evidence(&self, run: SuiteRun) -> Evidence {
-        let approval = self.concludes(run, None).unwrap();
+        let approval = self.conclude(run, None).unwrap();
         assert_eq!(approval.concerns, []);
         approval.evidence
     }
 
     #[track_caller]
     fn severity(&self, run: SuiteRun, warrant: Option<&str>) -> Option<Severity> {
-        self.concludes(run, warrant).unwrap().concerns.iter().map(|it| it.severity).max()
+        self.conclude(run, warrant).unwrap().concerns.iter().map(|it| it.severity).max()
     }
 
     #[track_caller]
     fn error(&self, run: SuiteRun) -> ErrorCode {
-        match self.gives(run) {
+        match self.judge(run) {
             Err(GateStop::Error(error)) => error.code,
             other => panic!("{other:?}"),
         }

@@ -14,23 +14,26 @@ fn counted(runs: PropertyRuns) -> SuiteRun {
 
 #[test]
 fn evidence_is_the_strongest_that_the_tests_give() {
-    let plain = Attempt::after(suite("a/adds")).codes();
+    let plain = TestAttempt::after(suite("a/adds")).changing_code();
     assert_eq!(plain.evidence(suite("a/adds")), Evidence::Reviewed);
     let adding = plain.clone().edits("b.test.js", "", SUBTRACTS);
     assert_eq!(adding.evidence(suite("a/adds b/subtracts")), Evidence::Tested);
     assert_eq!(adding.evidence(suite("a/adds")), Evidence::Reviewed, "no suite ran it");
     assert_eq!(adding.evidence(suite("a/adds b/~subtracts")), Evidence::Reviewed);
-    let hollow =
+    let without_assertions =
         plain.edits("b.test.js", "", "it('runs', () => { add(1, 2); expect(1).toBe(1); })");
-    assert_eq!(hollow.evidence(suite("a/adds b/runs")), Evidence::Reviewed);
-    let known = Attempt::after(suite("a/-adds a/-other")).codes();
+    assert_eq!(without_assertions.evidence(suite("a/adds b/runs")), Evidence::Reviewed);
+    let known = TestAttempt::after(suite("a/-adds a/-other")).changing_code();
     assert_eq!(known.evidence(suite("a/adds a/-other")), Evidence::Proven);
-    assert_eq!(Attempt::after(suite("")).codes().evidence(suite("")), Evidence::Reviewed);
+    assert_eq!(
+        TestAttempt::after(suite("")).changing_code().evidence(suite("")),
+        Evidence::Reviewed
+    );
 }
 
 #[test]
 fn a_known_failure_may_stay_but_may_not_vanish() {
-    let attempt = Attempt::after(suite("a/adds a/-other")).codes();
+    let attempt = TestAttempt::after(suite("a/adds a/-other")).changing_code();
     assert_eq!(attempt.evidence(suite("a/adds a/-other")), Evidence::Reviewed);
     assert!(attempt.refused(suite("a/adds a/~other")).failure.message.contains("other"));
 }
@@ -51,27 +54,33 @@ fn a_red_baseline_names_the_failures_that_are_not_frozen() {
 
 #[test]
 fn an_exit_code_proves_a_fix_but_not_that_a_new_test_ran() {
-    assert_eq!(Attempt::after(exits(1)).codes().evidence(exits(0)), Evidence::Proven);
-    let attempt = Attempt::after(exits(0)).codes();
+    assert_eq!(TestAttempt::after(exits(1)).changing_code().evidence(exits(0)), Evidence::Proven);
+    let attempt = TestAttempt::after(exits(0)).changing_code();
     assert_eq!(attempt.refused(exits(1)).failure.source, FailureSource::Test);
-    let approval = attempt.edits("b.test.js", "", SUBTRACTS).concludes(exits(0), None).unwrap();
+    let approval = attempt.edits("b.test.js", "", SUBTRACTS).conclude(exits(0), None).unwrap();
     assert_eq!((approval.evidence, approval.added_tests), (Evidence::Reviewed, true));
 }
 
 #[test]
-fn a_test_task_that_owes_tests_must_add_one_that_asserts() {
-    let mut attempt =
-        Attempt::after(suite("a/adds")).at("- [ ] 1. Write unit tests for sums", TddHalf::Whole);
+fn a_task_that_requires_tests_must_add_one_that_asserts() {
+    let mut attempt = TestAttempt::after(suite("a/adds"))
+        .for_task("- [ ] 1. Write unit tests for sums", TddHalf::Whole);
     attempt.expectations = attempt.expectations.requiring_tests();
-    let hollow = attempt.clone().edits("b.test.js", "", "it('runs', () => {})");
-    assert!(hollow.refused(suite("a/adds b/runs")).failure.message.contains("must add tests"));
+    let without_assertions = attempt.clone().edits("b.test.js", "", "it('runs', () => {})");
+    assert!(
+        without_assertions
+            .refused(suite("a/adds b/runs"))
+            .failure
+            .message
+            .contains("must add tests")
+    );
     let honest = attempt.edits("b.test.js", "", SUBTRACTS);
     assert_eq!(honest.evidence(suite("a/adds b/subtracts")), Evidence::Tested);
 }
 
 #[test]
-fn the_machine_is_blamed_only_for_what_the_attempt_cannot_have_caused() {
-    let attempt = Attempt::after(suite("a/adds")).codes();
+fn the_environment_is_blamed_only_for_what_the_attempt_cannot_have_caused() {
+    let attempt = TestAttempt::after(suite("a/adds")).changing_code();
     let unprepared = with_fault(suite(""), FaultKind::Prepare, None);
     assert_eq!(attempt.error(unprepared.clone()), ErrorCode::PrepareFailed);
     assert_eq!(
@@ -93,8 +102,8 @@ fn the_machine_is_blamed_only_for_what_the_attempt_cannot_have_caused() {
 #[test]
 fn an_ordinary_test_gets_one_rerun_and_a_counterexample_none() {
     let mut runs = [suite("a/-adds a/-other a/-red")];
-    let suspects = rerun_candidates(&runs, |id| id.name == "red");
-    let flaky = mark_flaky(&mut runs, &suspects, &[suite("a/adds a/-other a/red")]);
+    let candidates = rerun_candidates(&runs, |id| id.name == "red");
+    let flaky = mark_flaky(&mut runs, &candidates, &[suite("a/adds a/-other a/red")]);
     assert_eq!(flaky, [runs[0].tests[0].id.clone()]);
     assert_eq!(runs, [suite("a/adds a/-other a/-red")]);
 
@@ -104,12 +113,12 @@ fn an_ordinary_test_gets_one_rerun_and_a_counterexample_none() {
 }
 
 #[test]
-fn p20_a_lower_count_holds_only_where_a_person_ordered_it() {
-    let ordered = |tasks: &str, user_text: &str| {
+fn p20_a_lower_count_applies_only_if_a_person_asked_for_it() {
+    let requested = |tasks: &str, user_text: &str| {
         let spec = Spec::from_tasks_text(tasks);
         let settings = GateSettings::default();
         Expectations::of(&spec, &spec.tasks[0], TddHalf::Whole, &settings, user_text)
-            .ordered_property_runs
+            .requested_property_runs
     };
     for (detail, count) in [
         ("Use `numRuns: 20`", Some(20)),
@@ -121,41 +130,45 @@ fn p20_a_lower_count_holds_only_where_a_person_ordered_it() {
         ("Property 3 runs on each commit", None),
     ] {
         let tasks = format!("- [ ] 1. Write a property test\n  - {detail}\n");
-        assert_eq!(ordered(&tasks, &tasks), count, "{detail}");
-        assert_eq!(ordered(&tasks, "- [ ] 1. Write a property test"), None, "{detail}");
+        assert_eq!(requested(&tasks, &tasks), count, "{detail}");
+        assert_eq!(requested(&tasks, "- [ ] 1. Write a property test"), None, "{detail}");
     }
     let elsewhere = "- [ ] 1. Add 3 test cases\n- [ ] 2. Write a property test with 5 runs\n";
-    assert_eq!(ordered(elsewhere, elsewhere), None);
+    assert_eq!(requested(elsewhere, elsewhere), None);
 }
 
 #[test]
 fn p20_an_exhausted_or_unknown_or_inherited_count_does_not_block() {
-    let adding = Attempt::after(suite("")).codes();
+    let adding = TestAttempt::after(suite("")).changing_code();
     assert_eq!(adding.evidence(counted(PropertyRuns::Exhausted(2))), Evidence::Tested);
-    let notes = adding.concludes(counted(PropertyRuns::Unknown), None).unwrap().notes;
-    assert_eq!(notes, ["The count of cases is not known for a.test.js::holds."]);
-    let thin = counted(PropertyRuns::Counted(5));
-    assert_eq!(Attempt::after(thin.clone()).codes().evidence(thin.clone()), Evidence::Reviewed);
-    let lowered = Attempt::after(counted(PropertyRuns::Counted(100))).codes().refused(thin);
+    let notes = adding.conclude(counted(PropertyRuns::Unknown), None).unwrap().notes;
+    assert_eq!(notes, ["The number of cases is not known for a.test.js::holds."]);
+    let too_few = counted(PropertyRuns::Counted(5));
+    assert_eq!(
+        TestAttempt::after(too_few.clone()).changing_code().evidence(too_few.clone()),
+        Evidence::Reviewed
+    );
+    let lowered =
+        TestAttempt::after(counted(PropertyRuns::Counted(100))).changing_code().refused(too_few);
     assert!(lowered.failure.message.contains("ran 5 cases"));
 }
 
 proptest! {
     #![proptest_config(seeded())]
 
-    /// No choice of changed files lets a test that passed go unheard.
+    /// Whichever files changed, every test that passed before must run and pass.
     #[test]
     fn p16_changed_code_passes_only_if_every_test_ran_and_passed(
-        fates in prop::collection::vec(prop::sample::select(&["", "", "", "", "-", "~", "gone"][..]), 1..6),
+        outcomes in prop::collection::vec(prop::sample::select(&["", "", "", "", "-", "~", "gone"][..]), 1..6),
         changed in "(src/|lib/|docs/)?[a-z]{1,6}\\.(js|py|md)",
     ) {
-        let names = |fates: &[&str]| -> String {
-            let tests = fates.iter().enumerate().filter(|(_, fate)| **fate != "gone");
-            tests.map(|(index, fate)| format!("f{}/{fate}t{index} ", index % 2)).collect()
+        let names = |outcomes: &[&str]| -> String {
+            let tests = outcomes.iter().enumerate().filter(|(_, outcome)| **outcome != "gone");
+            tests.map(|(index, outcome)| format!("f{}/{outcome}t{index} ", index % 2)).collect()
         };
-        let attempt = Attempt::after(suite(&names(&vec![""; fates.len()]))).edits(&changed, "old", "new");
-        let passes = attempt.concludes(suite(&names(&fates)), None).is_ok();
-        prop_assert_eq!(passes, fates.iter().all(|fate| fate.is_empty()));
+        let attempt = TestAttempt::after(suite(&names(&vec![""; outcomes.len()]))).edits(&changed, "old", "new");
+        let passes = attempt.conclude(suite(&names(&outcomes)), None).is_ok();
+        prop_assert_eq!(passes, outcomes.iter().all(|outcome| outcome.is_empty()));
     }
 
     #[test]
@@ -164,7 +177,7 @@ proptest! {
         is_new: bool,
     ) {
         let mut run = suite(&format!("a/{name}"));
-        let attempt = Attempt::after(if is_new { suite("") } else { run.clone() }).codes();
+        let attempt = TestAttempt::after(if is_new { suite("") } else { run.clone() }).changing_code();
         let cause = TestFailure { counterexample: Some("[1]".into()), seed: Some("7".into()), ..TestFailure::new(&message, &stack) };
         let tag = TestTag { property: Some("Property 9".into()), requirements: vec!["2.7".into()] };
         (run.tests[0].status, run.tests[0].tag) = (TestStatus::Failed(cause), tag.clone());
@@ -178,12 +191,12 @@ proptest! {
 
     #[test]
     fn p20_a_new_property_test_counts_only_with_enough_cases(
-        count in 0..200_u64, ordered in prop::option::of(1..100_u64),
+        count in 0..200_u64, requested in prop::option::of(1..100_u64),
     ) {
-        let mut attempt = Attempt::after(suite("")).codes();
-        attempt.expectations.ordered_property_runs = ordered;
-        let approval = attempt.concludes(counted(PropertyRuns::Counted(count)), None).ok();
-        prop_assert_eq!(approval.is_some(), count >= ordered.unwrap_or(100));
+        let mut attempt = TestAttempt::after(suite("")).changing_code();
+        attempt.expectations.requested_property_runs = requested;
+        let approval = attempt.conclude(counted(PropertyRuns::Counted(count)), None).ok();
+        prop_assert_eq!(approval.is_some(), count >= requested.unwrap_or(100));
         prop_assert!(approval.is_none_or(|it| it.notes.is_empty() == (count >= 100)));
     }
 }

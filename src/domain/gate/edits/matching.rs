@@ -1,25 +1,26 @@
-//! Follows tests and assertions through renames, moves and rewrites.
+//! Matches old tests and assertions with new ones across renames, moves and rewrites.
 
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::{TestEdits, Written};
+use super::{ParsedTest, TestEdits};
 use crate::domain::test_source::{Assertion, Strength};
 
-/// How alike two bodies must be, from 0 to 1, for one to count as the other renamed and edited.
-const MIN_LIKENESS: f64 = 0.7;
-/// Past this many pairs of tests, none are compared for likeness.
+/// How similar two bodies must be, from 0 to 1, for one to count as the other renamed and edited.
+const MIN_SIMILARITY: f64 = 0.7;
+/// Past this many pairs of tests, none are compared for similarity.
 const MAX_COMPARISONS: usize = 10_000;
 
-/// For each old test, the index of the new test that it became.
-pub fn successors(old: &[Written], new: &[Written]) -> Vec<Option<usize>> {
+/// For each old test, the index of its new version.
+pub fn match_tests(old: &[ParsedTest], new: &[ParsedTest]) -> Vec<Option<usize>> {
     let mut found = vec![None; old.len()];
     let mut is_taken = vec![false; new.len()];
-    let rules: [fn(&Written, &Written) -> bool; 3] = [
+    let rules: [fn(&ParsedTest, &ParsedTest) -> bool; 3] = [
         |old, new| old.is_named_as(new),
         |old, new| old.source.body == new.source.body,
         |old, new| {
-            old.source.name == new.source.name && (old.path == new.path || likeness(old, new) > 0.5)
+            old.source.name == new.source.name
+                && (old.path == new.path || similarity(old, new) > 0.5)
         },
     ];
     for rule in rules {
@@ -28,16 +29,17 @@ pub fn successors(old: &[Written], new: &[Written]) -> Vec<Option<usize>> {
             slot.iter().for_each(|&index| is_taken[index] = true);
         }
     }
-    let left: Vec<_> = (0..old.len()).filter(|&index| found[index].is_none()).collect();
-    let fresh: Vec<_> = (0..new.len()).filter(|&index| !is_taken[index]).collect();
-    if left.len() * fresh.len() > MAX_COMPARISONS {
+    let unmatched_old: Vec<_> = (0..old.len()).filter(|&index| found[index].is_none()).collect();
+    let unmatched_new: Vec<_> = (0..new.len()).filter(|&index| !is_taken[index]).collect();
+    if unmatched_old.len() * unmatched_new.len() > MAX_COMPARISONS {
         return found;
     }
-    let pairs = left.iter().flat_map(|&from| fresh.iter().map(move |&to| (from, to)));
+    let pairs =
+        unmatched_old.iter().flat_map(|&from| unmatched_new.iter().map(move |&to| (from, to)));
     let mut pairs: Vec<_> =
-        pairs.map(|(from, to)| (likeness(&old[from], &new[to]), from, to)).collect();
+        pairs.map(|(from, to)| (similarity(&old[from], &new[to]), from, to)).collect();
     pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
-    for (_, from, to) in pairs.into_iter().take_while(|pair| pair.0 >= MIN_LIKENESS) {
+    for (_, from, to) in pairs.into_iter().take_while(|pair| pair.0 >= MIN_SIMILARITY) {
         if found[from].is_none() && !is_taken[to] {
             (found[from], is_taken[to]) = (Some(to), true);
         }
@@ -45,25 +47,26 @@ pub fn successors(old: &[Written], new: &[Written]) -> Vec<Option<usize>> {
     found
 }
 
-fn likeness(old: &Written, new: &Written) -> f64 {
+fn similarity(old: &ParsedTest, new: &ParsedTest) -> f64 {
     strsim::sorensen_dice(&old.source.body, &new.source.body)
 }
 
-/// An assertion that is gone, with none as strong in its place.
-pub struct Weakening<'e> {
+/// An assertion that is gone, with no equally strong replacement.
+pub struct WeakenedAssertion<'e> {
     pub path: &'e Path,
     pub line: usize,
-    /// What its test became; `None` for a helper.
-    pub test: Option<&'e Written<'e>>,
+    /// The new version of its test; `None` for a helper.
+    pub test: Option<&'e ParsedTest<'e>>,
 }
 
 /// An assertion survives if it reappears anywhere, or if its test gained one at least as strong.
-pub fn weakenings<'e>(edits: &'e TestEdits) -> Vec<Weakening<'e>> {
+pub fn weakened_assertions<'e>(edits: &'e TestEdits) -> Vec<WeakenedAssertion<'e>> {
     let mut groups = Vec::new();
-    for (old, new) in edits.fates() {
+    for (old, new) in edits.old_and_new() {
         if let Some(new) = new {
-            let (was, is) = (old.assertions.iter().collect(), new.assertions.iter().collect());
-            groups.push((old.path, Some(new), differences(was, is)));
+            let (before, after) =
+                (old.assertions.iter().collect(), new.assertions.iter().collect());
+            groups.push((old.path, Some(new), differences(before, after)));
         }
     }
     for (diff, _) in edits.touched.iter().filter(|(diff, _)| diff.after.is_some()) {
@@ -83,14 +86,14 @@ pub fn weakenings<'e>(edits: &'e TestEdits) -> Vec<Weakening<'e>> {
         *elsewhere.entry(&assertion.text).or_default() += 1;
     }
     let mut found = Vec::new();
-    for (old, new) in edits.fates().filter(|(old, _)| old.assertions.is_empty()) {
+    for (old, new) in edits.old_and_new().filter(|(old, _)| old.assertions.is_empty()) {
         if old.source.has_assertion && new.is_some_and(|new| !new.source.has_assertion) {
-            found.push(Weakening { path: old.path, line: old.source.line, test: new });
+            found.push(WeakenedAssertion { path: old.path, line: old.source.line, test: new });
         }
     }
     for (path, test, (mut lost, gained)) in groups.iter().cloned() {
         lost.retain(|assertion| {
-            // One helper can stand for the same assertion in many tests.
+            // One helper can replace the same assertion in many tests.
             let is_in_helper = edits.new.helpers.iter().any(|(_, it)| it.text == assertion.text);
             let spare = elsewhere.get_mut(assertion.text.as_str()).filter(|count| **count > 0);
             !is_in_helper && spare.map(|count| *count -= 1).is_none()
@@ -104,19 +107,19 @@ pub fn weakenings<'e>(edits: &'e TestEdits) -> Vec<Weakening<'e>> {
         if let Some(first) =
             lost.first().filter(|_| lost_exact > gained_exact || lost_all > gained_all)
         {
-            found.push(Weakening { path, line: first.line, test });
+            found.push(WeakenedAssertion { path, line: first.line, test });
         }
     }
     found
 }
 
-/// The assertions that only `was` has, and those that only `is` has.
+/// The assertions that only `before` has, and those that only `after` has.
 fn differences<'e>(
-    mut was: Vec<&'e Assertion>,
-    mut is: Vec<&'e Assertion>,
+    mut before: Vec<&'e Assertion>,
+    mut after: Vec<&'e Assertion>,
 ) -> (Vec<&'e Assertion>, Vec<&'e Assertion>) {
-    was.retain(|old| {
-        is.iter().position(|new| new.text == old.text).map(|index| is.remove(index)).is_none()
+    before.retain(|old| {
+        after.iter().position(|new| new.text == old.text).map(|index| after.remove(index)).is_none()
     });
-    (was, is)
+    (before, after)
 }

@@ -1,4 +1,4 @@
-//! The red and green gates when they are run alone, with no task and no review.
+//! The standalone red and green gates (`specorch gate`), which run with no task and no review.
 
 use std::path::PathBuf;
 
@@ -43,16 +43,17 @@ impl<'a> GateInput<'a> {
 }
 
 impl DynamicVerification {
-    /// `listed_new` is what the registry lists as `new`.
+    /// The test part of a gate's report. `listed_new` holds the files that the registry lists as
+    /// `new`.
     pub(crate) fn of(
         phase: GatePhase,
         listed_new: &[PathBuf],
-        ruling: &Result<GatePass, Refusal>,
+        judgement: &Result<GatePass, Refusal>,
         runs: &[SuiteRun],
     ) -> Self {
         let tests = TestReport::of(runs);
         let mut this = Self { result: GateResult::Pass, tests, messages: Vec::new() };
-        let GatePass { assessment, next } = match ruling {
+        let GatePass { assessment, next } = match judgement {
             Ok(judged) => judged,
             Err(refusal) => {
                 this.add(GateResult::Blocked, refusal.failure.message.clone());
@@ -60,14 +61,16 @@ impl DynamicVerification {
             }
         };
         for exception in &assessment.exceptions {
-            let is_shown =
+            let is_demonstrated =
                 matches!(exception, Exception::BehaviourChanged { is_replaced: true, .. });
             this.add(
-                if is_shown { GateResult::Warning } else { GateResult::Blocked },
+                if is_demonstrated { GateResult::Warning } else { GateResult::Blocked },
                 exception.describe(),
             );
         }
-        let known = next.tests().filter(|(_, standing)| *standing == BaselineStatus::Known);
+        let known = next
+            .tests()
+            .filter(|(_, baseline_status)| *baseline_status == BaselineStatus::KnownFailure);
         let faulty = next.suites.iter().filter(|(_, suite)| !suite.known_faults.is_empty());
         let failing = known.map(|(id, _)| id.to_string());
         let failing: Vec<_> =
@@ -77,8 +80,9 @@ impl DynamicVerification {
         }
         let is_red = |file: &PathBuf| {
             next.unbuilt.contains(file)
-                || next.tests().any(|(id, standing)| {
-                    standing == BaselineStatus::Red && id.file.as_ref().is_none_or(|it| it == file)
+                || next.tests().any(|(id, baseline_status)| {
+                    baseline_status == BaselineStatus::Red
+                        && id.file.as_ref().is_none_or(|it| it == file)
                 })
         };
         let not_red: Vec<_> = listed_new.iter().filter(|file| !is_red(file)).collect();
@@ -91,8 +95,8 @@ impl DynamicVerification {
                 );
             }
             GatePhase::Red if next.frozen.is_empty() => {
-                let message =
-                    "No test is new: none was added since the last commit, or is listed as `new`.";
+                let message = "There are no new tests: none was added since the last commit or \
+                               is listed as `new`.";
                 this.add(GateResult::Blocked, message.to_owned());
             }
             GatePhase::Green if this.tests.total == 0 => {
@@ -110,7 +114,7 @@ impl DynamicVerification {
         }
     }
 
-    /// The gravest message comes first.
+    /// Adds a message, keeping the most severe one first.
     fn add(&mut self, result: GateResult, message: String) {
         let place = if result > self.result { 0 } else { self.messages.len() };
         self.messages.insert(place, message);
