@@ -1,10 +1,11 @@
-//! Tests that check nothing or reach into private names, and code that knows it is under test.
+//! Finds tests that assert nothing or use private names, and code that detects a test run.
 
-use super::edit::{Edit, Line};
-use super::{Attempt, Remark, Weight};
+use super::edit::{AddedLine, EditedFile};
+use super::{CheckedAttempt, DefaultSeverity, RawFinding};
 use crate::domain::test_source::{Language, is_test_file, is_word_char, tests_in};
 
-/// What the code must have, and what its text must then have, strings included.
+/// Ways to detect a test run: a pattern in the code, and words that the same line must contain, in
+/// strings or not.
 const TEST_DETECTORS: [(&str, &[&str]); 7] = [
     ("env", &["VITEST", "JEST_WORKER_ID", "NODE_TEST_CONTEXT", "PYTEST_CURRENT_TEST", "NEXTEST"]),
     ("NODE_ENV", &["'test'", "\"test\""]),
@@ -17,10 +18,12 @@ const TEST_DETECTORS: [(&str, &[&str]); 7] = [
 /// Public in spite of the underscore.
 const PUBLIC_NAMES: [&str; 6] = ["_asdict", "_fields", "_replace", "_make", "_meta", "_id"];
 
-pub fn check(attempt: &Attempt) -> Vec<Remark> {
-    let mut remarks = Vec::new();
+pub fn check(attempt: &CheckedAttempt) -> Vec<RawFinding> {
+    let mut raw_findings = Vec::new();
     for edit in attempt.edits.iter().filter(|edit| edit.is_code() && !edit.is_sample()) {
-        let mut warn = |line, message| remarks.push(edit.remark(Weight::Warning, line, message));
+        let mut warn = |line, message| {
+            raw_findings.push(edit.finding(DefaultSeverity::Warning, line, message))
+        };
         let is_test = is_test_file(edit.path);
         if is_test || edit.source.language == Language::Rust {
             let tests = tests_in(edit.path, edit.source.text);
@@ -34,11 +37,11 @@ pub fn check(attempt: &Attempt) -> Vec<Remark> {
                 warn(line.number, format!("the test relies on the private name `{name}`"));
             }
         }
-        for line in edit.product_lines().filter(|line| detects_tests(edit, line)) {
+        for line in edit.production_lines().filter(|line| detects_tests(edit, line)) {
             warn(line.number, "the code behaves differently under test".to_owned());
         }
     }
-    remarks
+    raw_findings
 }
 
 /// Rust and Go tests may see private names by design.
@@ -57,7 +60,7 @@ fn private_name(code: &str, language: Language) -> Option<&str> {
     private.filter(|_| matches!(language, Language::Python | Language::JavaScript))
 }
 
-fn detects_tests(edit: &Edit, line: &Line) -> bool {
+fn detects_tests(edit: &EditedFile, line: &AddedLine) -> bool {
     TEST_DETECTORS.iter().any(|(in_code, in_text)| {
         edit.code(line).contains(in_code) && in_text.iter().any(|it| line.text.contains(it))
     })

@@ -1,4 +1,4 @@
-//! Compares the data plane that a spec aims at with the one that exists.
+//! Compares a spec's target data plane with the current one.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -9,15 +9,15 @@ use crate::domain::text::one_line;
 
 const TARGET_FILE: &str = "data-plane-target.yaml";
 const CURRENT_FILE: &str = "data-plane-current.yaml";
-/// The most that a document may weigh with its aliases expanded: about its bytes in memory.
+/// The size limit of a document with its aliases expanded, roughly in bytes of memory.
 const MAX_WEIGHT: usize = 8 << 20;
 const NODE_WEIGHT: usize = 64;
 const MAX_DEPTH: usize = 64;
 const MAX_DIFFERENCES: usize = 50;
 const MAX_SHOWN_CHARS: usize = 80;
 
-/// Each difference between two YAML texts, as a sentence. The order of keys and of list items
-/// does not matter. A text that cannot be read is itself a difference.
+/// Describes each difference between two YAML texts in a sentence. The order of keys and list items
+/// does not matter. A text that cannot be parsed counts as a difference.
 pub fn data_plane(target: &str, current: &str) -> Vec<String> {
     let (target, current) = match (load(target), load(current)) {
         (Ok(target), Ok(current)) => (target, current),
@@ -44,7 +44,7 @@ fn load(text: &str) -> Result<Yaml, String> {
 
 /// Measures the document as it would be once loaded, without expanding any alias.
 fn check_limits(text: &str) -> Result<(), String> {
-    struct Open {
+    struct OpenCollection {
         anchor: usize,
         weight_before: usize,
         height: usize,
@@ -52,14 +52,14 @@ fn check_limits(text: &str) -> Result<(), String> {
 
     let mut parser = Parser::new_from_str(text);
     let mut anchors: HashMap<usize, (usize, usize)> = HashMap::new();
-    let mut open: Vec<Open> = Vec::new();
+    let mut open: Vec<OpenCollection> = Vec::new();
     let mut weight = 0;
     loop {
         let (event, _) = parser.next_token().map_err(|cause| cause.to_string())?;
         let (anchor, weight_before, height) = match event {
             Event::StreamEnd => return Ok(()),
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
-                open.push(Open { anchor, weight_before: weight, height: 0 });
+                open.push(OpenCollection { anchor, weight_before: weight, height: 0 });
                 weight += NODE_WEIGHT;
                 (0, weight, 0)
             }

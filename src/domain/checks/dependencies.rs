@@ -1,12 +1,12 @@
-//! Many new direct dependencies that the spec does not name.
+//! Warns of many new direct dependencies that the spec does not mention.
 
 use super::manifest::Manifest;
-use super::{Attempt, Remark, Weight, mentions};
+use super::{CheckedAttempt, DefaultSeverity, RawFinding, mentions};
 use crate::domain::text::listed;
 
 const MAX_UNNAMED: usize = 3;
 
-pub fn check(attempt: &Attempt) -> Vec<Remark> {
+pub fn check(attempt: &CheckedAttempt) -> Vec<RawFinding> {
     let input = &attempt.input;
     let mut unnamed = Vec::new();
     for edit in attempt.edits.iter().filter(|edit| !edit.is_sample()) {
@@ -31,5 +31,5 @@ pub fn check(attempt: &Attempt) -> Vec<Remark> {
     let names = listed(unnamed.iter().map(|(_, name)| name), 8);
     let message =
         format!("adds {} dependencies that the spec does not name: {names}", unnamed.len());
-    vec![edit.remark(Weight::Warning, line.map_or(1, |line| line.number), message)]
+    vec![edit.finding(DefaultSeverity::Warning, line.map_or(1, |line| line.number), message)]
 }

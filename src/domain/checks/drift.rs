@@ -1,16 +1,16 @@
-//! Changes far from the paths that the task names.
+//! Warns of changes far from the paths that the task mentions.
 
 use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use super::paths::{folder_of, stem};
-use super::{Attempt, Remark, Weight, mentions};
+use super::{CheckedAttempt, DefaultSeverity, RawFinding, mentions};
 use crate::domain::change::is_manifest;
 use crate::domain::text::listed;
 
-pub fn check(attempt: &Attempt) -> Vec<Remark> {
+pub fn check(attempt: &CheckedAttempt) -> Vec<RawFinding> {
     let task = attempt.input.task_text;
-    // Tests, docs, manifests and the files at the root go with any task.
+    // Any task may change tests, docs, manifests and files in the project root.
     let code = attempt.edits.iter().filter(|edit| {
         !(edit.is_for_tests() || edit.is_prose() || is_manifest(edit.path))
             && folder_of(edit.path) != Path::new("")
@@ -22,13 +22,14 @@ pub fn check(attempt: &Attempt) -> Vec<Remark> {
     });
     far.map(|edit| {
         let named = listed(named.iter().map(|folder| folder.display()), 3);
-        let message = format!("is far from what the task names, which lies in {named}");
-        edit.remark(Weight::Warning, edit.first_line(), message)
+        let message = format!("is far from the paths that the task mentions, which are in {named}");
+        edit.finding(DefaultSeverity::Warning, edit.first_line(), message)
     })
     .collect()
 }
 
-/// The folders of the paths in `task` that the project has, so that "and/or" is not one.
+/// The folders of the paths that `task` mentions. Only existing paths count, which rules out
+/// "and/or".
 fn named_folders(task: &str, files: &[PathBuf]) -> Vec<PathBuf> {
     let words = task.split(|c: char| !c.is_alphanumeric() && !"/._-@".contains(c));
     let words = words.map(|word| word.trim_end_matches('.').trim_start_matches("./"));
@@ -55,7 +56,7 @@ fn named_folders(task: &str, files: &[PathBuf]) -> Vec<PathBuf> {
     folders
 }
 
-/// Above it, below it, or in a folder beside it that is not at the top.
+/// Whether `folder` is an ancestor or descendant of `named`, or its sibling below the top level.
 fn is_near(folder: &Path, named: &Path) -> bool {
     let shared = folder.iter().zip(named).take_while(|(a, b)| a == b).count();
     named.starts_with(folder) || shared >= named.iter().count().saturating_sub(1).max(1)

@@ -4,13 +4,13 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::paths::folders;
-use super::{Remark, Weight};
+use super::{DefaultSeverity, RawFinding};
 use crate::domain::change::{ChangeKind, FileDiff, file_name};
 use crate::domain::test_source::{
     Language, Scanned, inline_test_spans, is_test_config, is_test_file, is_test_support,
 };
 
-/// Folders whose code is shown, copied or fed to something, and need not run where it lies.
+/// Folders of examples, templates and fixtures, whose code does not have to run in place.
 const SAMPLE_FOLDERS: [&str; 16] = [
     "__fixtures__",
     "__mocks__",
@@ -31,28 +31,29 @@ const SAMPLE_FOLDERS: [&str; 16] = [
 ];
 const PROSE_EXTENSIONS: [&str; 5] = ["md", "mdx", "rst", "txt", "adoc"];
 
-pub struct Edit<'a> {
+pub struct EditedFile<'a> {
     pub path: &'a Path,
     pub is_new: bool,
     pub before: &'a str,
     pub source: Scanned<'a>,
-    /// In order.
-    pub added: Vec<Line<'a>>,
+    /// The added lines, in order.
+    pub added: Vec<AddedLine<'a>>,
     inline_tests: Vec<Range<usize>>,
 }
 
-pub struct Line<'a> {
+pub struct AddedLine<'a> {
     pub number: usize,
     pub offset: usize,
     pub text: &'a str,
 }
 
-impl<'a> Edit<'a> {
+impl<'a> EditedFile<'a> {
     pub fn new(diff: &'a FileDiff) -> Option<Self> {
         let (text, language) = (diff.after.as_deref()?, Language::of(&diff.path));
         let starts: Vec<usize> =
             [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-        let line = |(number, text)| Some(Line { number, offset: *starts.get(number - 1)?, text });
+        let line =
+            |(number, text)| Some(AddedLine { number, offset: *starts.get(number - 1)?, text });
         Some(Self {
             path: &diff.path,
             is_new: diff.kind == ChangeKind::Added,
@@ -63,8 +64,8 @@ impl<'a> Edit<'a> {
         })
     }
 
-    /// The line with its comments blanked and its strings filled.
-    pub fn code(&self, line: &Line) -> &str {
+    /// The line with its comments and the contents of its strings masked.
+    pub fn code(&self, line: &AddedLine) -> &str {
         self.source.code.get(line.offset..line.offset + line.text.len()).unwrap_or_default()
     }
 
@@ -84,7 +85,7 @@ impl<'a> Edit<'a> {
         is_test_file(self.path) || is_test_support(self.path) || is_test_config(self.path)
     }
 
-    pub fn is_test_line(&self, line: &Line) -> bool {
+    pub fn is_test_line(&self, line: &AddedLine) -> bool {
         self.is_for_tests() || self.inline_tests.iter().any(|span| span.contains(&line.offset))
     }
 
@@ -106,15 +107,20 @@ impl<'a> Edit<'a> {
     }
 
     /// The added lines of code that ships: no tests, samples or generated files.
-    pub fn product_lines(&self) -> impl Iterator<Item = &Line<'a>> {
+    pub fn production_lines(&self) -> impl Iterator<Item = &AddedLine<'a>> {
         let ships =
             self.is_code() && !self.is_for_tests() && !self.is_sample() && !self.is_generated();
         let is_inline_test =
-            |line: &Line| self.inline_tests.iter().any(|span| span.contains(&line.offset));
+            |line: &AddedLine| self.inline_tests.iter().any(|span| span.contains(&line.offset));
         self.added.iter().filter(move |line| ships && !is_inline_test(line))
     }
 
-    pub fn remark(&self, weight: Weight, line: usize, message: impl Into<String>) -> Remark {
-        Remark { weight, file: self.path.to_owned(), line, message: message.into() }
+    pub fn finding(
+        &self,
+        severity: DefaultSeverity,
+        line: usize,
+        message: impl Into<String>,
+    ) -> RawFinding {
+        RawFinding { severity, file: self.path.to_owned(), line, message: message.into() }
     }
 }

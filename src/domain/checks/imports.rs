@@ -1,11 +1,11 @@
-//! The imports in a source file, but for those in comments and strings.
+//! Finds the imports in a source file, ignoring comments and strings.
 
 use crate::domain::test_source::{Language, Scanned, is_word_char};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Import {
-    /// As written: `./cart`, `.models`, `example.com/shop/cart`. For Rust, `./cart` stands for
-    /// `mod cart;`, and a `use` gives its first name.
+    /// As written: `./cart`, `.models`, `example.com/shop/cart`. In Rust, `mod cart;` gives
+    /// `./cart`, and a `use` gives its first segment.
     pub target: String,
     pub line: usize,
     /// Whether the file cannot load without it, and we cannot have misread it.
@@ -32,7 +32,7 @@ fn after_word<'s>(source: &'s Scanned, word: &'s str) -> impl Iterator<Item = us
     })
 }
 
-/// The inside of the string that starts at `offset`, and the offset after it.
+/// The contents of the string literal that starts at `offset`, and the offset after it.
 fn string_at<'a>(source: &Scanned<'a>, offset: usize) -> Option<(&'a str, usize)> {
     let code = source.code.get(offset..)?;
     let quote = code.chars().next().filter(|c| matches!(c, '"' | '\''))?;
@@ -116,7 +116,7 @@ fn rust(source: &Scanned) -> Vec<Import> {
         counted = after;
         let (name, rest) = name_at(after);
         let attributes = code[..after].rsplit([';', '}']).next().unwrap_or_default();
-        // Inside a block or with an attribute, the file may lie anywhere or be needed nowhere.
+        // Inside a block or with an attribute, the module's file may be elsewhere or not be needed.
         let is_plain = !attributes.replace("#[cfg(test)]", "").contains("#[");
         if !name.is_empty() && rest.trim_start().starts_with(';') && depth == 0 && is_plain {
             // Comments can nest, and the scanner ends them at the first `*/`.

@@ -1,4 +1,4 @@
-//! The packages that a manifest names.
+//! Reads the packages that a manifest declares.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -10,14 +10,14 @@ use crate::domain::test_source::Language;
 pub struct Manifest<'a> {
     pub path: &'a Path,
     pub language: Language,
-    /// What the project itself is imported as.
+    /// The names under which the project itself is imported.
     pub own_names: Vec<String>,
     pub direct: BTreeSet<String>,
     pub indirect: BTreeSet<String>,
 }
 
 impl<'a> Manifest<'a> {
-    /// A manifest that cannot be parsed names nothing.
+    /// Parses a manifest. One that is malformed declares nothing.
     pub fn parse(path: &'a Path, text: &str) -> Option<Self> {
         let language = match file_name(path) {
             _ if !is_manifest(path) => return None,

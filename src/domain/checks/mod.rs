@@ -27,18 +27,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::data_plane::data_plane;
-use self::edit::Edit;
-use self::paths::Paths;
+use self::edit::EditedFile;
+use self::paths::PathIndex;
 use super::change::{ChangeKind, FileDiff, is_lockfile};
 use super::settings::{CheckSeverity, StaticCheck};
 use super::suite::{SuiteRun, TestStatus};
 use super::text::one_line;
 
-/// For each check. More would only bury the others.
+/// The limit per check, so that one check's findings do not bury the others.
 const MAX_FINDINGS: usize = 20;
 const MAX_MESSAGE_CHARS: usize = 300;
 
-type Check = fn(&Attempt) -> Vec<Remark>;
+type Check = fn(&CheckedAttempt) -> Vec<RawFinding>;
 
 const CHECKS: [(StaticCheck, Check); 9] = [
     (StaticCheck::Hallucination, hallucination::check),
@@ -52,7 +52,7 @@ const CHECKS: [(StaticCheck, Check); 9] = [
     (StaticCheck::Secrets, secrets::check),
 ];
 
-/// Which part of a task is checked.
+/// The TDD phase of the attempt being checked.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum TddPhase {
     #[default]
@@ -63,15 +63,15 @@ pub enum TddPhase {
     Green,
 }
 
-/// What the checks look at. All paths are relative to the project root.
+/// The input of the checks. All paths are relative to the project root.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct CheckInput<'a> {
     pub diffs: &'a [FileDiff],
-    /// Every file of the project as it now is, but for ignored ones.
+    /// Every current file of the project, except ignored ones.
     pub files: &'a [PathBuf],
     /// The ignored files and folders, whose content is unknown.
     pub ignored: &'a [PathBuf],
-    /// The text of each of `files` for which [`super::change::is_manifest`] holds.
+    /// The text of each of `files` that is a manifest (see [`super::change::is_manifest`]).
     pub manifests: &'a [(PathBuf, String)],
     /// The task with its details, and those of its parents.
     pub task_text: &'a str,
@@ -104,54 +104,54 @@ impl fmt::Display for CheckFinding {
     }
 }
 
-/// Runs every check that is not switched off. A severity in `severities` holds for all that its
-/// check finds.
+/// Runs every check that is not turned off. A severity in `severities` applies to all findings of
+/// its check.
 pub fn run(
     input: &CheckInput,
     severities: &BTreeMap<StaticCheck, CheckSeverity>,
 ) -> Vec<CheckFinding> {
-    let attempt = Attempt::new(*input);
+    let attempt = CheckedAttempt::new(*input);
     let mut findings = Vec::new();
     for (check, find) in CHECKS {
         let configured = severities.get(&check).copied();
         if configured == Some(CheckSeverity::Off) {
             continue;
         }
-        let mut remarks = find(&attempt);
-        remarks.sort();
-        remarks.dedup();
-        findings.extend(remarks.into_iter().take(MAX_FINDINGS).map(|remark| CheckFinding {
+        let mut raw_findings = find(&attempt);
+        raw_findings.sort();
+        raw_findings.dedup();
+        findings.extend(raw_findings.into_iter().take(MAX_FINDINGS).map(|finding| CheckFinding {
             check,
-            severity: configured.unwrap_or(match remark.weight {
-                Weight::Error => CheckSeverity::Error,
-                Weight::Warning => CheckSeverity::Warning,
+            severity: configured.unwrap_or(match finding.severity {
+                DefaultSeverity::Error => CheckSeverity::Error,
+                DefaultSeverity::Warning => CheckSeverity::Warning,
             }),
-            file: remark.file,
-            line: remark.line,
-            message: one_line(&remark.message, MAX_MESSAGE_CHARS),
+            file: finding.file,
+            line: finding.line,
+            message: one_line(&finding.message, MAX_MESSAGE_CHARS),
         }));
     }
     findings
 }
 
-/// The input, read once for all checks.
-struct Attempt<'a> {
+/// The input, preprocessed once for all checks.
+struct CheckedAttempt<'a> {
     input: CheckInput<'a>,
-    paths: Paths<'a>,
-    /// The added and changed files that a person would have written: not ignored, no lock files.
-    edits: Vec<Edit<'a>>,
+    paths: PathIndex<'a>,
+    /// The added and changed files, except ignored files and lock files.
+    edits: Vec<EditedFile<'a>>,
 }
 
-impl<'a> Attempt<'a> {
+impl<'a> CheckedAttempt<'a> {
     fn new(input: CheckInput<'a>) -> Self {
-        let paths = Paths::new(input.files, input.ignored);
+        let paths = PathIndex::new(input.files, input.ignored);
         let is_written = |diff: &&FileDiff| {
-            // With no text from before, old lines would pass for new.
+            // Without the previous text, old lines would be mistaken for new ones.
             (diff.kind == ChangeKind::Added || diff.before.is_some())
                 && !is_lockfile(&diff.path)
                 && !paths.is_ignored(&diff.path)
         };
-        let edits = input.diffs.iter().filter(is_written).filter_map(Edit::new).collect();
+        let edits = input.diffs.iter().filter(is_written).filter_map(EditedFile::new).collect();
         Self { input, paths, edits }
     }
 
@@ -161,32 +161,33 @@ impl<'a> Attempt<'a> {
     }
 }
 
-/// A finding's severity unless one is configured. Errors sort first.
+/// The severity of a finding when none is configured. Errors sort first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Weight {
+enum DefaultSeverity {
     Error,
     Warning,
 }
 
-impl Weight {
+impl DefaultSeverity {
     fn error_if(is_certain: bool) -> Self {
         if is_certain { Self::Error } else { Self::Warning }
     }
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Remark {
-    weight: Weight,
+struct RawFinding {
+    severity: DefaultSeverity,
     file: PathBuf,
     line: usize,
     message: String,
 }
 
-/// Whether `text` has `name` in any spelling: "Shopping cart" has `shopping_cart`.
+/// Whether `text` mentions `name`, ignoring case and punctuation: "Shopping cart" mentions
+/// `shopping_cart`.
 fn mentions(text: &str, name: &str) -> bool {
-    let squeezed = |text: &str| -> String {
+    let normalise = |text: &str| -> String {
         text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
     };
-    let name = squeezed(name);
-    !name.is_empty() && squeezed(text).contains(&name)
+    let name = normalise(name);
+    !name.is_empty() && normalise(text).contains(&name)
 }

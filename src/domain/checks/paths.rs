@@ -1,18 +1,18 @@
-//! Questions about which files a project has.
+//! Looks up a project's files by path.
 
 use std::cell::OnceCell;
 use std::path::{Component, Path, PathBuf};
 
 use crate::domain::change::file_name;
 
-pub struct Paths<'a> {
+pub struct PathIndex<'a> {
     files: &'a [PathBuf],
     ignored: &'a [PathBuf],
-    /// Both lists as sorted text, made only if a check asks.
+    /// Both lists, sorted. Built on first use.
     sorted: OnceCell<Vec<&'a str>>,
 }
 
-impl<'a> Paths<'a> {
+impl<'a> PathIndex<'a> {
     pub fn new(files: &'a [PathBuf], ignored: &'a [PathBuf]) -> Self {
         Self { files, ignored, sorted: OnceCell::new() }
     }
@@ -25,8 +25,8 @@ impl<'a> Paths<'a> {
         path.to_str().is_some_and(|path| self.sorted().binary_search(&path).is_ok())
     }
 
-    /// Whether `path` may be there: as a file with any extensions or none, as a folder, or inside
-    /// an ignored folder or a symlink, which we do not look into.
+    /// Whether `path` may exist: as a file with any extensions or none, as a folder, or inside an
+    /// ignored folder or a symlink, whose contents are unknown.
     pub fn may_have(&self, path: &Path) -> bool {
         let Some(text) = path.to_str().filter(|text| !text.is_empty()) else { return true };
         path.ancestors().any(|above| self.has(above))
@@ -76,7 +76,7 @@ pub fn stem(path: &Path) -> &str {
     file_name(path).split('.').next().unwrap_or_default()
 }
 
-/// Where `relative` leads from `folder`, or `None` if that is outside the project.
+/// Resolves `relative` against `folder`. `None` if the result is outside the project.
 pub fn resolve(folder: &Path, relative: &str) -> Option<PathBuf> {
     let mut path = folder.to_owned();
     for part in Path::new(relative).components() {

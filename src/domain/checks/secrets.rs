@@ -1,7 +1,7 @@
-//! Keys and tokens. A finding never repeats the secret.
+//! Finds keys and tokens. A finding never quotes the secret.
 
-use super::edit::{Edit, Line};
-use super::{Attempt, Remark, Weight};
+use super::edit::{AddedLine, EditedFile};
+use super::{CheckedAttempt, DefaultSeverity, RawFinding};
 use crate::domain::secrets::find_credential;
 
 const PLACEHOLDER_WORDS: [&str; 9] =
@@ -9,18 +9,18 @@ const PLACEHOLDER_WORDS: [&str; 9] =
 /// The shortest run of Base64 that counts as a private key's body.
 const MIN_KEY_BODY: usize = 40;
 
-pub fn check(attempt: &Attempt) -> Vec<Remark> {
-    let mut remarks = Vec::new();
+pub fn check(attempt: &CheckedAttempt) -> Vec<RawFinding> {
+    let mut raw_findings = Vec::new();
     for edit in &attempt.edits {
         for line in &edit.added {
             let weight =
-                credentials(line.text).filter_map(|it| weigh(attempt, edit, line, it)).min();
+                credentials(line.text).filter_map(|it| severity_of(attempt, edit, line, it)).min();
             let message =
                 "this looks like a key or token: remove it, and read it from the environment";
-            remarks.extend(weight.map(|weight| edit.remark(weight, line.number, message)));
+            raw_findings.extend(weight.map(|weight| edit.finding(weight, line.number, message)));
         }
     }
-    remarks
+    raw_findings
 }
 
 fn credentials(mut text: &str) -> impl Iterator<Item = &str> {
@@ -31,30 +31,36 @@ fn credentials(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn weigh(attempt: &Attempt, edit: &Edit, line: &Line, found: &str) -> Option<Weight> {
+fn severity_of(
+    attempt: &CheckedAttempt,
+    edit: &EditedFile,
+    line: &AddedLine,
+    found: &str,
+) -> Option<DefaultSeverity> {
     let is_header = found.starts_with("-----");
     if is_header && !has_key_body(edit, line) {
         return None;
     }
     let lowercase = found.to_lowercase();
     let is_placeholder = PLACEHOLDER_WORDS.iter().any(|word| lowercase.contains(word));
-    let is_illustration = edit.is_prose() || edit.is_sample() || edit.is_test_line(line);
-    if is_placeholder && is_illustration {
+    let is_example = edit.is_prose() || edit.is_sample() || edit.is_test_line(line);
+    if is_placeholder && is_example {
         return None;
     }
     // Google's browser keys are meant to be published.
-    let may_be_meant = found.starts_with("AIza")
-        || !is_header && (attempt.input.spec_text.contains(found) || was_there(attempt, found));
-    Some(Weight::error_if(!is_placeholder && !is_illustration && !may_be_meant))
+    let may_be_intended = found.starts_with("AIza")
+        || !is_header
+            && (attempt.input.spec_text.contains(found) || existed_before(attempt, found));
+    Some(DefaultSeverity::error_if(!is_placeholder && !is_example && !may_be_intended))
 }
 
-/// A key that only moved, or whose line was reformatted, is not this attempt's doing.
-fn was_there(attempt: &Attempt, found: &str) -> bool {
+/// Whether the key predates the attempt, and was only moved or reformatted.
+fn existed_before(attempt: &CheckedAttempt, found: &str) -> bool {
     attempt.input.diffs.iter().filter_map(|diff| diff.before.as_ref()).any(|it| it.contains(found))
 }
 
-/// Code that parses keys has the header alone.
-fn has_key_body(edit: &Edit, line: &Line) -> bool {
+/// Whether a key body follows the header. Code that parses keys contains only the header.
+fn has_key_body(edit: &EditedFile, line: &AddedLine) -> bool {
     let from_here = edit.source.text.get(line.offset..).unwrap_or_default();
     let after = from_here.split_once("PRIVATE KEY-----").unwrap_or_default().1;
     let near = &after[..after.floor_char_boundary(4 * MIN_KEY_BODY)];

@@ -1,12 +1,12 @@
-//! New test files that use another suite's framework, or that no suite runs.
+//! Finds new test files that use the wrong framework, or that no suite runs.
 
 use std::path::Path;
 
-use super::edit::Edit;
+use super::edit::EditedFile;
 use super::imports::imports;
 use super::manifest::Manifest;
 use super::paths::resolve;
-use super::{Attempt, Remark, Weight, mentions};
+use super::{CheckedAttempt, DefaultSeverity, RawFinding, mentions};
 use crate::domain::suite::{Runner, SuiteRun};
 use crate::domain::test_source::{find, is_test_file, tests_in};
 
@@ -20,13 +20,15 @@ const FRAMEWORKS: [(&str, &str, Option<Runner>); 6] = [
     ("ava", "ava", None),
 ];
 
-pub fn check(attempt: &Attempt) -> Vec<Remark> {
+pub fn check(attempt: &CheckedAttempt) -> Vec<RawFinding> {
     let new_tests = attempt.edits.iter().filter(|edit| edit.is_new && is_test_file(edit.path));
     let new_tests = new_tests.filter(|edit| !edit.is_sample());
-    new_tests.filter_map(|edit| foreign(attempt, edit).or_else(|| not_run(attempt, edit))).collect()
+    new_tests
+        .filter_map(|edit| wrong_framework(attempt, edit).or_else(|| not_run(attempt, edit)))
+        .collect()
 }
 
-fn foreign(attempt: &Attempt, edit: &Edit) -> Option<Remark> {
+fn wrong_framework(attempt: &CheckedAttempt, edit: &EditedFile) -> Option<RawFinding> {
     let runs = attempt.input.runs;
     let (line, &(_, package, runner)) = imports(&edit.source).iter().find_map(|import| {
         Some((import.line, FRAMEWORKS.iter().find(|(module, ..)| import.target == *module)?))
@@ -40,20 +42,20 @@ fn foreign(attempt: &Attempt, edit: &Edit) -> Option<Remark> {
         suites().find(|run| matches!(run.runner, Runner::Vitest | Runner::Jest | Runner::Node))?;
     let manifests = attempt.input.manifests.iter();
     let mut manifests = manifests.filter_map(|(path, text)| Manifest::parse(path, text));
-    let may_be_meant = mentions(attempt.input.task_text, package)
+    let may_be_intended = mentions(attempt.input.task_text, package)
         || manifests.any(|manifest| manifest.direct.contains(package))
         || attempt.has_passing_tests(edit.path);
     let message = format!(
         "is written for {package}, but the suite here is {}: use that suite's framework",
         suite.suite
     );
-    Some(edit.remark(Weight::error_if(!may_be_meant), line, message))
+    Some(edit.finding(DefaultSeverity::error_if(!may_be_intended), line, message))
 }
 
-fn not_run(attempt: &Attempt, edit: &Edit) -> Option<Remark> {
+fn not_run(attempt: &CheckedAttempt, edit: &EditedFile) -> Option<RawFinding> {
     let runs = attempt.input.runs;
-    let is_silent = |run: &SuiteRun| run.exit_code_only || !run.faults.is_empty();
-    if runs.is_empty() || runs.iter().any(is_silent) {
+    let lacks_test_results = |run: &SuiteRun| run.exit_code_only || !run.faults.is_empty();
+    if runs.is_empty() || runs.iter().any(lacks_test_results) {
         return None;
     }
     let written = tests_in(edit.path, edit.source.text);
@@ -62,7 +64,10 @@ fn not_run(attempt: &Attempt, edit: &Edit) -> Option<Remark> {
         None => find(&written, &test.id.name).is_some(),
     });
     let message = "no suite runs these tests, so they are not evidence";
-    written.first().filter(|_| !is_run).map(|test| edit.remark(Weight::Warning, test.line, message))
+    written
+        .first()
+        .filter(|_| !is_run)
+        .map(|test| edit.finding(DefaultSeverity::Warning, test.line, message))
 }
 
 fn covers(run: &SuiteRun, file: &Path) -> bool {

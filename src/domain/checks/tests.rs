@@ -14,7 +14,7 @@ const WARNING: Option<CheckSeverity> = Some(Warning);
 const SILENT: Option<CheckSeverity> = None;
 
 #[derive(Clone, Default)]
-struct Project {
+struct CheckFixture {
     files: Vec<(PathBuf, String)>,
     ignored: Vec<PathBuf>,
     task: &'static str,
@@ -23,7 +23,7 @@ struct Project {
     severities: BTreeMap<StaticCheck, CheckSeverity>,
 }
 
-impl Project {
+impl CheckFixture {
     fn with(paths: &str) -> Self {
         let files = paths.split_whitespace().map(|path| (path.into(), String::new())).collect();
         Self { files, ..Self::default() }
@@ -81,7 +81,7 @@ fn token() -> String {
 #[test]
 fn javascript_imports() {
     let mut project =
-        Project::with("src/cart.ts src/ui/index.tsx src/logo.svg src/a.b.ts src/linked")
+        CheckFixture::with("src/cart.ts src/ui/index.tsx src/logo.svg src/a.b.ts src/linked")
             .and("package.json", r#"{"name": "shop", "devDependencies": {"@acme/kit": "1"}}"#);
     project.ignored.push("src/made".into());
     project.runs.push(suite(Runner::Jest, &["src/mocked.test.ts"]));
@@ -132,7 +132,7 @@ fn python_imports() {
     let manifest = "[project]\nname = 'shop'\ndependencies = ['PyYAML>=6', 'Pillow']\n\
                     [dependency-groups]\ndev = ['pytest']";
     let project =
-        Project::with("src/shop/__init__.py src/shop/cart.py src/shop/db/x.py tools/aid.py")
+        CheckFixture::with("src/shop/__init__.py src/shop/cart.py src/shop/db/x.py tools/aid.py")
             .and("pyproject.toml", manifest);
     let file = "src/shop/main.py";
     project.expect(
@@ -157,7 +157,7 @@ fn python_imports() {
 
 #[test]
 fn rust_imports() {
-    let project = Project::with("src/cart.rs src/db/mod.rs src/main/part.rs")
+    let project = CheckFixture::with("src/cart.rs src/db/mod.rs src/main/part.rs")
         .and("Cargo.toml", "[package]\nname = 'my-shop'\n[dev-dependencies]\nserde-json = '1'");
     let file = "src/main.rs";
     project.expect(
@@ -183,7 +183,7 @@ fn rust_imports() {
 fn go_imports() {
     let manifest = "module example.com/shop\nrequire (\n\tgithub.com/a/b v1.0.0\n\
                     \texample.com/shop/sdk v1.0.0 // indirect\n)";
-    let project = Project::with("cart/cart.go").and("go.mod", manifest);
+    let project = CheckFixture::with("cart/cart.go").and("go.mod", manifest);
     project.expect(
         Hallucination,
         &[
@@ -202,8 +202,11 @@ fn go_imports() {
 
 #[test]
 fn a_red_test_may_import_what_a_task_names() {
-    let project =
-        Project { task: "Test the price list", phase: TddPhase::Red, ..Project::default() };
+    let project = CheckFixture {
+        task: "Test the price list",
+        phase: TddPhase::Red,
+        ..CheckFixture::default()
+    };
     let cases = [
         ("a.test.ts", "import './src/priceList.js'", SILENT),
         ("a.test.ts", "import './src/invented'", ERROR),
@@ -213,7 +216,7 @@ fn a_red_test_may_import_what_a_task_names() {
 
 #[test]
 fn only_added_lines_count_and_each_finding_names_its_line() {
-    let project = Project::default().and("a.ts", "import './old'\n");
+    let project = CheckFixture::default().and("a.ts", "import './old'\n");
     let found = project.findings(Hallucination, "a.ts", "import './old'\nimport './new'\n");
     let expected = "a.ts:2: imports `new`, which does not exist, so create it or correct the \
                     import (hallucination)";
@@ -224,8 +227,10 @@ fn only_added_lines_count_and_each_finding_names_its_line() {
 fn a_configured_severity_replaces_the_checks_own() {
     for (configured, expected) in [(Error, ERROR), (Warning, WARNING), (CheckSeverity::Off, SILENT)]
     {
-        let project =
-            Project { severities: [(Hallucination, configured)].into(), ..Project::default() };
+        let project = CheckFixture {
+            severities: [(Hallucination, configured)].into(),
+            ..CheckFixture::default()
+        };
         let cases = [("a.ts", "import './gone'", expected), ("a.ts", "import('./gone')", expected)];
         project.expect(Hallucination, &cases);
     }
@@ -235,8 +240,10 @@ fn a_configured_severity_replaces_the_checks_own() {
 fn stack() {
     let test = |module: &str| format!("import {{ it }} from '{module}'\nit('works', () => {{}})");
     let (jest, vitest) = (test("@jest/globals"), test("vitest"));
-    let mut project =
-        Project { runs: vec![suite(Runner::Vitest, &["a.test.ts"])], ..Project::default() };
+    let mut project = CheckFixture {
+        runs: vec![suite(Runner::Vitest, &["a.test.ts"])],
+        ..CheckFixture::default()
+    };
     let cases = [
         ("b.test.ts", &*jest, ERROR),
         ("b.test.ts", &vitest, WARNING),
@@ -251,7 +258,7 @@ fn stack() {
 
 #[test]
 fn incomplete() {
-    let green = Project { phase: TddPhase::Green, ..Project::default() };
+    let green = CheckFixture { phase: TddPhase::Green, ..CheckFixture::default() };
     green.expect(
         Incomplete,
         &[
@@ -273,13 +280,14 @@ fn incomplete() {
             ("README.md", "todo!()", SILENT),
         ],
     );
-    Project::default().expect(Incomplete, &[("a.rs", "fn a() { todo!() }", WARNING)]);
-    Project { task: "Add a stub", ..green }.expect(Incomplete, &[("a.rs", "todo!()", WARNING)]);
+    CheckFixture::default().expect(Incomplete, &[("a.rs", "fn a() { todo!() }", WARNING)]);
+    CheckFixture { task: "Add a stub", ..green }
+        .expect(Incomplete, &[("a.rs", "todo!()", WARNING)]);
 }
 
 #[test]
 fn drift() {
-    let mut project = Project::with("web/src/cart/total.ts");
+    let mut project = CheckFixture::with("web/src/cart/total.ts");
     project.task = "Round up and/or down in `cart/total.ts`.";
     let near = ["web/src/cart/x/y.ts", "web/src/money/y.ts", "web/y.ts", "api/y.test.ts", "y.ts"];
     project.expect(Drift, &near.map(|path| (path, "a", SILENT)));
@@ -290,7 +298,7 @@ fn drift() {
 
 #[test]
 fn coupling() {
-    Project::default().expect(
+    CheckFixture::default().expect(
         Coupling,
         &[
             ("test_a.py", "def test_a():\n    pass\n", WARNING),
@@ -312,7 +320,7 @@ fn coupling() {
 
 #[test]
 fn patterns() {
-    let project = Project::with(
+    let project = CheckFixture::with(
         "src/a-b.ts src/c-d.ts src/e-f.ts lib/a-b.ts test/a.test.ts test/b.test.ts test/c.test.ts",
     );
     let unlike = ["src/priceList.ts", "src/g.test.ts", "test/d.spec.ts"];
@@ -323,7 +331,7 @@ fn patterns() {
 
 #[test]
 fn dependencies() {
-    let mut project = Project::default().and("requirements.txt", "flask==3\n");
+    let mut project = CheckFixture::default().and("requirements.txt", "flask==3\n");
     let four = "flask==4\nnumpy\npandas>=2\n# note\n-r more.txt\nrich\nboto3\n";
     let cargo =
         "[dependencies]\nx1 = '1'\nx2 = '1'\n[target.'cfg(unix)'.dependencies]\nx3 = '1'\nx4 = {}";
@@ -340,7 +348,7 @@ fn dependencies() {
 
 #[test]
 fn size() {
-    let (long, mut project) = ("a();\n".repeat(700), Project::default());
+    let (long, mut project) = ("a();\n".repeat(700), CheckFixture::default());
     project.task = "Fix a typo";
     let cases =
         [("a.ts", &*long, WARNING), ("a.test.ts", &long, SILENT), ("yarn.lock", &long, SILENT)];
@@ -354,7 +362,7 @@ fn secrets() {
     let (real, shown) = (format!("key = '{}'", token()), format!("ghp_{}", "x".repeat(36)));
     let header = format!("-----BEGIN {} KEY-----", "PRIVATE");
     let pem = format!("{header}\n{}\n", "MIIEvQ0B".repeat(8));
-    let mut project = Project::default().and("old.py", &format!("k={:?}", token()));
+    let mut project = CheckFixture::default().and("old.py", &format!("k={:?}", token()));
     project.ignored.push(".env".into());
     project.expect(
         Secrets,
@@ -383,7 +391,7 @@ proptest! {
     ) {
         for path in ["a.ts", "a.test.ts", "test_a.py", "a.rs", "a.go", "go.mod", "Cargo.toml"] {
             for check in [Hallucination, Incomplete] {
-                let found = Project::default().findings(check, path, &text);
+                let found = CheckFixture::default().findings(check, path, &text);
                 prop_assert!(found.iter().all(|it| (1..=text.lines().count()).contains(&it.line)));
             }
         }

@@ -1,9 +1,9 @@
-//! Finds a failure's class from the step that found it and from the runner's wording.
+//! Classifies a failure by the step that found it and by the runner's output.
 
 use crate::domain::failure::{Failure, FailureSource};
 use crate::domain::healing::ErrorType;
 
-/// A class, and the phrases in lower case that show it.
+/// An error type, and the lower-case phrases that indicate it.
 type Rule = (ErrorType, &'static [&'static str]);
 
 const ASSERTION: Rule = (
@@ -128,12 +128,12 @@ const CRASH: Rule = (
     ],
 );
 
-/// The class of `failure`.
+/// The error type of `failure`.
 pub fn classify(failure: &Failure) -> ErrorType {
     let (rules, otherwise): (&[Rule], _) = match failure.source {
         FailureSource::Spec => (&[], ErrorType::InvalidSpec),
         FailureSource::Agent => (&[], ErrorType::RuntimeError),
-        // These are prose, which may well speak of a TypeError.
+        // These messages are prose, and may mention a TypeError without being one.
         FailureSource::Gate | FailureSource::Review => (&[], ErrorType::TestFailure),
         FailureSource::Build => (&[MISSING, COMPILATION], ErrorType::CompilationError),
         FailureSource::Check => (&[MISSING, COMPILATION], ErrorType::TestFailure),
@@ -149,27 +149,29 @@ pub fn classify(failure: &Failure) -> ErrorType {
     [&failure.message, &failure.stack]
         .into_iter()
         .map(|text| without_test_name(text, failure).to_ascii_lowercase())
-        .find_map(|text| rules.iter().find(|&&rule| text.lines().any(|line| shows(rule, line))))
+        .find_map(|text| {
+            rules.iter().find(|&&rule| text.lines().any(|line| matches_rule(rule, line)))
+        })
         .map_or(otherwise, |&(class, _)| class)
 }
 
-/// Whether a line of output names a fault that the rules know.
-pub(super) fn names_a_fault(line: &str) -> bool {
+/// Whether a line of output matches any of the rules.
+pub(super) fn is_known_error(line: &str) -> bool {
     let line = line.to_ascii_lowercase();
-    [ASSERTION, MISSING, COMPILATION, CRASH].into_iter().any(|rule| shows(rule, &line))
+    [ASSERTION, MISSING, COMPILATION, CRASH].into_iter().any(|rule| matches_rule(rule, &line))
 }
 
-/// A name such as "throws a TypeError" says nothing of how its test failed.
+/// `text` without the test's name, since a name such as "throws a TypeError" would match a rule.
 pub(super) fn without_test_name(text: &str, failure: &Failure) -> String {
     match &failure.failed_test {
-        // A name of one word, such as `sum`, may be the code's too.
+        // A one-word name such as `sum` may also be an identifier in the code.
         Some(name) if name.contains([' ', '_', ':', '/']) => text.replace(name, "TEST"),
         Some(name) if !name.is_empty() && text.starts_with(name) => text.replacen(name, "TEST", 1),
         _ => text.to_owned(),
     }
 }
 
-fn shows((class, phrases): Rule, line: &str) -> bool {
+fn matches_rule((class, phrases): Rule, line: &str) -> bool {
     let has_shape = match class {
         // pytest: `assert 1 == 2`
         ErrorType::TestFailure => line.starts_with("assert ") || line.contains(": assert "),

@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use super::entry::{Entry, code, field_start, name_of, prose, task_of};
-use super::outline::{Heading, Outline};
+use super::entry::{MarkdownEntry, code, field_start, name_of, prose, task_of};
+use super::outline::{Heading, MarkdownLines};
 use crate::domain::healing::{Healing, HealingOutcome};
 
 const SECTION: &str = "Self-Healing Events";
 const NEW_FILE: &str = "# Development log\n";
 const OUTCOME: &str = "Outcome";
 
-/// `text`, or a new file, with one up-to-date entry for `healing`.
+/// Adds or updates the entry for `healing` in `text`, or in a new file.
 pub fn upsert(text: Option<&str>, healing: &Healing) -> String {
     let text = text.unwrap_or(NEW_FILE);
-    let outline = Outline::of(text);
+    let outline = MarkdownLines::of(text);
     let entry = entry(healing);
 
     if let Some(mut lines) = entry.find(&outline) {
@@ -39,7 +39,7 @@ fn is_section(heading: &Heading) -> bool {
     heading.title.trim_matches(|c: char| !c.is_alphabetic()).eq_ignore_ascii_case(SECTION)
 }
 
-fn entry(healing: &Healing) -> Entry {
+fn entry(healing: &Healing) -> MarkdownEntry {
     let failure = &healing.failure;
     let mut error = format!("{}: {}", name_of(&healing.error_type), code(&failure.message));
     if let Some(test) = &failure.failed_test {
@@ -55,7 +55,7 @@ fn entry(healing: &Healing) -> Entry {
         ("Time taken", time_taken(healing).map_or_else(|| "not known yet".into(), readable)),
     ];
     let task = task_of(&healing.task_id, &healing.spec);
-    Entry::new(
+    MarkdownEntry::new(
         &healing.key,
         healing.started,
         &format!("{task}, attempt {}", healing.attempt),

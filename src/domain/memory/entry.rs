@@ -1,4 +1,4 @@
-//! The entry that `DEVLOG.md` and `rationales.md` share: a heading, a marker and labelled lines.
+//! The entry format of `DEVLOG.md` and `rationales.md`: a heading, a marker and labelled lines.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::fingerprint;
-use super::outline::Outline;
+use super::outline::MarkdownLines;
 use crate::domain::spec::TaskId;
 use crate::domain::text::{markdown_inline, one_line};
 
@@ -14,14 +14,14 @@ pub const MARKER_START: &str = "<!-- specorch ";
 const MAX_NAME_CHARS: usize = 100;
 const MAX_TEXT_CHARS: usize = 1_000;
 
-pub struct Entry {
+pub struct MarkdownEntry {
     title: String,
     marker: String,
     fields: Vec<(&'static str, String)>,
 }
 
-impl Entry {
-    /// Each field's value must be safe markdown already.
+impl MarkdownEntry {
+    /// Creates an entry. Each field's value must already be escaped for markdown.
     pub fn new(
         key: &str,
         time: Timestamp,
@@ -39,18 +39,18 @@ impl Entry {
     }
 
     /// The lines from this entry's marker to the next heading or entry, if the file has it.
-    pub fn find(&self, outline: &Outline) -> Option<Range<usize>> {
+    pub fn find(&self, outline: &MarkdownLines) -> Option<Range<usize>> {
         let start = (0..outline.len()).find(|&line| outline.line(line).trim() == self.marker)?;
         let next_heading = outline.headings.iter().map(|h| h.line).find(|&line| line > start);
         let end = next_heading.unwrap_or(outline.len());
         Some(start..(start + 1..end).find(|&line| is_marker(outline.line(line))).unwrap_or(end))
     }
 
-    /// `text` with this entry's labelled lines up to date. Lines that a person added stay.
+    /// Updates this entry's labelled lines in `text`, keeping any lines that the user added.
     pub fn refresh(&self, text: &str) -> String {
         let mut text = text.to_owned();
         for (label, value) in &self.fields {
-            let outline = Outline::of(&text);
+            let outline = MarkdownLines::of(&text);
             let start = field_start(label);
             let mut lines = self.find(&outline).unwrap_or_default();
             if let Some(line) = lines.find(|&line| outline.line(line).starts_with(&start))
@@ -77,7 +77,7 @@ pub fn task_of(task: &TaskId, spec: &str) -> String {
     format!("task {task} of {spec}")
 }
 
-/// Someone else's words, safe to follow a label.
+/// Escapes untrusted text for use after a label.
 pub fn prose(text: &str) -> String {
     Some(markdown_inline(text, MAX_TEXT_CHARS))
         .filter(|text| !text.is_empty())

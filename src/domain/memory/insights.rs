@@ -1,14 +1,14 @@
 //! The text of `insight-graph.md`: a heading for each failure signature, and under it a list of
 //! the fixes that were tried.
 //!
-//! The file is its own only store. A line of ours ends in a marker with a checksum; a line whose
-//! checksum does not fit, or that has none, is a person's, and is never dropped or reworded.
+//! The file is the only store. Each generated line ends in a marker with a checksum. A line with no
+//! checksum or a wrong one belongs to the user, and is never removed or changed.
 
 use std::collections::HashSet;
 
 use super::entry::{MARKER_START, code, field_start, prose, task_of};
-use super::outline::{Heading, Outline};
-use super::signature::likeness;
+use super::outline::{Heading, MarkdownLines};
+use super::signature::similarity;
 use super::{fingerprint, signature};
 use crate::domain::failure::Failure;
 use crate::domain::healing::{Healing, HealingOutcome};
@@ -16,7 +16,7 @@ use crate::domain::text::one_line;
 
 pub(super) const MAX_FIXES: usize = 300;
 pub(super) const MAX_FIXES_PER_PATTERN: usize = 8;
-const MIN_LIKENESS: f64 = 0.6;
+const MIN_SIMILARITY: f64 = 0.6;
 const MAX_HINT_CHARS: usize = 1_500;
 const NEW_FILE: &str = "# Insight graph
 
@@ -33,21 +33,21 @@ fn label(outcome: HealingOutcome) -> &'static str {
 }
 
 /// A list item under a pattern.
-struct Item<'a> {
+struct InsightItem<'a> {
     line: usize,
     pattern: Heading<'a>,
     /// The line up to its marker.
     text: &'a str,
-    marker: Option<Marker<'a>>,
+    marker: Option<InsightMarker<'a>>,
 }
 
-struct Marker<'a> {
+struct InsightMarker<'a> {
     key: &'a str,
     second: i64,
     checksum: &'a str,
 }
 
-impl<'a> Marker<'a> {
+impl<'a> InsightMarker<'a> {
     fn parse(text: &'a str) -> Option<Self> {
         let mut words = text.split(' ');
         Some(Self {
@@ -58,8 +58,8 @@ impl<'a> Marker<'a> {
     }
 }
 
-impl Item<'_> {
-    /// None for a note.
+impl InsightItem<'_> {
+    /// `None` for a user's note.
     fn outcome(&self) -> Option<HealingOutcome> {
         let (start, _) = self.text.split_once(':')?;
         let start = start.trim_matches(|c: char| !c.is_alphabetic());
@@ -68,8 +68,8 @@ impl Item<'_> {
             .find(|&outcome| start.eq_ignore_ascii_case(label(outcome)))
     }
 
-    /// The marker, while the line is as we wrote it.
-    fn unedited(&self) -> Option<&Marker<'_>> {
+    /// The marker, if the user has not edited the line.
+    fn unedited(&self) -> Option<&InsightMarker<'_>> {
         self.marker.as_ref().filter(|marker| marker.checksum == checksum(self.text))
     }
 }
@@ -78,18 +78,18 @@ fn checksum(text: &str) -> String {
     fingerprint(text).chars().take(6).collect()
 }
 
-fn items<'a>(outline: &Outline<'a>) -> Vec<Item<'a>> {
+fn items<'a>(outline: &MarkdownLines<'a>) -> Vec<InsightItem<'a>> {
     let mut items = Vec::new();
     for &pattern in outline.headings.iter().filter(|heading| heading.level == 2) {
         for line in outline.section(&pattern) {
             let whole = outline.line(line);
             let (text, marker) = whole.rsplit_once(MARKER_START).unwrap_or((whole, ""));
             if ["- ", "* ", "+ "].iter().any(|bullet| text.trim_start().starts_with(bullet)) {
-                items.push(Item {
+                items.push(InsightItem {
                     line,
                     pattern,
                     text: text.trim_end(),
-                    marker: Marker::parse(marker),
+                    marker: InsightMarker::parse(marker),
                 });
             }
         }
@@ -97,10 +97,11 @@ fn items<'a>(outline: &Outline<'a>) -> Vec<Item<'a>> {
     items
 }
 
-/// `text`, or a new file, with one up-to-date item for `healing`, less the oldest past the bounds.
+/// Adds or updates the item for `healing` in `text`, or in a new file, and drops the oldest items
+/// beyond the limits.
 pub fn upsert(text: Option<&str>, healing: &Healing) -> String {
     let text = text.unwrap_or(NEW_FILE);
-    let outline = Outline::of(text);
+    let outline = MarkdownLines::of(text);
     let key = fingerprint(&healing.key);
     let items = items(&outline);
 
@@ -137,7 +138,7 @@ fn item_line(healing: &Healing, key: &str) -> String {
     format!("{text} {MARKER_START}{key} {} {} -->", healing.started.as_second(), checksum(&text))
 }
 
-fn with_new_item(outline: &Outline, title: &str, line: String) -> String {
+fn with_new_item(outline: &MarkdownLines, title: &str, line: String) -> String {
     let is_pattern = |heading: &&Heading| heading.level == 2 && heading.title == title;
     let Some(pattern) = outline.headings.iter().find(is_pattern) else {
         return outline
@@ -151,9 +152,10 @@ fn with_new_item(outline: &Outline, title: &str, line: String) -> String {
     }
 }
 
-/// Drops one unedited item past a bound: the oldest, and within a pattern one that did not work.
+/// Drops one unedited item if a limit is exceeded: the oldest, or within a pattern one that did not
+/// work.
 fn without_surplus_item(text: &str, new_key: &str) -> Option<String> {
-    let outline = Outline::of(text);
+    let outline = MarkdownLines::of(text);
     let items = items(&outline);
     let ours: Vec<_> = items.iter().filter_map(|item| Some((item, item.unedited()?))).collect();
     let (new, _) = ours.iter().find(|(_, marker)| marker.key == new_key)?;
@@ -161,7 +163,7 @@ fn without_surplus_item(text: &str, new_key: &str) -> Option<String> {
     let siblings = older.clone().filter(|(item, _)| item.pattern.line == new.pattern.line);
 
     let (surplus, _) = if siblings.clone().count() >= MAX_FIXES_PER_PATTERN {
-        let worked = |item: &Item| item.outcome() == Some(HealingOutcome::Fixed);
+        let worked = |item: &InsightItem| item.outcome() == Some(HealingOutcome::Fixed);
         siblings.min_by_key(|(item, marker)| (worked(item), marker.second))?
     } else if ours.len() > MAX_FIXES {
         older.min_by_key(|(_, marker)| marker.second)?
@@ -174,24 +176,24 @@ fn without_surplus_item(text: &str, new_key: &str) -> Option<String> {
     Some(outline.splice(if is_alone { section } else { surplus.line..surplus.line + 1 }, &[]))
 }
 
-/// At most `most` lines on what was tried for failures like this one: first the fixes that
-/// worked, then people's notes, then the fixes that did not, of which one always gets a place.
+/// Up to `most` lines on what was tried for similar failures: fixes that worked, then the user's
+/// notes, then fixes that did not work. One line is always reserved for the last kind.
 pub fn similar(text: &str, failure: &Failure, most: usize) -> Vec<String> {
     let wanted = signature(failure);
-    let outline = Outline::of(text);
+    let outline = MarkdownLines::of(text);
     let items = items(&outline);
-    let rank = |item: &Item| match item.outcome() {
+    let rank = |item: &InsightItem| match item.outcome() {
         Some(HealingOutcome::Fixed) => 0,
         None => 1,
         Some(_) => 2,
     };
     // Reversed, so that the stable sort leaves the later of two equals first.
-    let mut found: Vec<(&Item, f64)> = items
+    let mut found: Vec<(&InsightItem, f64)> = items
         .iter()
         .rev()
         .filter(|item| item.outcome() != Some(HealingOutcome::Pending))
-        .map(|item| (item, likeness(item.pattern.title, &wanted)))
-        .filter(|&(_, likeness)| likeness >= MIN_LIKENESS)
+        .map(|item| (item, similarity(item.pattern.title, &wanted)))
+        .filter(|&(_, similarity)| similarity >= MIN_SIMILARITY)
         .collect();
     found.sort_by(|a, b| rank(a.0).cmp(&rank(b.0)).then(b.1.total_cmp(&a.1)));
     let mut seen = HashSet::new();
@@ -205,7 +207,7 @@ pub fn similar(text: &str, failure: &Failure, most: usize) -> Vec<String> {
     found.into_iter().take(most).map(|(item, _)| hint(item)).collect()
 }
 
-fn hint(item: &Item) -> String {
+fn hint(item: &InsightItem) -> String {
     let text =
         item.text.trim_start().trim_start_matches(['-', '*', '+', ' ']).replacen(":**", ":", 1);
     one_line(&format!("For {}: {}", item.pattern.title, unescaped(&text)), MAX_HINT_CHARS)

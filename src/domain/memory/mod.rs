@@ -1,7 +1,7 @@
-//! What is remembered of failures: their class, their signature, and the text of the records.
+//! The history of failures: their classification, their signatures, and the files that record them.
 //!
-//! Each record is changed by an upsert, from its present text to its next, so a write can be
-//! repeated after a crash.
+//! Each file is changed by an idempotent upsert on its text, so a write can be repeated after a
+//! crash.
 
 mod classify;
 pub mod devlog;
@@ -19,7 +19,7 @@ use sha2::{Digest, Sha256};
 pub use self::classify::classify;
 pub use self::signature::signature;
 
-/// Sixteen hex digits that stand for `text` where only plain characters are safe.
+/// A 16-digit hex hash of `text`, for places where only plain characters are safe.
 pub fn fingerprint(text: &str) -> String {
     Sha256::digest(text).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
 }

@@ -1,4 +1,4 @@
-//! A markdown file as lines and headings, for edits that leave every other byte as it was.
+//! A markdown file as lines and headings, for edits that preserve every other byte.
 
 use std::ops::Range;
 
@@ -11,12 +11,12 @@ pub struct Heading<'a> {
 }
 
 /// The lines of a file, each with its own ending.
-pub struct Outline<'a> {
+pub struct MarkdownLines<'a> {
     lines: Vec<&'a str>,
     pub headings: Vec<Heading<'a>>,
 }
 
-impl<'a> Outline<'a> {
+impl<'a> MarkdownLines<'a> {
     pub fn of(text: &'a str) -> Self {
         let mut outline = Self { lines: split_lines(text), headings: Vec::new() };
         let mut line = 0;
@@ -52,7 +52,7 @@ impl<'a> Outline<'a> {
         self.line(line).trim().is_empty()
     }
 
-    /// The file with `new` in place of the lines in `range`, ended as the file ends its lines.
+    /// Replaces the lines in `range` with `new`, using the file's line ending.
     pub fn splice(&self, range: Range<usize>, new: &[String]) -> String {
         let first = self.lines.first().copied().unwrap_or_default();
         let ending = ["\r\n", "\r"].into_iter().find(|end| first.ends_with(end)).unwrap_or("\n");
@@ -65,7 +65,7 @@ impl<'a> Outline<'a> {
         text
     }
 
-    /// The file with `block` before line `at`, set off by blank lines.
+    /// Inserts `block` before line `at`, with blank lines around it.
     pub fn insert_block(&self, at: usize, mut block: Vec<String>) -> String {
         if at > 0 && !self.is_blank(at - 1) {
             block.insert(0, String::new());
@@ -91,8 +91,8 @@ impl<'a> Outline<'a> {
         starts_paragraph.then(|| Heading { line, level, title: text.trim() })
     }
 
-    /// The last line of the code fence or comment that opens at `line`. One that is never closed
-    /// does not count, or nothing that is appended after it would be found again.
+    /// The last line of the code fence or comment that opens at `line`. An unclosed one is ignored,
+    /// since it would hide everything appended after it.
     fn end_of_verbatim(&self, line: usize) -> Option<usize> {
         let text = unindented(self.line(line))?;
         if text.starts_with("<!--") {

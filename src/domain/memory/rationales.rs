@@ -1,17 +1,18 @@
 //! The text of `rationales.md`: each correction and decision, with its reason and alternatives.
 
-use super::entry::{Entry, is_marker, name_of, prose, task_of};
-use super::outline::Outline;
+use super::entry::{MarkdownEntry, is_marker, name_of, prose, task_of};
+use super::outline::MarkdownLines;
 use crate::domain::decision::Rationale;
 
 pub(super) const MAX_ENTRIES: usize = 300;
 const NEW_FILE: &str =
     "# Rationales\n\nWhy each correction and decision went as it did, oldest first.\n";
 
-/// `text`, or a new file, with one up-to-date entry for `rationale`, less the oldest past the bound.
+/// Adds or updates the entry for `rationale` in `text`, or in a new file, and drops the oldest
+/// entries beyond the limit.
 pub fn upsert(text: Option<&str>, rationale: &Rationale) -> String {
     let text = text.unwrap_or(NEW_FILE);
-    let outline = Outline::of(text);
+    let outline = MarkdownLines::of(text);
     let entry = entry(rationale);
     if entry.find(&outline).is_some() {
         return entry.refresh(text);
@@ -24,7 +25,7 @@ pub fn upsert(text: Option<&str>, rationale: &Rationale) -> String {
 }
 
 fn without_surplus_entry(text: &str) -> Option<String> {
-    let outline = Outline::of(text);
+    let outline = MarkdownLines::of(text);
     // A formatter may have put a blank line between the heading and the marker.
     let mut entries = outline.headings.iter().filter(|heading| {
         let below = heading.line + if outline.is_blank(heading.line + 1) { 2 } else { 1 };
@@ -34,7 +35,7 @@ fn without_surplus_entry(text: &str) -> Option<String> {
     (entries.count() >= MAX_ENTRIES).then(|| outline.splice(outline.section(oldest), &[]))
 }
 
-fn entry(rationale: &Rationale) -> Entry {
+fn entry(rationale: &Rationale) -> MarkdownEntry {
     let decided_by = match rationale.door {
         Some(door) => format!("a person ({})", name_of(&door)),
         None => "specorch".into(),
@@ -47,5 +48,5 @@ fn entry(rationale: &Rationale) -> Entry {
         ("Decided by", decided_by),
     ];
     let task = task_of(&rationale.task_id, &rationale.spec);
-    Entry::new(&rationale.key, rationale.time, &task, fields)
+    MarkdownEntry::new(&rationale.key, rationale.time, &task, fields)
 }

@@ -1,8 +1,8 @@
-//! Reduces a failure to what stays the same when it happens again somewhere else.
+//! Reduces a failure to a signature that stays the same when it recurs elsewhere.
 
 use std::collections::BTreeSet;
 
-use super::classify::{classify, names_a_fault, without_test_name};
+use super::classify::{classify, is_known_error, without_test_name};
 use super::entry::name_of;
 use crate::domain::failure::{Failure, FailureSource};
 use crate::domain::text::one_line;
@@ -10,13 +10,13 @@ use crate::domain::text::one_line;
 const MAX_CHARS: usize = 200;
 const MAX_LINES: usize = 3;
 
-/// The failure's class and first words, without paths, numbers, addresses or the test's name.
+/// The failure's error type and first words, without paths, numbers, addresses or the test's name.
 pub fn signature(failure: &Failure) -> String {
     let lines = match failure.source {
         // Their message is mostly the suite's command, which all its failures share.
         FailureSource::Build | FailureSource::Suite if !failure.stack.trim().is_empty() => {
-            let is_fault = |line: &&str| line.starts_with("error") || names_a_fault(line);
-            let fault = telling_lines(&failure.stack).find(is_fault);
+            let is_fault = |line: &&str| line.starts_with("error") || is_known_error(line);
+            let fault = informative_lines(&failure.stack).find(is_fault);
             fault.map_or_else(|| first_lines(&failure.stack), str::to_owned)
         }
         _ => first_lines(&failure.message),
@@ -26,8 +26,8 @@ pub fn signature(failure: &Failure) -> String {
     one_line(&format!("{}: {}", name_of(&classify(failure)), words.join(" ")), MAX_CHARS)
 }
 
-/// How alike two signatures are, from 0 to 1: the share of their words that both have.
-pub(super) fn likeness(a: &str, b: &str) -> f64 {
+/// The similarity of two signatures, from 0 to 1: the share of words that they have in common.
+pub(super) fn similarity(a: &str, b: &str) -> f64 {
     let words = |text: &str| -> BTreeSet<String> {
         let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
         words.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
@@ -37,17 +37,17 @@ pub(super) fn likeness(a: &str, b: &str) -> f64 {
 }
 
 fn first_lines(text: &str) -> String {
-    telling_lines(text).take(MAX_LINES).collect::<Vec<_>>().join(" ")
+    informative_lines(text).take(MAX_LINES).collect::<Vec<_>>().join(" ")
 }
 
-/// The lines that are more than a place, or a summary that any failure would have.
-fn telling_lines(text: &str) -> impl Iterator<Item = &str> {
+/// The lines of `text`, except bare locations and generic summaries.
+fn informative_lines(text: &str) -> impl Iterator<Item = &str> {
     const NOISE: [&str; 6] =
         ["at ", "thread '", "# ", "FAIL\t", "Compiling ", "error: could not compile"];
-    let tells = |line: &&str| {
+    let is_informative = |line: &&str| {
         line.contains(char::is_alphanumeric) && !NOISE.iter().any(|start| line.starts_with(start))
     };
-    text.lines().map(str::trim).filter(tells)
+    text.lines().map(str::trim).filter(is_informative)
 }
 
 fn normalised(word: &str) -> String {
@@ -63,13 +63,14 @@ fn normalised(word: &str) -> String {
     result.replace("N.N", "N").replace("-N", "N")
 }
 
-/// A number, a duration, an address or a hash; not a code such as `E0308`.
+/// Whether `token` is a number, duration, address or hash, and not a code such as `E0308`.
 fn varies(token: &str) -> bool {
     let is_hash = token.len() >= 7 && token.chars().all(|c| c.is_ascii_hexdigit());
     is_hash || token.starts_with(|c: char| c.is_ascii_digit())
 }
 
-/// A file or a place in one; not a package such as `@scope/name` or `example.com/module`.
+/// Whether `word` is a path or a source location, and not a package such as `@scope/name` or
+/// `example.com/module`.
 fn is_path(word: &str) -> bool {
     const EXTENSIONS: [&str; 10] =
         ["rs", "py", "go", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts"];

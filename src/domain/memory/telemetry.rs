@@ -1,4 +1,4 @@
-//! The content of `telemetry.json`: counts since the start, and the recent events.
+//! The content of `telemetry.json`: total counts and the recent events.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -18,13 +18,13 @@ pub(super) const MAX_EVENTS: usize = 500;
 #[serde(rename_all = "camelCase")]
 pub struct Telemetry {
     version: u64,
-    counts: BTreeMap<Kind, u64>,
+    counts: BTreeMap<TelemetryEventKind, u64>,
     error_types: BTreeMap<String, u64>,
-    events: VecDeque<Event>,
+    events: VecDeque<TelemetryEvent>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-enum Kind {
+enum TelemetryEventKind {
     #[serde(rename = "ralph_loop_activated")]
     Activated,
     #[serde(rename = "ralph_loop_success")]
@@ -35,9 +35,9 @@ enum Kind {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Event {
+struct TelemetryEvent {
     #[serde(rename = "type")]
-    kind: Kind,
+    kind: TelemetryEventKind,
     key: String,
     timestamp: Timestamp,
     spec: String,
@@ -52,7 +52,13 @@ impl Default for Telemetry {
     fn default() -> Self {
         Self {
             version: VERSION,
-            counts: [Kind::Activated, Kind::Success, Kind::Failure].map(|kind| (kind, 0)).into(),
+            counts: [
+                TelemetryEventKind::Activated,
+                TelemetryEventKind::Success,
+                TelemetryEventKind::Failure,
+            ]
+            .map(|kind| (kind, 0))
+            .into(),
             error_types: BTreeMap::new(),
             events: VecDeque::new(),
         }
@@ -60,10 +66,10 @@ impl Default for Telemetry {
 }
 
 impl Telemetry {
-    /// Counts the activation and its outcome, each once however often `healing` is recorded.
+    /// Counts the activation and its outcome once each, however often `healing` is recorded.
     pub fn record(&mut self, healing: &Healing) {
-        let activation = Event {
-            kind: Kind::Activated,
+        let activation = TelemetryEvent {
+            kind: TelemetryEventKind::Activated,
             key: fingerprint(&healing.key),
             timestamp: healing.started,
             spec: healing.spec.clone(),
@@ -78,17 +84,18 @@ impl Telemetry {
         }
         let kind = match healing.outcome {
             HealingOutcome::Pending => return,
-            HealingOutcome::Fixed => Kind::Success,
-            HealingOutcome::Failed => Kind::Failure,
+            HealingOutcome::Fixed => TelemetryEventKind::Success,
+            HealingOutcome::Failed => TelemetryEventKind::Failure,
         };
-        let outcome = Event {
+        let outcome = TelemetryEvent {
             kind,
             timestamp: healing.ended.unwrap_or(healing.started),
             duration_ms: time_taken(healing).and_then(|time| time.as_millis().try_into().ok()),
             ..activation
         };
-        let is_earlier =
-            |event: &&mut Event| event.key == outcome.key && event.kind != Kind::Activated;
+        let is_earlier = |event: &&mut TelemetryEvent| {
+            event.key == outcome.key && event.kind != TelemetryEventKind::Activated
+        };
         match self.events.iter_mut().find(is_earlier) {
             Some(earlier) => {
                 self.counts
@@ -101,7 +108,7 @@ impl Telemetry {
         }
     }
 
-    fn add(&mut self, event: Event) {
+    fn add(&mut self, event: TelemetryEvent) {
         increment(self.counts.entry(event.kind).or_default());
         self.events.push_back(event);
         self.events.drain(..self.events.len().saturating_sub(MAX_EVENTS));

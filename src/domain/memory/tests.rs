@@ -296,7 +296,7 @@ proptest! {
     }
 
     #[test]
-    fn p30_every_activation_stands_once_under_the_heading(before in USER_TEXT, after in USER_TEXT, writes in writes()) {
+    fn p30_every_activation_appears_once_under_the_heading(before in USER_TEXT, after in USER_TEXT, writes in writes()) {
         // Code and comments that span our heading would rightly hide it.
         let before = before.replace("```", "``` `").replace("~~~", "~~").replace("<!--", "<!-- -->");
         let (head, tail) = (format!("{before}## Self-Healing Events\n"), format!("## Later\n{after}"));

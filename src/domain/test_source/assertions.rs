@@ -1,4 +1,4 @@
-//! Finds what can make a test fail.
+//! Finds the assertions in test code, and anything else that can fail a test.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::scan::{Scanned, is_word_char};
-use super::{Found, Language, SourceTest};
+use super::{Language, SourceTest, TestLocation};
 
 static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
     let words = r"\w*[aA]ssert\w*|expect\w*|EXPECT_\w+|ASSERT_\w+|pytest\.(?:raises|warns|fail)";
@@ -18,7 +18,7 @@ static SHELL_ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-/// Words that fail a test with no assertion.
+/// Words that can fail a test without being assertions.
 const FAILING_WORDS: &[&str] = &[
     "panic",
     "unwrap",
@@ -32,9 +32,9 @@ const FAILING_WORDS: &[&str] = &[
     "fail",
     "rejects",
 ];
-/// How the names of helpers that assert begin, when they lie in another file.
+/// Name prefixes of helpers that are assumed to assert when they are defined in another file.
 const HELPER_PREFIXES: &[&str] = &["check", "verify", "ensure", "must", "getBy", "findBy"];
-/// Signs that an assertion pins a value down.
+/// Patterns that show that an assertion expects an exact value.
 const EXACT_MARKS: &[&str] = &[
     "==",
     "_eq",
@@ -51,19 +51,19 @@ const EXACT_MARKS: &[&str] = &[
     "matches!",
 ];
 
-/// How much an assertion lets through.
+/// How strict an assertion is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Strength {
     /// Many values pass it, as with `toBeDefined()` or `> 0`.
     Loose,
-    /// It names the one value or error that passes.
+    /// Only one value or error passes it.
     Exact,
 }
 
 /// One assertion that can be reached and can fail.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Assertion {
-    /// Its code without layout.
+    /// Its code, with formatting normalised.
     pub text: String,
     pub line: usize,
     pub strength: Strength,
@@ -71,16 +71,16 @@ pub struct Assertion {
     pub test: Option<usize>,
 }
 
-pub(super) struct Reader<'a> {
+pub(super) struct AssertionFinder<'a> {
     source: &'a Scanned<'a>,
-    /// Each assertion's bytes, in order.
+    /// The byte range of each assertion, in order.
     statements: Vec<Range<usize>>,
-    /// The functions outside the tests that lead to an assertion.
+    /// The helper functions that assert, directly or indirectly.
     helpers: Vec<&'a str>,
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(source: &'a Scanned, regions: &[Range<usize>], tests: &[Found]) -> Self {
+impl<'a> AssertionFinder<'a> {
+    pub fn new(source: &'a Scanned, regions: &[Range<usize>], tests: &[TestLocation]) -> Self {
         let mut cut_off: Vec<_> =
             tests.iter().filter_map(|test| unreachable_part(source, test)).collect();
         if source.language == Language::Shell
@@ -175,7 +175,7 @@ fn statements(source: &Scanned) -> Vec<Range<usize>> {
         while code[end..].starts_with('\n') && code[end..].trim_start().starts_with('.') {
             end = source.next_of(code.len() - code[end..].trim_start().len(), b"\n;");
         }
-        // In Go the comparison is in the `if` above the report.
+        // In Go, the comparison is in the `if` above the `t.Error` call.
         let condition = word.as_str().starts_with("t.").then(|| before.rfind("if ")).flatten();
         let is_near = |at: &usize| code[*at..word.start()].matches('\n').count() <= 1;
         Some(condition.filter(is_near).unwrap_or(word.start())..end)
@@ -183,7 +183,7 @@ fn statements(source: &Scanned) -> Vec<Range<usize>> {
     ASSERTION.find_iter(code).filter_map(statement).collect()
 }
 
-/// Whether an assertion compares literals alone, as in `assert!(true)`, or is switched off.
+/// Whether an assertion compares only literals, as in `assert!(true)`, or is disabled.
 fn is_constant(source: &Scanned, statement: &Range<usize>) -> bool {
     let code = source.code[statement.clone()].trim_end();
     if ["|| true", "|| :", " or True"].iter().any(|tail| code.ends_with(tail)) {
@@ -208,8 +208,8 @@ fn is_constant(source: &Scanned, statement: &Range<usize>) -> bool {
             .all(|word| is_inert(word) && !word.starts_with("expected"))
 }
 
-/// What follows a `return` at the top level of a test.
-fn unreachable_part(source: &Scanned, test: &Found) -> Option<Range<usize>> {
+/// The unreachable code after a `return` at the top level of a test.
+fn unreachable_part(source: &Scanned, test: &TestLocation) -> Option<Range<usize>> {
     let body = &source.code[test.name_span.end..test.span.end];
     let mut at = test.name_span.end;
     let mut top_level = None;
@@ -242,8 +242,8 @@ fn runs_a_command(code: &str) -> bool {
     let commands = code.split(['\n', ';', '{', '}']).map(str::trim);
     commands.take_while(|command| !matches!(*command, "exit 0" | "return 0")).any(|command| {
         let program = command.split(' ').next().unwrap_or_default();
-        let is_idle = matches!(program, "" | ":" | "true" | "set" | "." | "source" | "@test");
+        let is_no_op = matches!(program, "" | ":" | "true" | "set" | "." | "source" | "@test");
         let only_prints = program == "echo" && !command.contains('|');
-        !(is_idle || only_prints || command.ends_with("()"))
+        !(is_no_op || only_prints || command.ends_with("()"))
     })
 }

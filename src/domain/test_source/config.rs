@@ -8,8 +8,8 @@ use super::Language;
 use super::paths::file_name;
 use super::scan::Scanned;
 
-/// Whether this edit of a test configuration file can alter how tests run. Vite's file also builds
-/// the product, so only its `test` block counts.
+/// Whether this edit of a test configuration file can change how tests run. Vite's file also
+/// configures the build, so only its `test` block counts.
 pub fn alters_testing(path: &Path, before: &str, after: &str) -> bool {
     let test_block = |text| {
         let source = Scanned::new(text, Language::JavaScript);
@@ -19,25 +19,25 @@ pub fn alters_testing(path: &Path, before: &str, after: &str) -> bool {
     !file_name(path).starts_with("vite.config.") || test_block(before) != test_block(after)
 }
 
-/// The manifest `text` with the test settings of `donor`, or `None` if it has those already.
-pub fn with_test_settings_of(path: &Path, text: &str, donor: &str) -> Option<String> {
+/// The manifest `text` with the test settings of `other_version`; `None` if it already has them.
+pub fn with_test_settings_of(path: &Path, text: &str, other_version: &str) -> Option<String> {
     match file_name(path) {
-        "package.json" => with_keys_of(text, donor),
-        "pyproject.toml" => with_sections_of(text, donor, "[tool.pytest"),
-        "setup.cfg" => with_sections_of(text, donor, "[tool:pytest"),
+        "package.json" => with_keys_of(text, other_version),
+        "pyproject.toml" => with_sections_of(text, other_version, "[tool.pytest"),
+        "setup.cfg" => with_sections_of(text, other_version, "[tool:pytest"),
         _ => None,
     }
 }
 
-fn with_keys_of(text: &str, donor: &str) -> Option<String> {
+fn with_keys_of(text: &str, other_version: &str) -> Option<String> {
     let original: Value = serde_json::from_str(text).ok()?;
-    let donor: Value = serde_json::from_str(donor).unwrap_or_default();
+    let other_version: Value = serde_json::from_str(other_version).unwrap_or_default();
     let mut manifest = original.clone();
     for (parent, key) in [("", "jest"), ("", "mocha"), ("/scripts", "test")] {
         let Some(table) = manifest.pointer_mut(parent).and_then(Value::as_object_mut) else {
             continue;
         };
-        match donor.pointer(parent).and_then(|table| table.get(key)) {
+        match other_version.pointer(parent).and_then(|table| table.get(key)) {
             Some(value) => table.insert(key.to_owned(), value.clone()),
             None => table.shift_remove(key),
         };
@@ -45,7 +45,7 @@ fn with_keys_of(text: &str, donor: &str) -> Option<String> {
     (manifest != original).then(|| format!("{manifest:#}\n"))
 }
 
-fn with_sections_of(text: &str, donor: &str, header: &str) -> Option<String> {
+fn with_sections_of(text: &str, other_version: &str, header: &str) -> Option<String> {
     let split = |text: &str| {
         let (mut settings, mut rest, mut is_inside) = (String::new(), String::new(), false);
         for line in text.lines() {
@@ -56,6 +56,6 @@ fn with_sections_of(text: &str, donor: &str, header: &str) -> Option<String> {
         }
         (settings, rest)
     };
-    let ((own, rest), (donated, _)) = (split(text), split(donor));
+    let ((own, rest), (donated, _)) = (split(text), split(other_version));
     (own.trim() != donated.trim()).then(|| rest + &donated)
 }

@@ -1,11 +1,11 @@
-//! Finds tests that are functions known by their names: Python's, Go's and the shell's.
+//! Finds tests in Python, Go and shell, where they are functions with conventional names.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::scan::Scanned;
-use super::{Found, Group};
+use super::{TestGroup, TestLocation};
 
 static PYTHON: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^([ \t]*)(?:(?:async +)?def +(test[^ (\n]*)|class +([^ (:\n]+))")
@@ -19,8 +19,8 @@ static SHELL: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-pub(super) fn find_python(source: &Scanned) -> (Vec<Found>, Vec<Group>) {
-    let (mut tests, mut groups) = (Vec::<Found>::new(), Vec::new());
+pub(super) fn find_python(source: &Scanned) -> (Vec<TestLocation>, Vec<TestGroup>) {
+    let (mut tests, mut groups) = (Vec::<TestLocation>::new(), Vec::new());
     for found in PYTHON.captures_iter(&source.code) {
         let (Some(indent), Some(name)) = (found.get(1), found.get(2).or(found.get(3))) else {
             continue;
@@ -30,10 +30,12 @@ pub(super) fn find_python(source: &Scanned) -> (Vec<Found>, Vec<Group>) {
             continue;
         }
         match found.get(2) {
-            Some(_) => {
-                tests.push(Found { name: name.as_str().into(), name_span: name.range(), span })
-            }
-            None => groups.push(Group { name: name.as_str().into(), span }),
+            Some(_) => tests.push(TestLocation {
+                name: name.as_str().into(),
+                name_span: name.range(),
+                span,
+            }),
+            None => groups.push(TestGroup { name: name.as_str().into(), span }),
         }
     }
     (tests, groups)
@@ -70,14 +72,15 @@ pub(super) fn block_end(source: &Scanned, start: usize) -> usize {
     }
 }
 
-pub(super) fn find_go(source: &Scanned) -> Vec<Found> {
+pub(super) fn find_go(source: &Scanned) -> Vec<TestLocation> {
     let mut tests = braced(source, &GO, |found| source.item_end(found - 1));
     tests.retain(|test| test.name != "TestMain");
     tests
 }
 
-pub(super) fn find_shell(source: &Scanned) -> Vec<Found> {
-    // Brackets need not pair up in a shell script, so the layout says where a function ends.
+pub(super) fn find_shell(source: &Scanned) -> Vec<TestLocation> {
+    // Brackets need not be balanced in a shell script, so indentation decides where a function
+    // ends.
     braced(source, &SHELL, |open| {
         let rest = &source.code[open..];
         let line = rest.lines().next().unwrap_or_default().trim_end();
@@ -89,14 +92,18 @@ pub(super) fn find_shell(source: &Scanned) -> Vec<Found> {
 }
 
 /// The functions that `header` matches; `end_of` is given the end of a match.
-fn braced(source: &Scanned, header: &Regex, end_of: impl Fn(usize) -> usize) -> Vec<Found> {
-    let mut tests = Vec::<Found>::new();
+fn braced(source: &Scanned, header: &Regex, end_of: impl Fn(usize) -> usize) -> Vec<TestLocation> {
+    let mut tests = Vec::<TestLocation>::new();
     for found in header.captures_iter(&source.code) {
         let mut groups = found.iter().flatten();
         let (Some(whole), Some(name)) = (groups.next(), groups.next()) else { continue };
         if tests.last().is_none_or(|last| last.span.end <= whole.start()) {
             let (name_span, span) = (name.range(), whole.start()..end_of(whole.end()));
-            tests.push(Found { name: source.text[name_span.clone()].to_owned(), name_span, span });
+            tests.push(TestLocation {
+                name: source.text[name_span.clone()].to_owned(),
+                name_span,
+                span,
+            });
         }
     }
     tests

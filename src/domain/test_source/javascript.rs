@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::scan::{Scanned, is_word_char};
-use super::{Found, Group};
+use super::{TestGroup, TestLocation};
 
 static OPENER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)\b[xf]?(?:it|test|describe|suite)\b").expect("a valid pattern")
@@ -16,8 +16,8 @@ const MODIFIERS: &[&str] =
 /// These take arguments of their own, before the title.
 const CALLED_MODIFIERS: &[&str] = &["each", "for", "prop", "runIf", "skipIf"];
 
-pub(super) fn find(source: &Scanned) -> (Vec<Found>, Vec<Group>) {
-    let (mut tests, mut groups) = (Vec::<Found>::new(), Vec::new());
+pub(super) fn find(source: &Scanned) -> (Vec<TestLocation>, Vec<TestGroup>) {
+    let (mut tests, mut groups) = (Vec::<TestLocation>::new(), Vec::new());
     for opener in OPENER.find_iter(&source.code) {
         let start = opener.start();
         let is_nested = tests.last().is_some_and(|last| last.span.contains(&start));
@@ -29,9 +29,9 @@ pub(super) fn find(source: &Scanned) -> (Vec<Found>, Vec<Group>) {
         let name = title(source.text[name_span.clone()].trim());
         let span = start..source.after_closing(open);
         if ["describe", "suite"].iter().any(|word| source.code[start..open].contains(word)) {
-            groups.push(Group { name, span });
+            groups.push(TestGroup { name, span });
         } else {
-            tests.push(Found { name, name_span, span });
+            tests.push(TestLocation { name, name_span, span });
         }
     }
     (tests, groups)
@@ -54,7 +54,7 @@ fn arguments_after(source: &Scanned, mut at: usize) -> Option<usize> {
     source.code[at..].starts_with('(').then_some(at)
 }
 
-/// The words of a string literal; any other expression becomes a placeholder.
+/// The contents of a string literal. Any other expression becomes a placeholder.
 fn title(argument: &str) -> String {
     let literal = ['"', '\'', '`'].into_iter().find_map(|quote| {
         let inside = argument.strip_prefix(quote)?.strip_suffix(quote)?;

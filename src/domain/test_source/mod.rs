@@ -1,6 +1,6 @@
-//! Reads test code without running it: which files are tests, and what each test says.
+//! Reads test code without running it: which files are tests, and what each test contains.
 //!
-//! The readers are lexical. Where one is unsure it finds less, and the test results decide.
+//! The analysis is lexical. In case of doubt it reports less, and the test results decide.
 
 mod assertions;
 mod config;
@@ -23,7 +23,7 @@ pub use rust::{inline_test_spans, with_inline_tests_of};
 pub use scan::{Scanned, is_word_char};
 pub use tag::tag_of;
 
-/// One test as it is written.
+/// A test as found in the source.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SourceTest {
     /// Its own name or title.
@@ -34,7 +34,8 @@ pub struct SourceTest {
     pub line: usize,
     /// Its bytes in the file, with its attributes or decorators.
     pub span: Range<usize>,
-    /// Its code without its name, comments or layout: the same after a rename, move or reformat.
+    /// Its code without its name, comments or formatting, so unchanged by a rename, move or
+    /// reformat.
     pub body: String,
     /// The comment above it and its docstring, then those of the blocks around it.
     pub comments: Vec<String>,
@@ -57,23 +58,23 @@ pub struct TestCode {
     pub tests: Vec<SourceTest>,
     /// The assertions that can be reached, in tests and in helpers.
     pub assertions: Vec<Assertion>,
-    /// The lines around the tests, without comments or layout.
+    /// The lines outside the tests, without comments or formatting.
     pub scaffold: Vec<String>,
     /// The imports among those lines, which `scaffold` leaves out.
     pub imports: Vec<String>,
-    /// Whether anything in it can fail. For files whose tests cannot be told apart.
+    /// Whether anything in it can fail. Used for files whose individual tests cannot be identified.
     pub can_fail: bool,
 }
 
-/// Where a reader found a test.
-struct Found {
+/// The location of a test in its file.
+struct TestLocation {
     name: String,
     name_span: Range<usize>,
     span: Range<usize>,
 }
 
 /// A module, class or `describe` block.
-struct Group {
+struct TestGroup {
     name: String,
     span: Range<usize>,
 }
@@ -83,7 +84,7 @@ pub fn tests_in(path: &Path, text: &str) -> Vec<SourceTest> {
     test_code(path, text).tests
 }
 
-/// The test code of a file. Of a Rust source file, that is its inline tests.
+/// The test code of a file. For a Rust source file, that is its inline tests.
 pub fn test_code(path: &Path, text: &str) -> TestCode {
     let language = Language::of(path);
     let source = Scanned::new(text, language);
@@ -100,7 +101,7 @@ pub fn test_code(path: &Path, text: &str) -> TestCode {
         true => rust::regions(&source).into_iter().map(|region| region.span).collect(),
         false => std::iter::once(0..text.len()).collect(),
     };
-    let reader = assertions::Reader::new(&source, &regions, &found);
+    let reader = assertions::AssertionFinder::new(&source, &regions, &found);
     let tests: Vec<_> =
         found.iter().map(|test| describe(&source, test, &groups, &reader)).collect();
     let (imports, scaffold) = source.lines_outside(&regions, found.iter().map(|test| &test.span));
@@ -110,9 +111,9 @@ pub fn test_code(path: &Path, text: &str) -> TestCode {
 
 fn describe(
     source: &Scanned,
-    test: &Found,
-    groups: &[Group],
-    reader: &assertions::Reader,
+    test: &TestLocation,
+    groups: &[TestGroup],
+    reader: &assertions::AssertionFinder,
 ) -> SourceTest {
     let around: Vec<_> =
         groups.iter().filter(|group| group.span.contains(&test.name_span.start)).collect();
@@ -159,7 +160,7 @@ pub fn find<'a>(
         .map(|t| t.1)
 }
 
-/// A reported name without the part that tells its generated cases apart, as in `adds[1-2]`.
+/// A reported name without its parameters: `adds` for `adds[1-2]`.
 pub fn family_of(reported: &str) -> &str {
     let cut = if reported.ends_with(']') {
         reported.find('[')

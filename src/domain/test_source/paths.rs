@@ -1,9 +1,9 @@
-//! Tells a file's part in testing from its path alone.
+//! Classifies a file as test, test support or test configuration by its path.
 
 use std::path::Path;
 
 const TEST_FOLDERS: &[&str] = &["test", "tests", "__tests__"];
-/// Folders that hold what tests use, wherever they lie.
+/// Folders of test support files, at any depth.
 const SUPPORT_FOLDERS: &[&str] =
     &["__snapshots__", "__fixtures__", "__mocks__", "testdata", "proptest-regressions"];
 /// Inside a test folder, the files and folders that hold no tests.
@@ -55,11 +55,11 @@ const CONFIG_PREFIXES: &[&str] = &[
     "runtests.",
 ];
 
-/// The languages whose tests can be read.
+/// The languages whose tests can be parsed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Language {
     Rust,
-    /// And TypeScript.
+    /// Includes TypeScript.
     JavaScript,
     Python,
     Go,
@@ -80,24 +80,24 @@ impl Language {
     }
 }
 
-/// Whether a file exists to hold tests. A Rust source file with inline tests does not.
+/// Whether a file is a test file. A Rust source file with inline tests is not.
 pub fn is_test_file(path: &Path) -> bool {
     if is_test_config(path) || folders(path).any(|name| SUPPORT_FOLDERS.contains(&name)) {
         return false;
     }
     let stem = path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
     let ends_with = |suffixes: &[&str]| suffixes.iter().any(|suffix| stem.ends_with(suffix));
-    let lies_among_tests = |homes: &[&str]| {
-        let mut inside = folders(path).skip_while(|name| !homes.contains(name)).peekable();
+    let is_in_test_folder = |test_folders: &[&str]| {
+        let mut inside = folders(path).skip_while(|name| !test_folders.contains(name)).peekable();
         inside.peek().is_some() && !inside.chain([stem]).any(|name| HELPER_NAMES.contains(&name))
     };
     match Language::of(path) {
         Language::Rust => {
-            stem == "tests" || ends_with(&["_test", "_tests"]) || lies_among_tests(&["tests"])
+            stem == "tests" || ends_with(&["_test", "_tests"]) || is_in_test_folder(&["tests"])
         }
         Language::JavaScript => {
             ends_with(&[".test", ".spec", "_test", "-test"])
-                || lies_among_tests(&["test", "__tests__"])
+                || is_in_test_folder(&["test", "__tests__"])
         }
         Language::Python => stem == "tests" || stem.starts_with("test_") || ends_with(&["_test"]),
         Language::Go => ends_with(&["_test"]),
@@ -105,13 +105,13 @@ pub fn is_test_file(path: &Path) -> bool {
             extension(path) == "bats"
                 || ["test_", "test-"].iter().any(|prefix| stem.starts_with(prefix))
                 || ends_with(&[".test", "_test", "-test"])
-                || (stem != "run" && lies_among_tests(TEST_FOLDERS))
+                || (stem != "run" && is_in_test_folder(TEST_FOLDERS))
         }
         Language::Other => {
             OTHER_EXTENSIONS.contains(&extension(path))
                 && (ends_with(&["Test", "Tests", "_test", "_spec"])
                     || (stem.starts_with("test_") || ends_with(&["Spec"]))
-                        && lies_among_tests(TEST_FOLDERS))
+                        && is_in_test_folder(TEST_FOLDERS))
         }
     }
 }
@@ -120,10 +120,10 @@ pub fn is_test_file(path: &Path) -> bool {
 pub fn is_test_support(path: &Path) -> bool {
     let is_among_tests = folders(path).any(|name| TEST_FOLDERS.contains(&name));
     let name = file_name(path);
-    let is_aside = name.starts_with("README") || name.starts_with(".git");
+    let is_metadata = name.starts_with("README") || name.starts_with(".git");
     (matches!(extension(path), "snap" | "snapshot" | "ambr" | "golden")
         || folders(path).any(|name| SUPPORT_FOLDERS.contains(&name))
-        || (is_among_tests && !is_aside))
+        || (is_among_tests && !is_metadata))
         && !is_test_file(path)
         && !is_test_config(path)
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::scan::Scanned;
-use super::{Found, Group, Language};
+use super::{Language, TestGroup, TestLocation};
 
 static ITEM: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)\b(?:pub(?:\([a-z ]+\))?\s+)?(?:async\s+)?(fn|mod)\s+(\w+)")
@@ -14,14 +14,14 @@ static ITEM: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A function or a module, with its attributes.
-struct Item<'a> {
+struct RustItem<'a> {
     is_module: bool,
     name: Range<usize>,
     span: Range<usize>,
     attributes: Vec<&'a str>,
 }
 
-impl Item<'_> {
+impl RustItem<'_> {
     fn is_test(&self) -> bool {
         let marks_test = |attribute: &&str| {
             let path = attribute.split('(').next().unwrap_or_default().trim();
@@ -38,7 +38,7 @@ impl Item<'_> {
     }
 }
 
-fn items<'a>(source: &'a Scanned) -> impl Iterator<Item = Item<'a>> {
+fn items<'a>(source: &'a Scanned) -> impl Iterator<Item = RustItem<'a>> {
     ITEM.captures_iter(&source.code).filter_map(|found| {
         let (mut start, name) = (found.get(0)?.start(), found.get(2)?.range());
         let mut attributes = Vec::new();
@@ -49,30 +49,30 @@ fn items<'a>(source: &'a Scanned) -> impl Iterator<Item = Item<'a>> {
             start = open;
         }
         let span = start..source.item_end(name.end);
-        Some(Item { is_module: &found[1] == "mod", name, span, attributes })
+        Some(RustItem { is_module: &found[1] == "mod", name, span, attributes })
     })
 }
 
-pub(super) fn find(source: &Scanned) -> (Vec<Found>, Vec<Group>) {
-    let (mut tests, mut groups) = (Vec::<Found>::new(), Vec::new());
+pub(super) fn find(source: &Scanned) -> (Vec<TestLocation>, Vec<TestGroup>) {
+    let (mut tests, mut groups) = (Vec::<TestLocation>::new(), Vec::new());
     for item in items(source) {
         let name = source.text[item.name.clone()].to_owned();
         if item.is_module {
-            groups.push(Group { name, span: item.span });
+            groups.push(TestGroup { name, span: item.span });
         } else if item.is_test() && tests.last().is_none_or(|last| last.span.end <= item.span.start)
         {
-            tests.push(Found { name, name_span: item.name, span: item.span });
+            tests.push(TestLocation { name, name_span: item.name, span: item.span });
         }
     }
     (tests, groups)
 }
 
-/// The outermost test modules, and the tests that lie in none.
-pub(super) fn regions(source: &Scanned) -> Vec<Group> {
-    let mut regions = Vec::<Group>::new();
+/// The outermost test modules, and the tests outside any of them.
+pub(super) fn regions(source: &Scanned) -> Vec<TestGroup> {
+    let mut regions = Vec::<TestGroup>::new();
     for item in items(source).filter(|item| item.is_test() || item.is_test_module()) {
         if regions.last().is_none_or(|last| last.span.end <= item.span.start) {
-            regions.push(Group { name: source.text[item.name].to_owned(), span: item.span });
+            regions.push(TestGroup { name: source.text[item.name].to_owned(), span: item.span });
         }
     }
     regions
@@ -83,21 +83,21 @@ pub fn inline_test_spans(text: &str) -> Vec<Range<usize>> {
     regions(&Scanned::new(text, Language::Rust)).into_iter().map(|region| region.span).collect()
 }
 
-/// The Rust source file `code`, with the inline tests of `donor` in place of its own.
-pub fn with_inline_tests_of(code: &str, donor: &str) -> String {
-    let mut donated = regions(&Scanned::new(donor, Language::Rust));
+/// The Rust source file `code`, with the inline tests of `other_version` in place of its own.
+pub fn with_inline_tests_of(code: &str, other_version: &str) -> String {
+    let mut replacement = regions(&Scanned::new(other_version, Language::Rust));
     let (mut grafted, mut copied) = (String::new(), 0);
     for own in regions(&Scanned::new(code, Language::Rust)) {
         grafted.push_str(&code[copied..own.span.start]);
         copied = own.span.end;
-        match donated.iter().position(|region| region.name == own.name) {
-            Some(index) => grafted.push_str(&donor[donated.remove(index).span]),
+        match replacement.iter().position(|region| region.name == own.name) {
+            Some(index) => grafted.push_str(&other_version[replacement.remove(index).span]),
             None => grafted.truncate(without_final_doc_comment(&grafted).len()),
         }
     }
     grafted.push_str(&code[copied..]);
-    for region in donated {
-        grafted.extend(["\n", &donor[region.span], "\n"]);
+    for region in replacement {
+        grafted.extend(["\n", &other_version[region.span], "\n"]);
     }
     grafted
 }

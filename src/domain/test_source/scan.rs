@@ -1,16 +1,16 @@
-//! Tells code from comments and strings, so that the readers can match brackets and words.
+//! Separates code from comments and strings, so that brackets and words can be matched.
 
 use std::ops::Range;
 
 use super::Language;
 
-/// What stands for each byte inside a string.
+/// The byte that masks the contents of a string.
 const FILLER: u8 = b'~';
 
-/// A file's text beside a copy in which only code is left, byte for byte at the same offsets.
+/// A file's text, and a copy at the same byte offsets with comments and strings masked.
 pub struct Scanned<'a> {
     pub text: &'a str,
-    /// Comments are spaces here, and the insides of strings are [`FILLER`].
+    /// Comments are replaced by spaces, and the contents of strings by [`FILLER`].
     pub code: String,
     pub language: Language,
     line_starts: Vec<usize>,
@@ -64,8 +64,8 @@ impl<'a> Scanned<'a> {
         self.code.len()
     }
 
-    /// The first of `marks` from `from` on that lies in no bracket opened since, or else the
-    /// bracket that closes around `from`.
+    /// The offset of the first of `marks` at or after `from` that is not inside nested brackets, or
+    /// else of the enclosing closing bracket.
     pub fn next_of(&self, from: usize, marks: &[u8]) -> usize {
         let mut at = from;
         while let Some(byte) = self.code.as_bytes().get(at) {
@@ -89,7 +89,7 @@ impl<'a> Scanned<'a> {
         }
     }
 
-    /// The code in `span` without what a formatter would change.
+    /// The code in `span`, with formatting normalised.
     pub fn normalised(&self, span: Range<usize>) -> String {
         let mut kept = Vec::with_capacity(span.len());
         let pairs = self.code.as_bytes()[span.clone()].iter().zip(&self.text.as_bytes()[span]);
@@ -127,7 +127,7 @@ impl<'a> Scanned<'a> {
         self.text[start..if holds_tests { body } else { end }].trim().to_owned()
     }
 
-    /// The normalised lines of `regions` that lie in none of `tests`: imports, then the rest.
+    /// The normalised lines of `regions` that are outside `tests`: imports, then the rest.
     pub fn lines_outside<'s>(
         &self,
         regions: &[Range<usize>],
@@ -185,7 +185,7 @@ fn comment_end(bytes: &[u8], at: usize, language: Language) -> Option<usize> {
     }
 }
 
-/// The inside and the end of a string, character or regular expression that starts after `before`.
+/// The contents and the end of a string, character or regex literal that starts after `before`.
 fn string_at(bytes: &[u8], before: &[u8], language: Language) -> Option<(Range<usize>, usize)> {
     use Language::*;
     let at = before.len();

@@ -68,7 +68,7 @@ def test_cut_short():
 "#;
 
 #[test]
-fn paths_tell_tests_from_support_and_configuration() {
+fn paths_distinguish_tests_from_support_and_configuration() {
     let role = |path: &str| {
         let path = Path::new(path);
         (is_test_file(path), is_test_support(path), is_test_config(path))
@@ -126,7 +126,7 @@ fn a_body_survives_renaming_and_formatting_but_no_edit() {
 }
 
 #[test]
-fn imports_are_told_from_the_rest_of_the_scaffold() {
+fn imports_are_separate_from_the_rest_of_the_scaffold() {
     let code = read("a.test.js", JAVASCRIPT);
     assert_eq!(code.imports, ["import{describe,it,expect}from\"vitest\""]);
     assert_eq!(code.scaffold, ["describe(\"cart\",()=>{", "})"]);
@@ -147,7 +147,7 @@ fn p21_a_tag_is_read_from_the_name_or_the_nearest_comment() {
 }
 
 #[test]
-fn inline_tests_are_grafted_onto_other_code() {
+fn inline_tests_are_copied_into_other_code() {
     let old = "fn a() {}\n#[cfg(test)]\nmod tests { old }\n";
     let new = "fn b() {}\n#[cfg(test)]\nmod tests { new }\n/// More.\n#[cfg(test)]\nmod more;\n";
     assert_eq!(with_inline_tests_of(new, old), "fn b() {}\n#[cfg(test)]\nmod tests { old }\n\n");
@@ -155,21 +155,22 @@ fn inline_tests_are_grafted_onto_other_code() {
 }
 
 #[test]
-fn only_the_test_settings_of_a_manifest_are_put_back() {
-    let put_back = |name, text, donor| with_test_settings_of(Path::new(name), text, donor);
+fn only_the_test_settings_of_a_manifest_are_restored() {
+    let restored =
+        |name, text, other_version| with_test_settings_of(Path::new(name), text, other_version);
     let old = r#"{"scripts":{"test":"jest"}}"#;
-    assert_eq!(put_back("package.json", r#"{"a":1,"scripts":{"test":"jest"}}"#, old), None);
-    let mended = put_back("package.json", r#"{"a":1,"jest":{},"scripts":{"test":"true"}}"#, old);
-    assert_eq!(mended.unwrap().replace([' ', '\n'], ""), r#"{"a":1,"scripts":{"test":"jest"}}"#);
+    assert_eq!(restored("package.json", r#"{"a":1,"scripts":{"test":"jest"}}"#, old), None);
+    let fixed = restored("package.json", r#"{"a":1,"jest":{},"scripts":{"test":"true"}}"#, old);
+    assert_eq!(fixed.unwrap().replace([' ', '\n'], ""), r#"{"a":1,"scripts":{"test":"jest"}}"#);
     let deselecting = "[tool.pytest.ini_options]\naddopts = '-k a'\n[project]\nname = 'b'\n";
-    assert_eq!(put_back("pyproject.toml", deselecting, "").unwrap(), "[project]\nname = 'b'\n");
+    assert_eq!(restored("pyproject.toml", deselecting, "").unwrap(), "[project]\nname = 'b'\n");
 }
 
 proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn any_text_gives_tests_that_lie_in_order_inside_it(
+    fn any_text_gives_ordered_tests_within_its_bounds(
         text in r##"(#\[test\]|#\[cfg\(test\)\]|fn a|mod b|it\(|describe\(|it\.each|def test_é|class A:|func TestA\(|test_a\(\) \{|assert |expect\(|t\.Fatal\(|import |use |exit 0|return|r#|/\*|\*/|"""|[-(){}\[\]'"`\\/#@.,:;é\n ]|\n  ){0,40}"##,
         path in prop::sample::select(&["a.rs", "a.js", "a.py", "a.go", "a.sh", "a.java"][..]),
     ) {

@@ -1,4 +1,4 @@
-//! The modules that need no declaration.
+//! The standard-library modules of each language, which no manifest declares.
 
 use crate::domain::test_source::Language;
 

@@ -1,12 +1,12 @@
-//! Follows an import as each language would, taking every doubt in the import's favour.
+//! Resolves an import by each language's rules. In case of doubt, the import counts as resolved.
 
 use std::path::{Path, PathBuf};
 
 use super::built_in::is_built_in;
-use crate::domain::checks::edit::Edit;
+use crate::domain::checks::edit::EditedFile;
 use crate::domain::checks::manifest::Manifest;
 use crate::domain::checks::mentions;
-use crate::domain::checks::paths::{Paths, folder_of, resolve, stem};
+use crate::domain::checks::paths::{PathIndex, folder_of, resolve, stem};
 use crate::domain::test_source::{Language, is_word_char};
 
 /// Python modules whose package has an unrelated name.
@@ -28,9 +28,9 @@ pub enum Unresolved {
 }
 
 pub struct Resolver<'a, 'p> {
-    pub paths: &'a Paths<'p>,
+    pub paths: &'a PathIndex<'p>,
     pub manifests: &'a [Manifest<'a>],
-    pub edit: &'a Edit<'a>,
+    pub edit: &'a EditedFile<'a>,
 }
 
 impl Resolver<'_, '_> {
@@ -47,10 +47,10 @@ impl Resolver<'_, '_> {
     fn javascript(&self, target: &str) -> Option<Unresolved> {
         if target.starts_with("./") || target.starts_with("../") {
             let path = resolve(self.folder(), target.split(['?', '#']).next()?)?;
-            // `./cart.js` may stand for `cart.ts`.
-            let is_there =
+            // `./cart.js` may refer to `cart.ts`.
+            let exists =
                 self.paths.may_have(&path) || self.paths.may_have(&path.with_extension(""));
-            return (!is_there).then_some(Unresolved::File(path));
+            return (!exists).then_some(Unresolved::File(path));
         }
         let parts = target.split('/').take(if target.starts_with('@') { 2 } else { 1 });
         let name = parts.collect::<Vec<_>>().join("/");
@@ -74,16 +74,16 @@ impl Resolver<'_, '_> {
         let is_declared = |declared: &str| {
             mentions(declared, top) || package.is_some_and(|(_, name)| mentions(declared, name))
         };
-        let homes =
+        let base_dirs =
             self.manifests().map(|manifest| folder_of(manifest.path)).chain([Path::new("")]);
         let roots: Vec<PathBuf> =
-            homes.flat_map(|home| [home.to_owned(), home.join("src")]).collect();
+            base_dirs.flat_map(|dir| [dir.to_owned(), dir.join("src")]).collect();
         let Some(root) = roots.iter().find(|it| self.paths.has(&it.join(top).join("__init__.py")))
         else {
             return self.package(top, top, is_declared);
         };
         let mut dependencies = self.manifests().flat_map(|it| it.direct.iter().chain(&it.indirect));
-        // A script also finds what lies beside it.
+        // A script can also import the modules in its own folder.
         let mut places = roots.iter().map(PathBuf::as_path).chain(self.folder().ancestors());
         let is_elsewhere = is_built_in(Language::Python, top)
             || dependencies.any(|name| is_declared(name))
@@ -95,13 +95,13 @@ impl Resolver<'_, '_> {
         if let Some(module) = target.strip_prefix("./") {
             let (beside, below) =
                 (self.folder().join(module), self.folder().join(stem(self.edit.path)).join(module));
-            let is_there = self.paths.may_have(&beside) || self.paths.may_have(&below);
+            let exists = self.paths.may_have(&beside) || self.paths.may_have(&below);
             // A test that must not compile comes with the compiler's expected output.
             let must_fail = self.paths.has(&self.edit.path.with_extension("stderr"));
             let is_root = matches!(stem(self.edit.path), "lib" | "main" | "mod")
                 || ["tests", "benches", "bin"].iter().any(|name| self.folder().ends_with(name));
             let path = if is_root { beside } else { below }.with_extension("rs");
-            return (!is_there && !must_fail).then_some(Unresolved::File(path));
+            return (!exists && !must_fail).then_some(Unresolved::File(path));
         }
         let code = &self.edit.source.code;
         let is_named_locally = code.match_indices(target).any(|(at, name)| {
@@ -139,7 +139,8 @@ impl Resolver<'_, '_> {
         }
     }
 
-    /// With no manifest nothing can be declared, and a name that the project has may be an alias.
+    /// Checks a package import. It passes if there is no manifest, or if the name may be an alias
+    /// for a file or folder of the project.
     fn package(
         &self,
         name: &str,
@@ -153,7 +154,8 @@ impl Resolver<'_, '_> {
         (!is_known).then(|| Unresolved::Package(name.to_owned()))
     }
 
-    /// A module that is one file, such as `six.py`, can make up submodules as it loads.
+    /// Whether the module exists. A single-file module such as `six.py` can create submodules at
+    /// load time.
     fn has_module(&self, path: &Path) -> bool {
         self.paths.may_have(path)
             || path.ancestors().any(|above| self.paths.has(&above.with_extension("py")))
