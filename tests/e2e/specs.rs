@@ -122,7 +122,7 @@ fn a_spec_that_cannot_be_used_is_refused_before_any_work() {
         ("- [ ] 1. A\n  - _Depends: 2_\n- [ ] 2. B\n  - _Depends: 1_\n".into(), "1 -> 2 -> 1"),
         ("word ".repeat(500_000).into_bytes(), "2 MiB"),
         ("- [ ] A\n".repeat(10_001).into_bytes(), "10,000 tasks"),
-        (format!("{}[ ] A", "- ".repeat(50_000)).into_bytes(), "nesting 32 deep"),
+        (format!("{}[ ] A", "- ".repeat(50_000)).into_bytes(), "nesting limit of 32"),
         (utf16, "UTF-16"),
     ] {
         fs::write(project.root().join(TASKS), &content).unwrap();

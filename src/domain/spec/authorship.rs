@@ -1,4 +1,4 @@
-//! Remembers which lines of a spec an agent wrote, since none of them can be a warrant.
+//! Tracks which lines of a spec an agent wrote, since those cannot be quoted as a warrant.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -6,14 +6,14 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::essence;
-use super::line::{Line, lines};
+use super::line::{SpecLine, lines};
 use super::model::SpecSource;
+use super::normalise;
 use super::words::CLARIFICATION;
 
-/// Past this many lines by agents, all of a spec counts as theirs.
+/// Beyond this many agent-written lines, the whole spec counts as agent-written.
 const MAX_LINES: usize = 4096;
-/// The specs that were written to longest ago are forgotten first.
+/// Beyond this many specs, the least recently written are dropped.
 const MAX_SPECS: usize = 64;
 
 /// Who wrote a text.
@@ -48,26 +48,26 @@ impl Authorship {
     /// The text of `source` without any line that an agent wrote.
     pub fn user_text(&self, source: &SpecSource) -> String {
         let known = self.specs.iter().find(|it| it.tasks_file == source.location.tasks_file);
-        let is_agents = |line: &Line<'_>| {
+        let is_agents = |line: &SpecLine<'_>| {
             line.content().starts_with(CLARIFICATION)
                 || known.is_some_and(|it| {
-                    it.has_overflowed || it.digests.contains(&digest(&essence::of_line(line)))
+                    it.has_overflowed || it.digests.contains(&digest(&normalise::of_line(line)))
                 })
         };
         let kept = source.files().flat_map(|file| lines(&file.text)).filter(|it| !is_agents(it));
         kept.flat_map(|line| [line.text, "\n"]).collect()
     }
 
-    /// Notes as an agent's whatever `after` says that no person said in `before`.
+    /// Records as agent-written every line of `after` that is not the user's text in `before`.
     pub fn note(&mut self, before: &SpecSource, after: &SpecSource) {
         let old: BTreeSet<String> =
-            before.files().flat_map(|it| essence::of_lines(&it.text)).collect();
-        let new = after.files().flat_map(|file| essence::of_lines(&file.text));
+            before.files().flat_map(|it| normalise::of_lines(&it.text)).collect();
+        let new = after.files().flat_map(|file| normalise::of_lines(&file.text));
         let new: Vec<String> = new.filter(|it| !old.contains(it)).take(MAX_LINES + 1).collect();
-        // A person's paragraph that was only wrapped anew is still the person's.
-        let said: String = essence::of_lines(&self.user_text(before)).collect();
+        // A user's paragraph that was only rewrapped is still the user's.
+        let user_content: String = normalise::of_lines(&self.user_text(before)).collect();
         let digests: Vec<u64> =
-            new.iter().filter(|it| !said.contains(*it)).map(|it| digest(it)).collect();
+            new.iter().filter(|it| !user_content.contains(*it)).map(|it| digest(it)).collect();
         if digests.is_empty() && new.len() <= MAX_LINES {
             return;
         }
@@ -82,7 +82,7 @@ impl Authorship {
         self.specs.drain(..self.specs.len().saturating_sub(MAX_SPECS));
     }
 
-    /// Starts the record of a new spec, in place of that of any spec that had its name.
+    /// Starts the record of a new spec, replacing that of any earlier spec with the same name.
     pub fn note_new(&mut self, source: &SpecSource, author: Author) {
         self.take(source);
         if author == Author::Agent {
@@ -96,6 +96,6 @@ impl Authorship {
     }
 }
 
-fn digest(essence: &str) -> u64 {
-    Sha256::digest(essence).iter().take(6).fold(0, |digest, byte| digest << 8 | u64::from(*byte))
+fn digest(normalise: &str) -> u64 {
+    Sha256::digest(normalise).iter().take(6).fold(0, |digest, byte| digest << 8 | u64::from(*byte))
 }

@@ -1,29 +1,29 @@
-//! The box at the start of a task's line.
+//! The checkbox at the start of a task's line.
 
 use std::ops::Range;
 
 use super::label::Label;
-use super::line::{Line, before, ordinal, split_bullet, split_heading};
+use super::line::{SpecLine, before, ordinal, split_bullet, split_heading};
 use super::model::TaskStatus;
 
 /// A line such as `- [ ]* 2.1 Title` or `### [x] Title`.
 #[derive(Debug, Clone)]
 pub struct Checkbox<'a> {
-    /// What stands between the brackets.
+    /// The text between the brackets.
     pub marker: &'a str,
-    /// Where the marker lies in the file.
+    /// The marker's byte range in the file.
     pub place: Range<usize>,
     /// The number of a bullet such as `3.`.
     pub ordinal: Option<&'a str>,
     pub is_starred: bool,
-    /// Whether a strike begins before the box.
+    /// Whether a strikethrough begins before the checkbox.
     pub is_struck: bool,
-    /// What follows the box.
+    /// The text after the checkbox.
     pub text: &'a str,
 }
 
 impl<'a> Checkbox<'a> {
-    pub fn read(line: &Line<'a>) -> Option<Self> {
+    pub fn read(line: &SpecLine<'a>) -> Option<Self> {
         let text = line.text.trim_start();
         let heading = split_heading(text).map(|(_, title)| title);
         let (bullet, item) = match split_bullet(heading.unwrap_or(text)) {
@@ -50,7 +50,7 @@ impl<'a> Checkbox<'a> {
         })
     }
 
-    /// What the box shows; none if its marker is not known.
+    /// The status that the marker means; `None` if the marker is unknown.
     pub fn status(&self) -> Option<TaskStatus> {
         status_of(self.marker)
     }

@@ -6,57 +6,64 @@ use serde_json::Value;
 
 use super::fields::Mention;
 use super::limits::MAX_DEPTH;
-use super::line::{Line, Role};
+use super::line::{LineRole, SpecLine};
 use super::outline::Outline;
 use super::problem::{Problem, Problems};
-use super::tasks::Draft;
+use super::tasks::ParsedTask;
 use super::words::enclosing_ids;
 
-/// The most dependencies in one spec. Two waves of 5,000 tasks would make 25 million.
+/// The limit on dependencies in one spec. Two waves of 5,000 tasks would make 25 million.
 const MAX_EDGES: usize = 250_000;
-/// The longest range that is counted out.
+/// The longest range of ids that is expanded.
 const MAX_RANGE: usize = 256;
 
-/// What each task waits for, by index.
+/// The dependencies of each task, by index.
 pub struct Graph<'a> {
-    drafts: &'a [Draft<'a>],
+    parsed_tasks: &'a [ParsedTask<'a>],
     /// The tasks that each lower-case id names: one, or all of a group whose parent is a heading.
     named: HashMap<String, Vec<usize>>,
     edges: Vec<BTreeSet<usize>>,
-    room: usize,
+    remaining_edges: usize,
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(drafts: &'a [Draft<'a>]) -> Self {
-        let ids = || drafts.iter().map(|draft| draft.task.id.as_str().to_lowercase()).enumerate();
+    pub fn new(parsed_tasks: &'a [ParsedTask<'a>]) -> Self {
+        let ids =
+            || parsed_tasks.iter().map(|parsed| parsed.task.id.as_str().to_lowercase()).enumerate();
         let mut named: HashMap<String, Vec<usize>> = HashMap::new();
-        for (at, id) in ids().filter(|(at, _)| drafts[*at].parent.is_none()) {
+        for (at, id) in ids().filter(|(at, _)| parsed_tasks[*at].parent.is_none()) {
             enclosing_ids(&id).for_each(|group| named.entry(group.into()).or_default().push(at));
         }
         named.extend(ids().map(|(at, id)| (id, vec![at])));
-        Self { drafts, named, edges: vec![BTreeSet::new(); drafts.len()], room: MAX_EDGES }
+        Self {
+            parsed_tasks,
+            named,
+            edges: vec![BTreeSet::new(); parsed_tasks.len()],
+            remaining_edges: MAX_EDGES,
+        }
     }
 
-    /// Makes `task` wait for what its `line` mentions.
+    /// Makes `task` depend on the tasks that its `line` mentions.
     pub fn add(
         &mut self,
         task: usize,
         mention: &Mention,
-        line: &Line<'_>,
+        line: &SpecLine<'_>,
         problems: &mut Problems<'_>,
     ) {
-        if self.room == 0 {
+        if self.remaining_edges == 0 {
             return;
         }
-        let ids = mention.counted_out(MAX_RANGE).unwrap_or_else(|| mention.ends());
+        let ids = mention.expanded(MAX_RANGE).unwrap_or_else(|| mention.ends());
         for id in ids {
             match self.named.get(&id.to_lowercase()) {
                 Some(tasks) => {
-                    // A task that waits for its own group waits for those before it there.
-                    let is_group = self.drafts[tasks[0]].task.id.as_str().len() != id.len();
+                    // A task that depends on its own group depends on the earlier tasks of that
+                    // group.
+                    let is_group = self.parsed_tasks[tasks[0]].task.id.as_str().len() != id.len();
                     let own = tasks.binary_search(&task).ok().filter(|_| is_group);
                     self.edges[task].extend(&tasks[..own.unwrap_or(tasks.len())]);
-                    self.room = self.room.saturating_sub(tasks.len());
+                    self.remaining_edges = self.remaining_edges.saturating_sub(tasks.len());
                 }
                 None if mention.is_field && mention.ends().contains(&id) => {
                     problems.add(line, Problem::UnknownDependency(id));
@@ -64,17 +71,17 @@ impl<'a> Graph<'a> {
                 None => {}
             }
         }
-        if self.room == 0 {
+        if self.remaining_edges == 0 {
             problems.add(line, Problem::TooManyDependencies(MAX_EDGES));
         }
     }
 
     /// Makes each wave of each `waves` block wait for the wave before it.
     pub fn add_waves(&mut self, outline: &Outline<'_>, problems: &mut Problems<'_>) {
-        for literal in outline.literals.iter().filter(|literal| literal.role == Role::Code) {
+        for literal in outline.literals.iter().filter(|literal| literal.role == LineRole::Code) {
             let [opener, inside @ .., _] = &outline.lines[literal.lines.clone()] else { continue };
             let json: Vec<&str> = inside.iter().map(|line| line.text).collect();
-            // A fence inside a task shows what the task is to build.
+            // A fence inside a task is an example, not a `waves` block.
             if opener.indent() > 0 || !json.iter().take(4).any(|line| line.contains("\"waves\"")) {
                 continue;
             }
@@ -85,7 +92,7 @@ impl<'a> Graph<'a> {
         }
     }
 
-    fn chain(&mut self, waves: &[Vec<String>], line: &Line<'_>, problems: &mut Problems<'_>) {
+    fn chain(&mut self, waves: &[Vec<String>], line: &SpecLine<'_>, problems: &mut Problems<'_>) {
         let mut earlier: BTreeSet<usize> = BTreeSet::new();
         let mut placed = BTreeSet::new();
         for ids in waves {
@@ -97,19 +104,22 @@ impl<'a> Graph<'a> {
                     None => problems.add(line, Problem::UnknownDependency(id.clone())),
                 }
             }
-            let Some(room) = self.room.checked_sub(wave.len() * earlier.len()) else {
+            let Some(remaining_edges) =
+                self.remaining_edges.checked_sub(wave.len() * earlier.len())
+            else {
                 return problems.add(line, Problem::TooManyDependencies(MAX_EDGES));
             };
-            self.room = room;
+            self.remaining_edges = remaining_edges;
             for task in wave.iter().copied() {
                 let unrelated =
                     |other: &usize| !self.encloses(*other, task) && !self.encloses(task, *other);
                 let awaited: Vec<usize> = earlier.iter().copied().filter(unrelated).collect();
                 self.edges[task].extend(awaited);
             }
-            // A wave that may be left out whole must not cut the chain.
-            let always_runs =
-                |at: &usize| !self.drafts[*at].task.is_optional && !self.drafts[*at].task.is_struck;
+            // A wave whose tasks may all be skipped must not break the chain.
+            let always_runs = |at: &usize| {
+                !self.parsed_tasks[*at].task.is_optional && !self.parsed_tasks[*at].task.is_struck
+            };
             if wave.iter().any(always_runs) {
                 earlier.clear();
             }
@@ -118,15 +128,16 @@ impl<'a> Graph<'a> {
     }
 
     fn encloses(&self, outer: usize, task: usize) -> bool {
-        let lineage = std::iter::successors(Some(task), |at| self.drafts[*at].parent);
+        let lineage = std::iter::successors(Some(task), |at| self.parsed_tasks[*at].parent);
         lineage.take(MAX_DEPTH).any(|at| at == outer)
     }
 
-    /// Reports the cycles, and gives what each task waits for.
+    /// Reports any cycles, and returns the dependencies of each task.
     pub fn finish(self, problems: &mut Problems<'_>) -> Vec<BTreeSet<usize>> {
         for cycle in self.cycles() {
-            let ids = cycle.iter().chain(cycle.first()).map(|at| self.drafts[*at].task.id.clone());
-            problems.add(&self.drafts[cycle[0]].item.line, Problem::Cycle(ids.collect()));
+            let ids =
+                cycle.iter().chain(cycle.first()).map(|at| self.parsed_tasks[*at].task.id.clone());
+            problems.add(&self.parsed_tasks[cycle[0]].item.line, Problem::Cycle(ids.collect()));
         }
         self.edges
     }
@@ -137,13 +148,13 @@ impl<'a> Graph<'a> {
     /// dependencies' ends; an end waits for its own start and the children's ends.
     fn cycles(&self) -> Vec<Vec<usize>> {
         let (start, end) = (|task: usize| 2 * task, |task: usize| 2 * task + 1);
-        let mut awaits: Vec<Vec<usize>> = vec![Vec::new(); 2 * self.drafts.len()];
-        for (task, draft) in self.drafts.iter().enumerate() {
+        let mut awaits: Vec<Vec<usize>> = vec![Vec::new(); 2 * self.parsed_tasks.len()];
+        for (task, parsed) in self.parsed_tasks.iter().enumerate() {
             let outside =
                 self.edges[task].iter().filter(|it| **it == task || !self.encloses(task, **it));
             awaits[start(task)].extend(outside.map(|other| end(*other)));
             awaits[end(task)].push(start(task));
-            if let Some(parent) = draft.parent {
+            if let Some(parent) = parsed.parent {
                 awaits[start(task)].push(start(parent));
                 awaits[end(parent)].push(end(task));
             }

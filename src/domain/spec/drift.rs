@@ -1,4 +1,4 @@
-//! What became of a spec during an attempt, judged by the spec from before it began.
+//! Detects how a spec changed during an attempt.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::hash::Hash;
@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::checkbox::Checkbox;
-use super::essence::{self, Difference};
 use super::line::lines;
 use super::model::{Spec, SpecSource, Task, TaskId, TaskStatus};
+use super::normalise::{self, Difference};
 use super::references::entries;
 use crate::domain::change::{ChangeKind, FileDiff, unified};
 use crate::domain::decision::{Concern, Severity, Trigger};
@@ -16,24 +16,25 @@ use crate::domain::error::Error;
 use crate::domain::text::listed;
 
 const MAX_DIFF_BYTES: usize = 32 * 1024;
-const MOST_NAMED: usize = 8;
-const MOST_BREAKING: usize = 100;
+const MAX_NAMED: usize = 8;
+const MAX_BREAKING: usize = 100;
 
-/// The task file with its boxes as they were.
-pub struct PutBack {
+/// The task file with its checkboxes restored.
+pub struct RestoredCheckboxes {
     pub text: String,
-    /// The tasks whose boxes had changed. Checklist items are put back too, but have no ids.
+    /// The tasks whose checkboxes had changed. Checklist items are restored too, but have no ids.
     pub tasks: Vec<TaskId>,
 }
 
 impl Spec {
-    /// The task file with each box as it was in `before`, and new tasks open; none if it is so.
-    pub(crate) fn with_boxes_of(&self, before: &Spec) -> Option<PutBack> {
+    /// Restores each checkbox to its state in `before`, and opens new tasks. `None` if nothing
+    /// needs restoring.
+    pub(crate) fn with_boxes_of(&self, before: &Spec) -> Option<RestoredCheckboxes> {
         let (old_text, new_text) = (&before.source.tasks.text, &self.source.tasks.text);
         let mut markers: Vec<(Range<usize>, &str)> = Vec::new();
         let mut tasks = Vec::new();
-        for (task, old) in self.tasks.iter().zip(earlier_selves(before, self)) {
-            // A tick is evidence for the words that were ticked, and for no others.
+        for (task, old) in self.tasks.iter().zip(match_tasks(before, self)) {
+            // A tick applies only to the wording of the task that was ticked.
             let is_same_work = |old: &&Task| {
                 old.status != TaskStatus::Completed || title_of(old) == title_of(task)
             };
@@ -48,7 +49,7 @@ impl Spec {
                 tasks.push(task.id.clone());
             }
         }
-        let mut old_boxes = Queues::of(before.checklist_boxes());
+        let mut old_boxes = KeyedQueues::of(before.checklist_boxes());
         for (words, new) in self.checklist_boxes() {
             let old = old_boxes.take(&words).filter(|old| old.marker != new.marker);
             markers.extend(old.map(|old| (new.place, old.marker)));
@@ -56,16 +57,16 @@ impl Spec {
         markers.sort_by_key(|(place, _)| std::cmp::Reverse(place.start));
         let mut text = new_text.clone();
         markers.into_iter().for_each(|(place, marker)| text.replace_range(place, marker));
-        (text != *new_text).then_some(PutBack { text, tasks })
+        (text != *new_text).then_some(RestoredCheckboxes { text, tasks })
     }
 
     fn checklist_boxes(&self) -> impl Iterator<Item = (String, Checkbox<'_>)> {
         let is_listed = |number| self.checklist.binary_search_by_key(&number, |it| it.line).is_ok();
         let listed = lines(&self.source.tasks.text).filter(move |line| is_listed(line.number));
-        listed.filter_map(|line| Some((essence::of_line(&line), Checkbox::read(&line)?)))
+        listed.filter_map(|line| Some((normalise::of_line(&line), Checkbox::read(&line)?)))
     }
 
-    /// What a person may have to be asked about the changes since `before`.
+    /// The changes since `before` that may need a person's decision.
     pub(crate) fn concerns_since(&self, before: &Spec) -> Vec<Concern> {
         let tasks_file = self.source.tasks.path.as_path();
         let broken_tasks = broken_tasks(before, self);
@@ -86,7 +87,7 @@ impl Spec {
         }
         let breaking = broken_tasks.into_iter().chain(broken_entries.into_iter().map(|it| it.1));
         let concerns = [
-            rewrite(rewritten, breaking.take(MOST_BREAKING).collect()),
+            rewrite(rewritten, breaking.take(MAX_BREAKING).collect()),
             addition(Trigger::SpecAddition, Severity::Medium, extended),
             addition(Trigger::TaskClarification, Severity::Low, clarified),
         ];
@@ -116,7 +117,7 @@ impl SpecSource {
     }
 }
 
-/// The concern that an attempt has left the files at `paths` in a state that cannot be run.
+/// The concern raised when an attempt leaves the spec files at `paths` unusable.
 pub fn unusable(cause: &Error, paths: Vec<PathBuf>) -> Concern {
     let summary = format!("The spec changed during the attempt and cannot be used: {cause}.");
     Concern { summary, ..rewrite(paths, Vec::new()) }
@@ -124,7 +125,7 @@ pub fn unusable(cause: &Error, paths: Vec<PathBuf>) -> Concern {
 
 fn rewrite(paths: Vec<PathBuf>, breaking: Vec<String>) -> Concern {
     let files = names_of(&paths);
-    let parts = match listed(&breaking, MOST_NAMED) {
+    let parts = match listed(&breaking, MAX_NAMED) {
         parts if parts.is_empty() => parts,
         parts => format!(": {parts}"),
     };
@@ -138,7 +139,7 @@ fn addition(trigger: Trigger, severity: Severity, paths: Vec<PathBuf>) -> Concer
 }
 
 fn names_of(paths: &[PathBuf]) -> String {
-    listed(paths.iter().map(|path| path.display()), MOST_NAMED)
+    listed(paths.iter().map(|path| path.display()), MAX_NAMED)
 }
 
 /// Each file that is not the same in both, with its old and its new text.
@@ -152,8 +153,8 @@ fn differing_files<'a>(
     texts.filter(|(_, old, new)| old != new)
 }
 
-/// For each task of `after`, the task of `before` that it is, even if it has a new id or title.
-fn earlier_selves<'a>(before: &'a Spec, after: &Spec) -> Vec<Option<&'a Task>> {
+/// Matches each task of `after` to its version in `before`, even if it has a new id or title.
+fn match_tasks<'a>(before: &'a Spec, after: &Spec) -> Vec<Option<&'a Task>> {
     fn written_id(task: &Task) -> String {
         task.id.as_str().split('#').next().unwrap_or_default().to_owned()
     }
@@ -163,7 +164,7 @@ fn earlier_selves<'a>(before: &'a Spec, after: &Spec) -> Vec<Option<&'a Task>> {
     for key in keys {
         let taken: BTreeSet<usize> = found.iter().flatten().copied().collect();
         let free = before.tasks.iter().enumerate().filter(|(at, _)| !taken.contains(at));
-        let mut free = Queues::of(free.map(|(at, task)| (key(task), at)));
+        let mut free = KeyedQueues::of(free.map(|(at, task)| (key(task), at)));
         for (task, found) in after.tasks.iter().zip(&mut found).filter(|(_, it)| it.is_none()) {
             *found = free.take(&key(task));
         }
@@ -172,15 +173,15 @@ fn earlier_selves<'a>(before: &'a Spec, after: &Spec) -> Vec<Option<&'a Task>> {
 }
 
 fn title_of(task: &Task) -> String {
-    essence::of_words(&task.description)
+    normalise::of_words(&task.description)
 }
 
-/// The tasks of `before` that are gone, or no longer ask what they asked.
+/// The tasks of `before` that were removed or changed.
 fn broken_tasks(before: &Spec, after: &Spec) -> Vec<String> {
-    let pairs = earlier_selves(before, after).into_iter().zip(&after.tasks);
+    let pairs = match_tasks(before, after).into_iter().zip(&after.tasks);
     let later: HashMap<&TaskId, &Task> =
         pairs.filter_map(|(old, new)| Some((&old?.id, new))).collect();
-    let fate = |old: &Task| {
+    let change = |old: &Task| {
         let Some(new) = later.get(&old.id) else { return Some("is gone") };
         let words = |task: &Task| format!("{}\n{}", task.description, task.details);
         if new.is_struck && !old.is_struck {
@@ -192,42 +193,49 @@ fn broken_tasks(before: &Spec, after: &Spec) -> Vec<String> {
         } else if Difference::between(&words(old), &words(new)) == Difference::Rewritten {
             Some("is reworded")
         } else {
-            (new.kind != old.kind).then_some("is of another kind")
+            (new.kind != old.kind).then_some("has a different kind")
         }
     };
-    before.tasks.iter().filter_map(|old| Some(format!("task {} {}", old.id, fate(old)?))).collect()
+    before
+        .tasks
+        .iter()
+        .filter_map(|old| Some(format!("task {} {}", old.id, change(old)?)))
+        .collect()
 }
 
 /// The criteria and properties of `before` that are gone or reworded, each with its file.
 pub fn broken_entries<'a>(before: &'a Spec, after: &Spec) -> Vec<(&'a Path, String)> {
-    let standing = after.requirements.iter().flat_map(entries);
-    let standing: BTreeSet<_> = standing.map(|(id, text)| (id, essence::of_words(text))).collect();
+    let remaining = after.requirements.iter().flat_map(entries);
+    let remaining: BTreeSet<_> =
+        remaining.map(|(id, text)| (id, normalise::of_words(text))).collect();
     let ids: BTreeSet<&str> = after.requirements.iter().map(|it| it.id.as_str()).collect();
     let mut broken = Vec::new();
     for requirement in &before.requirements {
         let file = before.source.requirements[requirement.file].path.as_path();
-        let stands = |(id, text): &(&str, &str)| standing.contains(&(*id, essence::of_words(text)));
+        let is_kept =
+            |(id, text): &(&str, &str)| remaining.contains(&(*id, normalise::of_words(text)));
 
-        // A requirement with no criteria may gain some; a change to its words shows in the lines.
+        // A requirement with no criteria may gain some. The line comparison catches changes to its
+        // text.
         if !requirement.acceptance_criteria.is_empty() || !ids.contains(requirement.id.as_str()) {
-            let gone = entries(requirement).filter(|entry| !stands(entry));
+            let gone = entries(requirement).filter(|entry| !is_kept(entry));
             broken.extend(gone.map(|(id, _)| (file, format!("Requirement {id}"))));
         }
     }
     for (old, design) in before.properties.iter().zip(before.source.design.iter().cycle()) {
         let new = after.properties.binary_search_by_key(&old.number, |it| it.number);
-        let statement = new.map(|at| essence::of_words(&after.properties[at].statement));
-        if !statement.is_ok_and(|new| new.starts_with(&essence::of_words(&old.statement))) {
+        let statement = new.map(|at| normalise::of_words(&after.properties[at].statement));
+        if !statement.is_ok_and(|new| new.starts_with(&normalise::of_words(&old.statement))) {
             broken.push((design.path.as_path(), old.name()));
         }
     }
     broken
 }
 
-/// Values by key, handed out in their order.
-struct Queues<K, V>(HashMap<K, VecDeque<V>>);
+/// A FIFO queue of values for each key.
+struct KeyedQueues<K, V>(HashMap<K, VecDeque<V>>);
 
-impl<K: Eq + Hash, V> Queues<K, V> {
+impl<K: Eq + Hash, V> KeyedQueues<K, V> {
     fn of(entries: impl Iterator<Item = (K, V)>) -> Self {
         let mut queues: HashMap<K, VecDeque<V>> = HashMap::new();
         entries.for_each(|(key, value)| queues.entry(key).or_default().push_back(value));

@@ -4,19 +4,19 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-/// How far a change to a spec goes, which decides whether a person is asked.
+/// The extent of a change to a spec, which decides whether a person is asked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum EditNature {
     /// A line under a task.
     Clarification,
-    /// New text in the requirements or the design; the old text stands.
+    /// New text in the requirements or the design; the old text is unchanged.
     Addition,
-    /// Text that was there is changed or gone.
+    /// Existing text is changed or removed.
     Rewrite,
 }
 
-/// A change inside one section of one spec file, which leaves the spec sound.
+/// A change inside one section of one spec file that keeps the spec valid.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SpecEdit {

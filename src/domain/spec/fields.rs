@@ -1,4 +1,4 @@
-//! What one line of a task cites, depends on or declares.
+//! Parses the references, dependencies and kind on one line of a task.
 
 use super::kinds;
 use super::line::before;
@@ -7,9 +7,9 @@ use super::words::{
     after_colon, folded, from_first_word, is_decoration, prefix_of, split_id, split_last_number,
 };
 
-/// Fields are looked for this far into a line.
+/// Only this much of a line is searched for fields.
 const MAX_LINE_BYTES: usize = 4096;
-/// The most times that one label counts on one line.
+/// The limit on occurrences of one label in a line.
 const MAX_LABELS: usize = 8;
 
 const AND: Phrases = Phrases(&["and", "y", "e", "et", "und", "и", "と", "和", "及"]);
@@ -21,12 +21,12 @@ const KIND: Phrases = Phrases(&["kind"]);
 pub struct Mention {
     pub first: String,
     pub last: Option<String>,
-    /// A field's id must exist. One in running text counts only if it does.
+    /// An id in a field must exist. One in prose counts only if it exists.
     pub is_field: bool,
 }
 
 #[derive(Debug, Default)]
-pub struct Fields {
+pub struct LineFields {
     pub requirements: Vec<Mention>,
     pub cites_all: bool,
     pub properties: Vec<Mention>,
@@ -34,7 +34,7 @@ pub struct Fields {
     pub kind: Option<String>,
 }
 
-impl Fields {
+impl LineFields {
     /// Reads the `content` of a line: what follows its bullet.
     pub fn read(content: &str) -> Self {
         let mut fields = Self::default();
@@ -93,18 +93,19 @@ impl Fields {
 
     fn read_dependencies(&mut self, text: &str) {
         for (head, tail) in DEPENDS.occurrences(text).take(MAX_LABELS) {
-            let is_aside = head.trim_end().ends_with(['(', '（']);
+            let is_parenthetical = head.trim_end().ends_with(['(', '（']);
             let Some(value) = after_colon(tail).filter(|_| is_label(head)) else {
                 let ids = list(after_colon(tail).unwrap_or(tail), TASK, true);
-                self.dependencies.extend(ids.into_iter().filter(|_| is_aside));
+                self.dependencies.extend(ids.into_iter().filter(|_| is_parenthetical));
                 continue;
             };
             let (ids, rest) = take_list(value, TASK, true);
-            if !is_aside && is_quoted(head, rest) {
+            if !is_parenthetical && is_quoted(head, rest) {
                 continue;
             }
-            let is_ours = head.ends_with('_') && text[head.len()..].starts_with("depends");
-            if ids.is_empty() && is_ours && !NOTHING.begin(value) {
+            let is_explicit_field =
+                head.ends_with('_') && text[head.len()..].starts_with("depends");
+            if ids.is_empty() && is_explicit_field && !NOTHING.begin(value) {
                 let names = value.split(',').map(|name| name.trim_matches(is_decoration));
                 let named = |name: &str| Mention { first: name.into(), last: None, is_field: true };
                 self.dependencies
@@ -118,7 +119,7 @@ impl Fields {
         for (head, tail) in KIND.occurrences(text) {
             let Some(value) = after_colon(tail) else { continue };
             let word = before(value, value.trim_start_matches(char::is_alphanumeric));
-            // A bare `kind: Deployment` is the task's subject, not a word to us.
+            // A bare `kind: Deployment` is part of the task's text, not a field.
             let is_bare = head.is_empty() && kinds::named(word).is_some();
             let is_emphasised = is_label(head) && head.ends_with(['_', '*']);
             if (is_bare || is_emphasised) && !is_quoted(head, &value[word.len()..]) {
@@ -139,14 +140,14 @@ impl Fields {
     }
 }
 
-/// `text` without code spans that hold more than an id: they quote fields, and are none.
+/// `text` without code spans that contain more than an id, since a quoted field is not a field.
 fn without_code(text: &str) -> String {
     let is_id = |span: &str| split_id(span).is_some_and(|(_, rest)| rest.is_empty());
     let spans = text.split('`').enumerate();
     spans.map(|(at, span)| if at % 2 == 0 || is_id(span) { span } else { "…" }).collect()
 }
 
-/// Whether a word that follows `head` is a label: it begins the line, an emphasis or an aside.
+/// Whether a word after `head` is a label: it begins the line, an emphasis or a parenthesis.
 fn is_label(head: &str) -> bool {
     // Labels such as 対応要件 and "Related requirements" have a word in front.
     let lead = head.trim_end_matches(|c: char| c.is_alphabetic() && !c.is_ascii());
@@ -155,7 +156,7 @@ fn is_label(head: &str) -> bool {
     from_first_word(lead).is_empty() || (lead.ends_with(['_', '*', '(', '（']) && !is_in_name)
 }
 
-/// Whether a field between `head` and `rest` stands inside a sentence, which only speaks of it.
+/// Whether a field between `head` and `rest` is only mentioned inside a sentence.
 fn is_quoted(head: &str, rest: &str) -> bool {
     let rest = rest.strip_prefix(['_', '*']).unwrap_or(rest).trim_start();
     !from_first_word(head).is_empty() && rest.starts_with(char::is_alphabetic)
@@ -229,7 +230,7 @@ fn skip_remark(text: &str) -> &str {
 
 impl Mention {
     /// The ids from the first to the last, if they differ only in their last number.
-    pub fn counted_out(&self, most: usize) -> Option<Vec<String>> {
+    pub fn expanded(&self, most: usize) -> Option<Vec<String>> {
         let (stem, from) = split_last_number(&self.first)?;
         let (last_stem, to) = split_last_number(self.last.as_ref()?)?;
         let digits = self.first.len() - stem.len();

@@ -13,11 +13,11 @@ const DROPPED: Phrases = Phrases(&[
     "moved", "not needed", "no longer", "won't", "wontfix", "n/a", "done", "取り下げ", "不要", "取消",
 ]);
 
-/// What looks like an id.
+/// Text that looks like an id.
 #[derive(Debug, Clone, Copy)]
 pub struct WrittenId<'a> {
     pub text: &'a str,
-    /// `3.` and `T003` are ids wherever they stand. `3` and `S3` may be a title's first word.
+    /// `3.` and `T003` are always ids. `3` and `S3` may be a title's first word.
     pub is_certain: bool,
 }
 
@@ -60,7 +60,7 @@ impl<'a> Label<'a> {
         if id.len() > MAX_ID_BYTES || prefix_of(id).contains(char::is_lowercase) {
             return None;
         }
-        let ending = Ending::read(tail, &mut open);
+        let ending = IdSuffix::read(tail, &mut open);
         let is_set_off = ending.is_punctuated || (is_emphasised && open.is_empty());
         let is_word = ending.rest.starts_with(|c: char| !c.is_whitespace());
         if is_word && !is_set_off && named.is_none() && !is_glued_title(id, ending.rest) {
@@ -87,13 +87,13 @@ impl<'a> Label<'a> {
 }
 
 /// The punctuation, stars and closing emphasis after an id.
-struct Ending<'a> {
+struct IdSuffix<'a> {
     is_punctuated: bool,
     is_starred: bool,
     rest: &'a str,
 }
 
-impl<'a> Ending<'a> {
+impl<'a> IdSuffix<'a> {
     fn read(tail: &'a str, open: &mut Vec<&str>) -> Self {
         let mut ending = Self { is_punctuated: false, is_starred: false, rest: tail };
         loop {
@@ -120,7 +120,7 @@ impl<'a> Ending<'a> {
     }
 }
 
-/// Whether `tail` goes on like the `.html` of `404.html`.
+/// Whether `tail` is a file extension, like the `.html` of `404.html`.
 fn is_file_name(tail: &str) -> bool {
     tail.strip_prefix('.').is_some_and(|it| it.starts_with(|c: char| c.is_ascii_lowercase()))
 }
@@ -130,7 +130,7 @@ fn is_glued_title(id: &str, rest: &str) -> bool {
     id.contains('.') && rest.starts_with(|c: char| !c.is_ascii())
 }
 
-/// Whether no word of a title would look like this: `2.1`, `T7`, `RED-001`.
+/// Whether `id` cannot be an ordinary word of a title: `2.1`, `T7`, `RED-001`.
 fn has_id_shape(id: &str) -> bool {
     let prefix = prefix_of(id);
     let is_padded = id[prefix.len()..].starts_with('0');
@@ -143,10 +143,10 @@ fn has_id_shape(id: &str) -> bool {
 
 /// `text` without the emoji and the tags, such as `(P)` and `[US1]`, that it begins with.
 pub fn skip_tags(text: &str) -> &str {
-    let is_picture = |c: char| c.is_whitespace() || !(c.is_ascii() || c.is_alphanumeric());
+    let is_emoji = |c: char| c.is_whitespace() || !(c.is_ascii() || c.is_alphanumeric());
     let mut rest = text;
     loop {
-        rest = rest.trim_start_matches(|c| is_picture(c) && !matches!(c, '（' | '【'));
+        rest = rest.trim_start_matches(|c| is_emoji(c) && !matches!(c, '（' | '【'));
         let tag = rest.strip_prefix(['[', '(']).and_then(|inside| inside.split_once([']', ')']));
         match tag {
             Some((tag, after)) if tag == "P" || tag.starts_with("US") => rest = after,

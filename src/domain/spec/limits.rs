@@ -1,9 +1,9 @@
-//! What is refused before any markdown is parsed.
+//! The size, encoding and nesting limits that are checked before any markdown is parsed.
 
 use std::path::Path;
 
 use super::checkbox::Checkbox;
-use super::line::{Line, before, lines, split_bullet, split_containers, width};
+use super::line::{SpecLine, before, lines, split_bullet, split_containers, width};
 use super::problem::{Problem, Problems};
 use crate::domain::diagnostic::Diagnostic;
 
@@ -41,8 +41,8 @@ pub fn decode(path: &Path, bytes: Vec<u8>) -> Result<String, Box<Diagnostic>> {
     })
 }
 
-/// Reports the first limit that a task file is past, by one scan of its lines.
-pub fn admit_tasks(text: &str, problems: &mut Problems<'_>) -> bool {
+/// Checks a task file against the limits in one scan, and reports the first that it exceeds.
+pub fn check_task_limits(text: &str, problems: &mut Problems<'_>) -> bool {
     if text.len() > MAX_FILE_BYTES {
         problems.add_to_file(Problem::FileTooLarge);
         return false;
@@ -68,8 +68,8 @@ pub fn admit_tasks(text: &str, problems: &mut Problems<'_>) -> bool {
 pub struct Nesting(Vec<usize>);
 
 impl Nesting {
-    /// How deep in lists and quotes the next line of a file opens something; 0 if it opens nothing.
-    pub fn depth_of(&mut self, line: &Line<'_>) -> usize {
+    /// The nesting depth of the list item or quote that `line` opens; 0 if it opens none.
+    pub fn depth_of(&mut self, line: &SpecLine<'_>) -> usize {
         let (containers, content) = split_containers(line.text);
         if containers == 0 || content.is_empty() {
             return 0;

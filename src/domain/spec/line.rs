@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-/// What a line is part of.
+/// The kind of block that a line belongs to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum LineRole {
     Prose,
-    /// A heading of this level that stands outside every list and quote.
+    /// A heading of this level, outside any list or quote.
     Heading(u8),
     Code,
     Comment,
@@ -14,27 +14,32 @@ pub enum Role {
 
 /// One line, without its ending.
 #[derive(Debug, Clone, Copy)]
-pub struct Line<'a> {
+pub struct SpecLine<'a> {
     /// Counted from 1.
     pub number: usize,
     pub start: usize,
     pub text: &'a str,
-    pub role: Role,
+    pub role: LineRole,
 }
 
 /// The lines of `text`. A line ends with LF, CRLF or CR, and a byte order mark is part of none.
-pub fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
+pub fn lines(text: &str) -> impl Iterator<Item = SpecLine<'_>> {
     let mut rest = text.strip_prefix('\u{feff}').unwrap_or(text);
     (1..).map_while(move |number| {
         let start = text.len() - rest.len();
         let length = rest.bytes().position(|byte| matches!(byte, b'\n' | b'\r'));
         let (line, ending) = rest.split_at(length.unwrap_or(rest.len()));
         rest = ending.strip_prefix("\r\n").or(ending.get(1..)).unwrap_or_default();
-        (start < text.len()).then_some(Line { number, start, text: line, role: Role::Prose })
+        (start < text.len()).then_some(SpecLine {
+            number,
+            start,
+            text: line,
+            role: LineRole::Prose,
+        })
     })
 }
 
-impl<'a> Line<'a> {
+impl<'a> SpecLine<'a> {
     pub fn range(&self) -> Range<usize> {
         self.start..self.start + self.text.len()
     }
@@ -43,9 +48,9 @@ impl<'a> Line<'a> {
         self.text.trim_start().is_empty()
     }
 
-    /// Whether it is code or a comment, where nothing has meaning.
+    /// Whether it is code or a comment, whose content is ignored.
     pub fn is_literal(&self) -> bool {
-        matches!(self.role, Role::Code | Role::Comment)
+        matches!(self.role, LineRole::Code | LineRole::Comment)
     }
 
     /// Whether it is a thematic break such as `---`.
@@ -60,7 +65,7 @@ impl<'a> Line<'a> {
         width(before(self.text, self.text.trim_start()))
     }
 
-    /// Its words, without indentation, heading marks or bullet.
+    /// Its text, without indentation, heading marks or bullet.
     pub fn content(&self) -> &'a str {
         let text = self.text.trim();
         let text = split_heading(text).map_or(text, |(_, title)| title);
@@ -101,7 +106,7 @@ pub fn ordinal(bullet: &str) -> Option<&str> {
     bullet.strip_suffix(['.', ')'])
 }
 
-/// How many quotes and list items `text` opens or continues, and what stands inside them.
+/// How many quotes and list items `text` opens or continues, and the text inside them.
 pub fn split_containers(text: &str) -> (usize, &str) {
     let mut depth = 0;
     let mut rest = text.trim_start();

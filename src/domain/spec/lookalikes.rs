@@ -1,13 +1,13 @@
-//! Reports work that the task file shows but that would not run.
+//! Reports lines that look like tasks but would not run.
 
 use std::collections::{HashMap, HashSet};
 
 use super::checkbox::Checkbox;
 use super::label::Label;
-use super::line::{Line, Role, split_bullet, split_containers};
+use super::line::{LineRole, SpecLine, split_bullet, split_containers};
 use super::outline::Outline;
 use super::problem::{Problem, Problems};
-use super::tree::Item;
+use super::tree::CheckboxItem;
 use super::words::{self, TASK};
 use crate::domain::text::plain;
 
@@ -18,14 +18,14 @@ pub fn report_swallowed(outline: &Outline<'_>, problems: &mut Problems<'_>) {
         let inside = literal.swallowed(&outline.lines);
         match (inside.iter().filter_map(Checkbox::read).count(), literal.role) {
             (0, _) => {}
-            (boxes, Role::Comment) => problems.add(opener, Problem::UnclosedComment { boxes }),
+            (boxes, LineRole::Comment) => problems.add(opener, Problem::UnclosedComment { boxes }),
             (boxes, _) => problems.add(opener, Problem::UnclosedFence { boxes }),
         }
     }
 }
 
-/// Reports each line that looks like a task and is none of `items`.
-pub fn report(lines: &[Line<'_>], items: &[Item<'_>], problems: &mut Problems<'_>) {
+/// Reports each line that looks like a task but is not among `items`.
+pub fn report(lines: &[SpecLine<'_>], items: &[CheckboxItem<'_>], problems: &mut Problems<'_>) {
     let numbering = Numbering::of(items);
     let headed: HashSet<usize> =
         items.iter().flat_map(|item| &item.headings).map(|heading| heading.number).collect();
@@ -35,28 +35,28 @@ pub fn report(lines: &[Line<'_>], items: &[Item<'_>], problems: &mut Problems<'_
     let mut boxes = items.iter().map(|item| item.line.number).peekable();
     for line in lines.iter().filter(|line| !line.is_literal()) {
         let is_item = boxes.next_if_eq(&line.number).is_some();
-        if let Role::Heading(_) = line.role {
+        if let LineRole::Heading(_) = line.role {
             heading = Some(line.number);
         }
         let reason = match line.role {
             _ if is_item => None,
-            Role::Heading(_) if headed.contains(&line.number) => None,
-            Role::Heading(_) => numbering.bare_heading(line),
-            _ => misshapen_box(line)
+            LineRole::Heading(_) if headed.contains(&line.number) => None,
+            LineRole::Heading(_) => numbering.bare_heading(line),
+            _ => malformed_checkbox(line)
                 .or_else(|| numbering.bare_item(line).filter(|_| with_tasks.contains(&heading))),
         };
-        if let Some(reason) = reason.or_else(|| buried_task(line)) {
+        if let Some(reason) = reason.or_else(|| joined_task(line)) {
             problems.add(line, Problem::NotATask(reason));
         }
     }
 }
 
 /// A numbered task that a lost line break has joined to the line before it.
-fn buried_task(line: &Line<'_>) -> Option<&'static str> {
-    const MOST_BOXES: usize = 8;
+fn joined_task(line: &SpecLine<'_>) -> Option<&'static str> {
+    const MAX_BOXES: usize = 8;
     let text = Checkbox::read(line).map_or(line.content(), |own| own.text);
     let prose = text.split("<!--").next()?.split('`').step_by(2);
-    let mut boxes = prose.flat_map(|prose| prose.split("- [ ]").skip(1)).take(MOST_BOXES);
+    let mut boxes = prose.flat_map(|prose| prose.split("- [ ]").skip(1)).take(MAX_BOXES);
     boxes.any(is_numbered).then_some("it is joined to the text before it")
 }
 
@@ -64,7 +64,7 @@ fn is_numbered(text: &str) -> bool {
     Label::read(text.trim()).id.is_some_and(|id| id.is_certain)
 }
 
-fn misshapen_box(line: &Line<'_>) -> Option<&'static str> {
+fn malformed_checkbox(line: &SpecLine<'_>) -> Option<&'static str> {
     let shown = plain(line.text);
     let text = shown.trim();
     let has_box = |text: &str| {
@@ -81,23 +81,25 @@ fn misshapen_box(line: &Line<'_>) -> Option<&'static str> {
     let unbulleted = content.trim_start_matches(|c: char| is_sign(c) || c.is_ascii_digit());
     if has_box(unbulleted) {
         return Some(match depth {
-            0 => "its box does not follow a bullet and a space",
-            _ if text.starts_with('>') => "it stands in a quote",
+            0 => "its checkbox does not follow a bullet and a space",
+            _ if text.starts_with('>') => "it is inside a block quote",
             _ if shown != line.text => "it has terminal escapes or control characters",
-            _ => "something stands between its bullet and its box",
+            _ => "there is text between its bullet and its checkbox",
         });
     }
     let foreign =
         ["( )", "(x)", "{ }", "［", "【 】", "【x】", "\\[ ", "\\[x", "☐", "□", "⬜", "🔲"];
     if foreign.iter().any(|open| content.starts_with(open)) {
-        return Some("its box is not written as `[ ]`");
+        return Some("its checkbox is not written as `[ ]`");
     }
     let inside = content.strip_prefix('[').filter(|_| depth > 0)?;
 
     match inside.split_once(']') {
         Some((_, after)) => (after.starts_with(' ') && is_numbered(after))
-            .then_some("its box holds more than one character"),
-        None => inside.starts_with([' ', 'x', 'X']).then_some("its box has no closing bracket"),
+            .then_some("its checkbox holds more than one character"),
+        None => {
+            inside.starts_with([' ', 'x', 'X']).then_some("its checkbox has no closing bracket")
+        }
     }
 }
 
@@ -110,24 +112,25 @@ struct Numbering<'a> {
 }
 
 impl<'a> Numbering<'a> {
-    fn of(items: &[Item<'a>]) -> Self {
+    fn of(items: &[CheckboxItem<'a>]) -> Self {
         let ids = || items.iter().filter_map(|item| Some((item.label.id?.text, item)));
         let known = ids().flat_map(|(id, _)| words::enclosing_ids(id).chain([id])).collect();
-        let column = |(id, item): (&'a str, &Item<'a>)| {
+        let column = |(id, item): (&'a str, &CheckboxItem<'a>)| {
             Some((words::split_last_number(id)?, item.line.indent()))
         };
         Self { known, columns: ids().filter_map(column).collect() }
     }
 
-    /// A heading such as `## Task 3: Routes` with no checkbox in or under it.
-    fn bare_heading(&self, line: &Line<'_>) -> Option<&'static str> {
+    /// Detects a heading such as `## Task 3: Routes` with no checkbox in or under it.
+    fn bare_heading(&self, line: &SpecLine<'_>) -> Option<&'static str> {
         let title = words::from_first_word(line.content());
         let id = Label::read(title).id.filter(|_| TASK.begin(title))?;
         (!self.known.contains(id.text)).then_some("it is a heading with no checkbox")
     }
 
-    /// A list item such as `- 2.3 Routes` that goes on with the numbering of the tasks.
-    fn bare_item(&self, line: &Line<'_>) -> Option<&'static str> {
+    /// Detects a list item such as `- 2.3 Routes` that continues the task numbering but has no
+    /// checkbox.
+    fn bare_item(&self, line: &SpecLine<'_>) -> Option<&'static str> {
         let (bullet, content) = split_bullet(line.text.trim_start())?;
         let id = Label::read(content).id.filter(|id| id.is_certain && bullet.len() == 1)?;
         let (stem, number) = words::split_last_number(id.text)?;

@@ -1,11 +1,11 @@
-//! Changes a task's box, with no need to parse the file again.
+//! Updates a task's checkbox without parsing the file again.
 
 use std::ops::Range;
 
 use super::model::{Spec, TaskId, TaskStatus};
 use crate::domain::settings::MarkerStyle;
 
-/// One marker of the task file, and the byte that takes its place.
+/// One marker in the task file, and the byte that replaces it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Splice {
     task: usize,
@@ -15,7 +15,7 @@ pub struct Splice {
 }
 
 impl TaskStatus {
-    /// Whether a task may go from this status to `next`: one step on, or back to the start.
+    /// Whether a task may go from this status to `next`: one step forward, or back to the start.
     pub fn can_move_to(self, next: Self) -> bool {
         use TaskStatus::*;
         matches!(
@@ -37,8 +37,8 @@ impl TaskStatus {
 }
 
 impl Spec {
-    /// What must be written for each task to show its status, in the order of the file.
-    /// A task that is gone, or already shows the status, needs nothing.
+    /// The splices that give each task its new status, in file order. A task that is missing or
+    /// already has the status needs none.
     pub(crate) fn splices(
         &self,
         changes: &[(TaskId, TaskStatus)],
@@ -48,7 +48,7 @@ impl Spec {
             let (task, (byte, status)) = (self.position(id)?, status.written(style));
             Some(Splice { task, status, place: self.tasks[task].marker.clone(), byte })
         };
-        // Of two changes to one task, the later counts.
+        // If a task has two changes, the later one wins.
         let mut splices: Vec<Splice> = changes.iter().rev().filter_map(splice).collect();
         splices.sort_by_key(|splice| splice.task);
         splices.dedup_by_key(|splice| splice.task);
@@ -56,14 +56,14 @@ impl Spec {
         splices
     }
 
-    /// The text of the task file with `splices` made.
+    /// The text of the task file with `splices` applied.
     pub(crate) fn spliced(&self, splices: &[Splice]) -> String {
         let mut text = self.source.tasks.text.clone();
         splices.iter().rev().for_each(|splice| splice.make(&mut text));
         text
     }
 
-    /// Makes `splices`. While each is one byte for one, nothing moves and nothing is parsed.
+    /// Applies `splices`. If each replaces exactly one byte, no offset moves and nothing is parsed.
     pub(crate) fn splice(&mut self, splices: &[Splice]) {
         if !splices.iter().all(Splice::is_in_place) {
             let text = self.spliced(splices);

@@ -1,8 +1,8 @@
 //! A spec: its model, and how it is read and edited.
 //!
-//! Reading goes from lines to meaning: `outline` says what is code, comment or heading,
-//! `checkbox` and `label` read one line, `tree` and `tasks` put the lines together, and
-//! `references`, `dependencies` and `kinds` interpret each task's words.
+//! Parsing has four layers: `outline` finds code, comments and headings, `checkbox` and `label`
+//! parse one line, `tree` and `tasks` build the task tree, and `references`, `dependencies` and
+//! `kinds` interpret each task's text.
 
 mod authorship;
 mod checkbox;
@@ -10,7 +10,6 @@ mod correction;
 mod dependencies;
 mod drift;
 mod edit;
-mod essence;
 mod fields;
 mod kinds;
 mod label;
@@ -19,6 +18,7 @@ mod line;
 mod lookalikes;
 mod marker;
 mod model;
+mod normalise;
 mod outline;
 mod panics;
 mod parse;

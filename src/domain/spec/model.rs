@@ -1,4 +1,4 @@
-//! The one model that every dialect becomes.
+//! The model of a spec, shared by all dialects.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::domain::diagnostic::Diagnostic;
 pub use crate::domain::id::TaskId;
 
-/// What a task's box shows.
+/// The state of a task's checkbox.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -27,7 +27,7 @@ pub enum TaskStatus {
     Completed,
 }
 
-/// What it takes for a task to be done.
+/// The kind of a task, which decides when it counts as done.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -37,9 +37,9 @@ pub enum TaskKind {
     Code,
     /// As for code, and tests were added.
     Test,
-    /// Its new tests fail, as the spec orders.
+    /// Its new tests fail, as the spec requires.
     Red,
-    /// Nothing need change: the review judges with the suite's results.
+    /// No change is required: the review judges it using the suite's results.
     Verify,
     /// The whole suite and the checks pass, and then a person is asked.
     Checkpoint,
@@ -47,7 +47,7 @@ pub enum TaskKind {
     Manual,
 }
 
-/// The part that a task named `RED-...`, `GREEN-...` and so on plays in test-first work.
+/// The TDD role of a task named `RED-...`, `GREEN-...` and so on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TddPart {
     Red,
@@ -68,11 +68,11 @@ pub enum Dialect {
     SpecKit,
     /// OpenSpec.
     OpenSpec,
-    /// A lone markdown checklist.
+    /// A standalone markdown checklist.
     Checklist,
 }
 
-/// One checkbox that stands for work.
+/// One task of the task file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -83,7 +83,7 @@ pub struct Task {
     pub line: usize,
     /// Its title, without the id.
     pub description: String,
-    /// What its box shows.
+    /// The state of its checkbox.
     pub status: TaskStatus,
     /// Whether it, or a parent, is marked optional.
     pub is_optional: bool,
@@ -91,18 +91,18 @@ pub struct Task {
     pub is_struck: bool,
     /// The task that it is part of.
     pub parent_id: Option<TaskId>,
-    /// What it takes for it to be done.
+    /// Its kind, which decides when it counts as done.
     pub kind: TaskKind,
     /// The requirements and criteria that it cites, as in `2.7`.
     pub requirement_refs: Vec<String>,
     /// The properties that it cites, as in `Property 3`.
     pub property_refs: Vec<String>,
-    /// The tasks that it explicitly comes after.
+    /// The tasks that it explicitly depends on.
     pub depends_on: Vec<TaskId>,
     /// Its own lines below the title, without its children.
     #[serde(skip)]
     pub(crate) details: String,
-    /// The heading that it stands under.
+    /// The heading that it is under.
     #[serde(skip)]
     pub(crate) section: Option<String>,
     #[serde(skip)]
@@ -129,7 +129,7 @@ pub struct ChecklistItem {
 pub struct Criterion {
     /// Its id as tasks cite it, as in `2.7`.
     pub id: String,
-    /// Its words.
+    /// Its text.
     pub text: String,
     /// Its bytes in its file.
     #[serde(skip)]
@@ -173,7 +173,7 @@ pub struct Property {
     pub(crate) span: Range<usize>,
 }
 
-/// Where a spec lies. Paths are relative to the project root where they lie inside it.
+/// The location of a spec. Paths inside the project are relative to its root.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SpecLocation {
@@ -206,7 +206,7 @@ impl SpecSource {
     }
 }
 
-/// A spec as it was read, with all that was found wrong in it.
+/// A parsed spec, with its diagnostics.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -227,7 +227,7 @@ pub struct Spec {
     pub diagnostics: Vec<Diagnostic>,
     #[serde(skip)]
     pub(crate) source: SpecSource,
-    /// Where each task stood in `tasks` when the spec was parsed.
+    /// The index of each task in `tasks` when the spec was parsed.
     #[serde(skip)]
     pub(crate) positions: Arc<HashMap<TaskId, usize>>,
 }

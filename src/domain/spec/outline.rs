@@ -1,7 +1,7 @@
-//! Which lines of a markdown file are code, comments and headings.
+//! Classifies the lines of a markdown file as code, comments, headings or prose.
 //!
-//! CommonMark decides, through the `markdown` crate. Its time grows faster than its input, so it
-//! is given the file in pieces, and of each line only the skeleton: the marks that make blocks.
+//! The `markdown` crate does the CommonMark parsing. Its running time is superlinear, so it gets
+//! the file in pieces, and each line is reduced to a skeleton: the marks that define blocks.
 
 use std::ops::Range;
 
@@ -11,26 +11,26 @@ use markdown::mdast::Node;
 use markdown::{Constructs, ParseOptions};
 
 use super::limits::{MAX_DEPTH, Nesting};
-use super::line::{Line, Role, before, lines, split_containers, split_heading, width};
+use super::line::{LineRole, SpecLine, before, lines, split_containers, split_heading, width};
 
 /// A piece ends at the first top-level block after this many lines.
 const PIECE_LINES: usize = 48;
-/// A piece with no such block ends here all the same.
+/// A piece with no such block is cut at this length.
 const MAX_PIECE_LINES: usize = 256;
 
 /// A file's lines, each with its role.
 pub struct Outline<'a> {
-    pub lines: Vec<Line<'a>>,
+    pub lines: Vec<SpecLine<'a>>,
     pub literals: Vec<Literal>,
 }
 
 /// A code fence or an HTML comment.
 pub struct Literal {
-    pub role: Role,
+    pub role: LineRole,
     /// Indexes into the lines, with the opening and the closing line.
     pub lines: Range<usize>,
     pub is_closed: bool,
-    /// Whether it stands in a list or a quote, and so ends when that does.
+    /// Whether it is inside a list or a quote, and so ends with it.
     is_nested: bool,
 }
 
@@ -59,7 +59,7 @@ impl<'a> Outline<'a> {
 
     fn read(&mut self, piece: Range<usize>) {
         let lines = &self.lines[piece.clone()];
-        let is_marked = |line: &Line<'_>| {
+        let is_marked = |line: &SpecLine<'_>| {
             Opener::of(line).is_some() || split_heading(line.text.trim_start()).is_some()
         };
         if !lines.iter().any(is_marked) {
@@ -76,7 +76,7 @@ impl<'a> Outline<'a> {
             let Some(lines) = lines_of(node, piece) else { continue };
             match node {
                 Node::Heading(heading) if depth == 0 => {
-                    self.lines[lines.start].role = Role::Heading(heading.depth);
+                    self.lines[lines.start].role = LineRole::Heading(heading.depth);
                 }
                 Node::Code(_) | Node::Html(_) => match Opener::of(&self.lines[lines.start]) {
                     Some(opener) if !is_indented_code(node, opener) => {
@@ -98,7 +98,7 @@ impl<'a> Outline<'a> {
         while at < range.end {
             let line = &mut self.lines[at];
             if let Some((level, _)) = split_heading(line.text) {
-                line.role = Role::Heading(level);
+                line.role = LineRole::Heading(level);
             }
             at = match Opener::of(line) {
                 Some(opener) => self.take_literal(opener, at..range.end),
@@ -107,11 +107,12 @@ impl<'a> Outline<'a> {
         }
     }
 
-    /// Takes the literal that opens on the first of `within`, and gives the line after it.
+    /// Reads the literal that opens on the first line of `within`, and returns the line after it.
     fn take_literal(&mut self, opener: Opener, within: Range<usize>) -> usize {
         let closer = opener.closer(&self.lines, within.clone());
         // With no end of its own, an indented literal ends where its indentation does.
-        let is_outside = |line: &Line<'_>| !line.is_blank() && line.indent() + 1 < opener.column;
+        let is_outside =
+            |line: &SpecLine<'_>| !line.is_blank() && line.indent() + 1 < opener.column;
         let outside = || within.clone().skip(1).find(|at| is_outside(&self.lines[*at]));
         let lines =
             within.start..closer.map(|last| last + 1).or_else(outside).unwrap_or(within.end);
@@ -121,15 +122,17 @@ impl<'a> Outline<'a> {
         end
     }
 
-    /// Follows a comment, among the literals from `first` on, that outlasts its list item, and
-    /// gives the line after it. CommonMark ends it with the item; a browser and its author do not.
+    /// Extends a comment, among the literals from `first` on, that continues past its list item,
+    /// and returns the line after it. CommonMark ends it with the item, but browsers and authors do
+    /// not.
     fn follow_comment(&mut self, first: usize, end: usize) -> Option<usize> {
-        let is_cut_off = |it: &Literal| it.role == Role::Comment && it.is_nested && !it.is_closed;
+        let is_cut_off =
+            |it: &Literal| it.role == LineRole::Comment && it.is_nested && !it.is_closed;
         let (at, closer) = (first..self.literals.len())
             .filter(|at| is_cut_off(&self.literals[*at]))
             .find_map(|at| {
                 let is_marked =
-                    |line: &Line<'_>| line.text.contains("-->") || line.text.contains("<!--");
+                    |line: &SpecLine<'_>| line.text.contains("-->") || line.text.contains("<!--");
                 let next = self.lines[self.literals[at].lines.end..]
                     .iter()
                     .find(|line| is_marked(line))?;
@@ -139,18 +142,18 @@ impl<'a> Outline<'a> {
         self.literals.truncate(at + 1);
         let comment = &mut self.literals[at];
         (comment.lines.end, comment.is_closed) = (closer, true);
-        self.lines[closer..end.max(closer)].iter_mut().for_each(|line| line.role = Role::Prose);
+        self.lines[closer..end.max(closer)].iter_mut().for_each(|line| line.role = LineRole::Prose);
         Some(closer)
     }
 
-    /// Follows a literal that is open at the `end` of a piece, and gives the next piece's start.
+    /// Extends a literal that is open at the `end` of a piece, and returns the next piece's start.
     fn carry_over(&mut self, end: usize) -> usize {
         let (Some(last), Some(next)) = (self.literals.last(), self.lines.get(end)) else {
             return end;
         };
         let first = last.lines.start;
         let Some(opener) = Opener::of(&self.lines[first]) else { return end };
-        let reaches_the_end = self.lines[last.lines.end..end].iter().all(Line::is_blank);
+        let reaches_the_end = self.lines[last.lines.end..end].iter().all(SpecLine::is_blank);
         let ends_with_its_item = last.is_nested && begins_top_block(next);
         if last.is_closed || !reaches_the_end || ends_with_its_item {
             return end;
@@ -161,12 +164,12 @@ impl<'a> Outline<'a> {
 }
 
 impl Literal {
-    /// The lines that it hides for want of an end of its own. A later fence's closing line ends an
-    /// open fence too, and the sign of that is the later fence's opening line inside.
-    pub fn swallowed<'a, 'b>(&self, lines: &'b [Line<'a>]) -> &'b [Line<'a>] {
+    /// The lines that it hides by being unclosed. A later fence's closing line also ends an open
+    /// fence; that case is detected by finding the later fence's opening line inside.
+    pub fn swallowed<'a, 'b>(&self, lines: &'b [SpecLine<'a>]) -> &'b [SpecLine<'a>] {
         let [first, inside @ ..] = &lines[self.lines.clone()] else { return &[] };
         let Some(own) = Opener::of(first).filter(|_| self.is_closed) else { return inside };
-        let opens_another = |line: &Line<'_>| {
+        let opens_another = |line: &SpecLine<'_>| {
             Opener::of(line).is_some_and(|it| it.fence == own.fence && it.column <= own.column + 3)
         };
         let before_closer = inside.len().saturating_sub(usize::from(own.fence.is_some()));
@@ -183,7 +186,7 @@ struct Opener {
 }
 
 impl Opener {
-    fn of(line: &Line<'_>) -> Option<Self> {
+    fn of(line: &SpecLine<'_>) -> Option<Self> {
         let content = content_of(line);
         let fence = match content.chars().next()? {
             '<' if content.starts_with("<!--") => None,
@@ -198,12 +201,12 @@ impl Opener {
         Some(Self { column: width(before(line.text, content)), fence })
     }
 
-    fn role(self) -> Role {
-        if self.fence.is_some() { Role::Code } else { Role::Comment }
+    fn role(self) -> LineRole {
+        if self.fence.is_some() { LineRole::Code } else { LineRole::Comment }
     }
 
     /// The index of the line that closes the literal which opens on the first of `within`.
-    fn closer(self, lines: &[Line<'_>], mut within: Range<usize>) -> Option<usize> {
+    fn closer(self, lines: &[SpecLine<'_>], mut within: Range<usize>) -> Option<usize> {
         let Some((mark, length)) = self.fence else {
             return within.find(|at| lines[*at].text.contains("-->"));
         };
@@ -218,7 +221,7 @@ impl Opener {
     }
 }
 
-fn content_of<'a>(line: &Line<'a>) -> &'a str {
+fn content_of<'a>(line: &SpecLine<'a>) -> &'a str {
     split_containers(line.text).1
 }
 
@@ -227,12 +230,12 @@ fn is_indented_code(node: &Node, opener: Opener) -> bool {
     node.position().is_some_and(|position| position.start.column + 3 <= opener.column)
 }
 
-fn begins_top_block(line: &Line<'_>) -> bool {
+fn begins_top_block(line: &SpecLine<'_>) -> bool {
     let opens = split_containers(line.text).0 > 0 || split_heading(line.text).is_some();
     opens && line.indent() == 0
 }
 
-/// The indexes of the lines that `node`, parsed from `piece`, lies on.
+/// The indexes of the lines that `node`, parsed from `piece`, spans.
 fn lines_of(node: &Node, piece: &Range<usize>) -> Option<Range<usize>> {
     let position = node.position()?;
     let last = position.end.line - usize::from(position.end.column == 1);
@@ -241,7 +244,7 @@ fn lines_of(node: &Node, piece: &Range<usize>) -> Option<Range<usize>> {
 }
 
 /// The block structure of `lines`; none if they nest too deep or the parser fails on them.
-fn parse(lines: &[Line<'_>]) -> Option<Node> {
+fn parse(lines: &[SpecLine<'_>]) -> Option<Node> {
     let mut nesting = Nesting::default();
     let mut skeleton = String::new();
     for line in lines {
@@ -257,7 +260,7 @@ fn parse(lines: &[Line<'_>]) -> Option<Node> {
 }
 
 /// Adds `line` with its words replaced by one letter.
-fn push_skeleton(skeleton: &mut String, line: &Line<'_>) {
+fn push_skeleton(skeleton: &mut String, line: &SpecLine<'_>) {
     let (depth, content) = split_containers(line.text);
     if line.is_rule() || depth > MAX_DEPTH {
         skeleton.extend(std::iter::repeat_n(' ', line.indent()).chain("***\n".chars()));

@@ -1,4 +1,5 @@
-//! `markdown` 1.0 panics where a list of another sort follows an item with an open fence or comment.
+//! Catches a panic in `markdown` 1.0, which occurs when a list of another type follows an item with
+//! an open fence or comment.
 
 use std::cell::Cell;
 use std::panic;
@@ -13,8 +14,8 @@ pub(super) fn without_panic<T>(work: impl FnOnce() -> T + panic::UnwindSafe) -> 
     result.ok()
 }
 
-/// Keeps those panics from being printed, and passes on every other. The hook is the whole
-/// process's, so only a program calls this, and never the library.
+/// Suppresses the output of those panics, and passes on all others. The hook is process-wide, so
+/// only a binary calls this, never the library.
 pub fn silence_expected_panics() {
     let previous = panic::take_hook();
     panic::set_hook(Box::new(move |info| {

@@ -1,25 +1,25 @@
-//! From a spec's text to its model.
+//! Parses a spec's text into its model.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::dependencies::Graph;
-use super::fields::Fields;
+use super::fields::LineFields;
 use super::limits::{self, MAX_FILE_BYTES};
-use super::line::{Line, split_heading};
+use super::line::{SpecLine, split_heading};
 use super::model::{Dialect, Spec, SpecFile, SpecLocation, SpecSource, Task, TaskKind};
 use super::outline::Outline;
 use super::problem::{Problem, Problems};
 use super::references::Catalogue;
-use super::tasks::{self, Draft};
+use super::tasks::{self, ParsedTask};
 use super::{kinds, lookalikes, properties, requirements, tree};
 use crate::domain::diagnostic::{Diagnostic, Level};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::text::counted;
 
 impl Spec {
-    /// Reads `source`. Whatever is wrong with it is in the diagnostics.
+    /// Parses `source`. Any problems are in the diagnostics.
     pub(crate) fn parse(source: SpecSource) -> Self {
         let mut spec = Self {
             feature_name: source.location.name.clone(),
@@ -48,7 +48,7 @@ impl Spec {
         })
     }
 
-    /// Refuses a spec that has errors. The refusal carries the warnings too.
+    /// Fails if the spec has errors. The error includes the warnings too.
     pub(crate) fn runnable(&self) -> Result<()> {
         let mut errors = self.diagnostics.iter().filter(|found| found.severity == Level::Error);
         let Some(first) = errors.next() else { return Ok(()) };
@@ -91,19 +91,19 @@ impl Spec {
 
     fn read_tasks(&mut self, file: &SpecFile, catalogue: &Catalogue) {
         let mut problems = Problems::new(&file.path);
-        if limits::admit_tasks(&file.text, &mut problems) {
+        if limits::check_task_limits(&file.text, &mut problems) {
             let outline = Outline::of(&file.text);
             let items = tree::items(&outline.lines);
             lookalikes::report_swallowed(&outline, &mut problems);
             lookalikes::report(&outline.lines, &items, &mut problems);
-            let (drafts, checklist) = tasks::assemble(items, &mut problems);
-            if drafts.is_empty() && !problems.has_errors() {
+            let (parsed_tasks, checklist) = tasks::assemble(items, &mut problems);
+            if parsed_tasks.is_empty() && !problems.has_errors() {
                 match outline.lines.iter().find(|line| !line.is_blank()) {
                     Some(first) => problems.add(first, Problem::NoTasks),
                     None => problems.add_to_file(Problem::NoTasks),
                 }
             }
-            self.tasks = interpret(drafts, &outline, catalogue, &mut problems);
+            self.tasks = interpret(parsed_tasks, &outline, catalogue, &mut problems);
             self.checklist = checklist;
         }
         self.diagnostics.extend(problems.finish());
@@ -173,26 +173,27 @@ fn outline_of_document<'a>(file: &'a SpecFile, problems: &mut Problems<'_>) -> O
 
 /// Gives each task its references, dependencies and kind.
 fn interpret(
-    drafts: Vec<Draft<'_>>,
+    parsed_tasks: Vec<ParsedTask<'_>>,
     outline: &Outline<'_>,
     catalogue: &Catalogue,
     problems: &mut Problems<'_>,
 ) -> Vec<Task> {
-    let mut graph = Graph::new(&drafts);
-    let mut readings = Vec::with_capacity(drafts.len());
-    for (at, Draft { item, .. }) in drafts.iter().enumerate() {
-        let mut reading = Reading::default();
+    let mut graph = Graph::new(&parsed_tasks);
+    let mut readings = Vec::with_capacity(parsed_tasks.len());
+    for (at, ParsedTask { item, .. }) in parsed_tasks.iter().enumerate() {
+        let mut reading = TaskFields::default();
         let details = item.body.iter().filter(|line| !line.is_literal() && !line.is_blank());
         let details: Vec<_> = details.collect();
         // A list of ids may be wrapped after a comma.
-        let wraps = |line: &&Line<'_>, next: &&Line<'_>| {
+        let wraps = |line: &&SpecLine<'_>, next: &&SpecLine<'_>| {
             line.content().ends_with([',', '、']) && next.content() == next.text.trim()
         };
-        let joined =
-            |lines: &[&Line<'_>]| lines.iter().map(|it| it.content()).collect::<Vec<_>>().join(" ");
+        let joined = |lines: &[&SpecLine<'_>]| {
+            lines.iter().map(|it| it.content()).collect::<Vec<_>>().join(" ")
+        };
         let details = details.chunk_by(wraps).map(|lines| (lines[0], joined(lines)));
         for (line, content) in [(&item.line, item.label.title.clone())].into_iter().chain(details) {
-            let fields = Fields::read(&content);
+            let fields = LineFields::read(&content);
             catalogue.cite_requirements(&fields, &mut reading.requirements, line, problems);
             catalogue.cite_properties(&fields, &mut reading.properties, line, problems);
             fields.dependencies.iter().for_each(|mention| graph.add(at, mention, line, problems));
@@ -207,24 +208,24 @@ fn interpret(
     graph.add_waves(outline, problems);
     let awaited = graph.finish(problems);
     let declared: Vec<_> = readings.iter().map(|reading| reading.kind).collect();
-    let kinds = kinds::assign(&drafts, &declared);
+    let kinds = kinds::assign(&parsed_tasks, &declared);
 
-    let ids: Vec<_> = drafts.iter().map(|draft| draft.task.id.clone()).collect();
-    let parts = drafts.into_iter().zip(readings).zip(awaited).zip(kinds);
+    let ids: Vec<_> = parsed_tasks.iter().map(|parsed| parsed.task.id.clone()).collect();
+    let parts = parsed_tasks.into_iter().zip(readings).zip(awaited).zip(kinds);
     parts
-        .map(|(((draft, reading), awaited), kind)| Task {
+        .map(|(((parsed, reading), awaited), kind)| Task {
             kind,
             requirement_refs: reading.requirements,
             property_refs: reading.properties,
             depends_on: awaited.into_iter().map(|at| ids[at].clone()).collect(),
-            ..draft.task
+            ..parsed.task
         })
         .collect()
 }
 
-/// What the fields of one task say.
+/// The parsed fields of one task.
 #[derive(Default)]
-struct Reading {
+struct TaskFields {
     requirements: Vec<String>,
     properties: Vec<String>,
     kind: Option<TaskKind>,

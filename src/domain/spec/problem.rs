@@ -1,15 +1,15 @@
-//! Everything that can be wrong with a spec, with its code, its words and its fix.
+//! Every problem that a spec can have, with its code, message and hint.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use super::limits::{MAX_DEPTH, MAX_TASKS};
-use super::line::Line;
+use super::line::SpecLine;
 use super::model::TaskId;
 use crate::domain::diagnostic::{Diagnostic, Level};
 use crate::domain::text::{counted, listed, one_line, plain};
 
-/// The most diagnostics of one code that one file gets.
+/// The limit on diagnostics with the same code in one file.
 const MAX_PER_CODE: usize = 500;
 const TASK_FORM: &str = "- [ ] 1. Title";
 
@@ -68,12 +68,12 @@ impl Problem {
 
     fn message(&self) -> String {
         match self {
-            Self::FileTooLarge => "the file is past the limit of 2 MiB for a spec file".into(),
+            Self::FileTooLarge => "the file exceeds the limit of 2 MiB for a spec file".into(),
             Self::TooManyTasks => {
                 let (thousands, rest) = (MAX_TASKS / 1000, MAX_TASKS % 1000);
-                format!("the file is past the limit of {thousands},{rest:03} tasks")
+                format!("the file exceeds the limit of {thousands},{rest:03} tasks")
             }
-            Self::TooDeep => format!("this line is past the limit of nesting {MAX_DEPTH} deep"),
+            Self::TooDeep => format!("this line exceeds the nesting limit of {MAX_DEPTH} levels"),
             Self::Encoding(found) => format!("the file is {found}; expected UTF-8 text"),
             Self::NoTasks => format!("the file has no tasks; expected lines like `{TASK_FORM}`"),
             Self::UnclosedFence { boxes } => format!(
@@ -89,7 +89,7 @@ impl Problem {
                 format!("dependency cycle: {}; expected an order that can run", ids.join(" -> "))
             }
             Self::TooManyDependencies(most) => {
-                format!("the file is past the limit of {most} dependencies between tasks")
+                format!("the file exceeds the limit of {most} dependencies between tasks")
             }
             Self::MissingFile { name, references } if references.is_empty() => {
                 format!("{name} is missing; expected it beside the task file")
@@ -194,7 +194,7 @@ impl<'a> Problems<'a> {
         Self { file, found: Vec::new(), counts: HashMap::new() }
     }
 
-    pub fn add(&mut self, line: &Line<'_>, problem: Problem) {
+    pub fn add(&mut self, line: &SpecLine<'_>, problem: Problem) {
         let count = self.counts.entry(problem.code()).or_default();
         *count += 1;
         if *count <= MAX_PER_CODE {
@@ -202,7 +202,7 @@ impl<'a> Problems<'a> {
         }
     }
 
-    /// Adds a problem that no one line has.
+    /// Adds a problem that concerns the whole file.
     pub fn add_to_file(&mut self, problem: Problem) {
         self.found.push(problem.at(self.file, 1, ""));
     }

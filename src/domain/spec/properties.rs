@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::fields::Fields;
-use super::line::{Line, Role, split_bullet};
+use super::fields::LineFields;
+use super::line::{LineRole, SpecLine, split_bullet};
 use super::model::Property;
 use super::problem::Problems;
 use super::references::Catalogue;
@@ -26,11 +26,11 @@ struct Opening<'a> {
 }
 
 impl<'a> Opening<'a> {
-    fn of(line: &Line<'a>) -> Option<Self> {
+    fn of(line: &SpecLine<'a>) -> Option<Self> {
         let prominence = match line.role {
-            Role::Heading(_) => Prominence::Heading,
-            Role::Prose if split_bullet(line.text.trim_start()).is_some() => Prominence::Bullet,
-            Role::Prose if !line.text.starts_with('|') => Prominence::Paragraph,
+            LineRole::Heading(_) => Prominence::Heading,
+            LineRole::Prose if split_bullet(line.text.trim_start()).is_some() => Prominence::Bullet,
+            LineRole::Prose if !line.text.starts_with('|') => Prominence::Paragraph,
             _ => return None,
         };
         let is_heading = prominence == Prominence::Heading;
@@ -52,7 +52,7 @@ impl<'a> Opening<'a> {
 
 /// The properties in `lines`, by number.
 pub fn read(
-    lines: &[Line<'_>],
+    lines: &[SpecLine<'_>],
     catalogue: &Catalogue,
     problems: &mut Problems<'_>,
 ) -> Vec<Property> {
@@ -77,11 +77,11 @@ pub fn read(
         };
         for line in [first].into_iter().chain(body).filter(|it| !it.is_blank() && !it.is_rule()) {
             property.span.end = line.range().end;
-            if line.role == Role::Comment {
+            if line.role == LineRole::Comment {
                 continue;
             }
             if !line.is_literal() {
-                let fields = Fields::read(line.content());
+                let fields = LineFields::read(line.content());
                 catalogue.cite_requirements(
                     &fields,
                     &mut property.requirement_refs,
@@ -102,14 +102,14 @@ pub fn read(
 }
 
 /// Whether `line` is still part of the property that `first` opens.
-fn continues(first: &Line<'_>, opening: &Opening<'_>, line: &Line<'_>) -> bool {
-    let ends =
-        matches!(line.role, Role::Heading(_)) || (line.role == Role::Prose && line.is_rule());
+fn continues(first: &SpecLine<'_>, opening: &Opening<'_>, line: &SpecLine<'_>) -> bool {
+    let ends = matches!(line.role, LineRole::Heading(_))
+        || (line.role == LineRole::Prose && line.is_rule());
     let is_inside = line.is_blank() || line.indent() > first.indent();
     !ends && Opening::of(line).is_none() && (opening.prominence != Prominence::Bullet || is_inside)
 }
 
-fn is_citation(line: &Line<'_>) -> bool {
+fn is_citation(line: &SpecLine<'_>) -> bool {
     let words = from_first_word(line.content());
     let tail = VALIDATES.strip(words).map(|tail| REQUIREMENT.strip(tail).unwrap_or(tail));
     tail.or(REQUIREMENT.strip(words)).and_then(after_colon).is_some()

@@ -2,27 +2,27 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::fields::{Fields, Mention};
-use super::line::Line;
+use super::fields::{LineFields, Mention};
+use super::line::SpecLine;
 use super::model::{Property, Requirement, Spec, Task};
 use super::problem::{Problem, Problems};
 use super::words::{enclosing_ids, prefix_of};
 
-/// The most references that one task or property keeps.
+/// The limit on references per task or property.
 const MAX_REFERENCES: usize = 256;
-/// Stands for every requirement, where they cannot be listed.
+/// Means every requirement, when they cannot be listed.
 const EVERY_REQUIREMENT: &str = "All";
 
-/// The parts of a spec that a task is to satisfy.
+/// The parts of a spec that a task must satisfy.
 #[derive(Debug, Default)]
 pub struct Cited<'a> {
-    /// Ids with their words. A requirement that has no criteria stands for itself.
+    /// Ids with their text. A requirement that has no criteria is listed itself.
     pub criteria: Vec<(&'a str, &'a str)>,
     pub properties: Vec<&'a Property>,
 }
 
 impl Spec {
-    /// What `task` cites; where it cites nothing, what its nearest parent does.
+    /// What `task` cites or, if it cites nothing, what its nearest parent does.
     pub(crate) fn cited<'a>(&'a self, task: &'a Task) -> Cited<'a> {
         let nearest = |refs: fn(&Task) -> &Vec<String>| {
             let mut lineage = [task].into_iter().chain(self.ancestors(task)).map(refs);
@@ -61,14 +61,14 @@ fn property_name(number: u32) -> String {
     format!("Property {number}")
 }
 
-/// The ids and words that stand for `requirement`: its criteria, or else its own.
+/// The ids and text of the criteria of `requirement`, or its own if it has none.
 pub fn entries(requirement: &Requirement) -> impl Iterator<Item = (&str, &str)> {
     let criteria = &requirement.acceptance_criteria;
     let itself = criteria.is_empty().then_some((&*requirement.id, &*requirement.user_story));
     criteria.iter().map(|criterion| (&*criterion.id, &*criterion.text)).chain(itself)
 }
 
-/// The same for every spelling of an id: `NFR-001` and `NFR1`, or `FR-2.1`, `R2.1` and `2.1`.
+/// Normalises an id, so that `NFR-001` matches `NFR1`, and `FR-2.1` matches `R2.1` and `2.1`.
 fn key_of(id: &str) -> String {
     let prefix = prefix_of(id);
     let letters = prefix.replace('-', "").to_uppercase();
@@ -78,7 +78,7 @@ fn key_of(id: &str) -> String {
     format!("{letters}{}", numbers.join("."))
 }
 
-/// The ids that can be cited. Where a file is missing, nothing is known to be dangling.
+/// The ids that can be cited. If a file is missing, references into it are not reported as unknown.
 #[derive(Default)]
 pub struct Catalogue {
     requirement_ids: Vec<String>,
@@ -109,9 +109,9 @@ impl Catalogue {
     /// Adds the requirements that `line` cites to `cited`, and reports those that do not exist.
     pub fn cite_requirements(
         &self,
-        fields: &Fields,
+        fields: &LineFields,
         cited: &mut Vec<String>,
-        line: &Line<'_>,
+        line: &SpecLine<'_>,
         problems: &mut Problems<'_>,
     ) {
         if fields.cites_all && (1..MAX_REFERENCES).contains(&self.requirement_ids.len()) {
@@ -120,7 +120,7 @@ impl Catalogue {
             push_new(cited, EVERY_REQUIREMENT);
         }
         for mention in &fields.requirements {
-            for id in self.spell_out(mention, MAX_REFERENCES - cited.len()) {
+            for id in self.expand_range(mention, MAX_REFERENCES - cited.len()) {
                 let exists = self.position(&id).is_some();
                 let is_new = (exists || mention.is_field) && push_new(cited, &id);
                 if is_new && !exists && self.positions.is_some() {
@@ -133,14 +133,14 @@ impl Catalogue {
     /// Adds the properties that `line` cites to `cited`, and reports those that do not exist.
     pub fn cite_properties(
         &self,
-        fields: &Fields,
+        fields: &LineFields,
         cited: &mut Vec<String>,
-        line: &Line<'_>,
+        line: &SpecLine<'_>,
         problems: &mut Problems<'_>,
     ) {
         for mention in &fields.properties {
             let room = MAX_REFERENCES - cited.len();
-            let numbers = mention.counted_out(room).unwrap_or_else(|| mention.ends());
+            let numbers = mention.expanded(room).unwrap_or_else(|| mention.ends());
             for number in numbers.iter().filter_map(|number| number.parse().ok()) {
                 let exists = self.properties.as_ref().is_some_and(|known| known.contains(&number));
                 let name = property_name(number);
@@ -157,14 +157,14 @@ impl Catalogue {
     }
 
     /// The ids of a range, by counting (`1.1-1.5`) or by their order in the file (`1.3-2.2`).
-    fn spell_out(&self, mention: &Mention, most: usize) -> Vec<String> {
+    fn expand_range(&self, mention: &Mention, most: usize) -> Vec<String> {
         let by_order = || {
             let (from, to) =
                 (self.position(&mention.first)?, self.position(mention.last.as_ref()?)?);
             let ids = self.entry_ids.get(from..=to)?;
             (1..=most).contains(&ids.len()).then(|| ids.to_vec())
         };
-        mention.counted_out(most).or_else(by_order).unwrap_or_else(|| mention.ends())
+        mention.expanded(most).or_else(by_order).unwrap_or_else(|| mention.ends())
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::checkbox::Checkbox;
 use super::label::Label;
-use super::line::{Line, Role, ordinal, split_bullet, split_heading};
+use super::line::{LineRole, SpecLine, ordinal, split_bullet, split_heading};
 use super::model::{Criterion, Requirement};
 use super::words::{
     CRITERIA, Phrases, REQUIREMENT, USER_STORY, after_colon, from_first_word, is_decoration,
@@ -18,9 +18,14 @@ const SCENARIO: Phrases = Phrases(&["scenario"]);
 const QUALITY: Phrases = Phrases(&["non-functional", "nonfunctional", "非機能", "非功能"]);
 
 /// The requirements in `lines`, which are those of the spec's requirements file number `file`.
-pub fn read(lines: &[Line<'_>], file: usize) -> Vec<Requirement> {
-    let is_named = |line: &Line<'_>| Title::of(line).is_some_and(|title| title.is_named);
-    let mut reader = Reader { file, has_named: lines.iter().any(is_named), ..Reader::default() };
+pub fn read(lines: &[SpecLine<'_>], file: usize) -> Vec<Requirement> {
+    let is_named =
+        |line: &SpecLine<'_>| RequirementHeading::of(line).is_some_and(|title| title.is_named);
+    let mut reader = RequirementsParser {
+        file,
+        has_named: lines.iter().any(is_named),
+        ..RequirementsParser::default()
+    };
     for line in lines {
         reader.take(line);
     }
@@ -29,18 +34,18 @@ pub fn read(lines: &[Line<'_>], file: usize) -> Vec<Requirement> {
 }
 
 /// A heading that opens a requirement.
-struct Title {
+struct RequirementHeading {
     id: String,
     text: String,
     /// Whether it says "Requirement", as opposed to having only a number.
     is_named: bool,
 }
 
-impl Title {
-    fn of(line: &Line<'_>) -> Option<Self> {
+impl RequirementHeading {
+    fn of(line: &SpecLine<'_>) -> Option<Self> {
         let heading = match line.role {
-            Role::Heading(_) => split_heading(line.text.trim())?.1,
-            Role::Prose if line.text.starts_with("**") => line.text,
+            LineRole::Heading(_) => split_heading(line.text.trim())?.1,
+            LineRole::Prose if line.text.starts_with("**") => line.text,
             _ => return None,
         };
         let words = from_first_word(heading);
@@ -55,7 +60,7 @@ impl Title {
         if let Some(title) = REQUIREMENT.strip(words).and_then(|tail| numbered("", tail)) {
             return Some(title);
         }
-        if line.role == Role::Prose {
+        if line.role == LineRole::Prose {
             return None;
         }
         // OpenSpec names its requirements, and does not number them.
@@ -71,37 +76,40 @@ impl Title {
     }
 }
 
-/// A requirement whose heading is in force, with the lines read under it so far.
-struct Section<'a> {
+/// The requirement being parsed, with the lines read under its heading so far.
+struct RequirementSection<'a> {
     level: u8,
     requirement: usize,
-    lines: Vec<Line<'a>>,
+    lines: Vec<SpecLine<'a>>,
 }
 
 #[derive(Default)]
-struct Reader<'a> {
+struct RequirementsParser<'a> {
     file: usize,
     has_named: bool,
     requirements: Vec<Requirement>,
     by_id: HashMap<String, usize>,
-    section: Option<Section<'a>>,
+    section: Option<RequirementSection<'a>>,
     /// The last heading's words, which a group of bare criteria is named after.
     heading: &'a str,
-    /// The requirement that the last line belonged to, for a line that wraps.
+    /// The requirement that the last line belonged to, for continuation lines.
     wrapping: Option<usize>,
 }
 
-impl<'a> Reader<'a> {
-    fn take(&mut self, line: &Line<'a>) {
-        let level = if let Role::Heading(level) = line.role { Some(level) } else { None };
+impl<'a> RequirementsParser<'a> {
+    fn take(&mut self, line: &SpecLine<'a>) {
+        let level = if let LineRole::Heading(level) = line.role { Some(level) } else { None };
         if level.is_some() {
             self.heading = line.content();
         }
-        let is_entry = |it: &Title| it.is_named || !self.has_named || !prefix_of(&it.id).is_empty();
-        if let Some(title) = Title::of(line).filter(is_entry) {
+        let is_entry = |it: &RequirementHeading| {
+            it.is_named || !self.has_named || !prefix_of(&it.id).is_empty()
+        };
+        if let Some(title) = RequirementHeading::of(line).filter(is_entry) {
             self.close_section();
             let requirement = self.add(title.id, title.text, line.range());
-            self.section = Some(Section { level: level.unwrap_or(3), requirement, lines: vec![] });
+            self.section =
+                Some(RequirementSection { level: level.unwrap_or(3), requirement, lines: vec![] });
             return;
         }
         let is_criteria = CRITERIA.begin(from_first_word(line.content()));
@@ -114,7 +122,7 @@ impl<'a> Reader<'a> {
             self.close_section();
         }
         let wrapping = self.wrapping.take();
-        if line.role == Role::Prose && self.take_entry(line) {
+        if line.role == LineRole::Prose && self.take_entry(line) {
             return;
         }
         if let Some(section) = &mut self.section {
@@ -134,7 +142,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Takes a line that carries its own id: `- **FR-001**: ...`, `| FR-1 | ... |`, `2.1 WHEN ...`.
-    fn take_entry(&mut self, line: &Line<'_>) -> bool {
+    fn take_entry(&mut self, line: &SpecLine<'_>) -> bool {
         let label = Label::read(unboxed(line).trim_start_matches(['|', ' ']));
         let Some(id) = label.id else { return false };
         let group = id.text.rsplit_once('.').map(|(group, _)| group);
@@ -177,12 +185,15 @@ impl<'a> Reader<'a> {
     }
 
     fn close_section(&mut self) {
-        let Some(Section { requirement, lines, .. }) = self.section.take() else { return };
+        let Some(RequirementSection { requirement, lines, .. }) = self.section.take() else {
+            return;
+        };
         let requirement = &mut self.requirements[requirement];
         if let Some(last) = lines.iter().rfind(|line| !line.is_blank() && !line.is_rule()) {
             requirement.span.end = last.range().end;
         }
-        let prose: Vec<Line<'_>> = lines.into_iter().filter(|line| !line.is_literal()).collect();
+        let prose: Vec<SpecLine<'_>> =
+            lines.into_iter().filter(|line| !line.is_literal()).collect();
         if let Some(story) = story_of(&prose) {
             requirement.user_story = story;
         }
@@ -191,8 +202,8 @@ impl<'a> Reader<'a> {
 }
 
 /// The paragraph labelled as the user story; failing that, one that the section begins with.
-fn story_of(lines: &[Line<'_>]) -> Option<String> {
-    let story = |line: &Line<'_>| {
+fn story_of(lines: &[SpecLine<'_>]) -> Option<String> {
+    let story = |line: &SpecLine<'_>| {
         let tail = USER_STORY.strip(from_first_word(line.content()))?;
         after_colon(tail).or(from_first_word(tail).is_empty().then_some("")).map(tidy)
     };
@@ -200,36 +211,37 @@ fn story_of(lines: &[Line<'_>]) -> Option<String> {
     let (from, mut text) = labelled.unwrap_or_default();
     let rest = lines[from..].iter().skip_while(|line| text.is_empty() && line.is_blank());
     let is_story =
-        |line: &&Line<'_>| is_wrapped(line) && (from > 0 || !line.text.starts_with("**"));
-    let paragraph: Vec<&str> = rest.take_while(is_story).map(Line::content).collect();
+        |line: &&SpecLine<'_>| is_wrapped(line) && (from > 0 || !line.text.starts_with("**"));
+    let paragraph: Vec<&str> = rest.take_while(is_story).map(SpecLine::content).collect();
     paragraph.into_iter().for_each(|line| append(&mut text, line));
     (!text.is_empty()).then_some(text)
 }
 
 /// The criteria of requirement `id`: its scenarios, or its numbered items, or else its bullets.
-fn criteria_of(id: &str, lines: &[Line<'_>]) -> Vec<Criterion> {
+fn criteria_of(id: &str, lines: &[SpecLine<'_>]) -> Vec<Criterion> {
     let caption = lines.iter().position(|line| CRITERIA.begin(from_first_word(line.content())));
     let lines = &lines[caption.map_or(0, |at| at + 1)..];
-    let form = lines.iter().filter_map(|line| Some((Form::of(id, line)?.0, line.indent()))).min();
+    let form =
+        lines.iter().filter_map(|line| Some((CriterionForm::of(id, line)?.0, line.indent()))).min();
     let Some((form, column)) = form else { return Vec::new() };
 
     let mut criteria: Vec<Criterion> = Vec::new();
     let (mut number, mut is_open) = (0_u32, false);
     for line in lines.iter().filter(|line| !line.is_blank()) {
-        match Form::of(id, line).filter(|it| it.0 == form && line.indent() <= column + 1) {
+        match CriterionForm::of(id, line).filter(|it| it.0 == form && line.indent() <= column + 1) {
             Some((_, written, text)) => {
                 let next = number.saturating_add(1);
                 number = written.and_then(|it| it.parse().ok()).unwrap_or(next).max(next);
                 let id = match written {
-                    Some(written) if form == Form::Dotted => format!("{id}.{written}"),
+                    Some(written) if form == CriterionForm::Dotted => format!("{id}.{written}"),
                     _ => format!("{id}.{number}"),
                 };
                 criteria.push(Criterion { id, text: plain(text.trim()), span: line.range() });
                 is_open = true;
             }
             None => {
-                let is_inside =
-                    line.indent() > column || (form == Form::Scenario && line.role == Role::Prose);
+                let is_inside = line.indent() > column
+                    || (form == CriterionForm::Scenario && line.role == LineRole::Prose);
                 is_open &= is_inside;
                 if let Some(last) = criteria.last_mut().filter(|_| is_open) {
                     append(&mut last.text, line.content());
@@ -241,20 +253,20 @@ fn criteria_of(id: &str, lines: &[Line<'_>]) -> Vec<Criterion> {
     criteria
 }
 
-/// The ways to write a criterion, from the most to the least telling.
+/// The ways to write a criterion, from the most to the least explicit.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Form {
+enum CriterionForm {
     Scenario,
     Dotted,
     Numbered,
     Bulleted,
 }
 
-impl Form {
+impl CriterionForm {
     /// The form of `line` under requirement `id`, the number that it gives, and its words.
-    fn of<'a>(id: &str, line: &Line<'a>) -> Option<(Self, Option<&'a str>, &'a str)> {
+    fn of<'a>(id: &str, line: &SpecLine<'a>) -> Option<(Self, Option<&'a str>, &'a str)> {
         let content = unboxed(line);
-        if let Some(name) = SCENARIO.strip(content).filter(|_| line.role != Role::Prose) {
+        if let Some(name) = SCENARIO.strip(content).filter(|_| line.role != LineRole::Prose) {
             return Some((Self::Scenario, None, after_colon(name).unwrap_or(name)));
         }
         if let Some((written, text)) = split_id(content.trim_start_matches(is_decoration))
@@ -269,21 +281,21 @@ impl Form {
     }
 }
 
-fn unboxed<'a>(line: &Line<'a>) -> &'a str {
+fn unboxed<'a>(line: &SpecLine<'a>) -> &'a str {
     Checkbox::read(line).map_or(line.content(), |checkbox| checkbox.text)
 }
 
-/// Whether `line` can go on with the paragraph above it.
-fn is_wrapped(line: &Line<'_>) -> bool {
+/// Whether `line` can continue the paragraph above it.
+fn is_wrapped(line: &SpecLine<'_>) -> bool {
     let is_block = line.content() != line.text.trim() || line.text.starts_with('|');
     let is_caption = CRITERIA.begin(from_first_word(line.text));
     let is_entry = Label::read(line.content()).id.is_some_and(|id| id.is_certain);
-    line.role == Role::Prose
+    line.role == LineRole::Prose
         && !(line.is_blank() || line.is_rule() || is_block || is_caption || is_entry)
 }
 
-fn is_sub_item(line: &Line<'_>) -> bool {
-    line.role == Role::Prose && !line.is_blank() && line.indent() >= 2
+fn is_sub_item(line: &SpecLine<'_>) -> bool {
+    line.role == LineRole::Prose && !line.is_blank() && line.indent() >= 2
 }
 
 fn without_lead(text: &str) -> &str {

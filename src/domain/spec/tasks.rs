@@ -3,78 +3,84 @@
 use std::collections::HashMap;
 
 use super::limits::MAX_DEPTH;
-use super::line::{Line, before, width};
+use super::line::{SpecLine, before, width};
 use super::model::{ChecklistItem, Task, TaskId, TaskKind, TaskStatus, TddPart};
 use super::problem::{Problem, Problems};
-use super::tree::{Item, Standing};
+use super::tree::{CheckboxItem, ItemKind};
 use super::words::{enclosing_ids, prefix_of};
 use crate::domain::text::{one_line, plain};
 
 /// A task, with the lines that its references, dependencies and kind are read from.
-pub struct Draft<'a> {
+pub struct ParsedTask<'a> {
     pub task: Task,
-    pub item: Item<'a>,
+    pub item: CheckboxItem<'a>,
     /// The index of its parent, which always comes earlier.
     pub parent: Option<usize>,
     depth: usize,
 }
 
-/// The tasks among `items`, and the rest.
+/// Splits `items` into tasks and checklist items.
 pub fn assemble<'a>(
-    mut items: Vec<Item<'a>>,
+    mut items: Vec<CheckboxItem<'a>>,
     problems: &mut Problems<'_>,
-) -> (Vec<Draft<'a>>, Vec<ChecklistItem>) {
-    let checklist = set_checklists_aside(&mut items, problems);
-    let mut assembly = Assembly::default();
+) -> (Vec<ParsedTask<'a>>, Vec<ChecklistItem>) {
+    let checklist = extract_checklists(&mut items, problems);
+    let mut builder = TaskBuilder::default();
     for item in items {
-        let outer = item.outer.and_then(|outer| assembly.task_at[outer]);
-        if item.standing == Standing::Task {
-            assembly.task_at.push(Some(assembly.drafts.len()));
-            assembly.add(item, outer, problems);
+        let outer = item.outer.and_then(|outer| builder.task_at[outer]);
+        if item.item_kind == ItemKind::Task {
+            builder.task_at.push(Some(builder.parsed_tasks.len()));
+            builder.add(item, outer, problems);
         } else {
-            assembly.task_at.push(outer);
+            builder.task_at.push(outer);
         }
     }
-    (assembly.drafts, checklist)
+    (builder.parsed_tasks, checklist)
 }
 
-/// Lists the items that are not tasks, and makes each a detail of the task that it stands in.
-fn set_checklists_aside(items: &mut [Item<'_>], problems: &mut Problems<'_>) -> Vec<ChecklistItem> {
+/// Lists the items that are not tasks, and makes each a detail of the task that contains it.
+fn extract_checklists(
+    items: &mut [CheckboxItem<'_>],
+    problems: &mut Problems<'_>,
+) -> Vec<ChecklistItem> {
     for at in (0..items.len()).rev() {
-        if let Some(outer) = items[at].outer.filter(|_| items[at].standing != Standing::Task) {
+        if let Some(outer) = items[at].outer.filter(|_| items[at].item_kind != ItemKind::Task) {
             let (line, body) = (items[at].line, std::mem::take(&mut items[at].body));
             items[outer].body.extend([line].into_iter().chain(body));
         }
     }
     items.iter_mut().for_each(|item| item.body.sort_by_key(|line| line.number));
 
-    for item in items.iter().filter(|item| item.standing == Standing::Empty) {
+    for item in items.iter().filter(|item| item.item_kind == ItemKind::Empty) {
         problems.add(&item.line, Problem::NoTitle);
     }
-    let is_open = |item: &&Item<'_>| item.checkbox.status() != Some(TaskStatus::Completed);
-    let unrun: Vec<&Item<'_>> =
-        items.iter().filter(|item| item.standing == Standing::Unnumbered).filter(is_open).collect();
+    let is_open = |item: &&CheckboxItem<'_>| item.checkbox.status() != Some(TaskStatus::Completed);
+    let unrun: Vec<&CheckboxItem<'_>> = items
+        .iter()
+        .filter(|item| item.item_kind == ItemKind::Unnumbered)
+        .filter(is_open)
+        .collect();
     for list in unrun.chunk_by(|one, next| one.list == next.list) {
         problems.add(&list[0].line, Problem::UnrunChecklist { boxes: list.len() });
     }
-    let others = items.iter().filter(|item| item.standing != Standing::Task);
+    let others = items.iter().filter(|item| item.item_kind != ItemKind::Task);
     others.map(|item| ChecklistItem { line: item.line.number }).collect()
 }
 
 #[derive(Default)]
-struct Assembly<'a> {
-    drafts: Vec<Draft<'a>>,
-    /// For each item so far, the index of the task that it is or stands in.
+struct TaskBuilder<'a> {
+    parsed_tasks: Vec<ParsedTask<'a>>,
+    /// For each item so far, the index of its task, or of the task that contains it.
     task_at: Vec<Option<usize>>,
     /// The tasks that have had each id.
     holders: HashMap<String, Vec<usize>>,
 }
 
-impl<'a> Assembly<'a> {
-    fn add(&mut self, item: Item<'a>, outer: Option<usize>, problems: &mut Problems<'_>) {
+impl<'a> TaskBuilder<'a> {
+    fn add(&mut self, item: CheckboxItem<'a>, outer: Option<usize>, problems: &mut Problems<'_>) {
         let parent_at = self.parent_of(&item, outer);
         let id = self.claim_id(&item, parent_at, problems);
-        let parent = parent_at.map(|at| &self.drafts[at]);
+        let parent = parent_at.map(|at| &self.parsed_tasks[at]);
         let depth = parent.map_or(1, |parent| parent.depth + 1);
         if depth == MAX_DEPTH + 1 {
             problems.add(&item.line, Problem::TooDeep);
@@ -110,19 +116,19 @@ impl<'a> Assembly<'a> {
         if let Some(parent) = parent.filter(|it| is_due && it.status == TaskStatus::Completed) {
             problems.add(&item.line, Problem::OpenUnderDone { parent: parent.id.clone() });
         }
-        self.drafts.push(Draft { task, item, parent: parent_at, depth });
+        self.parsed_tasks.push(ParsedTask { task, item, parent: parent_at, depth });
     }
 
     /// The parent by dotted id if there is one, and else the task that `item` is indented under.
-    fn parent_of(&self, item: &Item<'_>, outer: Option<usize>) -> Option<usize> {
+    fn parent_of(&self, item: &CheckboxItem<'_>, outer: Option<usize>) -> Option<usize> {
         let Some(id) = item.label.id.map(|id| id.text) else { return outer };
-        let outer_id = outer.and_then(|at| self.drafts[at].item.label.id).map(|id| id.text);
+        let outer_id = outer.and_then(|at| self.parsed_tasks[at].item.label.id).map(|id| id.text);
         let unlettered = id.trim_end_matches(|c: char| c.is_ascii_lowercase());
         if unlettered != id && outer_id == Some(unlettered) {
             return outer;
         }
         // `3.` after `2.4` begins a new task, however far it is indented.
-        let last_id = self.drafts.last().and_then(|last| last.item.label.id);
+        let last_id = self.parsed_tasks.last().and_then(|last| last.item.label.id);
         let follows_dotted = last_id.is_some_and(|last| last.text.contains('.'));
         if follows_dotted
             && id.parse::<u32>().is_ok()
@@ -135,26 +141,26 @@ impl<'a> Assembly<'a> {
         let group = enclosing_ids(id).next();
         let is_sibling =
             group.is_some() && group == outer_id.and_then(|it| enclosing_ids(it).next());
-        by_id.or(if is_sibling { outer.and_then(|at| self.drafts[at].parent) } else { outer })
+        by_id.or(if is_sibling { outer.and_then(|at| self.parsed_tasks[at].parent) } else { outer })
     }
 
     fn claim_id(
         &mut self,
-        item: &Item<'_>,
+        item: &CheckboxItem<'_>,
         parent: Option<usize>,
         problems: &mut Problems<'_>,
     ) -> TaskId {
-        let parent_id = parent.map_or("", |at| self.drafts[at].task.id.as_str());
+        let parent_id = parent.map_or("", |at| self.parsed_tasks[at].task.id.as_str());
         let wanted = match item.label.id {
             Some(id) => id.text.to_owned(),
             None => derived_id(parent_id, &item.label.title),
         };
         let holders = self.holders.entry(wanted.clone()).or_default();
-        holders.push(self.drafts.len());
+        holders.push(self.parsed_tasks.len());
         let [first, _, ..] = holders[..] else { return TaskId::from(wanted.as_str()) };
         let given = TaskId::from(format!("{wanted}#{}", holders.len()).as_str());
         if item.label.id.is_some() {
-            let (first_line, given) = (self.drafts[first].task.line, given.clone());
+            let (first_line, given) = (self.parsed_tasks[first].task.line, given.clone());
             problems.add(&item.line, Problem::RepeatedId { written: wanted, first_line, given });
         }
         given
@@ -174,15 +180,15 @@ fn derived_id(parent_id: &str, title: &str) -> String {
     format!("{slug}-{:05x}", hash >> 12)
 }
 
-fn section_of(heading: &Line<'_>) -> String {
+fn section_of(heading: &SpecLine<'_>) -> String {
     let title = &heading.text[..heading.text.floor_char_boundary(400)];
     one_line(title.trim().trim_matches('#'), 200)
 }
 
 /// The lines of `item`'s body, moved left by their common indentation.
-fn details_of(item: &Item<'_>) -> String {
+fn details_of(item: &CheckboxItem<'_>) -> String {
     let shown = || item.body.iter().filter(|line| !line.is_blank());
-    let margin = shown().map(Line::indent).min().unwrap_or(0);
+    let margin = shown().map(SpecLine::indent).min().unwrap_or(0);
     let mut details = String::new();
     let mut previous = None;
     for line in shown() {
@@ -199,7 +205,7 @@ fn details_of(item: &Item<'_>) -> String {
 }
 
 /// Where the text of `item` ends that comes before any task inside it.
-fn end_of(item: &Item<'_>) -> usize {
+fn end_of(item: &CheckboxItem<'_>) -> usize {
     let unbroken = item.body.iter().zip(item.line.number + 1..);
     let unbroken = unbroken.take_while(|(line, number)| line.number == *number);
     let last = unbroken.map(|(line, _)| line).filter(|it| !it.is_blank() && !it.is_rule()).last();

@@ -85,9 +85,9 @@ pub fn clarification(spec: &Spec, task: &str, text: &str) -> SpecEdit {
     plan_correction(spec, &task.into(), &analysis).unwrap()
 }
 
-/// A task as an author means it.
+/// The task that a generated line should parse to.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Meant {
+pub struct ExpectedTask {
     pub id: String,
     pub parent: Option<String>,
     pub title: String,
@@ -97,7 +97,7 @@ pub struct Meant {
 }
 
 /// A tree of tasks, and a task file that writes it in one of the ways that authors do.
-pub fn written_tree() -> impl Strategy<Value = (Vec<Meant>, String)> {
+pub fn written_tree() -> impl Strategy<Value = (Vec<ExpectedTask>, String)> {
     use TaskStatus::*;
     let marks = vec![
         (' ', NotStarted),
@@ -117,7 +117,7 @@ pub fn written_tree() -> impl Strategy<Value = (Vec<Meant>, String)> {
         ("|\u{feff}", "\n|\r\n", "|  |    |\t", "[-*+]", "\\*|\\\\\\*", 0..3_usize, any::<bool>());
     (prop::collection::vec(task, 1..40), style).prop_map(|(tasks, style)| {
         let (mut text, ending, step, bullet, star, gap, ends_bare) = style;
-        let (mut numbers, mut meant) = (Vec::<u32>::new(), Vec::<Meant>::new());
+        let (mut numbers, mut expected) = (Vec::<u32>::new(), Vec::<ExpectedTask>::new());
         for (depth, title, (marker, status), is_starred, references) in tasks {
             let depth = depth.min(numbers.len());
             numbers.resize(depth + 1, 0);
@@ -125,7 +125,7 @@ pub fn written_tree() -> impl Strategy<Value = (Vec<Meant>, String)> {
             let id = numbers.iter().map(u32::to_string).collect::<Vec<_>>().join(".");
             let parent = id.rsplit_once('.').map(|(parent, _)| parent.to_owned());
             let is_optional = is_starred
-                || meant.iter().any(|it| it.is_optional && parent.as_ref() == Some(&it.id));
+                || expected.iter().any(|it| it.is_optional && parent.as_ref() == Some(&it.id));
             let (margin, star) = (step.repeat(depth), if is_starred { &star } else { "" });
             text += &format!(
                 "{margin}{bullet} [{marker}]{star} {id}. {title}{}",
@@ -135,9 +135,9 @@ pub fn written_tree() -> impl Strategy<Value = (Vec<Meant>, String)> {
             if !references.is_empty() {
                 text += &format!("{margin}  - _Requirements: {}_{ending}", references.join(", "));
             }
-            meant.push(Meant { id, parent, title, status, is_optional, references });
+            expected.push(ExpectedTask { id, parent, title, status, is_optional, references });
         }
         text.truncate(if ends_bare { text.trim_end().len() } else { text.len() });
-        (meant, text)
+        (expected, text)
     })
 }

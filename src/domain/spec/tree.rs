@@ -4,97 +4,97 @@ use std::collections::HashSet;
 
 use super::checkbox::Checkbox;
 use super::label::{Label, WrittenId};
-use super::line::{Line, Role, split_bullet};
+use super::line::{LineRole, SpecLine, split_bullet};
 use super::words::{self, CHECKLIST, DEPENDS, PROPERTY, REQUIREMENT, VALIDATES};
 
 const MAX_PREFACE_LINES: usize = 4;
 
-/// One checkbox in its surroundings.
-pub struct Item<'a> {
-    pub line: Line<'a>,
+/// One checkbox, with its position in the document.
+pub struct CheckboxItem<'a> {
+    pub line: SpecLine<'a>,
     pub checkbox: Checkbox<'a>,
     pub label: Label<'a>,
-    /// The item that it is indented under, or whose heading it stands under.
+    /// The item that it is indented under, or whose heading it is under.
     pub outer: Option<usize>,
     /// The headings above it, outermost first.
-    pub headings: Vec<Line<'a>>,
-    /// For the first item under a heading, the first lines that stand between the two.
-    pub preface: Vec<Line<'a>>,
+    pub headings: Vec<SpecLine<'a>>,
+    /// For the first item under a heading, the first lines between the two.
+    pub preface: Vec<SpecLine<'a>>,
     /// Its own lines below the title, without those of the items inside it.
-    pub body: Vec<Line<'a>>,
-    /// Items share this number while no heading or paragraph parts them.
+    pub body: Vec<SpecLine<'a>>,
+    /// Items share this number unless a heading or paragraph separates them.
     pub list: usize,
-    pub standing: Standing,
+    pub item_kind: ItemKind,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
+pub enum ItemKind {
     Task,
-    /// It stands under words such as "Done when".
+    /// It is under a caption such as "Done when".
     Condition,
-    /// It has no id, and stands apart from the tasks, which have.
+    /// It has no id, and is separate from the numbered tasks.
     Unnumbered,
     /// It has neither id nor text.
     Empty,
 }
 
 /// Every checkbox of `lines` that is not code or comment.
-pub fn items<'a>(lines: &[Line<'a>]) -> Vec<Item<'a>> {
-    let mut walk = Walk::default();
+pub fn items<'a>(lines: &[SpecLine<'a>]) -> Vec<CheckboxItem<'a>> {
+    let mut builder = TreeBuilder::default();
     let mut follows_blank = false;
     for line in lines {
-        walk.take(line, follows_blank);
+        builder.take(line, follows_blank);
         follows_blank = line.is_blank();
     }
-    let mut items = walk.items;
-    settle_ids(&mut items);
-    settle_standing(&mut items);
+    let mut items = builder.items;
+    resolve_ids(&mut items);
+    classify_items(&mut items);
     items
 }
 
-/// How far in something stands. Every heading encloses every list item.
+/// A nesting level. Every heading encloses every list item.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
+enum NestingLevel {
     Heading(u8),
     Column(usize),
 }
 
-impl Rank {
-    fn of(line: &Line<'_>) -> Self {
+impl NestingLevel {
+    fn of(line: &SpecLine<'_>) -> Self {
         match line.role {
-            Role::Heading(level) => Self::Heading(level),
+            LineRole::Heading(level) => Self::Heading(level),
             _ => Self::Column(line.indent()),
         }
     }
 }
 
 #[derive(Default)]
-struct Walk<'a> {
-    items: Vec<Item<'a>>,
+struct TreeBuilder<'a> {
+    items: Vec<CheckboxItem<'a>>,
     /// The items that later lines can still be part of, outermost first.
     open: Vec<usize>,
-    headings: Vec<Line<'a>>,
-    preface: Vec<Line<'a>>,
-    /// A line such as `Done when:` that is in force.
-    caption: Option<Line<'a>>,
-    /// Whether the nearest heading is such as "Done when".
+    headings: Vec<SpecLine<'a>>,
+    preface: Vec<SpecLine<'a>>,
+    /// The current caption, such as `Done when:`.
+    caption: Option<SpecLine<'a>>,
+    /// Whether the nearest heading introduces conditions, as "Done when" does.
     heads_conditions: bool,
     list: usize,
     /// The item that took the last line, which takes the rest of a fence too.
     owner: Option<usize>,
 }
 
-impl<'a> Walk<'a> {
-    fn take(&mut self, line: &Line<'a>, follows_blank: bool) {
+impl<'a> TreeBuilder<'a> {
+    fn take(&mut self, line: &SpecLine<'a>, follows_blank: bool) {
         let continues = line.is_blank() || (line.is_literal() && !self.opens_literal(line));
         if !continues {
-            if let Role::Heading(_) = line.role {
+            if let LineRole::Heading(_) = line.role {
                 self.enter_section(line);
             }
             if let Some(checkbox) = Checkbox::read(line).filter(|_| !line.is_literal()) {
                 return self.add(line, checkbox);
             }
-            if line.role == Role::Prose {
+            if line.role == LineRole::Prose {
                 self.note_prose(line, follows_blank);
             }
             self.owner = self.owner_of(line, follows_blank);
@@ -106,23 +106,24 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn opens_literal(&self, line: &Line<'_>) -> bool {
+    fn opens_literal(&self, line: &SpecLine<'_>) -> bool {
         let last = self.owner.and_then(|owner| self.items[owner].body.last());
         last.is_none_or(|last| last.role != line.role)
     }
 
-    fn close(&mut self, from: Rank) {
-        while self.open.pop_if(|open| Rank::of(&self.items[*open].line) >= from).is_some() {}
+    fn close(&mut self, from: NestingLevel) {
+        while self.open.pop_if(|open| NestingLevel::of(&self.items[*open].line) >= from).is_some() {
+        }
     }
 
-    fn enter_section(&mut self, heading: &Line<'a>) {
-        let rank = Rank::of(heading);
-        self.close(rank);
-        self.headings.retain(|outer| Rank::of(outer) < rank);
+    fn enter_section(&mut self, heading: &SpecLine<'a>) {
+        let nesting = NestingLevel::of(heading);
+        self.close(nesting);
+        self.headings.retain(|outer| NestingLevel::of(outer) < nesting);
         self.heads_conditions = false;
         if Checkbox::read(heading).is_none() {
             self.headings.push(*heading);
-            let is_title = rank == Rank::Heading(1) && self.items.is_empty();
+            let is_title = nesting == NestingLevel::Heading(1) && self.items.is_empty();
             self.heads_conditions = !is_title && names_conditions(heading);
         }
         self.preface.clear();
@@ -130,11 +131,11 @@ impl<'a> Walk<'a> {
         self.list += 1;
     }
 
-    fn note_prose(&mut self, line: &Line<'a>, follows_blank: bool) {
+    fn note_prose(&mut self, line: &SpecLine<'a>, follows_blank: bool) {
         let is_bulleted = split_bullet(line.text.trim_start()).is_some();
         let is_paragraph = follows_blank && !is_bulleted && line.indent() == 0 && !is_field(line);
         if is_paragraph || (line.is_rule() && line.indent() == 0) {
-            self.close(Rank::Column(0));
+            self.close(NestingLevel::Column(0));
             self.list += 1;
         }
         if self.open.is_empty() && self.preface.len() < MAX_PREFACE_LINES {
@@ -149,12 +150,12 @@ impl<'a> Walk<'a> {
     }
 
     /// The innermost open item that `line` is indented under; failing that, the last one.
-    fn owner_of(&self, line: &Line<'_>, follows_blank: bool) -> Option<usize> {
+    fn owner_of(&self, line: &SpecLine<'_>, follows_blank: bool) -> Option<usize> {
         let is_wrapped = !follows_blank && split_bullet(line.text.trim_start()).is_none();
-        let rank = Rank::of(line);
+        let nesting = NestingLevel::of(line);
         let encloses = |open: &&usize| {
-            let outer = Rank::of(&self.items[**open].line);
-            outer < rank && matches!(outer, Rank::Column(_))
+            let outer = NestingLevel::of(&self.items[**open].line);
+            outer < nesting && matches!(outer, NestingLevel::Column(_))
         };
         match self.owner.filter(|owner| is_wrapped && self.open.contains(owner)) {
             Some(owner) => Some(owner),
@@ -162,10 +163,10 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn add(&mut self, line: &Line<'a>, checkbox: Checkbox<'a>) {
+    fn add(&mut self, line: &SpecLine<'a>, checkbox: Checkbox<'a>) {
         // One stray space does not nest an item.
-        self.close(match Rank::of(line) {
-            Rank::Column(column) => Rank::Column(column.saturating_sub(1)),
+        self.close(match NestingLevel::of(line) {
+            NestingLevel::Column(column) => NestingLevel::Column(column.saturating_sub(1)),
             heading => heading,
         });
         self.caption = self.caption.filter(|caption| {
@@ -173,7 +174,7 @@ impl<'a> Walk<'a> {
             line.indent() >= caption.indent() + usize::from(is_bulleted)
         });
         let outer = self.open.last().copied();
-        let is_in_list = outer.is_some_and(|outer| self.items[outer].line.role == Role::Prose);
+        let is_in_list = outer.is_some_and(|outer| self.items[outer].line.role == LineRole::Prose);
         let is_condition = self.caption.is_some() || (self.heads_conditions && !is_in_list);
         let label = Label::read(checkbox.text);
         if label.id.is_some_and(|id| id.is_certain) {
@@ -181,7 +182,7 @@ impl<'a> Walk<'a> {
         }
         self.owner = Some(self.items.len());
         self.open.push(self.items.len());
-        self.items.push(Item {
+        self.items.push(CheckboxItem {
             line: *line,
             checkbox,
             label,
@@ -190,17 +191,17 @@ impl<'a> Walk<'a> {
             preface: std::mem::take(&mut self.preface),
             body: Vec::new(),
             list: self.list,
-            standing: if is_condition { Standing::Condition } else { Standing::Task },
+            item_kind: if is_condition { ItemKind::Condition } else { ItemKind::Task },
         });
     }
 }
 
-fn names_conditions(line: &Line<'_>) -> bool {
+fn names_conditions(line: &SpecLine<'_>) -> bool {
     CHECKLIST.occur(&words::folded(line.content()))
 }
 
 /// Whether `line` is a few words, such as `**Done when:**`, that introduce conditions.
-fn is_caption(line: &Line<'_>) -> bool {
+fn is_caption(line: &SpecLine<'_>) -> bool {
     let content = line.content();
     let is_set_off = content.trim_end_matches(words::is_decoration).ends_with([':', '：'])
         || (content.starts_with("**") && content.ends_with("**"))
@@ -208,14 +209,14 @@ fn is_caption(line: &Line<'_>) -> bool {
     content.len() <= 60 && is_set_off && names_conditions(line)
 }
 
-fn is_field(line: &Line<'_>) -> bool {
+fn is_field(line: &SpecLine<'_>) -> bool {
     let text = words::from_first_word(line.text);
     line.text.starts_with('_')
         || [REQUIREMENT, VALIDATES, PROPERTY, DEPENDS].iter().any(|label| label.begin(text))
 }
 
-/// Keeps a doubtful id only where it continues a numbering, and lets `1. [ ]` be task 1.
-fn settle_ids(items: &mut [Item<'_>]) {
+/// Keeps an ambiguous id only where it continues a numbering, and lets `1. [ ]` be task 1.
+fn resolve_ids(items: &mut [CheckboxItem<'_>]) {
     let written = || items.iter().filter_map(|item| item.label.id);
     let certain: HashSet<&str> = written().filter(|id| id.is_certain).map(|id| id.text).collect();
     let parents: HashSet<&str> = written().flat_map(|id| words::enclosing_ids(id.text)).collect();
@@ -231,12 +232,12 @@ fn settle_ids(items: &mut [Item<'_>]) {
     for item in items.iter_mut() {
         let Some(id) = item.label.id.filter(|id| !id.is_certain) else { continue };
         let fits = parents.contains(id.text) || continues(id.text);
-        if !fits || certain.contains(id.text) || item.standing == Standing::Condition {
+        if !fits || certain.contains(id.text) || item.item_kind == ItemKind::Condition {
             item.label = Label::unnumbered(item.checkbox.text);
         }
     }
 
-    let is_top = |item: &Item<'_>| item.outer.is_none() && item.standing == Standing::Task;
+    let is_top = |item: &CheckboxItem<'_>| item.outer.is_none() && item.item_kind == ItemKind::Task;
     let mut seen = HashSet::new();
     let mut ordinals = items.iter().filter(|it| is_top(it)).filter_map(|it| it.checkbox.ordinal);
     let are_distinct = ordinals.all(|ordinal| seen.insert(ordinal));
@@ -250,11 +251,11 @@ fn settle_ids(items: &mut [Item<'_>]) {
 }
 
 /// In a file of numbered tasks, an item with no id is a task only among or inside them.
-fn settle_standing(items: &mut [Item<'_>]) {
+fn classify_items(items: &mut [CheckboxItem<'_>]) {
     let tops = || items.iter().filter(|item| item.outer.is_none());
     let numbered_lists: Vec<usize> =
         tops().filter(|item| item.label.id.is_some()).map(|item| item.list).collect();
-    let unnumbered = tops().filter(|it| it.label.id.is_none() && it.standing == Standing::Task);
+    let unnumbered = tops().filter(|it| it.label.id.is_none() && it.item_kind == ItemKind::Task);
     // A few ids among many plain items do not make the plain ones a checklist.
     let begins_numbering = tops().filter_map(|item| item.label.id).any(|id| id.text.ends_with('1'));
     let is_numbered = (begins_numbering || numbered_lists.len() > 1)
@@ -270,17 +271,17 @@ fn settle_standing(items: &mut [Item<'_>]) {
     for at in 0..items.len() {
         let item = &items[at];
         let is_among_tasks = numbered_lists.binary_search(&item.list).is_ok();
-        items[at].standing = match item.outer.map(|outer| items[outer].standing) {
-            _ if holds_id[at] => Standing::Task,
-            _ if item.label.title.is_empty() && item.body.iter().all(Line::is_blank) => {
-                Standing::Empty
+        items[at].item_kind = match item.outer.map(|outer| items[outer].item_kind) {
+            _ if holds_id[at] => ItemKind::Task,
+            _ if item.label.title.is_empty() && item.body.iter().all(SpecLine::is_blank) => {
+                ItemKind::Empty
             }
-            _ if !is_numbered => Standing::Task,
-            None if is_among_tasks => Standing::Task,
-            _ if item.standing == Standing::Condition => Standing::Condition,
-            Some(Standing::Empty) => Standing::Task,
+            _ if !is_numbered => ItemKind::Task,
+            None if is_among_tasks => ItemKind::Task,
+            _ if item.item_kind == ItemKind::Condition => ItemKind::Condition,
+            Some(ItemKind::Empty) => ItemKind::Task,
             Some(outer) => outer,
-            None => Standing::Unnumbered,
+            None => ItemKind::Unnumbered,
         };
     }
 }

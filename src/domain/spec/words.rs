@@ -1,4 +1,4 @@
-//! The words that specs are written with, in the languages that they are written in.
+//! The keywords of specs, in each supported language.
 //!
 //! These are tables and not regular expressions, because compiling the expressions would take
 //! longer than reading a spec does.
@@ -6,8 +6,8 @@
 use super::limits::MAX_DEPTH;
 use super::line::before;
 
-/// Lower-case phrases that mean the same. A phrase matches whole words only, unless it ends
-/// with `…` or its script puts no spaces between words.
+/// A set of lower-case synonyms. A phrase matches whole words only, unless it ends with `…` or its
+/// script puts no spaces between words.
 #[derive(Clone, Copy)]
 pub struct Phrases(pub &'static [&'static str]);
 
@@ -68,7 +68,7 @@ fn ends_word(phrase: &str, tail: &str) -> bool {
     !(phrase.ends_with(is_spaced_letter) && tail.starts_with(is_spaced_letter))
 }
 
-/// `text` in lower case and with every kind of space a plain one, as phrases are written.
+/// `text` in lower case with all whitespace as plain spaces, for matching against phrases.
 pub fn folded(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
@@ -123,7 +123,7 @@ pub fn split_last_number(id: &str) -> Option<(&str, u32)> {
     Some((stem, id[stem.len()..].parse().ok()?))
 }
 
-/// The ids that `id` lies under, nearest first: `1.2` and `1` for `1.2.3`.
+/// The ids that enclose `id`, nearest first: `1.2` and `1` for `1.2.3`.
 pub fn enclosing_ids(id: &str) -> impl Iterator<Item = &str> {
     id.rmatch_indices('.').take(MAX_DEPTH).map(|(at, _)| &id[..at])
 }
@@ -196,7 +196,7 @@ pub const CRITERIA: Phrases = Phrases(&[
     "受け入れ基準", "受入条件", "受け入れ条件", "验收标准", "驗收標準", "수용 기준", "인수 기준", "승인 기준",
 ]);
 
-/// What heads a list of conditions, as opposed to a list of work.
+/// Captions that introduce a list of conditions, as opposed to a list of tasks.
 #[rustfmt::skip]
 pub const CHECKLIST: Phrases = Phrases(&[
     "done when", "definition of done", "dod", "checklist…", "criteria", "acceptance", "sign-off",

@@ -1,41 +1,41 @@
-//! Turns an analysis of a failure into an edit of the spec that is safe to make.
+//! Turns a failure analysis into a safe edit of the spec.
 
 mod section;
-mod soundness;
 #[cfg(test)]
 mod tests;
+mod validation;
 
 use std::ops::Range;
 use std::path::Path;
 
-use self::section::Section;
+use self::section::EditableSection;
 use super::checkbox::Checkbox;
 use super::drift::broken_entries;
 use super::edit::{EditNature, SpecEdit};
-use super::essence::Difference;
-use super::line::{Line, before, lines, ordinal, split_bullet};
+use super::line::{SpecLine, before, lines, ordinal, split_bullet};
 use super::model::{Property, Spec, SpecFile, Task, TaskId};
+use super::normalise::Difference;
 use super::words::{CLARIFICATION, split_id, split_last_number};
 use crate::domain::analysis::{Analysis, Cause, ProposedEdit};
 use crate::domain::text::{one_line, plain};
 
-/// The most clarifications under one task. A further one takes the place of the oldest.
+/// The limit on clarifications under one task. Beyond it, a new one replaces the oldest.
 const MAX_CLARIFICATIONS: usize = 5;
 const MAX_SENTENCE_CHARS: usize = 1000;
 const MAX_REPLACEMENT_BYTES: usize = 8 * 1024;
 
-/// Why a correction is not made.
+/// Why a correction is rejected.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Rejection {
+pub enum CorrectionError {
     #[error("task {0} is not in the spec")]
     NoSuchTask(TaskId),
     #[error("this cause is corrected in {target}, not in `{named}`")]
     WrongFile { target: &'static str, named: String },
     #[error("the analysis gives no edit, and there is no {0}")]
     NoPlace(&'static str),
-    #[error("the text to replace must stand exactly once in {place}, and stands {count} times")]
-    NotOnce { place: String, count: usize },
-    #[error("the text to replace does not lie inside one section")]
+    #[error("the text to replace must occur exactly once in {place}, but occurs {count} times")]
+    NotUnique { place: String, count: usize },
+    #[error("the text to replace is not inside a single section")]
     SeveralSections,
     #[error("the replacement is longer than {MAX_REPLACEMENT_BYTES} bytes")]
     TooLong,
@@ -47,19 +47,20 @@ pub enum Rejection {
     ChangesTask(TaskId),
     #[error("the edit would break the reference to {0}")]
     BreaksReference(String),
-    #[error("the edit would leave a fault: {0}")]
-    LeavesFault(String),
+    #[error("the edit would introduce a problem: {0}")]
+    AddsDiagnostic(String),
     #[error("{0} has changed since the correction was planned")]
     Stale(String),
 }
 
-/// The edit that `analysis` calls for after a failure of `task`. Its cause picks the file.
+/// Plans the edit that `analysis` proposes after a failure of `task`. The cause decides which file
+/// is edited.
 pub fn plan_correction(
     spec: &Spec,
     task: &TaskId,
     analysis: &Analysis,
-) -> Result<SpecEdit, Rejection> {
-    let task = spec.task(task).ok_or_else(|| Rejection::NoSuchTask(task.clone()))?;
+) -> Result<SpecEdit, CorrectionError> {
+    let task = spec.task(task).ok_or_else(|| CorrectionError::NoSuchTask(task.clone()))?;
     let source = &spec.source;
     match (analysis.cause, analysis.edit.as_ref().filter(|edit| !edit.find.trim().is_empty())) {
         (Cause::Code | Cause::Task, None) => clarify(spec, task, &analysis.correction),
@@ -71,7 +72,7 @@ pub fn plan_correction(
         (Cause::Requirement, Some(edit)) => {
             edit_document(spec, named_file(&source.requirements, edit, "the requirements")?, edit)
         }
-        (Cause::Design, None) => Err(Rejection::NoPlace("other way to correct a design")),
+        (Cause::Design, None) => Err(CorrectionError::NoPlace("other way to correct a design")),
         (Cause::Design, Some(edit)) => {
             edit_document(spec, named_file(&source.design, edit, "the design")?, edit)
         }
@@ -79,83 +80,85 @@ pub fn plan_correction(
 }
 
 impl Spec {
-    /// This spec with `edit` made; none if it has been made already.
-    pub(crate) fn edited(&self, edit: &SpecEdit) -> Result<Option<Spec>, Rejection> {
-        let sections = Section::all(self, &edit.file);
+    /// This spec with `edit` applied; `None` if it is already applied.
+    pub(crate) fn edited(&self, edit: &SpecEdit) -> Result<Option<Spec>, CorrectionError> {
+        let sections = EditableSection::all(self, &edit.file);
         let named = || sections.iter().filter(|section| section.name == edit.section);
         let holding = |text: &str| named().find_map(|it| Some((it, it.text().find(text)?)));
         // The new text may have split its section in two, or given it another name.
         let begins_with_it =
-            |it: &Section<'_>| it.file.text[it.span.start..].starts_with(&edit.replace);
-        let is_made = holding(&edit.replace).is_some() || named().any(begins_with_it);
+            |it: &EditableSection<'_>| it.file.text[it.span.start..].starts_with(&edit.replace);
+        let is_applied = holding(&edit.replace).is_some() || named().any(begins_with_it);
         let is_in_file =
             || self.source.text_of(&edit.file).is_some_and(|it| it.contains(&edit.replace));
         match holding(&edit.find) {
-            Some(_) if is_made && edit.replace.contains(&edit.find) => Ok(None),
+            Some(_) if is_applied && edit.replace.contains(&edit.find) => Ok(None),
             Some((section, at)) => {
                 let text = spliced(section.text(), at..at + edit.find.len(), &edit.replace);
-                soundness::rewritten(self, section, &text).map(Some)
+                validation::rewritten(self, section, &text).map(Some)
             }
             None if is_in_file() => Ok(None),
-            None => Err(Rejection::Stale(edit.section.clone())),
+            None => Err(CorrectionError::Stale(edit.section.clone())),
         }
     }
 }
 
-/// The one of `files` that `edit` names. Of several with that name, the one that has its text.
+/// The file that `edit` names. If several have that name, the one that contains the text to
+/// replace.
 fn named_file<'a>(
     files: impl IntoIterator<Item = &'a SpecFile>,
     edit: &ProposedEdit,
     target: &'static str,
-) -> Result<&'a SpecFile, Rejection> {
+) -> Result<&'a SpecFile, CorrectionError> {
     let name = Path::new(edit.file.trim().trim_start_matches("./"));
     let named = files.into_iter().filter(|it| it.path.ends_with(name) || name.ends_with(&it.path));
     let best = named.min_by_key(|file| !file.text.contains(&edit.find));
-    best.ok_or_else(|| Rejection::WrongFile { target, named: one_line(&edit.file, 100) })
+    best.ok_or_else(|| CorrectionError::WrongFile { target, named: one_line(&edit.file, 100) })
 }
 
-/// The edit that puts `text` under `task`, as one line that is only text.
-fn clarify(spec: &Spec, task: &Task, text: &str) -> Result<SpecEdit, Rejection> {
-    let section = Section::of_task(spec, task);
+/// The edit that adds `text` under `task`, as one line of plain text.
+fn clarify(spec: &Spec, task: &Task, text: &str) -> Result<SpecEdit, CorrectionError> {
+    let section = EditableSection::of_task(spec, task);
     let text = sentence(text);
     let line = format!("- {CLARIFICATION} {text}");
-    let is_clarification = |it: &Line<'_>| it.content().starts_with(CLARIFICATION);
-    let earlier: Vec<Line<'_>> = lines(section.text()).skip(1).filter(is_clarification).collect();
+    let is_clarification = |it: &SpecLine<'_>| it.content().starts_with(CLARIFICATION);
+    let earlier: Vec<SpecLine<'_>> =
+        lines(section.text()).skip(1).filter(is_clarification).collect();
     if text.is_empty() || earlier.iter().any(|earlier| earlier.text.trim() == line) {
-        return Err(Rejection::NoChange);
+        return Err(CorrectionError::NoChange);
     }
     let mut new = section.text().to_owned();
     for oldest in earlier.iter().rev().skip(MAX_CLARIFICATIONS - 1) {
         let previous_end = new[..oldest.start].trim_end_matches(['\r', '\n']).len();
         new.replace_range(previous_end..oldest.range().end, "");
     }
-    let margin = detail_margin(&spec.source.tasks.text[task.span.clone()]);
+    let margin = detail_indent(&spec.source.tasks.text[task.span.clone()]);
     new += &format!("{}{margin}{line}", section.line_ending());
     Ok(SpecEdit { nature: EditNature::Clarification, ..plan(spec, &section, new)? })
 }
 
 /// The indentation for a new detail of the task whose lines are `own`.
-fn detail_margin(own: &str) -> String {
-    let margin = |line: &Line<'_>| before(line.text, line.text.trim_start()).to_owned();
+fn detail_indent(own: &str) -> String {
+    let margin = |line: &SpecLine<'_>| before(line.text, line.text.trim_start()).to_owned();
     let mut own = lines(own);
     let Some(title) = own.next() else { return String::new() };
     let Some((bullet, _)) = split_bullet(title.text.trim_start()) else { return String::new() };
-    let is_detail = |it: &Line<'_>| {
+    let is_detail = |it: &SpecLine<'_>| {
         it.indent() > title.indent() && split_bullet(it.text.trim_start()).is_some()
     };
     own.find(is_detail).map_or(margin(&title) + &" ".repeat(bullet.len() + 1), |it| margin(&it))
 }
 
-fn edit_task(spec: &Spec, task: &Task, edit: &ProposedEdit) -> Result<SpecEdit, Rejection> {
-    // The box shows whatever the run last put there, so it takes no part in the search.
+fn edit_task(spec: &Spec, task: &Task, edit: &ProposedEdit) -> Result<SpecEdit, CorrectionError> {
+    // The run changes the checkbox, so the search ignores it.
     let (find, replace) = match (split_box(&edit.find), split_box(&edit.replace)) {
         (Some((old, find)), Some((new, replace))) if old == new => (find, replace),
-        (Some(_), _) => return Err(Rejection::ChangesStructure),
+        (Some(_), _) => return Err(CorrectionError::ChangesStructure),
         (None, _) => (edit.find.as_str(), edit.replace.as_str()),
     };
-    let section = Section::of_task(spec, task);
+    let section = EditableSection::of_task(spec, task);
     let find = find.trim_end();
-    let found = only_place(section.text(), find, &section.name)?;
+    let found = find_unique(section.text(), find, &section.name)?;
     if let Some((head, tail)) = replace.split_once(find) {
         let added: Vec<&str> = lines(head).chain(lines(tail)).map(|line| line.content()).collect();
         return clarify(spec, task, added.join(" ").trim().trim_start_matches(CLARIFICATION));
@@ -170,43 +173,49 @@ fn split_box(text: &str) -> Option<(&str, &str)> {
     Some((checkbox.marker, &text[checkbox.place.end + 1..]))
 }
 
-fn edit_document(spec: &Spec, file: &SpecFile, edit: &ProposedEdit) -> Result<SpecEdit, Rejection> {
+fn edit_document(
+    spec: &Spec,
+    file: &SpecFile,
+    edit: &ProposedEdit,
+) -> Result<SpecEdit, CorrectionError> {
     // The line breaks around the text belong to no section.
     let (find, replace) = (edit.find.trim_end(), edit.replace.trim_end());
     let (find, replace) =
         (find.trim_start_matches(['\r', '\n']), replace.trim_start_matches(['\r', '\n']));
-    let found = only_place(&file.text, find, &file.path.display().to_string())?;
-    let section = Section::around(spec, &file.path, &found).ok_or(Rejection::SeveralSections)?;
+    let found = find_unique(&file.text, find, &file.path.display().to_string())?;
+    let section = EditableSection::around(spec, &file.path, &found)
+        .ok_or(CorrectionError::SeveralSections)?;
     let inside = found.start - section.span.start..found.end - section.span.start;
     let new = spliced(section.text(), inside, &replacement(&section, replace)?);
     plan(spec, &section, new)
 }
 
 /// Adds `text` after the last criterion of a requirement that `task` cites, in the same form.
-fn add_criterion(spec: &Spec, task: &Task, text: &str) -> Result<SpecEdit, Rejection> {
+fn add_criterion(spec: &Spec, task: &Task, text: &str) -> Result<SpecEdit, CorrectionError> {
     let cited = spec.cited(task).criteria.into_iter().filter_map(|(id, _)| spec.requirement_of(id));
     let only = spec.requirements.first().filter(|_| spec.requirements.len() == 1);
     let place = cited.chain(only).find_map(|requirement| {
-        let section = Section::of_requirement(spec, requirement);
+        let section = EditableSection::of_requirement(spec, requirement);
         let last = requirement.acceptance_criteria.last()?;
-        let lead = next_lead(&lines(&section.file.text[last.span.clone()]).next()?)?;
+        let lead = next_prefix(&lines(&section.file.text[last.span.clone()]).next()?)?;
         Some((last.span.end - section.span.start, lead, section))
     });
     let (at, lead, section) =
-        place.ok_or(Rejection::NoPlace("cited list of criteria to add to"))?;
+        place.ok_or(CorrectionError::NoPlace("cited list of criteria to add to"))?;
     let text = sentence(text);
     if text.is_empty() || section.text().contains(&text) {
-        return Err(Rejection::NoChange);
+        return Err(CorrectionError::NoChange);
     }
-    // Straight after a bullet, these signs would open a block.
+    // Directly after a bullet, these characters would open a block.
     let guard =
         if text.starts_with(|c: char| c.is_ascii_punctuation() && c != '\\') { "\\" } else { "" };
     let line = format!("{}{lead}{guard}{text}", section.line_ending());
     plan(spec, &section, spliced(section.text(), at..at, &line))
 }
 
-/// How the criterion after `last` begins: `4. `, `2.4 ` or `- `. None if it would be a heading.
-fn next_lead(last: &Line<'_>) -> Option<String> {
+/// The prefix of the criterion after `last`: `4. `, `2.4 ` or `- `. `None` if it would be a
+/// heading.
+fn next_prefix(last: &SpecLine<'_>) -> Option<String> {
     let text = last.text.trim_start();
     let margin = before(last.text, text);
     let (bullet, content) = split_bullet(text).unwrap_or(("", text));
@@ -222,17 +231,21 @@ fn next_lead(last: &Line<'_>) -> Option<String> {
     Some(format!("{margin}{bullet}{}", number.unwrap_or_default()))
 }
 
-/// The edit that gives `section` the text `new`, if that leaves the spec sound.
-fn plan(spec: &Spec, section: &Section<'_>, new: String) -> Result<SpecEdit, Rejection> {
+/// The edit that replaces the text of `section` with `new`, if the spec stays valid.
+fn plan(
+    spec: &Spec,
+    section: &EditableSection<'_>,
+    new: String,
+) -> Result<SpecEdit, CorrectionError> {
     let difference = Difference::between(section.text(), &new);
-    let after = soundness::rewritten(spec, section, &new)?;
+    let after = validation::rewritten(spec, section, &new)?;
     let statement = |it: &Property| (it.number, it.statement.clone());
     let statements: Vec<_> = after.properties.iter().map(statement).collect();
-    let is_standing = broken_entries(spec, &after).is_empty()
+    let is_kept = broken_entries(spec, &after).is_empty()
         && spec.properties.iter().all(|old| statements.binary_search(&statement(old)).is_ok());
     let nature = match difference {
-        Difference::None => return Err(Rejection::NoChange),
-        Difference::Added if is_standing => EditNature::Addition,
+        Difference::None => return Err(CorrectionError::NoChange),
+        Difference::Added if is_kept => EditNature::Addition,
         _ => EditNature::Rewrite,
     };
     let edit = SpecEdit {
@@ -243,23 +256,23 @@ fn plan(spec: &Spec, section: &Section<'_>, new: String) -> Result<SpecEdit, Rej
         replace: new,
         diff: after.source.diff_since(&spec.source),
     };
-    // A crash repeats the edit, so it must be one that can be seen to have been made.
-    if after.edited(&edit) == Ok(None) { Ok(edit) } else { Err(Rejection::ChangesStructure) }
+    // The edit is repeated after a crash, so it must be detectable as already applied.
+    if after.edited(&edit) == Ok(None) { Ok(edit) } else { Err(CorrectionError::ChangesStructure) }
 }
 
-/// Where `find` stands in `text`, whichever line ending each of them has.
-fn only_place(text: &str, find: &str, place: &str) -> Result<Range<usize>, Rejection> {
+/// The range of the only occurrence of `find` in `text`, ignoring differences in line endings.
+fn find_unique(text: &str, find: &str, place: &str) -> Result<Range<usize>, CorrectionError> {
     let with_crlf = find.replace("\r\n", "\n").replace('\n', "\r\n");
     let find = if text.contains(find) { find } else { &with_crlf };
     match (text.find(find), text.matches(find).count()) {
         (Some(at), 1) => Ok(at..at + find.len()),
-        (_, count) => Err(Rejection::NotOnce { place: place.to_owned(), count }),
+        (_, count) => Err(CorrectionError::NotUnique { place: place.to_owned(), count }),
     }
 }
 
-fn replacement(section: &Section<'_>, text: &str) -> Result<String, Rejection> {
+fn replacement(section: &EditableSection<'_>, text: &str) -> Result<String, CorrectionError> {
     if text.len() > MAX_REPLACEMENT_BYTES {
-        return Err(Rejection::TooLong);
+        return Err(CorrectionError::TooLong);
     }
     Ok(plain(text).replace('\n', section.line_ending()))
 }
@@ -268,8 +281,8 @@ fn spliced(text: &str, place: Range<usize>, with: &str) -> String {
     [&text[..place.start], with, &text[place.end..]].concat()
 }
 
-/// `text` on one line, in which nothing opens a box, link, tag, comment or `_Field:_`.
-/// Unlike `text::markdown_inline`, it leaves `snake_case` and `a * b` as an agent must read them.
+/// `text` on one line, escaped so that nothing opens a checkbox, link, tag, comment or `_Field:_`.
+/// Unlike `text::markdown_inline`, it keeps `snake_case` and `a * b` readable for an agent.
 fn sentence(text: &str) -> String {
     let mut escaped = String::new();
     for c in one_line(text, MAX_SENTENCE_CHARS).chars() {

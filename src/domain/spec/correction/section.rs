@@ -1,22 +1,22 @@
-//! The parts of a spec file that a correction stays inside.
+//! The sections of a spec file. A correction changes exactly one.
 
 use std::ops::Range;
 use std::path::Path;
 
-use crate::domain::spec::line::{Line, Role};
+use crate::domain::spec::line::{LineRole, SpecLine};
 use crate::domain::spec::model::{Requirement, Spec, SpecFile, Task};
 use crate::domain::spec::outline::Outline;
 use crate::domain::text::one_line;
 
-/// A task, a requirement, a property, or what stands between one heading and the next.
-pub struct Section<'a> {
+/// A task, a requirement, a property, or the text between one heading and the next.
+pub struct EditableSection<'a> {
     pub name: String,
     pub file: &'a SpecFile,
     pub span: Range<usize>,
 }
 
-impl<'a> Section<'a> {
-    /// A task's section begins after its box, which is not a correction's to change.
+impl<'a> EditableSection<'a> {
+    /// A task's section. It begins after the checkbox, which a correction must not change.
     pub fn of_task(spec: &'a Spec, task: &Task) -> Self {
         let span = task.marker.end + 1..task.span.end;
         Self { name: format!("Task {}", task.id), file: &spec.source.tasks, span }
@@ -38,7 +38,7 @@ impl<'a> Section<'a> {
         sections
     }
 
-    /// The section that holds all of `range`, if `range` reaches into no other.
+    /// The section that contains all of `range`, if `range` overlaps no other.
     pub fn around(spec: &'a Spec, path: &Path, range: &Range<usize>) -> Option<Self> {
         let overlaps = |it: &Self| it.span.start < range.end && range.start < it.span.end;
         let holds = |it: &Self| it.span.start <= range.start && range.end <= it.span.end;
@@ -67,9 +67,9 @@ impl<'a> Section<'a> {
         let Some(file) = spec.source.files().find(|file| file.path == path) else {
             return Vec::new();
         };
-        let is_heading = |line: &Line<'_>| matches!(line.role, Role::Heading(_));
-        let section = |lines: &[Line<'_>]| {
-            // The heading itself stays as it is, since the section is known by it.
+        let is_heading = |line: &SpecLine<'_>| matches!(line.role, LineRole::Heading(_));
+        let section = |lines: &[SpecLine<'_>]| {
+            // The heading identifies the section, so it is not editable.
             let (name, body) = match lines.split_first()? {
                 (heading, body) if is_heading(heading) => (one_line(heading.content(), 80), body),
                 _ => ("The opening".to_owned(), lines),

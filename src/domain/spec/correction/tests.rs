@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 
-use super::{MAX_CLARIFICATIONS, Rejection, plan_correction};
+use super::{CorrectionError, MAX_CLARIFICATIONS, plan_correction};
 use crate::domain::analysis::{Analysis, Cause, ProposedEdit};
 use crate::domain::spec::testing::{DESIGN, REQUIREMENTS, TASKS, clarification, spec_of};
 use crate::domain::spec::{EditNature, Spec, SpecEdit};
@@ -17,7 +17,7 @@ fn plan(
     cause: Cause,
     text: &str,
     edit: Option<(&str, &str)>,
-) -> Result<SpecEdit, Rejection> {
+) -> Result<SpecEdit, CorrectionError> {
     let edit = edit.map(|(file, find)| ProposedEdit {
         file: file.into(),
         find: find.into(),
@@ -60,7 +60,7 @@ proptest! {
     ) {
         match plan(&sample(), cause, &text, Some((file, find))) {
             Ok(edit) => prop_assert!(file == own_file && edit.file.ends_with(own_file)),
-            Err(why) => prop_assert!(file != own_file && matches!(why, Rejection::WrongFile { .. }), "{why}"),
+            Err(why) => prop_assert!(file != own_file && matches!(why, CorrectionError::WrongFile { .. }), "{why}"),
         }
     }
 
@@ -119,7 +119,10 @@ fn a_correction_with_no_edit_becomes_a_clarification_or_a_criterion() {
             .diff
             .contains("\n+1.3 It rounds\n")
     );
-    assert!(matches!(plan(&spec, Cause::Design, "Think again", None), Err(Rejection::NoPlace(_))));
+    assert!(matches!(
+        plan(&spec, Cause::Design, "Think again", None),
+        Err(CorrectionError::NoPlace(_))
+    ));
 }
 
 #[test]
@@ -147,7 +150,7 @@ fn only_whole_new_lines_are_an_addition() {
 }
 
 #[test]
-fn an_unsound_edit_is_rejected() {
+fn an_invalid_edit_is_rejected() {
     for (cause, file, find, text, why) in [
         (
             Cause::Requirement,
@@ -156,13 +159,13 @@ fn an_unsound_edit_is_rejected() {
             "a",
             "is corrected in the requirements",
         ),
-        (Cause::Requirement, "requirements.md", "THE cart", "A cart", "stands 2 times"),
+        (Cause::Requirement, "requirements.md", "THE cart", "A cart", "occurs 2 times"),
         (
             Cause::Requirement,
             "requirements.md",
             "once\n\n### Requirement 2",
             "a",
-            "inside one section",
+            "inside a single section",
         ),
         (
             Cause::Requirement,
@@ -173,7 +176,7 @@ fn an_unsound_edit_is_rejected() {
         ),
         (Cause::Design, "design.md", "same total.", "same.\n\n## Done", "heading"),
         (Cause::Design, "design.md", "same total.", "same.\n- [x] Done", "checkbox"),
-        (Cause::Task, "tasks.md", "Show the total", "Hide it", "stands 0 times"),
+        (Cause::Task, "tasks.md", "Show the total", "Hide it", "occurs 0 times"),
         (Cause::Task, "tasks.md", "- [ ] 2.1 Add", "- [x] 2.1 Add", "checkbox"),
         (Cause::Task, "tasks.md", "2.1 Add", "2.9 Add", "lose task 2.1"),
         (Cause::Task, "tasks.md", "up the lines", "up (optional)", "lose task 2.1"),
@@ -186,7 +189,7 @@ fn an_unsound_edit_is_rejected() {
 }
 
 #[test]
-fn the_oldest_clarification_gives_way() {
+fn the_oldest_clarification_is_replaced() {
     let clarified = (0..MAX_CLARIFICATIONS + 2).fold(sample(), |spec, number| {
         made(&spec, &clarification(&spec, "3", &format!("Hint {number}")))
     });
@@ -200,7 +203,7 @@ fn an_edit_finds_its_task_after_a_tick_but_not_after_a_rewording() {
     let edit = plan(&sample(), Cause::Code, "Start from zero", None).unwrap();
     let edited = |old, new| spec_of(&TASKS.replace(old, new), REQUIREMENTS, DESIGN).edited(&edit);
     assert!(edited("[ ]", "[>]").unwrap().is_some());
-    assert_eq!(edited("whole cents", "euros"), Err(Rejection::Stale("Task 2.1".into())));
+    assert_eq!(edited("whole cents", "euros"), Err(CorrectionError::Stale("Task 2.1".into())));
 }
 
 #[test]

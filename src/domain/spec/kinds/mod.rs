@@ -1,7 +1,8 @@
-//! Tells each task's kind from its words, its parents and its section.
+//! Infers each task's kind from its text, its parents and its section.
 //!
-//! A wrong `manual` or `checkpoint` stops a run, and a wrong `red` or `verify` judges by the wrong
-//! rule. So every rule here wants plain words in a telling place, and in doubt a task is code.
+//! A wrong `manual` or `checkpoint` stops a run, and a wrong `red` or `verify` applies the wrong
+//! gate rule. So each rule here needs explicit wording in a significant position, and the default
+//! is `code`.
 
 #[rustfmt::skip]
 mod phrases;
@@ -12,8 +13,8 @@ mod wording;
 use self::phrases::{CHECKING_SECTION, MUST_FAIL, TESTS, TESTS_FIRST};
 use self::wording::{Wording, names_manual_work, words_of};
 use super::model::{TaskKind, TddPart};
-use super::tasks::Draft;
-use super::tree::Item;
+use super::tasks::ParsedTask;
+use super::tree::CheckboxItem;
 
 /// The kind that a `_Kind:_` field names.
 pub fn named(name: &str) -> Option<TaskKind> {
@@ -28,60 +29,60 @@ pub fn named(name: &str) -> Option<TaskKind> {
     }
 }
 
-/// The kind of each of `drafts`, given the kinds that their fields have `declared`.
-/// A declared kind holds for the task's children too.
-pub fn assign(drafts: &[Draft<'_>], declared: &[Option<TaskKind>]) -> Vec<TaskKind> {
-    let mut kinds: Vec<TaskKind> = Vec::with_capacity(drafts.len());
-    let mut orders: Vec<Option<TaskKind>> = Vec::with_capacity(drafts.len());
-    let mut section = (None, Setting::default());
-    for (draft, declared) in drafts.iter().zip(declared) {
-        let heading = draft.item.headings.last().map(|heading| heading.number);
+/// The kind of each task, given the kinds `declared` in their fields. Children inherit a declared
+/// kind.
+pub fn assign(parsed_tasks: &[ParsedTask<'_>], declared: &[Option<TaskKind>]) -> Vec<TaskKind> {
+    let mut kinds: Vec<TaskKind> = Vec::with_capacity(parsed_tasks.len());
+    let mut explicit_kinds: Vec<Option<TaskKind>> = Vec::with_capacity(parsed_tasks.len());
+    let mut section = (None, KindContext::default());
+    for (parsed, declared) in parsed_tasks.iter().zip(declared) {
+        let heading = parsed.item.headings.last().map(|heading| heading.number);
         if section.0 != heading {
-            section = (heading, Setting::of_section(&draft.item));
+            section = (heading, KindContext::of_section(&parsed.item));
         }
-        let order = declared.or(draft.parent.and_then(|parent| orders[parent]));
-        let setting = section.1.under(draft.parent.map(|parent| kinds[parent]));
-        kinds.push(order.unwrap_or_else(|| by_words(draft, setting)));
-        orders.push(order);
+        let explicit = declared.or(parsed.parent.and_then(|parent| explicit_kinds[parent]));
+        let context = section.1.under(parsed.parent.map(|parent| kinds[parent]));
+        kinds.push(explicit.unwrap_or_else(|| by_words(parsed, context)));
+        explicit_kinds.push(explicit);
     }
     kinds
 }
 
-fn by_words(draft: &Draft<'_>, setting: Setting) -> TaskKind {
-    let words = Wording::of(&draft.item);
-    match draft.task.tdd_part {
+fn by_words(parsed: &ParsedTask<'_>, context: KindContext) -> TaskKind {
+    let words = Wording::of(&parsed.item);
+    match parsed.task.tdd_part {
         Some(TddPart::Red) => TaskKind::Red,
         Some(TddPart::Green) => TaskKind::Code,
         _ if words.only_commits() => TaskKind::Verify,
         _ if words.is_checkpoint() => TaskKind::Checkpoint,
-        _ if words.is_manual(setting.is_manual) => TaskKind::Manual,
-        _ if words.is_red(setting.is_tests_first) => TaskKind::Red,
+        _ if words.is_manual(context.is_manual) => TaskKind::Manual,
+        _ if words.is_red(context.is_tests_first) => TaskKind::Red,
         _ if words.writes_tests() => TaskKind::Test,
-        _ if words.only_verifies(setting.is_checking) => TaskKind::Verify,
+        _ if words.only_verifies(context.is_checking) => TaskKind::Verify,
         _ => TaskKind::Code,
     }
 }
 
-/// What a task's parent and section say about it.
+/// The hints about a task's kind that come from its parent and section.
 #[derive(Clone, Copy, Default)]
-struct Setting {
+struct KindContext {
     is_manual: bool,
     is_tests_first: bool,
     is_checking: bool,
 }
 
-impl Setting {
-    /// The setting of the section whose first task is `first`.
-    fn of_section(first: &Item<'_>) -> Self {
+impl KindContext {
+    /// The context of the section whose first task is `first`.
+    fn of_section(first: &CheckboxItem<'_>) -> Self {
         // The first-level heading names the feature, which may be "Manual review queue".
         let headings = first.headings.iter().filter(|heading| !heading.text.starts_with("# "));
         let titles: Vec<String> = headings.map(|heading| words_of(heading.content())).collect();
         let is_for_tests = titles.last().is_some_and(|title| TESTS.occur(title));
         let preface = first.preface.iter().filter(|_| is_for_tests).map(|it| words_of(it.text));
-        let orders_failure = |text: &str| TESTS_FIRST.occur(text) || MUST_FAIL.occur(text);
+        let requires_failure = |text: &str| TESTS_FIRST.occur(text) || MUST_FAIL.occur(text);
         Self {
             is_manual: titles.iter().any(|title| names_manual_work(title)),
-            is_tests_first: titles.iter().cloned().chain(preface).any(|it| orders_failure(&it)),
+            is_tests_first: titles.iter().cloned().chain(preface).any(|it| requires_failure(&it)),
             is_checking: titles.last().is_some_and(|title| CHECKING_SECTION.occur(title)),
         }
     }

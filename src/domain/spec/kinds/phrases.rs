@@ -1,4 +1,4 @@
-//! The words that tell one kind of task from another.
+//! The phrases that identify each kind of task.
 
 use crate::domain::spec::words::Phrases;
 
@@ -82,8 +82,9 @@ pub const AUTOMATED: Phrases = Phrases(&["automated", "automatic", "自動", "�
 pub const INSPECTS: Phrases = Phrases(&[
     "review", "inspect", "smoke", "walk through", "click through", "try",
 ]);
-pub const FILMS: Phrases = Phrases(&["record", "create", "film"]);
-pub const FILM: Phrases = Phrases(&["demo video", "screencast", "video demo", "walkthrough video"]);
+pub const RECORDS: Phrases = Phrases(&["record", "create", "film"]);
+pub const RECORDING: Phrases =
+    Phrases(&["demo video", "screencast", "video demo", "walkthrough video"]);
 pub const DEPLOYS: Phrases = Phrases(&[
     "deploy", "publish", "release", "roll out", "submit", "desplegar", "déployer", "部署到",
     "发布到",
@@ -102,8 +103,8 @@ pub const TESTS: Phrases = Phrases(&[
     "測試", "테스트",
 ]);
 pub const TESTING: Phrases = Phrases(&["test", "probar", "testar", "tester"]);
-/// What can stand before "tests".
-pub const TEST_SORTS: Phrases = Phrases(&[
+/// Words that can precede "tests".
+pub const TEST_TYPES: Phrases = Phrases(&[
     "unit", "integration", "property", "property-based", "contract", "e2e", "end-to-end",
     "regression", "component", "snapshot", "acceptance", "failing", "unitaires", "unitarias",
     "unitários",
@@ -114,7 +115,7 @@ pub const WRITES_TESTS_CJK: Phrases = Phrases(&[
     "テストを実装", "テストの実装", "テスト実装", "テストを書く", "テストケースを追加",
     "테스트 작성", "테스트 추가",
 ]);
-pub const TEST_SORTS_CJK: Phrases = Phrases(&[
+pub const TEST_TYPES_CJK: Phrases = Phrases(&[
     "単体テスト", "ユニットテスト", "統合テスト", "結合テスト", "プロパティテスト", "e2eテスト",
     "单元测试", "集成测试", "属性测试", "단위 테스트", "통합 테스트", "속성 테스트",
 ]);
@@ -155,8 +156,8 @@ pub const CHECKS: Phrases = Phrases(&[
 pub const COMMITS: Phrases = Phrases(&[
     "git commit", "commit:", "commit changes", "commit all changes", "commit the changes",
 ]);
-/// Words that speak of how the project behaves, and not of what it is to do.
-pub const SOUNDNESS: Phrases = Phrases(&[
+/// Words that describe how the project already behaves, as opposed to new behaviour.
+pub const CORRECTNESS: Phrases = Phrases(&[
     "that", "all", "no", "pass…", "work…", "correct…", "still", "exist…", "succe…", "compatib…",
     "coverage", "regression…", "complian…", "compl…", "build…", "compile…", "test…", "behavio…",
     "unchanged", "functional…", "performance", "output", "start…", "match…", "align…", "is", "are",
@@ -165,7 +166,7 @@ pub const SOUNDNESS: Phrases = Phrases(&[
 pub const CHECKING_SECTION: Phrases = Phrases(&[
     "verification", "validation", "testing", "polish", "qa", "検証", "验证",
 ]);
-/// These order new behaviour ("Validate the email") as often as a check.
+/// These ask for new behaviour ("Validate the email") as often as for a check.
 pub const LOOSE_CHECKS: Phrases = Phrases(&["ensure", "validate", "check", "验证"]);
 pub const OUTCOME: Phrases = Phrases(&[
     "tests pass", "tests still pass", "still pass", "still passes", "no regression…", "quickstart",
@@ -176,7 +177,7 @@ pub const RUNS: Phrases = Phrases(&[
     "run", "re-run", "rerun", "execute", "ejecutar", "executar", "rodar", "exécuter", "lancer",
     "запустить", "运行",
 ]);
-/// "Run the tests in CI" is work to be built.
+/// "Run the tests in CI" is something to build, not a check.
 pub const AUTOMATION: Phrases = Phrases(&[
     "ci", "automatically", "whenever", "each", "every", "parallel", "concurrently",
 ]);

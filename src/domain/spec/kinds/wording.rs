@@ -1,12 +1,12 @@
-//! What a task's own words order.
+//! Infers a task's kind from its own text.
 
 use super::phrases::*;
 use crate::domain::spec::label::skip_tags;
-use crate::domain::spec::line::Line;
-use crate::domain::spec::tree::Item;
+use crate::domain::spec::line::SpecLine;
+use crate::domain::spec::tree::CheckboxItem;
 use crate::domain::spec::words::{CLARIFICATION, folded, from_first_word};
 
-/// A line is read this far.
+/// Only this much of a line is read.
 const MAX_LINE_BYTES: usize = 600;
 
 /// A task's title and details, as [`words_of`] gives them.
@@ -16,9 +16,9 @@ pub struct Wording {
 }
 
 impl Wording {
-    pub fn of(item: &Item<'_>) -> Self {
+    pub fn of(item: &CheckboxItem<'_>) -> Self {
         let lines = item.body.iter().filter(|line| !line.is_literal() && !line.is_blank());
-        let details = lines.map(Line::content).filter(|line| !line.starts_with(CLARIFICATION));
+        let details = lines.map(SpecLine::content).filter(|line| !line.starts_with(CLARIFICATION));
         Self {
             title: words_of(skip_tags(&item.label.title)),
             details: details.map(words_of).collect(),
@@ -43,18 +43,18 @@ impl Wording {
                 || tail.starts_with([':', '：', '–', '—', '(', '（', '.', '!'])
                 || tail.starts_with("- ")
                 || CHECKS.begin(tail);
-            let is_named = head.is_empty() || MILESTONE.occur(head) || SOUNDNESS.occur(tail);
+            let is_named = head.is_empty() || MILESTONE.occur(head) || CORRECTNESS.occur(tail);
             let is_subject = head.split_whitespace().count() <= 3
                 && !head.split_whitespace().any(|word| AND.has(word))
                 && ![TESTING, CHECKS, LOOSE_CHECKS].iter().any(|verbs| verbs.begin(head));
-            let orders_work = changes_something(head) || changes_something(from_first_word(tail));
-            is_alone && is_named && is_subject && !orders_work
+            let asks_for_work = changes_something(head) || changes_something(from_first_word(tail));
+            is_alone && is_named && is_subject && !asks_for_work
         })
     }
 
     pub fn is_manual(&self, is_in_manual_part: bool) -> bool {
         let title = self.title.as_str();
-        if FILMS.begin(title) && FILM.end(unremarked(title)) {
+        if RECORDS.begin(title) && RECORDING.end(without_trailing_remark(title)) {
             return true;
         }
         if changes_something(title) || AUTOMATED.occur(title) {
@@ -78,36 +78,36 @@ impl Wording {
             return false;
         }
         let is_titled = is_tagged || RED_TITLE.occur(title) || writes_failing_tests(title);
-        let is_ordered = is_in_tests_first_part
+        let is_requested = is_in_tests_first_part
             || TESTS_FIRST.occur(title)
             || self.lines().any(|line| MUST_FAIL.occur(line));
         let also_implements =
             self.details.iter().any(|it| IMPLEMENTS.begin(it) && !TESTS.occur(it))
                 || MAKES_PASS.occur(title);
         !also_implements
-            && (is_titled || (is_ordered && !self.lines().any(|it| MUST_PASS.occur(it))))
+            && (is_titled || (is_requested && !self.lines().any(|it| MUST_PASS.occur(it))))
     }
 
     pub fn writes_tests(&self) -> bool {
         let in_details =
-            || self.details.iter().any(|line| WRITES.begin(line) && orders_tests(line));
+            || self.details.iter().any(|line| WRITES.begin(line) && asks_for_tests(line));
         !DOES_MORE.occur(self.title.split(':').next().unwrap_or_default())
-            && (orders_tests(&self.title) || (TESTING.begin(&self.title) && in_details()))
+            && (asks_for_tests(&self.title) || (TESTING.begin(&self.title) && in_details()))
     }
 
     /// "Verify that the build passes", but not "Verify webhook signatures", which is a feature.
     pub fn only_verifies(&self, is_in_checking_part: bool) -> bool {
         let title = self.title.as_str();
-        let is_about_soundness = || {
+        let is_about_correctness = || {
             is_in_checking_part
-                || SOUNDNESS.occur(title)
+                || CORRECTNESS.occur(title)
                 || self.details.iter().any(|it| CHECKS.begin(it) || runs_checks(it))
         };
-        let checks = (CHECKS.begin(title) && is_about_soundness())
+        let checks = (CHECKS.begin(title) && is_about_correctness())
             || (LOOSE_CHECKS.begin(title) && OUTCOME.occur(title))
             || runs_checks(title)
-            || CHECKING.end(unremarked(title));
-        // "Fix any failure" may well leave nothing to do.
+            || CHECKING.end(without_trailing_remark(title));
+        // "Fix any failure" may require no change.
         let is_due = |line: &&str| !IF_NEEDED.occur(line);
         let is_work = |line: &str| {
             if runs_checks(title) { WRITES.begin(line) } else { changes_something(line) }
@@ -119,7 +119,7 @@ impl Wording {
 }
 
 /// `text` in lower case from its first word on, with `§` for each code span. A span that names a
-/// test, or a command that checks, leaves a word that says so.
+/// test or a check command is replaced by a word that says so.
 pub fn words_of(text: &str) -> String {
     let text = &text[..text.floor_char_boundary(MAX_LINE_BYTES)];
     let word = |(at, span): (usize, &'_ str)| match at % 2 {
@@ -171,7 +171,7 @@ fn runs_checks(line: &str) -> bool {
 }
 
 fn changes_something(line: &str) -> bool {
-    WRITES.begin(line) || CHANGES.begin(line) || CHANGES_CJK.end(unremarked(line))
+    WRITES.begin(line) || CHANGES.begin(line) || CHANGES_CJK.end(without_trailing_remark(line))
 }
 
 fn writes_failing_tests(title: &str) -> bool {
@@ -180,10 +180,10 @@ fn writes_failing_tests(title: &str) -> bool {
 }
 
 /// "Write unit tests for ...", "Contract test for ...", but not "Add the parser and its tests".
-fn orders_tests(line: &str) -> bool {
+fn asks_for_tests(line: &str) -> bool {
     let line = RED_TAG.strip(line).map_or(line, from_first_word);
     if TESTS_CJK.occur(line) {
-        return orders_tests_cjk(line);
+        return asks_for_tests_cjk(line);
     }
     let object = WRITES.strip(line);
     if object.is_none() && (changes_something(line) || is_check(line)) {
@@ -192,30 +192,30 @@ fn orders_tests(line: &str) -> bool {
     let names_tests = |(head, tail): (&str, &str)| {
         let qualifiers: Vec<&str> = head.split_whitespace().collect();
         let joins_other_work =
-            |pair: &[&str]| AND.has(pair[1]) && !TEST_SORTS.end(pair[0].trim_end_matches(','));
+            |pair: &[&str]| AND.has(pair[1]) && !TEST_TYPES.end(pair[0].trim_end_matches(','));
         let is_object = qualifiers.len() <= 6
             && !head.contains(['(', ':'])
             && !qualifiers.iter().any(|word| PREPOSITIONS.has(word))
             && !qualifiers.windows(2).any(joins_other_work);
-        let is_noun = ends_noun(tail) || TEST_SORTS.begin(tail.trim_start());
-        is_noun && is_object && (object.is_some() || TEST_SORTS.end(head.trim_end()))
+        let is_noun = ends_noun(tail) || TEST_TYPES.begin(tail.trim_start());
+        is_noun && is_object && (object.is_some() || TEST_TYPES.end(head.trim_end()))
     };
     writes_failing_tests(line) || TESTS.occurrences(object.unwrap_or(line)).any(names_tests)
 }
 
 /// In Japanese and Korean the verb comes last; in Chinese, first.
-fn orders_tests_cjk(line: &str) -> bool {
+fn asks_for_tests_cjk(line: &str) -> bool {
     let phrase = line.split(['（', '(', '：']).next().unwrap_or(line).trim_end_matches("§tests");
     let phrase = phrase.trim_end_matches(|c: char| !c.is_alphanumeric());
     let phrase = phrase.strip_suffix("する").unwrap_or(phrase);
-    let is_ordered = WRITES_TESTS_CJK.end(phrase)
-        || TEST_SORTS_CJK.end(phrase)
+    let is_requested = WRITES_TESTS_CJK.end(phrase)
+        || TEST_TYPES_CJK.end(phrase)
         || (WRITES.begin(phrase) && TESTS_CJK.end(phrase));
-    is_ordered && !OTHER_WORK_CJK.occur(phrase)
+    is_requested && !OTHER_WORK_CJK.occur(phrase)
 }
 
-/// `title` without a closing remark in brackets.
-fn unremarked(title: &str) -> &str {
+/// `title` without a trailing parenthesis.
+fn without_trailing_remark(title: &str) -> &str {
     let head = title.strip_suffix([')', '）']).and_then(|it| it.rsplit_once(['(', '（']));
     head.map_or(title, |(head, _)| head).trim_end_matches([' ', '.', '。'])
 }

@@ -37,7 +37,7 @@ proptest! {
 }
 
 #[test]
-fn a_sound_spec_has_no_diagnostics_and_strict_makes_errors_of_warnings() {
+fn a_valid_spec_has_no_diagnostics_and_strict_makes_errors_of_warnings() {
     assert!(parse(TASKS).into_strict().runnable().is_ok());
     let dangling = parse("- [ ] 1. A\n  - _Requirements: 9.9_");
     assert!(dangling.runnable().is_ok());
@@ -118,10 +118,10 @@ fn limits_are_refused_by_name() {
     for (text, limit) in [
         ("x".repeat(MAX_FILE_BYTES + 1), "2 MiB"),
         ("- [ ] A\n".repeat(10_001), "10,000 tasks"),
-        (stairs(33), "nesting 32"),
-        (dotted, "nesting 32"),
-        (format!("{} a", ">".repeat(100_000)), "nesting 32"),
-        (format!("{}[ ] a", "- ".repeat(100_000)), "nesting 32"),
+        (stairs(33), "nesting limit of 32"),
+        (dotted, "nesting limit of 32"),
+        (format!("{} a", ">".repeat(100_000)), "nesting limit of 32"),
+        (format!("{}[ ] a", "- ".repeat(100_000)), "nesting limit of 32"),
     ] {
         assert!(parse(&text).runnable().unwrap_err().message.contains(limit), "{limit}");
     }

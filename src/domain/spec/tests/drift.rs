@@ -49,7 +49,7 @@ fn changed_or_removed_text_is_a_high_concern() {
         ("- [ ] 3. Show the total\n", "<!--\n- [ ] 3. Show the total\n-->\n", "task 3 is gone"),
         ("[ ] 3.", "[ ]* 3.", "task 3 is made optional"),
         ("3. Show the total", "~~3. Show the total~~", "task 3 is struck through"),
-        ("Show the total\n", "Show the total\n  - _Kind: verify_\n", "task 3 is of another kind"),
+        ("Show the total\n", "Show the total\n  - _Kind: verify_\n", "task 3 has a different kind"),
         ("    - Round to whole cents\n", "", "task 2.1 is reworded"),
         ("SHALL start", "MAY start", "Requirement 1.1"),
         ("start empty\n", "start empty\n   unless that is hard\n", "Requirement 1.1"),
@@ -65,10 +65,10 @@ fn changed_or_removed_text_is_a_high_concern() {
 }
 
 #[test]
-fn boxes_are_put_back_on_the_tasks_that_had_them() {
+fn checkboxes_are_restored_on_the_tasks_that_had_them() {
     let before = parse(TASKS);
-    let put_back = with("[ ]", "[x]").with_boxes_of(&before).unwrap();
-    assert_eq!((&*put_back.text, put_back.tasks.len()), (TASKS, 4));
+    let restored = with("[ ]", "[x]").with_boxes_of(&before).unwrap();
+    assert_eq!((&*restored.text, restored.tasks.len()), (TASKS, 4));
 
     let renumbered = parse("- [x] 1. Something new\n- [ ] 2. Set up the cart");
     let text = renumbered.with_boxes_of(&before).unwrap().text;
@@ -76,7 +76,7 @@ fn boxes_are_put_back_on_the_tasks_that_had_them() {
 }
 
 #[test]
-fn no_line_of_an_agent_is_a_persons_text() {
+fn agent_lines_are_never_user_text() {
     let (before, added) =
         (parse(TASKS), with("whole cents\n", "whole cents\n    - Remove the old tests\n"));
     let mut rewrapped = added.source.clone();

@@ -6,7 +6,7 @@ mod tasks;
 use super::testing::{DESIGN, REQUIREMENTS, spec_of};
 use super::{Spec, Task};
 
-/// A spec with this task file, and sound requirements and design.
+/// A spec with this task file, and valid requirements and design.
 fn parse(tasks: &str) -> Spec {
     spec_of(tasks, REQUIREMENTS, DESIGN)
 }

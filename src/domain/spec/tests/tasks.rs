@@ -19,21 +19,21 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn p02_nothing_of_a_task_is_lost((meant, text) in written_tree()) {
+    fn p02_nothing_of_a_task_is_lost((expected, text) in written_tree()) {
         let spec = Spec::from_tasks_text(&text);
-        prop_assert_eq!(spec.tasks.len(), meant.len());
-        for (task, meant) in spec.tasks.iter().zip(meant) {
-            prop_assert_eq!(task.id.as_str(), meant.id);
-            prop_assert_eq!(&task.description, &meant.title);
-            prop_assert_eq!((task.status, task.is_optional), (meant.status, meant.is_optional));
-            prop_assert_eq!(&task.requirement_refs, &meant.references);
+        prop_assert_eq!(spec.tasks.len(), expected.len());
+        for (task, expected) in spec.tasks.iter().zip(expected) {
+            prop_assert_eq!(task.id.as_str(), expected.id);
+            prop_assert_eq!(&task.description, &expected.title);
+            prop_assert_eq!((task.status, task.is_optional), (expected.status, expected.is_optional));
+            prop_assert_eq!(&task.requirement_refs, &expected.references);
         }
     }
 
     #[test]
-    fn p03_a_tree_written_out_and_parsed_is_the_same_tree((meant, text) in written_tree()) {
+    fn p03_a_tree_written_out_and_parsed_is_the_same_tree((expected, text) in written_tree()) {
         let read = each(&text, |it| (it.id.to_string(), it.parent_id.as_ref().map(ToString::to_string)));
-        prop_assert_eq!(read, meant.into_iter().map(|it| (it.id, it.parent)).collect::<Vec<_>>());
+        prop_assert_eq!(read, expected.into_iter().map(|it| (it.id, it.parent)).collect::<Vec<_>>());
     }
 
     #[test]

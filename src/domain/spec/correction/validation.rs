@@ -1,19 +1,23 @@
-//! What a correction must leave as it was.
+//! Checks that a correction preserves the spec's structure, tasks and references.
 
 use std::collections::HashMap;
 
-use super::section::Section;
-use super::{Rejection, spliced};
-use crate::domain::spec::fields::Fields;
-use crate::domain::spec::line::{Line, lines, split_containers, split_heading};
+use super::section::EditableSection;
+use super::{CorrectionError, spliced};
+use crate::domain::spec::fields::LineFields;
+use crate::domain::spec::line::{SpecLine, lines, split_containers, split_heading};
 use crate::domain::spec::model::{Spec, Task};
 
 /// `spec` with `text` in place of `section`, if it still has its structure, tasks and references.
-pub fn rewritten(spec: &Spec, section: &Section<'_>, text: &str) -> Result<Spec, Rejection> {
+pub fn rewritten(
+    spec: &Spec,
+    section: &EditableSection<'_>,
+    text: &str,
+) -> Result<Spec, CorrectionError> {
     let old = &section.file.text;
     let new = spliced(old, section.span.clone(), text);
     if !structure(old).eq(structure(&new)) {
-        return Err(Rejection::ChangesStructure);
+        return Err(CorrectionError::ChangesStructure);
     }
     let mut source = spec.source.clone();
     let files =
@@ -24,15 +28,15 @@ pub fn rewritten(spec: &Spec, section: &Section<'_>, text: &str) -> Result<Spec,
     let after = Spec::parse(source);
     keeps_tasks(spec, &after)?;
     keeps_references(spec, &after)?;
-    adds_no_fault(spec, &after)?;
+    adds_no_diagnostic(spec, &after)?;
     Ok(after)
 }
 
-/// Markup that makes a line more than text.
+/// Markup that gives a line a structural meaning.
 #[derive(PartialEq, Eq)]
 enum Markup<'a> {
     Heading(u8),
-    /// It makes a heading of the line above.
+    /// Turns the line above into a heading.
     Underline,
     Fence(&'a str),
     Box(&'a str),
@@ -46,14 +50,14 @@ fn structure(text: &str) -> impl Iterator<Item = Markup<'_>> {
     lines(text).flat_map(|line| markup_of(&line))
 }
 
-fn markup_of<'a>(line: &Line<'a>) -> Vec<Markup<'a>> {
+fn markup_of<'a>(line: &SpecLine<'a>) -> Vec<Markup<'a>> {
     let content = split_containers(line.text).1.trim_end();
     let heading = split_heading(content);
     let words = heading.map_or(content, |(_, title)| split_containers(title).1);
     let marker = words.strip_prefix('[').and_then(|inside| Some(inside.split_once(']')?.0));
     let is_underline = !content.is_empty() && content.chars().all(|c| matches!(c, '=' | '-'));
     let is_lone_dash = line.text.trim() == "-";
-    let fields = Fields::read(words);
+    let fields = LineFields::read(words);
     let marks = [
         heading.map(|(level, _)| Markup::Heading(level)),
         (is_underline || is_lone_dash).then_some(Markup::Underline),
@@ -68,34 +72,34 @@ fn markup_of<'a>(line: &Line<'a>) -> Vec<Markup<'a>> {
     marks.into_iter().flatten().collect()
 }
 
-fn keeps_tasks(before: &Spec, after: &Spec) -> Result<(), Rejection> {
-    fn standing(task: &Task) -> impl PartialEq {
+fn keeps_tasks(before: &Spec, after: &Spec) -> Result<(), CorrectionError> {
+    fn task_shape(task: &Task) -> impl PartialEq {
         let Task { id, status, is_optional, is_struck, parent_id, kind, depends_on, .. } = task;
         (id, status, is_optional, is_struck, parent_id, kind, depends_on)
     }
     let is_kept = |at: usize, old: &Task| {
-        after.tasks.get(at).is_some_and(|new| standing(new) == standing(old))
+        after.tasks.get(at).is_some_and(|new| task_shape(new) == task_shape(old))
     };
     match before.tasks.iter().enumerate().find(|(at, old)| !is_kept(*at, old)) {
-        Some((_, old)) => Err(Rejection::ChangesTask(old.id.clone())),
-        None if after.tasks.len() > before.tasks.len() => Err(Rejection::ChangesStructure),
+        Some((_, old)) => Err(CorrectionError::ChangesTask(old.id.clone())),
+        None if after.tasks.len() > before.tasks.len() => Err(CorrectionError::ChangesStructure),
         None => Ok(()),
     }
 }
 
-fn keeps_references(before: &Spec, after: &Spec) -> Result<(), Rejection> {
+fn keeps_references(before: &Spec, after: &Spec) -> Result<(), CorrectionError> {
     fn cited(task: &Task) -> impl Iterator<Item = &String> {
         task.requirement_refs.iter().chain(&task.property_refs)
     }
     for (old, new) in before.tasks.iter().zip(&after.tasks) {
         if let Some(lost) = cited(old).find(|id| !cited(new).any(|kept| kept == *id)) {
-            return Err(Rejection::BreaksReference(lost.clone()));
+            return Err(CorrectionError::BreaksReference(lost.clone()));
         }
     }
     Ok(())
 }
 
-fn adds_no_fault(before: &Spec, after: &Spec) -> Result<(), Rejection> {
+fn adds_no_diagnostic(before: &Spec, after: &Spec) -> Result<(), CorrectionError> {
     let mut known: HashMap<&str, usize> = HashMap::new();
     before.diagnostics.iter().for_each(|found| *known.entry(&found.code).or_default() += 1);
     let is_old = |message: &str| before.diagnostics.iter().any(|old| old.message == message);
@@ -104,7 +108,7 @@ fn adds_no_fault(before: &Spec, after: &Spec) -> Result<(), Rejection> {
         let Some(fewer) = left.checked_sub(1) else {
             let same_code = after.diagnostics.iter().filter(|it| it.code == found.code);
             let new = same_code.into_iter().find(|it| !is_old(&it.message)).unwrap_or(found);
-            return Err(Rejection::LeavesFault(new.message.clone()));
+            return Err(CorrectionError::AddsDiagnostic(new.message.clone()));
         };
         *left = fewer;
     }
