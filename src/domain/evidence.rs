@@ -1,4 +1,4 @@
-//! What a tick stands on.
+//! The evidence on which a task is marked as done.
 
 use std::fmt;
 
@@ -19,11 +19,11 @@ pub enum Evidence {
     Tested,
     /// The task added tests that are meant to fail, and they do.
     Red,
-    /// No test speaks for the task, and a separate read-only review confirmed it.
+    /// No test covers the task, and a separate read-only review confirmed it.
     Reviewed,
-    /// No test speaks for the task, and review is switched off.
+    /// No test covers the task, and review is turned off.
     Unverified,
-    /// A person said so.
+    /// A person accepted the task.
     Accepted,
 }
 
@@ -40,7 +40,7 @@ impl fmt::Display for Evidence {
     }
 }
 
-/// A test that speaks for a task.
+/// A test that is evidence for a task.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EvidenceTest {
     pub test: String,

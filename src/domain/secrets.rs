@@ -10,10 +10,10 @@ const MASK: &str = "[redacted]";
 /// Shorter values, such as `true` or `dummy`, would mask ordinary words.
 const MIN_SECRET_LEN: usize = 8;
 
-/// How the HTTP token that we generate starts, so that it is known by its shape.
+/// The prefix of the HTTP token that we generate, by which it is recognised.
 pub const OWN_TOKEN_PREFIX: &str = "specorch_";
 
-/// How each well-known kind of credential starts: a cheap test before the pattern is compiled.
+/// The prefixes of well-known credentials: a cheap test before the pattern is compiled.
 const PREFIXES: [&str; 12] = [
     OWN_TOKEN_PREFIX,
     "sk-",
@@ -49,7 +49,7 @@ fn may_hold_credential(text: &str) -> bool {
     PREFIXES.iter().any(|prefix| text.contains(prefix))
 }
 
-/// The first thing in `text` that has the shape of a well-known key or token.
+/// The first substring of `text` that looks like a well-known key or token.
 pub fn find_credential(text: &str) -> Option<&str> {
     may_hold_credential(text).then(|| CREDENTIAL.find(text)).flatten().map(|found| found.as_str())
 }
@@ -90,7 +90,7 @@ impl Redactor {
             .chain(also)
             .filter(|value| value.len() >= MIN_SECRET_LEN)
             .collect();
-        // A secret that contains another must go first, or its rest would show.
+        // Mask longer secrets first, or part of one that contains another would stay visible.
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
         Self { values: values.into() }
     }

@@ -1,4 +1,4 @@
-//! What came of running a project's tests.
+//! The results of running a project's tests.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// The test runners that are known.
+/// The supported test runners.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -73,7 +73,7 @@ impl fmt::Display for TestId {
     }
 }
 
-/// What a test is tagged with, in its name or the comment above it.
+/// A test's tags, from its name or the comment above it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct TestTag {
@@ -93,7 +93,7 @@ pub struct TestFailure {
     pub stack: String,
     /// The input that a property test failed on.
     pub counterexample: Option<String>,
-    /// The seed that repeats a property test's failure.
+    /// The seed that reproduces a property test's failure.
     pub seed: Option<String>,
 }
 
@@ -124,7 +124,7 @@ pub enum TestStatus {
 pub enum PropertyRuns {
     /// This many.
     Counted(u64),
-    /// This many, which is all that there are.
+    /// This many, which exhausted the input space.
     Exhausted(u64),
     /// The count cannot be known.
     Unknown,
@@ -146,7 +146,7 @@ pub struct TestResult {
 }
 
 impl TestResult {
-    /// The result of a test that has no tag and is no property test.
+    /// The result of an untagged test that is not a property test.
     pub fn new(id: TestId, status: TestStatus) -> Self {
         Self { id, status, tag: TestTag::default(), property_runs: None }
     }
@@ -161,7 +161,7 @@ pub enum FaultKind {
     Build,
     /// An error in a hook, in another thread or after the last test.
     Runtime,
-    /// The report is missing, cut off, or at odds with the exit code.
+    /// The report is missing, truncated, or inconsistent with the exit code.
     Incomplete,
     /// The suite ran past its deadline.
     Timeout,
@@ -181,7 +181,7 @@ pub struct SuiteFault {
     pub kind: FaultKind,
     /// The file at fault, relative to the project root, where that is known.
     pub file: Option<PathBuf>,
-    /// The runner's words.
+    /// The runner's output.
     pub message: String,
 }
 
@@ -192,7 +192,7 @@ impl SuiteFault {
     }
 }
 
-/// What a run of a suite amounts to.
+/// The overall outcome of a suite run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -220,7 +220,7 @@ pub struct SuiteRun {
     pub command: String,
     /// Each test's result. Empty when there are no tests, or a command writes no report.
     pub tests: Vec<TestResult>,
-    /// Whether it is a command that wrote no report, so that its exit code is all there is.
+    /// Whether it is a command that wrote no report, so that only its exit code is known.
     #[serde(default)]
     pub exit_code_only: bool,
     /// Failures outside any one test.
@@ -247,7 +247,7 @@ impl SuiteRun {
         }
     }
 
-    /// What the run amounts to.
+    /// The overall outcome of the run.
     pub fn outcome(&self) -> SuiteOutcome {
         let mut statuses = self.tests.iter().map(|test| &test.status);
         let any_failed = statuses.clone().any(|status| matches!(status, TestStatus::Failed(_)));

@@ -1,4 +1,4 @@
-//! Keeps text from agents, tests and webhooks text, wherever it is shown or written.
+//! Sanitises and formats untrusted text from agents, tests and webhooks.
 
 use std::sync::LazyLock;
 
@@ -9,8 +9,8 @@ static ESCAPE_SEQUENCE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-/// `text` without terminal escapes, control characters (but for line feed and tab) or
-/// characters that reorder what is shown.
+/// `text` without terminal escapes, control characters (except line feed and tab) or bidirectional
+/// overrides.
 pub fn plain(text: &str) -> String {
     let is_shown = |c: &char| match c {
         '\n' | '\t' => true,
@@ -44,8 +44,8 @@ pub fn head_and_tail(text: &str, max_bytes: usize) -> String {
     format!("{}\n[{cut} bytes cut]\n{}", &text[..head_end], &text[tail_start..])
 }
 
-/// `text` as one line of markdown that shows as it reads, when it follows a label of ours:
-/// it can be no checkbox, link, tag, comment, table cell or emphasis.
+/// Escapes `text` as one line of markdown to follow a label. It renders literally, never as a
+/// checkbox, link, tag, comment, table cell or emphasis.
 pub fn markdown_inline(text: &str, max_chars: usize) -> String {
     let mut escaped = String::new();
     for c in one_line(text, max_chars).chars() {

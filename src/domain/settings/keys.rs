@@ -2,19 +2,19 @@
 
 use std::time::Duration;
 
-use super::fault::Code;
+use super::fault::ConfigErrorCode;
 use super::shape::{Key, Scalar, Shape, UNBOUNDED};
 
 const fn word(words: &'static [&'static str]) -> Shape {
     Shape::Scalar(Scalar::Word(words))
 }
 
-const fn integer(least: u64, most: u64) -> Shape {
-    Shape::Scalar(Scalar::Integer { least, most })
+const fn integer(min: u64, max: u64) -> Shape {
+    Shape::Scalar(Scalar::Integer { min, max })
 }
 
-const fn duration(most_minutes: u64) -> Shape {
-    Shape::Scalar(Scalar::Duration { most: Duration::from_secs(most_minutes * 60) })
+const fn duration(max_minutes: u64) -> Shape {
+    Shape::Scalar(Scalar::Duration { max: Duration::from_secs(max_minutes * 60) })
 }
 
 /// Under a month, so that "5M", which is five months, is not taken for five minutes.
@@ -30,11 +30,11 @@ pub const ROOT: &[Key] = &[
     Key::new("agent", Shape::Table(AGENT), "The coding agent that does the tasks."),
     Key::new("suite", Shape::Tables(SUITE), "The test suites. With none, they are detected."),
     Key::new("gate", Shape::Table(GATE), "What a task must pass before it is ticked."),
-    Key::new("ralph", Shape::Table(RALPH), "The correction of failed attempts."),
-    Key::new("decisions", Shape::Table(DECISIONS), "When a person is asked."),
+    Key::new("ralph", Shape::Table(RALPH), "How failed attempts are corrected."),
+    Key::new("decisions", Shape::Table(DECISIONS), "When the run asks for a decision."),
     Key::new("spec", Shape::Table(SPEC), "How spec files are written."),
     Key::new("budget", Shape::Table(BUDGET), "Limits on a whole run."),
-    Key::new("sandbox", Shape::Table(SANDBOX), "The confinement of test suites."),
+    Key::new("sandbox", Shape::Table(SANDBOX), "The sandbox for test suites."),
     Key::new("http", Shape::Table(HTTP), "The HTTP API and the dashboard."),
     Key::new("webhooks", Shape::Table(WEBHOOKS), "Outgoing requests."),
     Key::new("memory", Shape::Table(MEMORY), "Where the records of past runs are kept."),
@@ -46,10 +46,10 @@ const AGENT_KINDS: &[&str] = &["auto", "claude", "codex", "gemini", "opencode", 
 const AGENT: &[Key] = &[
     Key::new("kind", word(AGENT_KINDS), "Which agent; auto takes the first that is installed."),
     Key::new("command", Shape::Command, "Needed for acp and command; else replaces the program."),
-    Key::new("args", Shape::List(Scalar::Argument), "Further arguments for the agent."),
+    Key::new("args", Shape::List(Scalar::Argument), "Extra arguments for the agent."),
     Key::new("model", NAME, "The model to ask the agent for."),
-    Key::new("timeout", DURATION, "The longest that one call may take."),
-    Key::new("idle_timeout", DURATION, "The longest that a call may go with no output."),
+    Key::new("timeout", DURATION, "The time limit of one call."),
+    Key::new("idle_timeout", DURATION, "How long a call may go without output."),
 ];
 
 const RUNNERS: &[&str] = &["vitest", "jest", "node", "pytest", "cargo", "nextest", "go", "command"];
@@ -60,25 +60,29 @@ const SUITE: &[Key] = &[
     Key::new("dir", Shape::Scalar(Scalar::ProjectDir), "The folder in which the suite runs."),
     Key::new("prepare", Shape::Command, "Runs first, with network."),
     Key::new("network", Shape::Scalar(Scalar::Flag), "Lets the sandboxed suite use the network."),
-    Key::new("timeout", DURATION, "The longest that one run of the suite may take."),
+    Key::new("timeout", DURATION, "The time limit of one run of the suite."),
 ];
 
 const GATE: &[Key] = &[
-    Key::new("checks", Shape::Commands, "Further commands that must exit 0."),
+    Key::new("checks", Shape::Commands, "Extra commands that must exit 0."),
     Key::new("review", word(&["always", "auto", "off"]), "Which tasks get a separate review."),
-    Key::new("protected", GLOBS, "Further files that an attempt may not change."),
+    Key::new("protected", GLOBS, "Extra files that an attempt may not change."),
     Key::new("registry", FILE, "The test registry."),
-    Key::new("min_property_runs", integer(0, UNBOUNDED), "The fewest cases of a property test."),
+    Key::new(
+        "min_property_runs",
+        integer(0, UNBOUNDED),
+        "The minimum number of cases for a property test.",
+    ),
     Key::new("data_plane_command", Shape::Command, "Refreshes data-plane-current.yaml."),
     Key::new("severity", Shape::Table(STATIC_CHECKS), "Overrides a static check's severity."),
 ];
 
 const STATIC_CHECKS: &[Key] = &[
-    Key::new("hallucination", SEVERITY, "An import of a file or package that is not there."),
+    Key::new("hallucination", SEVERITY, "An import of a file or package that does not exist."),
     Key::new("stack", SEVERITY, "A new test file of another framework, or that no suite runs."),
-    Key::new("incomplete", SEVERITY, "`todo!()` and its like, outside tests."),
+    Key::new("incomplete", SEVERITY, "Placeholders such as `todo!()`, outside tests."),
     Key::new("drift", SEVERITY, "Changes far from the paths that the task names."),
-    Key::new("coupling", SEVERITY, "Tests with no assertion, or tied to the code's insides."),
+    Key::new("coupling", SEVERITY, "Tests with no assertion, or that use private names."),
     Key::new("patterns", SEVERITY, "New files named or placed unlike their neighbours."),
     Key::new("dependencies", SEVERITY, "Many new dependencies that the spec does not name."),
     Key::new("size", SEVERITY, "A change far larger than its task."),
@@ -89,46 +93,53 @@ const RALPH: &[Key] =
     &[Key::new("max_attempts", integer(0, 100), "Corrections per task, after the first try.")];
 
 const DECISIONS: &[Key] = &[
-    Key::new("ask_at", word(&["low", "medium", "high", "critical"]), "Ask from this severity up."),
-    Key::new("security_paths", GLOBS, "Files whose change is a matter of security."),
-    Key::new("architecture_paths", GLOBS, "Files whose change is a matter of architecture."),
-    Key::new("deployment_paths", GLOBS, "Files whose change is a matter of deployment."),
+    Key::new(
+        "ask_at",
+        word(&["low", "medium", "high", "critical"]),
+        "Ask at this severity or higher.",
+    ),
+    Key::new("security_paths", GLOBS, "Security-sensitive files."),
+    Key::new("architecture_paths", GLOBS, "Files that define the architecture."),
+    Key::new("deployment_paths", GLOBS, "Files that affect deployment."),
 ];
 
-const SPEC: &[Key] =
-    &[Key::new("markers", word(&["standard", "kiro"]), "The marks of a task that is under way.")];
+const SPEC: &[Key] = &[Key::new(
+    "markers",
+    word(&["standard", "kiro"]),
+    "The checkbox markers of queued and running tasks.",
+)];
 
 const BUDGET: &[Key] = &[
-    Key::new("max_cost_usd", POSITIVE, "The most that the agent may report as its cost."),
-    Key::new("max_tokens", integer(1, UNBOUNDED), "The most tokens that the agent may use."),
-    Key::new("max_time", DURATION, "The longest that a run may take."),
+    Key::new("max_cost_usd", POSITIVE, "The limit on the cost that the agent reports."),
+    Key::new("max_tokens", integer(1, UNBOUNDED), "The limit on the agent's tokens."),
+    Key::new("max_time", DURATION, "The time limit of a run."),
 ];
 
 const SANDBOX: &[Key] = &[
-    Key::new("mode", word(&["auto", "require", "off"]), "Whether suites must be confined."),
+    Key::new("mode", word(&["auto", "require", "off"]), "Whether suites must run in the sandbox."),
     Key::new("backend", word(&["auto", "bubblewrap", "docker", "podman"]), "What confines them."),
     Key::new("image", NAME, "The container image, for docker and podman."),
-    Key::new("memory", Shape::Scalar(Scalar::Size), "The most memory that a suite may use."),
-    Key::new("cpus", POSITIVE, "The most processors that a suite may use."),
-    Key::new("processes", integer(1, 1 << 22), "The most processes that a suite may have."),
-    Key::new("writable", Shape::List(Scalar::Path), "Further folders that a suite may write to."),
+    Key::new("memory", Shape::Scalar(Scalar::Size), "A suite's memory limit."),
+    Key::new("cpus", POSITIVE, "A suite's CPU limit."),
+    Key::new("processes", integer(1, 1 << 22), "A suite's process limit."),
+    Key::new("writable", Shape::List(Scalar::Path), "Extra folders that a suite may write to."),
 ];
 
 const HTTP: &[Key] = &[
     Key::new("listen", Shape::Scalar(Scalar::Address), "Where to listen; off if left out."),
-    Key::new("rate_limit", integer(1, u32::MAX as u64), "Requests a minute for each client."),
+    Key::new("rate_limit", integer(1, u32::MAX as u64), "Requests per minute for each client."),
 ];
 
 const WEBHOOKS: &[Key] = &[
-    Key::new("callback", URL, "Is told of every finished run."),
-    Key::new("research", URL, "Is asked about a task that has used up its corrections."),
-    Key::new("learning", URL, "Is told the outcome of each correction."),
+    Key::new("callback", URL, "Notified of every finished run."),
+    Key::new("research", URL, "Queried when a task has used up its corrections."),
+    Key::new("learning", URL, "Notified of the outcome of each correction."),
     Key::new("research_timeout", duration(5), "How long to wait for research."),
     Key::new("headers", Shape::Headers, "Header names, and the variables that hold their values."),
 ];
 
 const MEMORY: &[Key] = &[
-    Key::new("insight_graph", FILE, "Past failures and what mended them."),
+    Key::new("insight_graph", FILE, "Past failures and what fixed them."),
     Key::new("rationales", FILE, "The reasons for past decisions."),
     Key::new("telemetry", FILE, "Counts of failures and corrections."),
 ];
@@ -140,17 +151,17 @@ const CHILD_NAMES: &[&str] =
 
 const SUPERVISOR: &[Key] = &[
     Key::new("strategy", word(STRATEGIES), "Which actors restart when one crashes.")
-        .coded(Code::Strategy),
-    Key::new("max_restarts", integer(0, 1_000_000), "The most restarts within max_seconds.")
-        .coded(Code::RestartLimits),
+        .coded(ConfigErrorCode::Strategy),
+    Key::new("max_restarts", integer(0, 1_000_000), "The restart limit within max_seconds.")
+        .coded(ConfigErrorCode::RestartLimits),
     Key::new("max_seconds", integer(1, UNBOUNDED), "The period over which restarts are counted.")
-        .coded(Code::RestartLimits),
-    Key::new("child", Shape::Children(CHILD_NAMES, CHILD), "Settings for single actors."),
+        .coded(ConfigErrorCode::RestartLimits),
+    Key::new("child", Shape::Children(CHILD_NAMES, CHILD), "Settings for individual actors."),
 ];
 
 const CHILD: &[Key] = &[
     Key::new("restart", word(&["permanent", "transient", "temporary"]), "When it is restarted.")
-        .coded(Code::Restart),
+        .coded(ConfigErrorCode::Restart),
     Key::new("shutdown", Shape::Scalar(Scalar::Shutdown), "How long it may take to stop.")
-        .coded(Code::Shutdown),
+        .coded(ConfigErrorCode::Shutdown),
 ];

@@ -1,7 +1,7 @@
 //! The contents of `specorch.toml`.
 //!
-//! `keys` lists every key once. The reader checks a file against that list, so that it can report
-//! every fault with its line, and the JSON Schema is drawn from the same list.
+//! `keys` lists every key once. The reader validates a file against that list, so that it can
+//! report every error with its line. The JSON Schema is generated from the same list.
 
 mod fault;
 mod keys;

@@ -19,7 +19,7 @@ const fn minutes(count: u64) -> Duration {
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub agent: AgentSettings,
-    /// With none, suites are detected.
+    /// If empty, suites are detected.
     #[serde(rename = "suite")]
     pub suites: Vec<SuiteSettings>,
     pub gate: GateSettings,
@@ -33,7 +33,7 @@ pub struct Settings {
     pub memory: MemorySettings,
 }
 
-/// The agents that can be driven.
+/// The supported coding agents.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -116,7 +116,7 @@ impl SuiteSettings {
 pub enum ReviewPolicy {
     #[default]
     Always,
-    /// Only tasks that no test speaks for.
+    /// Only tasks that no test covers.
     Auto,
     Off,
 }
@@ -148,7 +148,7 @@ pub enum CheckSeverity {
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct GateSettings {
-    /// Further commands that must exit 0.
+    /// Extra commands that must exit 0.
     pub checks: Vec<Vec<String>>,
     pub review: ReviewPolicy,
     /// Globs.
@@ -287,7 +287,7 @@ pub struct SandboxSettings {
 #[serde(default, deny_unknown_fields)]
 pub struct HttpSettings {
     pub listen: Option<SocketAddr>,
-    /// Requests a minute for each client.
+    /// Requests per minute for each client.
     pub rate_limit: u32,
 }
 

@@ -1,4 +1,4 @@
-//! From the bytes of a file to settings, or to a diagnostic for each fault.
+//! Parses a configuration file into settings, or into a diagnostic for each error.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -7,9 +7,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use toml::de::DeTable;
 
-use super::fault::{Code, Fault};
+use super::fault::{ConfigError, ConfigErrorCode};
 use super::model::Settings;
-use super::reader::Reader;
+use super::reader::ConfigReader;
 use super::rules;
 use crate::domain::diagnostic::{Diagnostic, Level};
 use crate::domain::error::{Error, ErrorCode, Result};
@@ -21,25 +21,25 @@ const MAX_DIAGNOSTICS: usize = 100;
 const MAX_LINE_CHARS: usize = 200;
 const MAX_HINT_CHARS: usize = 400;
 
-/// The settings in `bytes`, and the `[supervisor]` table as an `S`, whose types lie outside the
-/// domain. `file` is the name to use in diagnostics.
+/// Parses the settings in `bytes`. The `[supervisor]` table is returned as an `S`, since its types
+/// are outside the domain. `file` is the name to use in diagnostics.
 pub fn parse<S: DeserializeOwned>(file: &Path, bytes: &[u8]) -> Result<(Settings, S)> {
     let text = decode(bytes).map_err(|fault| {
         let readable = String::from_utf8_lossy(bytes.get(..fault.at).unwrap_or_default());
-        invalid(file, &Lines::of(&readable), vec![fault])
+        invalid(file, &SourceLines::of(&readable), vec![fault])
     })?;
-    let mut lines = Lines::of(&text);
+    let mut lines = SourceLines::of(&text);
     let (root, syntax_errors) = DeTable::parse_recoverable(&text);
-    let (mut values, mut value_faults) = Reader::read(&text, root.get_ref());
+    let (mut values, mut value_faults) = ConfigReader::read(&text, root.get_ref());
 
     let supervisor = values.remove("supervisor").unwrap_or_else(|| json!({}));
     let settings = typed(values.into())?;
     value_faults.extend(rules::faults(root.get_ref(), &settings));
 
-    // Whatever else seems wrong on a line that does not parse is an echo of its first fault.
+    // On a line with a syntax error, any further errors follow from the first.
     let mut broken_lines = BTreeSet::new();
-    let mut faults: Vec<Fault> =
-        syntax_errors.iter().map(|error| syntax_fault(error, &lines, root.get_ref())).collect();
+    let mut faults: Vec<ConfigError> =
+        syntax_errors.iter().map(|error| syntax_error(error, &lines, root.get_ref())).collect();
     faults.retain(|fault| broken_lines.insert(lines.number_at(fault.at)));
     lines.secrets.extend(value_faults.iter().filter(|f| f.is_secret).map(|fault| fault.at));
     value_faults.retain(|fault| !broken_lines.contains(&lines.number_at(fault.at)));
@@ -53,13 +53,16 @@ pub fn parse<S: DeserializeOwned>(file: &Path, bytes: &[u8]) -> Result<(Settings
 }
 
 fn typed<T: DeserializeOwned>(checked: Value) -> Result<T> {
-    serde_json::from_value(checked)
-        .map_err(|error| Error::internal(format!("a checked setting has no place: {error}")))
+    serde_json::from_value(checked).map_err(|error| {
+        Error::internal(format!("a validated setting cannot be deserialised: {error}"))
+    })
 }
 
 /// UTF-8, or UTF-16 with a byte order mark, as Windows PowerShell writes it.
-fn decode(bytes: &[u8]) -> Result<String, Fault> {
-    let not_text = |at, message| Fault::new(Code::NotText, at, message, "Save the file as UTF-8.");
+fn decode(bytes: &[u8]) -> Result<String, ConfigError> {
+    let not_text = |at, message| {
+        ConfigError::new(ConfigErrorCode::NotText, at, message, "Save the file as UTF-8.")
+    };
     let utf16 = |bytes: &[u8], unit_of: fn([u8; 2]) -> u16| {
         let (pairs, odd_byte) = bytes.as_chunks();
         let units: Vec<u16> = pairs.iter().copied().map(unit_of).collect();
@@ -69,7 +72,12 @@ fn decode(bytes: &[u8]) -> Result<String, Fault> {
     match bytes {
         _ if bytes.len() > MAX_FILE_BYTES => {
             let hint = "Check that this is the configuration file.";
-            Err(Fault::new(Code::NotText, 0, "the file is over the limit of 1 MiB", hint))
+            Err(ConfigError::new(
+                ConfigErrorCode::NotText,
+                0,
+                "the file is over the limit of 1 MiB",
+                hint,
+            ))
         }
         [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => Err(not_text(0, "the file is UTF-32")),
         [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
@@ -84,30 +92,45 @@ fn decode(bytes: &[u8]) -> Result<String, Fault> {
     }
 }
 
-fn syntax_fault(error: &toml::de::Error, lines: &Lines, root: &DeTable) -> Fault {
+fn syntax_error(error: &toml::de::Error, lines: &SourceLines, root: &DeTable) -> ConfigError {
     let span = error.span().unwrap_or_default();
     let at = span.start;
     if error.message() != "duplicate key" {
         let message = format!("this is not valid TOML: {}", error.message());
         let hint = "Write key = value or [table], with strings in quotes and every bracket closed.";
-        return Fault::new(Code::Syntax, at, one_line(&message, MAX_LINE_CHARS), hint);
+        return ConfigError::new(
+            ConfigErrorCode::Syntax,
+            at,
+            one_line(&message, MAX_LINE_CHARS),
+            hint,
+        );
     }
     let written = lines.text.get(span).unwrap_or_default().trim_matches(['"', '\'']);
     let name = one_line(written, MAX_LINE_CHARS);
     let child = || root.get("supervisor")?.get_ref().get("child")?.get_ref().get(written);
     if child().is_some() {
         let message = format!("the child `{name}` is configured twice");
-        Fault::new(Code::DuplicateChild, at, message, "Merge the two tables into one.")
+        ConfigError::new(
+            ConfigErrorCode::DuplicateChild,
+            at,
+            message,
+            "Merge the two tables into one.",
+        )
     } else {
         let hint = "Keep one of the two, or merge them.";
-        Fault::new(Code::DuplicateKey, at, format!("`{name}` is given twice"), hint)
+        ConfigError::new(
+            ConfigErrorCode::DuplicateKey,
+            at,
+            format!("`{name}` is given twice"),
+            hint,
+        )
     }
 }
 
-fn invalid(file: &Path, lines: &Lines, mut faults: Vec<Fault>) -> Error {
+fn invalid(file: &Path, lines: &SourceLines, mut faults: Vec<ConfigError>) -> Error {
     faults.sort_by_key(|fault| fault.at);
     let count = faults.len();
-    let diagnostic = |fault: Fault| Diagnostic {
+    let diagnostic = |fault: ConfigError| Diagnostic {
         severity: Level::Error,
         code: fault.code.to_string(),
         file: file.to_owned(),
@@ -124,20 +147,20 @@ fn invalid(file: &Path, lines: &Lines, mut faults: Vec<Fault>) -> Error {
         listed => {
             let cut = if count > listed.len() { ", of which the first are listed" } else { "" };
             let message = format!("{file} has {}{cut}", counted(count, "error"));
-            (message, "Mend the lines that are named, then run the command again.".to_owned())
+            (message, "Fix the listed lines, then run the command again.".to_owned())
         }
     };
     Error::new(ErrorCode::InvalidConfig, message, hint).with_diagnostics(diagnostics)
 }
 
-struct Lines<'a> {
+struct SourceLines<'a> {
     text: &'a str,
     starts: Vec<usize>,
-    /// The offsets of values that are not to be shown.
+    /// The offsets of values that must be hidden.
     secrets: BTreeSet<usize>,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> SourceLines<'a> {
     fn of(text: &'a str) -> Self {
         let later = text.match_indices('\n').map(|(at, _)| at + 1);
         Self { text, starts: [0].into_iter().chain(later).collect(), secrets: BTreeSet::new() }

@@ -1,27 +1,27 @@
-//! Walks a parsed file beside the list of keys, and notes every fault on the way.
+//! Validates a parsed file against the list of keys, collecting every error.
 
 use serde_json::{Map, Value, json};
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
-use super::fault::{Code, Fault, nearest};
+use super::fault::{ConfigError, ConfigErrorCode, nearest};
 use super::keys::ROOT;
-use super::scalars::{self, Rejection};
+use super::scalars::{self, ScalarError};
 use super::shape::{Key, Scalar, Shape};
 use crate::domain::text::one_line;
 
-pub type Node<'a> = Spanned<DeValue<'a>>;
+pub type TomlNode<'a> = Spanned<DeValue<'a>>;
 
 const MAX_QUOTED_CHARS: usize = 60;
 
-pub struct Reader<'a> {
+pub struct ConfigReader<'a> {
     source: &'a str,
-    faults: Vec<Fault>,
+    faults: Vec<ConfigError>,
 }
 
-impl<'a> Reader<'a> {
-    /// The values that are sound, as JSON that `model` deserialises, and the faults in the rest.
-    pub fn read(source: &'a str, root: &DeTable) -> (Map<String, Value>, Vec<Fault>) {
+impl<'a> ConfigReader<'a> {
+    /// Returns the valid values, as JSON that `model` deserialises, and the errors in the rest.
+    pub fn read(source: &'a str, root: &DeTable) -> (Map<String, Value>, Vec<ConfigError>) {
         let mut reader = Self { source, faults: Vec::new() };
         (reader.table("", ROOT, root), reader.faults)
     }
@@ -44,7 +44,7 @@ impl<'a> Reader<'a> {
         values
     }
 
-    fn value(&mut self, path: &str, shape: &Shape, node: &Node) -> Option<Value> {
+    fn value(&mut self, path: &str, shape: &Shape, node: &TomlNode) -> Option<Value> {
         match (shape, node.get_ref()) {
             (Shape::Scalar(scalar), _) => self.scalar(path, *scalar, node),
             (Shape::Command, _) => self.command(path, node),
@@ -58,7 +58,7 @@ impl<'a> Reader<'a> {
                     (_, text) => text.into_iter().map(str::to_owned).collect(),
                 };
                 let hint = format!("Write it as {}.", list_form(&items));
-                self.refuse(Code::WrongType, path, "a list of strings", node, hint)
+                self.reject(ConfigErrorCode::WrongType, path, "a list of strings", node, hint)
             }
             (Shape::Table(keys), DeValue::Table(table)) => {
                 Some(self.table(path, keys, table).into())
@@ -68,7 +68,7 @@ impl<'a> Reader<'a> {
             }
             (Shape::Tables(_), _) => {
                 let hint = format!("Head each one with [[{path}]], in double brackets.");
-                self.refuse(Code::WrongType, path, "a list of tables", node, hint)
+                self.reject(ConfigErrorCode::WrongType, path, "a list of tables", node, hint)
             }
             (Shape::Children(names, keys), DeValue::Table(table)) => {
                 Some(self.children(path, names, keys, table))
@@ -76,46 +76,48 @@ impl<'a> Reader<'a> {
             (Shape::Headers, DeValue::Table(table)) => Some(self.headers(path, table)),
             (Shape::Table(_) | Shape::Children(..) | Shape::Headers, _) => {
                 let hint = format!("Write [{path}] on a line of its own, with its keys below.");
-                let refused = self.refuse(Code::WrongType, path, "a table", node, hint);
+                let refused = self.reject(ConfigErrorCode::WrongType, path, "a table", node, hint);
                 if let (Shape::Headers, Some(fault)) = (shape, self.faults.last_mut()) {
-                    conceal(fault, path, "a table");
+                    mark_secret(fault, path, "a table");
                 }
                 refused
             }
         }
     }
 
-    fn scalar(&mut self, path: &str, scalar: Scalar, node: &Node) -> Option<Value> {
+    fn scalar(&mut self, path: &str, scalar: Scalar, node: &TomlNode) -> Option<Value> {
         let (code, hint) = match scalars::read(scalar, node.get_ref()) {
             Ok(value) => return Some(value),
-            Err(Rejection::WrongType) => (Code::WrongType, None),
-            Err(Rejection::NotAllowed(hint)) => (scalar.code(), hint),
+            Err(ScalarError::WrongType) => (ConfigErrorCode::WrongType, None),
+            Err(ScalarError::NotAllowed(hint)) => (scalar.code(), hint),
         };
         let expected = scalar.expected();
         let hint = hint.unwrap_or_else(|| format!("Make it {expected}."));
-        let refused = self.refuse(code, path, &expected, node, hint);
+        let refused = self.reject(code, path, &expected, node, hint);
         if let Some(fault) = self.faults.last_mut().filter(|_| scalar.may_be_secret()) {
-            conceal(fault, path, &expected);
+            mark_secret(fault, path, &expected);
         }
         refused
     }
 
-    fn command(&mut self, path: &str, node: &Node) -> Option<Value> {
+    fn command(&mut self, path: &str, node: &TomlNode) -> Option<Value> {
         const EXPECTED: &str = "a list of a program and its arguments";
         if let Some(line) = command_line(node.get_ref()) {
             let hint = format!("Commands pass through no shell. Write {}.", argv_form(line));
-            return self.refuse(Code::Command, path, EXPECTED, node, hint);
+            return self.reject(ConfigErrorCode::Command, path, EXPECTED, node, hint);
         }
-        let is_blank = |item: &Node| item.get_ref().as_str().is_some_and(|s| s.trim().is_empty());
+        let is_blank =
+            |item: &TomlNode| item.get_ref().as_str().is_some_and(|s| s.trim().is_empty());
         if node.get_ref().as_array().is_none_or(|items| items.first().is_some_and(is_blank)) {
             let hint = "Name the program first, as in [\"make\", \"test\"].";
-            return self.refuse(Code::Command, path, EXPECTED, node, hint);
+            return self.reject(ConfigErrorCode::Command, path, EXPECTED, node, hint);
         }
         self.value(path, &Shape::List(Scalar::Argument), node)
     }
 
-    fn commands(&mut self, path: &str, node: &Node) -> Option<Value> {
-        let is_empty = |item: &Node| item.get_ref().as_array().is_some_and(|argv| argv.is_empty());
+    fn commands(&mut self, path: &str, node: &TomlNode) -> Option<Value> {
+        let is_empty =
+            |item: &TomlNode| item.get_ref().as_array().is_some_and(|argv| argv.is_empty());
         let example = match node.get_ref() {
             DeValue::String(line) => argv_form(line),
             DeValue::Array(items) => match strings(items) {
@@ -129,7 +131,13 @@ impl<'a> Reader<'a> {
             _ => list_form(&["make", "lint"]),
         };
         let expected = "a list of commands, each a list of a program and its arguments";
-        self.refuse(Code::Command, path, expected, node, format!("Write it as [{example}]."))
+        self.reject(
+            ConfigErrorCode::Command,
+            path,
+            expected,
+            node,
+            format!("Write it as [{example}]."),
+        )
     }
 
     fn children(
@@ -151,7 +159,12 @@ impl<'a> Reader<'a> {
                     || "Remove it, or name one of those.".to_owned(),
                     |near| format!("Did you mean `{near}`?"),
                 );
-                self.faults.push(Fault::new(Code::UnknownChild, key.span().start, message, hint));
+                self.faults.push(ConfigError::new(
+                    ConfigErrorCode::UnknownChild,
+                    key.span().start,
+                    message,
+                    hint,
+                ));
             }
             let child = self.value(&join(path, &name), &Shape::Table(keys), node);
             children.extend(child.map(|child| (name, child)));
@@ -166,7 +179,12 @@ impl<'a> Reader<'a> {
             if !scalars::is_header_name(key.get_ref()) {
                 let message = format!("`{name}` cannot be the name of an HTTP header");
                 let hint = "Use letters, digits and hyphens, as in X-Api-Key.";
-                self.faults.push(Fault::new(Code::Header, key.span().start, message, hint));
+                self.faults.push(ConfigError::new(
+                    ConfigErrorCode::Header,
+                    key.span().start,
+                    message,
+                    hint,
+                ));
             }
             let variable = self.scalar(&join(path, &name), Scalar::Variable, node);
             headers.extend(variable.map(|variable| (key.get_ref().to_string(), variable)));
@@ -174,13 +192,13 @@ impl<'a> Reader<'a> {
         headers.into()
     }
 
-    /// Notes that the value at `path` is not what was `expected`, and gives no value.
-    fn refuse(
+    /// Records that the value at `path` is not what was `expected`, and returns no value.
+    fn reject(
         &mut self,
-        code: Code,
+        code: ConfigErrorCode,
         path: &str,
         expected: &str,
-        node: &Node,
+        node: &TomlNode,
         hint: impl Into<String>,
     ) -> Option<Value> {
         let found = match node.get_ref() {
@@ -191,34 +209,37 @@ impl<'a> Reader<'a> {
             _ => quoted(self.source.get(node.span()).unwrap_or_default()),
         };
         let message = format!("`{path}` must be {expected}, not {found}");
-        self.faults.push(Fault::new(code, node.span().start, message, hint));
+        self.faults.push(ConfigError::new(code, node.span().start, message, hint));
         None
     }
 }
 
-fn conceal(fault: &mut Fault, path: &str, expected: &str) {
+fn mark_secret(fault: &mut ConfigError, path: &str, expected: &str) {
     fault.message = format!("`{path}` must be {expected}");
     fault.is_secret = true;
 }
 
-fn unknown_key(path: &str, name: &Spanned<DeString>, keys: &[Key]) -> Fault {
+fn unknown_key(path: &str, name: &Spanned<DeString>, keys: &[Key]) -> ConfigError {
     let found = quoted(name.get_ref());
     let names: Vec<&str> = keys.iter().map(|key| key.name).collect();
-    let is_home = |table: &&Key| match table.shape {
+    let has_key = |table: &&Key| match table.shape {
         Shape::Table(keys) | Shape::Tables(keys) => keys.iter().any(|key| key.name == found),
         _ => false,
     };
-    let homes: Vec<String> = ROOT.iter().filter(is_home).map(header_of).collect();
+    let owning_tables: Vec<String> = ROOT.iter().filter(has_key).map(header_of).collect();
     let hint = match nearest(&found, names.iter().copied()) {
-        Some(near) if homes.is_empty() => format!("Did you mean `{near}`?"),
+        Some(near) if owning_tables.is_empty() => format!("Did you mean `{near}`?"),
         Some(near) => {
-            format!("Did you mean `{near}`? `{found}` belongs under {}.", homes.join(" or "))
+            format!(
+                "Did you mean `{near}`? `{found}` belongs under {}.",
+                owning_tables.join(" or ")
+            )
         }
-        None if homes.is_empty() => format!("The keys here are {}.", names.join(", ")),
-        None => format!("`{found}` belongs under {}.", homes.join(" or ")),
+        None if owning_tables.is_empty() => format!("The keys here are {}.", names.join(", ")),
+        None => format!("`{found}` belongs under {}.", owning_tables.join(" or ")),
     };
     let message = format!("unknown key `{}`", join(path, &found));
-    Fault::new(Code::UnknownKey, name.span().start, message, hint)
+    ConfigError::new(ConfigErrorCode::UnknownKey, name.span().start, message, hint)
 }
 
 fn header_of(table: &Key) -> String {
@@ -256,11 +277,12 @@ fn list_form(items: &[impl AsRef<str>]) -> String {
     format!("[{}]", items.join(", "))
 }
 
-fn strings<'v>(items: &'v [Node]) -> Option<Vec<&'v str>> {
+fn strings<'v>(items: &'v [TomlNode]) -> Option<Vec<&'v str>> {
     items.iter().map(|item| item.get_ref().as_str()).collect()
 }
 
-/// The list, if every item is sound. It reads past a bad item, so that later faults are noted too.
+/// The list, if every item is valid. Reads past an invalid item, so that later errors are reported
+/// too.
 fn all(items: impl Iterator<Item = Option<Value>>) -> Option<Value> {
     let items: Vec<Option<Value>> = items.collect();
     items.into_iter().collect()

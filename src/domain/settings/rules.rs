@@ -1,14 +1,14 @@
-//! The rules that concern more than one key.
+//! Validation rules that involve more than one key.
 
 use std::path::{Component, Path};
 
 use toml::de::DeTable;
 
-use super::fault::{Code, Fault};
+use super::fault::{ConfigError, ConfigErrorCode};
 use super::model::Settings;
-use super::reader::Node;
+use super::reader::TomlNode;
 
-pub fn faults(root: &DeTable, settings: &Settings) -> Vec<Fault> {
+pub fn faults(root: &DeTable, settings: &Settings) -> Vec<ConfigError> {
     let mut faults = Vec::from_iter(agent_without_command(root));
     let suites = root.get("suite").and_then(|suites| suites.get_ref().as_array());
     faults.extend(suites.into_iter().flatten().filter_map(suite_without_command));
@@ -17,26 +17,26 @@ pub fn faults(root: &DeTable, settings: &Settings) -> Vec<Fault> {
     faults
 }
 
-fn find<'t, 'a>(root: &'t DeTable<'a>, table: &str, key: &str) -> Option<&'t Node<'a>> {
+fn find<'t, 'a>(root: &'t DeTable<'a>, table: &str, key: &str) -> Option<&'t TomlNode<'a>> {
     root.get(table)?.get_ref().get(key)
 }
 
-/// A command of the wrong type is given, and has a fault of its own.
-fn is_given(command: Option<&Node>) -> bool {
+/// Whether a command is set. One of the wrong type counts as set, and gets its own error.
+fn is_given(command: Option<&TomlNode>) -> bool {
     command.is_some_and(|command| command.get_ref().as_array().is_none_or(|argv| !argv.is_empty()))
 }
 
-fn agent_without_command(root: &DeTable) -> Option<Fault> {
+fn agent_without_command(root: &DeTable) -> Option<ConfigError> {
     let node = find(root, "agent", "kind")?;
     let kind = node.get_ref().as_str().filter(|kind| ["acp", "command"].contains(kind))?;
     (!is_given(find(root, "agent", "command"))).then(|| {
         let message = format!("an agent of kind \"{kind}\" needs `agent.command`");
         let hint = "Add the program and its arguments, as in command = [\"sh\", \"agent.sh\"].";
-        Fault::new(Code::MissingKey, node.span().start, message, hint)
+        ConfigError::new(ConfigErrorCode::MissingKey, node.span().start, message, hint)
     })
 }
 
-fn suite_without_command(suite: &Node) -> Option<Fault> {
+fn suite_without_command(suite: &TomlNode) -> Option<ConfigError> {
     let table = suite.get_ref().as_table()?;
     let (node, message) = match table.get("runner") {
         _ if is_given(table.get("command")) => return None,
@@ -47,11 +47,11 @@ fn suite_without_command(suite: &Node) -> Option<Fault> {
         Some(_) => return None,
     };
     let hint = "Add command = [\"make\", \"test\"], or name a runner, as in runner = \"pytest\".";
-    Some(Fault::new(Code::MissingKey, node.span().start, message, hint))
+    Some(ConfigError::new(ConfigErrorCode::MissingKey, node.span().start, message, hint))
 }
 
 /// Two records in one file would overwrite each other.
-fn shared_files(root: &DeTable, settings: &Settings) -> Vec<Fault> {
+fn shared_files(root: &DeTable, settings: &Settings) -> Vec<ConfigError> {
     let files = [
         ("gate", "registry", &settings.gate.registry),
         ("memory", "insight_graph", &settings.memory.insight_graph),
@@ -64,9 +64,15 @@ fn shared_files(root: &DeTable, settings: &Settings) -> Vec<Fault> {
         if let Some((other_table, other_key, _)) = earlier.find(|other| is_same(other.2, path))
             && let Some(node) = find(root, table, key).or(find(root, other_table, other_key))
         {
-            let message = format!("`{table}.{key}` and `{other_table}.{other_key}` are one file");
+            let message =
+                format!("`{table}.{key}` and `{other_table}.{other_key}` are the same file");
             let hint = "Give each a file of its own.";
-            faults.push(Fault::new(Code::SharedFile, node.span().start, message, hint));
+            faults.push(ConfigError::new(
+                ConfigErrorCode::SharedFile,
+                node.span().start,
+                message,
+                hint,
+            ));
         }
     }
     faults
@@ -77,12 +83,12 @@ fn is_same(a: &Path, b: &Path) -> bool {
     a.components().filter(is_named).eq(b.components().filter(is_named))
 }
 
-fn root_without_template(root: &DeTable) -> Option<Fault> {
+fn root_without_template(root: &DeTable) -> Option<ConfigError> {
     let node = find(root, "supervisor", "strategy")?;
     (node.get_ref().as_str()? == "simple_one_for_one").then(|| {
         let message = "simple_one_for_one takes exactly one template, \
                        but the root supervisor has fixed children and no template";
         let hint = "Use \"one_for_one\", \"one_for_all\" or \"rest_for_one\".";
-        Fault::new(Code::Template, node.span().start, message, hint)
+        ConfigError::new(ConfigErrorCode::Template, node.span().start, message, hint)
     })
 }

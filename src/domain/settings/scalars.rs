@@ -1,4 +1,4 @@
-//! Checks single values, and puts each in the form that `model` deserialises.
+//! Validates single values, and converts each to the form that `model` deserialises.
 
 use std::net::SocketAddr;
 use std::path::{Component, Path};
@@ -10,28 +10,28 @@ use toml::de::DeValue;
 use super::fault::nearest;
 use super::shape::Scalar;
 
-pub enum Rejection {
+pub enum ScalarError {
     WrongType,
-    /// With a hint, where there is more to say than what is allowed.
+    /// Carries a hint if there is more to say than which values are allowed.
     NotAllowed(Option<String>),
 }
 
-const NOT_ALLOWED: Rejection = Rejection::NotAllowed(None);
+const NOT_ALLOWED: ScalarError = ScalarError::NotAllowed(None);
 
-fn hinted(hint: impl Into<String>) -> Rejection {
-    Rejection::NotAllowed(Some(hint.into()))
+fn hinted(hint: impl Into<String>) -> ScalarError {
+    ScalarError::NotAllowed(Some(hint.into()))
 }
 
-fn allow_if(is_allowed: bool, value: impl Into<Value>) -> Result<Value, Rejection> {
+fn allow_if(is_allowed: bool, value: impl Into<Value>) -> Result<Value, ScalarError> {
     if is_allowed { Ok(value.into()) } else { Err(NOT_ALLOWED) }
 }
 
-pub fn read(scalar: Scalar, value: &DeValue) -> Result<Value, Rejection> {
+pub fn read(scalar: Scalar, value: &DeValue) -> Result<Value, ScalarError> {
     match (scalar, value) {
         (Scalar::Flag, DeValue::Boolean(flag)) => Ok(json!(flag)),
-        (Scalar::Integer { least, most }, DeValue::Integer(_)) => {
+        (Scalar::Integer { min, max }, DeValue::Integer(_)) => {
             let number = whole(value)?;
-            allow_if((least..=most).contains(&number), number)
+            allow_if((min..=max).contains(&number), number)
         }
         (Scalar::Positive | Scalar::Shutdown, DeValue::Integer(_)) => {
             let number = whole(value)?;
@@ -46,28 +46,28 @@ pub fn read(scalar: Scalar, value: &DeValue) -> Result<Value, Rejection> {
             number => hinted(format!("Give the unit, in quotes, as in \"{number}s\".")),
         }),
         (_, DeValue::String(text)) => read_string(scalar, text),
-        _ => Err(Rejection::WrongType),
+        _ => Err(ScalarError::WrongType),
     }
 }
 
-fn whole(value: &DeValue) -> Result<u64, Rejection> {
-    let number = value.as_integer().ok_or(Rejection::WrongType)?;
+fn whole(value: &DeValue) -> Result<u64, ScalarError> {
+    let number = value.as_integer().ok_or(ScalarError::WrongType)?;
     u64::from_str_radix(number.as_str(), number.radix()).map_err(|_| NOT_ALLOWED)
 }
 
-fn read_string(scalar: Scalar, text: &str) -> Result<Value, Rejection> {
+fn read_string(scalar: Scalar, text: &str) -> Result<Value, ScalarError> {
     let is_blank = text.trim().is_empty();
     match scalar {
-        Scalar::Flag | Scalar::Integer { .. } | Scalar::Positive => Err(Rejection::WrongType),
+        Scalar::Flag | Scalar::Integer { .. } | Scalar::Positive => Err(ScalarError::WrongType),
         _ if text.contains('\0') => Err(hinted("Remove the NUL character.")),
         Scalar::Argument => Ok(text.into()),
         Scalar::Name | Scalar::Path => allow_if(!is_blank, text),
         Scalar::Word(words) if words.contains(&text) => Ok(text.into()),
         Scalar::Word(words) => {
             let near = nearest(text, words.iter().copied());
-            Err(Rejection::NotAllowed(near.map(|word| format!("Did you mean \"{word}\"?"))))
+            Err(ScalarError::NotAllowed(near.map(|word| format!("Did you mean \"{word}\"?"))))
         }
-        Scalar::Duration { most } => duration(text, most),
+        Scalar::Duration { max } => duration(text, max),
         Scalar::Size => size(text).map(Value::from).ok_or(NOT_ALLOWED),
         Scalar::Glob => glob(text),
         Scalar::Url => url(text),
@@ -85,10 +85,10 @@ fn read_string(scalar: Scalar, text: &str) -> Result<Value, Rejection> {
     }
 }
 
-fn duration(text: &str, most: Duration) -> Result<Value, Rejection> {
+fn duration(text: &str, max: Duration) -> Result<Value, ScalarError> {
     let duration = humantime::parse_duration(text)
         .map_err(|_| hinted("Write a number and a unit (ms, s, m, h or d), as in \"1h 30m\"."))?;
-    allow_if(!duration.is_zero() && duration <= most, json!(duration))
+    allow_if(!duration.is_zero() && duration <= max, json!(duration))
 }
 
 /// In bytes. A bare `m` or `g` is binary, as it is for Docker.
@@ -112,8 +112,8 @@ pub fn size(text: &str) -> Option<u64> {
 }
 
 /// Also refuses globs that are valid but could match no file's path from the project root.
-fn glob(text: &str) -> Result<Value, Rejection> {
-    globset::Glob::new(text).map_err(|error| hinted(format!("Mend it: {}.", error.kind())))?;
+fn glob(text: &str) -> Result<Value, ScalarError> {
+    globset::Glob::new(text).map_err(|error| hinted(format!("Fix it: {}.", error.kind())))?;
     if text.starts_with('/') || text.starts_with("./") {
         return Err(hinted("Leave out the leading `/` or `./`."));
     }
@@ -123,15 +123,15 @@ fn glob(text: &str) -> Result<Value, Rejection> {
     allow_if(!text.trim().is_empty() && is_inside_project(text), text)
 }
 
-fn url(text: &str) -> Result<Value, Rejection> {
+fn url(text: &str) -> Result<Value, ScalarError> {
     let url = url::Url::parse(text).map_err(|error| match error {
         url::ParseError::RelativeUrlWithoutBase => NOT_ALLOWED,
-        other => hinted(format!("Mend it: {other}.")),
+        other => hinted(format!("Fix it: {other}.")),
     })?;
     allow_if(matches!(url.scheme(), "http" | "https"), text)
 }
 
-fn address(text: &str) -> Result<Value, Rejection> {
+fn address(text: &str) -> Result<Value, ScalarError> {
     let text = match text.strip_prefix("localhost:") {
         Some(port) => format!("127.0.0.1:{port}"),
         None => text.to_owned(),

@@ -6,8 +6,8 @@ use super::ANNOTATED_DEFAULTS;
 use super::keys::ROOT;
 use super::shape::{Key, Scalar, Shape, UNBOUNDED};
 
-/// Describes every key with its type and default. Globs, paths, URLs and the rules that concern
-/// more than one key are beyond it, so a file that fits it can still be refused.
+/// The schema of every key, with its type and default. It cannot express the rules for globs,
+/// paths, URLs or several keys, so a file that matches it can still be invalid.
 pub fn schema() -> Value {
     let defaults = toml::from_str(ANNOTATED_DEFAULTS).unwrap_or(Value::Null);
     let mut schema = Map::new();
@@ -62,11 +62,11 @@ fn of_scalar(scalar: Scalar) -> Value {
         Scalar::Flag => json!({ "type": "boolean" }),
         Scalar::Argument => json!({ "type": "string" }),
         Scalar::Word(words) => json!({ "type": "string", "enum": words }),
-        Scalar::Integer { least, most: UNBOUNDED } => {
-            json!({ "type": "integer", "minimum": least })
+        Scalar::Integer { min, max: UNBOUNDED } => {
+            json!({ "type": "integer", "minimum": min })
         }
-        Scalar::Integer { least, most } => {
-            json!({ "type": "integer", "minimum": least, "maximum": most })
+        Scalar::Integer { min, max } => {
+            json!({ "type": "integer", "minimum": min, "maximum": max })
         }
         Scalar::Positive => json!({ "type": "number", "exclusiveMinimum": 0 }),
         Scalar::Duration { .. } => matching(r"^\s*([0-9.]+\s*[a-zA-Zµ]+\s*)+$"),

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use super::fault::Code;
+use super::fault::ConfigErrorCode;
 
 #[derive(Debug)]
 pub struct Key {
     pub name: &'static str,
     pub shape: Shape,
     pub about: &'static str,
-    /// Replaces the code of any fault in the value.
-    pub code: Option<Code>,
+    /// Overrides the code of any error in the value.
+    pub code: Option<ConfigErrorCode>,
 }
 
 impl Key {
@@ -18,7 +18,7 @@ impl Key {
         Self { name, shape, about, code: None }
     }
 
-    pub const fn coded(self, code: Code) -> Self {
+    pub const fn coded(self, code: ConfigErrorCode) -> Self {
         Self { code: Some(code), ..self }
     }
 }
@@ -49,12 +49,12 @@ pub enum Scalar {
     Name,
     Word(&'static [&'static str]),
     Integer {
-        least: u64,
-        most: u64,
+        min: u64,
+        max: u64,
     },
     Positive,
     Duration {
-        most: Duration,
+        max: Duration,
     },
     Size,
     Glob,
@@ -75,15 +75,15 @@ impl Scalar {
     pub fn expected(self) -> String {
         let text = match self {
             Self::Word(words) => return format!("one of \"{}\"", words.join("\", \"")),
-            Self::Integer { least, most: UNBOUNDED } => {
-                return format!("a whole number, {least} or more");
+            Self::Integer { min, max: UNBOUNDED } => {
+                return format!("a whole number, {min} or more");
             }
-            Self::Integer { least, most } => {
-                return format!("a whole number from {least} to {most}");
+            Self::Integer { min, max } => {
+                return format!("a whole number from {min} to {max}");
             }
-            Self::Duration { most } => {
-                let most = humantime::format_duration(most);
-                return format!("a duration such as \"90s\" or \"5m\", above 0 and at most {most}");
+            Self::Duration { max } => {
+                let max = humantime::format_duration(max);
+                return format!("a duration such as \"90s\" or \"5m\", above 0 and at most {max}");
             }
             Self::Flag => "true or false",
             Self::Argument => "a string with no NUL character",
@@ -102,25 +102,25 @@ impl Scalar {
         text.to_owned()
     }
 
-    /// The code of a value that has the right type and is still not allowed.
-    pub fn code(self) -> Code {
+    /// The error code for a value that has the right type but is not allowed.
+    pub fn code(self) -> ConfigErrorCode {
         match self {
-            Self::Flag | Self::Name => Code::WrongType,
-            Self::Argument => Code::Command,
-            Self::Word(_) => Code::UnknownWord,
-            Self::Integer { .. } | Self::Positive => Code::OutOfRange,
-            Self::Duration { .. } => Code::Duration,
-            Self::Size => Code::Size,
-            Self::Glob => Code::Glob,
-            Self::Url => Code::Url,
-            Self::Path | Self::ProjectDir | Self::ProjectFile => Code::Path,
-            Self::Address => Code::Address,
-            Self::Variable => Code::Header,
-            Self::Shutdown => Code::Shutdown,
+            Self::Flag | Self::Name => ConfigErrorCode::WrongType,
+            Self::Argument => ConfigErrorCode::Command,
+            Self::Word(_) => ConfigErrorCode::UnknownWord,
+            Self::Integer { .. } | Self::Positive => ConfigErrorCode::OutOfRange,
+            Self::Duration { .. } => ConfigErrorCode::Duration,
+            Self::Size => ConfigErrorCode::Size,
+            Self::Glob => ConfigErrorCode::Glob,
+            Self::Url => ConfigErrorCode::Url,
+            Self::Path | Self::ProjectDir | Self::ProjectFile => ConfigErrorCode::Path,
+            Self::Address => ConfigErrorCode::Address,
+            Self::Variable => ConfigErrorCode::Header,
+            Self::Shutdown => ConfigErrorCode::Shutdown,
         }
     }
 
-    /// Whether a wrong value may well be a token, or hold one.
+    /// Whether an invalid value is likely to contain a token.
     pub fn may_be_secret(self) -> bool {
         matches!(self, Self::Url | Self::Variable)
     }

@@ -186,7 +186,7 @@ const BAD_LINES: &[(&str, &str, &str)] = &[
     ("agent.kind = 'acp'", "E0016", "needs `agent.command`"),
     ("[[suite]]", "E0016", "neither"),
     ("suite = [{ runner = 'command' }]", "E0016", "needs a `command`"),
-    ("gate.registry = './.kiro/memory/telemetry.json'", "E0017", "one file"),
+    ("gate.registry = './.kiro/memory/telemetry.json'", "E0017", "the same file"),
     ("[supervisor.child.parsr]", "E0018", "Did you mean `parser`?"),
     ("supervisor.strategy = 'one_for_none'", "E0019", "\"rest_for_one\""),
     ("supervisor.strategy = 1", "E0019", "\"one_for_all\""),
@@ -202,7 +202,7 @@ const BAD_LINES: &[(&str, &str, &str)] = &[
 ];
 
 #[test]
-fn each_fault_has_its_code_its_line_and_a_way_out() {
+fn each_error_has_a_code_a_line_and_a_hint() {
     for (line, code, words) in BAD_LINES {
         let found = faults(format!("# é\r\n\r\n{line}\r\n"));
         let [fault] = found.as_slice() else { panic!("{line}: {found:#?}") };
@@ -213,7 +213,7 @@ fn each_fault_has_its_code_its_line_and_a_way_out() {
 }
 
 #[test]
-fn all_faults_come_at_once_in_the_order_of_their_lines() {
+fn all_errors_are_reported_at_once_in_line_order() {
     let text = "[supervisor]
         strategy = 'one_for_some'
         max_seconds = 0
@@ -301,9 +301,9 @@ fn the_schema_describes_every_key_and_allows_no_other() {
 }
 
 fn any_line() -> impl Strategy<Value = String> {
-    let sound: Vec<String> = every_example().lines().map(str::to_owned).collect();
+    let valid: Vec<String> = every_example().lines().map(str::to_owned).collect();
     let bad: Vec<String> = BAD_LINES.iter().map(|(line, ..)| (*line).to_owned()).collect();
-    let line = prop_oneof![prop::sample::select(sound), prop::sample::select(bad)];
+    let line = prop_oneof![prop::sample::select(valid), prop::sample::select(bad)];
     (line, 0..120_usize).prop_map(|(line, length)| line.chars().take(length).collect())
 }
 
@@ -311,7 +311,7 @@ proptest! {
     #![proptest_config(crate::domain::testing::seeded())]
 
     #[test]
-    fn any_text_gives_settings_or_faults_at_its_own_lines(
+    fn any_text_gives_settings_or_errors_on_lines_that_exist(
         lines in prop::collection::vec(any_line(), 1..60),
     ) {
         for fault in faults(lines.join("\n")) {
