@@ -6,12 +6,12 @@ use tokio::time::Instant;
 
 /// At most `max_restarts` within any `max_seconds`.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Limits {
+pub(super) struct RestartLimits {
     pub max_restarts: u32,
     pub max_seconds: u64,
 }
 
-impl Default for Limits {
+impl Default for RestartLimits {
     fn default() -> Self {
         Self { max_restarts: 1, max_seconds: 5 }
     }
@@ -19,18 +19,18 @@ impl Default for Limits {
 
 /// The recent restarts of one supervisor.
 pub(super) struct Budget {
-    limits: Limits,
+    limits: RestartLimits,
     epoch: Instant,
     /// In whole seconds since `epoch`, oldest first.
     restarts: VecDeque<u64>,
 }
 
 impl Budget {
-    pub fn new(limits: Limits) -> Self {
+    pub fn new(limits: RestartLimits) -> Self {
         Self { limits, epoch: Instant::now(), restarts: VecDeque::new() }
     }
 
-    /// Counts one restart, and says whether it is within the limits.
+    /// Counts one restart, and returns whether it is within the limits.
     ///
     /// As in OTP, a restart that is exactly `max_seconds` old still counts.
     #[must_use]

@@ -1,14 +1,14 @@
-//! Describes a supervisor, and checks the description before anything starts.
+//! Builds a supervisor, and validates it before anything starts.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::budget::Limits;
-use super::child_spec::{ChildSpec, Source, Start};
+use super::budget::RestartLimits;
+use super::child_list::ChildList;
+use super::child_spec::{ChildSource, ChildSpec, Start};
 use super::error::{SpecError, SpecErrorKind};
 use super::handle::Handle;
 use super::policy::{Restart, Shutdown, Strategy};
-use super::roster::Roster;
 use super::supervisor::{Blueprint, Plan, Supervisor, Terms};
 
 /// Settings that override those given in code, such as a configuration file's.
@@ -21,7 +21,7 @@ pub struct SupervisorConfig {
     pub max_restarts: Option<u32>,
     /// Overrides the second of the [`SupervisorBuilder::limits`].
     pub max_seconds: Option<u64>,
-    /// Overrides for single children.
+    /// Overrides for individual children.
     pub children: Vec<ChildConfig>,
 }
 
@@ -38,7 +38,7 @@ pub struct ChildConfig {
 }
 
 impl ChildConfig {
-    /// Overrides nothing yet for the child of this name.
+    /// An empty override for the child with this name.
     pub fn new(name: impl Into<String>) -> Self {
         Self { name: name.into(), restart: None, shutdown: None }
     }
@@ -50,7 +50,7 @@ impl ChildConfig {
 pub struct SupervisorBuilder {
     pub(super) name: String,
     strategy: Strategy,
-    limits: Limits,
+    limits: RestartLimits,
     children: Vec<ChildSpec>,
     config: SupervisorConfig,
 }
@@ -60,7 +60,7 @@ impl SupervisorBuilder {
         Self {
             name,
             strategy: Strategy::default(),
-            limits: Limits::default(),
+            limits: RestartLimits::default(),
             children: Vec::new(),
             config: SupervisorConfig::default(),
         }
@@ -73,7 +73,7 @@ impl SupervisorBuilder {
 
     /// Gives up on the restart that would exceed `max_restarts` within `max_seconds`.
     pub fn limits(self, max_restarts: u32, max_seconds: u64) -> Self {
-        Self { limits: Limits { max_restarts, max_seconds }, ..self }
+        Self { limits: RestartLimits { max_restarts, max_seconds }, ..self }
     }
 
     /// Adds a child, which starts after those added before it and stops before them.
@@ -82,12 +82,12 @@ impl SupervisorBuilder {
         self
     }
 
-    /// Lets `config` override what the other methods say, whichever is called first.
+    /// Applies `config`, which overrides the other methods regardless of call order.
     pub fn configure(self, config: &SupervisorConfig) -> Self {
         Self { config: config.clone(), ..self }
     }
 
-    /// Checks the whole tree, and reports every fault in it.
+    /// Validates the whole tree, and reports every error in it.
     pub fn build(self) -> Result<Supervisor, Vec<SpecError>> {
         let mut errors = Vec::new();
         let supervisor = self.assemble(&mut errors);
@@ -96,7 +96,7 @@ impl SupervisorBuilder {
 
     fn assemble(mut self, errors: &mut Vec<SpecError>) -> Supervisor {
         self.apply_config();
-        let faults = self.config_faults().into_iter().chain(self.faults());
+        let faults = self.config_errors().into_iter().chain(self.faults());
         errors.extend(faults.map(|(kind, message)| SpecError {
             kind,
             supervisor: self.name.clone(),
@@ -109,9 +109,9 @@ impl SupervisorBuilder {
         for ChildSpec { name, restart, shutdown, source } in self.children {
             let terms = Terms { name, restart, shutdown };
             let start: Arc<dyn Start> = match source {
-                Source::Actor(start) => start,
-                Source::Supervisor(nested) => Arc::new(nested.assemble(errors)),
-                Source::Template(pool) => {
+                ChildSource::Actor(start) => start,
+                ChildSource::Supervisor(nested) => Arc::new(nested.assemble(errors)),
+                ChildSource::Template(pool) => {
                     handle = pool.supervisor;
                     template = Some(terms);
                     continue;
@@ -120,8 +120,8 @@ impl SupervisorBuilder {
             children.push(Plan { terms, start });
         }
         let Self { name, strategy, limits, .. } = self;
-        let roster = Roster::new(handle);
-        Supervisor::new(Blueprint { name, strategy, limits, children, template, roster })
+        let child_list = ChildList::new(handle);
+        Supervisor::new(Blueprint { name, strategy, limits, children, template, child_list })
     }
 
     fn apply_config(&mut self) {
@@ -137,7 +137,7 @@ impl SupervisorBuilder {
         }
     }
 
-    fn config_faults(&self) -> Vec<(SpecErrorKind, String)> {
+    fn config_errors(&self) -> Vec<(SpecErrorKind, String)> {
         let known: Vec<&str> = self.children.iter().map(|child| child.name.as_str()).collect();
         let mut seen = BTreeSet::new();
         let mut faults = Vec::new();
@@ -159,7 +159,7 @@ impl SupervisorBuilder {
         if self.limits.max_seconds == 0 {
             faults.push((SpecErrorKind::Limits, "max_seconds is 0; it must be 1 or more".into()));
         }
-        faults.extend(self.template_fault().map(|message| (SpecErrorKind::Template, message)));
+        faults.extend(self.template_error().map(|message| (SpecErrorKind::Template, message)));
 
         let mut seen = BTreeSet::new();
         for ChildSpec { name, restart, shutdown, source } in &self.children {
@@ -169,10 +169,10 @@ impl SupervisorBuilder {
             }
             if matches!(shutdown, Shutdown::Timeout(patience) if patience.is_zero()) {
                 let message =
-                    format!("`{name}` has no time to stop; give it some, or use brutal_kill");
+                    format!("`{name}` has a shutdown timeout of 0; raise it, or use brutal_kill");
                 faults.push((SpecErrorKind::Shutdown, message));
             }
-            let can_restart = !matches!(source, Source::Template(pool) if !pool.can_restart);
+            let can_restart = !matches!(source, ChildSource::Template(pool) if !pool.can_restart);
             if !can_restart && *restart != Restart::Temporary {
                 let message = format!("`{name}` must be temporary, as its pool keeps no arguments");
                 faults.push((SpecErrorKind::Restart, message));
@@ -181,8 +181,8 @@ impl SupervisorBuilder {
         faults
     }
 
-    fn template_fault(&self) -> Option<String> {
-        let is_template = |child: &&ChildSpec| matches!(child.source, Source::Template(_));
+    fn template_error(&self) -> Option<String> {
+        let is_template = |child: &&ChildSpec| matches!(child.source, ChildSource::Template(_));
         let templates = self.children.iter().filter(is_template).count();
         let others = self.children.len() - templates;
         match (self.strategy, templates, others) {

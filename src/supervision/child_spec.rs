@@ -9,11 +9,11 @@ use futures_util::future::BoxFuture;
 use ractor::{Actor, ActorProcessingErr, Message};
 
 use super::builder::SupervisorBuilder;
+use super::child_list::ChildList;
 use super::handle::Handle;
-use super::incarnation::{Incarnation, Lineage};
+use super::incarnation::{Ancestors, Incarnation};
 use super::policy::{Restart, Shutdown};
 use super::pool::{Pool, Template};
-use super::roster::Roster;
 
 /// What a start function returns: an actor that takes messages of type `M`, and its arguments.
 #[diagnostic::on_unimplemented(
@@ -40,17 +40,16 @@ impl<A: Actor> Startable<A::Msg> for (A, A::Arguments) {
 
 /// How to start, restart and stop one child.
 ///
-/// Unless it says otherwise, a child is [permanent](Restart::Permanent) and has five seconds to
-/// stop.
+/// By default, a child is [permanent](Restart::Permanent) and has five seconds to stop.
 #[must_use]
 pub struct ChildSpec {
     pub(super) name: String,
     pub(super) restart: Restart,
     pub(super) shutdown: Shutdown,
-    pub(super) source: Source,
+    pub(super) source: ChildSource,
 }
 
-pub(super) enum Source {
+pub(super) enum ChildSource {
     Actor(Arc<dyn Start>),
     Supervisor(Box<SupervisorBuilder>),
     Template(Template),
@@ -64,22 +63,23 @@ impl ChildSpec {
         start: impl Fn() -> S + Send + Sync + 'static,
     ) -> Self {
         let start = start_of(handle.clone(), move || Some(start().into_parts()));
-        Self::with_defaults(name.into(), Source::Actor(start))
+        Self::with_defaults(name.into(), ChildSource::Actor(start))
     }
 
-    /// A nested supervisor, under its own name. It has all the time that its children take to stop.
+    /// A nested supervisor, under its own name. It has no shutdown timeout of its own, and waits
+    /// for its children.
     pub fn supervisor(builder: SupervisorBuilder) -> Self {
-        Self::with_defaults(builder.name.clone(), Source::Supervisor(Box::new(builder)))
+        Self::with_defaults(builder.name.clone(), ChildSource::Supervisor(Box::new(builder)))
             .shutdown(Shutdown::Infinity)
     }
 
-    /// The pattern for the children of a `simple_one_for_one` supervisor, which `pool` starts.
+    /// The template for the children of a `simple_one_for_one` supervisor, which `pool` starts.
     ///
     /// They are named `NAME-1`, `NAME-2` and so on. Those of a [`Pool::temporary`] are temporary.
     pub fn template<A: Actor>(name: impl Into<String>, pool: &Pool<A>) -> Self {
         let template = pool.template();
         let restart = if template.can_restart { Restart::Permanent } else { Restart::Temporary };
-        Self::with_defaults(name.into(), Source::Template(template)).restart(restart)
+        Self::with_defaults(name.into(), ChildSource::Template(template)).restart(restart)
     }
 
     /// Sets after which exits the child is restarted.
@@ -92,7 +92,7 @@ impl ChildSpec {
         Self { shutdown, ..self }
     }
 
-    fn with_defaults(name: String, source: Source) -> Self {
+    fn with_defaults(name: String, source: ChildSource) -> Self {
         Self { name, restart: Restart::default(), shutdown: Shutdown::default(), source }
     }
 }
@@ -112,14 +112,14 @@ pub(super) type Starting<'a> = BoxFuture<'a, Result<Incarnation, ActorProcessing
 
 /// A child with its types erased, as its supervisor sees it.
 pub(super) trait Start: Send + Sync {
-    /// Starts an incarnation, and leads the child's handle to it.
-    fn start<'a>(&'a self, lineage: &'a Lineage) -> Starting<'a>;
+    /// Starts an incarnation, and points the child's handle at it.
+    fn start<'a>(&'a self, ancestors: &'a Ancestors) -> Starting<'a>;
 
     /// Tells the child's handle, and every handle below it, that no restart will follow.
     fn retire(&self);
 
     /// The child's own children, if it is a supervisor.
-    fn roster(&self) -> Option<Roster> {
+    fn child_list(&self) -> Option<ChildList> {
         None
     }
 }
@@ -140,14 +140,14 @@ struct ActorStart<A: Actor> {
 }
 
 impl<A: Actor> Start for ActorStart<A> {
-    fn start<'a>(&'a self, lineage: &'a Lineage) -> Starting<'a> {
+    fn start<'a>(&'a self, ancestors: &'a Ancestors) -> Starting<'a> {
         Box::pin(async move {
             let (actor, arguments) = catch_unwind(AssertUnwindSafe(&self.make))
                 .map_err(|_| "its start function panicked")?
                 .ok_or("its supervisor died while starting it, and its arguments are lost")?;
             let (actor, incarnation) =
-                Incarnation::spawn(actor, arguments, lineage, ready(())).await?;
-            self.handle.lead_to(actor);
+                Incarnation::spawn(actor, arguments, ancestors, ready(())).await?;
+            self.handle.point_to(actor);
             Ok(incarnation)
         })
     }

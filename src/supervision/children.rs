@@ -7,11 +7,11 @@ use futures_util::future::join_all;
 use ractor::{ActorId, ActorProcessingErr, ActorRef};
 
 use super::budget::Budget;
+use super::child_list::{ChildEntry, ChildIndex, ChildState};
 use super::child_spec::Start;
 use super::error::StartError;
-use super::incarnation::{Incarnation, Lineage};
+use super::incarnation::{Ancestors, Incarnation};
 use super::policy::{ExitReason, Restart, Strategy};
-use super::roster::{ChildState, Entry, Position};
 use super::supervisor::{Blueprint, Plan, Request, Terms};
 
 /// The restart limit is passed.
@@ -55,8 +55,8 @@ impl Child {
         }
     }
 
-    fn entry(&self) -> Entry {
-        Entry {
+    fn entry(&self) -> ChildEntry {
+        ChildEntry {
             name: self.plan.terms.name.clone(),
             actor: self.running().map(|incarnation| incarnation.cell().clone()),
             state: match self.life {
@@ -66,7 +66,7 @@ impl Child {
             },
             restarts: self.starts.saturating_sub(1),
             last_exit: self.last_exit.clone(),
-            nested: self.plan.start.roster(),
+            nested: self.plan.start.child_list(),
         }
     }
 }
@@ -74,22 +74,26 @@ impl Child {
 pub(super) struct Children {
     blueprint: Arc<Blueprint>,
     supervisor: ActorRef<Request>,
-    lineage: Lineage,
+    ancestors: Ancestors,
     budget: Budget,
     /// In start order.
-    children: BTreeMap<Position, Child>,
+    children: BTreeMap<ChildIndex, Child>,
     /// How many a pool has added.
-    added: Position,
+    added: ChildIndex,
 }
 
 impl Children {
-    pub fn new(blueprint: Arc<Blueprint>, supervisor: ActorRef<Request>, lineage: Lineage) -> Self {
+    pub fn new(
+        blueprint: Arc<Blueprint>,
+        supervisor: ActorRef<Request>,
+        ancestors: Ancestors,
+    ) -> Self {
         let children: BTreeMap<_, _> =
             (0..).zip(blueprint.children.iter().cloned().map(Child::new)).collect();
-        *blueprint.roster.entries() =
+        *blueprint.child_list.entries() =
             children.iter().map(|(position, child)| (*position, child.entry())).collect();
         let budget = Budget::new(blueprint.limits);
-        Self { blueprint, supervisor, lineage, budget, children, added: 0 }
+        Self { blueprint, supervisor, ancestors, budget, children, added: 0 }
     }
 
     pub async fn start_all(&mut self) -> Result<(), StartError> {
@@ -132,7 +136,7 @@ impl Children {
 
     pub async fn on_exit(
         &mut self,
-        position: Position,
+        position: ChildIndex,
         id: ActorId,
         reason: ExitReason,
     ) -> Result<(), GaveUp> {
@@ -157,7 +161,7 @@ impl Children {
         }
     }
 
-    pub async fn retry(&mut self, position: Position) -> Result<(), GaveUp> {
+    pub async fn retry(&mut self, position: ChildIndex) -> Result<(), GaveUp> {
         match self.children.get(&position) {
             Some(Child { life: Life::Retrying, .. }) => self.restart(position).await,
             // It has since been terminated, or started by the restart of a sibling.
@@ -166,7 +170,7 @@ impl Children {
     }
 
     /// Applies the strategy to the child at `failed`, at the cost of one restart.
-    async fn restart(&mut self, failed: Position) -> Result<(), GaveUp> {
+    async fn restart(&mut self, failed: ChildIndex) -> Result<(), GaveUp> {
         self.publish(failed);
         if !self.budget.spend()
             && let Some(child) = self.children.get(&failed)
@@ -196,9 +200,9 @@ impl Children {
         Ok(())
     }
 
-    async fn start(&mut self, position: Position) -> Result<(), StartError> {
+    async fn start(&mut self, position: ChildIndex) -> Result<(), StartError> {
         let Some(child) = self.children.get_mut(&position) else { return Ok(()) };
-        let outcome = match child.plan.start.start(&self.lineage).await {
+        let outcome = match child.plan.start.start(&self.ancestors).await {
             Ok(incarnation) => {
                 let (id, exit) = (incarnation.cell().get_id(), incarnation.exit());
                 let supervisor = self.supervisor.clone();
@@ -219,7 +223,7 @@ impl Children {
         outcome
     }
 
-    async fn stop(&mut self, position: Position, then: Life) {
+    async fn stop(&mut self, position: ChildIndex, then: Life) {
         if let Some(child) = self.children.get_mut(&position) {
             child.stop(then).await;
             self.publish(position);
@@ -227,7 +231,7 @@ impl Children {
     }
 
     /// Leaves an ended child down. Only a declared one that is not temporary stays listed.
-    fn finish(&mut self, position: Position) {
+    fn finish(&mut self, position: ChildIndex) {
         if let Some(child) = self.children.get_mut(&position) {
             child.life = Life::Stopped;
             child.plan.start.retire();
@@ -238,15 +242,15 @@ impl Children {
         self.publish(position);
     }
 
-    fn publish(&self, position: Position) {
-        let mut entries = self.blueprint.roster.entries();
+    fn publish(&self, position: ChildIndex) {
+        let mut entries = self.blueprint.child_list.entries();
         match self.children.get(&position) {
             Some(child) => entries.insert(position, child.entry()),
             None => entries.remove(&position),
         };
     }
 
-    fn positions(&self) -> Vec<Position> {
+    fn positions(&self) -> Vec<ChildIndex> {
         self.children.keys().copied().collect()
     }
 
@@ -254,7 +258,7 @@ impl Children {
         self.blueprint.strategy == Strategy::SimpleOneForOne
     }
 
-    fn is_temporary(&self, position: Position) -> bool {
+    fn is_temporary(&self, position: ChildIndex) -> bool {
         let child = self.children.get(&position);
         child.is_some_and(|child| child.plan.terms.restart == Restart::Temporary)
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use thiserror::Error;
 
-/// A fault in the description of a tree.
+/// An error in the description of a tree.
 #[derive(Debug, Clone, PartialEq, Eq, Error)]
 #[error("{}: supervisor `{supervisor}`: {message}", kind.code())]
 #[non_exhaustive]
@@ -79,12 +79,12 @@ pub enum CallError {
     /// The actor has ended, and will not be restarted.
     #[error("the actor has ended and will not be restarted")]
     Gone,
-    /// The actor lives on, but dropped the reply port.
+    /// The actor is still running, but dropped the reply port.
     #[error("the actor dropped the request without an answer")]
     Unanswered,
 }
 
-/// A message was not delivered, because the actor is not running just now.
+/// A message was not delivered, because the actor is not currently running.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Error)]
 #[error("the actor is not running")]
 #[non_exhaustive]

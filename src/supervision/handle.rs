@@ -1,4 +1,4 @@
-//! The address of a child, which outlives each of its incarnations.
+//! The address of a child, which stays valid across restarts.
 
 use std::fmt;
 use std::sync::Arc;
@@ -13,25 +13,25 @@ use super::error::{CallError, SendError};
 /// Further calls wait their turn outside the mailbox, which ractor does not bound.
 pub(super) const MAX_CALLS_IN_FLIGHT: usize = 1024;
 
-/// A dying actor drops its reply ports just before its status shows that it is dying.
-const TIME_TO_SHOW_DEATH: Duration = Duration::from_secs(1);
+/// A dying actor drops its reply ports just before its status changes. This covers the gap.
+const EXIT_STATUS_DELAY: Duration = Duration::from_secs(1);
 
 /// The address of a supervised actor that takes messages of type `M`.
 ///
-/// An [`ActorRef`] dies with its actor; a handle leads to whichever actor now stands in its
-/// place. Make handles before the tree, so that children can be given each other's.
+/// An [`ActorRef`] dies with its actor, but a handle follows restarts. Create handles before the
+/// tree, so that children can be given each other's.
 pub struct Handle<M> {
-    shared: Arc<Shared<M>>,
+    shared: Arc<HandleState<M>>,
 }
 
-struct Shared<M> {
+struct HandleState<M> {
     slot: watch::Sender<Slot<M>>,
     calls: Semaphore,
 }
 
 struct Slot<M> {
     latest: Option<ActorRef<M>>,
-    /// No incarnation is to follow `latest`.
+    /// Whether `latest` will not be restarted.
     is_retired: bool,
 }
 
@@ -46,10 +46,10 @@ fn takes_messages<M>(actor: &ActorRef<M>) -> bool {
 }
 
 impl<M: Message> Handle<M> {
-    /// A handle that leads nowhere until a child that was given it starts.
+    /// A handle that points to no actor until a child that was given it starts.
     pub fn new() -> Self {
         let slot = watch::Sender::new(Slot { latest: None, is_retired: false });
-        Self { shared: Arc::new(Shared { slot, calls: Semaphore::new(MAX_CALLS_IN_FLIGHT) }) }
+        Self { shared: Arc::new(HandleState { slot, calls: Semaphore::new(MAX_CALLS_IN_FLIGHT) }) }
     }
 
     /// Sends the request that `make` builds around a reply port, and waits for the reply.
@@ -81,11 +81,11 @@ impl<M: Message> Handle<M> {
         &self,
         make: impl Fn(RpcReplyPort<R>) -> M,
     ) -> Result<R, CallError> {
-        let _turn = self.shared.calls.acquire().await.map_err(|_| CallError::Gone)?;
+        let _permit = self.shared.calls.acquire().await.map_err(|_| CallError::Gone)?;
         loop {
             let actor = self.next_running().await?;
             let (port, reply) = oneshot::channel();
-            // A refused message drops its port, which is dealt with below.
+            // A message that cannot be sent drops its port, which is handled below.
             let _ = actor.send_message(make(port.into()));
             tokio::select! {
                 biased;
@@ -96,7 +96,7 @@ impl<M: Message> Handle<M> {
                 _ = actor.wait(None) => {}
             }
             if takes_messages(&actor) {
-                let _ = actor.wait(Some(TIME_TO_SHOW_DEATH)).await;
+                let _ = actor.wait(Some(EXIT_STATUS_DELAY)).await;
             }
             if takes_messages(&actor) {
                 return Err(CallError::Unanswered);
@@ -120,7 +120,7 @@ impl<M: Message> Handle<M> {
         }
     }
 
-    pub(super) fn lead_to(&self, actor: ActorRef<M>) {
+    pub(super) fn point_to(&self, actor: ActorRef<M>) {
         self.shared.slot.send_replace(Slot { latest: Some(actor), is_retired: false });
     }
 

@@ -1,4 +1,4 @@
-//! One life of a child, from its spawn until nothing is left of it.
+//! One incarnation of a child: from its spawn until it has exited and its state is dropped.
 //!
 //! Ractor's exit event carries the dead actor's state, with whatever locks and processes that
 //! holds. Were children linked to their supervisor, the event would sit in the supervisor's queue
@@ -13,12 +13,12 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::policy::{ExitReason, SHUTDOWN, Shutdown};
 
-/// The supervisors above an actor. None of them counts as ended until the actor has.
+/// The supervisors above an actor. None of them counts as ended until the actor has ended.
 #[derive(Clone, Default)]
-pub(super) struct Lineage(Vec<TaskTracker>);
+pub(super) struct Ancestors(Vec<TaskTracker>);
 
-impl Lineage {
-    /// The lineage of the children of a new supervisor.
+impl Ancestors {
+    /// The ancestors of a new supervisor's children.
     pub fn descend(&self) -> Self {
         let descendants = TaskTracker::new();
         // A closed tracker still takes tokens; closing only lets `wait` return once it is empty.
@@ -33,7 +33,7 @@ impl Lineage {
         }
     }
 
-    fn enrol(&self) -> Vec<TaskTrackerToken> {
+    fn register(&self) -> Vec<TaskTrackerToken> {
         self.0.iter().map(TaskTracker::token).collect()
     }
 }
@@ -45,12 +45,13 @@ pub(super) struct Incarnation {
 }
 
 impl Incarnation {
-    /// Returns once `pre_start` has. The actor's exit is reported only after `remains` is done.
+    /// Spawns the actor, and returns after its `pre_start`. Its exit is reported only after
+    /// `cleanup` completes.
     pub async fn spawn<A: Actor>(
         actor: A,
         arguments: A::Arguments,
-        lineage: &Lineage,
-        remains: impl Future<Output = ()> + Send + 'static,
+        ancestors: &Ancestors,
+        cleanup: impl Future<Output = ()> + Send + 'static,
     ) -> Result<(ActorRef<A::Msg>, Self), ActorProcessingErr> {
         let (report, reason) = oneshot::channel();
         let (monitor, _) = Actor::spawn(None, Monitor, report).await.map_err(cause_of)?;
@@ -60,12 +61,12 @@ impl Incarnation {
             .map_err(cause_of)?;
 
         let (announce, exit) = watch::channel(None);
-        let enrolment = lineage.enrol();
+        let registration = ancestors.register();
         tokio::spawn(async move {
             let _ = task.await;
             let reason = reason.await.unwrap_or(ExitReason::Killed);
-            remains.await;
-            drop((monitor, enrolment));
+            cleanup.await;
+            drop((monitor, registration));
             announce.send_replace(Some(reason));
         });
         let incarnation = Self { actor: KillOnDrop(actor.get_cell()), exit };

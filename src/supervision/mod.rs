@@ -60,6 +60,7 @@
 
 mod budget;
 mod builder;
+mod child_list;
 mod child_spec;
 mod children;
 mod error;
@@ -67,13 +68,13 @@ mod handle;
 mod incarnation;
 mod policy;
 mod pool;
-mod roster;
 mod supervisor;
 #[cfg(test)]
 mod tests;
 mod tree;
 
 pub use builder::{ChildConfig, SupervisorBuilder, SupervisorConfig};
+pub use child_list::{ChildInfo, ChildState};
 pub use child_spec::{ChildSpec, Startable};
 pub use error::{CallError, NoSuchChild, SendError, SpecError, SpecErrorKind, StartError};
 pub use handle::Handle;
@@ -81,6 +82,5 @@ pub use policy::{ExitReason, Restart, Shutdown, Strategy};
 pub use pool::Pool;
 /// The version of the actor library that children must be written for.
 pub use ractor;
-pub use roster::{ChildInfo, ChildState};
 pub use supervisor::Supervisor;
 pub use tree::{Exit, Tree};

@@ -1,4 +1,4 @@
-//! The words in which a tree is described, and the ways in which a child can end.
+//! Restart strategies, restart types, shutdown policies and exit reasons.
 
 use std::fmt;
 use std::time::Duration;
@@ -10,14 +10,14 @@ use serde::Deserialize;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Strategy {
-    /// That child alone.
+    /// Only that child.
     #[default]
     OneForOne,
     /// All of them.
     OneForAll,
     /// That child and those declared after it.
     RestForOne,
-    /// That child alone, where all are started on demand through a [`Pool`](super::Pool).
+    /// Only that child. All children are started on demand through a [`Pool`](super::Pool).
     SimpleOneForOne,
 }
 
@@ -26,12 +26,12 @@ pub enum Strategy {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Restart {
-    /// After any.
+    /// Always.
     #[default]
     Permanent,
-    /// After an [abnormal](ExitReason::is_abnormal) one.
+    /// After an [abnormal](ExitReason::is_abnormal) exit.
     Transient,
-    /// After none; the supervisor forgets the child.
+    /// Never; the supervisor removes the child.
     Temporary,
 }
 

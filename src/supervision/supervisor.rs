@@ -5,14 +5,14 @@ use std::sync::{Arc, OnceLock};
 
 use ractor::{Actor, ActorId, ActorProcessingErr, ActorRef, RpcReplyPort, SupervisionEvent};
 
-use super::budget::Limits;
+use super::budget::RestartLimits;
 use super::builder::SupervisorBuilder;
+use super::child_list::{ChildIndex, ChildList};
 use super::child_spec::{Start, Starting};
 use super::children::{Children, GaveUp};
 use super::error::StartError;
-use super::incarnation::{Incarnation, Lineage};
+use super::incarnation::{Ancestors, Incarnation};
 use super::policy::{ExitReason, Restart, SHUTDOWN, Shutdown, Strategy};
-use super::roster::{Position, Roster};
 use super::tree::Tree;
 
 /// A valid tree that has not been started.
@@ -24,11 +24,11 @@ pub struct Supervisor {
 pub(super) struct Blueprint {
     pub name: String,
     pub strategy: Strategy,
-    pub limits: Limits,
+    pub limits: RestartLimits,
     pub children: Vec<Plan>,
     /// Present under `simple_one_for_one`, and only there.
     pub template: Option<Terms>,
-    pub roster: Roster,
+    pub child_list: ChildList,
 }
 
 #[derive(Clone)]
@@ -46,7 +46,7 @@ pub(super) struct Terms {
 
 impl Blueprint {
     pub fn retire(&self) {
-        self.roster.supervisor.retire();
+        self.child_list.supervisor.retire();
         self.children.iter().for_each(|child| child.start.retire());
     }
 }
@@ -66,7 +66,7 @@ impl Supervisor {
     /// If one fails to start, those before it are stopped in reverse, and nothing is retried.
     pub async fn start(self) -> Result<Tree, StartError> {
         let gave_up = Arc::default();
-        match self.spawn(&Lineage::default(), Rank::Root(Arc::clone(&gave_up))).await {
+        match self.spawn(&Ancestors::default(), Rank::Root(Arc::clone(&gave_up))).await {
             Ok(root) => Ok(Tree::watch(self.blueprint, root, gave_up)),
             Err(error) => {
                 self.blueprint.retire();
@@ -81,27 +81,31 @@ impl Supervisor {
         }
     }
 
-    async fn spawn(&self, above: &Lineage, rank: Rank) -> Result<Incarnation, ActorProcessingErr> {
+    async fn spawn(
+        &self,
+        above: &Ancestors,
+        rank: Rank,
+    ) -> Result<Incarnation, ActorProcessingErr> {
         let below = above.descend();
         let actor = SupervisorActor { blueprint: Arc::clone(&self.blueprint), rank };
         let (actor, incarnation) =
             Incarnation::spawn(actor, below.clone(), above, below.ended()).await?;
-        self.blueprint.roster.supervisor.lead_to(actor);
+        self.blueprint.child_list.supervisor.point_to(actor);
         Ok(incarnation)
     }
 }
 
 impl Start for Supervisor {
-    fn start<'a>(&'a self, lineage: &'a Lineage) -> Starting<'a> {
-        Box::pin(self.spawn(lineage, Rank::Nested))
+    fn start<'a>(&'a self, ancestors: &'a Ancestors) -> Starting<'a> {
+        Box::pin(self.spawn(ancestors, Rank::Nested))
     }
 
     fn retire(&self) {
         self.blueprint.retire();
     }
 
-    fn roster(&self) -> Option<Roster> {
-        Some(self.blueprint.roster.clone())
+    fn child_list(&self) -> Option<ChildList> {
+        Some(self.blueprint.child_list.clone())
     }
 }
 
@@ -112,9 +116,9 @@ impl fmt::Debug for Supervisor {
 }
 
 pub(super) enum Request {
-    Exited(Position, ActorId, ExitReason),
+    Exited(ChildIndex, ActorId, ExitReason),
     /// Tries a failed restart again. It goes through the mailbox so that a stop can come first.
-    Retry(Position),
+    Retry(ChildIndex),
     Add(Arc<dyn Start>, RpcReplyPort<Result<(), StartError>>),
     /// Stops the child of this name, and replies why it ended if there was one.
     Terminate(String, RpcReplyPort<Option<ExitReason>>),
@@ -144,14 +148,14 @@ impl SupervisorActor {
 impl Actor for SupervisorActor {
     type Msg = Request;
     type State = Children;
-    type Arguments = Lineage;
+    type Arguments = Ancestors;
 
     async fn pre_start(
         &self,
         myself: ActorRef<Request>,
-        lineage: Lineage,
+        ancestors: Ancestors,
     ) -> Result<Children, ActorProcessingErr> {
-        let mut children = Children::new(Arc::clone(&self.blueprint), myself, lineage);
+        let mut children = Children::new(Arc::clone(&self.blueprint), myself, ancestors);
         if let Err(error) = children.start_all().await {
             self.stop_children(&mut children).await;
             return Err(error.into());

@@ -1,4 +1,4 @@
-//! A running tree, seen from outside.
+//! The handle to a running supervision tree.
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -7,11 +7,11 @@ use std::time::Duration;
 use ractor::ActorCell;
 use tokio::sync::watch;
 
+use super::child_list::{ChildInfo, ChildList, FoundChild};
 use super::children::GaveUp;
 use super::error::NoSuchChild;
 use super::incarnation::Incarnation;
 use super::policy::{ExitReason, SHUTDOWN};
-use super::roster::{ChildInfo, Found, Roster};
 use super::supervisor::{Blueprint, Request};
 
 /// Why a tree ended.
@@ -20,9 +20,9 @@ use super::supervisor::{Blueprint, Request};
 pub enum Exit {
     /// It was asked to, or its runtime ended.
     Shutdown,
-    /// The root's restart limit was passed.
+    /// The root's restart limit was exceeded.
     GaveUp {
-        /// The child whose failure passed the limit.
+        /// The child whose failure exceeded the limit.
         child: String,
         /// Why that child last ended, or failed to start.
         last_error: String,
@@ -36,7 +36,7 @@ pub enum Exit {
 #[derive(Clone)]
 pub struct Tree {
     root: ActorCell,
-    roster: Roster,
+    child_list: ChildList,
     exit: watch::Receiver<Option<Exit>>,
 }
 
@@ -47,7 +47,8 @@ impl Tree {
         gave_up: Arc<OnceLock<GaveUp>>,
     ) -> Self {
         let (announce, exit) = watch::channel(None);
-        let tree = Self { root: root.cell().clone(), roster: blueprint.roster.clone(), exit };
+        let tree =
+            Self { root: root.cell().clone(), child_list: blueprint.child_list.clone(), exit };
         tokio::spawn(async move {
             let reason = root.exit().await;
             blueprint.retire();
@@ -67,11 +68,11 @@ impl Tree {
 
     /// The root's children, in start order. Answers even while a supervisor is busy.
     pub fn children(&self) -> Vec<ChildInfo> {
-        self.roster.list()
+        self.child_list.list()
     }
 
-    /// Kills a child, which its supervisor treats as any other crash. One that is restarting is
-    /// dead already, and is left to start.
+    /// Kills a child, which its supervisor treats like any other crash. Does nothing to a child
+    /// that is restarting.
     pub fn kill(&self, name: &str) -> Result<(), NoSuchChild> {
         self.find(name).map(|found| found.actor.iter().for_each(ActorCell::kill))
     }
@@ -98,8 +99,8 @@ impl Tree {
         exit.ok().and_then(|exit| exit.clone()).unwrap_or(Exit::Shutdown)
     }
 
-    fn find(&self, name: &str) -> Result<Found, NoSuchChild> {
-        self.roster.find(name).ok_or_else(|| NoSuchChild { name: name.to_owned() })
+    fn find(&self, name: &str) -> Result<FoundChild, NoSuchChild> {
+        self.child_list.find(name).ok_or_else(|| NoSuchChild { name: name.to_owned() })
     }
 }
 

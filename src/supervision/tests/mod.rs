@@ -1,4 +1,4 @@
-//! OTP's rules, tried on scripted children. Time is paused, so every duration is exact.
+//! Tests of OTP's rules on scripted children. Time is paused, so every duration is exact.
 
 mod budget;
 mod handles;
@@ -23,7 +23,7 @@ const fn seconds(count: u64) -> Duration {
     Duration::from_secs(count)
 }
 
-/// Paused time moves only when no task can, so this returns once the tree has come to rest.
+/// Waits until the tree is idle: paused time advances only when no task can run.
 async fn settle() {
     sleep(Duration::from_millis(1)).await;
 }
@@ -38,7 +38,7 @@ enum End {
     Kill,
 }
 
-enum Message {
+enum ScriptedMessage {
     End(End),
     Identify(RpcReplyPort<ActorId>),
     /// Keeps the port in the script, where it outlives the actor.
@@ -46,39 +46,39 @@ enum Message {
     Busy(Duration),
 }
 
-/// What a test has arranged for one child.
+/// The scripted behaviour of one child.
 #[derive(Default)]
 struct Script {
-    handle: Handle<Message>,
+    handle: Handle<ScriptedMessage>,
     failing_starts: u32,
     start_takes: Duration,
     stop_takes: Duration,
     parked: Vec<RpcReplyPort<ActorId>>,
 }
 
-/// The scripts of a test's children, and the journal of what those did.
+/// The scripts of a test's children, and a journal of what they did.
 #[derive(Clone, Default)]
-struct Stage {
+struct ScriptedChildren {
     scripts: Arc<Mutex<BTreeMap<&'static str, Script>>>,
     journal: Arc<Mutex<Vec<String>>>,
 }
 
-impl Stage {
+impl ScriptedChildren {
     fn script<R>(&self, name: &'static str, edit: impl FnOnce(&mut Script) -> R) -> R {
         edit(self.scripts.lock().unwrap().entry(name).or_default())
     }
 
-    fn handle(&self, name: &'static str) -> Handle<Message> {
+    fn handle(&self, name: &'static str) -> Handle<ScriptedMessage> {
         self.script(name, |script| script.handle.clone())
     }
 
-    fn role(&self, name: &'static str) -> Role {
-        Role { stage: self.clone(), name }
+    fn args(&self, name: &'static str) -> ScriptedArgs {
+        ScriptedArgs { fixture: self.clone(), name }
     }
 
     fn child(&self, name: &'static str) -> ChildSpec {
-        let role = self.role(name);
-        ChildSpec::new(name, &self.handle(name), move || (Scripted, role.clone()))
+        let args = self.args(name);
+        ChildSpec::new(name, &self.handle(name), move || (Scripted, args.clone()))
     }
 
     /// A supervisor of permanent children, with restarts to spare.
@@ -95,7 +95,7 @@ impl Stage {
     }
 
     async fn end(&self, name: &'static str, end: End) {
-        self.handle(name).send(Message::End(end)).unwrap();
+        self.handle(name).send(ScriptedMessage::End(end)).unwrap();
         settle().await;
     }
 
@@ -112,27 +112,27 @@ impl Stage {
 }
 
 #[derive(Clone)]
-struct Role {
-    stage: Stage,
+struct ScriptedArgs {
+    fixture: ScriptedChildren,
     name: &'static str,
 }
 
-impl Role {
+impl ScriptedArgs {
     fn note(&self, what: &str) {
-        self.stage.journal.lock().unwrap().push(format!("{what} {}", self.name));
+        self.fixture.journal.lock().unwrap().push(format!("{what} {}", self.name));
     }
 
     async fn take(&self, time: impl FnOnce(&mut Script) -> Duration) {
-        let time = self.stage.script(self.name, time);
+        let time = self.fixture.script(self.name, time);
         if !time.is_zero() {
             sleep(time).await;
         }
     }
 }
 
-struct Playing(Role);
+struct ScriptedState(ScriptedArgs);
 
-impl Drop for Playing {
+impl Drop for ScriptedState {
     fn drop(&mut self) {
         self.0.note("drop");
     }
@@ -141,53 +141,53 @@ impl Drop for Playing {
 struct Scripted;
 
 impl Actor for Scripted {
-    type Msg = Message;
-    type State = Playing;
-    type Arguments = Role;
+    type Msg = ScriptedMessage;
+    type State = ScriptedState;
+    type Arguments = ScriptedArgs;
 
     async fn pre_start(
         &self,
-        _: ActorRef<Message>,
-        role: Role,
-    ) -> Result<Playing, ActorProcessingErr> {
-        role.take(|script| script.start_takes).await;
-        let fails = role.stage.script(role.name, |script| {
+        _: ActorRef<ScriptedMessage>,
+        args: ScriptedArgs,
+    ) -> Result<ScriptedState, ActorProcessingErr> {
+        args.take(|script| script.start_takes).await;
+        let fails = args.fixture.script(args.name, |script| {
             let left = script.failing_starts;
             script.failing_starts = left.saturating_sub(1);
             left > 0
         });
-        role.note(if fails { "refuse" } else { "start" });
-        if fails { Err("will not start".into()) } else { Ok(Playing(role)) }
+        args.note(if fails { "refuse" } else { "start" });
+        if fails { Err("will not start".into()) } else { Ok(ScriptedState(args)) }
     }
 
     async fn handle(
         &self,
-        myself: ActorRef<Message>,
-        message: Message,
-        Playing(role): &mut Playing,
+        myself: ActorRef<ScriptedMessage>,
+        message: ScriptedMessage,
+        ScriptedState(args): &mut ScriptedState,
     ) -> Result<(), ActorProcessingErr> {
         match message {
-            Message::End(End::Stop(reason)) => myself.stop(reason.map(str::to_owned)),
-            Message::End(End::Drain) => myself.drain()?,
-            Message::End(End::Error) => return Err("an error".into()),
-            Message::End(End::Panic) => panic!("a panic"),
-            Message::End(End::Kill) => myself.kill(),
-            Message::Identify(reply) => drop(reply.send(myself.get_id())),
-            Message::Park(reply) => {
-                role.stage.script(role.name, |script| script.parked.push(reply))
+            ScriptedMessage::End(End::Stop(reason)) => myself.stop(reason.map(str::to_owned)),
+            ScriptedMessage::End(End::Drain) => myself.drain()?,
+            ScriptedMessage::End(End::Error) => return Err("an error".into()),
+            ScriptedMessage::End(End::Panic) => panic!("a panic"),
+            ScriptedMessage::End(End::Kill) => myself.kill(),
+            ScriptedMessage::Identify(reply) => drop(reply.send(myself.get_id())),
+            ScriptedMessage::Park(reply) => {
+                args.fixture.script(args.name, |script| script.parked.push(reply))
             }
-            Message::Busy(time) => sleep(time).await,
+            ScriptedMessage::Busy(time) => sleep(time).await,
         }
         Ok(())
     }
 
     async fn post_stop(
         &self,
-        _: ActorRef<Message>,
-        Playing(role): &mut Playing,
+        _: ActorRef<ScriptedMessage>,
+        ScriptedState(args): &mut ScriptedState,
     ) -> Result<(), ActorProcessingErr> {
-        role.take(|script| script.stop_takes).await;
-        role.note("stop");
+        args.take(|script| script.stop_takes).await;
+        args.note("stop");
         Ok(())
     }
 }
@@ -206,8 +206,8 @@ fn gave_up(child: &str, last_error: &str) -> Exit {
 
 const ASKED_TO_STOP: Option<ExitReason> = Some(ExitReason::Shutdown(None));
 
-/// What became of each child between two calls of [`Stage::ids`].
-fn fates<const N: usize>(
+/// What became of each child between two calls of [`ScriptedChildren::ids`].
+fn changes<const N: usize>(
     before: [Option<ActorId>; N],
     after: [Option<ActorId>; N],
 ) -> [&'static str; N] {

@@ -6,16 +6,16 @@ fn codes(builder: SupervisorBuilder) -> Vec<&'static str> {
 
 #[test]
 fn every_fault_of_a_nested_tree_is_reported_at_once() {
-    let stage = Stage::default();
+    let fixture = ScriptedChildren::default();
     let config = SupervisorConfig {
         children: ["ghost", "a", "a"].map(ChildConfig::new).into(),
         ..SupervisorConfig::default()
     };
-    let inner = stage
+    let inner = fixture
         .supervisor("inner", &[])
         .strategy(Strategy::SimpleOneForOne)
-        .child(stage.child("b").shutdown(Shutdown::Timeout(Duration::ZERO)));
-    let root = stage.supervisor("root", &["a", "a"]).limits(1, 0).configure(&config);
+        .child(fixture.child("b").shutdown(Shutdown::Timeout(Duration::ZERO)));
+    let root = fixture.supervisor("root", &["a", "a"]).limits(1, 0).configure(&config);
 
     let errors = root.child(ChildSpec::supervisor(inner)).build().unwrap_err();
 
@@ -28,7 +28,7 @@ fn every_fault_of_a_nested_tree_is_reported_at_once() {
             "E0022: supervisor `root`: two children are named `a`",
             "E0024: supervisor `inner`: simple_one_for_one takes exactly one template and no \
              other child (templates: 0, other children: 1)",
-            "E0021: supervisor `inner`: `b` has no time to stop; give it some, or use brutal_kill",
+            "E0021: supervisor `inner`: `b` has a shutdown timeout of 0; raise it, or use brutal_kill",
         ]
     );
 }
@@ -40,7 +40,10 @@ fn simple_one_for_one_takes_exactly_one_template_and_no_other_strategy_takes_any
     assert!(codes(simple().child(template("a"))).is_empty());
     assert_eq!(codes(simple()), ["E0024"]);
     assert_eq!(codes(simple().child(template("a")).child(template("b"))), ["E0024"]);
-    assert_eq!(codes(simple().child(template("a")).child(Stage::default().child("b"))), ["E0024"]);
+    assert_eq!(
+        codes(simple().child(template("a")).child(ScriptedChildren::default().child("b"))),
+        ["E0024"]
+    );
     assert_eq!(codes(Supervisor::builder("root").child(template("a"))), ["E0024"]);
 }
 
@@ -53,7 +56,7 @@ fn a_pool_that_keeps_no_arguments_cannot_restart_its_children() {
 
 #[tokio::test(start_paused = true)]
 async fn configuration_overrides_code_whichever_comes_first() {
-    let stage = Stage::default();
+    let fixture = ScriptedChildren::default();
     let config = SupervisorConfig {
         strategy: Some(Strategy::OneForAll),
         max_restarts: Some(1),
@@ -65,11 +68,12 @@ async fn configuration_overrides_code_whichever_comes_first() {
         }],
     };
     let root = Supervisor::builder("root").configure(&config).strategy(Strategy::OneForOne);
-    let tree = stage.start(root.limits(9, 0).child(stage.child("a")).child(stage.child("b"))).await;
+    let tree =
+        fixture.start(root.limits(9, 0).child(fixture.child("a")).child(fixture.child("b"))).await;
 
-    stage.end("a", End::Kill).await;
-    assert_eq!(stage.journal(), "drop a, drop b, start a");
+    fixture.end("a", End::Kill).await;
+    assert_eq!(fixture.journal(), "drop a, drop b, start a");
     sleep(seconds(30)).await;
-    stage.end("a", End::Kill).await;
+    fixture.end("a", End::Kill).await;
     assert_eq!(tree.wait().await, gave_up("a", "killed"));
 }

@@ -11,9 +11,9 @@ use super::policy::ExitReason;
 use super::supervisor::Request;
 
 /// A child's place in its supervisor's start order.
-pub(super) type Position = u64;
+pub(super) type ChildIndex = u64;
 
-/// Where a child is in its life.
+/// The lifecycle state of a child.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ChildState {
@@ -35,7 +35,7 @@ impl fmt::Display for ChildState {
     }
 }
 
-/// One child, as it was when its tree was asked.
+/// A snapshot of one child.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ChildInfo {
@@ -43,9 +43,9 @@ pub struct ChildInfo {
     pub name: String,
     /// The running actor, if there is one. Every restart brings a new id.
     pub actor_id: Option<ActorId>,
-    /// Where it is in its life.
+    /// Its lifecycle state.
     pub state: ChildState,
-    /// How often its present supervisor has restarted it.
+    /// How often its current supervisor has restarted it.
     pub restarts: u32,
     /// Why its last incarnation ended.
     pub last_exit: Option<ExitReason>,
@@ -53,17 +53,17 @@ pub struct ChildInfo {
     pub children: Vec<ChildInfo>,
 }
 
-pub(super) struct Entry {
+pub(super) struct ChildEntry {
     pub name: String,
     pub actor: Option<ActorCell>,
     pub state: ChildState,
     pub restarts: u32,
     pub last_exit: Option<ExitReason>,
-    pub nested: Option<Roster>,
+    pub nested: Option<ChildList>,
 }
 
-/// Where a child was found.
-pub(super) struct Found {
+/// The result of looking up a child by its path.
+pub(super) struct FoundChild {
     pub supervisor: Handle<Request>,
     pub name: String,
     /// None while the child is restarting.
@@ -72,22 +72,22 @@ pub(super) struct Found {
 
 /// Written only by the running incarnation of its supervisor.
 #[derive(Clone)]
-pub(super) struct Roster {
+pub(super) struct ChildList {
     pub supervisor: Handle<Request>,
-    entries: Arc<Mutex<BTreeMap<Position, Entry>>>,
+    entries: Arc<Mutex<BTreeMap<ChildIndex, ChildEntry>>>,
 }
 
-impl Roster {
+impl ChildList {
     pub fn new(supervisor: Handle<Request>) -> Self {
         Self { supervisor, entries: Arc::default() }
     }
 
-    pub fn entries(&self) -> MutexGuard<'_, BTreeMap<Position, Entry>> {
+    pub fn entries(&self) -> MutexGuard<'_, BTreeMap<ChildIndex, ChildEntry>> {
         self.entries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn list(&self) -> Vec<ChildInfo> {
-        let info = |entry: &Entry| ChildInfo {
+        let info = |entry: &ChildEntry| ChildInfo {
             name: entry.name.clone(),
             actor_id: entry.actor.as_ref().map(ActorCell::get_id),
             state: entry.state,
@@ -99,10 +99,10 @@ impl Roster {
     }
 
     /// The running or restarting child at `path`, as in `parser` or `workers/job-3`.
-    pub fn find(&self, path: &str) -> Option<Found> {
+    pub fn find(&self, path: &str) -> Option<FoundChild> {
         self.entries().values().find_map(|entry| match path.strip_prefix(&entry.name)? {
             "" if entry.state == ChildState::Stopped => None,
-            "" => Some(Found {
+            "" => Some(FoundChild {
                 supervisor: self.supervisor.clone(),
                 name: entry.name.clone(),
                 actor: entry.actor.clone(),
