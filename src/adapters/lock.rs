@@ -13,8 +13,8 @@ use super::layout::Layout;
 use crate::domain::error::{Error, ErrorCode, Result};
 
 /// How long to wait for those who are only looking.
-const ONLOOKER_DEADLINE: Duration = Duration::from_secs(2);
-const ONLOOKER_PAUSE: Duration = Duration::from_millis(1);
+const SHARED_LOCK_TIMEOUT: Duration = Duration::from_secs(2);
+const RETRY_INTERVAL: Duration = Duration::from_millis(1);
 
 /// The right to change a project, until it is dropped.
 #[derive(Debug)]
@@ -27,7 +27,7 @@ impl ProjectLock {
     pub fn acquire(layout: &Layout) -> Result<Self> {
         let failed = |cause| Error::io("lock", layout.project_dir(), cause);
         let root = File::open(layout.project_dir()).map_err(failed)?;
-        let deadline = Instant::now() + ONLOOKER_DEADLINE;
+        let deadline = Instant::now() + SHARED_LOCK_TIMEOUT;
         loop {
             match root.try_lock() {
                 Ok(()) => break,
@@ -35,7 +35,7 @@ impl ProjectLock {
                 Err(_) if Self::is_held(layout) || Instant::now() > deadline => {
                     return Err(locked(layout));
                 }
-                Err(_) => std::thread::sleep(ONLOOKER_PAUSE),
+                Err(_) => std::thread::sleep(RETRY_INTERVAL),
             }
         }
         let lock = Self { root, layout: layout.clone() };
@@ -54,9 +54,9 @@ impl ProjectLock {
     /// Whether anyone holds the project. It looks with a shared lock, which `acquire` waits out.
     pub fn is_held(layout: &Layout) -> bool {
         File::open(layout.project_dir()).is_ok_and(|root| {
-            let look = root.try_lock_shared();
+            let shared = root.try_lock_shared();
             let _ = root.unlock();
-            matches!(look, Err(TryLockError::WouldBlock))
+            matches!(shared, Err(TryLockError::WouldBlock))
         })
     }
 
@@ -153,7 +153,7 @@ mod tests {
     }
 
     #[test]
-    fn looking_never_makes_an_acquire_fail() {
+    fn is_held_never_makes_an_acquire_fail() {
         let (_dir, layout) = project();
         std::thread::scope(|scope| {
             let runs = scope.spawn(|| (0..300).all(|_| ProjectLock::acquire(&layout).is_ok()));

@@ -20,17 +20,17 @@ pub struct Registry {
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with the lists `baseline` and `new`")]
-struct Lists {
-    baseline: Vec<Entry>,
-    new: Vec<Entry>,
+struct RegistryFile {
+    baseline: Vec<RegistryPath>,
+    new: Vec<RegistryPath>,
 }
 
 /// A path inside the project.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
-struct Entry(PathBuf);
+struct RegistryPath(PathBuf);
 
-impl TryFrom<String> for Entry {
+impl TryFrom<String> for RegistryPath {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
@@ -67,12 +67,15 @@ impl Registry {
         let edit = |text: Option<&str>| {
             let found = text.map(|text| self.parse(text.as_bytes())).transpose()?;
             let mut lists = match &found {
-                Some(Lists { baseline, new }) => {
-                    Lists { baseline: baseline.clone(), new: new.clone() }
+                Some(RegistryFile { baseline, new }) => {
+                    RegistryFile { baseline: baseline.clone(), new: new.clone() }
                 }
                 None => {
                     let tests = project_files.iter().filter(|path| is_test_file(path));
-                    Lists { baseline: tests.cloned().map(Entry).collect(), new: Vec::new() }
+                    RegistryFile {
+                        baseline: tests.cloned().map(RegistryPath).collect(),
+                        new: Vec::new(),
+                    }
                 }
             };
             transfer(&change.enter, &mut lists.baseline, &mut lists.new);
@@ -87,14 +90,15 @@ impl Registry {
         files::update(&self.path, Some(&self.backups), edit).map(drop)
     }
 
-    fn parse(&self, bytes: &[u8]) -> Result<Lists> {
+    fn parse(&self, bytes: &[u8]) -> Result<RegistryFile> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
         // A struct can also be read from an array, which is no registry.
         serde_json::from_slice::<serde_json::Map<_, _>>(bytes).map_err(|it| self.malformed(&it))?;
-        let lists: Lists = serde_json::from_slice(bytes).map_err(|it| self.malformed(&it))?;
+        let lists: RegistryFile =
+            serde_json::from_slice(bytes).map_err(|it| self.malformed(&it))?;
         match lists.new.iter().find(|entry| lists.baseline.contains(entry)) {
             None => Ok(lists),
-            Some(Entry(path)) => {
+            Some(RegistryPath(path)) => {
                 let (name, text) = (path.to_string_lossy(), String::from_utf8_lossy(bytes));
                 let lines = text.lines().enumerate().filter(|(_, line)| line.contains(&*name));
                 let line = lines.last().map_or(1, |(index, _)| index + 1);
@@ -113,8 +117,8 @@ impl Registry {
     }
 }
 
-fn transfer(paths: &[PathBuf], from: &mut Vec<Entry>, to: &mut Vec<Entry>) {
-    for entry in paths.iter().cloned().map(Entry) {
+fn transfer(paths: &[PathBuf], from: &mut Vec<RegistryPath>, to: &mut Vec<RegistryPath>) {
+    for entry in paths.iter().cloned().map(RegistryPath) {
         from.retain(|other| *other != entry);
         if !to.contains(&entry) {
             to.push(entry);

@@ -45,7 +45,7 @@ pub const PUBLISHING_COMMANDS: [&str; 13] = [
 
 /// How much a role may do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Access {
+pub enum AgentAccess {
     /// Read the project.
     Read,
     /// Also edit it.
@@ -54,7 +54,7 @@ pub enum Access {
     Develop,
 }
 
-impl From<Role> for Access {
+impl From<Role> for AgentAccess {
     fn from(role: Role) -> Self {
         match role {
             Role::Analyze | Role::Review => Self::Read,
@@ -64,7 +64,7 @@ impl From<Role> for Access {
     }
 }
 
-/// How the commands that [`Access::Develop`] allows begin.
+/// How the commands that [`AgentAccess::Develop`] allows begin.
 ///
 /// A test command is left out if a permission rule would take part of it for its own syntax.
 pub fn development_commands(test_commands: &[String]) -> impl Iterator<Item = &str> {
@@ -101,7 +101,7 @@ mod tests {
     }
 
     #[test]
-    fn dots_and_a_shared_prefix_do_not_pass_for_the_project() {
+    fn parent_components_and_a_shared_prefix_are_not_inside_the_project() {
         let inside = |path: &str| is_inside(Path::new("/code/app"), Path::new(path));
         assert!(inside("src/a.rs") && inside("/code/app/src/../b.rs"));
         assert!(!inside("../other") && !inside("/code/app2/a") && !inside("/code/app/../../etc"));

@@ -1,10 +1,10 @@
 //! Reconciles the user's arguments with ours, since most programs refuse a flag given twice.
 
-use super::access::Access;
+use super::access::AgentAccess;
 
 /// What a flag means to us.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Meaning {
+pub enum FlagKind {
     /// We depend on its value, so the user's is dropped.
     Reserved,
     /// It chooses the model, in place of `agent.model`.
@@ -19,24 +19,24 @@ pub enum Meaning {
 
 /// How many of the following words belong to a flag.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Takes {
-    Nothing,
+pub enum FlagArity {
+    Zero,
     One,
     Many,
 }
 
 /// A flag's spellings, its values and its meaning.
 #[derive(Debug, Clone, Copy)]
-pub struct Flag(pub &'static [&'static str], pub Takes, pub Meaning);
+pub struct KnownFlag(pub &'static [&'static str], pub FlagArity, pub FlagKind);
 
-impl Flag {
+impl KnownFlag {
     /// How many of the words after `word` belong to it, if `word` is this flag.
-    fn values_after(&self, word: &str) -> Option<Takes> {
-        let Self(names, takes, _) = *self;
+    fn values_after(&self, word: &str) -> Option<FlagArity> {
+        let Self(names, arity, _) = *self;
         names.iter().find_map(|name| match word.strip_prefix(name)? {
-            "" => Some(takes),
-            value if value.starts_with('=') => Some(Takes::Nothing),
-            _ if is_short(name) && takes != Takes::Nothing => Some(Takes::Nothing),
+            "" => Some(arity),
+            value if value.starts_with('=') => Some(FlagArity::Zero),
+            _ if is_short(name) && arity != FlagArity::Zero => Some(FlagArity::Zero),
             _ => None,
         })
     }
@@ -51,36 +51,43 @@ fn is_short(flag: &str) -> bool {
 pub struct UserArguments {
     pub command: Vec<String>,
     pub args: Vec<String>,
-    meanings: Vec<Meaning>,
+    kinds: Vec<FlagKind>,
 }
 
 impl UserArguments {
-    pub fn sift(command: &[String], args: &[String], flags: &[Flag], access: Access) -> Self {
-        let mut meanings = Vec::new();
-        let mut sift = |words: &[String], may_be_flag: fn(&str) -> bool| {
+    pub fn filter(
+        command: &[String],
+        args: &[String],
+        flags: &[KnownFlag],
+        access: AgentAccess,
+    ) -> Self {
+        let mut kinds = Vec::new();
+        let mut filter = |words: &[String], may_be_flag: fn(&str) -> bool| {
             let mut kept = Vec::new();
             let mut words = words.iter().cloned().peekable();
             while let Some(word) = words.next() {
                 let known = flags.iter().find_map(|flag| Some((flag.values_after(&word)?, flag.2)));
-                let Some((takes, meaning)) = known.filter(|_| may_be_flag(&word)) else {
+                let Some((arity, kind)) = known.filter(|_| may_be_flag(&word)) else {
                     kept.push(word);
                     continue;
                 };
-                let values: Vec<String> = match takes {
-                    Takes::Nothing => Vec::new(),
-                    Takes::One => words.next().into_iter().collect(),
-                    Takes::Many => {
+                let values: Vec<String> = match arity {
+                    FlagArity::Zero => Vec::new(),
+                    FlagArity::One => words.next().into_iter().collect(),
+                    FlagArity::Many => {
                         std::iter::from_fn(|| words.next_if(|next| !next.starts_with('-')))
                             .collect()
                     }
                 };
-                let is_kept = match meaning {
-                    Meaning::Reserved => false,
-                    Meaning::Model => true,
-                    Meaning::Mode | Meaning::Grant | Meaning::Bypass => access > Access::Read,
+                let is_kept = match kind {
+                    FlagKind::Reserved => false,
+                    FlagKind::Model => true,
+                    FlagKind::Mode | FlagKind::Grant | FlagKind::Bypass => {
+                        access > AgentAccess::Read
+                    }
                 };
                 if is_kept {
-                    meanings.push(meaning);
+                    kinds.push(kind);
                     kept.push(word);
                     kept.extend(values);
                 }
@@ -88,19 +95,19 @@ impl UserArguments {
             kept
         };
         // In `command`, a short flag is a wrapper's, as in `npx -y` and `nix-shell -p`.
-        let command = sift(command, |word| !is_short(word));
-        let args = sift(args, |_| true);
-        Self { command, args, meanings }
+        let command = filter(command, |word| !is_short(word));
+        let args = filter(args, |_| true);
+        Self { command, args, kinds }
     }
 
     /// Whether a flag with this meaning was kept.
-    pub fn gives(&self, meaning: Meaning) -> bool {
-        self.meanings.contains(&meaning)
+    pub fn has(&self, kind: FlagKind) -> bool {
+        self.kinds.contains(&kind)
     }
 
     /// Whether the user has chosen how much is permitted.
     pub fn chooses_mode(&self) -> bool {
-        self.gives(Meaning::Mode) || self.gives(Meaning::Bypass)
+        self.has(FlagKind::Mode) || self.has(FlagKind::Bypass)
     }
 }
 
@@ -108,22 +115,22 @@ impl UserArguments {
 mod tests {
     use super::*;
 
-    const FLAGS: [Flag; 4] = [
-        Flag(&["--format"], Takes::One, Meaning::Reserved),
-        Flag(&["-s", "--sandbox"], Takes::One, Meaning::Mode),
-        Flag(&["--allow"], Takes::Many, Meaning::Grant),
-        Flag(&["-y", "--yolo"], Takes::Nothing, Meaning::Bypass),
+    const FLAGS: [KnownFlag; 4] = [
+        KnownFlag(&["--format"], FlagArity::One, FlagKind::Reserved),
+        KnownFlag(&["-s", "--sandbox"], FlagArity::One, FlagKind::Mode),
+        KnownFlag(&["--allow"], FlagArity::Many, FlagKind::Grant),
+        KnownFlag(&["-y", "--yolo"], FlagArity::Zero, FlagKind::Bypass),
     ];
 
-    fn sift(command: &str, args: &str, access: Access) -> UserArguments {
+    fn filter(command: &str, args: &str, access: AgentAccess) -> UserArguments {
         let words = |line: &str| line.split_whitespace().map(String::from).collect::<Vec<_>>();
-        UserArguments::sift(&words(command), &words(args), &FLAGS, access)
+        UserArguments::filter(&words(command), &words(args), &FLAGS, access)
     }
 
     #[test]
     fn a_read_only_role_drops_permissions_in_every_spelling() {
         let args = "-s all -sall --sandbox=all --allow a b --fast -y --sandboxed --allow";
-        let user = sift("npx -y tool --yolo", args, Access::Read);
+        let user = filter("npx -y tool --yolo", args, AgentAccess::Read);
         assert_eq!(user.command, ["npx", "-y", "tool"]);
         assert_eq!(user.args, ["--fast", "--sandboxed"]);
         assert!(!user.chooses_mode());
@@ -131,8 +138,8 @@ mod tests {
 
     #[test]
     fn an_editing_role_keeps_all_but_the_reserved() {
-        let user = sift("tool", "--format text --allow a b -s all", Access::Develop);
+        let user = filter("tool", "--format text --allow a b -s all", AgentAccess::Develop);
         assert_eq!(user.args, ["--allow", "a", "b", "-s", "all"]);
-        assert!(user.chooses_mode() && !user.gives(Meaning::Bypass));
+        assert!(user.chooses_mode() && !user.has(FlagKind::Bypass));
     }
 }

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 
-use super::account::{Account, Remedies};
 use super::call::{Agent, AgentCall};
-use super::program::Program;
-use super::trouble::{Cause, Trouble};
+use super::program::AgentProgram;
+use super::reported_error::{ReportedError, ReportedErrorKind};
+use super::tracker::{AgentHints, CallTracker};
 use crate::adapters::process::Ending;
 use crate::domain::agent::{AgentOutcome, AgentReply};
 use crate::domain::error::{Error, ErrorCode};
@@ -23,12 +23,12 @@ const EXIT_NOT_LOGGED_IN: i32 = 77;
 const ACTIVITY_BURST: u32 = 100;
 const ACTIVITY_INTERVAL: Duration = Duration::from_millis(100);
 
-const REMEDIES: Remedies = Remedies {
+const HINTS: AgentHints = AgentHints {
     login: "Log in with the program that `agent.command` runs",
     allow_edits: "Let the program that `agent.command` runs edit the project",
 };
 
-pub struct CommandAgent(pub Program);
+pub struct CommandAgent(pub AgentProgram);
 
 #[async_trait]
 impl Agent for CommandAgent {
@@ -37,7 +37,7 @@ impl Agent for CommandAgent {
     }
 
     async fn call(&self, call: AgentCall) -> AgentReply {
-        let Program { settings, launcher, .. } = &self.0;
+        let AgentProgram { settings, launcher, .. } = &self.0;
         let argv = [settings.command.as_slice(), &settings.args].concat();
         let spec = self.0.process(&argv, &call).stdin(call.prompt.as_str());
         let spec = spec.env("SPECORCH_MODEL", settings.model.as_deref().unwrap_or_default());
@@ -55,20 +55,23 @@ impl Agent for CommandAgent {
             Err(cause) => return cause.into(),
         };
 
-        let mut account = Account::new(&call);
+        let mut tracker = CallTracker::new(&call);
         if process.stderr.trim().is_empty() && !process.ending.is_success() {
             process.stderr = std::mem::take(&mut process.stdout);
         }
         match process.ending {
             Ending::Exited(0) => {
-                account.set_message(&process.stdout);
-                account.finishes();
+                tracker.set_message(&process.stdout);
+                tracker.mark_finished();
             }
             Ending::Exited(EXIT_LIMITED) => {
-                account.fails(Trouble::new(Cause::UsageLimit, &process.stderr));
+                tracker.mark_failed(ReportedError::new(
+                    ReportedErrorKind::UsageLimit,
+                    &process.stderr,
+                ));
             }
             Ending::Exited(EXIT_NOT_LOGGED_IN) => {
-                account.fails(Trouble::new(Cause::Login, &process.stderr));
+                tracker.mark_failed(ReportedError::new(ReportedErrorKind::Login, &process.stderr));
             }
             Ending::Exited(126 | 127) => {
                 let message = format!(
@@ -84,6 +87,6 @@ impl Agent for CommandAgent {
             }
             _ => {}
         }
-        self.0.reply(account, &process, REMEDIES, &call).await
+        self.0.reply(tracker, &process, HINTS, &call).await
     }
 }

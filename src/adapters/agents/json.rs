@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 /// Fields by JSON pointer. One that is missing, or of another type, reads as empty.
-pub trait Fields {
+pub trait JsonFields {
     fn text(&self, pointer: &str) -> &str;
     fn count(&self, pointer: &str) -> u64;
     fn items(&self, pointer: &str) -> &[Value];
@@ -17,7 +17,7 @@ pub trait Fields {
     }
 }
 
-impl Fields for Value {
+impl JsonFields for Value {
     fn text(&self, pointer: &str) -> &str {
         self.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
     }

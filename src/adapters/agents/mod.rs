@@ -1,10 +1,9 @@
 //! The coding agents, behind one trait.
 //!
 //! Each adapter translates a role's [`access`] into its program's flags, and its program's events
-//! into one [`account`], from which the outcome follows by the same rules for all.
+//! into one [`tracker`], from which the outcome follows by the same rules for all.
 
 mod access;
-mod account;
 mod acp;
 mod arguments;
 mod call;
@@ -12,10 +11,11 @@ mod command;
 mod headless;
 mod json;
 mod program;
+mod reported_error;
 mod selection;
 #[cfg(test)]
 mod tests;
-mod trouble;
+mod tracker;
 
 pub use call::{Activity, Agent, AgentCall};
 pub use selection::{Installation, first_installed, select, survey};

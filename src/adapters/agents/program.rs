@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use jiff::fmt::strtime;
 use jiff::tz::Offset;
 
-use super::account::{Account, Aftermath, Remedies};
 use super::call::AgentCall;
+use super::tracker::{AgentExit, AgentHints, CallTracker};
 use crate::adapters::process::{Finished, LaunchError, Launcher, ProcessSpec, ignore_lines};
 use crate::domain::agent::{AgentOutcome, AgentReply};
 use crate::domain::error::{Error, ErrorCode};
@@ -32,13 +32,13 @@ const OUTER_AGENT_VARIABLES: [&str; 11] = [
 
 /// An agent's program, as the user has set it up. `settings.command` is never empty.
 #[derive(Debug)]
-pub struct Program {
+pub struct AgentProgram {
     pub name: String,
     pub settings: AgentSettings,
     pub launcher: Launcher,
 }
 
-impl Program {
+impl AgentProgram {
     /// The process of one call, with nothing yet on its stdin.
     pub fn process(&self, argv: &[String], call: &AgentCall) -> ProcessSpec {
         let spec = ProcessSpec::new(argv, &call.root, self.settings.timeout);
@@ -55,15 +55,15 @@ impl Program {
 
     pub async fn reply(
         &self,
-        account: Account,
+        tracker: CallTracker,
         process: &Finished,
-        remedies: Remedies,
+        hints: AgentHints,
         call: &AgentCall,
     ) -> AgentReply {
-        let zone = if account.needs_zone() { self.local_zone(call).await } else { None };
+        let zone = if tracker.needs_zone() { self.local_zone(call).await } else { None };
         let (name, settings, now) = (&self.name, &self.settings, Timestamp::now());
         let mut reply =
-            account.into_reply(&Aftermath { name, remedies, settings, process, now, zone });
+            tracker.into_reply(&AgentExit { name, hints, settings, process, now, zone });
         // Output is redacted line by line, but a streamed message can split a secret in two.
         if let AgentOutcome::Finished(text) | AgentOutcome::Denied(text, _) = &mut reply.outcome {
             self.launcher.redactor().redact_in_place(text);

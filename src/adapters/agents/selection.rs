@@ -12,30 +12,30 @@ use super::acp::AcpAgent;
 use super::call::Agent;
 use super::command::CommandAgent;
 use super::headless::{Claude, Codex, Gemini, Headless, Opencode};
-use super::program::{Program, cannot_start, file_name};
+use super::program::{AgentProgram, cannot_start, file_name};
 use crate::adapters::process::{LaunchError, Launcher, ProcessSpec, ignore_lines};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::settings::{AgentKind, AgentSettings};
 use crate::domain::text::{listed, one_line};
 
 /// The agents that need no `agent.command`, in the order in which `auto` tries them.
-const KNOWN: [Known; 5] = [
-    Known { kind: AgentKind::Claude, program: "claude", args: &[] },
-    Known { kind: AgentKind::Codex, program: "codex", args: &[] },
-    Known { kind: AgentKind::Gemini, program: "gemini", args: &[] },
-    Known { kind: AgentKind::Opencode, program: "opencode", args: &[] },
-    Known { kind: AgentKind::Acp, program: "kiro-cli", args: &["acp"] },
+const KNOWN_AGENTS: [KnownAgent; 5] = [
+    KnownAgent { kind: AgentKind::Claude, program: "claude", args: &[] },
+    KnownAgent { kind: AgentKind::Codex, program: "codex", args: &[] },
+    KnownAgent { kind: AgentKind::Gemini, program: "gemini", args: &[] },
+    KnownAgent { kind: AgentKind::Opencode, program: "opencode", args: &[] },
+    KnownAgent { kind: AgentKind::Acp, program: "kiro-cli", args: &["acp"] },
 ];
 
 const VERSION_DEADLINE: Duration = Duration::from_secs(30);
 
-struct Known {
+struct KnownAgent {
     kind: AgentKind,
     program: &'static str,
     args: &'static [&'static str],
 }
 
-impl Known {
+impl KnownAgent {
     fn command(&self) -> Vec<String> {
         [&self.program].into_iter().chain(self.args).map(|word| word.to_string()).collect()
     }
@@ -51,7 +51,8 @@ pub fn select(
     let first = settings.command.first().map_or("", String::as_str);
     locate(first, launcher, root).map_err(|cause| cannot_start(&cause))?;
     let (kind, file) = (settings.kind, file_name(first).to_owned());
-    let program = |name: &str| Program { name: name.into(), settings, launcher: launcher.clone() };
+    let program =
+        |name: &str| AgentProgram { name: name.into(), settings, launcher: launcher.clone() };
     Ok(match kind {
         AgentKind::Claude => Arc::new(Headless::<Claude>::new(program("claude"))),
         AgentKind::Codex => Arc::new(Headless::<Codex>::new(program("codex"))),
@@ -76,7 +77,7 @@ fn resolve(settings: &AgentSettings, launcher: &Launcher, root: &Path) -> Result
     let with = |kind, command| AgentSettings { kind, command, ..settings.clone() };
     let known = match (settings.kind, settings.command.first()) {
         (AgentKind::Auto, Some(program)) => {
-            let known = KNOWN.iter().find(|known| known.program == file_name(program));
+            let known = KNOWN_AGENTS.iter().find(|known| known.program == file_name(program));
             return known.map(|known| with(known.kind, settings.command.clone())).ok_or_else(
                 || {
                     invalid(
@@ -88,11 +89,11 @@ fn resolve(settings: &AgentSettings, launcher: &Launcher, root: &Path) -> Result
             );
         }
         (_, Some(_)) => return Ok(settings.clone()),
-        (AgentKind::Auto, None) => KNOWN
+        (AgentKind::Auto, None) => KNOWN_AGENTS
             .iter()
             .find(|known| locate(known.program, launcher, root).is_ok())
             .ok_or_else(none_installed)?,
-        (kind, None) => KNOWN
+        (kind, None) => KNOWN_AGENTS
             .iter()
             .find(|known| known.kind == kind && kind != AgentKind::Acp)
             .ok_or_else(|| {
@@ -106,7 +107,7 @@ fn resolve(settings: &AgentSettings, launcher: &Launcher, root: &Path) -> Result
 }
 
 fn none_installed() -> Error {
-    let programs = listed(KNOWN.map(|known| known.program), KNOWN.len());
+    let programs = listed(KNOWN_AGENTS.map(|known| known.program), KNOWN_AGENTS.len());
     Error::new(
         ErrorCode::AgentUnavailable,
         format!("no coding agent was found on PATH (looked for {programs})"),
@@ -141,7 +142,7 @@ pub async fn survey(
     let selected = resolve(settings, launcher, root).ok().map(|found| (found.kind, found.command));
     let candidates = match (settings.kind, settings.command.is_empty()) {
         (AgentKind::Auto, true) => {
-            KNOWN.iter().map(|known| (known.kind, known.command())).collect()
+            KNOWN_AGENTS.iter().map(|known| (known.kind, known.command())).collect()
         }
         _ => Vec::from_iter(selected.clone()),
     };
@@ -152,7 +153,7 @@ pub async fn survey(
         let path = locate(&program, launcher, root).ok();
         // An unknown program might take `--version` for an order to start work.
         let asked = match kind {
-            AgentKind::Acp | AgentKind::Command => KNOWN
+            AgentKind::Acp | AgentKind::Command => KNOWN_AGENTS
                 .iter()
                 .any(|known| known.program == file_name(&program))
                 .then(|| &command[..1]),

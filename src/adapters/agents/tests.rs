@@ -14,14 +14,14 @@ use crate::domain::error::{ErrorCode, Result};
 use crate::domain::settings::{AgentKind, AgentSettings};
 
 /// A project whose agent is a shell script.
-pub struct Bench {
+pub struct AgentFixture {
     pub dir: TempDir,
     pub settings: AgentSettings,
     pub call: AgentCall,
     activity: Arc<Mutex<Vec<String>>>,
 }
 
-impl Bench {
+impl AgentFixture {
     pub fn new(kind: AgentKind, role: Role, script: &str) -> Self {
         let dir = TempDir::new().unwrap();
         fs::write(dir.path().join("agent.sh"), script).unwrap();
@@ -53,7 +53,7 @@ impl Bench {
 }
 
 /// An outcome on one line, to be compared with text.
-pub fn gist(outcome: &AgentOutcome) -> String {
+pub fn summarize(outcome: &AgentOutcome) -> String {
     match outcome {
         AgentOutcome::Finished(message) => format!("finished: {message}"),
         AgentOutcome::Denied(message, _) => format!("denied: {message}"),
@@ -65,24 +65,25 @@ pub fn gist(outcome: &AgentOutcome) -> String {
     }
 }
 
-fn command(script: &str) -> Bench {
-    Bench::new(AgentKind::Command, Role::Review, script)
+fn command(script: &str) -> AgentFixture {
+    AgentFixture::new(AgentKind::Command, Role::Review, script)
 }
 
 #[tokio::test]
 async fn a_command_gets_its_prompt_and_variables_but_not_an_outer_agents() {
-    let mut bench = command(
+    let mut fixture = command(
         r#"echo "$(cat)|$1|$SPECORCH_ROLE|$SPECORCH_SPEC|$SPECORCH_TASK_ID|$SPECORCH_ATTEMPT|$SPECORCH_MODEL|$CLAUDECODE""#,
     );
-    (bench.settings.args, bench.settings.model) = (vec!["--yolo".into()], Some("big".into()));
-    (bench.call.spec, bench.call.task_id, bench.call.attempt) = ("s".into(), Some("2.1".into()), 3);
-    let said = "the prompt|--yolo|review|s|2.1|3|big|";
-    assert_eq!(bench.reply().await.outcome, AgentOutcome::Finished(format!("{said}\n")));
-    assert_eq!(bench.activity(), [said]);
+    (fixture.settings.args, fixture.settings.model) = (vec!["--yolo".into()], Some("big".into()));
+    (fixture.call.spec, fixture.call.task_id, fixture.call.attempt) =
+        ("s".into(), Some("2.1".into()), 3);
+    let expected = "the prompt|--yolo|review|s|2.1|3|big|";
+    assert_eq!(fixture.reply().await.outcome, AgentOutcome::Finished(format!("{expected}\n")));
+    assert_eq!(fixture.activity(), [expected]);
 }
 
 #[tokio::test]
-async fn a_commands_exit_code_decides_and_its_words_do_not() {
+async fn a_commands_outcome_depends_on_its_exit_code_and_not_its_output() {
     for (script, expected) in [
         ("printf 'HTTP 401: usage limit'", "finished: HTTP 401: usage limit"),
         ("echo 'usage limit'; exit 3", "Crashed: command (sh) exited with code 3\nusage limit"),
@@ -90,44 +91,44 @@ async fn a_commands_exit_code_decides_and_its_words_do_not() {
         ("echo later >&2; exit 75", "limited: later"),
         ("echo who >&2; exit 77", "command (sh) is not logged in: who"),
     ] {
-        assert_eq!(gist(&command(script).reply().await.outcome), expected);
+        assert_eq!(summarize(&command(script).reply().await.outcome), expected);
     }
 }
 
 #[tokio::test]
-async fn an_answer_survives_a_flood_before_it() {
-    let bench = command(r#"yes '{"noise": 1}' | head -n 100000; echo '{"verdict": "pass"}'"#);
-    let AgentOutcome::Finished(message) = bench.reply().await.outcome else { panic!() };
+async fn an_answer_after_very_long_output_is_kept() {
+    let fixture = command(r#"yes '{"noise": 1}' | head -n 100000; echo '{"verdict": "pass"}'"#);
+    let AgentOutcome::Finished(message) = fixture.reply().await.outcome else { panic!() };
     assert_eq!(last_json_object(&message).unwrap()["verdict"], "pass");
-    assert!(bench.activity().len() < 10_000);
+    assert!(fixture.activity().len() < 10_000);
 }
 
 #[tokio::test]
-async fn each_deadline_is_named() {
+async fn each_timeout_names_its_setting() {
     let moment = Duration::from_millis(50);
     let mut silent = command("exec sleep 600");
     silent.settings.idle_timeout = moment;
     let mut slow = command("exec sleep 600");
     slow.settings.timeout = moment;
-    for (bench, expected, setting) in [
+    for (fixture, expected, setting) in [
         (silent, AgentFault::Silent, "`agent.idle_timeout`, 50ms"),
         (slow, AgentFault::TimedOut, "`agent.timeout`, 50ms"),
     ] {
-        let AgentOutcome::Failed(fault, details) = bench.reply().await.outcome else { panic!() };
+        let AgentOutcome::Failed(fault, details) = fixture.reply().await.outcome else { panic!() };
         assert!(fault == expected && details.contains(setting), "{fault}: {details}");
     }
 }
 
 #[tokio::test]
 async fn a_cancelled_call_says_so() {
-    let mut bench = command("echo working; exec sleep 600");
-    let cancel = bench.call.cancel.clone();
-    bench.call.activity = Activity::new(move |_| cancel.cancel());
-    assert_eq!(bench.reply().await.outcome, AgentOutcome::Cancelled);
+    let mut fixture = command("echo working; exec sleep 600");
+    let cancel = fixture.call.cancel.clone();
+    fixture.call.activity = Activity::new(move |_| cancel.cancel());
+    assert_eq!(fixture.reply().await.outcome, AgentOutcome::Cancelled);
 }
 
 /// A folder of stand-ins that print a version, and a launcher with only that folder on `PATH`.
-fn machine_with(programs: &[&str]) -> (TempDir, Launcher) {
+fn with_installed(programs: &[&str]) -> (TempDir, Launcher) {
     let dir = TempDir::new().unwrap();
     for program in programs {
         let path = dir.path().join(program);
@@ -139,7 +140,7 @@ fn machine_with(programs: &[&str]) -> (TempDir, Launcher) {
 }
 
 fn chosen(installed: &[&str], kind: AgentKind, command: &[&str]) -> Result<String, ErrorCode> {
-    let (dir, launcher) = machine_with(installed);
+    let (dir, launcher) = with_installed(installed);
     let command = command.iter().map(|word| word.to_string()).collect();
     let settings = AgentSettings { kind, command, ..AgentSettings::default() };
     let agent = select(&settings, &launcher, dir.path()).map_err(|error| error.code)?;
@@ -163,7 +164,7 @@ fn the_settings_and_what_is_installed_choose_the_agent() {
 
 #[tokio::test]
 async fn a_survey_gives_versions_and_what_is_missing() {
-    let (dir, launcher) = machine_with(&["gemini", "opencode"]);
+    let (dir, launcher) = with_installed(&["gemini", "opencode"]);
     let found = survey(&AgentSettings::default(), &launcher, dir.path()).await;
     let seen: Vec<_> =
         found.iter().map(|it| (it.path.is_some(), it.version.as_deref(), it.is_selected)).collect();
@@ -175,8 +176,8 @@ async fn a_survey_gives_versions_and_what_is_missing() {
 
 #[tokio::test]
 async fn a_survey_does_not_start_a_command_agent() {
-    let bench = command("touch started; echo 1.0");
-    let found = survey(&bench.settings, &Launcher::default(), bench.dir.path()).await;
+    let fixture = command("touch started; echo 1.0");
+    let found = survey(&fixture.settings, &Launcher::default(), fixture.dir.path()).await;
     assert!(matches!(found[..], [Installation { path: Some(_), version: None, .. }]));
-    assert!(!bench.dir.path().join("started").exists());
+    assert!(!fixture.dir.path().join("started").exists());
 }

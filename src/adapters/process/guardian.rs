@@ -14,9 +14,9 @@ use tokio::net::UnixStream;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep};
 
-use super::family::{Family, group_exists, kill_group};
-use super::lifeline::{self, Leftovers, Report};
-use super::{GRACE, PATIENCE, RECHECK, os};
+use super::process_set::{ProcessSet, group_exists, kill_group};
+use super::protocol::{self, GuardianMessage, OrphanPolicy};
+use super::{GRACE_PERIOD, KILL_TIMEOUT, POLL_INTERVAL, os};
 
 /// The hidden subcommand whose further arguments go to [`guardian_main`].
 pub const GUARDIAN_COMMAND: &str = "__guardian";
@@ -27,7 +27,7 @@ pub(super) const NAME: &str = "spec-guardian";
 pub fn guardian_main(command: impl IntoIterator<Item = OsString>) -> ExitCode {
     // In a session of its own, neither Ctrl-C nor a hang-up of the terminal reaches the tree.
     let _ = setsid();
-    os::rename_myself(NAME);
+    os::set_process_name(NAME);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     match runtime.and_then(|runtime| runtime.block_on(guard(command.into_iter()))) {
         Ok(()) => ExitCode::SUCCESS,
@@ -39,9 +39,9 @@ pub fn guardian_main(command: impl IntoIterator<Item = OsString>) -> ExitCode {
 }
 
 async fn guard(mut command: impl Iterator<Item = OsString>) -> io::Result<()> {
-    let reports = StdUnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let (stdin, leftovers) = lifeline::receive_opening(&reports)?;
-    let mut events = Events::new(reports.try_clone()?)?;
+    let launcher = StdUnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let (stdin, orphans) = protocol::receive_handshake(&launcher)?;
+    let mut events = GuardianEvents::new(launcher.try_clone()?)?;
     os::adopt_orphans()?;
 
     // In a group of its own, a command that signals its whole group does not hit us.
@@ -51,45 +51,46 @@ async fn guard(mut command: impl Iterator<Item = OsString>) -> io::Result<()> {
         Ok(child) => child.id().cast_signed(),
         Err(cause) => {
             let errno = cause.raw_os_error().unwrap_or(Errno::INVAL.raw_os_error());
-            report(&reports, &Report::NotStarted { errno });
+            send(&launcher, &GuardianMessage::NotStarted { errno });
             return Ok(());
         }
     };
     if let Some(process) = os::process(pid) {
-        report(&reports, &Report::Started(process.id));
+        send(&launcher, &GuardianMessage::Started(process.id));
     }
 
-    let mut ward = Ward { reports, pid, has_ended: false, group: Some(pid) };
+    let mut guarded = GuardedCommand { launcher, pid, has_ended: false, group: Some(pid) };
     let cause = loop {
         let event = events.next().await;
-        let is_anyone_left = ward.reap();
-        if !is_anyone_left {
+        let has_descendants = guarded.reap();
+        if !has_descendants {
             return Ok(());
         }
-        if event != Event::ChildEnded || ward.has_ended && leftovers == Leftovers::End {
+        if event != GuardianEvent::ChildEnded || guarded.has_ended && orphans == OrphanPolicy::Kill
+        {
             break event;
         }
     };
-    ward.end(cause, &mut events).await
+    guarded.shut_down(cause, &mut events).await
 }
 
 /// A launcher that has died reads no reports, and that changes nothing for us.
-fn report(mut socket: &StdUnixStream, report: &Report) {
-    if let Ok(line) = serde_json::to_string(report) {
+fn send(mut socket: &StdUnixStream, message: &GuardianMessage) {
+    if let Ok(line) = serde_json::to_string(message) {
         let _ = socket.write_all((line + "\n").as_bytes());
     }
 }
 
 /// The command and its descendants.
-struct Ward {
-    reports: StdUnixStream,
+struct GuardedCommand {
+    launcher: StdUnixStream,
     pid: i32,
     has_ended: bool,
     /// The command's process group, until it is seen empty.
     group: Option<i32>,
 }
 
-impl Ward {
+impl GuardedCommand {
     /// Collects the children that have ended, and says whether any descendant is left. A subreaper
     /// with no child has no descendant, so a tidy command costs no look at the process table.
     fn reap(&mut self) -> bool {
@@ -97,7 +98,7 @@ impl Ward {
             match wait(WaitOptions::NOHANG) {
                 Ok(Some((pid, status))) if pid.as_raw_pid() == self.pid && !self.has_ended => {
                     self.has_ended = true;
-                    report(&self.reports, &Report::Ended { wait_status: status.as_raw() });
+                    send(&self.launcher, &GuardianMessage::Ended { wait_status: status.as_raw() });
                 }
                 Ok(Some(_)) | Err(Errno::INTR) => {}
                 Ok(None) => break true,
@@ -108,58 +109,62 @@ impl Ward {
         has_children || self.group.is_some()
     }
 
-    async fn end(mut self, mut event: Event, events: &mut Events) -> io::Result<()> {
-        let mut family = Family::default();
-        family.group = self.group;
-        if let Some(myself) = os::myself() {
-            family.add(myself.id);
+    async fn shut_down(
+        mut self,
+        mut event: GuardianEvent,
+        events: &mut GuardianEvents,
+    ) -> io::Result<()> {
+        let mut process_set = ProcessSet::default();
+        process_set.group = self.group;
+        if let Some(guardian) = os::current_process() {
+            process_set.add(guardian.id);
         }
         let began = Instant::now();
-        family.terminate();
-        while event != Event::Kill && began.elapsed() < GRACE && self.reap() {
-            event = events.next_or_recheck().await;
+        process_set.terminate();
+        while event != GuardianEvent::Kill && began.elapsed() < GRACE_PERIOD && self.reap() {
+            event = events.next_or_poll().await;
         }
         // The kernel kills a group as one, however fast its members fork. Every group in the
         // family lies in a session that we or a descendant began, so it holds no stranger.
         let own_group = getpid().as_raw_pid();
         while self.reap() {
-            if began.elapsed() > GRACE + PATIENCE {
+            if began.elapsed() > GRACE_PERIOD + KILL_TIMEOUT {
                 return Err(io::Error::other("some processes could not be killed"));
             }
-            family.group = self.group;
-            family.kill(|member| {
+            process_set.group = self.group;
+            process_set.kill(|member| {
                 if member.group != own_group {
                     kill_group(member.group);
                 }
             });
-            events.next_or_recheck().await;
+            events.next_or_poll().await;
         }
         Ok(())
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Event {
+enum GuardianEvent {
     ChildEnded,
     Terminate,
     Kill,
 }
 
 /// Everything that wakes a guardian.
-struct Events {
+struct GuardianEvents {
     /// `None` once the launcher's end has closed.
-    orders: Option<UnixStream>,
+    socket: Option<UnixStream>,
     child_ended: Signal,
     terminate: Signal,
     interrupt: Signal,
     hangup: Signal,
 }
 
-impl Events {
-    fn new(orders: StdUnixStream) -> io::Result<Self> {
-        orders.set_nonblocking(true)?;
+impl GuardianEvents {
+    fn new(socket: StdUnixStream) -> io::Result<Self> {
+        socket.set_nonblocking(true)?;
         Ok(Self {
-            orders: Some(UnixStream::from_std(orders)?),
+            socket: Some(UnixStream::from_std(socket)?),
             child_ended: signal(SignalKind::child())?,
             terminate: signal(SignalKind::terminate())?,
             interrupt: signal(SignalKind::interrupt())?,
@@ -167,27 +172,31 @@ impl Events {
         })
     }
 
-    async fn next(&mut self) -> Event {
-        let order = async {
-            let order = self.orders.as_mut()?.read_u8().await;
-            if order.is_err() {
-                self.orders = None;
+    async fn next(&mut self) -> GuardianEvent {
+        let request = async {
+            let request = self.socket.as_mut()?.read_u8().await;
+            if request.is_err() {
+                self.socket = None;
             }
-            Some(if matches!(order, Ok(lifeline::KILL)) { Event::Kill } else { Event::Terminate })
+            Some(if matches!(request, Ok(protocol::KILL)) {
+                GuardianEvent::Kill
+            } else {
+                GuardianEvent::Terminate
+            })
         };
         tokio::select! {
-            Some(event) = order => event,
-            _ = self.child_ended.recv() => Event::ChildEnded,
-            _ = self.terminate.recv() => Event::Terminate,
-            _ = self.interrupt.recv() => Event::Terminate,
-            _ = self.hangup.recv() => Event::Terminate,
+            Some(event) = request => event,
+            _ = self.child_ended.recv() => GuardianEvent::ChildEnded,
+            _ = self.terminate.recv() => GuardianEvent::Terminate,
+            _ = self.interrupt.recv() => GuardianEvent::Terminate,
+            _ = self.hangup.recv() => GuardianEvent::Terminate,
         }
     }
 
-    async fn next_or_recheck(&mut self) -> Event {
+    async fn next_or_poll(&mut self) -> GuardianEvent {
         tokio::select! {
             event = self.next() => event,
-            () = sleep(RECHECK) => Event::ChildEnded,
+            () = sleep(POLL_INTERVAL) => GuardianEvent::ChildEnded,
         }
     }
 }

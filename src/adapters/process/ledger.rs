@@ -12,21 +12,23 @@ use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::family::Family;
-use super::os::{self, Identity};
+use super::os::{self, ProcessIdentity};
+use super::process_set::ProcessSet;
 
 /// The process that made a launch.
 #[derive(Debug, Serialize, Deserialize)]
-struct Owner {
+struct LedgerOwner {
     boot: String,
-    process: Option<Identity>,
+    process: Option<ProcessIdentity>,
 }
 
-static MYSELF: LazyLock<Owner> =
-    LazyLock::new(|| Owner { boot: os::boot_id(), process: os::myself().map(|myself| myself.id) });
+static THIS_PROCESS: LazyLock<LedgerOwner> = LazyLock::new(|| LedgerOwner {
+    boot: os::boot_id(),
+    process: os::current_process().map(|process| process.id),
+});
 
 /// A value that no other launch has had.
-pub fn new_mark() -> io::Result<String> {
+pub fn new_launch_id() -> io::Result<String> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes).map_err(|cause| io::Error::other(cause.to_string()))?;
     Ok(format!("{:032x}", u128::from_ne_bytes(bytes)))
@@ -34,25 +36,25 @@ pub fn new_mark() -> io::Result<String> {
 
 /// One launch's file. Dropping it leaves the file, for the sweep.
 #[derive(Debug)]
-pub struct Entry {
+pub struct LedgerEntry {
     path: PathBuf,
     file: File,
 }
 
-impl Entry {
-    pub fn open(dir: &Path, mark: &str) -> io::Result<Self> {
-        let path = dir.join(mark);
+impl LedgerEntry {
+    pub fn open(dir: &Path, launch_id: &str) -> io::Result<Self> {
+        let path = dir.join(launch_id);
         let file = File::create_new(&path).or_else(|_| {
             fs::create_dir_all(dir)?;
             File::create_new(&path)
         })?;
         let mut entry = Self { path, file };
-        entry.append(&*MYSELF)?;
+        entry.append(&*THIS_PROCESS)?;
         Ok(entry)
     }
 
     /// Notes the command itself, which may clear the mark from its environment.
-    pub fn note(&mut self, command: Identity) {
+    pub fn record_command(&mut self, command: ProcessIdentity) {
         let _ = self.append(&command);
     }
 
@@ -67,24 +69,25 @@ impl Entry {
 }
 
 /// Ends what the launches of dead owners left behind, and says how many processes that was.
-pub async fn sweep(dir: &Path, hurry: &CancellationToken) -> usize {
+pub async fn sweep(dir: &Path, skip_grace: &CancellationToken) -> usize {
     let paths = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
-    join_all(paths.map(|path| sweep_entry(path, hurry))).await.into_iter().sum()
+    join_all(paths.map(|path| sweep_entry(path, skip_grace))).await.into_iter().sum()
 }
 
-async fn sweep_entry(path: PathBuf, hurry: &CancellationToken) -> usize {
+async fn sweep_entry(path: PathBuf, skip_grace: &CancellationToken) -> usize {
     let text = fs::read_to_string(&path).unwrap_or_default();
     let mut lines = text.lines();
-    let owner = lines.next().and_then(|line| serde_json::from_str::<Owner>(line).ok());
-    let owner = owner.filter(|owner| owner.boot == MYSELF.boot).and_then(|owner| owner.process);
+    let owner = lines.next().and_then(|line| serde_json::from_str::<LedgerOwner>(line).ok());
+    let owner =
+        owner.filter(|owner| owner.boot == THIS_PROCESS.boot).and_then(|owner| owner.process);
     let mut count = 0;
-    if let (Some(owner), Some(mark)) = (owner, path.file_name()) {
+    if let (Some(owner), Some(launch_id)) = (owner, path.file_name()) {
         if os::process(owner.pid).is_some_and(|now| now.id == owner && !now.is_zombie) {
             return 0;
         }
-        let mut family = Family::marked(mark);
-        lines.filter_map(|line| serde_json::from_str(line).ok()).for_each(|id| family.add(id));
-        count = family.end(hurry).await;
+        let mut process_set = ProcessSet::with_launch_id(launch_id);
+        lines.filter_map(|line| serde_json::from_str(line).ok()).for_each(|id| process_set.add(id));
+        count = process_set.shut_down(skip_grace).await;
     }
     let _ = fs::remove_file(path);
     count

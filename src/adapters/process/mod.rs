@@ -5,13 +5,13 @@
 //! guardian, or when that is killed too, the launcher ends what it can prove to be its own.
 
 mod capture;
-mod family;
 mod guardian;
 mod launcher;
 mod ledger;
-mod lifeline;
 mod os;
-mod outlets;
+mod pipes;
+mod process_set;
+mod protocol;
 mod running;
 mod spec;
 #[cfg(test)]
@@ -20,20 +20,20 @@ mod tree;
 
 use std::time::Duration;
 
-pub use family::was_started_by_run;
 pub use guardian::{GUARDIAN_COMMAND, guardian_main};
 pub use launcher::{Guard, Launcher, OnLine, Output, Pipes, Services, ignore_lines};
 pub use os::own_program;
+pub use process_set::was_started_by_run;
 pub use spec::{Ending, Finished, LaunchError, ProcessSpec, Stream};
 
 /// Set in every child, to the project root.
-pub const RUN_MARK: &str = "SPECORCH_RUN";
+pub const RUN_VARIABLE: &str = "SPECORCH_RUN";
 /// Set in every child, to a value that no other launch has.
-pub const LAUNCH_MARK: &str = "SPECORCH_LAUNCH";
+pub const LAUNCH_ID_VARIABLE: &str = "SPECORCH_LAUNCH";
 
 /// The time from SIGTERM to SIGKILL, which leaves room to end a tree within two seconds.
-const GRACE: Duration = Duration::from_secs(1);
+const GRACE_PERIOD: Duration = Duration::from_secs(1);
 /// How long to keep killing before giving up on a process that is stuck or another user's.
-const PATIENCE: Duration = Duration::from_secs(5);
+const KILL_TIMEOUT: Duration = Duration::from_secs(5);
 /// How often to look at dying processes whose end sends us no signal.
-const RECHECK: Duration = Duration::from_millis(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);

@@ -8,36 +8,37 @@ use tokio::net::unix::pipe::Sender;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::lifeline::Leftovers;
-use super::outlets::Signals;
-use super::spec::{Ending, ProcessSpec, Wiring};
-use super::tree::Tree;
+use super::pipes::StopSignals;
+use super::protocol::OrphanPolicy;
+use super::spec::{Ending, ProcessSpec, StdioMode};
+use super::tree::ProcessTree;
 
 /// A started command, apart from its output.
-pub struct Running {
-    pub tree: Tree,
+pub struct RunningCommand {
+    pub tree: ProcessTree,
     pub stdin: Option<Sender>,
-    pub leftovers: Leftovers,
-    pub hurry: CancellationToken,
+    pub orphans: OrphanPolicy,
+    pub skip_grace: CancellationToken,
 }
 
-impl Running {
+impl RunningCommand {
     /// Feeds the command and drives `reading` until the command exits or has to be ended, and
     /// then until its processes are dead. `reading` must return soon after `signals.over`.
-    pub async fn attend(
+    pub async fn supervise(
         &mut self,
         spec: &ProcessSpec,
         cancel: &CancellationToken,
-        signals: &Signals,
+        signals: &StopSignals,
         reading: impl Future<Output = ()>,
     ) -> io::Result<Ending> {
-        let feeding = signals.over.run_until_cancelled(feed(self.stdin.take(), &spec.wiring));
-        let living = async {
-            let ending = self.live(spec.deadline, cancel, signals).await;
-            signals.over.cancel();
+        let feeding =
+            signals.output_complete.run_until_cancelled(feed(self.stdin.take(), &spec.stdio));
+        let waiting = async {
+            let ending = self.wait_for_exit(spec.deadline, cancel, signals).await;
+            signals.output_complete.cancel();
             ending
         };
-        let (ending, (), _) = tokio::join!(living, reading, feeding);
+        let (ending, (), _) = tokio::join!(waiting, reading, feeding);
         // The line at which a reader gives up may be read before or after the command's exit.
         ending.map(|ending| match (ending, signals.reason()) {
             (Ending::Exited(_) | Ending::Signalled(_), Some(Ending::Abandoned)) => {
@@ -47,11 +48,11 @@ impl Running {
         })
     }
 
-    async fn live(
+    async fn wait_for_exit(
         &mut self,
         deadline: Duration,
         cancel: &CancellationToken,
-        signals: &Signals,
+        signals: &StopSignals,
     ) -> io::Result<Ending> {
         let ending = tokio::select! {
             biased;
@@ -60,19 +61,19 @@ impl Running {
             reason = signals.stopped() => Ok(reason),
             () = sleep(deadline) => Ok(Ending::TimedOut),
         };
-        if self.leftovers == Leftovers::Keep && matches!(ending, Ok(Ending::Exited(0))) {
-            self.tree.outlast_command();
+        if self.orphans == OrphanPolicy::Keep && matches!(ending, Ok(Ending::Exited(0))) {
+            self.tree.forget_group();
         } else {
-            self.leftovers = Leftovers::End;
-            self.tree.end(&self.hurry).await;
+            self.orphans = OrphanPolicy::Kill;
+            self.tree.shut_down(&self.skip_grace).await;
         }
         ending
     }
 }
 
 /// A command is free not to read its input, so a failed write is no error.
-async fn feed(stdin: Option<Sender>, wiring: &Wiring) {
-    if let (Some(mut stdin), Wiring::Fed(bytes)) = (stdin, wiring) {
+async fn feed(stdin: Option<Sender>, stdio: &StdioMode) {
+    if let (Some(mut stdin), StdioMode::Bytes(bytes)) = (stdin, stdio) {
         let _ = stdin.write_all(bytes).await;
     }
 }

@@ -21,20 +21,20 @@ pub struct ProcessSpec {
     pub deadline: Duration,
     pub(super) idle: Option<Duration>,
     pub(super) transcript: Option<PathBuf>,
-    pub(super) wiring: Wiring,
+    pub(super) stdio: StdioMode,
 }
 
 /// Where a command's standard streams lead.
 #[derive(Debug, Clone)]
-pub(super) enum Wiring {
+pub(super) enum StdioMode {
     /// It reads nothing, and we read its output.
-    Closed,
+    NoInput,
     /// It reads these bytes, and we read its output.
-    Fed(Vec<u8>),
+    Bytes(Vec<u8>),
     /// It reads what the caller writes, and we read its output.
-    Open,
+    Piped,
     /// It shares our own three streams.
-    Attached,
+    Inherited,
 }
 
 impl ProcessSpec {
@@ -51,7 +51,7 @@ impl ProcessSpec {
             deadline,
             idle: None,
             transcript: None,
-            wiring: Wiring::Closed,
+            stdio: StdioMode::NoInput,
         }
     }
 
@@ -66,12 +66,12 @@ impl ProcessSpec {
     }
 
     pub fn stdin(self, bytes: impl Into<Vec<u8>>) -> Self {
-        Self { wiring: Wiring::Fed(bytes.into()), ..self }
+        Self { stdio: StdioMode::Bytes(bytes.into()), ..self }
     }
 
     /// Gives the command our own stdin, stdout and stderr, so that nothing is captured.
     pub fn attached(self) -> Self {
-        Self { wiring: Wiring::Attached, ..self }
+        Self { stdio: StdioMode::Inherited, ..self }
     }
 
     /// Ends the command when it has printed nothing for this long.
@@ -160,9 +160,9 @@ pub struct Finished {
 
 impl Finished {
     /// Why a helper failed, in a line: its own first words, or else how it ended.
-    pub fn complaint(&self) -> String {
-        let said = self.stderr.lines().find(|line| !line.trim().is_empty());
-        said.map_or_else(|| format!("it {}", self.ending), |line| one_line(line, 200))
+    pub fn error_summary(&self) -> String {
+        let first_line = self.stderr.lines().find(|line| !line.trim().is_empty());
+        first_line.map_or_else(|| format!("it {}", self.ending), |line| one_line(line, 200))
     }
 }
 

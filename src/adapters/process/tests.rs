@@ -10,14 +10,14 @@ use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio_util::sync::CancellationToken;
 
-use super::os::Identity;
+use super::os::ProcessIdentity;
 use super::*;
 use crate::domain::secrets::Redactor;
 
-const AMPLE: Duration = Duration::from_secs(60);
+const LONG_TIMEOUT: Duration = Duration::from_secs(60);
 
 fn shell(script: &str) -> ProcessSpec {
-    ProcessSpec::new(["sh", "-c", script], "/", AMPLE)
+    ProcessSpec::new(["sh", "-c", script], "/", LONG_TIMEOUT)
 }
 
 async fn run_with(launcher: &Launcher, spec: ProcessSpec) -> Result<Finished, LaunchError> {
@@ -32,13 +32,13 @@ fn is_alive(pid: &str) -> bool {
     os::process(pid.trim().parse().unwrap()).is_some_and(|process| !process.is_zombie)
 }
 
-async fn until(condition: impl Fn() -> bool) {
+async fn wait_until(condition: impl Fn() -> bool) {
     let met = async {
         while !condition() {
-            tokio::time::sleep(RECHECK).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     };
-    tokio::time::timeout(AMPLE, met).await.unwrap();
+    tokio::time::timeout(LONG_TIMEOUT, met).await.unwrap();
 }
 
 #[tokio::test]
@@ -61,7 +61,7 @@ async fn output_and_status_come_through_redacted() {
 }
 
 #[tokio::test]
-async fn a_child_gets_its_real_folder_and_our_mark_but_not_the_token() {
+async fn a_child_gets_its_real_folder_and_the_run_variable_but_not_the_token() {
     let dir = tempfile::tempdir().unwrap();
     let real = dir.path().canonicalize().unwrap();
     symlink(".", real.join("link")).unwrap();
@@ -70,16 +70,17 @@ async fn a_child_gets_its_real_folder_and_our_mark_but_not_the_token() {
     fs::set_permissions(real.join("agent.sh"), fs::Permissions::from_mode(0o755)).unwrap();
     let inherited = [("SPECORCH_TOKEN", "t"), ("GONE", "g"), ("KEPT", "k"), ("PWD", "/stale")];
     let launcher = Launcher::default().for_project("/project").with_environment(inherited);
-    let spec =
-        ProcessSpec::new(["./agent.sh"], real.join("link"), AMPLE).unset("GONE").env("NEW", "n");
+    let spec = ProcessSpec::new(["./agent.sh"], real.join("link"), LONG_TIMEOUT)
+        .unset("GONE")
+        .env("NEW", "n");
     let finished = run_with(&launcher, spec).await.unwrap();
     assert_eq!(finished.stdout, format!("{} /project k n\n", real.display()));
 }
 
 #[tokio::test]
-async fn a_missing_program_is_told_from_a_missing_folder() {
+async fn a_missing_program_and_a_missing_folder_give_different_errors() {
     let launch = async |argv: &[&str], dir| {
-        run_with(&Launcher::default(), ProcessSpec::new(argv, dir, AMPLE)).await.unwrap_err()
+        run_with(&Launcher::default(), ProcessSpec::new(argv, dir, LONG_TIMEOUT)).await.unwrap_err()
     };
     for argv in [&["no-such-program"][..], &["./no-such-program"], &[""], &[]] {
         assert!(matches!(launch(argv, "/").await, LaunchError::NotFound(_)), "{argv:?}");
@@ -90,21 +91,21 @@ async fn a_missing_program_is_told_from_a_missing_folder() {
 }
 
 #[tokio::test]
-async fn unread_input_and_a_pipe_held_by_a_grandchild_hang_nothing() {
+async fn unread_input_and_a_pipe_held_by_a_grandchild_do_not_hang() {
     let finished = run(shell("sleep 600 <&0 & echo $!").stdin(vec![b'x'; 4 << 20])).await;
     assert_eq!(finished.ending, Ending::Exited(0));
     assert!(!is_alive(&finished.stdout));
 }
 
 #[tokio::test]
-async fn deadlines_end_a_flood_and_a_silence() {
+async fn timeouts_stop_endless_output_and_an_idle_command() {
     let brief = Duration::from_millis(50);
     assert_eq!(run(ProcessSpec::new(["yes"], "/", brief)).await.ending, Ending::TimedOut);
     assert_eq!(run(shell("exec >&- 2>&-; sleep 600").idle(brief)).await.ending, Ending::Silent);
 }
 
 #[tokio::test]
-async fn a_cancelled_command_is_asked_first_and_then_killed() {
+async fn a_cancelled_command_gets_sigterm_and_then_sigkill() {
     let script = "trap 'echo asked' TERM; echo $$; while :; do sleep 600 & wait; done";
     let (launcher, cancel) = (Launcher::default(), CancellationToken::new());
     let on_line = &mut |_, line: &str| {
@@ -131,7 +132,7 @@ async fn dropping_the_future_kills_the_tree() {
     };
     let running = launcher.run(shell("sleep 600 & echo $!; wait"), &never, on_line);
     assert!(started.run_until_cancelled(running).await.is_none());
-    until(|| !is_alive(&pid)).await;
+    wait_until(|| !is_alive(&pid)).await;
 }
 
 #[tokio::test]
@@ -153,70 +154,74 @@ async fn output_is_exact_up_to_its_bound() {
 }
 
 #[tokio::test]
-async fn a_conversation_ends_with_its_talker_or_its_command() {
+async fn an_interactive_run_ends_when_the_callback_returns_or_the_command_exits() {
     let (launcher, never) = (Launcher::default(), CancellationToken::new());
-    let talk = async |Pipes { mut stdin, stdout }| {
+    let interact = async |Pipes { mut stdin, stdout }| {
         let _ = stdin.write_all(b"ping\n").await;
         BufReader::new(stdout).lines().next_line().await.unwrap()
     };
     let echo = shell("read word; echo got $word; sleep 600");
-    let (finished, answer) = launcher.converse(echo, &never, talk).await.unwrap();
+    let (finished, answer) = launcher.run_interactive(echo, &never, interact).await.unwrap();
     assert_eq!((finished.ending, answer), (Ending::Abandoned, Some(Some("got ping".into()))));
-    let (finished, answer) = launcher.converse(shell("exit 5"), &never, talk).await.unwrap();
+    let (finished, answer) =
+        launcher.run_interactive(shell("exit 5"), &never, interact).await.unwrap();
     assert_eq!((finished.ending, answer), (Ending::Exited(5), Some(None)));
 }
 
 #[tokio::test]
-async fn services_live_until_they_are_ended_unless_their_command_failed() {
+async fn services_run_until_stopped_unless_their_command_failed() {
     let (launcher, never) = (Launcher::default(), CancellationToken::new());
-    let start = async |script| launcher.run_keeping(shell(script), &never, &mut ignore_lines).await;
+    let start = async |script| {
+        launcher.run_keeping_services(shell(script), &never, &mut ignore_lines).await
+    };
     let (finished, services) = start("sleep 600 & echo $!").await.unwrap();
     assert!(is_alive(&finished.stdout));
-    services.end().await;
+    services.stop().await;
     assert!(!is_alive(&finished.stdout));
     let (finished, _services) = start("sleep 600 & echo $!; exit 1").await.unwrap();
     assert!(!is_alive(&finished.stdout));
 }
 
 #[tokio::test]
-async fn the_sweep_ends_only_what_the_ledger_proves_a_dead_owner_left() {
+async fn the_sweep_kills_only_the_recorded_processes_of_a_dead_owner() {
     let ledger = tempfile::tempdir().unwrap();
     let launcher = Launcher::new(None, Some(ledger.path().into()), Redactor::default());
     let mut sleep = tokio::process::Command::new("sleep");
     let mut child = sleep.arg("600").kill_on_drop(true).spawn().unwrap();
     let command = os::process(child.id().unwrap().cast_signed()).unwrap().id;
-    let alive = os::myself().unwrap().id;
-    let earlier = |id: Identity| Identity { started: id.started - 1, ..id };
-    let note = |name: &str, boot: String, owner: Identity, command: Identity| {
-        let text = format!("{}\n{}\n", json!({"boot": boot, "process": owner}), json!(command));
-        fs::write(ledger.path().join(name), text).unwrap();
-    };
+    let alive = os::current_process().unwrap().id;
+    let earlier = |id: ProcessIdentity| ProcessIdentity { started: id.started - 1, ..id };
+    let write_entry =
+        |name: &str, boot: String, owner: ProcessIdentity, command: ProcessIdentity| {
+            let text = format!("{}\n{}\n", json!({"boot": boot, "process": owner}), json!(command));
+            fs::write(ledger.path().join(name), text).unwrap();
+        };
 
-    note("owner-alive", os::boot_id(), alive, command);
-    note("pid-reused", os::boot_id(), earlier(alive), earlier(command));
-    note("other-boot", "other".into(), earlier(alive), command);
+    write_entry("owner-alive", os::boot_id(), alive, command);
+    write_entry("pid-reused", os::boot_id(), earlier(alive), earlier(command));
+    write_entry("other-boot", "other".into(), earlier(alive), command);
     fs::write(ledger.path().join("torn"), "{\"boot").unwrap();
     assert_eq!(launcher.sweep().await, 0);
     assert_eq!(child.try_wait().unwrap(), None);
     assert_eq!(fs::read_dir(ledger.path()).unwrap().count(), 1);
 
-    note("owner-dead", os::boot_id(), earlier(alive), command);
+    write_entry("owner-dead", os::boot_id(), earlier(alive), command);
     assert_eq!(launcher.sweep().await, 1);
     assert_eq!(Ending::from(child.wait().await.unwrap()), Ending::Signalled(15));
 }
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
-async fn the_mark_gives_away_a_process_that_left_its_group() {
+async fn the_environment_identifies_a_process_that_left_its_group() {
     let (root, never) = (Path::new("/project"), CancellationToken::new());
     let launcher = Launcher::default().for_project(root);
     let daemon = shell("echo $(setsid sh -c 'echo $$; exec sleep 600 >&-' &)");
     let (finished, services) =
-        launcher.run_keeping(daemon, &never, &mut ignore_lines).await.unwrap();
+        launcher.run_keeping_services(daemon, &never, &mut ignore_lines).await.unwrap();
     let pid = finished.stdout.trim().parse().unwrap();
-    until(|| was_started_by_run(pid, root)).await;
+    wait_until(|| was_started_by_run(pid, root)).await;
     assert!(!was_started_by_run(pid, Path::new("/other")));
     assert!(!was_started_by_run(std::process::id(), root));
-    services.end().await;
+    services.stop().await;
     assert!(!is_alive(&finished.stdout));
 }

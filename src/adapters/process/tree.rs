@@ -12,52 +12,52 @@ use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::family::{Family, group_exists};
-use super::ledger::Entry;
-use super::lifeline::{self, Leftovers, Report};
-use super::os::{self, Identity};
+use super::ledger::LedgerEntry;
+use super::os::{self, ProcessIdentity};
+use super::process_set::{ProcessSet, group_exists};
+use super::protocol::{self, GuardianMessage, OrphanPolicy};
 use super::spec::Ending;
-use super::{GRACE, PATIENCE, RECHECK};
+use super::{GRACE_PERIOD, KILL_TIMEOUT, POLL_INTERVAL};
 
 /// Who sees to it that a tree ends.
-enum Keeper {
+enum TreeCleanup {
     /// The child is a guardian, and this is the socket to it.
     Guardian(Lines<BufReader<UnixStream>>),
     /// The child is the command, and we search for what it leaves.
-    Ourselves,
+    Launcher,
     /// The child is a command that is trusted to leave nothing outside its group.
     Group,
 }
 
 /// Dropping a tree ends it, without waiting for that.
-pub struct Tree {
+pub struct ProcessTree {
     child: Child,
-    keeper: Keeper,
-    family: Family,
-    entry: Option<Entry>,
+    cleanup: TreeCleanup,
+    process_set: ProcessSet,
+    entry: Option<LedgerEntry>,
     has_ended: bool,
 }
 
-impl Tree {
+impl ProcessTree {
     /// Starts `guardian`, whose arguments name the command.
     pub fn guarded(
         mut guardian: Command,
         stdin: OwnedFd,
-        leftovers: Leftovers,
-        family: Family,
-        entry: Option<Entry>,
+        orphans: OrphanPolicy,
+        process_set: ProcessSet,
+        entry: Option<LedgerEntry>,
     ) -> io::Result<Self> {
         let (ours, theirs) = StdUnixStream::pair()?;
-        lifeline::send_opening(&ours, &stdin, leftovers)?;
+        protocol::send_handshake(&ours, &stdin, orphans)?;
         ours.set_nonblocking(true)?;
-        let reports = BufReader::with_capacity(256, UnixStream::from_std(ours)?).lines();
+        let messages = BufReader::with_capacity(256, UnixStream::from_std(ours)?).lines();
         match guardian.stdin(OwnedFd::from(theirs)).spawn() {
             Ok(child) => {
-                let keeper = Keeper::Guardian(reports);
-                Ok(Self { child, keeper, family, entry, has_ended: false })
+                let cleanup = TreeCleanup::Guardian(messages);
+                Ok(Self { child, cleanup, process_set, entry, has_ended: false })
             }
             Err(cause) => {
-                entry.into_iter().for_each(Entry::close);
+                entry.into_iter().for_each(LedgerEntry::close);
                 Err(io::Error::other(format!("its guardian did not start: {cause}")))
             }
         }
@@ -66,25 +66,25 @@ impl Tree {
     /// Starts `command` in a group of its own, with no guardian.
     pub async fn unguarded(
         command: Command,
-        family: Family,
-        entry: Option<Entry>,
+        process_set: ProcessSet,
+        entry: Option<LedgerEntry>,
     ) -> io::Result<Self> {
-        let mut tree = match Self::trusted(command, family).await {
+        let mut tree = match Self::group_only(command, process_set).await {
             Ok(tree) => tree,
             Err(cause) => {
-                entry.into_iter().for_each(Entry::close);
+                entry.into_iter().for_each(LedgerEntry::close);
                 return Err(cause);
             }
         };
-        (tree.keeper, tree.entry) = (Keeper::Ourselves, entry);
-        if let Some(process) = tree.family.group.and_then(os::process) {
-            tree.note(process.id);
+        (tree.cleanup, tree.entry) = (TreeCleanup::Launcher, entry);
+        if let Some(process) = tree.process_set.group.and_then(os::process) {
+            tree.record_command(process.id);
         }
         Ok(tree)
     }
 
     /// Starts `command` in a group of its own, which is all that is ended after it exits.
-    pub async fn trusted(mut command: Command, mut family: Family) -> io::Result<Self> {
+    pub async fn group_only(mut command: Command, mut process_set: ProcessSet) -> io::Result<Self> {
         // A script that was just written is busy while another thread's fork holds it open.
         let mut retries = 0..50;
         let child = loop {
@@ -93,38 +93,40 @@ impl Tree {
                     if cause.kind() == io::ErrorKind::ExecutableFileBusy
                         && retries.next().is_some() =>
                 {
-                    sleep(RECHECK).await;
+                    sleep(POLL_INTERVAL).await;
                 }
                 spawned => break spawned?,
             }
         };
-        family.group = child.id().map(u32::cast_signed);
-        Ok(Self { child, keeper: Keeper::Group, family, entry: None, has_ended: false })
+        process_set.group = child.id().map(u32::cast_signed);
+        Ok(Self { child, cleanup: TreeCleanup::Group, process_set, entry: None, has_ended: false })
     }
 
-    fn note(&mut self, command: Identity) {
-        self.family.add(command);
-        self.family.group = Some(command.pid);
+    fn record_command(&mut self, command: ProcessIdentity) {
+        self.process_set.add(command);
+        self.process_set.group = Some(command.pid);
         if let Some(entry) = &mut self.entry {
-            entry.note(command);
+            entry.record_command(command);
         }
     }
 
     /// Waits for the command itself to end. Cancel-safe.
     pub async fn exited(&mut self) -> io::Result<Ending> {
-        while let Keeper::Guardian(reports) = &mut self.keeper
-            && let Ok(Some(line)) = reports.next_line().await
+        while let TreeCleanup::Guardian(messages) = &mut self.cleanup
+            && let Ok(Some(line)) = messages.next_line().await
         {
             match serde_json::from_str(&line)? {
-                Report::Started(command) => self.note(command),
-                Report::NotStarted { errno } => return Err(io::Error::from_raw_os_error(errno)),
-                Report::Ended { wait_status } => {
+                GuardianMessage::Started(command) => self.record_command(command),
+                GuardianMessage::NotStarted { errno } => {
+                    return Err(io::Error::from_raw_os_error(errno));
+                }
+                GuardianMessage::Ended { wait_status } => {
                     return Ok(ExitStatus::from_raw(wait_status).into());
                 }
             }
         }
-        match (Ending::from(self.child.wait().await?), &self.keeper) {
-            (Ending::Exited(_), Keeper::Guardian(_)) => {
+        match (Ending::from(self.child.wait().await?), &self.cleanup) {
+            (Ending::Exited(_), TreeCleanup::Guardian(_)) => {
                 Err(io::Error::other("its guardian exited without a report"))
             }
             (ending, _) => Ok(ending),
@@ -132,49 +134,53 @@ impl Tree {
     }
 
     /// Stops relying on the group's number, which a stranger may get once the group is empty.
-    pub fn outlast_command(&mut self) {
-        self.family.living();
-        self.family.group = None;
+    pub fn forget_group(&mut self) {
+        self.process_set.alive();
+        self.process_set.group = None;
     }
 
     /// Returns once every process of the tree is dead. `hurry` cuts the grace period short.
-    pub async fn end(&mut self, hurry: &CancellationToken) {
-        let is_clean = match &mut self.keeper {
-            Keeper::Guardian(reports) => {
-                let socket = reports.get_mut().get_mut();
-                let ended = dismiss(&mut self.child, socket, hurry);
-                timeout(GRACE + PATIENCE + GRACE, ended).await.unwrap_or(false)
+    pub async fn shut_down(&mut self, skip_grace: &CancellationToken) {
+        let is_clean = match &mut self.cleanup {
+            TreeCleanup::Guardian(messages) => {
+                let socket = messages.get_mut().get_mut();
+                let ended = stop_guardian(&mut self.child, socket, skip_grace);
+                timeout(GRACE_PERIOD + KILL_TIMEOUT + GRACE_PERIOD, ended).await.unwrap_or(false)
             }
-            Keeper::Ourselves => false,
-            Keeper::Group => !self.family.group.is_some_and(group_exists),
+            TreeCleanup::Launcher => false,
+            TreeCleanup::Group => !self.process_set.group.is_some_and(group_exists),
         };
         if !is_clean {
-            self.family.end(hurry).await;
+            self.process_set.shut_down(skip_grace).await;
             let _ = self.child.start_kill();
-            let _ = timeout(GRACE, self.child.wait()).await;
+            let _ = timeout(GRACE_PERIOD, self.child.wait()).await;
         }
         self.has_ended = true;
-        self.entry.take().into_iter().for_each(Entry::close);
+        self.entry.take().into_iter().for_each(LedgerEntry::close);
     }
 }
 
 /// Orders a guardian to end its tree, and says whether it did.
-async fn dismiss(guardian: &mut Child, socket: &mut UnixStream, hurry: &CancellationToken) -> bool {
-    let _ = socket.write_u8(lifeline::TERMINATE).await;
-    if hurry.run_until_cancelled(guardian.wait()).await.is_none() {
-        let _ = socket.write_u8(lifeline::KILL).await;
+async fn stop_guardian(
+    guardian: &mut Child,
+    socket: &mut UnixStream,
+    skip_grace: &CancellationToken,
+) -> bool {
+    let _ = socket.write_u8(protocol::TERMINATE).await;
+    if skip_grace.run_until_cancelled(guardian.wait()).await.is_none() {
+        let _ = socket.write_u8(protocol::KILL).await;
     }
     guardian.wait().await.is_ok_and(|status| status.success())
 }
 
-impl Drop for Tree {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
         // A living guardian takes the closing of its socket as the order to end the tree.
-        let is_guarded =
-            matches!(self.keeper, Keeper::Guardian(_)) && matches!(self.child.try_wait(), Ok(None));
+        let is_guarded = matches!(self.cleanup, TreeCleanup::Guardian(_))
+            && matches!(self.child.try_wait(), Ok(None));
         if !self.has_ended && !is_guarded {
-            self.family.living();
-            self.family.kill(drop);
+            self.process_set.alive();
+            self.process_set.kill(drop);
         }
     }
 }

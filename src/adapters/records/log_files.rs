@@ -14,9 +14,9 @@ use crate::adapters::files::{if_present, open_regular};
 
 /// A time in a file's name, to the millisecond.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct NameStamp(i64);
+pub struct FileTimestamp(i64);
 
-impl NameStamp {
+impl FileTimestamp {
     const FORMAT: &str = "%Y-%m-%dT%H-%M-%S%.3fZ";
 
     /// `time`, or just after `previous` if that is later: names keep their order whatever the
@@ -34,7 +34,7 @@ impl NameStamp {
     }
 }
 
-impl fmt::Display for NameStamp {
+impl fmt::Display for FileTimestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Timestamp::from_millisecond(self.0).unwrap_or(Timestamp::MAX).strftime(Self::FORMAT).fmt(f)
     }
@@ -42,13 +42,13 @@ impl fmt::Display for NameStamp {
 
 /// One file of the log. The live file has the number that rotation will give it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Part {
-    pub run: NameStamp,
+pub struct LogPart {
+    pub run: FileTimestamp,
     pub number: u32,
 }
 
-impl Part {
-    pub fn first_of(run: NameStamp) -> Self {
+impl LogPart {
+    pub fn first_of(run: FileTimestamp) -> Self {
         Self { run, number: 1 }
     }
 
@@ -73,13 +73,13 @@ impl Part {
 }
 
 /// The log's files in `dir`, oldest first.
-pub fn list(dir: &Path) -> io::Result<Vec<(Part, PathBuf)>> {
+pub fn list(dir: &Path) -> io::Result<Vec<(LogPart, PathBuf)>> {
     const LIVE: u32 = u32::MAX;
     let part_named = |name: &str| {
-        let (run, rest) = NameStamp::split(name.strip_prefix("execution-")?)?;
+        let (run, rest) = FileTimestamp::split(name.strip_prefix("execution-")?)?;
         let number =
             if rest == ".log" { LIVE } else { rest.strip_prefix(".log.")?.parse().ok()? };
-        Some(Part { run, number })
+        Some(LogPart { run, number })
     };
     let mut parts = Vec::new();
     for entry in if_present(fs::read_dir(dir))?.into_iter().flatten() {
@@ -90,11 +90,11 @@ pub fn list(dir: &Path) -> io::Result<Vec<(Part, PathBuf)>> {
     }
     parts.sort();
 
-    let mut previous: Option<Part> = None;
+    let mut previous: Option<LogPart> = None;
     for (part, _) in &mut parts {
         if part.number == LIVE {
             let rotated = previous.filter(|previous| previous.run == part.run);
-            *part = rotated.map_or(Part::first_of(part.run), Part::next);
+            *part = rotated.map_or(LogPart::first_of(part.run), LogPart::next);
         }
         previous = Some(*part);
     }

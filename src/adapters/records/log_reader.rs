@@ -6,19 +6,19 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::log_files::{self, Part};
+use super::log_files::{self, LogPart};
 use super::log_writer::MAX_LINE_BYTES;
 use crate::adapters::layout::Layout;
 use crate::domain::error::{Error, Result};
 use crate::domain::log::{LogEntry, LogQuery};
 
 /// An answer must fit in memory, and in one line on the socket.
-pub(super) const MAX_ANSWER_BYTES: usize = 2 * 1024 * 1024;
+pub(super) const MAX_QUERY_BYTES: usize = 2 * 1024 * 1024;
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 
 /// The latest entries that match, oldest first: at most the query's limit, and 2 MiB.
 pub fn query(layout: &Layout, query: &LogQuery) -> Result<Vec<LogEntry>> {
-    Reader::new(layout, query).latest()
+    LogReader::new(layout, query).latest()
 }
 
 /// Every entry that matches, oldest first, one at a time and whatever the query's limit.
@@ -26,21 +26,21 @@ pub fn entries(
     layout: &Layout,
     query: &LogQuery,
 ) -> impl Iterator<Item = Result<LogEntry>> + use<> {
-    let mut reader = Reader::new(layout, query);
+    let mut reader = LogReader::new(layout, query);
     std::iter::from_fn(move || reader.next_match().transpose())
 }
 
 /// Gives the entries that match as they are written, across rotations and runs.
 #[derive(Debug)]
 pub struct Follower {
-    reader: Reader,
+    reader: LogReader,
     backlog: VecDeque<LogEntry>,
 }
 
 impl Follower {
     /// Starts with what [`query`] would give.
     pub fn new(layout: &Layout, query: &LogQuery) -> Result<Self> {
-        let mut reader = Reader::new(layout, query);
+        let mut reader = LogReader::new(layout, query);
         Ok(Self { backlog: reader.latest()?.into(), reader })
     }
 
@@ -59,23 +59,23 @@ impl Follower {
 }
 
 #[derive(Debug)]
-struct Reader {
+struct LogReader {
     dir: PathBuf,
     query: LogQuery,
-    current: Option<(Part, BufReader<File>)>,
+    current: Option<(LogPart, BufReader<File>)>,
     /// Later files. Once one exists, the current one gets no more lines.
-    ahead: VecDeque<Part>,
+    later_parts: VecDeque<LogPart>,
     /// The line being read, of which the end may not be written yet.
     partial: Vec<u8>,
 }
 
-impl Reader {
+impl LogReader {
     fn new(layout: &Layout, query: &LogQuery) -> Self {
         Self {
             dir: layout.logs_dir(),
             query: query.clone(),
             current: None,
-            ahead: VecDeque::new(),
+            later_parts: VecDeque::new(),
             partial: Vec::new(),
         }
     }
@@ -88,8 +88,8 @@ impl Reader {
                 bytes += line.len();
                 lines.push_back(line);
             }
-            while bytes > MAX_ANSWER_BYTES
-                || self.query.limit.is_some_and(|most| lines.len() > most)
+            while bytes > MAX_QUERY_BYTES
+                || self.query.limit.is_some_and(|limit| lines.len() > limit)
             {
                 bytes -= lines.pop_front().map_or(0, |line| line.len());
             }
@@ -131,12 +131,12 @@ impl Reader {
                     return Ok(Some(std::mem::take(&mut self.partial)));
                 }
             }
-            match self.ahead.pop_front() {
+            match self.later_parts.pop_front() {
                 Some(part) => {
                     if let Some(file) = part.open(&self.dir)? {
                         self.current = Some((part, BufReader::new(file)));
                         self.partial.clear();
-                    } else if self.ahead.is_empty() {
+                    } else if self.later_parts.is_empty() {
                         return Ok(None);
                     }
                 }
@@ -144,8 +144,8 @@ impl Reader {
                 None => {
                     let here = self.current.as_ref().map(|(part, _)| *part);
                     let parts = log_files::list(&self.dir)?.into_iter().map(|(part, _)| part);
-                    self.ahead = parts.filter(|&part| Some(part) > here).collect();
-                    if self.ahead.is_empty() {
+                    self.later_parts = parts.filter(|&part| Some(part) > here).collect();
+                    if self.later_parts.is_empty() {
                         return Ok(None);
                     }
                 }

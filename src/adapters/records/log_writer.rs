@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::log_files::{self, NameStamp, Part};
+use super::log_files::{self, FileTimestamp, LogPart};
 use crate::adapters::files;
 use crate::adapters::layout::Layout;
 use crate::domain::error::{Error, Result};
@@ -22,13 +22,13 @@ pub const MAX_LINE_BYTES: usize = 256 * 1024;
 const MAX_TEXT_BYTES: usize = MAX_LINE_BYTES / 16;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Limits {
+pub struct LogLimits {
     pub file_bytes: u64,
     pub total_bytes: u64,
     pub files: usize,
 }
 
-impl Default for Limits {
+impl Default for LogLimits {
     fn default() -> Self {
         Self { file_bytes: 10_000_000, total_bytes: 100_000_000, files: 200 }
     }
@@ -40,13 +40,13 @@ impl Default for Limits {
 pub struct LogWriter {
     dir: PathBuf,
     redactor: Redactor,
-    pub(super) limits: Limits,
-    current: Option<Part>,
+    pub(super) limits: LogLimits,
+    current: Option<LogPart>,
 }
 
 impl LogWriter {
     pub fn new(layout: &Layout, redactor: Redactor) -> Self {
-        Self { dir: layout.logs_dir(), redactor, limits: Limits::default(), current: None }
+        Self { dir: layout.logs_dir(), redactor, limits: LogLimits::default(), current: None }
     }
 
     /// The start of a run opens a new file; any other entry joins the newest one.
@@ -54,7 +54,7 @@ impl LogWriter {
         let line = self.encode(entry.clone())?;
         let part = match self.part_to_continue()? {
             Some(part) if entry.event_type != LogType::ExecutionStarted => {
-                self.with_room(part, line.len() as u64)?
+                self.rotate_if_full(part, line.len() as u64)?
             }
             _ => self.new_run(entry.timestamp)?,
         };
@@ -82,31 +82,31 @@ impl LogWriter {
     }
 
     /// None if there is no log yet, or its file was deleted.
-    fn part_to_continue(&mut self) -> Result<Option<Part>> {
+    fn part_to_continue(&mut self) -> Result<Option<LogPart>> {
         if self.current.is_none() {
             self.current = self.list()?.pop().map(|(part, _)| part);
         }
         Ok(self.current.filter(|part| part.live_path(&self.dir).exists()))
     }
 
-    fn with_room(&self, part: Part, bytes: u64) -> Result<Part> {
+    fn rotate_if_full(&self, part: LogPart, bytes: u64) -> Result<LogPart> {
         let live = part.live_path(&self.dir);
         // With the line feed that a torn last line needs.
         if size_of_file(&live) + 1 + bytes <= self.limits.file_bytes {
             return Ok(part);
         }
         files::retrying("rotate", &live, || fs::rename(&live, part.rotated_path(&self.dir)))?;
-        self.make_room_for_a_file()?;
+        self.remove_old_files()?;
         Ok(part.next())
     }
 
-    fn new_run(&self, time: Timestamp) -> Result<Part> {
+    fn new_run(&self, time: Timestamp) -> Result<LogPart> {
         files::ignored_dir(&self.dir)?;
-        self.make_room_for_a_file()?;
-        Ok(Part::first_of(NameStamp::after(self.current.map(|part| part.run), time)))
+        self.remove_old_files()?;
+        Ok(LogPart::first_of(FileTimestamp::after(self.current.map(|part| part.run), time)))
     }
 
-    fn make_room_for_a_file(&self) -> Result<()> {
+    fn remove_old_files(&self) -> Result<()> {
         let mut total = self.limits.file_bytes;
         for (newer, (_, path)) in self.list()?.iter().rev().enumerate() {
             total += size_of_file(path);
@@ -118,7 +118,7 @@ impl LogWriter {
         Ok(())
     }
 
-    fn list(&self) -> Result<Vec<(Part, PathBuf)>> {
+    fn list(&self) -> Result<Vec<(LogPart, PathBuf)>> {
         files::retrying("read", &self.dir, || log_files::list(&self.dir))
     }
 }

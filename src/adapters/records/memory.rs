@@ -54,11 +54,11 @@ impl HealingRecords {
                 |text: Option<String>, healing| Some(devlog::upsert(text.as_deref(), healing));
             Ok(healings.iter().fold(old.map(str::to_owned), upsert))
         });
-        let counted = self.count(&healings);
+        let counted = self.update_telemetry(&healings);
         written.and(counted)
     }
 
-    fn count(&self, healings: &[Healing]) -> Result<()> {
+    fn update_telemetry(&self, healings: &[Healing]) -> Result<()> {
         let old = files::read(&self.telemetry)?;
         let mut telemetry = match &old {
             Some(bytes) => self.parse_or_set_aside(bytes)?,
@@ -116,13 +116,13 @@ impl InsightGraph {
 
     /// Lines for a prompt, on what was tried for failures like this one. The file is read anew,
     /// so edits by hand count at once; one that cannot be read holds up no analysis.
-    pub fn similar(&self, failure: &Failure, most: usize) -> Vec<String> {
+    pub fn similar(&self, failure: &Failure, limit: usize) -> Vec<String> {
         let bytes = files::read(&self.path).inspect_err(|error| tracing::warn!("{error}"));
         let bytes = bytes.unwrap_or_default().unwrap_or_default();
         let mut failure = failure.clone();
-        clean(failure_texts(&mut failure), &self.redactor);
-        let mut hints = insights::similar(&String::from_utf8_lossy(&bytes), &failure, most);
-        clean(&mut hints, &self.redactor);
+        redact_all(failure_texts(&mut failure), &self.redactor);
+        let mut hints = insights::similar(&String::from_utf8_lossy(&bytes), &failure, limit);
+        redact_all(&mut hints, &self.redactor);
         hints
     }
 }
@@ -142,7 +142,7 @@ impl Rationales {
     pub fn record(&self, rationale: &Rationale) -> Result<()> {
         let mut rationale = rationale.clone();
         let Rationale { subject, choice, reason, alternatives, .. } = &mut rationale;
-        clean([subject, choice, reason].into_iter().chain(alternatives), &self.redactor);
+        redact_all([subject, choice, reason].into_iter().chain(alternatives), &self.redactor);
         upsert(&self.path, |old| rationales::upsert(old, &rationale))
     }
 }
@@ -155,7 +155,7 @@ fn redacted(healing: &Healing, redactor: &Redactor) -> Healing {
     let mut healing = healing.clone();
     let Healing { task_title, root_cause, correction, spec_change, failure, .. } = &mut healing;
     let texts = [task_title, root_cause, correction].into_iter().chain(spec_change);
-    clean(texts.chain(failure_texts(failure)), redactor);
+    redact_all(texts.chain(failure_texts(failure)), redactor);
     healing
 }
 
@@ -164,7 +164,7 @@ fn failure_texts(failure: &mut Failure) -> impl Iterator<Item = &mut String> {
 }
 
 /// Comes before any text is escaped or cut, which would hide a secret from the redactor.
-fn clean<'a>(texts: impl IntoIterator<Item = &'a mut String>, redactor: &Redactor) {
+fn redact_all<'a>(texts: impl IntoIterator<Item = &'a mut String>, redactor: &Redactor) {
     for text in texts {
         *text = redactor.redact(&plain(text)).into_owned();
     }

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::log_writer::{Limits, MAX_LINE_BYTES};
+use super::log_writer::{LogLimits, MAX_LINE_BYTES};
 use super::*;
 use crate::adapters::layout::Layout;
 use crate::domain::decision::Rationale;
@@ -99,7 +99,7 @@ fn p31_the_log_rotates_at_ten_megabytes_and_an_answer_is_bounded() {
     );
     assert!((9_800_000..=10_000_000).contains(&fs::metadata(&paths[0]).unwrap().len()));
     assert!(logged(&layout).into_iter().eq((0..52).map(large)));
-    let fitting = log_reader::MAX_ANSWER_BYTES / 200_200;
+    let fitting = log_reader::MAX_QUERY_BYTES / 200_200;
     assert!(
         query(&layout, &LogQuery::default()).unwrap().into_iter().eq((52 - fitting..52).map(large))
     );
@@ -110,7 +110,7 @@ fn the_log_is_bounded_in_bytes_and_in_files() {
     for (total_bytes, files) in [(1_500, 100), (100_000, 3)] {
         let (_dir, layout) = project();
         let mut writer = writer(&layout, 0);
-        writer.limits = Limits { file_bytes: 500, total_bytes, files };
+        writer.limits = LogLimits { file_bytes: 500, total_bytes, files };
         (0..100).for_each(|n| writer.append(&entry(n)).unwrap());
         assert_eq!(log_paths(&layout).len(), 3);
         let kept = logged(&layout);
@@ -119,7 +119,7 @@ fn the_log_is_bounded_in_bytes_and_in_files() {
 }
 
 #[test]
-fn a_torn_or_foreign_line_spoils_neither_a_query_nor_the_next_entry() {
+fn a_partial_or_invalid_line_breaks_neither_a_query_nor_the_next_entry() {
     let (_dir, layout) = project();
     writer(&layout, 1 << 20).append(&entry(0)).unwrap();
     write_raw(&layout, &[0xff; 2 * MAX_LINE_BYTES + 1]);
@@ -160,7 +160,7 @@ fn a_query_filters_by_task_type_time_and_limit() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_follower_goes_on_through_half_lines_rotations_and_a_deleted_folder() {
+async fn a_follower_continues_through_partial_lines_rotations_and_a_deleted_folder() {
     let (_dir, layout) = project();
     let mut follower = Follower::new(&layout, &LogQuery::default()).unwrap();
     let mut next = async || {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::Timestamp;
 
-use super::log_files::NameStamp;
+use super::log_files::FileTimestamp;
 use super::log_writer::size_of_file;
 use crate::adapters::files;
 use crate::adapters::layout::Layout;
@@ -24,12 +24,12 @@ const PREFIX: &str = "transcript-";
 #[derive(Debug, Clone)]
 pub struct Transcripts {
     dir: PathBuf,
-    known: Arc<Mutex<Option<VecDeque<Transcript>>>>,
+    known: Arc<Mutex<Option<VecDeque<TranscriptFile>>>>,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Transcript {
-    stamp: NameStamp,
+struct TranscriptFile {
+    stamp: FileTimestamp,
     path: PathBuf,
     bytes: u64,
 }
@@ -44,22 +44,22 @@ impl Transcripts {
         files::ignored_dir(&self.dir)?;
         let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let known = known.get_or_insert_with(|| scan(&self.dir));
-        make_room(known);
+        remove_oldest(known);
 
-        let stamp = NameStamp::after(known.back().map(|latest| latest.stamp), Timestamp::now());
+        let stamp = FileTimestamp::after(known.back().map(|latest| latest.stamp), Timestamp::now());
         let is_safe = |c: char| c.is_ascii_alphanumeric() || c == '.';
         let label: String =
             label.chars().take(MAX_LABEL_CHARS).map(|c| if is_safe(c) { c } else { '-' }).collect();
         let path = self.dir.join(format!("{PREFIX}{stamp}-{label}.txt"));
-        known.push_back(Transcript { stamp, path: path.clone(), bytes: 0 });
+        known.push_back(TranscriptFile { stamp, path: path.clone(), bytes: 0 });
         Ok(path)
     }
 }
 
-fn scan(dir: &Path) -> VecDeque<Transcript> {
+fn scan(dir: &Path) -> VecDeque<TranscriptFile> {
     let transcript = |entry: fs::DirEntry| {
-        let (stamp, _) = NameStamp::split(entry.file_name().to_str()?.strip_prefix(PREFIX)?)?;
-        Some(Transcript { stamp, bytes: size_of_file(&entry.path()), path: entry.path() })
+        let (stamp, _) = FileTimestamp::split(entry.file_name().to_str()?.strip_prefix(PREFIX)?)?;
+        Some(TranscriptFile { stamp, bytes: size_of_file(&entry.path()), path: entry.path() })
     };
     let entries = fs::read_dir(dir).into_iter().flatten().flatten();
     let mut found: Vec<_> = entries.filter_map(transcript).collect();
@@ -67,7 +67,7 @@ fn scan(dir: &Path) -> VecDeque<Transcript> {
     found.into()
 }
 
-fn make_room(known: &mut VecDeque<Transcript>) {
+fn remove_oldest(known: &mut VecDeque<TranscriptFile>) {
     for transcript in known.iter_mut().rev().take(IN_USE) {
         transcript.bytes = size_of_file(&transcript.path);
     }

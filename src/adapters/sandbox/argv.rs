@@ -3,11 +3,11 @@
 use std::ffi::OsString;
 
 /// An array of `OsString` from values of mixed types.
-macro_rules! words {
+macro_rules! os_strings {
     ($($word:expr),* $(,)?) => {
         [$(std::ffi::OsString::from(std::convert::AsRef::<std::ffi::OsStr>::as_ref(&$word))),*]
     };
 }
-pub(super) use words;
+pub(super) use os_strings;
 
 pub type Argv = Vec<OsString>;

@@ -3,26 +3,27 @@
 use std::io;
 use std::path::Path;
 
-use super::argv::{Argv, words};
-use super::scratch::Scratch;
-use super::view::{Access, View};
+use super::argv::{Argv, os_strings};
+use super::scratch::ScratchDir;
+use super::view::{FilesystemView, PathAccess};
 use crate::adapters::process::{Ending, Finished};
 
 /// Everything up to the confined command, which starts in `dir`.
 pub fn prefix(
     bwrap: &Path,
-    view: &View,
+    view: &FilesystemView,
     network: bool,
     dir: &Path,
-    scratch: &mut Scratch,
+    scratch: &mut ScratchDir,
 ) -> io::Result<Argv> {
-    let mut argv = Argv::from(words![bwrap, "--unshare-all", "--die-with-parent", "--new-session"]);
-    argv.extend(words!["--cap-drop", "ALL"]);
+    let mut argv =
+        Argv::from(os_strings![bwrap, "--unshare-all", "--die-with-parent", "--new-session"]);
+    argv.extend(os_strings!["--cap-drop", "ALL"]);
     if network {
         argv.push("--share-net".into());
     }
-    let is_all_writable = view.access(Path::new("/")) == Some(&Access::Write);
-    argv.extend(words![
+    let is_all_writable = view.access(Path::new("/")) == Some(&PathAccess::Write);
+    argv.extend(os_strings![
         if is_all_writable { "--bind" } else { "--ro-bind" },
         "/",
         "/",
@@ -35,29 +36,33 @@ pub fn prefix(
     let mut last = Argv::new();
     for (path, access) in view.entries().filter(|(path, _)| path.parent().is_some()) {
         match access {
-            Access::Private => argv.extend(words!["--tmpfs", path]),
-            Access::Sealed if path.is_dir() => {
-                argv.extend(words!["--tmpfs", path]);
-                last.extend(words!["--remount-ro", path]);
+            PathAccess::Private => argv.extend(os_strings!["--tmpfs", path]),
+            PathAccess::Masked if path.is_dir() => {
+                argv.extend(os_strings!["--tmpfs", path]);
+                last.extend(os_strings!["--remount-ro", path]);
             }
-            Access::Sealed => argv.extend(words!["--ro-bind", scratch.file("")?, path]),
-            Access::Replaced(text) => argv.extend(words!["--ro-bind", scratch.file(text)?, path]),
-            Access::Read | Access::Protected => argv.extend(words!["--ro-bind", path, path]),
-            Access::Write => argv.extend(words!["--bind", path, path]),
-            Access::Link(target) => argv.extend(words!["--symlink", target, path]),
+            PathAccess::Masked => argv.extend(os_strings!["--ro-bind", scratch.file("")?, path]),
+            PathAccess::Replaced(text) => {
+                argv.extend(os_strings!["--ro-bind", scratch.file(text)?, path])
+            }
+            PathAccess::Read | PathAccess::Protected => {
+                argv.extend(os_strings!["--ro-bind", path, path])
+            }
+            PathAccess::Write => argv.extend(os_strings!["--bind", path, path]),
+            PathAccess::Link(target) => argv.extend(os_strings!["--symlink", target, path]),
         }
     }
     argv.extend(last);
-    argv.extend(words!["--chdir", dir, "--"]);
+    argv.extend(os_strings!["--chdir", dir, "--"]);
     Ok(argv)
 }
 
 /// What bubblewrap said, if it failed before the command started.
-pub fn own_failure(finished: &Finished) -> Option<&str> {
-    let said = finished.stderr.trim_end();
+pub fn setup_error(finished: &Finished) -> Option<&str> {
+    let stderr = finished.stderr.trim_end();
     let is_own = finished.ending == Ending::Exited(1)
         && finished.stdout.is_empty()
-        && said.starts_with("bwrap: ")
-        && !said.contains('\n');
-    is_own.then_some(said)
+        && stderr.starts_with("bwrap: ")
+        && !stderr.contains('\n');
+    is_own.then_some(stderr)
 }

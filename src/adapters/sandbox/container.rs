@@ -9,13 +9,13 @@ use std::time::Duration;
 use rustix::process::{getgid, getuid};
 use tokio_util::sync::CancellationToken;
 
-use super::argv::{Argv, words};
+use super::argv::{Argv, os_strings};
 use super::environment::Environment;
-use super::limits::Limits;
-use super::scratch::Scratch;
-use super::view::{Access, View};
-use super::{owner, toolchains};
-use crate::adapters::process::{Launcher, ProcessSpec, RUN_MARK, ignore_lines};
+use super::limits::ResourceLimits;
+use super::scratch::ScratchDir;
+use super::view::{FilesystemView, PathAccess};
+use super::{naming, toolchains};
+use crate::adapters::process::{Launcher, ProcessSpec, RUN_VARIABLE, ignore_lines};
 
 const ENGINE_DEADLINE: Duration = Duration::from_secs(20);
 
@@ -28,12 +28,12 @@ exec 3<&0
 wait $!"#;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Brand {
+pub enum EngineKind {
     Docker,
     Podman,
 }
 
-impl Brand {
+impl EngineKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Docker => "docker",
@@ -44,8 +44,8 @@ impl Brand {
 
 /// An engine that answers and has the image.
 #[derive(Debug)]
-pub struct Engine {
-    pub brand: Brand,
+pub struct ContainerEngine {
+    pub kind: EngineKind,
     program: PathBuf,
     image: String,
     /// Tells this project's containers from all others.
@@ -55,57 +55,57 @@ pub struct Engine {
 /// One command's place in a container.
 pub struct Container<'a> {
     pub name: &'a str,
-    pub view: &'a View,
+    pub view: &'a FilesystemView,
     pub network: bool,
     pub dir: &'a Path,
-    pub limits: Limits,
+    pub limits: ResourceLimits,
 }
 
-impl Engine {
+impl ContainerEngine {
     /// Also removes the containers that a crash left. The error says what is missing.
     pub async fn find(
-        brand: Brand,
+        kind: EngineKind,
         image: &str,
         root: &Path,
         launcher: &Launcher,
     ) -> Result<Self, String> {
-        let program = launcher.locate(&ProcessSpec::new([brand.name()], "/", ENGINE_DEADLINE));
+        let program = launcher.locate(&ProcessSpec::new([kind.name()], "/", ENGINE_DEADLINE));
         let program = program.map_err(|cause| cause.to_string())?;
         let mut label = OsString::from("specorch.project=");
         label.push(root);
-        let engine = Self { brand, program, image: image.to_owned(), label };
-        let inspect = words!["image", "inspect", "--format", "{{.Id}}", "--", image];
-        engine.ask(launcher, inspect).await.map_err(|cause| {
+        let engine = Self { kind, program, image: image.to_owned(), label };
+        let inspect = os_strings!["image", "inspect", "--format", "{{.Id}}", "--", image];
+        engine.run_command(launcher, inspect).await.map_err(|cause| {
             format!(
                 "{} cannot use the image {image}, which must be pulled first: {cause}",
-                brand.name()
+                kind.name()
             )
         })?;
 
         let mut filter = OsString::from("label=");
         filter.push(&engine.label);
-        let list = words!["ps", "--all", "--filter", filter, "--format", "{{.Names}}"];
-        let names = engine.ask(launcher, list).await.unwrap_or_default();
-        for name in names.lines().filter(|name| owner::is_stale(name)) {
+        let list = os_strings!["ps", "--all", "--filter", filter, "--format", "{{.Names}}"];
+        let names = engine.run_command(launcher, list).await.unwrap_or_default();
+        for name in names.lines().filter(|name| naming::is_stale(name)) {
             engine.remove(launcher, name).await;
         }
         Ok(engine)
     }
 
     pub async fn remove(&self, launcher: &Launcher, name: &str) {
-        let _ = self.ask(launcher, words!["rm", "--force", name]).await;
+        let _ = self.run_command(launcher, os_strings!["rm", "--force", name]).await;
     }
 
-    async fn ask(
+    async fn run_command(
         &self,
         launcher: &Launcher,
         args: impl IntoIterator<Item = OsString>,
     ) -> Result<String, String> {
-        let argv = words![self.program].into_iter().chain(args);
+        let argv = os_strings![self.program].into_iter().chain(args);
         let spec = ProcessSpec::new(argv, "/", ENGINE_DEADLINE);
         match launcher.run(spec, &CancellationToken::new(), &mut ignore_lines).await {
             Ok(finished) if finished.ending.is_success() => Ok(finished.stdout),
-            Ok(finished) => Err(finished.complaint()),
+            Ok(finished) => Err(finished.error_summary()),
             Err(cause) => Err(cause.to_string()),
         }
     }
@@ -116,60 +116,74 @@ impl Engine {
         container: &Container,
         spec: &ProcessSpec,
         environment: &Environment,
-        scratch: &mut Scratch,
+        scratch: &mut ScratchDir,
     ) -> io::Result<Argv> {
         let name = container.name;
-        let mut argv = Argv::from(words!["/bin/sh", "-c", REMOVE_WHEN_TERMINATED, "sh", name]);
-        argv.extend(words![self.program, "run", "--rm", "--init", "--interactive", "--pull=never"]);
-        argv.extend(words!["--name", name, "--label", self.label]);
-        argv.extend(words!["--cap-drop=ALL", "--security-opt=no-new-privileges", "--read-only"]);
+        let mut argv = Argv::from(os_strings!["/bin/sh", "-c", REMOVE_WHEN_TERMINATED, "sh", name]);
+        argv.extend(os_strings![
+            self.program,
+            "run",
+            "--rm",
+            "--init",
+            "--interactive",
+            "--pull=never"
+        ]);
+        argv.extend(os_strings!["--name", name, "--label", self.label]);
+        argv.extend(os_strings![
+            "--cap-drop=ALL",
+            "--security-opt=no-new-privileges",
+            "--read-only"
+        ]);
         argv.push(if container.network { "--network=host" } else { "--network=none" }.into());
-        argv.push(match self.brand {
-            Brand::Podman if !getuid().is_root() => "--userns=keep-id".into(),
+        argv.push(match self.kind {
+            EngineKind::Podman if !getuid().is_root() => "--userns=keep-id".into(),
             _ => format!("--user={}:{}", getuid().as_raw(), getgid().as_raw()).into(),
         });
         argv.extend(container.limits.container_flags());
-        argv.extend(words!["--tmpfs=/tmp:exec,mode=1777", "--workdir", container.dir]);
+        argv.extend(os_strings!["--tmpfs=/tmp:exec,mode=1777", "--workdir", container.dir]);
 
         for (path, access) in container.view.entries() {
             let source = match access {
-                Access::Private | Access::Link(_) => continue,
-                Access::Read | Access::Protected | Access::Write => path.to_owned(),
-                Access::Sealed if path.is_dir() => scratch.empty_dir()?,
-                Access::Sealed => scratch.file("")?,
-                Access::Replaced(text) => scratch.file(text)?,
+                PathAccess::Private | PathAccess::Link(_) => continue,
+                PathAccess::Read | PathAccess::Protected | PathAccess::Write => path.to_owned(),
+                PathAccess::Masked if path.is_dir() => scratch.empty_dir()?,
+                PathAccess::Masked => scratch.file("")?,
+                PathAccess::Replaced(text) => scratch.file(text)?,
             };
-            argv.extend(words!["--mount", mount(&source, path, access)]);
+            argv.extend(os_strings!["--mount", mount(&source, path, access)]);
         }
 
-        argv.extend(words!["--env", "HOME=/tmp", "--env", RUN_MARK]);
+        argv.extend(os_strings!["--env", "HOME=/tmp", "--env", RUN_VARIABLE]);
         let stores = [
             ("CARGO_HOME=", toolchains::cargo_home(environment)),
             ("GOMODCACHE=", toolchains::go_modules(environment)),
         ];
         for (assignment, dir) in stores {
             if let Some(dir) = dir.and_then(|dir| dir.canonicalize().ok()) {
-                argv.extend(words!["--env", OsString::from_iter(words![assignment, dir])]);
+                argv.extend(os_strings![
+                    "--env",
+                    OsString::from_iter(os_strings![assignment, dir])
+                ]);
             }
         }
         // Given by name alone, a value stays out of the process list. The image has its own PATH.
         for (name, _) in spec.env.iter().filter(|(name, value)| value.is_some() && *name != "PATH")
         {
-            argv.extend(words!["--env", name]);
+            argv.extend(os_strings!["--env", name]);
         }
-        argv.extend(words!["--", self.image]);
+        argv.extend(os_strings!["--", self.image]);
         Ok(argv)
     }
 }
 
 /// The value of `--mount`, which is a line of CSV.
-fn mount(source: &Path, target: &Path, access: &Access) -> OsString {
+fn mount(source: &Path, target: &Path, access: &PathAccess) -> OsString {
     let mut line = b"type=bind".to_vec();
     for (key, path) in [("source", source), ("target", target)] {
         let parts: Vec<_> = path.as_os_str().as_bytes().split(|&byte| byte == b'"').collect();
         line.extend([b",\"", key.as_bytes(), b"=", &parts.join(&b"\"\""[..]), b"\""].concat());
     }
-    if *access != Access::Write {
+    if *access != PathAccess::Write {
         line.extend(b",readonly");
     }
     OsString::from_vec(line)

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::environment::Environment;
 use super::toolchains::cargo_home;
-use super::view::View;
+use super::view::FilesystemView;
 use crate::domain::secrets::{Redactor, find_credential, is_secret_name};
 
 /// The home folder is hidden whole. These stay hidden even when a folder around them is shown.
@@ -37,10 +37,10 @@ const HOME_CREDENTIALS: &[&str] = &[
 const HOME_SETTINGS: [&str; 3] = [".gitconfig", ".config/git/config", ".config/go/env"];
 
 /// Words that mark a variable as a credential or the way to one, beyond those of a secret's name.
-const WORDS: [&str; 9] =
+const CREDENTIAL_WORDS: [&str; 9] =
     ["AUTH", "ASKPASS", "COOKIE", "CREDENTIAL", "DSN", "KUBECONFIG", "PASS", "PAT", "WEBHOOK"];
 /// Git fails when it finds `GIT_CONFIG_COUNT` without the `GIT_CONFIG_KEY_n` that it counts.
-const PREFIXES: [&str; 5] =
+const CREDENTIAL_PREFIXES: [&str; 5] =
     ["DBUS_", "GPG_AGENT_", "GIT_CONFIG_COUNT", "GIT_CONFIG_VALUE_", "GIT_CONFIG_PARAMETERS"];
 
 /// The names of the variables that a confined command must not inherit.
@@ -51,12 +51,12 @@ pub fn secret_variables<'a>(
     let is_secret = |name: &str, value: &str| {
         let name = name.to_ascii_uppercase();
         is_secret_name(&name)
-            || name.split('_').any(|word| WORDS.contains(&word))
+            || name.split('_').any(|word| CREDENTIAL_WORDS.contains(&word))
             || name.ends_with("_PWD")
-            || PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+            || CREDENTIAL_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
             || redactor.is_secret(value)
             || find_credential(value).is_some()
-            || remote_login(value).is_some()
+            || url_credentials(value).is_some()
     };
     let variables = environment.0.iter();
     variables
@@ -65,19 +65,19 @@ pub fn secret_variables<'a>(
 }
 
 /// Hides the credential files that `view` would show, and shows settings without theirs.
-pub fn hide_files(view: &mut View, environment: &Environment, root: &Path) {
+pub fn hide_files(view: &mut FilesystemView, environment: &Environment, root: &Path) {
     let under = |dir: Option<PathBuf>, names: &'static [&str]| {
         dir.into_iter().flat_map(move |dir| names.iter().map(move |name| dir.join(name)))
     };
     let (home, cargo) = (environment.path("HOME"), cargo_home(environment));
     let cargo_logins = under(cargo.clone(), &["credentials.toml", "credentials"]);
     for path in under(home.clone(), HOME_CREDENTIALS).chain(cargo_logins) {
-        view.seal(&path);
+        view.mask(&path);
     }
     let settings = under(home, &HOME_SETTINGS).chain(under(cargo, &["config.toml", "config"]));
     for path in settings.chain([root.join(".git/config")]) {
         let Ok(text) = fs::read_to_string(&path) else { continue };
-        match scrubbed(&text) {
+        match without_credentials(&text) {
             clean if clean == text => view.allow_reading(&path),
             clean => view.replace(&path, clean),
         }
@@ -85,7 +85,7 @@ pub fn hide_files(view: &mut View, environment: &Environment, root: &Path) {
 }
 
 /// The text of a settings file without its secret values, or the logins in its URLs.
-fn scrubbed(text: &str) -> String {
+fn without_credentials(text: &str) -> String {
     let is_secret_setting = |line: &&str| {
         line.split_once('=').is_some_and(|(key, _)| {
             let key = key.trim().replace(['-', '.'], "_").to_ascii_lowercase();
@@ -94,7 +94,7 @@ fn scrubbed(text: &str) -> String {
     };
     let mut clean = String::new();
     for mut line in text.split_inclusive('\n').filter(|line| !is_secret_setting(line)) {
-        while let Some(login) = remote_login(line) {
+        while let Some(login) = url_credentials(line) {
             clean.push_str(&line[..login.start]);
             line = &line[login.end..];
         }
@@ -104,7 +104,7 @@ fn scrubbed(text: &str) -> String {
 }
 
 /// The `user:password@` of the first URL that has one. That of a local test database is no secret.
-fn remote_login(text: &str) -> Option<Range<usize>> {
+fn url_credentials(text: &str) -> Option<Range<usize>> {
     text.match_indices("://").find_map(|(at, separator)| {
         let start = at + separator.len();
         let authority = text[start..].split(['/', ' ', '"', '\n', ',']).next()?;
@@ -122,7 +122,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn credentials_are_told_from_ordinary_variables() {
+    fn credentials_are_distinguished_from_ordinary_variables() {
         let secret = [
             ("AWS_SECRET_ACCESS_KEY", "x"),
             ("DATABASE_URL", "postgres://app:pw@localhost.example.org/db"),
@@ -150,7 +150,7 @@ mod tests {
         let text = "[url \"https://me:pw@example.org/\"]\n\tname = A\ntoken = \"abc\"\n\
                     \textraheader = AUTHORIZATION: basic abc\nGOPROXY=https://t@a.org,https://t@b.org";
         assert_eq!(
-            scrubbed(text),
+            without_credentials(text),
             "[url \"https://example.org/\"]\n\tname = A\nGOPROXY=https://a.org,https://b.org"
         );
     }

@@ -6,7 +6,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::view::{Access, View};
+use super::view::{FilesystemView, PathAccess};
 use crate::domain::text::{one_line, plain};
 
 /// In lower case, as are the following.
@@ -33,7 +33,7 @@ const READ_ONLY: [&str; 5] = [
     ": read-only file system",
 ];
 const MISSING: [&str; 3] = ["no such file or directory", "cannot find module", "failed to read `"];
-const NOT_A_CAUSE: [&str; 9] = [
+const IGNORED_LINE_MARKERS: [&str; 9] = [
     "expect",
     "assert",
     "warning",
@@ -48,49 +48,51 @@ const NOT_A_CAUSE: [&str; 9] = [
 const RESERVED_HOSTS: [&str; 4] = [".invalid", ".test", ".example", "example.com"];
 
 /// The sandbox in which a command failed.
-pub struct Scene<'a> {
+pub struct FailureExplainer<'a> {
     /// Built on demand: most failures show no sign that calls for it.
-    pub view: &'a dyn Fn() -> &'a View,
+    pub view: &'a dyn Fn() -> &'a FilesystemView,
     pub network: bool,
     pub home: Option<&'a Path>,
     /// Says whether something outside the sandbox listens on a local port.
     pub is_listening: &'a dyn Fn(u16) -> bool,
 }
 
-impl Scene<'_> {
+impl FailureExplainer<'_> {
     pub fn explain(&self, output: &str) -> Option<String> {
         plain(output).lines().find_map(|line| {
             let lower = line.to_ascii_lowercase();
-            let has = |signs: &[&str]| signs.iter().any(|sign| lower.contains(sign));
-            let advice = if has(&NOT_A_CAUSE) {
+            let has = |patterns: &[&str]| patterns.iter().any(|pattern| lower.contains(pattern));
+            let hint = if has(&IGNORED_LINE_MARKERS) {
                 None
-            } else if has(&NO_NETWORK) || NO_NAME_SERVER.iter().all(|sign| lower.contains(sign)) {
-                self.network_advice(!names_reserved_host(&lower))
+            } else if has(&NO_NETWORK)
+                || NO_NAME_SERVER.iter().all(|pattern| lower.contains(pattern))
+            {
+                self.network_hint(!names_reserved_host(&lower))
             } else if has(&REFUSED) {
-                self.network_advice(local_ports(&lower).any(self.is_listening))
+                self.network_hint(local_ports(&lower).any(self.is_listening))
             } else if has(&READ_ONLY) {
-                self.writing_advice(line)
+                self.read_only_hint(line)
             } else if has(&MISSING) {
-                self.hiding_advice(line)
+                self.hidden_file_hint(line)
             } else {
                 None
             };
-            Some(format!("{} The output says: {}", advice?, one_line(line, 200)))
+            Some(format!("{} The output says: {}", hint?, one_line(line, 200)))
         })
     }
 
-    fn network_advice(&self, would_help: bool) -> Option<String> {
-        let advice = "The sandbox has no network. Set `network = true` in the suite's [[suite]] \
+    fn network_hint(&self, would_help: bool) -> Option<String> {
+        let hint = "The sandbox has no network. Set `network = true` in the suite's [[suite]] \
                       table, or fetch dependencies in its `prepare` command.";
-        (would_help && !self.network).then(|| advice.to_owned())
+        (would_help && !self.network).then(|| hint.to_owned())
     }
 
-    fn writing_advice(&self, line: &str) -> Option<String> {
+    fn read_only_hint(&self, line: &str) -> Option<String> {
         // No setting opens what is protected, and a relative path lies in the project.
         let can_be_opened = |path: &PathBuf| {
             !matches!(
                 (self.view)().access(path),
-                Some(Access::Protected | Access::Sealed | Access::Write)
+                Some(PathAccess::Protected | PathAccess::Masked | PathAccess::Write)
             )
         };
         let names_protected =
@@ -104,7 +106,7 @@ impl Scene<'_> {
     }
 
     /// Dot folders are left out: advice to show `~/.ssh` would be bad advice.
-    fn hiding_advice(&self, line: &str) -> Option<String> {
+    fn hidden_file_hint(&self, line: &str) -> Option<String> {
         let is_hidden = |path: &PathBuf| {
             let below_home = self.home.and_then(|home| path.strip_prefix(home).ok());
             below_home.is_some_and(|below| !below.to_string_lossy().starts_with('.'))
@@ -131,8 +133,8 @@ fn names_reserved_host(line: &str) -> bool {
 
 /// The ports in the forms `127.0.0.1:5432`, `localhost:5432`, `port 5432` and `port=5432`.
 fn local_ports(line: &str) -> impl Iterator<Item = u16> {
-    let leads = ["127.0.0.1:", "localhost:", "::1:", "[::1]:", "port ", "port="];
-    let rests = leads.into_iter().flat_map(|lead| line.split(lead).skip(1));
+    let prefixes = ["127.0.0.1:", "localhost:", "::1:", "[::1]:", "port ", "port="];
+    let rests = prefixes.into_iter().flat_map(|prefix| line.split(prefix).skip(1));
     rests.filter_map(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok())
 }
 
@@ -154,12 +156,12 @@ mod tests {
 
     fn explain(output: &str, network: bool) -> Option<String> {
         let is_listening = &|port| port == 5432;
-        let view = View::default();
-        Scene { view: &|| &view, network, home: None, is_listening }.explain(output)
+        let view = FilesystemView::default();
+        FailureExplainer { view: &|| &view, network, home: None, is_listening }.explain(output)
     }
 
     #[test]
-    fn want_of_network_is_named_unless_the_suite_has_it() {
+    fn a_network_error_gets_a_hint_unless_the_suite_has_network() {
         for output in [
             "Error: getaddrinfo EAI_AGAIN registry.npmjs.org",
             "socket.gaierror: [Errno -3] Temporary failure in name resolution",
@@ -168,21 +170,21 @@ mod tests {
             "\x1b[31mError\x1b[0m: connect ECONNREFUSED 127.0.0.1:5432",
             "connection to server at \"localhost\" (::1), port 5432 failed: Connection refused",
         ] {
-            let advice = explain(output, false).unwrap_or_default();
-            assert!(advice.contains("`network = true`"), "{output}");
+            let hint = explain(output, false).unwrap_or_default();
+            assert!(hint.contains("`network = true`"), "{output}");
             assert_eq!(explain(output, true), None);
         }
     }
 
     #[test]
-    fn want_of_a_writable_folder_is_named() {
+    fn a_read_only_error_gets_a_hint() {
         for output in [
             "Error: EROFS: read-only file system, open '/srv/data/a'",
             "E   OSError: [Errno 30] Read-only file system: '/srv/data/a'",
             "/bin/sh: 1: cannot create /srv/data/a: Read-only file system",
         ] {
-            let advice = explain(output, false).unwrap_or_default();
-            assert!(advice.contains("write /srv/data/a. Add its folder to `sandbox.writable`"));
+            let hint = explain(output, false).unwrap_or_default();
+            assert!(hint.contains("write /srv/data/a. Add its folder to `sandbox.writable`"));
         }
     }
 
@@ -208,12 +210,17 @@ mod tests {
     fn a_file_that_exists_but_is_hidden_is_named_unless_it_may_be_a_credential() {
         let home = tempfile::tempdir().unwrap();
         let home = home.path().canonicalize().unwrap();
-        let mut view = View::default();
+        let mut view = FilesystemView::default();
         view.make_private(&home);
-        let scene =
-            Scene { view: &|| &view, network: false, home: Some(&home), is_listening: &|_| false };
-        let explain =
-            |name| scene.explain(&format!("{}/{name}: No such file or directory", home.display()));
+        let explainer = FailureExplainer {
+            view: &|| &view,
+            network: false,
+            home: Some(&home),
+            is_listening: &|_| false,
+        };
+        let explain = |name| {
+            explainer.explain(&format!("{}/{name}: No such file or directory", home.display()))
+        };
         fs::write(home.join("data.csv"), "").unwrap();
         fs::write(home.join(".netrc"), "").unwrap();
         assert!(explain("data.csv").unwrap().starts_with("The sandbox hides"));

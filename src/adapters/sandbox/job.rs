@@ -5,35 +5,35 @@ use std::path::Path;
 
 use tokio_util::sync::CancellationToken;
 
-use super::container::{Container, Engine};
+use super::container::{Container, ContainerEngine};
 use super::environment::Environment;
-use super::limits::{Enforced, Limits};
+use super::limits::{AppliedLimits, ResourceLimits};
 use super::placeholders::Placeholders;
-use super::rules::Rules;
-use super::scratch::Scratch;
-use super::{Confinement, bubblewrap, credentials, owner, toolchains};
+use super::rules::SandboxRules;
+use super::scratch::ScratchDir;
+use super::{Confinement, bubblewrap, credentials, naming, toolchains};
 use crate::adapters::process::{Ending, Finished, LaunchError, Launcher, OnLine, ProcessSpec};
 
 /// What running a command needs, whichever the backend.
-pub struct Job<'a, 'b> {
+pub struct SandboxJob<'a, 'b> {
     pub launcher: &'a Launcher,
-    pub rules: &'a Rules,
+    pub rules: &'a SandboxRules,
     pub confinement: &'a Confinement,
     pub cancel: &'a CancellationToken,
     pub on_line: OnLine<'b>,
 }
 
-impl Job<'_, '_> {
+impl SandboxJob<'_, '_> {
     pub async fn in_bubblewrap(
         self,
         mut spec: ProcessSpec,
         bwrap: &Path,
-        enforced: &Enforced,
+        applied: &AppliedLimits,
     ) -> Result<Finished, LaunchError> {
         let (name, dir, program) = (spec.program(), spec.real_dir()?, self.launcher.locate(&spec)?);
         let failed = |cause| LaunchError::Io(name.clone(), cause);
         let (_placeholders, mut scratch) =
-            (Placeholders::hold(&self.confinement.project), Scratch::default());
+            (Placeholders::hold(&self.confinement.project), ScratchDir::default());
         let environment = Environment(self.launcher.environment_of(&spec));
         toolchains::create_cache_for(&program, &environment);
         let view = self.rules.host_view(self.confinement, &environment, Some(&program));
@@ -43,13 +43,13 @@ impl Job<'_, '_> {
         for variable in credentials::secret_variables(&environment, self.launcher.redactor()) {
             spec.env.entry(variable.clone()).or_insert(None);
         }
-        let wrappers = enforced.prefix.iter().cloned().chain(prefix.map_err(failed)?);
+        let wrappers = applied.prefix.iter().cloned().chain(prefix.map_err(failed)?);
         spec.argv.splice(..1, wrappers.chain([program.into()]));
         let mut finished = self.launcher.run(spec, self.cancel, self.on_line).await?;
-        if let Some(said) = bubblewrap::own_failure(&finished) {
-            return Err(failed(io::Error::other(said.to_owned())));
+        if let Some(stderr) = bubblewrap::setup_error(&finished) {
+            return Err(failed(io::Error::other(stderr.to_owned())));
         }
-        for setting in enforced.reached() {
+        for setting in applied.reached() {
             finished.stderr += &format!("\nspecorch: the command reached the limit `{setting}`\n");
         }
         Ok(finished)
@@ -58,12 +58,12 @@ impl Job<'_, '_> {
     pub async fn in_container(
         self,
         mut spec: ProcessSpec,
-        engine: &Engine,
-        limits: Limits,
+        engine: &ContainerEngine,
+        limits: ResourceLimits,
     ) -> Result<Finished, LaunchError> {
-        let (name, dir) = (owner::new_name(), spec.real_dir()?);
+        let (name, dir) = (naming::new_name(), spec.real_dir()?);
         let (_placeholders, mut scratch) =
-            (Placeholders::hold(&self.confinement.project), Scratch::default());
+            (Placeholders::hold(&self.confinement.project), ScratchDir::default());
         let environment = Environment(self.launcher.environment_of(&spec));
         let view = self.rules.container_view(self.confinement, &environment);
         let network = self.confinement.network;

@@ -11,7 +11,7 @@ mod environment;
 mod explain;
 mod job;
 mod limits;
-mod owner;
+mod naming;
 mod placeholders;
 mod probe;
 mod rules;
@@ -30,12 +30,12 @@ use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use self::environment::Environment;
-use self::explain::Scene;
-use self::job::Job;
-use self::limits::Limits;
+use self::explain::FailureExplainer;
+use self::job::SandboxJob;
+use self::limits::ResourceLimits;
 use self::placeholders::Placeholders;
 use self::probe::Backend;
-use self::rules::Rules;
+use self::rules::SandboxRules;
 use super::layout::CheckoutDir;
 use super::process::{Ending, Finished, LaunchError, Launcher, OnLine, ProcessSpec};
 use crate::domain::error::Result;
@@ -65,15 +65,15 @@ pub struct SandboxReport {
 
 /// Runs commands confined. Clones share one probe.
 #[derive(Clone)]
-pub struct Sandbox(Arc<Shared>);
+pub struct Sandbox(Arc<SandboxInner>);
 
-struct Shared {
+struct SandboxInner {
     settings: SandboxSettings,
-    rules: Rules,
-    probed: OnceCell<Probed>,
+    rules: SandboxRules,
+    probed: OnceCell<SandboxProbe>,
 }
 
-struct Probed {
+struct SandboxProbe {
     backend: Backend,
     report: SandboxReport,
     environment: Environment,
@@ -81,12 +81,12 @@ struct Probed {
 
 impl Sandbox {
     pub fn new(settings: &SandboxSettings, checkout: &CheckoutDir, config_file: &Path) -> Self {
-        let rules = Rules {
+        let rules = SandboxRules {
             root: checkout.path().to_owned(),
             config_file: checkout.join(config_file),
             writable: settings.writable.clone(),
         };
-        Self(Arc::new(Shared { settings: settings.clone(), rules, probed: OnceCell::new() }))
+        Self(Arc::new(SandboxInner { settings: settings.clone(), rules, probed: OnceCell::new() }))
     }
 
     /// A sandbox that confines nothing.
@@ -94,7 +94,11 @@ impl Sandbox {
     pub fn off() -> Self {
         let mode = crate::domain::settings::SandboxMode::Off;
         let settings = SandboxSettings { mode, ..SandboxSettings::default() };
-        Self(Arc::new(Shared { settings, rules: Rules::default(), probed: OnceCell::new() }))
+        Self(Arc::new(SandboxInner {
+            settings,
+            rules: SandboxRules::default(),
+            probed: OnceCell::new(),
+        }))
     }
 
     /// Removes what a crash in the middle of a confined command left in the project. Call it at
@@ -108,11 +112,11 @@ impl Sandbox {
         Ok(self.probed(launcher).await?.report.clone())
     }
 
-    async fn probed(&self, launcher: &Launcher) -> Result<&Probed> {
-        let Shared { settings, rules, probed } = &*self.0;
+    async fn probed(&self, launcher: &Launcher) -> Result<&SandboxProbe> {
+        let SandboxInner { settings, rules, probed } = &*self.0;
         let probe = || async {
             let (backend, report) = probe::probe(settings, &rules.root, launcher).await?;
-            Ok(Probed { backend, report, environment: Environment(launcher.environment()) })
+            Ok(SandboxProbe { backend, report, environment: Environment(launcher.environment()) })
         };
         probed.get_or_try_init(probe).await
     }
@@ -135,13 +139,13 @@ impl Sandbox {
                 return Ok(Finished { ending: Ending::Cancelled, stdout, stderr });
             }
         };
-        let job = Job { launcher, rules: &self.0.rules, confinement, cancel, on_line };
-        let limits = || Limits::configured(&self.0.settings).or_defaults();
+        let job = SandboxJob { launcher, rules: &self.0.rules, confinement, cancel, on_line };
+        let limits = || ResourceLimits::configured(&self.0.settings).or_defaults();
         match backend {
             Backend::Unconfined => launcher.run(spec, cancel, job.on_line).await,
             Backend::Bubblewrap { program, enforcer } => {
-                let enforced = enforcer.enforce(limits()).map_err(failed)?;
-                job.in_bubblewrap(spec, program, &enforced).await
+                let applied = enforcer.enforce(limits()).map_err(failed)?;
+                job.in_bubblewrap(spec, program, &applied).await
             }
             Backend::Container(engine) => job.in_container(spec, engine, limits()).await,
         }
@@ -149,7 +153,7 @@ impl Sandbox {
 
     /// Names the setting that would help, when `output` shows that the sandbox was in the way.
     pub fn explain(&self, output: &str, confinement: &Confinement) -> Option<String> {
-        let Probed { backend, environment, .. } = self.0.probed.get()?;
+        let SandboxProbe { backend, environment, .. } = self.0.probed.get()?;
         if matches!(backend, Backend::Unconfined) {
             return None;
         }
@@ -159,7 +163,7 @@ impl Sandbox {
         });
         let view = &|| &*built;
         let (home, is_listening) = (environment.path("HOME"), &explain::is_listening);
-        Scene { view, network: confinement.network, home: home.as_deref(), is_listening }
+        FailureExplainer { view, network: confinement.network, home: home.as_deref(), is_listening }
             .explain(output)
     }
 }

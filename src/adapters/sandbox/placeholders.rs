@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use super::rules::PROTECTED_DIRS;
 use crate::adapters::layout::CONFIG_FILE;
 
-fn odd_date() -> SystemTime {
+fn placeholder_mtime() -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_secs(400_000_002)
 }
 
@@ -57,12 +57,13 @@ impl Drop for Placeholders {
 }
 
 fn mark(file: File) -> io::Result<()> {
-    file.set_modified(odd_date())
+    file.set_modified(placeholder_mtime())
 }
 
 fn is_placeholder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| {
-        (found.is_dir() || found.len() == 0) && found.modified().is_ok_and(|at| at == odd_date())
+        (found.is_dir() || found.len() == 0)
+            && found.modified().is_ok_and(|at| at == placeholder_mtime())
     })
 }
 
@@ -91,7 +92,7 @@ mod tests {
     }
 
     #[test]
-    fn what_a_person_made_stays_even_when_it_is_empty() {
+    fn a_users_files_are_kept_even_when_empty() {
         let project = tempfile::tempdir().unwrap();
         fs::create_dir(project.path().join(".kiro")).unwrap();
         let held = Placeholders::hold(project.path());

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::argv::words;
-use super::container::{Brand, Engine};
-use super::limits::{Enforcer, Limits};
-use super::scratch::Scratch;
-use super::view::View;
+use super::argv::os_strings;
+use super::container::{ContainerEngine, EngineKind};
+use super::limits::{LimitEnforcer, ResourceLimits};
+use super::scratch::ScratchDir;
+use super::view::FilesystemView;
 use super::{SandboxReport, bubblewrap};
 use crate::adapters::process::{Launcher, ProcessSpec, ignore_lines};
 use crate::domain::error::{Error, ErrorCode, Result};
@@ -17,14 +17,14 @@ use crate::domain::settings::{SandboxBackend, SandboxMode, SandboxSettings};
 use crate::domain::text::listed;
 
 const PROBE_DEADLINE: Duration = Duration::from_secs(20);
-const HOW_TO_GET_ONE: &str = "Install bubblewrap and allow it user namespaces, or set \
+const SETUP_HINT: &str = "Install bubblewrap and allow it user namespaces, or set \
                               `sandbox.image` to use Docker or Podman.";
 
 #[derive(Debug)]
 pub enum Backend {
     Unconfined,
-    Bubblewrap { program: PathBuf, enforcer: Enforcer },
-    Container(Engine),
+    Bubblewrap { program: PathBuf, enforcer: LimitEnforcer },
+    Container(ContainerEngine),
 }
 
 /// The backend that the settings and this machine allow, and what to tell the user about it.
@@ -37,46 +37,48 @@ pub async fn probe(
     if settings.mode == SandboxMode::Off {
         return Ok((Backend::Unconfined, report));
     }
-    let limits = Limits::configured(settings).or_defaults();
-    let (brands, tries_bubblewrap): (&[Brand], _) = match settings.backend {
-        SandboxBackend::Auto if settings.image.is_some() => (&[Brand::Docker, Brand::Podman], true),
+    let limits = ResourceLimits::configured(settings).or_defaults();
+    let (kinds, tries_bubblewrap): (&[EngineKind], _) = match settings.backend {
+        SandboxBackend::Auto if settings.image.is_some() => {
+            (&[EngineKind::Docker, EngineKind::Podman], true)
+        }
         SandboxBackend::Auto | SandboxBackend::Bubblewrap => (&[], true),
-        SandboxBackend::Docker => (&[Brand::Docker], false),
-        SandboxBackend::Podman => (&[Brand::Podman], false),
+        SandboxBackend::Docker => (&[EngineKind::Docker], false),
+        SandboxBackend::Podman => (&[EngineKind::Podman], false),
     };
 
-    let mut obstacles = Vec::new();
-    for &brand in brands {
+    let mut problems = Vec::new();
+    for &kind in kinds {
         let found = match &settings.image {
-            Some(image) => Engine::find(brand, image, root, launcher).await,
-            None => Err(format!("{} needs `sandbox.image`", brand.name())),
+            Some(image) => ContainerEngine::find(kind, image, root, launcher).await,
+            None => Err(format!("{} needs `sandbox.image`", kind.name())),
         };
         match found {
             Ok(engine) => {
-                report.backend = Some(brand.name());
+                report.backend = Some(kind.name());
                 return Ok((Backend::Container(engine), report));
             }
-            Err(obstacle) => obstacles.push(obstacle),
+            Err(problem) => problems.push(problem),
         }
     }
     if tries_bubblewrap {
         match find_bubblewrap(launcher).await {
             Ok(program) => {
-                let enforcer = Enforcer::find(limits, launcher).await;
-                let report = bubblewrap_report(settings, &enforcer, &obstacles);
+                let enforcer = LimitEnforcer::find(limits, launcher).await;
+                let report = bubblewrap_report(settings, &enforcer, &problems);
                 return Ok((Backend::Bubblewrap { program, enforcer }, report));
             }
-            Err(obstacle) => obstacles.push(obstacle),
+            Err(problem) => problems.push(problem),
         }
     }
 
-    let obstacles = obstacles.join("; ");
+    let problems = problems.join("; ");
     if settings.mode == SandboxMode::Require {
-        let message = format!("a sandbox is required, and none works: {obstacles}");
-        return Err(Error::new(ErrorCode::Sandbox, message, HOW_TO_GET_ONE));
+        let message = format!("a sandbox is required, and none works: {problems}");
+        return Err(Error::new(ErrorCode::Sandbox, message, SETUP_HINT));
     }
     report.warnings.push(format!(
-        "Suites and checks run without a sandbox: {obstacles}. {HOW_TO_GET_ONE} \
+        "Suites and checks run without a sandbox: {problems}. {SETUP_HINT} \
          `sandbox.mode = \"off\"` silences this warning."
     ));
     Ok((Backend::Unconfined, report))
@@ -84,18 +86,18 @@ pub async fn probe(
 
 fn bubblewrap_report(
     settings: &SandboxSettings,
-    enforcer: &Enforcer,
-    obstacles: &[String],
+    enforcer: &LimitEnforcer,
+    problems: &[String],
 ) -> SandboxReport {
-    let unenforced = |limits: Limits| -> Vec<String> {
+    let unenforced = |limits: ResourceLimits| -> Vec<String> {
         let resources = limits.resources().filter(|resource| !enforcer.enforces(*resource));
         resources.map(|resource| resource.to_string()).collect()
     };
-    let configured = Limits::configured(settings);
+    let configured = ResourceLimits::configured(settings);
     let mut warnings = Vec::new();
-    if !obstacles.is_empty() {
+    if !problems.is_empty() {
         warnings
-            .push(format!("bubblewrap stands in for `sandbox.image`: {}.", obstacles.join("; ")));
+            .push(format!("bubblewrap stands in for `sandbox.image`: {}.", problems.join("; ")));
     }
     // A default that cannot be had is nothing that the user relies on: `doctor` alone shows it.
     if let asked_for @ [_, ..] = &unenforced(configured)[..] {
@@ -109,13 +111,18 @@ fn bubblewrap_report(
 async fn find_bubblewrap(launcher: &Launcher) -> Result<PathBuf, String> {
     let mut spec = ProcessSpec::new(["bwrap"], "/", PROBE_DEADLINE);
     let program = launcher.locate(&spec).map_err(|_| "bubblewrap is not installed")?;
-    let prefix =
-        bubblewrap::prefix(&program, &View::default(), false, &spec.dir, &mut Scratch::default());
+    let prefix = bubblewrap::prefix(
+        &program,
+        &FilesystemView::default(),
+        false,
+        &spec.dir,
+        &mut ScratchDir::default(),
+    );
     spec.argv = prefix.map_err(|cause| cause.to_string())?;
-    spec.argv.extend(words!["/bin/sh", "-c", ":"]);
+    spec.argv.extend(os_strings!["/bin/sh", "-c", ":"]);
     match launcher.run(spec, &CancellationToken::new(), &mut ignore_lines).await {
         Ok(finished) if finished.ending.is_success() => Ok(program),
-        Ok(finished) => Err(format!("bubblewrap does not work here: {}", finished.complaint())),
+        Ok(finished) => Err(format!("bubblewrap does not work here: {}", finished.error_summary())),
         Err(cause) => Err(cause.to_string()),
     }
 }

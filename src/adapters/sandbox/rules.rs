@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::environment::Environment;
-use super::view::View;
+use super::view::FilesystemView;
 use super::{Confinement, credentials, toolchains};
 use crate::adapters::layout::{CONFIG_FILE, STATE_DIR};
 
@@ -18,22 +18,22 @@ pub const PROTECTED_DIRS: [&str; 2] = [".git", ".kiro"];
 
 /// What holds for every command of one project.
 #[derive(Debug, Default)]
-pub struct Rules {
+pub struct SandboxRules {
     pub root: PathBuf,
     pub config_file: PathBuf,
     /// As configured: absolute, relative to the root, or starting with `~`.
     pub writable: Vec<PathBuf>,
 }
 
-impl Rules {
+impl SandboxRules {
     /// The view on this machine's own system, with its toolchains and `program`.
     pub fn host_view(
         &self,
         confinement: &Confinement,
         environment: &Environment,
         program: Option<&Path>,
-    ) -> View {
-        let mut view = View::default();
+    ) -> FilesystemView {
+        let mut view = FilesystemView::default();
         let named = ["HOME", "XDG_RUNTIME_DIR", "TMPDIR"].map(|name| environment.path(name));
         let named = named.into_iter().flatten().filter(|dir| !self.is_inside(dir, confinement));
         for dir in PRIVATE_DIRS.map(PathBuf::from).into_iter().chain(named) {
@@ -48,15 +48,24 @@ impl Rules {
     }
 
     /// The mounts of a container, whose image brings the system and the toolchains.
-    pub fn container_view(&self, confinement: &Confinement, environment: &Environment) -> View {
-        let mut view = View::empty();
+    pub fn container_view(
+        &self,
+        confinement: &Confinement,
+        environment: &Environment,
+    ) -> FilesystemView {
+        let mut view = FilesystemView::empty();
         for dir in toolchains::dependency_stores(environment) {
             view.allow_reading(&dir);
         }
         self.complete(view, confinement, environment)
     }
 
-    fn complete(&self, mut view: View, confinement: &Confinement, env: &Environment) -> View {
+    fn complete(
+        &self,
+        mut view: FilesystemView,
+        confinement: &Confinement,
+        env: &Environment,
+    ) -> FilesystemView {
         let project = &confinement.project;
         view.allow_reading(&self.root);
         self.allow_repository(&mut view, env);
@@ -64,7 +73,7 @@ impl Rules {
             toolchains::allow_linked_dependencies(&mut view, dir);
         }
         for path in &confinement.readable {
-            if self.is_sound(path, confinement, toolchains::is_dependency_dir) {
+            if self.has_safe_links(path, confinement, toolchains::is_dependency_dir) {
                 view.allow_reading(path);
             }
         }
@@ -72,7 +81,7 @@ impl Rules {
         let configured = self.writable.iter().map(|path| self.expand(path, env));
         let caches = toolchains::build_caches(env);
         for path in configured.chain(confinement.writable.iter().cloned()).chain(caches) {
-            if self.is_sound(&path, confinement, toolchains::is_build_dir) {
+            if self.has_safe_links(&path, confinement, toolchains::is_build_dir) {
                 let _ = fs::create_dir_all(&path);
                 view.allow_writing(&path);
             }
@@ -84,7 +93,7 @@ impl Rules {
         }
         credentials::hide_files(&mut view, env, &self.root);
         for dir in self.socket_dirs(env) {
-            view.seal(&dir);
+            view.mask(&dir);
         }
         view.without_redundancy()
     }
@@ -103,7 +112,7 @@ impl Rules {
     }
 
     /// A package in a larger repository reads its siblings, and a worktree its main `.git`.
-    fn allow_repository(&self, view: &mut View, environment: &Environment) {
+    fn allow_repository(&self, view: &mut FilesystemView, environment: &Environment) {
         let home = environment.path("HOME");
         let is_repository = |dir: &&Path| {
             let git = dir.join(".git");
@@ -137,7 +146,12 @@ impl Rules {
     /// A confined command can turn `target` into a link to the home folder or to `.git/hooks`,
     /// for its next run. So a link in the project counts only when it leads to an ordinary part
     /// of the project, or to a folder that `is_fit` accepts.
-    fn is_sound(&self, path: &Path, confinement: &Confinement, is_fit: fn(&Path) -> bool) -> bool {
+    fn has_safe_links(
+        &self,
+        path: &Path,
+        confinement: &Confinement,
+        is_allowed_target: fn(&Path) -> bool,
+    ) -> bool {
         let is_below = |path: &&Path| {
             self.is_inside(path, confinement) && *path != self.root && *path != confinement.project
         };
@@ -147,7 +161,7 @@ impl Rules {
             if self.is_inside(&real, confinement) {
                 !self.protected(confinement).any(|protected| real.starts_with(protected))
             } else if link == path {
-                is_fit(&real)
+                is_allowed_target(&real)
             } else {
                 toolchains::is_dependency_dir(&real)
             }

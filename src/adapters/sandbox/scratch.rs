@@ -7,12 +7,12 @@ use tempfile::TempDir;
 
 /// A temporary folder that is made on first use, and removed on drop.
 #[derive(Default)]
-pub struct Scratch {
+pub struct ScratchDir {
     dir: Option<TempDir>,
     count: usize,
 }
 
-impl Scratch {
+impl ScratchDir {
     pub fn file(&mut self, text: &str) -> io::Result<PathBuf> {
         let path = self.next_path()?;
         std::fs::write(&path, text).map(|()| path)

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
-use super::view::{Access, View};
+use super::view::{FilesystemView, PathAccess};
 use super::*;
 use crate::adapters::process::ignore_lines;
 use crate::domain::error::ErrorCode;
@@ -16,7 +16,7 @@ use crate::domain::settings::SandboxBackend;
 use crate::domain::settings::SandboxMode;
 
 /// Records each call as a line. `run` plays a container that prints a line and exits, or hangs.
-const ENGINE: &str = r#"#!/bin/sh
+const FAKE_ENGINE: &str = r#"#!/bin/sh
 echo "$*" >>"$HOME/calls"
 case "$*" in
     image*missing) echo "No such image" >&2; exit 1 ;;
@@ -26,19 +26,19 @@ case "$*" in
 esac"#;
 
 /// A home folder with a project in it, and a `PATH` of nothing but `~/bin`.
-struct Machine {
+struct FakeHost {
     home: PathBuf,
     root: PathBuf,
     _dir: TempDir,
 }
 
-impl Machine {
+impl FakeHost {
     fn new() -> Self {
         let dir = tempfile::tempdir().unwrap();
         let home = dir.path().canonicalize().unwrap();
-        let machine = Self { root: home.join("work/app"), home, _dir: dir };
-        machine.write("work/app/.kiro/state/token", "");
-        machine
+        let host = Self { root: home.join("work/app"), home, _dir: dir };
+        host.write("work/app/.kiro/state/token", "");
+        host
     }
 
     fn write(&self, path: &str, text: &str) -> PathBuf {
@@ -70,7 +70,7 @@ impl Machine {
         Confinement { project: self.root.clone(), ..Confinement::default() }
     }
 
-    fn view(&self, writable: &[&str], search_dirs: &[&str]) -> View {
+    fn view(&self, writable: &[&str], search_dirs: &[&str]) -> FilesystemView {
         let writable = writable.iter().map(PathBuf::from).collect();
         let sandbox = self.sandbox(SandboxSettings { writable, ..SandboxSettings::default() });
         let mut variables = self.launcher().environment();
@@ -100,40 +100,40 @@ fn with_image(image: &str) -> SandboxSettings {
 }
 
 #[test]
-fn the_project_is_writable_but_for_what_steers_the_run() {
-    let machine = Machine::new();
+fn the_project_is_writable_except_for_protected_paths() {
+    let host = FakeHost::new();
     let protected = [".git/HEAD", ".kiro/specs/a", "specorch.toml", "conf/ours.toml"];
-    let protected = protected.map(|path| machine.write(&format!("work/app/{path}"), ""));
-    let view = machine.view(&["~/data", ".git"], &[]);
+    let protected = protected.map(|path| host.write(&format!("work/app/{path}"), ""));
+    let view = host.view(&["~/data", ".git"], &[]);
     for path in protected {
-        assert_eq!(view.access(&path), Some(&Access::Protected), "{path:?}");
+        assert_eq!(view.access(&path), Some(&PathAccess::Protected), "{path:?}");
     }
-    assert!(view.hides(&machine.root.join(".kiro/state/token")));
-    assert_eq!(view.access(&machine.root.join("src/new.rs")), Some(&Access::Write));
-    assert_eq!(view.access(&machine.home.join("data/new")), Some(&Access::Write));
-    assert!(view.entries().any(|(path, _)| path == machine.root.join("conf")), "cannot be renamed");
+    assert!(view.hides(&host.root.join(".kiro/state/token")));
+    assert_eq!(view.access(&host.root.join("src/new.rs")), Some(&PathAccess::Write));
+    assert_eq!(view.access(&host.home.join("data/new")), Some(&PathAccess::Write));
+    assert!(view.entries().any(|(path, _)| path == host.root.join("conf")), "cannot be renamed");
 }
 
 #[test]
-fn toolchains_in_the_home_folder_are_shown_and_the_logins_beside_them_are_not() {
-    let machine = Machine::new();
+fn toolchains_in_the_home_folder_are_visible_and_their_credentials_are_not() {
+    let host = FakeHost::new();
     let shown = [
-        machine.install(".cargo/bin/cargo", ""),
-        machine.write(".cargo/registry/index", ""),
-        machine.write(".rustup/settings.toml", ""),
-        machine.write(".cloud/lib/runtime", ""),
-        machine.install("opt/tool/bin/tool", ""),
-        machine.write("opt/tool/share/data", ""),
-        machine.write("work/.git/HEAD", ""),
+        host.install(".cargo/bin/cargo", ""),
+        host.write(".cargo/registry/index", ""),
+        host.write(".rustup/settings.toml", ""),
+        host.write(".cloud/lib/runtime", ""),
+        host.install("opt/tool/bin/tool", ""),
+        host.write("opt/tool/share/data", ""),
+        host.write("work/.git/HEAD", ""),
     ];
     let hidden = [".cargo/credentials.toml", ".cloud/login.json", ".local/share/a", "notes.txt"];
-    let hidden = hidden.map(|path| machine.write(path, ""));
-    machine.install(".cloud/bin/cloud", "");
-    machine.install(".local/bin/other", "");
-    symlink(&shown[4], machine.home.join(".local/bin/tool")).unwrap();
-    let view = machine.view(&[], &[".cargo/bin", ".cloud/bin", ".local/bin", "."]);
+    let hidden = hidden.map(|path| host.write(path, ""));
+    host.install(".cloud/bin/cloud", "");
+    host.install(".local/bin/other", "");
+    symlink(&shown[4], host.home.join(".local/bin/tool")).unwrap();
+    let view = host.view(&[], &[".cargo/bin", ".cloud/bin", ".local/bin", "."]);
     for path in shown {
-        assert_eq!(view.access(&path), Some(&Access::Read), "{path:?}");
+        assert_eq!(view.access(&path), Some(&PathAccess::Read), "{path:?}");
     }
     for path in hidden {
         assert!(view.hides(&path), "{path:?}");
@@ -142,68 +142,67 @@ fn toolchains_in_the_home_folder_are_shown_and_the_logins_beside_them_are_not() 
 
 #[test]
 fn credentials_stay_hidden_when_the_home_folder_is_writable() {
-    let machine = Machine::new();
-    let key = machine.write(".ssh/id_ed25519", "");
-    let settings = machine.write(".cargo/config.toml", "[registry]\ntoken = \"abc\"\n");
-    let view = machine.view(&["~"], &[]);
+    let host = FakeHost::new();
+    let key = host.write(".ssh/id_ed25519", "");
+    let settings = host.write(".cargo/config.toml", "[registry]\ntoken = \"abc\"\n");
+    let view = host.view(&["~"], &[]);
     assert!(view.hides(&key));
-    assert_eq!(view.access(&settings), Some(&Access::Replaced("[registry]\n".into())));
+    assert_eq!(view.access(&settings), Some(&PathAccess::Replaced("[registry]\n".into())));
 }
 
 #[test]
-fn links_planted_in_the_project_open_nothing() {
-    let machine = Machine::new();
-    let diary = machine.write("documents/diary", "");
-    machine.write("work/app/.venv/pyvenv.cfg", "");
-    fs::create_dir(machine.root.join(".venv/bin")).unwrap();
-    symlink(&diary, machine.root.join(".venv/bin/python")).unwrap();
+fn symlinks_in_the_project_expose_nothing() {
+    let host = FakeHost::new();
+    let diary = host.write("documents/diary", "");
+    host.write("work/app/.venv/pyvenv.cfg", "");
+    fs::create_dir(host.root.join(".venv/bin")).unwrap();
+    symlink(&diary, host.root.join(".venv/bin/python")).unwrap();
     for name in ["target", "node_modules", "tools"] {
-        symlink(machine.home.join("documents"), machine.root.join(name)).unwrap();
+        symlink(host.home.join("documents"), host.root.join(name)).unwrap();
     }
-    let hook = machine.write("work/app/.git/hooks/pre-commit", "");
-    symlink(".git/hooks", machine.root.join("build")).unwrap();
-    let view = machine.view(&["target", "build"], &["work/app/tools"]);
+    let hook = host.write("work/app/.git/hooks/pre-commit", "");
+    symlink(".git/hooks", host.root.join("build")).unwrap();
+    let view = host.view(&["target", "build"], &["work/app/tools"]);
     assert!(view.hides(&diary));
-    assert_eq!(view.access(&hook), Some(&Access::Protected));
+    assert_eq!(view.access(&hook), Some(&PathAccess::Protected));
 }
 
 #[test]
 fn linked_dependencies_and_their_interpreter_are_shown() {
-    let machine = Machine::new();
-    let package = machine.write("store/node_modules/a/index.js", "");
-    symlink(machine.home.join("store/node_modules"), machine.root.join("node_modules")).unwrap();
-    let library = machine.write("python-3.13.1/lib/os.py", "");
-    machine.install("python-3.13.1/bin/python", "");
-    symlink("python-3.13.1", machine.home.join("python-3.13")).unwrap();
-    machine.write("work/app/.venv/pyvenv.cfg", "");
-    machine.write("work/app/.venv/bin/activate", "");
-    symlink(machine.home.join("python-3.13/bin/python"), machine.root.join(".venv/bin/python"))
-        .unwrap();
-    let view = machine.view(&[], &[]);
+    let host = FakeHost::new();
+    let package = host.write("store/node_modules/a/index.js", "");
+    symlink(host.home.join("store/node_modules"), host.root.join("node_modules")).unwrap();
+    let library = host.write("python-3.13.1/lib/os.py", "");
+    host.install("python-3.13.1/bin/python", "");
+    symlink("python-3.13.1", host.home.join("python-3.13")).unwrap();
+    host.write("work/app/.venv/pyvenv.cfg", "");
+    host.write("work/app/.venv/bin/activate", "");
+    symlink(host.home.join("python-3.13/bin/python"), host.root.join(".venv/bin/python")).unwrap();
+    let view = host.view(&[], &[]);
     assert!(!view.hides(&package) && !view.hides(&library));
-    let link = Access::Link("python-3.13.1".into());
-    assert_eq!(view.access(&machine.home.join("python-3.13")), Some(&link));
-    assert_eq!(view.access(&machine.root.join(".venv/bin")), Some(&Access::Write));
+    let link = PathAccess::Link("python-3.13.1".into());
+    assert_eq!(view.access(&host.home.join("python-3.13")), Some(&link));
+    assert_eq!(view.access(&host.root.join(".venv/bin")), Some(&PathAccess::Write));
 }
 
 #[tokio::test]
 async fn without_a_backend_auto_warns_and_runs_while_require_refuses() {
-    let machine = Machine::new();
-    machine.install("bin/bwrap", "#!/bin/sh\necho 'bwrap: No permissions' >&2; exit 1");
-    let (launcher, cancel) = (machine.launcher(), CancellationToken::new());
+    let host = FakeHost::new();
+    host.install("bin/bwrap", "#!/bin/sh\necho 'bwrap: No permissions' >&2; exit 1");
+    let (launcher, cancel) = (host.launcher(), CancellationToken::new());
     let run = async |sandbox: &Sandbox| {
-        let spec = machine.command(&["/bin/sh", "-c", "exit 7"]);
-        sandbox.run(&launcher, spec, &machine.confinement(), &cancel, &mut ignore_lines).await
+        let spec = host.command(&["/bin/sh", "-c", "exit 7"]);
+        sandbox.run(&launcher, spec, &host.confinement(), &cancel, &mut ignore_lines).await
     };
 
-    let auto = machine.sandbox(SandboxSettings::default());
+    let auto = host.sandbox(SandboxSettings::default());
     let report = auto.probe(&launcher).await.unwrap();
     assert!(matches!(&report.warnings[..], [only] if only.contains("bwrap: No permissions")));
     assert_eq!((report.backend, run(&auto).await.unwrap().ending), (None, Ending::Exited(7)));
-    assert_eq!(auto.explain("a: Read-only file system", &machine.confinement()), None);
+    assert_eq!(auto.explain("a: Read-only file system", &host.confinement()), None);
 
     let require =
-        machine.sandbox(SandboxSettings { mode: SandboxMode::Require, ..Default::default() });
+        host.sandbox(SandboxSettings { mode: SandboxMode::Require, ..Default::default() });
     assert_eq!(require.probe(&launcher).await.unwrap_err().code, ErrorCode::Sandbox);
     assert!(run(&require).await.is_err());
     assert_eq!(Sandbox::off().probe(&launcher).await.unwrap(), SandboxReport::default());
@@ -211,16 +210,16 @@ async fn without_a_backend_auto_warns_and_runs_while_require_refuses() {
 
 #[tokio::test]
 async fn a_container_gets_the_same_rules() {
-    let machine = Machine::new();
-    machine.install("bin/docker", ENGINE);
-    let (sandbox, launcher) = (machine.sandbox(with_image("node:24")), machine.launcher());
-    let spec = machine.command(&["npm", "test"]).env("CI", "1").stdin("input\n");
-    let (confinement, cancel) = (machine.confinement(), CancellationToken::new());
+    let host = FakeHost::new();
+    host.install("bin/docker", FAKE_ENGINE);
+    let (sandbox, launcher) = (host.sandbox(with_image("node:24")), host.launcher());
+    let spec = host.command(&["npm", "test"]).env("CI", "1").stdin("input\n");
+    let (confinement, cancel) = (host.confinement(), CancellationToken::new());
     let finished =
         sandbox.run(&launcher, spec, &confinement, &cancel, &mut ignore_lines).await.unwrap();
     assert_eq!((finished.ending, finished.stdout.as_str()), (Ending::Exited(3), "read input\n"));
 
-    let calls = machine.calls();
+    let calls = host.calls();
     let [_, _, sweep, run] = &calls[..] else { panic!("{calls:#?}") };
     assert_eq!(sweep, "rm --force specorch-2147483646-0-dead");
     for part in [
@@ -239,32 +238,32 @@ async fn a_container_gets_the_same_rules() {
     assert!(
         run.ends_with("readonly --env HOME=/tmp --env SPECORCH_RUN --env CI -- node:24 npm test")
     );
-    assert!(!machine.root.join(".git").exists());
+    assert!(!host.root.join(".git").exists());
 }
 
 #[tokio::test]
-async fn a_container_that_is_ended_early_is_removed() {
-    let machine = Machine::new();
-    machine.install("bin/podman", ENGINE);
-    let (sandbox, launcher) = (machine.sandbox(with_image("node:24")), machine.launcher());
+async fn a_container_that_is_stopped_early_is_removed() {
+    let host = FakeHost::new();
+    host.install("bin/podman", FAKE_ENGINE);
+    let (sandbox, launcher) = (host.sandbox(with_image("node:24")), host.launcher());
     assert_eq!(sandbox.probe(&launcher).await.unwrap().backend, Some("podman"));
-    let confinement = Confinement { network: true, ..machine.confinement() };
-    let (spec, cancel) = (machine.command(&["hang"]), CancellationToken::new());
+    let confinement = Confinement { network: true, ..host.confinement() };
+    let (spec, cancel) = (host.command(&["hang"]), CancellationToken::new());
     let give_up = &mut |_, _: &str| ControlFlow::Break(());
     let finished = sandbox.run(&launcher, spec, &confinement, &cancel, give_up).await.unwrap();
     assert_eq!(finished.ending, Ending::Abandoned);
-    let calls = machine.calls();
+    let calls = host.calls();
     assert!(calls[3].contains("--network=host"));
     assert_eq!(calls.last().unwrap(), "rm --force NAME");
 }
 
 #[tokio::test]
 async fn an_image_that_is_missing_is_named() {
-    let machine = Machine::new();
-    machine.install("bin/docker", ENGINE);
+    let host = FakeHost::new();
+    host.install("bin/docker", FAKE_ENGINE);
     let (mode, backend) = (SandboxMode::Require, SandboxBackend::Docker);
-    let sandbox = machine.sandbox(SandboxSettings { mode, backend, ..with_image("missing") });
-    let error = sandbox.probe(&machine.launcher()).await.unwrap_err();
+    let sandbox = host.sandbox(SandboxSettings { mode, backend, ..with_image("missing") });
+    let error = sandbox.probe(&host.launcher()).await.unwrap_err();
     assert!(
         error.message.ends_with("missing, which must be pulled first: No such image"),
         "{error}"

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::environment::Environment;
-use super::view::View;
+use super::view::FilesystemView;
 
 /// Under the home folder.
 const HOME_TOOLCHAINS: &[&str] = &[
@@ -69,7 +69,7 @@ const TOOLCHAIN_VARIABLES: &[&str] = &[
 ];
 
 /// Files that mark the folder above a `bin` as a toolchain and nothing else.
-const PREFIX_MARKS: [&str; 4] = ["pyvenv.cfg", "conda-meta", "go.env", "release"];
+const PREFIX_MARKER_FILES: [&str; 4] = ["pyvenv.cfg", "conda-meta", "go.env", "release"];
 /// What else is shown of the folder above a `bin`. Many tools keep a login there too.
 const PREFIX_PARTS: [&str; 6] = ["bin", "lib", "lib64", "libexec", "include", "share"];
 /// Where a project keeps its dependencies, perhaps as a link to elsewhere.
@@ -78,7 +78,7 @@ const DEPENDENCY_DIRS: [&str; 3] = ["node_modules", ".venv", "venv"];
 /// Makes the toolchains readable. `is_in_project` tells the paths that cannot be trusted to
 /// lead where they should.
 pub fn allow(
-    view: &mut View,
+    view: &mut FilesystemView,
     environment: &Environment,
     program: Option<&Path>,
     is_in_project: &dyn Fn(&Path) -> bool,
@@ -102,7 +102,7 @@ pub fn allow(
 }
 
 /// A folder on the `PATH`, and what the links in it lead to.
-fn allow_search_dir(view: &mut View, dir: &Path) {
+fn allow_search_dir(view: &mut FilesystemView, dir: &Path) {
     let Ok(real) = dir.canonicalize() else { return };
     view.allow_reading(dir);
     allow_prefix(view, &real);
@@ -120,7 +120,7 @@ fn allow_search_dir(view: &mut View, dir: &Path) {
 }
 
 /// A program and what it needs. Only an executable file counts, so a planted link shows no secret.
-fn allow_program(view: &mut View, program: &Path) {
+fn allow_program(view: &mut FilesystemView, program: &Path) {
     let is_executable =
         |file: fs::Metadata| file.is_file() && file.permissions().mode() & 0o111 != 0;
     let Ok(real) = program.canonicalize() else { return };
@@ -138,14 +138,14 @@ fn allow_program(view: &mut View, program: &Path) {
 }
 
 /// The installation to which a real folder of programs belongs.
-fn allow_prefix(view: &mut View, dir: &Path) {
+fn allow_prefix(view: &mut FilesystemView, dir: &Path) {
     if let Some(packages) = dir.ancestors().filter(|dir| dir.ends_with("node_modules")).last() {
         view.allow_reading(packages);
     }
     let Some(prefix) = dir.parent().filter(|_| dir.ends_with("bin")) else { return };
     if view.is_private(prefix) || prefix.ends_with(".local") {
         view.allow_reading(dir);
-    } else if PREFIX_MARKS.iter().any(|mark| prefix.join(mark).exists()) {
+    } else if PREFIX_MARKER_FILES.iter().any(|mark| prefix.join(mark).exists()) {
         view.allow_reading(prefix);
     } else if view.hides(prefix) {
         PREFIX_PARTS.iter().for_each(|part| view.allow_reading(&prefix.join(part)));
@@ -153,7 +153,7 @@ fn allow_prefix(view: &mut View, dir: &Path) {
 }
 
 /// Makes the dependencies that `project` links to readable, and its interpreter.
-pub fn allow_linked_dependencies(view: &mut View, project: &Path) {
+pub fn allow_linked_dependencies(view: &mut FilesystemView, project: &Path) {
     for dir in DEPENDENCY_DIRS.map(|name| project.join(name)) {
         if dir.canonicalize().is_ok_and(|real| is_dependency_dir(&real)) {
             view.allow_reading(&dir);

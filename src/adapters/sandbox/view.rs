@@ -5,15 +5,15 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 /// As many as the kernel follows.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// What lies at a path, and below it until a deeper entry says otherwise.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Access {
+pub enum PathAccess {
     /// A writable folder that starts empty and is thrown away.
     Private,
     /// An empty, read-only folder or file.
-    Sealed,
+    Masked,
     /// The real thing, brought back read-only from under a private folder.
     Read,
     /// The real thing, read-only inside something writable.
@@ -27,79 +27,79 @@ pub enum Access {
 
 /// Exceptions to "everything is readable and nothing writable", by real path, parents first.
 #[derive(Debug, Default)]
-pub struct View {
-    entries: BTreeMap<PathBuf, Access>,
+pub struct FilesystemView {
+    entries: BTreeMap<PathBuf, PathAccess>,
 }
 
-impl View {
+impl FilesystemView {
     /// A view in which nothing of this machine is visible.
     pub fn empty() -> Self {
-        Self { entries: [("/".into(), Access::Private)].into() }
+        Self { entries: [("/".into(), PathAccess::Private)].into() }
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = (&Path, &Access)> {
+    pub fn entries(&self) -> impl Iterator<Item = (&Path, &PathAccess)> {
         self.entries.iter().map(|(path, access)| (path.as_path(), access))
     }
 
     /// The entry that governs a real path.
-    pub fn access(&self, path: &Path) -> Option<&Access> {
+    pub fn access(&self, path: &Path) -> Option<&PathAccess> {
         path.ancestors().find_map(|ancestor| self.entries.get(ancestor))
     }
 
     /// Whether a real path is missing from this view.
     pub fn hides(&self, path: &Path) -> bool {
-        matches!(self.access(path), Some(Access::Private | Access::Sealed))
+        matches!(self.access(path), Some(PathAccess::Private | PathAccess::Masked))
     }
 
     /// Whether this very folder was made private.
     pub fn is_private(&self, dir: &Path) -> bool {
-        self.entries.get(dir) == Some(&Access::Private)
+        self.entries.get(dir) == Some(&PathAccess::Private)
     }
 
     pub fn make_private(&mut self, dir: &Path) {
         if let Some(dir) = self.resolve(dir).filter(|dir| dir.is_dir() && dir.parent().is_some()) {
-            self.entries.insert(dir, Access::Private);
+            self.entries.insert(dir, PathAccess::Private);
         }
     }
 
     /// Makes a path readable, unless that would undo a private folder.
     pub fn allow_reading(&mut self, path: &Path) {
         if let Some(path) = self.resolve(path) {
-            self.entries.entry(path).or_insert(Access::Read);
+            self.entries.entry(path).or_insert(PathAccess::Read);
         }
     }
 
     pub fn allow_writing(&mut self, path: &Path) {
         if let Some(path) = self.resolve(path) {
-            self.entries.insert(path, Access::Write);
+            self.entries.insert(path, PathAccess::Write);
         }
     }
 
     /// Keeps a path from being written, and its writable parents from being renamed.
     pub fn protect(&mut self, path: &Path) {
         let Ok(path) = path.canonicalize() else { return };
-        let is_writable = |path: &Path| self.access(path) == Some(&Access::Write);
+        let is_writable = |path: &Path| self.access(path) == Some(&PathAccess::Write);
         let pinned: Vec<_> = path.ancestors().take_while(|path| is_writable(path)).collect();
         for (depth, path) in pinned.into_iter().enumerate() {
-            let access = if depth == 0 { Access::Protected } else { Access::Write };
+            let access = if depth == 0 { PathAccess::Protected } else { PathAccess::Write };
             self.entries.insert(path.to_owned(), access);
         }
     }
 
     /// Hides a path that would be visible, unless it was itself made writable.
-    pub fn seal(&mut self, path: &Path) {
+    pub fn mask(&mut self, path: &Path) {
         if let Ok(path) = path.canonicalize()
             && !self.hides(&path)
-            && self.entries.get(&path) != Some(&Access::Write)
+            && self.entries.get(&path) != Some(&PathAccess::Write)
         {
-            self.entries.insert(path, Access::Sealed);
+            self.entries.insert(path, PathAccess::Masked);
         }
     }
 
     /// Shows `text` in place of a file.
     pub fn replace(&mut self, path: &Path, text: String) {
         if let Some(path) = self.resolve(path) {
-            self.entries.insert(path, Access::Replaced(text));
+            self.entries.insert(path, PathAccess::Replaced(text));
         }
     }
 
@@ -107,7 +107,7 @@ impl View {
     pub fn without_redundancy(self) -> Self {
         let mut kept = Self::default();
         for (path, access) in self.entries {
-            if !matches!(access, Access::Read | Access::Link(_)) || kept.hides(&path) {
+            if !matches!(access, PathAccess::Read | PathAccess::Link(_)) || kept.hides(&path) {
                 kept.entries.insert(path, access);
             }
         }
@@ -118,12 +118,12 @@ impl View {
     fn resolve(&mut self, path: &Path) -> Option<PathBuf> {
         let real = path.canonicalize().ok().filter(|_| path.is_absolute())?;
         let mut path = path.to_owned();
-        for _ in 0..MOST_LINKS {
+        for _ in 0..MAX_LINKS {
             let Some((link, target, rest)) = first_link(&path).filter(|_| path != real) else {
                 break;
             };
             path = link.parent()?.join(&target).join(rest);
-            self.entries.entry(link).or_insert(Access::Link(target));
+            self.entries.entry(link).or_insert(PathAccess::Link(target));
         }
         Some(real)
     }

@@ -16,11 +16,11 @@ const MAX_NAME_CHARS: usize = 64;
 /// Where a new spec called `name` would lie, if the name is sound and free.
 pub fn place_for(checkout: &CheckoutDir, name: &str) -> Result<SpecLocation> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
-    let is_sound = name.len() <= MAX_NAME_CHARS
+    let is_valid = name.len() <= MAX_NAME_CHARS
         && name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.chars().all(is_allowed)
         && !name.contains("..");
-    if !is_sound {
+    if !is_valid {
         let message = format!("`{}` cannot be the name of a spec", one_line(name, 80));
         let hint = format!(
             "Use at most {MAX_NAME_CHARS} ASCII letters, digits, `-`, `_` and `.`, \
@@ -31,7 +31,7 @@ pub fn place_for(checkout: &CheckoutDir, name: &str) -> Result<SpecLocation> {
     let folder = Path::new(KIRO_SPECS).join(name);
     let is_there = checkout.join(&folder).symlink_metadata().is_ok();
     if is_there || list(checkout).iter().any(|spec| spec.name == name) {
-        return Err(taken(name));
+        return Err(already_exists(name));
     }
     Ok(SpecLocation {
         name: name.into(),
@@ -51,7 +51,7 @@ pub fn draft(
     let location = place_for(checkout, name)?;
     let file = |name: &str, text: &str| {
         let path = location.tasks_file.with_file_name(name);
-        let text = spec::decode(&path, text.into()).map_err(|refusal| Error::from(*refusal))?;
+        let text = spec::decode(&path, text.into()).map_err(|problem| Error::from(*problem))?;
         Ok(SpecFile { path, text })
     };
     let unless_empty = |name, text: &str| (!text.trim().is_empty()).then(|| file(name, text));
@@ -68,14 +68,14 @@ pub fn draft(
 
 /// Writes the files to a hidden folder, which one rename then makes the spec's.
 pub fn publish(checkout: &CheckoutDir, source: &SpecSource) -> Result<()> {
-    let home = checkout.join(KIRO_SPECS);
-    let folder = home.join(&source.location.name);
+    let specs_dir = checkout.join(KIRO_SPECS);
+    let folder = specs_dir.join(&source.location.name);
     let staged = files::retrying("create", &folder, || {
-        fs::create_dir_all(&home)?;
+        fs::create_dir_all(&specs_dir)?;
         tempfile::Builder::new()
             .prefix(".new-")
             .permissions(Permissions::from_mode(0o777))
-            .tempdir_in(&home)
+            .tempdir_in(&specs_dir)
     })?;
     for file in source.files() {
         let name = file.path.file_name().unwrap_or_default();
@@ -84,15 +84,15 @@ pub fn publish(checkout: &CheckoutDir, source: &SpecSource) -> Result<()> {
     files::boundary("spec:staged");
     match fs::rename(staged.path(), &folder) {
         Ok(()) => _ = staged.keep(),
-        Err(_) if folder.exists() => return Err(taken(&source.location.name)),
+        Err(_) if folder.exists() => return Err(already_exists(&source.location.name)),
         Err(cause) => return Err(Error::io("create", &folder, cause)),
     }
     // The spec is there whether or not this file system can sync a folder.
-    _ = File::open(&home).and_then(|home| home.sync_all());
+    _ = File::open(&specs_dir).and_then(|specs_dir| specs_dir.sync_all());
     Ok(())
 }
 
-fn taken(name: &str) -> Error {
+fn already_exists(name: &str) -> Error {
     let message = format!("a spec named `{name}` exists already");
     Error::conflict(message, "Choose another name, or remove that spec first.")
 }

@@ -13,15 +13,16 @@ use crate::domain::text::{listed, one_line};
 pub const TASKS_FILE: &str = "tasks.md";
 pub const KIRO_SPECS: &str = ".kiro/specs";
 /// The folders that hold specs, each with how many folders deep a spec may lie in it.
-const HOMES: [(&str, usize); 4] =
+const SPEC_ROOTS: [(&str, usize); 4] =
     [(KIRO_SPECS, 8), ("specs", 1), (".specify/specs", 1), ("openspec/changes", 1)];
-const MOST_LISTED: usize = 20;
+const MAX_LISTED: usize = 20;
 
 /// Every spec of the project that has a task file, by name.
 pub fn list(checkout: &CheckoutDir) -> Vec<SpecLocation> {
-    let in_home =
-        |(home, depth): (&str, usize)| files_named(TASKS_FILE, &checkout.join(home), depth + 1);
-    let task_files = HOMES.into_iter().flat_map(in_home);
+    let in_root = |(specs_dir, depth): (&str, usize)| {
+        files_named(TASKS_FILE, &checkout.join(specs_dir), depth + 1)
+    };
+    let task_files = SPEC_ROOTS.into_iter().flat_map(in_root);
     let mut specs: Vec<SpecLocation> =
         task_files.map(|file| location_of(checkout, &file)).collect();
     specs.sort_by(|one, other| one.name.cmp(&other.name));
@@ -32,7 +33,7 @@ pub fn list(checkout: &CheckoutDir) -> Vec<SpecLocation> {
 /// or relative to the root. With none, the only spec that has open tasks, or else the only spec.
 pub fn find(checkout: &CheckoutDir, wanted: Option<&str>) -> Result<SpecLocation> {
     let specs = list(checkout);
-    let Some(wanted) = wanted else { return only_choice(checkout, specs) };
+    let Some(wanted) = wanted else { return default_spec(checkout, specs) };
     if let Some(spec) = only_match(&specs, wanted, |name| name == wanted)? {
         return Ok(spec);
     }
@@ -67,7 +68,7 @@ fn only_match(
         [] => Ok(None),
         [spec] => Ok(Some(spec.clone())),
         ref several => {
-            let files = listed(several.iter().map(|spec| spec.tasks_file.display()), MOST_LISTED);
+            let files = listed(several.iter().map(|spec| spec.tasks_file.display()), MAX_LISTED);
             let message = format!("`{wanted}` names several specs: {files}");
             Err(Error::new(ErrorCode::InvalidRequest, message, "Give one of these paths."))
         }
@@ -81,7 +82,7 @@ fn is_short_for(wanted: &str, name: &str) -> bool {
     last == wanted || numbered.is_some_and(|(number, rest)| wanted == number || wanted == rest)
 }
 
-fn only_choice(checkout: &CheckoutDir, specs: Vec<SpecLocation>) -> Result<SpecLocation> {
+fn default_spec(checkout: &CheckoutDir, specs: Vec<SpecLocation>) -> Result<SpecLocation> {
     if let [only] = &specs[..] {
         return Ok(only.clone());
     }
@@ -94,16 +95,19 @@ fn only_choice(checkout: &CheckoutDir, specs: Vec<SpecLocation>) -> Result<SpecL
         let hint = "Give the path of a task file, or draft a spec with `specorch new`.";
         return Err(Error::new(ErrorCode::NotFound, message, hint));
     }
-    let works: Vec<Work> = specs.iter().map(|spec| Work::left_in(checkout, spec)).collect();
+    let works: Vec<RemainingWork> =
+        specs.iter().map(|spec| RemainingWork::left_in(checkout, spec)).collect();
     let most = works.iter().max();
     let choices = specs.iter().zip(&works).filter(|(_, work)| Some(*work) == most);
     let choices: Vec<&SpecLocation> = choices.map(|(spec, _)| spec).collect();
     if let [only] = choices[..] {
         return Ok(only.clone());
     }
-    let names = listed(choices.iter().map(|spec| &spec.name), MOST_LISTED);
+    let names = listed(choices.iter().map(|spec| &spec.name), MAX_LISTED);
     let message = match most {
-        Some(Work::Nothing) => format!("there are several specs, and none has open tasks: {names}"),
+        Some(RemainingWork::Nothing) => {
+            format!("there are several specs, and none has open tasks: {names}")
+        }
         _ => format!("several specs have open tasks: {names}"),
     };
     Err(Error::new(ErrorCode::InvalidRequest, message, "Name the spec that you mean."))
@@ -111,13 +115,13 @@ fn only_choice(checkout: &CheckoutDir, specs: Vec<SpecLocation>) -> Result<SpecL
 
 /// What is left to do in a spec.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Work {
+enum RemainingWork {
     Nothing,
     Optional,
     Required,
 }
 
-impl Work {
+impl RemainingWork {
     /// A spec that cannot be read never counts as done.
     fn left_in(checkout: &CheckoutDir, location: &SpecLocation) -> Self {
         let Some(spec) = read(checkout, location).ok().filter(|spec| spec.runnable().is_ok())
@@ -145,8 +149,8 @@ fn task_file_at(path: &Path) -> Option<PathBuf> {
 
 fn not_found(checkout: &CheckoutDir, wanted: &str, path: &Path, specs: &[SpecLocation]) -> Error {
     let shown = one_line(wanted, 200);
-    let in_homes = HOMES.iter().map(|(home, _)| checkout.join(home).join(wanted));
-    let folder = in_homes.chain([path.to_owned()]).find(|folder| folder.is_dir());
+    let in_roots = SPEC_ROOTS.iter().map(|(specs_dir, _)| checkout.join(specs_dir).join(wanted));
+    let folder = in_roots.chain([path.to_owned()]).find(|folder| folder.is_dir());
     let message = match folder {
         Some(folder) => {
             let file = normalized(&folder).join(TASKS_FILE);
@@ -164,7 +168,7 @@ fn not_found(checkout: &CheckoutDir, wanted: &str, path: &Path, specs: &[SpecLoc
         None if specs.is_empty() => {
             "Give the path of a task file with `- [ ] 1. Title` lines.".into()
         }
-        None => format!("The project's specs are: {}.", listed(names(), MOST_LISTED)),
+        None => format!("The project's specs are: {}.", listed(names(), MAX_LISTED)),
     };
     Error::new(ErrorCode::NotFound, message, hint)
 }
@@ -172,8 +176,8 @@ fn not_found(checkout: &CheckoutDir, wanted: &str, path: &Path, specs: &[SpecLoc
 /// The spec that has this task file, whose path is absolute.
 fn location_of(checkout: &CheckoutDir, file: &Path) -> SpecLocation {
     let folder = file.parent().unwrap_or(file);
-    let nested = folder.ancestors().skip(1).find(|home| home.ends_with(KIRO_SPECS));
-    let nested = nested.and_then(|home| folder.strip_prefix(home).ok());
+    let nested = folder.ancestors().skip(1).find(|specs_dir| specs_dir.ends_with(KIRO_SPECS));
+    let nested = nested.and_then(|specs_dir| folder.strip_prefix(specs_dir).ok());
     let name = match nested {
         _ if !file.ends_with(TASKS_FILE) => file.file_stem(),
         Some(nested) => Some(nested.as_os_str()),
@@ -188,10 +192,10 @@ fn location_of(checkout: &CheckoutDir, file: &Path) -> SpecLocation {
 
 fn dialect_of(file: &Path) -> Dialect {
     let has = |name: &str| file.with_file_name(name).exists();
-    let lies_in = |home: &str| file.ancestors().any(|folder| folder.ends_with(home));
+    let is_in = |specs_dir: &str| file.ancestors().any(|folder| folder.ends_with(specs_dir));
     if !file.ends_with(TASKS_FILE) {
         Dialect::Checklist
-    } else if lies_in("openspec/changes") {
+    } else if is_in("openspec/changes") {
         Dialect::OpenSpec
     } else if has("requirements.md") || has("bugfix.md") {
         Dialect::Kiro
@@ -199,9 +203,9 @@ fn dialect_of(file: &Path) -> Dialect {
         Dialect::OpenSpec
     } else if has("spec.md") || has("plan.md") {
         Dialect::SpecKit
-    } else if has("design.md") || lies_in(KIRO_SPECS) {
+    } else if has("design.md") || is_in(KIRO_SPECS) {
         Dialect::Kiro
-    } else if file.ancestors().nth(2).is_some_and(|home| home.ends_with("specs")) {
+    } else if file.ancestors().nth(2).is_some_and(|specs_dir| specs_dir.ends_with("specs")) {
         Dialect::SpecKit
     } else {
         Dialect::Checklist

@@ -58,7 +58,7 @@ pub fn missing(tasks_file: &Path) -> Error {
 
 fn read_file(checkout: &CheckoutDir, path: &Path) -> Result<Option<SpecFile>> {
     let Some(bytes) = read_bytes(checkout, path)? else { return Ok(None) };
-    let text = spec::decode(path, bytes).map_err(|refusal| Error::from(*refusal))?;
+    let text = spec::decode(path, bytes).map_err(|problem| Error::from(*problem))?;
     Ok(Some(SpecFile { path: path.to_owned(), text }))
 }
 

@@ -13,7 +13,7 @@ pub fn text(path: &Path) -> String {
 }
 
 /// The command as a person would type it.
-pub fn shown(command: &[String]) -> String {
+pub fn shell_line(command: &[String]) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "-_./=:,@+".contains(c);
     let quoted = command.iter().map(|word| match shlex::try_quote(word) {
         // `test/*.js` comes from a script, in which a shell expands it.
@@ -110,7 +110,7 @@ mod tests {
             ("react-scripts test --watchAll", "react-scripts test", "--watchAll"),
         ] {
             let found = split_at_runner(&shlex::split(command).unwrap(), "jest");
-            assert_eq!([shown(&found.0), shown(&found.1)], [start, arguments]);
+            assert_eq!([shell_line(&found.0), shell_line(&found.1)], [start, arguments]);
         }
     }
 
@@ -122,7 +122,7 @@ mod tests {
 
     #[test]
     fn only_words_that_need_it_are_quoted() {
-        assert_eq!(shown(&words(&["sh", "--a=b", "c d", ""])), "sh --a=b 'c d' ''");
-        assert_eq!(shown(&words(&["t/*.js", "t/**/*.js"])), "t/*.js 't/**/*.js'");
+        assert_eq!(shell_line(&words(&["sh", "--a=b", "c d", ""])), "sh --a=b 'c d' ''");
+        assert_eq!(shell_line(&words(&["t/*.js", "t/**/*.js"])), "t/*.js 't/**/*.js'");
     }
 }

@@ -11,9 +11,9 @@ use std::time::SystemTime;
 
 use ignore::WalkBuilder;
 
-use super::job::{Halt, Job};
+use super::inventory::{ProjectInventory, folder_of};
+use super::job::{SuiteAbort, SuiteJob};
 use super::suite::normalised;
-use super::survey::{Survey, folder_of};
 use crate::adapters::files;
 use crate::domain::change::file_name;
 use crate::domain::error::{Error, Result};
@@ -24,10 +24,10 @@ pub const VIRTUAL_ENVIRONMENTS: [&str; 3] = [".venv", "venv", "env"];
 const COPIES_TARGET: &str = "specorch-copies";
 
 /// Links what is installed in `root` into `copy`. Safe to repeat.
-pub fn borrow_dependencies(root: &Path, copy: &Path, survey: &Survey) -> Result<()> {
-    let folders = survey.manifests.iter().map(|manifest| folder_of(manifest));
+pub fn link_dependencies(root: &Path, copy: &Path, inventory: &ProjectInventory) -> Result<()> {
+    let folders = inventory.manifests.iter().map(|manifest| folder_of(manifest));
     let folders: BTreeSet<_> = folders.chain([Path::new("")]).collect();
-    let borrow = || {
+    let link_all = || {
         for folder in folders {
             let (from, to) = (root.join(folder), copy.join(folder));
             if from.join("node_modules").is_dir() {
@@ -39,12 +39,12 @@ pub fn borrow_dependencies(root: &Path, copy: &Path, survey: &Survey) -> Result<
                 link(&from.join(name), &to.join(name))?;
             }
         }
-        if survey.folders_with("Cargo.toml").next().is_some() {
+        if inventory.folders_with("Cargo.toml").next().is_some() {
             touch_all(copy);
         }
         Ok(())
     };
-    borrow().map_err(|cause: io::Error| Error::io("link dependencies into", copy, cause))
+    link_all().map_err(|cause: io::Error| Error::io("link dependencies into", copy, cause))
 }
 
 /// Links package by package, since a workspace's own packages must lead into the copy.
@@ -90,7 +90,7 @@ pub fn is_virtual_environment(dir: &Path) -> bool {
 }
 
 /// Puts the project's own tools on the job's path, and opens the sandbox to where they really lie.
-pub fn reach_dependencies(job: &mut Job) -> Result<(), Halt> {
+pub fn expose_dependencies(job: &mut SuiteJob) -> Result<(), SuiteAbort> {
     let (root, project) = (job.context.root, job.context.project);
     let folders: Vec<_> = job.suite.dir.ancestors().collect();
     for folder in folders.into_iter().rev() {
@@ -117,13 +117,13 @@ pub fn reach_dependencies(job: &mut Job) -> Result<(), Halt> {
         job.prepend("PYTHONPATH", job.dir.clone(), ":");
         job.prepend("PYTHONPATH", job.dir.join("src"), ":");
     }
-    build_apart(job).map_err(Halt::Error)
+    use_separate_target_dir(job).map_err(SuiteAbort::Error)
 }
 
-fn build_apart(job: &mut Job) -> Result<()> {
+fn use_separate_target_dir(job: &mut SuiteJob) -> Result<()> {
     let holds_suite =
         |folder: &&Path| job.suite.dir.starts_with(folder) || folder.starts_with(&job.suite.dir);
-    let Some(workspace) = job.context.survey.folders_with("Cargo.toml").find(holds_suite) else {
+    let Some(workspace) = job.context.inventory.folders_with("Cargo.toml").find(holds_suite) else {
         return Ok(());
     };
     let configured = job.variable("CARGO_TARGET_DIR").map_or("target".into(), PathBuf::from);

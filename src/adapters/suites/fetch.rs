@@ -6,71 +6,81 @@ use serde_json::Value;
 
 use super::arguments::words;
 use super::detect::uses_uv;
+use super::inventory::ProjectInventory;
 use super::suite::Suite;
-use super::survey::Survey;
 use super::{read_json, read_text, read_toml};
 use crate::domain::test_source::Language;
 
 /// The dependencies of one workspace.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Fetch {
+pub struct DependencyFetch {
     /// Absolute.
     pub dir: PathBuf,
     /// Tried in order, until one succeeds.
     pub commands: Vec<Vec<String>>,
     /// Changes when other dependencies are wanted.
-    pub wanted: String,
-    pub presence: Presence,
+    pub fingerprint: String,
+    pub state: InstallState,
     /// The folder that the commands fill, where git would otherwise see it.
     pub store: Option<&'static str>,
 }
 
 /// Whether the dependencies are installed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Presence {
-    Present,
-    Absent,
+pub enum InstallState {
+    Installed,
+    Missing,
     /// Only the commands can tell, and they need no network when all is there.
     Unknown,
 }
 
 /// What `suite` needs fetched; nothing when it has no dependencies.
-pub fn needs(suite: &Suite, root: &Path, survey: &Survey) -> Vec<Fetch> {
-    type Plan = fn(&Path, &Path, &Survey) -> Option<Fetch>;
-    let plans: [(Language, &str, Plan); 4] = [
+pub fn required(suite: &Suite, root: &Path, inventory: &ProjectInventory) -> Vec<DependencyFetch> {
+    type FetchPlanner = fn(&Path, &Path, &ProjectInventory) -> Option<DependencyFetch>;
+    let plans: [(Language, &str, FetchPlanner); 4] = [
         (Language::Rust, "Cargo.toml", cargo),
         (Language::Go, "go.mod", go),
         (Language::JavaScript, "package.json", node),
         (Language::Python, "pyproject.toml", uv),
     ];
     let applies =
-        |(language, manifest, _): &&(Language, &str, Plan)| match suite.driver().language() {
+        |(language, manifest, _): &&(Language, &str, FetchPlanner)| match suite.driver().language()
+        {
             Some(own) => own == *language,
             None => root.join(&suite.dir).join(manifest).exists(),
         };
-    plans.iter().filter(applies).filter_map(|(.., plan)| plan(root, &suite.dir, survey)).collect()
+    plans
+        .iter()
+        .filter(applies)
+        .filter_map(|(.., plan)| plan(root, &suite.dir, inventory))
+        .collect()
 }
 
 /// The folders with a manifest `name` that lie in `dir` or hold it.
-fn related<'a>(survey: &'a Survey, name: &'a str, dir: &'a Path) -> impl Iterator<Item = &'a Path> {
-    survey
+fn related<'a>(
+    inventory: &'a ProjectInventory,
+    name: &'a str,
+    dir: &'a Path,
+) -> impl Iterator<Item = &'a Path> {
+    inventory
         .folders_with(name)
         .filter(move |folder| folder.starts_with(dir) || dir.starts_with(folder))
 }
 
-fn cargo(root: &Path, dir: &Path, survey: &Survey) -> Option<Fetch> {
-    let manifests = related(survey, "Cargo.toml", dir)
+fn cargo(root: &Path, dir: &Path, inventory: &ProjectInventory) -> Option<DependencyFetch> {
+    let manifests = related(inventory, "Cargo.toml", dir)
         .map(|folder| read_toml(&root.join(folder).join("Cargo.toml")));
     let manifests: Vec<_> = manifests.collect();
-    manifests.iter().any(has_remote_crate).then(|| Fetch {
+    manifests.iter().any(has_remote_crate).then(|| DependencyFetch {
         dir: root.join(dir),
         // `fetch` wants the crates of every platform, so first see whether this one's are here.
         commands: vec![
             words(&["cargo", "tree", "--frozen", "--workspace", "--depth=0"]),
             words(&["cargo", "fetch"]),
         ],
-        wanted: Value::from(manifests).to_string() + &read_text(&root.join(dir).join("Cargo.lock")),
-        presence: Presence::Unknown,
+        fingerprint: Value::from(manifests).to_string()
+            + &read_text(&root.join(dir).join("Cargo.lock")),
+        state: InstallState::Unknown,
         store: None,
     })
 }
@@ -84,21 +94,21 @@ fn has_remote_crate(table: &Value) -> bool {
     })
 }
 
-fn go(root: &Path, dir: &Path, _: &Survey) -> Option<Fetch> {
+fn go(root: &Path, dir: &Path, _: &ProjectInventory) -> Option<DependencyFetch> {
     let dir = dir.ancestors().map(|it| root.join(it)).find(|it| it.join("go.mod").exists())?;
-    let wanted = read_text(&dir.join("go.mod"));
+    let fingerprint = read_text(&dir.join("go.mod"));
     let has_any =
-        wanted.lines().any(|line| line.starts_with("require")) && !dir.join("vendor").exists();
-    has_any.then(|| Fetch {
+        fingerprint.lines().any(|line| line.starts_with("require")) && !dir.join("vendor").exists();
+    has_any.then(|| DependencyFetch {
         dir,
         commands: vec![words(&["go", "mod", "download"])],
-        wanted,
-        presence: Presence::Unknown,
+        fingerprint,
+        state: InstallState::Unknown,
         store: None,
     })
 }
 
-fn node(root: &Path, dir: &Path, survey: &Survey) -> Option<Fetch> {
+fn node(root: &Path, dir: &Path, inventory: &ProjectInventory) -> Option<DependencyFetch> {
     let has = |folder: &Path, names: &[&str]| {
         names.iter().any(|name| root.join(folder).join(name).exists())
     };
@@ -114,19 +124,19 @@ fn node(root: &Path, dir: &Path, survey: &Survey) -> Option<Fetch> {
         own.ancestors().find(|it| is_workspace(it)).unwrap_or(own)
     };
 
-    let (mut wanted, mut presence) = (Vec::new(), Presence::Present);
-    let members =
-        related(survey, "package.json", dir).filter(|it| it.starts_with(top) && is_workspace(top));
+    let (mut fingerprint, mut state) = (Vec::new(), InstallState::Installed);
+    let members = related(inventory, "package.json", dir)
+        .filter(|it| it.starts_with(top) && is_workspace(top));
     for folder in members.chain([own]) {
         let package = manifest(folder);
         let lists = ["dependencies", "devDependencies"]
             .map(|list| package.get(list).and_then(Value::as_object));
         for (name, version) in lists.into_iter().flatten().flatten() {
-            wanted.push(format!("{name}@{version}"));
+            fingerprint.push(format!("{name}@{version}"));
             let is_installed =
                 root.join(folder).ancestors().any(|it| it.join("node_modules").join(name).exists());
             if !is_installed && (folder == own || folder == top) {
-                presence = Presence::Absent;
+                state = InstallState::Missing;
             }
         }
     }
@@ -137,7 +147,7 @@ fn node(root: &Path, dir: &Path, survey: &Survey) -> Option<Fetch> {
     let is_other = matches!(manager, Some("yarn" | "bun"))
         || has(top, &["yarn.lock", "bun.lock", "bun.lockb"]);
     // An install would replace a linked folder, which belongs to something else.
-    if wanted.is_empty() || is_other || root.join(top).join("node_modules").is_symlink() {
+    if fingerprint.is_empty() || is_other || root.join(top).join("node_modules").is_symlink() {
         return None;
     }
     // No command writes a lock file, which would be a change that no task made.
@@ -153,16 +163,16 @@ fn node(root: &Path, dir: &Path, survey: &Survey) -> Option<Fetch> {
             "--no-fund",
         ])],
     };
-    Some(Fetch {
+    Some(DependencyFetch {
         dir: root.join(top),
         commands,
-        wanted: wanted.join(" "),
-        presence,
+        fingerprint: fingerprint.join(" "),
+        state,
         store: Some("node_modules"),
     })
 }
 
-fn uv(root: &Path, dir: &Path, survey: &Survey) -> Option<Fetch> {
+fn uv(root: &Path, dir: &Path, inventory: &ProjectInventory) -> Option<DependencyFetch> {
     let top = dir.ancestors().map(|it| root.join(it)).find(|it| uses_uv(it))?;
     let mut command = words(&["uv", "sync", "--inexact", "--no-build", "--all-packages"]);
     let manifest = read_toml(&top.join("pyproject.toml"));
@@ -172,15 +182,16 @@ fn uv(root: &Path, dir: &Path, survey: &Survey) -> Option<Fetch> {
         .flatten()
         .find(|(_, packages)| packages.to_string().contains("\"pytest"));
     command.extend(for_tests.map(|(name, _)| format!("--extra={name}")));
-    let manifests = related(survey, "pyproject.toml", dir)
+    let manifests = related(inventory, "pyproject.toml", dir)
         .map(|it| read_text(&root.join(it).join("pyproject.toml")));
-    let presence = if top.join(".venv").exists() { Presence::Present } else { Presence::Absent };
+    let state =
+        if top.join(".venv").exists() { InstallState::Installed } else { InstallState::Missing };
     let is_linked = top.join(".venv").is_symlink();
-    (!is_linked).then(|| Fetch {
+    (!is_linked).then(|| DependencyFetch {
         dir: top,
         commands: vec![command],
-        wanted: manifests.collect(),
-        presence,
+        fingerprint: manifests.collect(),
+        state,
         store: None,
     })
 }

@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 use super::arguments::text;
-use super::reports::{Report, fault_text};
+use super::inventory::ProjectInventory;
+use super::reports::{RunnerReport, fault_text};
 use super::request::TestRequest;
 use super::suite::{Suite, normalised};
-use super::survey::Survey;
 use crate::adapters::files;
 use crate::adapters::process::{
     Ending, Finished, Guard, LaunchError, Launcher, ProcessSpec, Stream,
@@ -23,12 +23,12 @@ use crate::domain::error::Error;
 use crate::domain::suite::FaultKind;
 
 const MAX_REPORT_BYTES: u64 = 128 << 20;
-const MAX_ANSWER_BYTES: usize = 32 << 20;
+const MAX_QUERY_BYTES: usize = 32 << 20;
 
 const COMMAND_NOT_FOUND: Ending = Ending::Exited(127);
 
 /// What all the suites of one request share.
-pub struct Context<'a> {
+pub struct SuiteContext<'a> {
     pub launcher: &'a Launcher,
     pub sandbox: &'a Sandbox,
     pub request: &'a TestRequest,
@@ -36,11 +36,11 @@ pub struct Context<'a> {
     pub root: &'a Path,
     /// Where the tests run: `root`, or a copy of it.
     pub project: &'a Path,
-    pub survey: &'a Survey,
+    pub inventory: &'a ProjectInventory,
     pub min_property_runs: u64,
 }
 
-impl Context<'_> {
+impl SuiteContext<'_> {
     pub fn is_copy(&self) -> bool {
         self.root != self.project
     }
@@ -48,14 +48,14 @@ impl Context<'_> {
 
 /// Which of a suite's tests to run. Paths are absolute.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Selection {
+pub enum SuiteSelection {
     All,
     /// A driver may run more than these; the other results are dropped.
     Files(Vec<PathBuf>),
     Related(Vec<PathBuf>),
 }
 
-impl Selection {
+impl SuiteSelection {
     pub fn paths(&self) -> impl Iterator<Item = String> {
         let paths = match self {
             Self::All => &[][..],
@@ -67,37 +67,37 @@ impl Selection {
 
 /// Why a suite has no report at all.
 #[derive(Debug)]
-pub enum Halt {
+pub enum SuiteAbort {
     /// It becomes the suite's result.
     Fault(FaultKind, String),
     /// It ends the whole request.
     Error(Error),
 }
 
-impl From<LaunchError> for Halt {
+impl From<LaunchError> for SuiteAbort {
     fn from(error: LaunchError) -> Self {
-        let advice = "Install it, or set `command` in a [[suite]] of specorch.toml.";
-        Self::Fault(FaultKind::MissingRunner, format!("{error}. {advice}"))
+        let hint = "Install it, or set `command` in a [[suite]] of specorch.toml.";
+        Self::Fault(FaultKind::MissingRunner, format!("{error}. {hint}"))
     }
 }
 
 /// A command that has run.
 #[derive(Debug, Clone)]
-pub struct Ran {
+pub struct RunnerExit {
     pub ending: Ending,
     /// The head and tail of both streams.
     pub output: String,
 }
 
-impl From<Finished> for Ran {
+impl From<Finished> for RunnerExit {
     fn from(Finished { ending, stdout, stderr, .. }: Finished) -> Self {
         Self { ending, output: [stdout.trim_end(), stderr.trim_end()].join("\n") }
     }
 }
 
-impl Ran {
+impl RunnerExit {
     /// The report, with a fault if the exit code tells of a failure that it does not.
-    pub fn confirm(&self, mut report: Report) -> Report {
+    pub fn check_exit_code(&self, mut report: RunnerReport) -> RunnerReport {
         if !self.ending.is_success() && !report.has_failure() {
             let message =
                 format!("the runner {}, although no test failed\n{}", self.ending, self.output);
@@ -107,51 +107,54 @@ impl Ran {
     }
 
     /// Adds the output to each fault that knows only that the report is incomplete.
-    pub fn add_output(&self, report: &mut Report) {
+    pub fn add_output(&self, report: &mut RunnerReport) {
         for fault in report.faults.iter_mut().filter(|fault| fault.kind == FaultKind::Incomplete) {
             fault.message = fault_text(&format!("{}\n{}", fault.message, self.output));
         }
     }
 
     /// The result when the runner's report cannot be used, for the reason `why`.
-    pub fn without_report(&self, why: &str) -> Report {
-        let absences =
+    pub fn without_report(&self, why: &str) -> RunnerReport {
+        let missing_runner_messages =
             ["No module named pytest", "no such command: `nextest`", "Failed to spawn: `"];
-        if self.ending == COMMAND_NOT_FOUND || absences.iter().any(|it| self.output.contains(it)) {
-            let advice = "Add it to the project, or set `command` in a [[suite]] of specorch.toml.";
-            let message = format!("the test runner is not installed. {advice}\n{}", self.output);
-            return Report::of_fault(FaultKind::MissingRunner, &message);
+        if self.ending == COMMAND_NOT_FOUND
+            || missing_runner_messages.iter().any(|it| self.output.contains(it))
+        {
+            let hint = "Add it to the project, or set `command` in a [[suite]] of specorch.toml.";
+            let message = format!("the test runner is not installed. {hint}\n{}", self.output);
+            return RunnerReport::of_fault(FaultKind::MissingRunner, &message);
         }
         let message =
             format!("the runner {} without a usable report: {why}\n{}", self.ending, self.output);
-        Report::of_fault(FaultKind::Incomplete, &message)
+        RunnerReport::of_fault(FaultKind::Incomplete, &message)
     }
 }
 
-pub struct Job<'a> {
-    pub context: &'a Context<'a>,
+pub struct SuiteJob<'a> {
+    pub context: &'a SuiteContext<'a>,
     pub suite: &'a Suite,
-    pub selection: Selection,
+    pub selection: SuiteSelection,
     /// The suite's folder.
     pub dir: PathBuf,
     pub confinement: Confinement,
     /// The command that ran last.
-    pub last: Option<Ran>,
+    pub last: Option<RunnerExit>,
     environment: Vec<(OsString, Option<OsString>)>,
     /// New for each job, so that no report can be stale, and outside the project.
     scratch: TempDir,
     started: Instant,
 }
 
-impl<'a> Job<'a> {
+impl<'a> SuiteJob<'a> {
     pub fn new(
-        context: &'a Context<'a>,
+        context: &'a SuiteContext<'a>,
         suite: &'a Suite,
-        selection: Selection,
-    ) -> Result<Self, Halt> {
+        selection: SuiteSelection,
+    ) -> Result<Self, SuiteAbort> {
         let scratch = tempfile::Builder::new().prefix("specorch-suite-").tempdir();
-        let scratch = scratch
-            .map_err(|cause| Halt::Error(Error::io("write in", &std::env::temp_dir(), cause)))?;
+        let scratch = scratch.map_err(|cause| {
+            SuiteAbort::Error(Error::io("write in", &std::env::temp_dir(), cause))
+        })?;
         let confinement = Confinement {
             project: context.project.into(),
             writable: vec![scratch.path().into()],
@@ -211,10 +214,10 @@ impl<'a> Job<'a> {
         self.scratch.path().join(name)
     }
 
-    pub fn write(&self, name: &str, content: &str) -> Result<PathBuf, Halt> {
+    pub fn write(&self, name: &str, content: &str) -> Result<PathBuf, SuiteAbort> {
         let path = self.scratch(name);
         files::with_parents(&path, || fs::write(&path, content))
-            .map_err(|cause| Halt::Error(Error::io("write", &path, cause)))?;
+            .map_err(|cause| SuiteAbort::Error(Error::io("write", &path, cause)))?;
         Ok(path)
     }
 
@@ -223,11 +226,11 @@ impl<'a> Job<'a> {
     }
 
     pub fn has_timed_out(&self) -> bool {
-        self.last.as_ref().is_some_and(|ran| ran.ending == Ending::TimedOut)
+        self.last.as_ref().is_some_and(|exit| exit.ending == Ending::TimedOut)
     }
 
     /// Runs a command in the sandbox.
-    pub async fn run(&mut self, command: &[String]) -> Result<Ran, Halt> {
+    pub async fn run(&mut self, command: &[String]) -> Result<RunnerExit, SuiteAbort> {
         self.run_reading(command, |_| {}).await
     }
 
@@ -236,11 +239,11 @@ impl<'a> Job<'a> {
         &mut self,
         command: &[String],
         mut read: impl FnMut(&str) + Send,
-    ) -> Result<Ran, Halt> {
-        if let Some(ran) = self.last.clone().filter(|_| self.has_timed_out()) {
-            return Ok(ran);
+    ) -> Result<RunnerExit, SuiteAbort> {
+        if let Some(exit) = self.last.clone().filter(|_| self.has_timed_out()) {
+            return Ok(exit);
         }
-        let Context { launcher, sandbox, request, .. } = self.context;
+        let SuiteContext { launcher, sandbox, request, .. } = self.context;
         let mut spec = ProcessSpec::new(command, &self.dir, self.time_left())
             .transcript(request.transcript.clone());
         spec.env.extend(self.environment.iter().cloned());
@@ -263,48 +266,48 @@ impl<'a> Job<'a> {
         let finished =
             sandbox.run(launcher, spec, &self.confinement, &request.cancel, &mut on_line).await?;
         if finished.ending == Ending::Cancelled {
-            return Err(Halt::Error(Error::cancelled()));
+            return Err(SuiteAbort::Error(Error::cancelled()));
         }
         Ok(self.last.insert(finished.into()).clone())
     }
 
     /// What a package manager answers in the user's project, outside the sandbox.
-    pub async fn ask(&self, question: &[&str]) -> Result<Option<String>, Halt> {
+    pub async fn query_host(&self, command: &[&str]) -> Result<Option<String>, SuiteAbort> {
         let spec =
-            ProcessSpec::new(question, self.context.root.join(&self.suite.dir), self.time_left());
-        let Context { launcher, request, .. } = self.context;
-        let answer = launcher.output(spec, MAX_ANSWER_BYTES, Guard::Full, &request.cancel).await?;
-        match answer.ending {
-            Ending::Cancelled => Err(Halt::Error(Error::cancelled())),
+            ProcessSpec::new(command, self.context.root.join(&self.suite.dir), self.time_left());
+        let SuiteContext { launcher, request, .. } = self.context;
+        let output = launcher.output(spec, MAX_QUERY_BYTES, Guard::Full, &request.cancel).await?;
+        match output.ending {
+            Ending::Cancelled => Err(SuiteAbort::Error(Error::cancelled())),
             ending => Ok(ending
                 .is_success()
-                .then(|| String::from_utf8_lossy(&answer.stdout).trim().into())),
+                .then(|| String::from_utf8_lossy(&output.stdout).trim().into())),
         }
     }
 
     /// The JSON that a command in the sandbox prints, if it succeeds.
-    pub async fn query<T: serde::de::DeserializeOwned>(
+    pub async fn query_json<T: serde::de::DeserializeOwned>(
         &mut self,
         command: &[String],
-    ) -> Result<Option<T>, Halt> {
+    ) -> Result<Option<T>, SuiteAbort> {
         let mut json = String::new();
         let gather = |line: &str| {
-            if (line.starts_with('{') || !json.is_empty()) && json.len() < MAX_ANSWER_BYTES {
+            if (line.starts_with('{') || !json.is_empty()) && json.len() < MAX_QUERY_BYTES {
                 json.push_str(line);
             }
         };
-        let ran = self.run_reading(command, gather).await?;
-        Ok(serde_json::from_str(&json).ok().filter(|_| ran.ending.is_success()))
+        let exit = self.run_reading(command, gather).await?;
+        Ok(serde_json::from_str(&json).ok().filter(|_| exit.ending.is_success()))
     }
 
     /// Names the deadline as the cause, in place of the report that it cut short.
-    pub fn note_timeout(&self, report: &mut Report) {
-        let Some(ran) = self.last.as_ref().filter(|_| self.has_timed_out()) else { return };
+    pub fn note_timeout(&self, report: &mut RunnerReport) {
+        let Some(exit) = self.last.as_ref().filter(|_| self.has_timed_out()) else { return };
         report.faults.retain(|fault| fault.file.is_some() && fault.kind != FaultKind::Incomplete);
         let message = format!(
             "the suite timed out after {}. A test hangs or leaves something running, or the suite needs a longer `timeout`.\n{}",
             humantime::format_duration(self.suite.timeout),
-            ran.output,
+            exit.output,
         );
         report.fault(FaultKind::Timeout, None, &message);
     }

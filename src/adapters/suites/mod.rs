@@ -8,6 +8,7 @@ mod arguments;
 mod copy;
 mod detect;
 mod fetch;
+mod inventory;
 mod job;
 mod prepare;
 mod project;
@@ -16,7 +17,6 @@ mod request;
 mod results;
 mod runners;
 mod suite;
-mod survey;
 #[cfg(test)]
 mod tests;
 

@@ -5,12 +5,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::arguments::shown;
-use super::fetch::{self, Fetch, Presence};
-use super::job::{Context, Halt, Ran};
+use super::arguments::shell_line;
+use super::fetch::{self, DependencyFetch, InstallState};
+use super::inventory::folder_of;
+use super::job::{RunnerExit, SuiteAbort, SuiteContext};
 use super::read_text;
 use super::suite::Suite;
-use super::survey::folder_of;
 use crate::adapters::files;
 use crate::adapters::process::{
     Ending, Finished, LaunchError, ProcessSpec, Services, ignore_lines,
@@ -20,10 +20,10 @@ use crate::domain::suite::FaultKind;
 
 /// What has been done in this run.
 #[derive(Default)]
-pub struct Preparations(Mutex<Done>);
+pub struct Preparations(Mutex<PreparationState>);
 
 #[derive(Default)]
-struct Done {
+struct PreparationState {
     /// By suite: the digest of its manifests, and what its `prepare` left running.
     prepared: HashMap<String, (u64, Services)>,
     /// By folder and program: the digest of what was wanted.
@@ -32,114 +32,129 @@ struct Done {
 
 impl Preparations {
     /// Ends the services, so that the next run prepares again.
-    pub fn end(&self) {
-        *self.done() = Done::default();
+    pub fn reset(&self) {
+        *self.state() = PreparationState::default();
     }
 
     /// Runs the suite's `prepare` if this run has not, or if a manifest has changed since.
-    pub async fn prepare(&self, context: &Context<'_>, suite: &Suite) -> Result<(), Halt> {
-        let is_current =
-            |(seen, _): &(u64, Services)| context.is_copy() || *seen == manifests(context, suite);
-        if self.done().prepared.get(&suite.name).is_some_and(is_current) {
+    pub async fn prepare(
+        &self,
+        context: &SuiteContext<'_>,
+        suite: &Suite,
+    ) -> Result<(), SuiteAbort> {
+        let is_current = |(seen, _): &(u64, Services)| {
+            context.is_copy() || *seen == manifests_digest(context, suite)
+        };
+        if self.state().prepared.get(&suite.name).is_some_and(is_current) {
             return Ok(());
         }
         // The old services may hold the ports that the new ones need.
-        let stale = self.done().prepared.remove(&suite.name);
+        let stale = self.state().prepared.remove(&suite.name);
         if let Some((_, services)) = stale {
-            services.end().await;
+            services.stop().await;
         }
         let spec = spec(context, suite, &suite.prepare, &context.root.join(&suite.dir));
         let (finished, services) = match context
             .launcher
-            .run_keeping(spec, &context.request.cancel, &mut ignore_lines)
+            .run_keeping_services(spec, &context.request.cancel, &mut ignore_lines)
             .await
         {
             Ok((finished, services)) => (Ok(finished), services),
             Err(error) => (Err(error), Services::default()),
         };
-        judge(&suite.prepare, finished)?;
-        self.done().prepared.insert(suite.name.clone(), (manifests(context, suite), services));
+        check_success(&suite.prepare, finished)?;
+        self.state()
+            .prepared
+            .insert(suite.name.clone(), (manifests_digest(context, suite), services));
         Ok(())
     }
 
     /// Fetches the suite's dependencies if they are absent, or if other ones are now wanted.
-    pub async fn fetch(&self, context: &Context<'_>, suite: &Suite) -> Result<(), Halt> {
-        let needs = || fetch::needs(suite, context.root, context.survey);
-        let key =
-            |fetch: &Fetch| (fetch.dir.clone(), fetch.commands.iter().flatten().next().cloned());
-        let (mut fetches, mut has_fetched) = (needs(), false);
+    pub async fn fetch(&self, context: &SuiteContext<'_>, suite: &Suite) -> Result<(), SuiteAbort> {
+        let required = || fetch::required(suite, context.root, context.inventory);
+        let key = |fetch: &DependencyFetch| {
+            (fetch.dir.clone(), fetch.commands.iter().flatten().next().cloned())
+        };
+        let (mut fetches, mut has_fetched) = (required(), false);
         for fetch in &fetches {
-            let seen = self.done().fetched.get(&key(fetch)).copied();
-            let is_due = match (fetch.presence, seen) {
-                (Presence::Absent, _) | (Presence::Unknown, None) => true,
-                (_, seen) => seen.is_some_and(|seen| seen != digest(&fetch.wanted)),
+            let seen = self.state().fetched.get(&key(fetch)).copied();
+            let is_due = match (fetch.state, seen) {
+                (InstallState::Missing, _) | (InstallState::Unknown, None) => true,
+                (_, seen) => seen.is_some_and(|seen| seen != digest(&fetch.fingerprint)),
             };
             if is_due {
                 // A failure may leave part of them behind, so only success may make this match.
-                self.done().fetched.insert(key(fetch), 0);
+                self.state().fetched.insert(key(fetch), 0);
                 run_first_that_works(context, suite, fetch).await?;
                 // A new project may have no `.gitignore` yet.
                 if let Some(store) =
                     fetch.store.map(|name| fetch.dir.join(name)).filter(|it| it.is_dir())
                 {
-                    files::ignored_dir(&store).map_err(Halt::Error)?;
+                    files::ignored_dir(&store).map_err(SuiteAbort::Error)?;
                 }
                 has_fetched = true;
             }
         }
         // A fetch may have written a lock file.
         if has_fetched {
-            fetches = needs();
+            fetches = required();
         }
-        self.done().fetched.extend(fetches.iter().map(|fetch| (key(fetch), digest(&fetch.wanted))));
+        self.state()
+            .fetched
+            .extend(fetches.iter().map(|fetch| (key(fetch), digest(&fetch.fingerprint))));
         Ok(())
     }
 
-    fn done(&self) -> MutexGuard<'_, Done> {
+    fn state(&self) -> MutexGuard<'_, PreparationState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 async fn run_first_that_works(
-    context: &Context<'_>,
+    context: &SuiteContext<'_>,
     suite: &Suite,
-    fetch: &Fetch,
-) -> Result<(), Halt> {
+    fetch: &DependencyFetch,
+) -> Result<(), SuiteAbort> {
     let mut outcome = Ok(());
     for command in &fetch.commands {
         let spec = spec(context, suite, command, &fetch.dir).env("CI", "true");
         outcome = match context.launcher.run(spec, &context.request.cancel, &mut ignore_lines).await
         {
             // The toolchain may live in the sandbox's image; if not, the suite will say so.
-            Err(LaunchError::NotFound(_)) if fetch.presence != Presence::Absent => Ok(()),
-            finished => judge(command, finished),
+            Err(LaunchError::NotFound(_)) if fetch.state != InstallState::Missing => Ok(()),
+            finished => check_success(command, finished),
         };
-        if !matches!(outcome, Err(Halt::Fault(..))) {
+        if !matches!(outcome, Err(SuiteAbort::Fault(..))) {
             break;
         }
     }
     outcome
 }
 
-fn spec(context: &Context, suite: &Suite, command: &[String], dir: &Path) -> ProcessSpec {
+fn spec(context: &SuiteContext, suite: &Suite, command: &[String], dir: &Path) -> ProcessSpec {
     ProcessSpec::new(command, dir, suite.timeout).transcript(context.request.transcript.clone())
 }
 
-fn judge(command: &[String], finished: Result<Finished, LaunchError>) -> Result<(), Halt> {
-    let problem = match finished.map(Ran::from) {
-        Ok(ran) if ran.ending.is_success() => return Ok(()),
-        Ok(ran) if ran.ending == Ending::Cancelled => return Err(Halt::Error(Error::cancelled())),
-        Ok(ran) => format!("{}\n{}", ran.ending, ran.output.trim()),
+fn check_success(
+    command: &[String],
+    finished: Result<Finished, LaunchError>,
+) -> Result<(), SuiteAbort> {
+    let problem = match finished.map(RunnerExit::from) {
+        Ok(exit) if exit.ending.is_success() => return Ok(()),
+        Ok(exit) if exit.ending == Ending::Cancelled => {
+            return Err(SuiteAbort::Error(Error::cancelled()));
+        }
+        Ok(exit) => format!("{}\n{}", exit.ending, exit.output.trim()),
         Err(error) => format!("did not start: {error}"),
     };
-    Err(Halt::Fault(FaultKind::Prepare, format!("`{}` {problem}", shown(command))))
+    Err(SuiteAbort::Fault(FaultKind::Prepare, format!("`{}` {problem}", shell_line(command))))
 }
 
 /// The digest of the manifests in the suite's folder, below it and above it.
-fn manifests(context: &Context, suite: &Suite) -> u64 {
+fn manifests_digest(context: &SuiteContext, suite: &Suite) -> u64 {
     let concerns =
         |path: &&PathBuf| path.starts_with(&suite.dir) || suite.dir.starts_with(folder_of(path));
-    let manifests = context.survey.manifests.iter().filter(concerns);
+    let manifests = context.inventory.manifests.iter().filter(concerns);
     digest(&manifests.map(|path| digest(&read_text(&context.root.join(path)))).collect::<Vec<_>>())
 }
 

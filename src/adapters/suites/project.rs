@@ -6,13 +6,13 @@ use std::time::Instant;
 use async_trait::async_trait;
 use tokio::sync::Mutex;
 
-use super::job::{Context, Halt, Job, Selection};
+use super::inventory::ProjectInventory;
+use super::job::{SuiteAbort, SuiteContext, SuiteJob, SuiteSelection};
 use super::prepare::Preparations;
-use super::reports::Report;
+use super::reports::RunnerReport;
 use super::request::{Scope, TestRequest, TestRunner};
-use super::results::Results;
+use super::results::SuiteRunBuilder;
 use super::suite::{Suite, normalised};
-use super::survey::Survey;
 use super::{copy, detect};
 use crate::adapters::layout::CheckoutDir;
 use crate::adapters::process::{Launcher, ProcessSpec};
@@ -32,7 +32,7 @@ pub struct ProjectSuites {
     sandbox: Sandbox,
     preparations: Preparations,
     /// Requests share services and build folders, so they take turns.
-    turn: Mutex<()>,
+    run_lock: Mutex<()>,
 }
 
 impl ProjectSuites {
@@ -49,17 +49,17 @@ impl ProjectSuites {
             launcher,
             sandbox,
             preparations: Preparations::default(),
-            turn: Mutex::default(),
+            run_lock: Mutex::default(),
         }
     }
 
     /// Each suite's command, and whether its program is installed. Nothing is run.
     pub fn examine(&self) -> Result<Vec<(String, bool)>> {
         let root = self.checkout.path();
-        let survey = Survey::of(root);
-        let suites = self.suites(root, &survey);
+        let inventory = ProjectInventory::scan(root);
+        let suites = self.suites(root, &inventory);
         if suites.is_empty() {
-            detect::refuse_orphaned_tests(root, &survey)?;
+            detect::reject_tests_without_suite(root, &inventory)?;
         }
         let is_installed = |suite: &Suite| {
             let (dir, program) =
@@ -70,107 +70,110 @@ impl ProjectSuites {
                     .locate(&ProcessSpec::new(&suite.command, &dir, suite.timeout))
                     .is_ok()
         };
-        Ok(suites.iter().map(|suite| (suite.typed_command(), is_installed(suite))).collect())
+        Ok(suites.iter().map(|suite| (suite.display_command(), is_installed(suite))).collect())
     }
 
-    fn suites(&self, project: &Path, survey: &Survey) -> Vec<Suite> {
+    fn suites(&self, project: &Path, inventory: &ProjectInventory) -> Vec<Suite> {
         match self.configured.is_empty() {
-            true => Suite::all(detect::suites(project, survey), project),
+            true => Suite::all(detect::suites(project, inventory), project),
             false => Suite::all(self.configured.clone(), project),
         }
     }
 
     async fn run_suite(
         &self,
-        context: &Context<'_>,
+        context: &SuiteContext<'_>,
         suite: &Suite,
-        selection: Selection,
+        selection: SuiteSelection,
     ) -> Result<SuiteRun> {
         let started = Instant::now();
-        let (mut report, suspicion) = match self.attempt(context, suite, selection.clone()).await {
+        let (mut report, sandbox_hint) = match self
+            .run_driver(context, suite, selection.clone())
+            .await
+        {
             Ok(outcome) => outcome,
-            Err(Halt::Fault(kind, message)) => (Report::of_fault(kind, &message), None),
-            Err(Halt::Error(error)) => return Err(error),
+            Err(SuiteAbort::Fault(kind, message)) => (RunnerReport::of_fault(kind, &message), None),
+            Err(SuiteAbort::Error(error)) => return Err(error),
         };
-        let is_early_complaint = |fault: &SuiteFault| match fault.kind {
+        let is_empty_suite_fault = |fault: &SuiteFault| match fault.kind {
             FaultKind::Timeout => false,
             FaultKind::Prepare => suite.prepare.is_empty(),
             _ => fault.file.as_deref().is_none_or(is_manifest),
         };
         if report.cases.is_empty()
-            && report.faults.iter().any(is_early_complaint)
-            && is_yet_to_be_written(context, suite).await?
+            && report.faults.iter().any(is_empty_suite_fault)
+            && has_nothing_to_run(context, suite).await?
         {
-            report.faults.retain(|fault| !is_early_complaint(fault));
+            report.faults.retain(|fault| !is_empty_suite_fault(fault));
         }
-        let results = Results::new(context, suite, selection);
-        let mut run = blocking(move || results.of(report)).await?;
+        let builder = SuiteRunBuilder::new(context, suite, selection);
+        let mut run = blocking(move || builder.build(report)).await?;
         run.duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-        run.sandbox_hint = suspicion.filter(|_| run.outcome() == SuiteOutcome::Failed);
+        run.sandbox_hint = sandbox_hint.filter(|_| run.outcome() == SuiteOutcome::Failed);
         Ok(run)
     }
 
     /// The runner's report, and how the sandbox may have caused its failures.
-    async fn attempt(
+    async fn run_driver(
         &self,
-        context: &Context<'_>,
+        context: &SuiteContext<'_>,
         suite: &Suite,
-        selection: Selection,
-    ) -> Result<(Report, Option<String>), Halt> {
+        selection: SuiteSelection,
+    ) -> Result<(RunnerReport, Option<String>), SuiteAbort> {
         if !context.project.join(&suite.dir).is_dir() {
             let message = format!("the suite's folder `{}` does not exist", suite.dir.display());
-            return Err(Halt::Fault(FaultKind::Incomplete, message));
+            return Err(SuiteAbort::Fault(FaultKind::Incomplete, message));
         }
         if !suite.prepare.is_empty() {
             self.preparations.prepare(context, suite).await?;
         } else if !context.is_copy() {
             self.preparations.fetch(context, suite).await?;
         }
-        let mut job = Job::new(context, suite, selection)?;
-        copy::reach_dependencies(&mut job)?;
+        let mut job = SuiteJob::new(context, suite, selection)?;
+        copy::expose_dependencies(&mut job)?;
         let mut report = suite.driver().run(&mut job).await?;
         job.note_timeout(&mut report);
-        let suspicion =
+        let sandbox_hint =
             report.failure_texts().find_map(|text| self.sandbox.explain(text, &job.confinement));
-        Ok((report, suspicion))
+        Ok((report, sandbox_hint))
     }
 }
 
 #[async_trait]
 impl TestRunner for ProjectSuites {
     async fn run(&self, request: TestRequest) -> Result<Vec<SuiteRun>> {
-        let _turn = request
+        let _guard = request
             .cancel
-            .run_until_cancelled(self.turn.lock())
+            .run_until_cancelled(self.run_lock.lock())
             .await
             .ok_or_else(Error::cancelled)?;
         let real = |dir: &Path| dir.canonicalize().map_err(|cause| Error::io("read", dir, cause));
         let (root, project) = (real(self.checkout.path())?, real(&request.dir)?);
-        let survey = blocking({
+        let inventory = blocking({
             let (root, project) = (root.clone(), project.clone());
             move || {
-                let survey = Survey::of(&project);
+                let inventory = ProjectInventory::scan(&project);
                 if project != root {
-                    copy::borrow_dependencies(&root, &project, &survey)?;
+                    copy::link_dependencies(&root, &project, &inventory)?;
                 }
-                Ok::<_, Error>(survey)
+                Ok::<_, Error>(inventory)
             }
         })
         .await??;
-        let suites = self.suites(&project, &survey);
+        let suites = self.suites(&project, &inventory);
         if suites.is_empty() {
-            detect::refuse_orphaned_tests(&project, &survey)?;
+            detect::reject_tests_without_suite(&project, &inventory)?;
         } else {
             self.sandbox.probe(&self.launcher).await?;
         }
 
-        let context = Context {
+        let context = SuiteContext {
             launcher: &self.launcher,
             sandbox: &self.sandbox,
             request: &request,
             root: &root,
             project: &project,
-            survey: &survey,
+            inventory: &inventory,
             min_property_runs: self.min_property_runs,
         };
         let mut runs = Vec::new();
@@ -185,27 +188,31 @@ impl TestRunner for ProjectSuites {
 
     fn commands(&self) -> Vec<String> {
         let root = self.checkout.path();
-        let survey = if self.configured.is_empty() { Survey::of(root) } else { Survey::default() };
-        self.suites(root, &survey).iter().map(Suite::typed_command).collect()
+        let inventory = if self.configured.is_empty() {
+            ProjectInventory::scan(root)
+        } else {
+            ProjectInventory::default()
+        };
+        self.suites(root, &inventory).iter().map(Suite::display_command).collect()
     }
 
     fn end_services(&self) {
-        self.preparations.end();
+        self.preparations.reset();
     }
 }
 
 /// Whether the suite has nothing to run yet, so that a runner's complaint about that is no fault.
-async fn is_yet_to_be_written(context: &Context<'_>, suite: &Suite) -> Result<bool> {
+async fn has_nothing_to_run(context: &SuiteContext<'_>, suite: &Suite) -> Result<bool> {
     let Some(language) = suite.driver().language() else { return Ok(false) };
     // Tests elsewhere make a missing folder look like a slip in the configuration.
     let dir = Some(context.project.join(&suite.dir)).filter(|dir| dir.is_dir());
     let dir = dir.unwrap_or_else(|| context.project.into());
     // A configured suite may lie in a folder that the project's survey passes over.
-    blocking(move || !Survey::of(&dir).has_work(language, Path::new(""))).await
+    blocking(move || !ProjectInventory::scan(&dir).has_work(language, Path::new(""))).await
 }
 
 /// What `suite` is to run; `None` leaves it out.
-fn select(context: &Context, suite: &Suite, suites: &[Suite]) -> Option<Selection> {
+fn select(context: &SuiteContext, suite: &Suite, suites: &[Suite]) -> Option<SuiteSelection> {
     let existing = |files: &[PathBuf], is_wanted: &dyn Fn(&Path) -> bool| {
         let wanted = files.iter().map(|file| normalised(file)).filter(|file| is_wanted(file));
         let found: Vec<_> =
@@ -213,12 +220,12 @@ fn select(context: &Context, suite: &Suite, suites: &[Suite]) -> Option<Selectio
         (!found.is_empty()).then_some(found)
     };
     match &context.request.scope {
-        Scope::All => Some(Selection::All),
+        Scope::All => Some(SuiteSelection::All),
         Scope::Files(files) => {
-            existing(files, &|file| owns(suite, file, suites)).map(Selection::Files)
+            existing(files, &|file| owns(suite, file, suites)).map(SuiteSelection::Files)
         }
-        Scope::Related(files) if suite.driver().can_relate(&suite.command) => {
-            existing(files, &|_| true).map(Selection::Related)
+        Scope::Related(files) if suite.driver().supports_related(&suite.command) => {
+            existing(files, &|_| true).map(SuiteSelection::Related)
         }
         Scope::Related(_) => None,
     }
@@ -239,7 +246,7 @@ fn owns(suite: &Suite, file: &Path, suites: &[Suite]) -> bool {
 }
 
 /// Most runners pass over a named file that does not exist, and exit 0.
-fn report_missing_files(context: &Context, suites: &[Suite], runs: &mut Vec<SuiteRun>) {
+fn report_missing_files(context: &SuiteContext, suites: &[Suite], runs: &mut Vec<SuiteRun>) {
     let Scope::Files(files) = &context.request.scope else { return };
     for file in files
         .iter()

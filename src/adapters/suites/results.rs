@@ -7,10 +7,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::arguments::text;
-use super::job::{Context, Selection};
+use super::job::{SuiteContext, SuiteSelection};
 use super::read_text;
 use super::reports::libtest::DOC_TEST;
-use super::reports::{Case, Report};
+use super::reports::{RunnerCase, RunnerReport};
 use super::suite::Suite;
 use super::suite::normalised;
 use crate::domain::secrets::Redactor;
@@ -25,16 +25,16 @@ static NUM_RUNS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// What is needed to finish one suite's report, away from the async threads.
-pub struct Results {
+pub struct SuiteRunBuilder {
     run: SuiteRun,
     project: PathBuf,
     dir: PathBuf,
-    selection: Selection,
+    selection: SuiteSelection,
     redactor: Redactor,
 }
 
-impl Results {
-    pub fn new(context: &Context, suite: &Suite, selection: Selection) -> Self {
+impl SuiteRunBuilder {
+    pub fn new(context: &SuiteContext, suite: &Suite, selection: SuiteSelection) -> Self {
         Self {
             run: suite.empty_run(),
             project: context.project.into(),
@@ -44,8 +44,8 @@ impl Results {
         }
     }
 
-    pub fn of(self, report: Report) -> SuiteRun {
-        let mut by_file: BTreeMap<Option<PathBuf>, Vec<Case>> = BTreeMap::new();
+    pub fn build(self, report: RunnerReport) -> SuiteRun {
+        let mut by_file: BTreeMap<Option<PathBuf>, Vec<RunnerCase>> = BTreeMap::new();
         for case in report.cases {
             by_file
                 .entry(case.file.as_deref().and_then(|file| self.relative(file)))
@@ -53,7 +53,7 @@ impl Results {
                 .push(case);
         }
         let mut faults: Vec<_> = report.faults.into_iter().map(|fault| self.fault(fault)).collect();
-        if let Selection::Files(files) = &self.selection {
+        if let SuiteSelection::Files(files) = &self.selection {
             let files: Vec<_> = files.iter().filter_map(|file| self.relative(file)).collect();
             let is_other = |file: &PathBuf| !files.contains(file);
             by_file.retain(|file, _| !file.as_ref().is_some_and(is_other));
@@ -78,20 +78,21 @@ impl Results {
     fn tests(
         &self,
         file: Option<PathBuf>,
-        cases: Vec<Case>,
+        cases: Vec<RunnerCase>,
         counts_proptest: bool,
     ) -> Vec<TestResult> {
         let path = file.clone().unwrap_or_default();
         let source =
             file.as_ref().map(|file| read_text(&self.project.join(file))).unwrap_or_default();
-        let written = test_source::tests_in(&path, &source);
+        let source_tests = test_source::tests_in(&path, &source);
         let mut seen: HashMap<String, usize> = HashMap::new();
-        let result = |case: Case| {
+        let result = |case: RunnerCase| {
             let mut name = self.stable_name(&case.name);
-            let written = test_source::find(&written, &name).filter(|_| !name.ends_with(DOC_TEST));
-            let tag = test_source::tag_of(&name, written);
+            let source_test =
+                test_source::find(&source_tests, &name).filter(|_| !name.ends_with(DOC_TEST));
+            let tag = test_source::tag_of(&name, source_test);
             let from_source =
-                || runs_in_source(written?, &source, Language::of(&path), counts_proptest);
+                || runs_in_source(source_test?, &source, Language::of(&path), counts_proptest);
             let property_runs = match &case.status {
                 TestStatus::Passed => case.runs.or_else(from_source),
                 // A failure ends the search early, so its count says nothing.
@@ -117,26 +118,26 @@ impl Results {
     /// Without the project's path, or the seed that fast-check's `test.prop` adds.
     fn stable_name(&self, name: &str) -> String {
         let name = name.split_once(" (with seed=").map_or(name, |(name, _)| name);
-        one_line(&self.clean(name).replace(&text(&self.project), "."), MAX_NAME_CHARS)
+        one_line(&self.redact(name).replace(&text(&self.project), "."), MAX_NAME_CHARS)
     }
 
     fn fault(&self, fault: SuiteFault) -> SuiteFault {
         let file = fault.file.and_then(|file| self.relative(&file));
-        SuiteFault::new(fault.kind, file, self.clean(&fault.message))
+        SuiteFault::new(fault.kind, file, self.redact(&fault.message))
     }
 
     fn status(&self, mut status: TestStatus) -> TestStatus {
         if let TestStatus::Failed(failure) = &mut status {
             let texts = [&mut failure.message, &mut failure.stack].into_iter();
-            texts.chain(&mut failure.counterexample).for_each(|text| *text = self.clean(text));
+            texts.chain(&mut failure.counterexample).for_each(|text| *text = self.redact(text));
         }
         status
     }
 
     /// Reports are files, which the launcher has not redacted.
-    fn clean(&self, said: &str) -> String {
+    fn redact(&self, text: &str) -> String {
         let project = format!("{}/", self.project.display());
-        self.redactor.redact(said).replace(&format!("file://{project}"), "").replace(&project, "")
+        self.redactor.redact(text).replace(&format!("file://{project}"), "").replace(&project, "")
     }
 }
 
@@ -157,7 +158,7 @@ fn runs_in_source(
     let is_single = || {
         test.body.matches("fc.assert(").count() == 1 && test.body.matches("numRuns").count() == 1
     };
-    let written = || NUM_RUNS.captures(&test.body)?.get(1)?.as_str().replace('_', "").parse().ok();
-    let count = is_single().then(written).flatten();
+    let literal = || NUM_RUNS.captures(&test.body)?.get(1)?.as_str().replace('_', "").parse().ok();
+    let count = is_single().then(literal).flatten();
     test.is_property.then(|| count.map_or(PropertyRuns::Unknown, PropertyRuns::Counted))
 }

@@ -3,9 +3,9 @@
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use super::arguments::{shown, text};
+use super::arguments::{shell_line, text};
 use super::detect;
-use super::runners::{self, Driver};
+use super::runners::{self, RunnerDriver};
 use crate::domain::settings::SuiteSettings;
 use crate::domain::suite::{Runner, SuiteRun};
 
@@ -36,7 +36,7 @@ impl Suite {
                 earlier => name = format!("{name}#{}", earlier + 1),
             }
             let command = if command.is_empty() {
-                detect::usual_command(runner, project, &dir)
+                detect::default_command(runner, project, &dir)
             } else {
                 command
             };
@@ -45,25 +45,26 @@ impl Suite {
         suites
     }
 
-    pub fn driver(&self) -> &'static dyn Driver {
+    pub fn driver(&self) -> &'static dyn RunnerDriver {
         runners::driver(self.runner)
     }
 
     /// What to type in the project's root to run it.
-    pub fn typed_command(&self) -> String {
+    pub fn display_command(&self) -> String {
         let is_installed_by_npm = ["vitest", "jest", "tsx", "react-scripts"];
         let needs_npx =
             self.command.first().is_some_and(|it| is_installed_by_npm.contains(&it.as_str()));
-        let command = format!("{}{}", if needs_npx { "npx " } else { "" }, shown(&self.command));
+        let command =
+            format!("{}{}", if needs_npx { "npx " } else { "" }, shell_line(&self.command));
         match text(&self.dir) {
             dir if dir.is_empty() => command,
-            dir => format!("cd {} && {command}", shown(&[dir])),
+            dir => format!("cd {} && {command}", shell_line(&[dir])),
         }
     }
 
     pub fn empty_run(&self) -> SuiteRun {
         let run = SuiteRun::new(&self.name, self.runner);
-        SuiteRun { dir: or_dot(&self.dir), command: self.typed_command(), ..run }
+        SuiteRun { dir: or_dot(&self.dir), command: self.display_command(), ..run }
     }
 }
 

@@ -17,20 +17,20 @@ use crate::domain::text::{one_line, plain};
 
 const DELIVERY_HEADER: &str = "x-specorch-delivery";
 pub const MAX_REPLY_BYTES: usize = 1024 * 1024;
-const MAX_QUOTE_CHARS: usize = 200;
+const MAX_EXCERPT_CHARS: usize = 200;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// n8n says this with status 200, and drops the request.
 const STARTING_UP: &str = "n8n is starting up";
 
 /// The configured headers, with their values from the environment.
 #[derive(Clone)]
-pub struct Headers {
+pub struct WebhookHeaders {
     map: HeaderMap,
     /// A workflow may echo them back.
     redactor: Redactor,
 }
 
-impl Headers {
+impl WebhookHeaders {
     pub fn resolve(
         variables: &BTreeMap<String, String>,
         lookup: impl Fn(&str) -> Option<String>,
@@ -57,19 +57,19 @@ impl Headers {
 }
 
 /// No error names the URL, whose path is often the webhook's only secret.
-pub struct Endpoint {
+pub struct WebhookEndpoint {
     name: &'static str,
     url: String,
-    headers: Result<Headers>,
+    headers: Result<WebhookHeaders>,
     redactor: Redactor,
     client: OnceLock<Result<Client>>,
 }
 
-impl Endpoint {
+impl WebhookEndpoint {
     pub fn new(
         name: &'static str,
         url: String,
-        headers: Result<Headers>,
+        headers: Result<WebhookHeaders>,
         redactor: Redactor,
     ) -> Self {
         Self { name, url, headers, redactor, client: OnceLock::new() }
@@ -81,7 +81,7 @@ impl Endpoint {
     }
 
     /// Posts `body`, and returns the text of the reply.
-    pub async fn ask(&self, body: &Value, limit: Duration) -> Result<String> {
+    pub async fn request(&self, body: &Value, limit: Duration) -> Result<String> {
         let reply = self.post(None, body, limit).await?;
         if reply.len() > MAX_REPLY_BYTES {
             return Err(self.failure(ErrorCode::TooLarge, "replied with more than 1 MiB"));
@@ -90,15 +90,15 @@ impl Endpoint {
     }
 
     /// `text` from the receiver, without secrets or terminal escapes.
-    pub fn clean(&self, text: &str) -> String {
+    pub fn redact(&self, text: &str) -> String {
         let mut text = plain(text);
         self.redactors().for_each(|redactor| redactor.redact_in_place(&mut text));
         text
     }
 
-    pub fn quote(&self, reply: &str) -> String {
-        Some(one_line(&self.clean(reply), MAX_QUOTE_CHARS))
-            .filter(|quote| !quote.is_empty())
+    pub fn excerpt(&self, reply: &str) -> String {
+        Some(one_line(&self.redact(reply), MAX_EXCERPT_CHARS))
+            .filter(|excerpt| !excerpt.is_empty())
             .unwrap_or_else(|| "an empty body".into())
     }
 
@@ -129,7 +129,7 @@ impl Endpoint {
         let detail = if status.is_redirection() {
             "redirects are not followed".into()
         } else {
-            self.quote(&reply)
+            self.excerpt(&reply)
         };
         Err(self.failure(ErrorCode::Io, &format!("replied {status}: {detail}")))
     }

@@ -23,14 +23,14 @@ pub fn reply(status: u16, body: &str) -> Reply {
 }
 
 #[derive(Debug)]
-pub struct Request {
+pub struct MockRequest {
     pub headers: HashMap<String, String>,
     pub body: Value,
 }
 
 pub struct Mock {
     pub url: String,
-    requests: mpsc::UnboundedReceiver<Request>,
+    requests: mpsc::UnboundedReceiver<MockRequest>,
     _server: AbortOnDropHandle<()>,
 }
 
@@ -67,17 +67,17 @@ impl Mock {
         Self { url, requests, _server: AbortOnDropHandle::new(server) }
     }
 
-    pub async fn next_request(&mut self) -> Request {
+    pub async fn next_request(&mut self) -> MockRequest {
         tokio::time::timeout(Duration::from_secs(60), self.requests.recv()).await.unwrap().unwrap()
     }
 
     /// Those that have come and are not taken yet.
-    pub fn requests(&mut self) -> Vec<Request> {
+    pub fn requests(&mut self) -> Vec<MockRequest> {
         std::iter::from_fn(|| self.requests.try_recv().ok()).collect()
     }
 }
 
-async fn read(stream: &mut BufReader<TcpStream>) -> Option<Request> {
+async fn read(stream: &mut BufReader<TcpStream>) -> Option<MockRequest> {
     if !stream.fill_buf().await.ok()?.starts_with(b"P") {
         return None;
     }
@@ -88,5 +88,5 @@ async fn read(stream: &mut BufReader<TcpStream>) -> Option<Request> {
     }
     let mut body = vec![0; headers.get("content-length")?.parse().ok()?];
     stream.read_exact(&mut body).await.ok()?;
-    Some(Request { headers, body: serde_json::from_slice(&body).ok()? })
+    Some(MockRequest { headers, body: serde_json::from_slice(&body).ok()? })
 }

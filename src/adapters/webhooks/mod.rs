@@ -14,7 +14,7 @@ use std::time::Duration;
 use backon::{ExponentialBuilder, Retryable};
 use serde_json::{Value, json};
 
-use self::endpoint::{Endpoint, Headers};
+use self::endpoint::{WebhookEndpoint, WebhookHeaders};
 pub use self::outbox::{Delivery, Outbox, WebhookKind};
 pub use self::research::{Research, ResearchRequest};
 use crate::domain::error::Result;
@@ -31,9 +31,9 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
 /// The configured endpoints. None builds its HTTP client before its first request.
 #[derive(Clone)]
 pub struct Webhooks {
-    callback: Option<Arc<Endpoint>>,
-    learning: Option<Arc<Endpoint>>,
-    research: Option<Arc<Endpoint>>,
+    callback: Option<Arc<WebhookEndpoint>>,
+    learning: Option<Arc<WebhookEndpoint>>,
+    research: Option<Arc<WebhookEndpoint>>,
     research_timeout: Duration,
     backoff: ExponentialBuilder,
 }
@@ -48,9 +48,14 @@ impl Webhooks {
         redactor: Redactor,
         variable: impl Fn(&str) -> Option<String>,
     ) -> Self {
-        let headers = Headers::resolve(&settings.headers, variable);
+        let headers = WebhookHeaders::resolve(&settings.headers, variable);
         let endpoint = |name, url: &Option<String>| {
-            Some(Arc::new(Endpoint::new(name, url.clone()?, headers.clone(), redactor.clone())))
+            Some(Arc::new(WebhookEndpoint::new(
+                name,
+                url.clone()?,
+                headers.clone(),
+                redactor.clone(),
+            )))
         };
         Self {
             callback: endpoint("callback", &settings.callback),
@@ -79,7 +84,7 @@ impl Webhooks {
         post.retry(self.backoff).await
     }
 
-    fn endpoint(&self, target: WebhookKind) -> Option<&Endpoint> {
+    fn endpoint(&self, target: WebhookKind) -> Option<&WebhookEndpoint> {
         match target {
             WebhookKind::Callback => self.callback.as_deref(),
             WebhookKind::Learning => self.learning.as_deref(),

@@ -14,7 +14,7 @@ const FILE: &str = "outbox.json";
 pub(super) const MAX_WAITING: usize = 100;
 const MAX_WAITING_BYTES: usize = 1024 * 1024;
 /// Only an act that a crash interrupted is repeated, so a short memory is enough.
-const MAX_REMEMBERED: usize = 50;
+const MAX_SETTLED: usize = 50;
 /// A round is a try and its three retries. Each start of the actor gives a delivery one.
 pub(super) const MAX_ROUNDS: u8 = 3;
 
@@ -48,33 +48,33 @@ impl Delivery {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-struct Content {
+struct OutboxFile {
     version: u32,
-    waiting: VecDeque<Waiting>,
+    waiting: VecDeque<PendingDelivery>,
     /// The public ids of the latest deliveries that need no further try.
     settled: VecDeque<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Waiting {
+struct PendingDelivery {
     delivery: Delivery,
     failed_rounds: u8,
     /// It has had its round since the outbox was opened.
     #[serde(skip)]
-    resting: bool,
+    is_deferred: bool,
 }
 
 #[derive(Debug)]
 pub struct Outbox {
     state: StateDir,
-    content: Content,
+    content: OutboxFile,
 }
 
 impl Outbox {
     /// Writes nothing until there is something to deliver.
     pub fn open(state: StateDir) -> Result<Self> {
-        let empty = Content { version: 1, waiting: VecDeque::new(), settled: VecDeque::new() };
+        let empty = OutboxFile { version: 1, waiting: VecDeque::new(), settled: VecDeque::new() };
         let content = match state.read_json(FILE)? {
             Stored::Found(content) => content,
             Stored::Missing => empty,
@@ -93,8 +93,12 @@ impl Outbox {
             return Ok(());
         }
         let mut content = self.content.clone();
-        content.waiting.push_back(Waiting { delivery, failed_rounds: 0, resting: false });
-        content.shed_surplus();
+        content.waiting.push_back(PendingDelivery {
+            delivery,
+            failed_rounds: 0,
+            is_deferred: false,
+        });
+        content.drop_over_limit();
         self.state.write_json(FILE, &content)?;
         self.content = content;
         Ok(())
@@ -102,8 +106,8 @@ impl Outbox {
 
     /// The oldest delivery for `target` that has not had its round.
     pub fn due(&self, target: WebhookKind) -> Option<&Delivery> {
-        let awake = self.content.waiting.iter().filter(|waiting| !waiting.resting);
-        awake.map(|waiting| &waiting.delivery).find(|delivery| delivery.target == target)
+        let due = self.content.waiting.iter().filter(|waiting| !waiting.is_deferred);
+        due.map(|waiting| &waiting.delivery).find(|delivery| delivery.target == target)
     }
 
     /// Notes how a delivery's round ended. That holds in memory even if it cannot be written.
@@ -112,13 +116,13 @@ impl Outbox {
         match self.content.waiting.get_mut(position) {
             Some(waiting) if outcome.is_err() && waiting.failed_rounds < MAX_ROUNDS - 1 => {
                 waiting.failed_rounds += 1;
-                waiting.resting = true;
+                waiting.is_deferred = true;
             }
             _ => {
-                let Content { waiting, settled, .. } = &mut self.content;
+                let OutboxFile { waiting, settled, .. } = &mut self.content;
                 waiting.remove(position);
                 settled.push_back(public_id.to_owned());
-                settled.drain(..settled.len().saturating_sub(MAX_REMEMBERED));
+                settled.drain(..settled.len().saturating_sub(MAX_SETTLED));
             }
         }
         self.state.write_json(FILE, &self.content)
@@ -129,10 +133,10 @@ impl Outbox {
     }
 }
 
-impl Content {
+impl OutboxFile {
     /// Drops the oldest past the bounds, outcomes for learning before any callback.
-    fn shed_surplus(&mut self) {
-        let size = |waiting: &Waiting| waiting.delivery.body.to_string().len();
+    fn drop_over_limit(&mut self) {
+        let size = |waiting: &PendingDelivery| waiting.delivery.body.to_string().len();
         let mut bytes: usize = self.waiting.iter().map(size).sum();
         while self.waiting.len() > MAX_WAITING
             || (bytes > MAX_WAITING_BYTES && self.waiting.len() > 1)

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::Webhooks;
-use super::endpoint::Endpoint;
+use super::endpoint::WebhookEndpoint;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::healing::ErrorType;
 use crate::domain::spec::TaskId;
@@ -65,7 +65,8 @@ impl Webhooks {
             Error::new(ErrorCode::InvalidConfig, "no research webhook is set", hint)
         })?;
         let body = json!(request);
-        let reply = cancel.run_until_cancelled(endpoint.ask(&body, self.research_timeout)).await;
+        let reply =
+            cancel.run_until_cancelled(endpoint.request(&body, self.research_timeout)).await;
         let reply = reply.ok_or_else(|| {
             Error::new(
                 ErrorCode::Stopped,
@@ -76,8 +77,8 @@ impl Webhooks {
         parse(&reply, endpoint).map_err(|problem| {
             let problem = format!(
                 "gave no usable findings ({}): {}",
-                endpoint.quote(&problem),
-                endpoint.quote(&reply)
+                endpoint.excerpt(&problem),
+                endpoint.excerpt(&reply)
             );
             Error {
                 hint:
@@ -89,7 +90,7 @@ impl Webhooks {
     }
 }
 
-fn parse(reply: &str, endpoint: &Endpoint) -> Result<Research, String> {
+fn parse(reply: &str, endpoint: &WebhookEndpoint) -> Result<Research, String> {
     let value = serde_json::from_str(reply).map_err(|_| "not JSON")?;
     let object = match &value {
         Value::Array(items) if items.len() == 1 => items.first(),
@@ -97,7 +98,7 @@ fn parse(reply: &str, endpoint: &Endpoint) -> Result<Research, String> {
     };
     let object = object.filter(|value| value.is_object()).ok_or("not one object")?;
     let research = Research::deserialize(object).map_err(|cause| cause.to_string())?;
-    let findings = head_and_tail(endpoint.clean(&research.findings).trim(), MAX_FINDINGS_BYTES);
+    let findings = head_and_tail(endpoint.redact(&research.findings).trim(), MAX_FINDINGS_BYTES);
     if findings.is_empty() {
         return Err("`findings` is empty".into());
     }
@@ -106,6 +107,6 @@ fn parse(reply: &str, endpoint: &Endpoint) -> Result<Research, String> {
     }
     let sources = research.sources.iter().take(MAX_SOURCES);
     let sources =
-        sources.map(|source| one_line(&endpoint.clean(source), MAX_SOURCE_CHARS)).collect();
+        sources.map(|source| one_line(&endpoint.redact(source), MAX_SOURCE_CHARS)).collect();
     Ok(Research { findings, sources, ..research })
 }

@@ -72,7 +72,7 @@ async fn research_takes_an_object_or_an_array_of_one() {
 }
 
 #[tokio::test]
-async fn research_takes_no_other_reply_for_findings() {
+async fn research_rejects_any_other_reply() {
     let cases = [
         (reply(200, r#"{"message":"Workflow was started"}"#), "missing field `findings`"),
         (reply(200, ""), "an empty body"),
@@ -101,16 +101,16 @@ async fn research_takes_no_other_reply_for_findings() {
 #[tokio::test]
 async fn research_ends_at_its_deadline_or_when_cancelled() {
     let mut mock = Mock::start([Reply::Silence]).await;
-    let (patient, request, cancel) = (webhooks(&mock.url), request(), CancellationToken::new());
+    let (slow, request, cancel) = (webhooks(&mock.url), request(), CancellationToken::new());
     let stop = async {
         mock.next_request().await;
         cancel.cancel();
     };
-    let (stopped, ()) = tokio::join!(patient.research(&request, &cancel), stop);
+    let (stopped, ()) = tokio::join!(slow.research(&request, &cancel), stop);
     assert_eq!(stopped.unwrap_err().code, ErrorCode::Stopped);
 
-    let hasty = Webhooks { research_timeout: Duration::from_millis(20), ..patient };
-    let error = hasty.research(&request, &CancellationToken::new()).await.unwrap_err();
+    let fast = Webhooks { research_timeout: Duration::from_millis(20), ..slow };
+    let error = fast.research(&request, &CancellationToken::new()).await.unwrap_err();
     assert_eq!(error.code, ErrorCode::Timeout, "{error}");
 }
 

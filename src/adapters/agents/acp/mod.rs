@@ -20,39 +20,39 @@ use futures_util::TryStreamExt;
 use serde_json::Value;
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 
-use self::observer::Observer;
-use super::access::Access;
-use super::account::Remedies;
-use super::arguments::{Flag, Meaning, Takes, UserArguments};
+use self::observer::AcpObserver;
+use super::access::AgentAccess;
+use super::arguments::{FlagArity, FlagKind, KnownFlag, UserArguments};
 use super::call::{Agent, AgentCall};
-use super::program::{Program, with_real_root};
-use super::trouble::{Cause, Trouble};
+use super::program::{AgentProgram, with_real_root};
+use super::reported_error::{ReportedError, ReportedErrorKind};
+use super::tracker::AgentHints;
 use crate::adapters::process::Pipes;
 use crate::domain::agent::AgentReply;
 
-const REMEDIES: Remedies = Remedies {
+const HINTS: AgentHints = AgentHints {
     login: "Start the agent by itself and log in",
     allow_edits: "Allow edits in the agent's own settings",
 };
 
 /// The flags with which well-known agents stop asking for permission.
-const FLAGS: [Flag; 2] = [
-    Flag(&["--yolo", "--trust-all-tools"], Takes::Nothing, Meaning::Bypass),
-    Flag(&["--approval-mode", "--trust-tools"], Takes::One, Meaning::Grant),
+const FLAGS: [KnownFlag; 2] = [
+    KnownFlag(&["--yolo", "--trust-all-tools"], FlagArity::Zero, FlagKind::Bypass),
+    KnownFlag(&["--approval-mode", "--trust-tools"], FlagArity::One, FlagKind::Grant),
 ];
 
 /// The modes in which well-known agents ask before they change anything, the strictest first.
 const ASKING_MODES: [&str; 2] = ["read-only", "default"];
 
-pub struct AcpAgent(pub Program);
+pub struct AcpAgent(pub AgentProgram);
 
 /// Why a conversation ended before the prompt's answer.
-enum Interruption {
+enum AcpFailure {
     Protocol(acp::Error),
-    Refused(Trouble),
+    Refused(ReportedError),
 }
 
-impl From<acp::Error> for Interruption {
+impl From<acp::Error> for AcpFailure {
     fn from(error: acp::Error) -> Self {
         Self::Protocol(error)
     }
@@ -66,35 +66,37 @@ impl Agent for AcpAgent {
 
     async fn call(&self, call: AgentCall) -> AgentReply {
         let call = with_real_root(call);
-        let Program { settings, launcher, .. } = &self.0;
-        let user = UserArguments::sift(&settings.command, &settings.args, &FLAGS, call.role.into());
+        let AgentProgram { settings, launcher, .. } = &self.0;
+        let user =
+            UserArguments::filter(&settings.command, &settings.args, &FLAGS, call.role.into());
         let spec = self.0.process(&[user.command, user.args].concat(), &call);
 
-        let observer = Mutex::new(Observer::new(&call));
-        let talk = |pipes| self.talk(pipes, &call, &observer);
-        let (process, answer) = match launcher.converse(spec, &call.cancel, talk).await {
-            Ok(ended) => ended,
-            Err(cause) => return cause.into(),
-        };
+        let observer = Mutex::new(AcpObserver::new(&call));
+        let run_session = |pipes| self.run_session(pipes, &call, &observer);
+        let (process, answer) =
+            match launcher.run_interactive(spec, &call.cancel, run_session).await {
+                Ok(ended) => ended,
+                Err(cause) => return cause.into(),
+            };
         let mut observer = observer.into_inner().unwrap_or_else(PoisonError::into_inner);
         match answer {
             Some(Ok(response)) => observer.read_response(&response),
-            Some(Err(Interruption::Refused(trouble))) => observer.account.fails(trouble),
-            Some(Err(Interruption::Protocol(error))) => observer.read_error(&error),
+            Some(Err(AcpFailure::Refused(reported))) => observer.tracker.mark_failed(reported),
+            Some(Err(AcpFailure::Protocol(error))) => observer.read_error(&error),
             None => {}
         }
-        self.0.reply(observer.account, &process, REMEDIES, &call).await
+        self.0.reply(observer.tracker, &process, HINTS, &call).await
     }
 }
 
 impl AcpAgent {
     /// The answer to the prompt. It never comes if the connection breaks.
-    async fn talk(
+    async fn run_session(
         &self,
         Pipes { stdin, stdout }: Pipes,
         call: &AgentCall,
-        observer: &Mutex<Observer>,
-    ) -> Result<Value, Interruption> {
+        observer: &Mutex<AcpObserver>,
+    ) -> Result<Value, AcpFailure> {
         let observer = || observer.lock().unwrap_or_else(PoisonError::into_inner);
         let redactor = self.0.launcher.redactor().clone();
         // The launcher bounds the lines. Those that are no message, such as a banner, are dropped.
@@ -125,8 +127,7 @@ impl AcpAgent {
             })
             .await;
         match ended {
-            Ok(Err(Interruption::Protocol(error))) if acp::is_incoming_transport_closed(&error) => {
-            }
+            Ok(Err(AcpFailure::Protocol(error))) if acp::is_incoming_transport_closed(&error) => {}
             Ok(answer) => return answer,
             Err(_) => {}
         }
@@ -138,13 +139,13 @@ impl AcpAgent {
         &self,
         agent: &ConnectionTo<acp::Agent>,
         call: &AgentCall,
-    ) -> Result<Value, Interruption> {
-        let we = Implementation::new("specorch", env!("CARGO_PKG_VERSION"));
-        let hello = InitializeRequest::new(ProtocolVersion::V1).client_info(we);
-        agent.send_request(hello).block_task().await?;
+    ) -> Result<Value, AcpFailure> {
+        let client = Implementation::new("specorch", env!("CARGO_PKG_VERSION"));
+        let initialize = InitializeRequest::new(ProtocolVersion::V1).client_info(client);
+        agent.send_request(initialize).block_task().await?;
         let session = agent.send_request(NewSessionRequest::new(&call.root)).block_task().await?;
-        if Access::from(call.role) == Access::Read {
-            make_it_ask(agent, &session).await?;
+        if AgentAccess::from(call.role) == AgentAccess::Read {
+            select_asking_mode(agent, &session).await?;
         }
         if let Some(model) = &self.0.settings.model {
             choose_model(agent, &session, model).await?;
@@ -155,7 +156,7 @@ impl AcpAgent {
     }
 }
 
-async fn make_it_ask(
+async fn select_asking_mode(
     agent: &ConnectionTo<acp::Agent>,
     session: &NewSessionResponse,
 ) -> Result<(), acp::Error> {
@@ -174,8 +175,9 @@ async fn choose_model(
     agent: &ConnectionTo<acp::Agent>,
     session: &NewSessionResponse,
     model: &str,
-) -> Result<(), Interruption> {
-    let refused = |why: &str| Interruption::Refused(Trouble::new(Cause::Setup, why));
+) -> Result<(), AcpFailure> {
+    let refused =
+        |why: &str| AcpFailure::Refused(ReportedError::new(ReportedErrorKind::Setup, why));
     let mut options = session.config_options.iter().flatten();
     let option = options
         .find(|option| option.category == Some(SessionConfigOptionCategory::Model))

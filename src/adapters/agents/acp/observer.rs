@@ -11,53 +11,53 @@ use agent_client_protocol::v1::schema::{
 use agent_client_protocol::{Error, ErrorCode};
 use serde_json::Value;
 
-use crate::adapters::agents::access::{Access, is_inside};
-use crate::adapters::agents::account::Account;
+use crate::adapters::agents::access::{AgentAccess, is_inside};
 use crate::adapters::agents::call::AgentCall;
-use crate::adapters::agents::json::Fields;
-use crate::adapters::agents::trouble::{Cause, Trouble};
+use crate::adapters::agents::json::JsonFields;
+use crate::adapters::agents::reported_error::{ReportedError, ReportedErrorKind};
+use crate::adapters::agents::tracker::CallTracker;
 use crate::domain::agent::Usage;
 
-const TOOLS_REMEMBERED: usize = 64;
+const MAX_TRACKED_TOOLS: usize = 64;
 
 /// What is known of a tool call. Each message about one carries only what has changed.
-struct Tool {
+struct AcpToolCall {
     id: ToolCallId,
     kind: ToolKind,
     reaches_outside: bool,
 }
 
-pub struct Observer {
-    pub account: Account,
-    access: Access,
+pub struct AcpObserver {
+    pub tracker: CallTracker,
+    access: AgentAccess,
     root: PathBuf,
-    tools: VecDeque<Tool>,
+    tools: VecDeque<AcpToolCall>,
     has_rejected: bool,
 }
 
-impl Observer {
+impl AcpObserver {
     pub fn new(call: &AgentCall) -> Self {
-        let (account, access, root) = (Account::new(call), call.role.into(), call.root.clone());
-        Self { account, access, root, tools: VecDeque::new(), has_rejected: false }
+        let (tracker, access, root) = (CallTracker::new(call), call.role.into(), call.root.clone());
+        Self { tracker, access, root, tools: VecDeque::new(), has_rejected: false }
     }
 
     pub fn read_update(&mut self, update: SessionUpdate) {
         match update {
             SessionUpdate::AgentMessageChunk(chunk) => {
                 if let ContentBlock::Text(piece) = chunk.content {
-                    self.account.says_more(&piece.text);
+                    self.tracker.append_to_message(&piece.text);
                 }
             }
             SessionUpdate::ToolCall(call) => {
                 let input = call.raw_input.as_ref().filter(|_| !call.title.contains(' '));
-                self.account.uses_tool(&call.title, input.unwrap_or(&Value::Null));
-                self.learn(&call.into());
+                self.tracker.record_tool_use(&call.title, input.unwrap_or(&Value::Null));
+                self.update_tool(&call.into());
             }
-            SessionUpdate::ToolCallUpdate(update) => _ = self.learn(&update),
+            SessionUpdate::ToolCallUpdate(update) => _ = self.update_tool(&update),
             SessionUpdate::UsageUpdate(usage) => {
                 // The cost is the session's so far, and a session is one call.
                 let cost = usage.cost.filter(|cost| cost.currency == "USD" && cost.amount >= 0.0);
-                let total = &mut self.account.usage.cost_usd;
+                let total = &mut self.tracker.usage.cost_usd;
                 *total = cost.map(|cost| cost.amount).or(*total);
             }
             _ => {}
@@ -67,13 +67,13 @@ impl Observer {
     /// Chooses by kind, since ids and names differ between agents, and never grants for always.
     pub fn answer(&mut self, request: &RequestPermissionRequest) -> RequestPermissionOutcome {
         let access = self.access;
-        let tool = self.learn(&request.tool_call);
+        let tool = self.update_tool(&request.tool_call);
         let is_allowed = match tool.kind {
             ToolKind::Read | ToolKind::Search | ToolKind::Think => true,
             ToolKind::Edit | ToolKind::Delete | ToolKind::Move => {
-                access >= Access::Edit && !tool.reaches_outside
+                access >= AgentAccess::Edit && !tool.reaches_outside
             }
-            ToolKind::Execute | ToolKind::Fetch => access >= Access::Develop,
+            ToolKind::Execute | ToolKind::Fetch => access >= AgentAccess::Develop,
             _ => false,
         };
         let offered = |kind| request.options.iter().find(|option| option.kind == kind);
@@ -92,14 +92,17 @@ impl Observer {
         // Agents differ on whether `inputTokens` takes in cached tokens. The total always does.
         let written = usage.sum(&["/outputTokens", "/thoughtTokens"]);
         let read = usage.count("/totalTokens").saturating_sub(written);
-        self.account.usage += Usage::new(read.max(usage.count("/inputTokens")), written, None);
-        let stopped = |cause, reason| Trouble::new(cause, &format!("it stopped with `{reason}`"));
+        self.tracker.usage += Usage::new(read.max(usage.count("/inputTokens")), written, None);
+        let stopped =
+            |kind, reason| ReportedError::new(kind, &format!("it stopped with `{reason}`"));
         match response.text("/stopReason") {
-            "end_turn" => self.account.finishes(),
+            "end_turn" => self.tracker.mark_finished(),
             // Some agents end their turn so when a request is rejected.
-            "cancelled" if self.has_rejected => self.account.finishes(),
-            reason @ "max_tokens" => self.account.fails(stopped(Cause::Context, reason)),
-            reason => self.account.fails(stopped(Cause::Other, reason)),
+            "cancelled" if self.has_rejected => self.tracker.mark_finished(),
+            reason @ "max_tokens" => {
+                self.tracker.mark_failed(stopped(ReportedErrorKind::ContextTooLong, reason))
+            }
+            reason => self.tracker.mark_failed(stopped(ReportedErrorKind::Other, reason)),
         }
     }
 
@@ -108,23 +111,23 @@ impl Observer {
         let status = u64::try_from(i32::from(error.code)).ok();
         let data = error.data.as_ref().map(Value::to_string).unwrap_or_default();
         let text = format!("{} {data}", error.message);
-        let cause = match error.code {
-            ErrorCode::AUTH_REQUIRED => Cause::Login,
-            _ => Cause::of(status, &text),
+        let kind = match error.code {
+            ErrorCode::AUTH_REQUIRED => ReportedErrorKind::Login,
+            _ => ReportedErrorKind::classify(status, &text),
         };
-        self.account.fails(Trouble::new(cause, &text));
+        self.tracker.mark_failed(ReportedError::new(kind, &text));
     }
 
-    fn learn(&mut self, update: &ToolCallUpdate) -> &Tool {
+    fn update_tool(&mut self, update: &ToolCallUpdate) -> &AcpToolCall {
         let known = self.tools.iter().position(|tool| tool.id == update.tool_call_id);
-        let mut tool = known.and_then(|at| self.tools.remove(at)).unwrap_or_else(|| Tool {
+        let mut tool = known.and_then(|at| self.tools.remove(at)).unwrap_or_else(|| AcpToolCall {
             id: update.tool_call_id.clone(),
             kind: ToolKind::Other,
             reaches_outside: false,
         });
         tool.kind = update.fields.kind.unwrap_or(tool.kind);
         tool.reaches_outside |= paths(update).any(|path| !is_inside(&self.root, path));
-        self.tools.truncate(TOOLS_REMEMBERED);
+        self.tools.truncate(MAX_TRACKED_TOOLS);
         self.tools.push_front_mut(tool)
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::adapters::agents::tests::{Bench, gist};
+use crate::adapters::agents::tests::{AgentFixture, summarize};
 use crate::domain::agent::{AgentOutcome, AgentReply, Role, Usage};
 use crate::domain::settings::AgentKind;
 
@@ -12,7 +12,7 @@ echo "$@" >arguments
 answer() { echo "{\"jsonrpc\":\"2.0\",\"id\":$id,$1}"; }
 echo 'Welcome!'
 while read -r line; do
-  printf '%s\n' "$line" >>heard
+  printf '%s\n' "$line" >>received
   id=$(printf '%s\n' "$line" | sed 's/.*"id":\([^,}]*\).*/\1/')
   case $line in
     *'"initialize"'*) answer '"result":{"protocolVersion":1}' ;;
@@ -24,10 +24,10 @@ while read -r line; do
 done
 "#;
 
-fn agent(role: Role, turn: &[String]) -> Bench {
-    let bench = Bench::new(AgentKind::Acp, role, AGENT);
-    std::fs::write(bench.dir.path().join("turn.sh"), turn.join("\n")).unwrap();
-    bench
+fn agent(role: Role, turn: &[String]) -> AgentFixture {
+    let fixture = AgentFixture::new(AgentKind::Acp, role, AGENT);
+    std::fs::write(fixture.dir.path().join("turn.sh"), turn.join("\n")).unwrap();
+    fixture
 }
 
 fn update(update: Value) -> String {
@@ -35,57 +35,57 @@ fn update(update: Value) -> String {
     format!("echo '{}'", json!({"jsonrpc": "2.0", "method": "session/update", "params": params}))
 }
 
-fn says(text: &str) -> String {
+fn message_chunk(text: &str) -> String {
     update(
         json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}),
     )
 }
 
 /// Sends a request, and adds our answer to `answers`.
-fn asks(method: &str, params: Value) -> String {
+fn request(method: &str, params: Value) -> String {
     let request = json!({"jsonrpc": "2.0", "id": 7, "method": method, "params": params});
     format!(r#"echo '{request}'; read -r line; echo "$line" >>answers"#)
 }
 
-fn asks_permission(tool: Value) -> String {
+fn permission_request(tool: Value) -> String {
     let options = ["allow_always", "reject_always", "allow_once", "reject_once"]
         .map(|kind| json!({"optionId": kind, "name": "", "kind": kind}));
-    asks(
+    request(
         "session/request_permission",
         json!({"sessionId": "s", "toolCall": tool, "options": options}),
     )
 }
 
-fn answers(key: &str, value: Value) -> String {
+fn response(key: &str, value: Value) -> String {
     format!(r#"answer '"{key}":{value}'"#)
 }
 
-fn ends() -> String {
-    answers("result", json!({"stopReason": "end_turn"}))
+fn end_turn() -> String {
+    response("result", json!({"stopReason": "end_turn"}))
 }
 
 #[tokio::test]
 async fn a_turn_gives_its_last_message_and_usage_whatever_else_is_sent() {
     let cost = json!({"amount": 0.5, "currency": "USD"});
     let usage = json!({"inputTokens": 6, "outputTokens": 2, "totalTokens": 12});
-    let bench = agent(
+    let fixture = agent(
         Role::Implement,
         &[
-            says("First I look."),
+            message_chunk("First I look."),
             update(json!({"sessionUpdate": "tool_call", "toolCallId": "1", "title": "Read a.rs"})),
             update(json!({"sessionUpdate": "from_the_future"})),
-            asks("terminal/create", json!({"sessionId": "s", "command": "ls"})),
-            says("All "),
-            says("done."),
+            request("terminal/create", json!({"sessionId": "s", "command": "ls"})),
+            message_chunk("All "),
+            message_chunk("done."),
             update(json!({"sessionUpdate": "usage_update", "used": 1, "size": 2, "cost": cost})),
-            answers("result", json!({"stopReason": "end_turn", "usage": usage})),
+            response("result", json!({"stopReason": "end_turn", "usage": usage})),
         ],
     );
     let finished = AgentOutcome::Finished("All done.".into());
-    assert_eq!(bench.reply().await, AgentReply::new(finished, Usage::new(10, 2, Some(0.5))));
-    assert_eq!(bench.activity(), ["Read a.rs"]);
-    assert!(bench.read("answers").contains("-32601"));
-    assert!(bench.read("heard").contains("the prompt"));
+    assert_eq!(fixture.reply().await, AgentReply::new(finished, Usage::new(10, 2, Some(0.5))));
+    assert_eq!(fixture.activity(), ["Read a.rs"]);
+    assert!(fixture.read("answers").contains("-32601"));
+    assert!(fixture.read("received").contains("the prompt"));
 }
 
 #[tokio::test]
@@ -93,23 +93,23 @@ async fn permission_follows_the_kind_of_tool_and_the_role() {
     let edit =
         |path: &str| json!({"toolCallId": path, "kind": "edit", "locations": [{"path": path}]});
     let turn = [
-        asks_permission(json!({"toolCallId": "1", "kind": "read"})),
-        asks_permission(edit("src/a.rs")),
+        permission_request(json!({"toolCallId": "1", "kind": "read"})),
+        permission_request(edit("src/a.rs")),
         update(
             json!({"sessionUpdate": "tool_call", "toolCallId": "2", "title": "", "kind": "execute"}),
         ),
-        asks_permission(json!({"toolCallId": "2"})),
-        asks_permission(edit("../a.rs")),
-        asks_permission(json!({"toolCallId": "3", "kind": "switch_mode"})),
-        asks_permission(json!({"toolCallId": "4"})),
-        ends(),
+        permission_request(json!({"toolCallId": "2"})),
+        permission_request(edit("../a.rs")),
+        permission_request(json!({"toolCallId": "3", "kind": "switch_mode"})),
+        permission_request(json!({"toolCallId": "4"})),
+        end_turn(),
     ];
     for (role, allowed) in [(Role::Review, 1), (Role::WriteSpec, 2), (Role::Implement, 3)] {
-        let bench = agent(role, &turn);
-        bench.reply().await;
+        let fixture = agent(role, &turn);
+        fixture.reply().await;
         let chosen =
             |line| serde_json::from_str::<Value>(line).unwrap()["result"]["outcome"].take();
-        let answers = bench.read("answers");
+        let answers = fixture.read("answers");
         let chosen: Vec<_> = answers.lines().map(|line| chosen(line)["optionId"].take()).collect();
         let expected = [vec!["allow_once"; allowed], vec!["reject_once"; 6 - allowed]].concat();
         assert_eq!(chosen, expected, "{role:?}");
@@ -117,23 +117,23 @@ async fn permission_follows_the_kind_of_tool_and_the_role() {
 }
 
 #[tokio::test]
-async fn only_a_read_only_role_makes_the_agent_ask() {
+async fn only_a_read_only_role_selects_an_asking_mode() {
     for (role, arguments) in [(Role::Analyze, "acp\n"), (Role::Implement, "acp --yolo\n")] {
-        let mut bench = agent(role, &[ends()]);
-        bench.settings.args = vec!["acp".into(), "--yolo".into()];
-        bench.reply().await;
-        assert_eq!(bench.read("arguments"), arguments);
-        assert_eq!(bench.read("heard").contains(r#""modeId":"default""#), role.is_read_only());
+        let mut fixture = agent(role, &[end_turn()]);
+        fixture.settings.args = vec!["acp".into(), "--yolo".into()];
+        fixture.reply().await;
+        assert_eq!(fixture.read("arguments"), arguments);
+        assert_eq!(fixture.read("received").contains(r#""modeId":"default""#), role.is_read_only());
     }
 }
 
 #[tokio::test]
 async fn errors_and_stop_reasons_give_the_outcome() {
     let error = |code: i32, data: Value| {
-        answers("error", json!({"code": code, "message": "no", "data": data}))
+        response("error", json!({"code": code, "message": "no", "data": data}))
     };
-    let stops = |reason: &str| answers("result", json!({"stopReason": reason}));
-    let rejected = asks_permission(json!({"toolCallId": "1"}));
+    let stops = |reason: &str| response("result", json!({"stopReason": reason}));
+    let rejected = permission_request(json!({"toolCallId": "1"}));
     for (turn, expected) in [
         (error(-32000, Value::Null), "acp (sh) is not logged in: no"),
         (error(429, Value::Null), "limited: no"),
@@ -145,22 +145,22 @@ async fn errors_and_stop_reasons_give_the_outcome() {
         (format!("{rejected}; {}", stops("cancelled")), "finished"),
         ("echo bye >&2; exit 3".into(), "Crashed: acp (sh) exited with code 3\nbye"),
     ] {
-        let outcome = gist(&agent(Role::Implement, &[turn]).reply().await.outcome);
+        let outcome = summarize(&agent(Role::Implement, &[turn]).reply().await.outcome);
         assert!(outcome.starts_with(expected), "expected {expected:?}, got {outcome:?}");
     }
 }
 
 #[tokio::test]
 async fn a_model_that_cannot_be_chosen_is_not_ignored() {
-    let mut bench = agent(Role::Implement, &[ends()]);
-    bench.settings.model = Some("big".into());
-    assert!(matches!(bench.reply().await.outcome, AgentOutcome::Unavailable(_)));
-    assert!(!bench.read("heard").contains("the prompt"));
+    let mut fixture = agent(Role::Implement, &[end_turn()]);
+    fixture.settings.model = Some("big".into());
+    assert!(matches!(fixture.reply().await.outcome, AgentOutcome::Unavailable(_)));
+    assert!(!fixture.read("received").contains("the prompt"));
 }
 
 #[tokio::test]
-async fn a_program_that_never_answers_falls_silent() {
-    let mut bench = Bench::new(AgentKind::Acp, Role::Implement, "exec sleep 600");
-    bench.settings.idle_timeout = std::time::Duration::from_millis(50);
-    assert!(gist(&bench.reply().await.outcome).starts_with("Silent"));
+async fn a_program_that_never_answers_hits_the_idle_timeout() {
+    let mut fixture = AgentFixture::new(AgentKind::Acp, Role::Implement, "exec sleep 600");
+    fixture.settings.idle_timeout = std::time::Duration::from_millis(50);
+    assert!(summarize(&fixture.reply().await.outcome).starts_with("Silent"));
 }

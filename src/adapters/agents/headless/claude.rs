@@ -3,12 +3,12 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Dialect, Invocation, Setting};
-use crate::adapters::agents::access::{Access, PUBLISHING_COMMANDS, development_commands};
-use crate::adapters::agents::account::{Account, Remedies};
-use crate::adapters::agents::arguments::{Flag, Meaning, Takes};
-use crate::adapters::agents::json::Fields;
-use crate::adapters::agents::trouble::{Cause, Reset, Trouble};
+use super::{AgentInvocation, HeadlessCli, InvocationParams};
+use crate::adapters::agents::access::{AgentAccess, PUBLISHING_COMMANDS, development_commands};
+use crate::adapters::agents::arguments::{FlagArity, FlagKind, KnownFlag};
+use crate::adapters::agents::json::JsonFields;
+use crate::adapters::agents::reported_error::{LimitReset, ReportedError, ReportedErrorKind};
+use crate::adapters::agents::tracker::{AgentHints, CallTracker};
 use crate::domain::agent::Usage;
 
 const EDIT_TOOLS: [&str; 3] = ["Edit", "MultiEdit", "Write"];
@@ -22,62 +22,69 @@ pub struct Claude {
     limit_resets_at: Option<Timestamp>,
 }
 
-impl Dialect for Claude {
+impl HeadlessCli for Claude {
     const REPORTS_COST: bool = true;
-    const REMEDIES: Remedies = Remedies {
+    const HINTS: AgentHints = AgentHints {
         login: "Run `claude` and log in, or set ANTHROPIC_API_KEY",
         allow_edits: "Remove the rule that denies Edit or Write from Claude Code's settings, or \
                       change `--permission-mode` in `agent.args`",
     };
-    const FLAGS: &[Flag] = &[
-        Flag(&["--output-format", "--input-format"], Takes::One, Meaning::Reserved),
-        Flag(&["--model"], Takes::One, Meaning::Model),
-        Flag(&["--permission-mode"], Takes::One, Meaning::Mode),
-        Flag(&["--allowedTools", "--allowed-tools", "--tools"], Takes::Many, Meaning::Grant),
-        Flag(&["--allow-dangerously-skip-permissions"], Takes::Nothing, Meaning::Grant),
-        Flag(&["--dangerously-skip-permissions"], Takes::Nothing, Meaning::Bypass),
+    const FLAGS: &[KnownFlag] = &[
+        KnownFlag(&["--output-format", "--input-format"], FlagArity::One, FlagKind::Reserved),
+        KnownFlag(&["--model"], FlagArity::One, FlagKind::Model),
+        KnownFlag(&["--permission-mode"], FlagArity::One, FlagKind::Mode),
+        KnownFlag(
+            &["--allowedTools", "--allowed-tools", "--tools"],
+            FlagArity::Many,
+            FlagKind::Grant,
+        ),
+        KnownFlag(&["--allow-dangerously-skip-permissions"], FlagArity::Zero, FlagKind::Grant),
+        KnownFlag(&["--dangerously-skip-permissions"], FlagArity::Zero, FlagKind::Bypass),
     ];
 
-    fn invocation(setting: &Setting) -> Invocation {
-        let mut line = Invocation::new(["--print", "--output-format", "stream-json", "--verbose"]);
+    fn invocation(params: &InvocationParams) -> AgentInvocation {
+        let mut line =
+            AgentInvocation::new(["--print", "--output-format", "stream-json", "--verbose"]);
         let rule = |command: &str| format!("Bash({command} *)");
-        match setting.access {
+        match params.access {
             // Plan mode still runs some commands, so the tools themselves are taken away.
-            Access::Read => line.push(["--tools", "Read,Grep,Glob", "--disallowedTools", "mcp__*"]),
-            _ if setting.user.gives(Meaning::Bypass) => {}
-            Access::Edit => line.push(["--tools", "Read,Grep,Glob,Edit,Write"]),
+            AgentAccess::Read => {
+                line.push(["--tools", "Read,Grep,Glob", "--disallowedTools", "mcp__*"])
+            }
+            _ if params.user.has(FlagKind::Bypass) => {}
+            AgentAccess::Edit => line.push(["--tools", "Read,Grep,Glob,Edit,Write"]),
             // `acceptEdits` allows file commands by itself, and only inside the project.
-            Access::Develop => {
+            AgentAccess::Develop => {
                 line.push(["--allowedTools"]);
-                line.push(development_commands(setting.test_commands).map(rule));
+                line.push(development_commands(params.test_commands).map(rule));
                 line.push(["--disallowedTools"]);
                 line.push(PUBLISHING_COMMANDS.map(rule));
             }
         }
-        if !setting.user.chooses_mode() {
-            let mode = if setting.access == Access::Read { "dontAsk" } else { "acceptEdits" };
+        if !params.user.chooses_mode() {
+            let mode = if params.access == AgentAccess::Read { "dontAsk" } else { "acceptEdits" };
             line.push(["--permission-mode", mode]);
         }
         line
     }
 
-    fn read_event(&mut self, event: &Value, account: &mut Account) {
+    fn read_event(&mut self, event: &Value, tracker: &mut CallTracker) {
         match (event.text("/type"), event.text("/subtype")) {
             ("system", "init") => {
                 let can_edit = |tool: &Value| tool == "Edit" || tool == "Write";
                 if event["tools"].as_array().is_some_and(|tools| !tools.iter().any(can_edit)) {
-                    account.refused_edit("");
+                    tracker.record_refused_edit("");
                 }
             }
             ("system", "api_retry") => {
                 let (error, status) = (event.text("/error"), event["error_status"].as_u64());
                 let shown = status.map(|status| format!(" (HTTP {status})")).unwrap_or_default();
-                let trouble = trouble(error, status, &format!("{error}{shown}"));
+                let reported = classify_error(error, status, &format!("{error}{shown}"));
                 // A login that expires in mid-conversation is renewed by the first retry.
                 if !self.reply_id.is_empty() && event.count("/attempt") == 1 {
-                    account.retries(trouble);
+                    tracker.mark_retrying(reported);
                 } else {
-                    account.retries_unless_hopeless(trouble);
+                    tracker.mark_retrying_unless_fatal(reported);
                 }
             }
             ("rate_limit_event", _) => {
@@ -86,60 +93,62 @@ impl Dialect for Claude {
                     .filter(|_| event.text("/rate_limit_info/status") == "rejected")
                     .and_then(|seconds| Timestamp::from_second(seconds).ok());
             }
-            ("assistant", _) => self.read_reply(event, account),
-            ("result", _) => self.read_result(event, account),
+            ("assistant", _) => self.read_reply(event, tracker),
+            ("result", _) => self.read_result(event, tracker),
             _ => {}
         }
     }
 }
 
 impl Claude {
-    fn read_reply(&mut self, event: &Value, account: &mut Account) {
+    fn read_reply(&mut self, event: &Value, tracker: &mut CallTracker) {
         event.text("/error").clone_into(&mut self.reply_error);
         if self.reply_id != event.text("/message/id") {
             event.text("/message/id").clone_into(&mut self.reply_id);
-            account.usage += tokens(&event["message"]["usage"]);
+            tracker.usage += tokens(&event["message"]["usage"]);
         }
         for block in event.items("/message/content") {
             match block.text("/type") {
-                "text" => account.says(block.text("/text")),
-                "tool_use" => account.uses_tool(block.text("/name"), &block["input"]),
+                "text" => tracker.add_message(block.text("/text")),
+                "tool_use" => tracker.record_tool_use(block.text("/name"), &block["input"]),
                 _ => {}
             }
         }
     }
 
-    fn read_result(&self, event: &Value, account: &mut Account) {
-        account.usage = total_usage(event);
+    fn read_result(&self, event: &Value, tracker: &mut CallTracker) {
+        tracker.usage = total_usage(event);
         for denial in event.items("/permission_denials") {
             if EDIT_TOOLS.contains(&denial.text("/tool_name")) {
-                account.refused_edit(denial.text("/tool_input/file_path"));
+                tracker.record_refused_edit(denial.text("/tool_input/file_path"));
             }
         }
         // `subtype` reads "success" even when the service failed.
         if event["is_error"] == false {
-            account.set_message(event.text("/result"));
-            return account.finishes();
+            tracker.set_message(event.text("/result"));
+            return tracker.mark_finished();
         }
         let message = event.first_text(&["/result", "/errors/0", "/subtype"]);
-        let mut trouble = match event.text("/terminal_reason") {
-            "prompt_too_long" => Trouble::new(Cause::Context, message),
-            "max_turns" | "budget_exhausted" => Trouble::new(Cause::Other, message),
-            _ => trouble(&self.reply_error, event["api_error_status"].as_u64(), message),
+        let mut reported = match event.text("/terminal_reason") {
+            "prompt_too_long" => ReportedError::new(ReportedErrorKind::ContextTooLong, message),
+            "max_turns" | "budget_exhausted" => {
+                ReportedError::new(ReportedErrorKind::Other, message)
+            }
+            _ => classify_error(&self.reply_error, event["api_error_status"].as_u64(), message),
         };
-        trouble.reset = self.limit_resets_at.map(Reset::At).or(trouble.reset);
-        account.fails(trouble);
+        reported.reset = self.limit_resets_at.map(LimitReset::At).or(reported.reset);
+        tracker.mark_failed(reported);
     }
 }
 
-fn trouble(error: &str, status: Option<u64>, message: &str) -> Trouble {
-    let cause = match error {
-        "authentication_failed" => Cause::Login,
-        "billing_error" => Cause::Credit,
-        "rate_limit" => Cause::Busy,
-        _ => Cause::of(status, message),
+fn classify_error(error: &str, status: Option<u64>, message: &str) -> ReportedError {
+    let kind = match error {
+        "authentication_failed" => ReportedErrorKind::Login,
+        "billing_error" => ReportedErrorKind::Credit,
+        "rate_limit" => ReportedErrorKind::Busy,
+        _ => ReportedErrorKind::classify(status, message),
     };
-    Trouble::new(cause, message)
+    ReportedError::new(kind, message)
 }
 
 fn tokens(usage: &Value) -> Usage {

@@ -2,74 +2,77 @@
 
 use serde_json::Value;
 
-use super::{Dialect, Invocation, Setting};
-use crate::adapters::agents::access::Access;
-use crate::adapters::agents::account::{Account, Remedies};
-use crate::adapters::agents::arguments::{Flag, Meaning, Takes};
-use crate::adapters::agents::json::Fields;
-use crate::adapters::agents::trouble::Trouble;
+use super::{AgentInvocation, HeadlessCli, InvocationParams};
+use crate::adapters::agents::access::AgentAccess;
+use crate::adapters::agents::arguments::{FlagArity, FlagKind, KnownFlag};
+use crate::adapters::agents::json::JsonFields;
+use crate::adapters::agents::reported_error::ReportedError;
+use crate::adapters::agents::tracker::{AgentHints, CallTracker};
 use crate::domain::agent::Usage;
 
 #[derive(Default)]
 pub struct Codex;
 
-impl Dialect for Codex {
+impl HeadlessCli for Codex {
     const REPORTS_COST: bool = false;
-    const REMEDIES: Remedies = Remedies {
+    const HINTS: AgentHints = AgentHints {
         login: "Run `codex login`",
         allow_edits: "Check that Codex's own sandbox works on this machine, or change \
                       `--sandbox` in `agent.args`",
     };
-    const FLAGS: &[Flag] = &[
-        Flag(&["--json", "--skip-git-repo-check"], Takes::Nothing, Meaning::Reserved),
-        Flag(&["-m", "--model"], Takes::One, Meaning::Model),
-        Flag(&["-s", "--sandbox"], Takes::One, Meaning::Mode),
-        Flag(&["--approve-for-me", "--full-auto"], Takes::Nothing, Meaning::Mode),
-        Flag(&["--add-dir"], Takes::One, Meaning::Grant),
-        Flag(
+    const FLAGS: &[KnownFlag] = &[
+        KnownFlag(&["--json", "--skip-git-repo-check"], FlagArity::Zero, FlagKind::Reserved),
+        KnownFlag(&["-m", "--model"], FlagArity::One, FlagKind::Model),
+        KnownFlag(&["-s", "--sandbox"], FlagArity::One, FlagKind::Mode),
+        KnownFlag(&["--approve-for-me", "--full-auto"], FlagArity::Zero, FlagKind::Mode),
+        KnownFlag(&["--add-dir"], FlagArity::One, FlagKind::Grant),
+        KnownFlag(
             &["--dangerously-bypass-approvals-and-sandbox", "--yolo"],
-            Takes::Nothing,
-            Meaning::Bypass,
+            FlagArity::Zero,
+            FlagKind::Bypass,
         ),
     ];
 
-    fn invocation(setting: &Setting) -> Invocation {
-        let mut line = Invocation::new(["exec", "--json", "--skip-git-repo-check"]);
-        if setting.user.chooses_mode() {
+    fn invocation(params: &InvocationParams) -> AgentInvocation {
+        let mut line = AgentInvocation::new(["exec", "--json", "--skip-git-repo-check"]);
+        if params.user.chooses_mode() {
             return line;
         }
-        let sandbox = if setting.access == Access::Read { "read-only" } else { "workspace-write" };
+        let sandbox =
+            if params.access == AgentAccess::Read { "read-only" } else { "workspace-write" };
         line.push(["--sandbox", sandbox]);
-        if setting.access == Access::Develop {
+        if params.access == AgentAccess::Develop {
             // Adding a dependency takes the network and the package manager's cache.
             line.push(["--config", "sandbox_workspace_write.network_access=true"]);
-            line.push(setting.caches.iter().map(|cache| format!("--add-dir={}", cache.display())));
+            line.push(params.caches.iter().map(|cache| format!("--add-dir={}", cache.display())));
         }
         line
     }
 
-    fn read_event(&mut self, event: &Value, account: &mut Account) {
+    fn read_event(&mut self, event: &Value, tracker: &mut CallTracker) {
         let item = &event["item"];
         match (event.text("/type"), item.text("/type")) {
-            ("item.started", "command_execution") => account.uses_tool("Run", item),
+            ("item.started", "command_execution") => tracker.record_tool_use("Run", item),
             ("item.started", "mcp_tool_call") => {
-                account.uses_tool(item.text("/tool"), &item["arguments"])
+                tracker.record_tool_use(item.text("/tool"), &item["arguments"])
             }
-            ("item.completed", "agent_message") => account.says(item.text("/text")),
+            ("item.completed", "agent_message") => tracker.add_message(item.text("/text")),
             ("item.completed", "file_change") => {
                 for change in item.items("/changes") {
-                    account.uses_tool("Edit", change);
+                    tracker.record_tool_use("Edit", change);
                     if matches!(item.text("/status"), "failed" | "declined") {
-                        account.refused_edit(change.text("/path"));
+                        tracker.record_refused_edit(change.text("/path"));
                     }
                 }
             }
-            ("error", _) => account.retries_unless_hopeless(trouble(event.text("/message"))),
-            ("turn.failed", _) => account.fails(trouble(event.text("/error/message"))),
+            ("error", _) => {
+                tracker.mark_retrying_unless_fatal(classify_error(event.text("/message")))
+            }
+            ("turn.failed", _) => tracker.mark_failed(classify_error(event.text("/error/message"))),
             ("turn.completed", _) => {
                 let (read, written) = ("/usage/input_tokens", "/usage/output_tokens");
-                account.usage += Usage::new(event.count(read), event.count(written), None);
-                account.finishes();
+                tracker.usage += Usage::new(event.count(read), event.count(written), None);
+                tracker.mark_finished();
             }
             _ => {}
         }
@@ -77,9 +80,9 @@ impl Dialect for Codex {
 }
 
 /// Codex gives its errors as text alone, with the HTTP status inside.
-fn trouble(message: &str) -> Trouble {
+fn classify_error(message: &str) -> ReportedError {
     let status = ["unexpected status ", "last status: "]
         .into_iter()
         .find_map(|phrase| message.split_once(phrase)?.1.get(..3)?.parse().ok());
-    Trouble::reported(status, message)
+    ReportedError::from_status(status, message)
 }

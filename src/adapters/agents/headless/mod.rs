@@ -1,6 +1,6 @@
 //! Drives the agents that take a prompt on stdin and print one JSON event a line.
 //!
-//! All that differs between them is a [`Dialect`], which does no I/O.
+//! All that differs between them is a [`HeadlessCli`], which does no I/O.
 
 mod claude;
 mod codex;
@@ -22,12 +22,12 @@ pub use self::claude::Claude;
 pub use self::codex::Codex;
 pub use self::gemini::Gemini;
 pub use self::opencode::Opencode;
-use super::access::Access;
-use super::account::{Account, Remedies};
-use super::arguments::{Flag, Meaning, UserArguments};
+use super::access::AgentAccess;
+use super::arguments::{FlagKind, KnownFlag, UserArguments};
 use super::call::{Agent, AgentCall};
-use super::program::{Program, with_real_root};
-use super::trouble::{Cause, Trouble};
+use super::program::{AgentProgram, with_real_root};
+use super::reported_error::{ReportedError, ReportedErrorKind};
+use super::tracker::{AgentHints, CallTracker};
 use crate::adapters::process::{Ending, Finished, Launcher, Stream};
 use crate::domain::agent::{AgentOutcome, AgentReply};
 use crate::domain::error::{Error, Result};
@@ -45,26 +45,26 @@ const PACKAGE_CACHES: [(&str, &str, &[&str]); 7] = [
 ];
 
 /// One program's command line and events. A value holds what it must remember during one call.
-pub trait Dialect: Default + Send + 'static {
+pub trait HeadlessCli: Default + Send + 'static {
     const REPORTS_COST: bool;
-    const REMEDIES: Remedies;
+    const HINTS: AgentHints;
     /// Those of its flags that bear on ours.
-    const FLAGS: &[Flag];
+    const FLAGS: &[KnownFlag];
 
-    fn invocation(setting: &Setting) -> Invocation;
+    fn invocation(params: &InvocationParams) -> AgentInvocation;
 
     /// Takes in one event from stdout, and ignores one that it does not know.
-    fn read_event(&mut self, event: &Value, account: &mut Account);
+    fn read_event(&mut self, event: &Value, tracker: &mut CallTracker);
 
     /// Takes in one line from stderr.
-    fn read_log(&mut self, _line: &str, _account: &mut Account) {}
+    fn read_log(&mut self, _line: &str, _account: &mut CallTracker) {}
 
-    fn read_exit(&mut self, _code: i32, _stderr: &str, _account: &mut Account) {}
+    fn read_exit(&mut self, _code: i32, _stderr: &str, _account: &mut CallTracker) {}
 }
 
 /// What a command line depends on.
-pub struct Setting<'a> {
-    access: Access,
+pub struct InvocationParams<'a> {
+    access: AgentAccess,
     user: &'a UserArguments,
     root: &'a Path,
     home: Option<&'a Path>,
@@ -75,14 +75,14 @@ pub struct Setting<'a> {
 
 /// What we add to the user's command.
 #[derive(Debug, Default)]
-pub struct Invocation {
+pub struct AgentInvocation {
     args: Vec<String>,
     variable: Option<(&'static str, String)>,
     /// A flag, and the text of a TOML file that it is to name.
     file: Option<(&'static str, String)>,
 }
 
-impl Invocation {
+impl AgentInvocation {
     fn new(args: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { args: args.into_iter().map(Into::into).collect(), ..Self::default() }
     }
@@ -102,19 +102,19 @@ impl Invocation {
     }
 }
 
-pub struct Headless<D> {
-    program: Program,
-    dialect: PhantomData<fn() -> D>,
+pub struct Headless<C> {
+    program: AgentProgram,
+    cli: PhantomData<fn() -> C>,
 }
 
-impl<D: Dialect> Headless<D> {
-    pub fn new(program: Program) -> Self {
-        Self { program, dialect: PhantomData }
+impl<C: HeadlessCli> Headless<C> {
+    pub fn new(program: AgentProgram) -> Self {
+        Self { program, cli: PhantomData }
     }
 
-    fn invocation(&self, user: &UserArguments, call: &AgentCall) -> Invocation {
-        let Program { settings, launcher, .. } = &self.program;
-        let mut invocation = D::invocation(&Setting {
+    fn invocation(&self, user: &UserArguments, call: &AgentCall) -> AgentInvocation {
+        let AgentProgram { settings, launcher, .. } = &self.program;
+        let mut invocation = C::invocation(&InvocationParams {
             access: call.role.into(),
             user,
             root: &call.root,
@@ -122,7 +122,7 @@ impl<D: Dialect> Headless<D> {
             caches: &package_caches(launcher),
             test_commands: &call.test_commands,
         });
-        if let Some(model) = settings.model.as_ref().filter(|_| !user.gives(Meaning::Model)) {
+        if let Some(model) = settings.model.as_ref().filter(|_| !user.has(FlagKind::Model)) {
             invocation.push(["--model", model]);
         }
         invocation
@@ -130,20 +130,20 @@ impl<D: Dialect> Headless<D> {
 }
 
 #[async_trait]
-impl<D: Dialect> Agent for Headless<D> {
+impl<C: HeadlessCli> Agent for Headless<C> {
     fn name(&self) -> &str {
         &self.program.name
     }
 
     fn reports_cost(&self) -> bool {
-        D::REPORTS_COST
+        C::REPORTS_COST
     }
 
     async fn call(&self, call: AgentCall) -> AgentReply {
         let call = with_real_root(call);
-        let Program { settings, launcher, .. } = &self.program;
+        let AgentProgram { settings, launcher, .. } = &self.program;
         let user =
-            UserArguments::sift(&settings.command, &settings.args, D::FLAGS, call.role.into());
+            UserArguments::filter(&settings.command, &settings.args, C::FLAGS, call.role.into());
         let mut invocation = self.invocation(&user, &call);
         let _file = match invocation.write_file() {
             Ok(file) => file,
@@ -155,31 +155,31 @@ impl<D: Dialect> Agent for Headless<D> {
             spec = spec.env(name, value);
         }
 
-        let (mut dialect, mut account) = (D::default(), Account::new(&call));
+        let (mut cli, mut tracker) = (C::default(), CallTracker::new(&call));
         let mut has_begun = false;
         let mut read = |stream, line: &str| {
             match stream {
-                Stream::Stderr => dialect.read_log(line, &mut account),
+                Stream::Stderr => cli.read_log(line, &mut tracker),
                 Stream::Stdout => {
                     if let Ok(event @ Value::Object(_)) = serde_json::from_str(line) {
                         has_begun = true;
-                        dialect.read_event(&event, &mut account);
+                        cli.read_event(&event, &mut tracker);
                     }
                 }
             }
-            if account.is_hopeless() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if tracker.is_fatal() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let process = match launcher.run(spec, &call.cancel, &mut read).await {
             Ok(process) => process,
             Err(cause) => return cause.into(),
         };
         if let Ending::Exited(code) = process.ending {
-            dialect.read_exit(code, &process.stderr, &mut account);
+            cli.read_exit(code, &process.stderr, &mut tracker);
         }
-        if !has_begun && account.is_open() && refuses_a_flag(&process, &argv) {
-            account.fails(Trouble::new(Cause::Setup, &process.stderr));
+        if !has_begun && tracker.is_working() && refuses_a_flag(&process, &argv) {
+            tracker.mark_failed(ReportedError::new(ReportedErrorKind::Setup, &process.stderr));
         }
-        self.program.reply(account, &process, D::REMEDIES, &call).await
+        self.program.reply(tracker, &process, C::HINTS, &call).await
     }
 }
 

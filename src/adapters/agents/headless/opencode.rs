@@ -2,14 +2,14 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Dialect, Invocation, Setting};
+use super::{AgentInvocation, HeadlessCli, InvocationParams};
 use crate::adapters::agents::access::{
-    Access, FILE_COMMANDS, PUBLISHING_COMMANDS, development_commands,
+    AgentAccess, FILE_COMMANDS, PUBLISHING_COMMANDS, development_commands,
 };
-use crate::adapters::agents::account::{Account, Remedies};
-use crate::adapters::agents::arguments::{Flag, Meaning, Takes};
-use crate::adapters::agents::json::Fields;
-use crate::adapters::agents::trouble::{Cause, Trouble};
+use crate::adapters::agents::arguments::{FlagArity, FlagKind, KnownFlag};
+use crate::adapters::agents::json::JsonFields;
+use crate::adapters::agents::reported_error::{ReportedError, ReportedErrorKind};
+use crate::adapters::agents::tracker::{AgentHints, CallTracker};
 use crate::domain::agent::Usage;
 
 const EDIT_TOOLS: [&str; 4] = ["edit", "write", "patch", "apply_patch"];
@@ -18,75 +18,80 @@ const UNKNOWN_MODEL: &str = "ProviderModelNotFoundError";
 #[derive(Default)]
 pub struct Opencode;
 
-impl Dialect for Opencode {
+impl HeadlessCli for Opencode {
     const REPORTS_COST: bool = true;
-    const REMEDIES: Remedies = Remedies {
+    const HINTS: AgentHints = AgentHints {
         login: "Run `opencode auth login`",
         allow_edits: "Set `permission.edit` to \"allow\" in opencode.json",
     };
-    const FLAGS: &[Flag] = &[
-        Flag(&["--format", "--dir", "--log-level", "--title"], Takes::One, Meaning::Reserved),
-        Flag(&["-m", "--model"], Takes::One, Meaning::Model),
-        Flag(&["--agent"], Takes::One, Meaning::Grant),
-        Flag(&["--auto", "--dangerously-skip-permissions"], Takes::Nothing, Meaning::Bypass),
+    const FLAGS: &[KnownFlag] = &[
+        KnownFlag(
+            &["--format", "--dir", "--log-level", "--title"],
+            FlagArity::One,
+            FlagKind::Reserved,
+        ),
+        KnownFlag(&["-m", "--model"], FlagArity::One, FlagKind::Model),
+        KnownFlag(&["--agent"], FlagArity::One, FlagKind::Grant),
+        KnownFlag(&["--auto", "--dangerously-skip-permissions"], FlagArity::Zero, FlagKind::Bypass),
     ];
 
-    fn invocation(setting: &Setting) -> Invocation {
+    fn invocation(params: &InvocationParams) -> AgentInvocation {
         // Without a title it spends a request on making one up.
-        let mut line = Invocation::new(["run", "--format", "json", "--title", "specorch"]);
+        let mut line = AgentInvocation::new(["run", "--format", "json", "--title", "specorch"]);
         line.push(["--print-logs", "--log-level", "ERROR"]);
-        line.push([format!("--dir={}", setting.root.display())]);
-        if !setting.user.gives(Meaning::Bypass) {
-            line.variable = Some(("OPENCODE_PERMISSION", permissions(setting).to_string()));
+        line.push([format!("--dir={}", params.root.display())]);
+        if !params.user.has(FlagKind::Bypass) {
+            line.variable = Some(("OPENCODE_PERMISSION", permissions(params).to_string()));
         }
         line
     }
 
-    fn read_event(&mut self, event: &Value, account: &mut Account) {
+    fn read_event(&mut self, event: &Value, tracker: &mut CallTracker) {
         let part = &event["part"];
         match event.text("/type") {
-            "step_start" => account.goes_on(),
-            "text" => account.says(part.text("/text")),
-            "tool_use" => read_tool_use(part, account),
+            "step_start" => tracker.mark_working(),
+            "text" => tracker.add_message(part.text("/text")),
+            "tool_use" => read_tool_use(part, tracker),
             "step_finish" => {
                 let read = ["/tokens/input", "/tokens/cache/read", "/tokens/cache/write"];
                 let written = ["/tokens/output", "/tokens/reasoning"];
-                account.usage +=
+                tracker.usage +=
                     Usage::new(part.sum(&read), part.sum(&written), part["cost"].as_f64());
                 // There is no final event: any step can be the last.
-                account.may_finish();
+                tracker.mark_between_steps();
             }
-            "error" => account.fails(trouble(&event["error"])),
+            "error" => tracker.mark_failed(classify_error(&event["error"])),
             _ => {}
         }
     }
 
     /// Some errors are told only in its log: above all why it waits, for hours, to retry.
-    fn read_log(&mut self, line: &str, account: &mut Account) {
+    fn read_log(&mut self, line: &str, tracker: &mut CallTracker) {
         let field = |key: &str| {
             let (_, rest) = line.split_once(&format!(" {key}="))?;
             serde_json::Deserializer::from_str(rest).into_iter::<String>().next()?.ok()
         };
         if let Some(error) = field("error").filter(|error| error.starts_with(UNKNOWN_MODEL)) {
-            return account.gives_up(Trouble::new(Cause::Setup, &error));
+            return tracker.mark_fatal(ReportedError::new(ReportedErrorKind::Setup, &error));
         }
         // A `small` request is for a title or the like, and the work goes on without it.
         if field("message").is_some_and(|message| message == "stream error")
             && !line.contains(" small=true ")
             && let Some(error) = field("error.error")
         {
-            let trouble = Trouble::reported(None, error.trim_start_matches("AI_APICallError: "));
-            match trouble.cause {
-                Cause::UsageLimit => account.gives_up(trouble),
-                _ => account.retries(trouble),
+            let reported =
+                ReportedError::from_status(None, error.trim_start_matches("AI_APICallError: "));
+            match reported.kind {
+                ReportedErrorKind::UsageLimit => tracker.mark_fatal(reported),
+                _ => tracker.mark_retrying(reported),
             }
         }
     }
 }
 
-fn read_tool_use(part: &Value, account: &mut Account) {
+fn read_tool_use(part: &Value, tracker: &mut CallTracker) {
     let (tool, input) = (part.text("/tool"), &part["state"]["input"]);
-    account.uses_tool(tool, input);
+    tracker.record_tool_use(tool, input);
     let error = part.text("/state/error");
     let is_refused = error.starts_with("The user has specified a rule")
         || error.starts_with("The user rejected");
@@ -95,34 +100,34 @@ fn read_tool_use(part: &Value, account: &mut Account) {
     if (is_refused && EDIT_TOOLS.contains(&tool))
         || (is_withheld && EDIT_TOOLS.contains(&input.text("/tool")))
     {
-        account.refused_edit(input.text("/filePath"));
+        tracker.record_refused_edit(input.text("/filePath"));
     }
 }
 
-fn trouble(error: &Value) -> Trouble {
+fn classify_error(error: &Value) -> ReportedError {
     let message = error.first_text(&["/data/message", "/name"]);
-    let cause = match error.text("/name") {
-        "ContextOverflowError" => Cause::Context,
-        "ProviderAuthError" => Cause::Login,
-        UNKNOWN_MODEL => Cause::Setup,
+    let kind = match error.text("/name") {
+        "ContextOverflowError" => ReportedErrorKind::ContextTooLong,
+        "ProviderAuthError" => ReportedErrorKind::Login,
+        UNKNOWN_MODEL => ReportedErrorKind::Setup,
         _ => {
             let text = format!("{message} {}", error.text("/data/responseBody"));
-            Cause::of(error["data"]["statusCode"].as_u64(), &text)
+            ReportedErrorKind::classify(error["data"]["statusCode"].as_u64(), &text)
         }
     };
-    Trouble::new(cause, message)
+    ReportedError::new(kind, message)
 }
 
 /// Rules to lay over its own, which allow everything. The last rule that matches wins.
 ///
 /// They deny and never ask, since an unanswered question ends the whole call.
-fn permissions(setting: &Setting) -> Value {
-    match setting.access {
-        Access::Read => json!({"edit": "deny", "bash": "deny", "external_directory": "deny"}),
-        Access::Edit => json!({"bash": "deny", "external_directory": "deny"}),
-        Access::Develop => {
+fn permissions(params: &InvocationParams) -> Value {
+    match params.access {
+        AgentAccess::Read => json!({"edit": "deny", "bash": "deny", "external_directory": "deny"}),
+        AgentAccess::Edit => json!({"bash": "deny", "external_directory": "deny"}),
+        AgentAccess::Develop => {
             let rule = |verdict| move |command| (format!("{command} *"), json!(verdict));
-            let allowed = development_commands(setting.test_commands).chain(FILE_COMMANDS);
+            let allowed = development_commands(params.test_commands).chain(FILE_COMMANDS);
             let mut commands = Map::from_iter([("*".to_owned(), json!("deny"))]);
             commands.extend(allowed.map(rule("allow")));
             commands.extend(PUBLISHING_COMMANDS.map(rule("deny")));

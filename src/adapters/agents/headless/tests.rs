@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::*;
 use crate::adapters::agents::Activity;
-use crate::adapters::agents::account::Aftermath;
-use crate::adapters::agents::tests::{Bench, gist};
+use crate::adapters::agents::tests::{AgentFixture, summarize};
+use crate::adapters::agents::tracker::AgentExit;
 use crate::domain::agent::{Role, Usage};
 use crate::domain::settings::AgentKind;
 use crate::domain::testing::seeded;
@@ -16,30 +16,30 @@ const KINDS: [AgentKind; 4] =
     [AgentKind::Claude, AgentKind::Codex, AgentKind::Gemini, AgentKind::Opencode];
 
 /// Only the driver can end this.
-const HANG: &str = "exec sleep 600";
+const SLEEP_FOREVER: &str = "exec sleep 600";
 
 /// All that the program is told: its arguments, opencode's rules, Gemini's policy and the prompt.
-async fn orders(kind: AgentKind, role: Role, args: &[&str]) -> String {
-    let script = r#"exec >orders; echo "$@" "$OPENCODE_PERMISSION"
+async fn recorded_input(kind: AgentKind, role: Role, args: &[&str]) -> String {
+    let script = r#"exec >input; echo "$@" "$OPENCODE_PERMISSION"
         for arg; do case $arg in --policy=*.toml) cat "${arg#*=}";; esac; done; cat"#;
-    let mut bench = Bench::new(kind, role, script);
-    std::fs::create_dir(bench.dir.path().join(".npm")).unwrap();
-    bench.settings.args = args.iter().map(|arg| arg.to_string()).collect();
-    bench.settings.model = Some("ours".into());
-    bench.call.test_commands = vec!["./check all".into()];
-    bench.reply().await;
-    bench.read("orders")
+    let mut fixture = AgentFixture::new(kind, role, script);
+    std::fs::create_dir(fixture.dir.path().join(".npm")).unwrap();
+    fixture.settings.args = args.iter().map(|arg| arg.to_string()).collect();
+    fixture.settings.model = Some("ours".into());
+    fixture.call.test_commands = vec!["./check all".into()];
+    fixture.reply().await;
+    fixture.read("input")
 }
 
 /// An agent that prints `events` and then runs the shell command `then`.
-fn playing(kind: AgentKind, events: &[Value], then: &str) -> Bench {
+fn replaying(kind: AgentKind, events: &[Value], then: &str) -> AgentFixture {
     let events: String = events.iter().map(|event| format!("{event}\n")).collect();
     let noise = "a banner\n[1]\n{\"type\": \"from_the_future\"}\n";
-    Bench::new(kind, Role::Implement, &format!("cat <<'END'\n{noise}{events}END\n{then}"))
+    AgentFixture::new(kind, Role::Implement, &format!("cat <<'END'\n{noise}{events}END\n{then}"))
 }
 
 async fn outcome(kind: AgentKind, events: &[Value], then: &str) -> String {
-    gist(&playing(kind, events, then).reply().await.outcome)
+    summarize(&replaying(kind, events, then).reply().await.outcome)
 }
 
 fn assert_starts(outcome: &str, expected: &str) {
@@ -50,10 +50,13 @@ fn assert_starts(outcome: &str, expected: &str) {
 async fn no_role_bypasses_permissions_unasked() {
     for kind in KINDS {
         for role in [Role::Implement, Role::WriteSpec, Role::Review] {
-            let orders = orders(kind, role, &[]).await;
-            assert!(orders.contains("--model ours") && orders.ends_with("the prompt"), "{orders}");
+            let recorded_input = recorded_input(kind, role, &[]).await;
+            assert!(
+                recorded_input.contains("--model ours") && recorded_input.ends_with("the prompt"),
+                "{recorded_input}"
+            );
             for word in ["danger", "bypass", "yolo", "--auto"] {
-                assert!(!orders.contains(word), "{orders}");
+                assert!(!recorded_input.contains(word), "{recorded_input}");
             }
         }
     }
@@ -71,8 +74,12 @@ async fn only_a_task_may_run_the_toolchains_and_the_suite() {
         for (role, is_allowed) in
             [(Role::WriteTests, true), (Role::WriteSpec, false), (Role::Analyze, false)]
         {
-            let orders = orders(kind, role, &[]).await;
-            assert_eq!(orders.contains(allowance), is_allowed, "{role:?}: {orders}");
+            let recorded_input = recorded_input(kind, role, &[]).await;
+            assert_eq!(
+                recorded_input.contains(allowance),
+                is_allowed,
+                "{role:?}: {recorded_input}"
+            );
         }
     }
 }
@@ -85,16 +92,16 @@ async fn a_users_bypass_replaces_our_rules_but_not_in_a_read_only_role() {
         (AgentKind::Gemini, "--yolo", "--approval-mode", r#""write_file","replace","run_shell"#),
         (AgentKind::Opencode, "--auto", "deny", r#""edit":"deny","bash":"deny""#),
     ] {
-        let task = orders(kind, Role::Implement, &[bypass, "--model=theirs"]).await;
+        let task = recorded_input(kind, Role::Implement, &[bypass, "--model=theirs"]).await;
         assert!(task.contains(bypass) && !task.contains(our_rules), "{task}");
         assert!(task.contains("--model=theirs") && !task.contains("ours"), "{task}");
-        let review = orders(kind, Role::Review, &[bypass]).await;
+        let review = recorded_input(kind, Role::Review, &[bypass]).await;
         assert!(review.contains(read_only) && !review.contains(bypass), "{review}");
     }
 }
 
 #[tokio::test]
-async fn an_agent_that_reports_no_end_has_failed() {
+async fn an_agent_that_reports_no_result_has_failed() {
     for kind in KINDS {
         assert_starts(&outcome(kind, &[], "exit 0").await, "Crashed");
         assert_starts(&outcome(kind, &[], "echo '401 usage limit' >&2; exit 1").await, "Crashed");
@@ -103,10 +110,11 @@ async fn an_agent_that_reports_no_end_has_failed() {
 
 #[tokio::test]
 async fn a_refused_flag_stops_the_run() {
-    let mut bench = Bench::new(AgentKind::Codex, Role::Review, "echo 'what is --x?' >&2; exit 2");
-    bench.settings.args = vec!["--x=1".into()];
+    let mut fixture =
+        AgentFixture::new(AgentKind::Codex, Role::Review, "echo 'what is --x?' >&2; exit 2");
+    fixture.settings.args = vec!["--x=1".into()];
     assert_eq!(
-        gist(&bench.reply().await.outcome),
+        summarize(&fixture.reply().await.outcome),
         "codex cannot work as it is set up: what is --x?"
     );
 }
@@ -117,7 +125,7 @@ fn claude_reply(id: &str, block: Value) -> Value {
 }
 
 #[tokio::test]
-async fn claude_reports_work_usage_and_a_message_whose_words_mean_nothing() {
+async fn claude_reports_activity_and_usage_and_its_message_is_not_read_as_an_error() {
     let tool = json!({"type": "tool_use", "name": "Bash", "input": {"command": "npm\ntest"}});
     let result = json!({
         "type": "result", "is_error": false, "result": "401: usage limit", "total_cost_usd": 0.5,
@@ -127,16 +135,16 @@ async fn claude_reports_work_usage_and_a_message_whose_words_mean_nothing() {
             {"tool_name": "Write", "tool_input": {"file_path": "/elsewhere/notes"}},
         ],
     });
-    let bench = playing(AgentKind::Claude, &[claude_reply("1", tool), result], "");
+    let fixture = replaying(AgentKind::Claude, &[claude_reply("1", tool), result], "");
     let finished = AgentOutcome::Finished("401: usage limit".into());
-    assert_eq!(bench.reply().await, AgentReply::new(finished, Usage::new(10, 1, Some(0.5))));
-    assert_eq!(bench.activity(), ["Bash npm test"]);
+    assert_eq!(fixture.reply().await, AgentReply::new(finished, Usage::new(10, 1, Some(0.5))));
+    assert_eq!(fixture.activity(), ["Bash npm test"]);
 }
 
 #[tokio::test]
 async fn claude_counts_each_reply_of_a_crashed_call_once() {
     let events = ["1", "1", "2"].map(|id| claude_reply(id, json!({"type": "text", "text": "hm"})));
-    let reply = playing(AgentKind::Claude, &events, "exit 1").reply().await;
+    let reply = replaying(AgentKind::Claude, &events, "exit 1").reply().await;
     assert_eq!(reply.usage, Usage::new(30, 4, None));
 }
 
@@ -157,9 +165,9 @@ async fn claudes_error_fields_give_the_outcome() {
     let no_edits = json!({"type": "system", "subtype": "init", "tools": ["Read", "NotebookEdit"]});
     let working = || claude_reply("1", json!({}));
     for (events, then, expected) in [
-        (vec![retry(1)], HANG, "claude is not logged in"),
+        (vec![retry(1)], SLEEP_FOREVER, "claude is not logged in"),
         (vec![working(), retry(1), done.clone()], "", "finished: ok"),
-        (vec![working(), retry(1), retry(2)], HANG, "claude is not logged in"),
+        (vec![working(), retry(1), retry(2)], SLEEP_FOREVER, "claude is not logged in"),
         (vec![error("billing_error"), api_error(400)], "exit 1", "claude is out of credit"),
         (vec![limit, api_error(429)], "exit 1", "limited until 2100-01-01T00:00:00Z"),
         (vec![api_error(529)], "exit 1", "limited: no"),
@@ -178,13 +186,13 @@ async fn codexs_error_events_give_the_outcome() {
     let failed = |message: &str| json!({"type": "turn.failed", "error": {"message": message}});
     let notice = |message: &str| json!({"type": "error", "message": message});
     let item = |item: Value| json!({"type": "item.completed", "item": item});
-    let said = || item(json!({"type": "agent_message", "text": "Quota exceeded"}));
+    let message = || item(json!({"type": "agent_message", "text": "Quota exceeded"}));
     let refused = json!({"type": "file_change", "status": "failed", "changes": [{"path": "a"}]});
     let done = || json!({"type": "turn.completed"});
     for (events, then, expected) in [
-        (vec![notice("1/5 (unexpected status 503)"), said(), done()], "", "finished: Quota"),
-        (vec![item(refused), said(), done()], "", "denied: Quota"),
-        (vec![notice("1/5 (unexpected status 401)")], HANG, "codex is not logged in"),
+        (vec![notice("1/5 (unexpected status 503)"), message(), done()], "", "finished: Quota"),
+        (vec![item(refused), message(), done()], "", "denied: Quota"),
+        (vec![notice("1/5 (unexpected status 401)")], SLEEP_FOREVER, "codex is not logged in"),
         (vec![failed("Quota exceeded. Check your plan.")], "exit 1", "codex is out of credit"),
         (vec![failed("gave up, last status: 429")], "exit 1", "limited: gave up"),
         (vec![failed("no room in the context window")], "exit 1", "ContextTooLong"),
@@ -213,7 +221,7 @@ async fn geminis_final_message_is_what_it_says_after_its_last_tool() {
                "stats": {"input_tokens": 9, "output_tokens": 2, "total_tokens": 14}}),
     ];
     let finished = AgentOutcome::Finished("All done.".into());
-    let reply = playing(AgentKind::Gemini, &events, "").reply().await;
+    let reply = replaying(AgentKind::Gemini, &events, "").reply().await;
     assert_eq!(reply, AgentReply::new(finished, Usage::new(9, 5, None)));
 }
 
@@ -253,14 +261,14 @@ async fn opencode_adds_up_its_steps_even_when_it_then_meets_a_limit() {
     let limit = opencode_log(r#"error.error="AI_APICallError: A \"usage limit\"""#);
     // The two pipes are read in no fixed order, so the log waits until the steps are taken in.
     let seen = json!({"type": "text", "part": {"text": "seen"}});
-    let then = format!("mkfifo gate; echo '{seen}'; cat gate; {limit}; {HANG}");
-    let mut bench = playing(AgentKind::Opencode, &[step.clone(), step], &then);
-    let gate = bench.dir.path().join("gate");
-    bench.call.activity = Activity::new(move |_| {
+    let then = format!("mkfifo gate; echo '{seen}'; cat gate; {limit}; {SLEEP_FOREVER}");
+    let mut fixture = replaying(AgentKind::Opencode, &[step.clone(), step], &then);
+    let gate = fixture.dir.path().join("gate");
+    fixture.call.activity = Activity::new(move |_| {
         std::fs::write(&gate, "").unwrap();
     });
     let limited = AgentOutcome::Limited(None, r#"A "usage limit""#.into());
-    assert_eq!(bench.reply().await, AgentReply::new(limited, Usage::new(20, 6, Some(0.5))));
+    assert_eq!(fixture.reply().await, AgentReply::new(limited, Usage::new(20, 6, Some(0.5))));
 }
 
 #[tokio::test]
@@ -272,7 +280,8 @@ async fn opencodes_errors_give_the_outcome() {
                           {"tool": "write", "error": "called an unavailable tool"}}}});
     let spent = json!({"statusCode": 429, "responseBody": "insufficient_quota"});
     let aside = opencode_log(r#"small=true error.error="usage limit""#);
-    let no_model = format!(r#"echo 'a=b error="ProviderModelNotFoundError: x"' >&2; {HANG}"#);
+    let no_model =
+        format!(r#"echo 'a=b error="ProviderModelNotFoundError: x"' >&2; {SLEEP_FOREVER}"#);
     for (events, then, expected) in [
         (vec![error("APIError", json!({"statusCode": 401}))], "exit 1", "opencode is not logged"),
         (vec![error("APIError", spent)], "exit 1", "opencode is out of credit"),
@@ -287,51 +296,51 @@ async fn opencodes_errors_give_the_outcome() {
 }
 
 /// The outcome when a process falls silent after `read` has taken in its output.
-fn after_silence(read: impl FnOnce(&mut Account)) -> String {
-    let mut account = Account::new(&AgentCall::new(Role::Implement, "", "/project"));
-    read(&mut account);
+fn after_silence(read: impl FnOnce(&mut CallTracker)) -> String {
+    let mut tracker = CallTracker::new(&AgentCall::new(Role::Implement, "", "/project"));
+    read(&mut tracker);
     let (stdout, stderr) = (String::new(), String::new());
-    let reply = account.into_reply(&Aftermath {
+    let reply = tracker.into_reply(&AgentExit {
         name: "it",
-        remedies: Opencode::REMEDIES,
+        hints: Opencode::HINTS,
         settings: &Default::default(),
         process: &Finished { ending: Ending::Silent, stdout, stderr },
         now: Timestamp::UNIX_EPOCH,
         zone: None,
     });
-    gist(&reply.outcome)
+    summarize(&reply.outcome)
 }
 
 #[test]
 fn silence_while_waiting_out_a_rate_limit_is_a_limit() {
     let log = |error: &str| format!(r#"x message="stream error" error.error="{error}""#);
-    let waiting = after_silence(|account| Opencode.read_log(&log("Rate limit hit"), account));
+    let waiting = after_silence(|tracker| Opencode.read_log(&log("Rate limit hit"), tracker));
     assert_eq!(waiting, "limited: Rate limit hit");
     let attempt = "Attempt 2 failed with status 503. Retrying";
     assert_starts(
-        &after_silence(|account| Gemini::default().read_log(attempt, account)),
+        &after_silence(|tracker| Gemini::default().read_log(attempt, tracker)),
         "limited",
     );
 
-    assert_starts(&after_silence(|account| Opencode.read_log(&log("timeout"), account)), "Silent");
-    let recovered = after_silence(|account| {
-        Opencode.read_log(&log("Rate limit hit"), account);
-        Opencode.read_event(&json!({"type": "step_start"}), account);
+    assert_starts(&after_silence(|tracker| Opencode.read_log(&log("timeout"), tracker)), "Silent");
+    let recovered = after_silence(|tracker| {
+        Opencode.read_log(&log("Rate limit hit"), tracker);
+        Opencode.read_event(&json!({"type": "step_start"}), tracker);
     });
     assert_starts(&recovered, "Silent");
 }
 
 #[test]
-fn an_agent_that_lingers_after_its_result_has_finished() {
+fn an_agent_that_keeps_running_after_its_result_has_finished() {
     let done = json!({"type": "result", "is_error": false, "result": "ok"});
     assert_eq!(
-        after_silence(|account| Claude::default().read_event(&done, account)),
+        after_silence(|tracker| Claude::default().read_event(&done, tracker)),
         "finished: ok"
     );
 }
 
 /// Events with the right names and the wrong shapes.
-fn misshapen_event() -> impl Strategy<Value = Value> {
+fn malformed_event() -> impl Strategy<Value = Value> {
     let kind = "assistant|result|system|error|tool_use|step_finish|turn.failed|item.completed";
     let key = "message|content|usage|error|item|part|state|input|tokens|stats|data|modelUsage|\
                input_tokens|type|is_error|cost";
@@ -356,10 +365,10 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn misshapen_events_cause_no_panic(events in prop::collection::vec(misshapen_event(), 0..6)) {
-        fn read_all<D: Dialect>(events: &[Value]) {
-            let mut dialect = D::default();
-            after_silence(|account| events.iter().for_each(|event| dialect.read_event(event, account)));
+    fn malformed_events_cause_no_panic(events in prop::collection::vec(malformed_event(), 0..6)) {
+        fn read_all<C: HeadlessCli>(events: &[Value]) {
+            let mut cli = C::default();
+            after_silence(|tracker| events.iter().for_each(|event| cli.read_event(event, tracker)));
         }
         read_all::<Claude>(&events);
         read_all::<Codex>(&events);

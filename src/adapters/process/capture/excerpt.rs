@@ -46,12 +46,12 @@ impl Tail {
 }
 
 /// The first and the last bytes of a growing text.
-pub struct Excerpt {
+pub struct HeadAndTail {
     head: String,
     tail: Tail,
 }
 
-impl Excerpt {
+impl HeadAndTail {
     pub fn new(half: usize) -> Self {
         Self { head: String::new(), tail: Tail::new(half) }
     }

@@ -2,11 +2,11 @@
 //! longer see its header.
 
 #[derive(Default)]
-pub struct KeyFilter {
+pub struct PrivateKeyFilter {
     is_in_key: bool,
 }
 
-impl KeyFilter {
+impl PrivateKeyFilter {
     /// `block` without the lines at its start that continue a key from earlier blocks.
     pub fn skip_rest_of_key<'a>(&mut self, block: &'a str) -> &'a str {
         let continued =

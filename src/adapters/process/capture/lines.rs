@@ -3,21 +3,21 @@
 use std::io::BufRead;
 
 /// How much of each end of an overlong line is kept.
-const KEPT_END: usize = 16 << 10;
+const KEPT_END_BYTES: usize = 16 << 10;
 /// A secret that a cut would halve is no longer recognised, so a word of up to this length goes.
-const LONGEST_WORD: usize = 512;
+const MAX_WORD_BYTES: usize = 512;
 
 /// Holds back the line that is not yet complete.
-pub struct WholeLines {
+pub struct LineBuffer {
     max_line: usize,
     partial: Vec<u8>,
     /// The bytes that were dropped from the middle of `partial`.
     cut: usize,
 }
 
-impl WholeLines {
+impl LineBuffer {
     pub fn new(max_line: usize) -> Self {
-        Self { max_line: max_line.max(4 * KEPT_END), partial: Vec::new(), cut: 0 }
+        Self { max_line: max_line.max(4 * KEPT_END_BYTES), partial: Vec::new(), cut: 0 }
     }
 
     /// Calls `emit` with runs of whole lines.
@@ -48,9 +48,9 @@ impl WholeLines {
         }
         let mut line = std::mem::take(&mut self.partial);
         if self.cut > 0 {
-            let (head, tail) = line.split_at(KEPT_END);
-            let start = KEPT_END - word_length(head.iter().rev());
-            let end = KEPT_END + word_length(tail.iter());
+            let (head, tail) = line.split_at(KEPT_END_BYTES);
+            let start = KEPT_END_BYTES - word_length(head.iter().rev());
+            let end = KEPT_END_BYTES + word_length(tail.iter());
             let cut = std::mem::take(&mut self.cut) + end - start;
             line.splice(start..end, format!(" [{cut} bytes cut] ").into_bytes());
         }
@@ -60,15 +60,15 @@ impl WholeLines {
     }
 
     fn cut_middle(&mut self) {
-        let tail_start = self.partial.len().saturating_sub(KEPT_END);
-        if tail_start > KEPT_END {
-            self.cut += self.partial.drain(KEPT_END..tail_start).len();
+        let tail_start = self.partial.len().saturating_sub(KEPT_END_BYTES);
+        if tail_start > KEPT_END_BYTES {
+            self.cut += self.partial.drain(KEPT_END_BYTES..tail_start).len();
         }
     }
 }
 
 fn word_length<'a>(bytes: impl Iterator<Item = &'a u8>) -> usize {
-    bytes.take(LONGEST_WORD).take_while(|byte| !byte.is_ascii_whitespace()).count()
+    bytes.take(MAX_WORD_BYTES).take_while(|byte| !byte.is_ascii_whitespace()).count()
 }
 
 /// Checking for valid text first is several times faster than the lossy conversion.

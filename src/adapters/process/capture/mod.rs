@@ -9,10 +9,10 @@ mod transcript;
 
 use std::path::Path;
 
-use self::excerpt::Excerpt;
-use self::keys::KeyFilter;
-use self::lines::WholeLines;
-use self::transcript::Transcript;
+use self::excerpt::HeadAndTail;
+use self::keys::PrivateKeyFilter;
+use self::lines::LineBuffer;
+use self::transcript::TranscriptWriter;
 use super::spec::{Ending, Finished, Stream};
 use crate::domain::secrets::Redactor;
 
@@ -23,51 +23,51 @@ const MAX_STDERR_LINE: usize = 1 << 20;
 const EXCERPT_HALF: usize = 128 << 10;
 
 /// One or more whole lines. Only a stream's last may lack its line feed.
-pub struct Block<'a> {
+pub struct OutputBlock<'a> {
     pub stream: Stream,
     pub raw: &'a str,
     pub redacted: &'a str,
 }
 
 /// What is kept of one stream.
-struct Channel {
-    lines: WholeLines,
-    keys: KeyFilter,
-    excerpt: Excerpt,
+struct StreamCapture {
+    lines: LineBuffer,
+    keys: PrivateKeyFilter,
+    excerpt: HeadAndTail,
 }
 
-impl Channel {
+impl StreamCapture {
     fn new(max_line: usize) -> Self {
-        let (lines, excerpt) = (WholeLines::new(max_line), Excerpt::new(EXCERPT_HALF));
-        Self { lines, keys: KeyFilter::default(), excerpt }
+        let (lines, excerpt) = (LineBuffer::new(max_line), HeadAndTail::new(EXCERPT_HALF));
+        Self { lines, keys: PrivateKeyFilter::default(), excerpt }
     }
 }
 
 /// What is kept of one command's output.
 pub struct Capture {
     redactor: Redactor,
-    transcript: Option<Transcript>,
-    stdout: Channel,
-    stderr: Channel,
+    transcript: Option<TranscriptWriter>,
+    stdout: StreamCapture,
+    stderr: StreamCapture,
 }
 
 impl Capture {
     pub fn new(redactor: Redactor, transcript: Option<&Path>) -> Self {
         Self {
             redactor,
-            transcript: transcript.and_then(Transcript::open),
-            stdout: Channel::new(MAX_STDOUT_LINE),
-            stderr: Channel::new(MAX_STDERR_LINE),
+            transcript: transcript.and_then(TranscriptWriter::open),
+            stdout: StreamCapture::new(MAX_STDOUT_LINE),
+            stderr: StreamCapture::new(MAX_STDERR_LINE),
         }
     }
 
     /// Takes in a chunk, and passes on the lines that it completes.
-    pub fn push(&mut self, stream: Stream, chunk: &[u8], on_block: impl FnMut(Block)) {
+    pub fn push(&mut self, stream: Stream, chunk: &[u8], on_block: impl FnMut(OutputBlock)) {
         self.record(stream, on_block, |lines, emit| lines.push(chunk, emit));
     }
 
     /// Passes on each stream's last line, if no line feed ended it.
-    pub fn flush(&mut self, mut on_block: impl FnMut(Block)) {
+    pub fn flush(&mut self, mut on_block: impl FnMut(OutputBlock)) {
         for stream in [Stream::Stdout, Stream::Stderr] {
             self.record(stream, &mut on_block, |lines, emit| lines.flush(emit));
         }
@@ -83,10 +83,10 @@ impl Capture {
     fn record(
         &mut self,
         stream: Stream,
-        mut on_block: impl FnMut(Block),
-        feed: impl FnOnce(&mut WholeLines, &mut dyn FnMut(&str)),
+        mut on_block: impl FnMut(OutputBlock),
+        feed: impl FnOnce(&mut LineBuffer, &mut dyn FnMut(&str)),
     ) {
-        let Channel { lines, keys, excerpt } = match stream {
+        let StreamCapture { lines, keys, excerpt } = match stream {
             Stream::Stdout => &mut self.stdout,
             Stream::Stderr => &mut self.stderr,
         };
@@ -96,7 +96,7 @@ impl Capture {
             if let Some(transcript) = &mut self.transcript {
                 transcript.push(&redacted);
             }
-            on_block(Block { stream, raw, redacted: &redacted });
+            on_block(OutputBlock { stream, raw, redacted: &redacted });
         });
     }
 }

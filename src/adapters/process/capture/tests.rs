@@ -9,14 +9,14 @@ use crate::domain::testing::seeded;
 
 /// The blocks that were passed on, joined, and the excerpt.
 fn capture<'a>(mut capture: Capture, chunks: impl Iterator<Item = &'a [u8]>) -> (String, String) {
-    let mut passed_on = String::new();
-    let mut collect = |block: Block| passed_on.push_str(block.redacted);
+    let mut forwarded = String::new();
+    let mut collect = |block: OutputBlock| forwarded.push_str(block.redacted);
     chunks.for_each(|chunk| capture.push(Stream::Stdout, chunk, &mut collect));
     capture.flush(&mut collect);
-    (passed_on, capture.finish(Ending::Exited(0)).stdout)
+    (forwarded, capture.finish(Ending::Exited(0)).stdout)
 }
 
-fn hiding(secret: &str) -> Capture {
+fn redacting(secret: &str) -> Capture {
     Capture::new(Redactor::new([], [secret.to_owned()]), None)
 }
 
@@ -25,14 +25,14 @@ proptest! {
 
     #[test]
     fn chunk_boundaries_change_nothing(text in "([aé \n]|hunter2hunter2){0,40}", size in 1..20usize) {
-        let (passed_on, excerpt) = capture(hiding("hunter2hunter2"), text.as_bytes().chunks(size));
+        let (forwarded, excerpt) = capture(redacting("hunter2hunter2"), text.as_bytes().chunks(size));
         let expected = text.replace("hunter2hunter2", "[redacted]");
-        prop_assert_eq!((&passed_on, &excerpt), (&expected, &expected));
+        prop_assert_eq!((&forwarded, &excerpt), (&expected, &expected));
     }
 
     #[test]
     fn an_excerpt_accounts_for_every_byte(parts in vec("[aé]{0,30}", 0..10)) {
-        let (mut excerpt, whole) = (Excerpt::new(16), parts.concat());
+        let (mut excerpt, whole) = (HeadAndTail::new(16), parts.concat());
         parts.iter().for_each(|part| excerpt.push(part));
         let text = excerpt.into_text();
         match text.split('\n').collect::<Vec<_>>()[..] {
@@ -51,17 +51,17 @@ proptest! {
 fn a_line_of_megabytes_is_whole_and_a_longer_one_keeps_its_ends() {
     let long = "x".repeat(3 << 20) + "\n";
     let text = format!("{long}first {} last\nnext\n", "y".repeat(MAX_STDOUT_LINE + 1));
-    let (passed_on, _) = capture(hiding("hunter2hunter2"), text.as_bytes().chunks(1 << 16));
-    let cut = passed_on.strip_prefix(&long).unwrap();
+    let (forwarded, _) = capture(redacting("hunter2hunter2"), text.as_bytes().chunks(1 << 16));
+    let cut = forwarded.strip_prefix(&long).unwrap();
     assert!(cut.len() < 64 << 10 && cut.contains(" bytes cut] "));
     assert!(cut.starts_with("first yyy") && cut.ends_with("yyy last\nnext\n"));
 }
 
 #[test]
-fn bytes_that_are_not_text_do_not_swell_a_line_past_the_bound() {
+fn invalid_utf8_does_not_grow_a_line_past_the_limit() {
     let bytes = vec![0xff; MAX_STDERR_LINE];
     let mut lengths = Vec::new();
-    let mut lines = WholeLines::new(MAX_STDERR_LINE);
+    let mut lines = LineBuffer::new(MAX_STDERR_LINE);
     lines.push(&bytes, &mut |block| lengths.push(block.len()));
     lines.flush(&mut |block| lengths.push(block.len()));
     assert!(matches!(lengths[..], [length] if length < MAX_STDERR_LINE), "{lengths:?}");
@@ -72,8 +72,8 @@ fn a_private_key_printed_line_by_line_is_hidden() {
     let kind = "EC PRIVATE KEY";
     let text = format!("-----BEGIN {kind}-----\nMHcCAQ\nEEIA+/==\n-----END {kind}-----\nafter\n");
     let lines = text.split_inclusive('\n').map(str::as_bytes);
-    let (passed_on, _) = capture(hiding("hunter2hunter2"), lines);
-    assert_eq!(passed_on, format!("[redacted]-----END {kind}-----\nafter\n"));
+    let (forwarded, _) = capture(redacting("hunter2hunter2"), lines);
+    assert_eq!(forwarded, format!("[redacted]-----END {kind}-----\nafter\n"));
 }
 
 #[test]

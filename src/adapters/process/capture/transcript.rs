@@ -12,13 +12,13 @@ pub const HEAD_BYTES: usize = 16 << 20;
 pub const TAIL_BYTES: usize = 256 << 10;
 
 /// Failing to write a transcript never fails the command, whose work matters more.
-pub struct Transcript {
+pub struct TranscriptWriter {
     file: File,
     room: usize,
     tail: Tail,
 }
 
-impl Transcript {
+impl TranscriptWriter {
     pub fn open(path: &Path) -> Option<Self> {
         let warn = |cause: &io::Error| tracing::warn!("cannot write {}: {cause}", path.display());
         Self::try_open(path).inspect_err(warn).ok()
@@ -39,7 +39,7 @@ impl Transcript {
     }
 }
 
-impl Drop for Transcript {
+impl Drop for TranscriptWriter {
     fn drop(&mut self) {
         let _ = self.file.write_all(self.tail.take().as_bytes());
     }

@@ -14,12 +14,12 @@ use tokio::task::JoinHandle;
 use tokio::time::sleep;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::capture::{Block, Capture};
-use super::lifeline::Leftovers;
-use super::outlets::{Outlets, Signals};
-use super::running::Running;
-use super::spec::{Ending, Finished, LaunchError, ProcessSpec, Stream, Wiring};
-use super::{GRACE, ledger};
+use super::capture::{Capture, OutputBlock};
+use super::pipes::{OutputPipes, StopSignals};
+use super::protocol::OrphanPolicy;
+use super::running::RunningCommand;
+use super::spec::{Ending, Finished, LaunchError, ProcessSpec, StdioMode, Stream};
+use super::{GRACE_PERIOD, ledger};
 use crate::domain::secrets::Redactor;
 
 /// Gets each line of output, redacted and without its line ending. `Break` ends the command.
@@ -40,7 +40,7 @@ pub struct Launcher {
     /// `None` stands for this process's environment.
     environment: Option<Arc<BTreeMap<OsString, OsString>>>,
     redactor: Redactor,
-    hurry: CancellationToken,
+    skip_grace: CancellationToken,
 }
 
 /// How closely a command is kept from leaving processes behind.
@@ -76,10 +76,10 @@ pub struct Services(Option<(DropGuard, JoinHandle<()>)>);
 
 impl Services {
     /// Returns once they are dead.
-    pub async fn end(self) {
-        if let Some((guard, keeper)) = self.0 {
+    pub async fn stop(self) {
+        if let Some((guard, task)) = self.0 {
             drop(guard);
-            let _ = keeper.await;
+            let _ = task.await;
         }
     }
 }
@@ -114,13 +114,13 @@ impl Launcher {
 
     /// From now on, kills what has to end with no grace period.
     pub fn skip_grace(&self) {
-        self.hurry.cancel();
+        self.skip_grace.cancel();
     }
 
     /// Ends the processes that the ledger proves a dead launcher left, and counts them.
     pub async fn sweep(&self) -> usize {
         match &self.ledger_dir {
-            Some(dir) => ledger::sweep(dir, &self.hurry).await,
+            Some(dir) => ledger::sweep(dir, &self.skip_grace).await,
             None => 0,
         }
     }
@@ -132,35 +132,35 @@ impl Launcher {
         cancel: &CancellationToken,
         on_line: OnLine<'_>,
     ) -> Result<Finished, LaunchError> {
-        let (mut running, mut outlets) = self.start(&spec, Guard::Full, Leftovers::End).await?;
-        self.read_lines(&spec, &mut running, &mut outlets, cancel, on_line).await
+        let (mut running, mut output) = self.start(&spec, Guard::Full, OrphanPolicy::Kill).await?;
+        self.read_lines(&spec, &mut running, &mut output, cancel, on_line).await
     }
 
     /// As [`run`](Self::run), but what a successful command leaves running lives on.
-    pub async fn run_keeping(
+    pub async fn run_keeping_services(
         &self,
         spec: ProcessSpec,
         cancel: &CancellationToken,
         on_line: OnLine<'_>,
     ) -> Result<(Finished, Services), LaunchError> {
-        let (mut running, mut outlets) = self.start(&spec, Guard::Full, Leftovers::Keep).await?;
-        let finished = self.read_lines(&spec, &mut running, &mut outlets, cancel, on_line).await?;
-        if running.leftovers == Leftovers::End {
+        let (mut running, mut output) = self.start(&spec, Guard::Full, OrphanPolicy::Keep).await?;
+        let finished = self.read_lines(&spec, &mut running, &mut output, cancel, on_line).await?;
+        if running.orphans == OrphanPolicy::Kill {
             return Ok((finished, Services::default()));
         }
-        let dismissed = CancellationToken::new();
-        let guard = dismissed.clone().drop_guard();
-        let keeper = tokio::spawn(async move {
+        let stop_requested = CancellationToken::new();
+        let guard = stop_requested.clone().drop_guard();
+        let task = tokio::spawn(async move {
             let ended = async {
-                dismissed.cancelled().await;
-                running.tree.end(&running.hurry).await;
+                stop_requested.cancelled().await;
+                running.tree.shut_down(&running.skip_grace).await;
             };
             tokio::select! {
                 () = ended => {}
-                () = outlets.discard() => {}
+                () = output.discard() => {}
             }
         });
-        Ok((finished, Services(Some((guard, keeper)))))
+        Ok((finished, Services(Some((guard, task)))))
     }
 
     /// Runs a command for its complete stdout, of at most `max_bytes`.
@@ -171,11 +171,11 @@ impl Launcher {
         guard: Guard,
         cancel: &CancellationToken,
     ) -> Result<Output, LaunchError> {
-        let (mut running, mut outlets) = self.start(&spec, guard, Leftovers::End).await?;
-        let (signals, mut capture) = (Signals::default(), self.capture(&spec));
+        let (mut running, mut output) = self.start(&spec, guard, OrphanPolicy::Kill).await?;
+        let (signals, mut capture) = (StopSignals::default(), self.capture(&spec));
         let mut stdout = Vec::new();
         let reading = async {
-            while let Some((stream, chunk)) = outlets.next(&signals).await {
+            while let Some((stream, chunk)) = output.next(&signals).await {
                 match stream {
                     Stream::Stderr => capture.push(stream, chunk, |_| {}),
                     Stream::Stdout if chunk.len() > max_bytes - stdout.len() => {
@@ -186,7 +186,7 @@ impl Launcher {
                 }
             }
         };
-        let ending = running.attend(&spec, cancel, &signals, reading).await;
+        let ending = running.supervise(&spec, cancel, &signals, reading).await;
         let ending = ending.map_err(|cause| LaunchError::new(&spec, cause))?;
         let stderr = capture.finish(ending).stderr;
         Ok(Output { ending, stdout, stderr })
@@ -195,37 +195,37 @@ impl Launcher {
     /// Runs a command while `talk` converses with it. When `talk` returns, the command is ended as
     /// [`Ending::Abandoned`], unless it had ended before. The answer is `None` when the command
     /// ended and `talk` did not return soon after its stdout closed.
-    pub async fn converse<T, F: Future<Output = T>>(
+    pub async fn run_interactive<T, F: Future<Output = T>>(
         &self,
         spec: ProcessSpec,
         cancel: &CancellationToken,
-        talk: impl FnOnce(Pipes) -> F,
+        interact: impl FnOnce(Pipes) -> F,
     ) -> Result<(Finished, Option<T>), LaunchError> {
-        let spec = ProcessSpec { wiring: Wiring::Open, ..spec };
+        let spec = ProcessSpec { stdio: StdioMode::Piped, ..spec };
         let failed = |cause| LaunchError::new(&spec, cause);
-        let (mut running, mut outlets) = self.start(&spec, Guard::Full, Leftovers::End).await?;
+        let (mut running, mut output) = self.start(&spec, Guard::Full, OrphanPolicy::Kill).await?;
         let stdin = running.stdin.take().ok_or(failed(std::io::ErrorKind::BrokenPipe.into()))?;
         let (relay, stdout) = tokio::io::duplex(64 << 10);
-        let (signals, mut capture) = (Signals::default(), self.capture(&spec));
+        let (signals, mut capture) = (StopSignals::default(), self.capture(&spec));
         let mut answer = None;
         let reading = async {
-            let relaying = relay_stdout(&mut outlets, &mut capture, &signals, relay);
-            let talking = async {
-                answer = Some(talk(Pipes { stdin, stdout }).await);
-                if !signals.over.is_cancelled() {
+            let relaying = relay_stdout(&mut output, &mut capture, &signals, relay);
+            let interacting = async {
+                answer = Some(interact(Pipes { stdin, stdout }).await);
+                if !signals.output_complete.is_cancelled() {
                     signals.stop(Ending::Abandoned);
                 }
             };
             let overdue = async {
-                signals.over.cancelled().await;
-                sleep(GRACE).await;
+                signals.output_complete.cancelled().await;
+                sleep(GRACE_PERIOD).await;
             };
             tokio::select! {
-                _ = futures_util::future::join(relaying, talking) => {}
+                _ = futures_util::future::join(relaying, interacting) => {}
                 () = overdue => {}
             }
         };
-        let ending = running.attend(&spec, cancel, &signals, reading).await.map_err(failed)?;
+        let ending = running.supervise(&spec, cancel, &signals, reading).await.map_err(failed)?;
         Ok((capture.finish(ending), answer))
     }
 
@@ -236,13 +236,13 @@ impl Launcher {
     async fn read_lines(
         &self,
         spec: &ProcessSpec,
-        running: &mut Running,
-        outlets: &mut Outlets,
+        running: &mut RunningCommand,
+        output: &mut OutputPipes,
         cancel: &CancellationToken,
         on_line: OnLine<'_>,
     ) -> Result<Finished, LaunchError> {
-        let (signals, mut capture) = (Signals::default(), self.capture(spec));
-        let mut pass_on = |block: Block| {
+        let (signals, mut capture) = (StopSignals::default(), self.capture(spec));
+        let mut forward = |block: OutputBlock| {
             let mut lines = block.redacted.lines();
             if signals.reason() != Some(Ending::Abandoned)
                 && lines.try_for_each(|line| on_line(block.stream, line)).is_break()
@@ -251,14 +251,14 @@ impl Launcher {
             }
         };
         let reading = async {
-            while let Some((stream, chunk)) = outlets.next(&signals).await {
-                capture.push(stream, chunk, &mut pass_on);
+            while let Some((stream, chunk)) = output.next(&signals).await {
+                capture.push(stream, chunk, &mut forward);
                 // A flood keeps the pipe ready, and must not hold up the deadline or other tasks.
                 tokio::task::yield_now().await;
             }
-            capture.flush(&mut pass_on);
+            capture.flush(&mut forward);
         };
-        let ending = running.attend(spec, cancel, &signals, reading).await;
+        let ending = running.supervise(spec, cancel, &signals, reading).await;
         let ending = ending.map_err(|cause| LaunchError::new(spec, cause))?;
         Ok(capture.finish(ending))
     }
@@ -266,20 +266,20 @@ impl Launcher {
 
 /// Captures all output, and copies the whole lines of stdout to `relay`.
 async fn relay_stdout(
-    outlets: &mut Outlets,
+    output: &mut OutputPipes,
     capture: &mut Capture,
-    signals: &Signals,
+    signals: &StopSignals,
     mut relay: DuplexStream,
 ) {
     let mut is_over = false;
     while !is_over {
         let mut lines = String::new();
-        let keep = |block: Block| {
+        let keep = |block: OutputBlock| {
             if block.stream == Stream::Stdout {
                 lines.push_str(block.raw);
             }
         };
-        match outlets.next(signals).await {
+        match output.next(signals).await {
             Some((stream, chunk)) => capture.push(stream, chunk, keep),
             None => {
                 capture.flush(keep);

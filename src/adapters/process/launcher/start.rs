@@ -11,14 +11,14 @@ use tokio::net::unix::pipe::{Sender, pipe};
 use tokio::process::Command;
 
 use super::{Guard, Launcher};
-use crate::adapters::process::family::Family;
-use crate::adapters::process::ledger::{self, Entry};
-use crate::adapters::process::lifeline::Leftovers;
-use crate::adapters::process::outlets::Outlets;
-use crate::adapters::process::running::Running;
-use crate::adapters::process::spec::{LaunchError, ProcessSpec, Wiring};
-use crate::adapters::process::tree::Tree;
-use crate::adapters::process::{GUARDIAN_COMMAND, LAUNCH_MARK, RUN_MARK, guardian};
+use crate::adapters::process::ledger::{self, LedgerEntry};
+use crate::adapters::process::pipes::OutputPipes;
+use crate::adapters::process::process_set::ProcessSet;
+use crate::adapters::process::protocol::OrphanPolicy;
+use crate::adapters::process::running::RunningCommand;
+use crate::adapters::process::spec::{LaunchError, ProcessSpec, StdioMode};
+use crate::adapters::process::tree::ProcessTree;
+use crate::adapters::process::{GUARDIAN_COMMAND, LAUNCH_ID_VARIABLE, RUN_VARIABLE, guardian};
 
 /// The HTTP token, with which a child could accept its own task.
 const TOKEN_VARIABLE: &str = "SPECORCH_TOKEN";
@@ -72,11 +72,11 @@ impl Launcher {
         &self,
         spec: &ProcessSpec,
         guard: Guard,
-        leftovers: Leftovers,
-    ) -> Result<(Running, Outlets), LaunchError> {
+        orphans: OrphanPolicy,
+    ) -> Result<(RunningCommand, OutputPipes), LaunchError> {
         let dir = spec.real_dir()?;
         let program = self.locate(spec)?;
-        let started = self.spawn(spec, &program, &dir, guard, leftovers).await;
+        let started = self.spawn(spec, &program, &dir, guard, orphans).await;
         started.map_err(|cause| LaunchError::new(spec, cause))
     }
 
@@ -86,54 +86,67 @@ impl Launcher {
         program: &Path,
         dir: &Path,
         guard: Guard,
-        leftovers: Leftovers,
-    ) -> io::Result<(Running, Outlets)> {
+        orphans: OrphanPolicy,
+    ) -> io::Result<(RunningCommand, OutputPipes)> {
         let guardian = self.guardian.as_deref().filter(|_| guard == Guard::Full);
         let mut command = Command::new(guardian.map_or(program, PathBuf::as_path));
         if guardian.is_some() {
             command.arg0(guardian::NAME).arg(GUARDIAN_COMMAND).arg(program);
         }
-        let mark = ledger::new_mark()?;
+        let launch_id = ledger::new_launch_id()?;
         command.args(spec.argv.iter().skip(1)).current_dir(dir);
-        command.env_clear().envs(self.environment_of(spec)).env("PWD", dir).env(LAUNCH_MARK, &mark);
-        command.env(RUN_MARK, self.root.as_deref().map_or(dir, PathBuf::as_path));
+        command
+            .env_clear()
+            .envs(self.environment_of(spec))
+            .env("PWD", dir)
+            .env(LAUNCH_ID_VARIABLE, &launch_id);
+        command.env(RUN_VARIABLE, self.root.as_deref().map_or(dir, PathBuf::as_path));
 
-        let (stdin, their_stdin) = open_stdin(&spec.wiring)?;
-        let outlets = if matches!(spec.wiring, Wiring::Attached) {
-            Outlets::default()
+        let (stdin, child_stdin) = open_stdin(&spec.stdio)?;
+        let pipes = if matches!(spec.stdio, StdioMode::Inherited) {
+            OutputPipes::default()
         } else {
-            let (outlets, stdout, stderr) = Outlets::new(spec.idle)?;
+            let (pipes, stdout, stderr) = OutputPipes::new(spec.idle)?;
             command.stdout(stdout).stderr(stderr);
-            outlets
+            pipes
         };
 
-        let family = Family::marked(&mark);
+        let process_set = ProcessSet::with_launch_id(&launch_id);
         let tree = if guardian.is_some() {
-            Tree::guarded(command, their_stdin, leftovers, family, self.open_entry(&mark))?
+            ProcessTree::guarded(
+                command,
+                child_stdin,
+                orphans,
+                process_set,
+                self.open_entry(&launch_id),
+            )?
         } else {
-            command.stdin(their_stdin);
+            command.stdin(child_stdin);
             match guard {
-                Guard::Full => Tree::unguarded(command, family, self.open_entry(&mark)).await?,
-                Guard::GroupOnly => Tree::trusted(command, family).await?,
+                Guard::Full => {
+                    ProcessTree::unguarded(command, process_set, self.open_entry(&launch_id))
+                        .await?
+                }
+                Guard::GroupOnly => ProcessTree::group_only(command, process_set).await?,
             }
         };
-        Ok((Running { tree, stdin, leftovers, hurry: self.hurry.clone() }, outlets))
+        Ok((RunningCommand { tree, stdin, orphans, skip_grace: self.skip_grace.clone() }, pipes))
     }
 
     /// The ledger is the second line of defence, so a command may run without it.
-    fn open_entry(&self, mark: &str) -> Option<Entry> {
+    fn open_entry(&self, launch_id: &str) -> Option<LedgerEntry> {
         let dir = self.ledger_dir.as_deref()?;
         let warn = |cause: &io::Error| tracing::warn!("cannot write in {}: {cause}", dir.display());
-        Entry::open(dir, mark).inspect_err(warn).ok()
+        LedgerEntry::open(dir, launch_id).inspect_err(warn).ok()
     }
 }
 
 /// Our end, if we write to the command, and the command's end.
-fn open_stdin(wiring: &Wiring) -> io::Result<(Option<Sender>, OwnedFd)> {
-    match wiring {
-        Wiring::Closed => Ok((None, File::open("/dev/null")?.into())),
-        Wiring::Attached => Ok((None, io::stdin().as_fd().try_clone_to_owned()?)),
-        Wiring::Fed(_) | Wiring::Open => {
+fn open_stdin(stdio: &StdioMode) -> io::Result<(Option<Sender>, OwnedFd)> {
+    match stdio {
+        StdioMode::NoInput => Ok((None, File::open("/dev/null")?.into())),
+        StdioMode::Inherited => Ok((None, io::stdin().as_fd().try_clone_to_owned()?)),
+        StdioMode::Bytes(_) | StdioMode::Piped => {
             let (sender, receiver) = pipe()?;
             Ok((Some(sender), receiver.into_blocking_fd()?))
         }

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::{fs, str};
 
-use super::{Identity, Process};
+use super::{ProcessIdentity, ProcessInfo};
 
 /// A path that starts this very program, even after an upgrade has replaced its file.
 pub fn own_program() -> io::Result<PathBuf> {
@@ -20,7 +20,7 @@ pub fn adopt_orphans() -> io::Result<()> {
 }
 
 /// Sets the name that `top` shows and `killall` matches.
-pub fn rename_myself(name: &str) {
+pub fn set_process_name(name: &str) {
     let _ = fs::write("/proc/self/comm", name);
 }
 
@@ -30,18 +30,18 @@ pub fn boot_id() -> String {
 }
 
 /// Every process, read lazily, so that one that starts meanwhile is still likely to be seen.
-pub fn processes() -> impl Iterator<Item = Process> {
+pub fn processes() -> impl Iterator<Item = ProcessInfo> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     entries.filter_map(|entry| process(entry.file_name().to_str()?.parse().ok()?))
 }
 
-pub fn process(pid: i32) -> Option<Process> {
+pub fn process(pid: i32) -> Option<ProcessInfo> {
     let mut stat = [0; 1024];
     let length = fs::File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut stat).ok()?;
     parse_stat(pid, &stat[..length])
 }
 
-fn parse_stat(pid: i32, stat: &[u8]) -> Option<Process> {
+fn parse_stat(pid: i32, stat: &[u8]) -> Option<ProcessInfo> {
     // The name comes first, in brackets, and may hold any bytes.
     let after_name = stat.rsplit(|&byte| byte == b')').next()?;
     let mut fields = str::from_utf8(after_name).ok()?.split_ascii_whitespace();
@@ -49,7 +49,7 @@ fn parse_stat(pid: i32, stat: &[u8]) -> Option<Process> {
     let parent = fields.next()?.parse().ok()?;
     let group = fields.next()?.parse().ok()?;
     let started = fields.nth(16)?.parse().ok()?;
-    Some(Process { id: Identity { pid, started }, parent, group, is_zombie })
+    Some(ProcessInfo { id: ProcessIdentity { pid, started }, parent, group, is_zombie })
 }
 
 /// The value that the variable had when the process started.
@@ -66,12 +66,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_name_cannot_pass_for_the_fields_after_it() {
+    fn a_process_name_is_not_parsed_as_the_fields_after_it() {
         let stat = b"7 (a) Z 1 1 \xff) S 5 6 6 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 999 0 0";
-        let id = Identity { pid: 7, started: 999 };
+        let id = ProcessIdentity { pid: 7, started: 999 };
         assert_eq!(
             parse_stat(7, stat),
-            Some(Process { id, parent: 5, group: 6, is_zombie: false })
+            Some(ProcessInfo { id, parent: 5, group: 6, is_zombie: false })
         );
     }
 }

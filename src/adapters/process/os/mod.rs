@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 /// Names one process for as long as the machine is up: a pid alone gets reused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Identity {
+pub struct ProcessIdentity {
     pub pid: i32,
     /// In the system's own unit; a later process has a value at least as large.
     pub started: u64,
@@ -23,14 +23,14 @@ pub struct Identity {
 
 /// A row of the process table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Process {
-    pub id: Identity,
+pub struct ProcessInfo {
+    pub id: ProcessIdentity,
     pub parent: i32,
     pub group: i32,
     pub is_zombie: bool,
 }
 
 /// This process.
-pub fn myself() -> Option<Process> {
+pub fn current_process() -> Option<ProcessInfo> {
     process(rustix::process::getpid().as_raw_pid())
 }

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::{Limits, Resource};
-use crate::adapters::sandbox::argv::{Argv, words};
-use crate::adapters::sandbox::owner;
+use super::{Resource, ResourceLimits};
+use crate::adapters::sandbox::argv::{Argv, os_strings};
+use crate::adapters::sandbox::naming;
 
 /// The kernel's default period for CPU quotas, and the least quota that it takes.
 const PERIOD_MICROS: f64 = 100_000.0;
-const LEAST_QUOTA_MICROS: f64 = 1_000.0;
+const MIN_QUOTA_MICROS: f64 = 1_000.0;
 
 /// Moves the shell into each cgroup whose file is named before `--`, then becomes the command.
 const JOIN_AND_EXEC: &str =
@@ -23,7 +23,7 @@ enum Version {
 
 /// A cgroup, as seen by the controller of one resource.
 #[derive(Debug, Clone, PartialEq, Eq)]
-struct Place {
+struct CgroupDir {
     resource: Resource,
     version: Version,
     dir: PathBuf,
@@ -31,46 +31,46 @@ struct Place {
 
 /// Our own cgroup, for each resource that we may limit below it.
 #[derive(Debug, Default)]
-pub struct Hierarchies(Vec<Place>);
+pub struct CgroupHierarchies(Vec<CgroupDir>);
 
-impl Hierarchies {
+impl CgroupHierarchies {
     /// Tries each limit on an empty cgroup. Also removes the cgroups that a crash left.
-    pub fn find(limits: Limits) -> Self {
+    pub fn find(limits: ResourceLimits) -> Self {
         let read = |path| fs::read_to_string(path).unwrap_or_default();
         let (memberships, mounts) = (read("/proc/self/cgroup"), read("/proc/self/mountinfo"));
-        let places =
+        let groups =
             limits.resources().filter_map(|resource| locate(resource, &memberships, &mounts));
-        let usable = places.filter(|place| Self(vec![place.clone()]).create(limits).is_ok());
-        Self(usable.inspect(|place| remove_stale(&place.dir)).collect())
+        let usable = groups.filter(|group| Self(vec![group.clone()]).create(limits).is_ok());
+        Self(usable.inspect(|group| remove_stale(&group.dir)).collect())
     }
 
     pub fn resources(&self) -> Vec<Resource> {
-        self.0.iter().map(|place| place.resource).collect()
+        self.0.iter().map(|group| group.resource).collect()
     }
 
-    pub fn create(&self, limits: Limits) -> io::Result<Cgroup> {
-        let (name, mut cgroup) = (owner::new_name(), Cgroup(Vec::new()));
+    pub fn create(&self, limits: ResourceLimits) -> io::Result<Cgroup> {
+        let (name, mut cgroup) = (naming::new_name(), Cgroup(Vec::new()));
         for parent in &self.0 {
-            let place = Place { dir: parent.dir.join(&name), ..*parent };
-            if !cgroup.0.iter().any(|made| made.dir == place.dir) {
-                fs::create_dir(&place.dir)?;
+            let group = CgroupDir { dir: parent.dir.join(&name), ..*parent };
+            if !cgroup.0.iter().any(|made| made.dir == group.dir) {
+                fs::create_dir(&group.dir)?;
             }
-            cgroup.0.push(place.clone());
-            place.limit(limits)?;
+            cgroup.0.push(group.clone());
+            group.limit(limits)?;
         }
         Ok(cgroup)
     }
 }
 
-impl Place {
-    fn limit(&self, limits: Limits) -> io::Result<()> {
+impl CgroupDir {
+    fn limit(&self, limits: ResourceLimits) -> io::Result<()> {
         // The files exist only where the controller is on, so they are never created.
         let set = |file: &str, value: String| {
             let mut file = fs::File::options().write(true).open(self.dir.join(file))?;
             io::Write::write_all(&mut file, value.as_bytes())
         };
         let bytes = limits.memory.unwrap_or(u64::MAX).to_string();
-        let quota = (limits.cpus.unwrap_or(1.0) * PERIOD_MICROS).max(LEAST_QUOTA_MICROS);
+        let quota = (limits.cpus.unwrap_or(1.0) * PERIOD_MICROS).max(MIN_QUOTA_MICROS);
         // Not every kernel accounts for swap, so those limits may fail.
         match (self.resource, self.version) {
             (Resource::Memory, Version::V1) => set("memory.limit_in_bytes", bytes.clone())
@@ -97,33 +97,34 @@ impl Place {
 }
 
 /// The cgroup of one command, in each hierarchy. Dropping it removes it, if it is empty.
-pub struct Cgroup(Vec<Place>);
+pub struct Cgroup(Vec<CgroupDir>);
 
 impl Cgroup {
     /// What to put before a command for it to start inside.
     pub fn prefix(&self) -> Argv {
         // Moving one thread, by `tasks`, spares a global lock that takes milliseconds.
-        let door = |place: &Place| match place.version {
-            Version::V1 => place.dir.join("tasks").into_os_string(),
-            Version::V2 => place.dir.join("cgroup.procs").into_os_string(),
+        let join_file = |group: &CgroupDir| match group.version {
+            Version::V1 => group.dir.join("tasks").into_os_string(),
+            Version::V2 => group.dir.join("cgroup.procs").into_os_string(),
         };
-        let mut doors: Argv = self.0.iter().map(door).collect();
-        doors.dedup();
-        if doors.is_empty() {
-            return doors;
+        let mut join_files: Argv = self.0.iter().map(join_file).collect();
+        join_files.dedup();
+        if join_files.is_empty() {
+            return join_files;
         }
-        [&words!["/bin/sh", "-c", JOIN_AND_EXEC, "sh"][..], &doors, &words!["--"]].concat()
+        [&os_strings!["/bin/sh", "-c", JOIN_AND_EXEC, "sh"][..], &join_files, &os_strings!["--"]]
+            .concat()
     }
 
     pub fn reached(&self) -> Vec<Resource> {
-        self.0.iter().filter(|place| place.was_reached()).map(|place| place.resource).collect()
+        self.0.iter().filter(|group| group.was_reached()).map(|group| group.resource).collect()
     }
 }
 
 impl Drop for Cgroup {
     fn drop(&mut self) {
-        for place in &self.0 {
-            let _ = fs::remove_dir(&place.dir);
+        for group in &self.0 {
+            let _ = fs::remove_dir(&group.dir);
         }
     }
 }
@@ -131,14 +132,14 @@ impl Drop for Cgroup {
 /// The kernel refuses to remove a cgroup that still has a process.
 fn remove_stale(parent: &Path) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        if entry.file_name().to_str().is_some_and(owner::is_stale) {
+        if entry.file_name().to_str().is_some_and(naming::is_stale) {
             let _ = fs::remove_dir(entry.path());
         }
     }
 }
 
 /// Our own cgroup for `resource`, from the texts of `/proc/self/cgroup` and `mountinfo`.
-fn locate(resource: Resource, memberships: &str, mounts: &str) -> Option<Place> {
+fn locate(resource: Resource, memberships: &str, mounts: &str) -> Option<CgroupDir> {
     let lists_it = |list: &str| list.split(',').any(|name| name == resource.controller());
     let membership = |is_it: &dyn Fn(&str) -> bool| {
         let mut rows =
@@ -160,7 +161,7 @@ fn locate(resource: Resource, memberships: &str, mounts: &str) -> Option<Place> 
         let mut fields = mount.split(' ').skip(3).filter(|_| is_it);
         let (root, mount_point) = (fields.next()?, fields.next()?);
         let below = own.strip_prefix(root).ok().filter(|below| !below.starts_with(".."))?;
-        Some(Place { resource, version, dir: Path::new(mount_point).join(below) })
+        Some(CgroupDir { resource, version, dir: Path::new(mount_point).join(below) })
     })
 }
 
@@ -183,22 +184,22 @@ mod tests {
     #[test]
     fn version_2_gets_its_own_files_and_a_missing_controller_is_an_error() {
         let dir = tempfile::tempdir().unwrap();
-        let place = |resource| Place { resource, version: Version::V2, dir: dir.path().into() };
-        let limits = Limits { memory: Some(4096), cpus: Some(0.5), processes: Some(7) };
+        let group = |resource| CgroupDir { resource, version: Version::V2, dir: dir.path().into() };
+        let limits = ResourceLimits { memory: Some(4096), cpus: Some(0.5), processes: Some(7) };
         for (resource, file, value) in [
             (Resource::Memory, "memory.max", "4096"),
             (Resource::Cpu, "cpu.max", "50000 100000"),
             (Resource::Processes, "pids.max", "7"),
         ] {
-            assert!(place(resource).limit(limits).is_err());
+            assert!(group(resource).limit(limits).is_err());
             fs::write(dir.path().join(file), "").unwrap();
-            place(resource).limit(limits).unwrap();
+            group(resource).limit(limits).unwrap();
             assert_eq!(fs::read_to_string(dir.path().join(file)).unwrap(), value);
         }
         fs::write(dir.path().join("memory.events"), "max 9\noom_kill 1\n").unwrap();
         fs::write(dir.path().join("pids.events"), "max 0\n").unwrap();
-        let cgroup = Cgroup(Resource::ALL.map(place).into());
+        let cgroup = Cgroup(Resource::ALL.map(group).into());
         assert_eq!(cgroup.reached(), [Resource::Memory]);
-        assert_eq!(cgroup.prefix()[4..], words![dir.path().join("cgroup.procs"), "--"]);
+        assert_eq!(cgroup.prefix()[4..], os_strings![dir.path().join("cgroup.procs"), "--"]);
     }
 }

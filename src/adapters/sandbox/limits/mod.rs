@@ -6,8 +6,8 @@ mod systemd;
 use std::ffi::OsString;
 use std::{fmt, fs, io};
 
-use self::cgroups::{Cgroup, Hierarchies};
-use self::systemd::Scopes;
+use self::cgroups::{Cgroup, CgroupHierarchies};
+use self::systemd::SystemdScopes;
 use super::argv::Argv;
 use crate::adapters::process::Launcher;
 use crate::domain::settings::SandboxSettings;
@@ -47,14 +47,14 @@ impl fmt::Display for Resource {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Limits {
+pub struct ResourceLimits {
     /// In bytes.
     pub memory: Option<u64>,
     pub cpus: Option<f64>,
     pub processes: Option<u64>,
 }
 
-impl Limits {
+impl ResourceLimits {
     pub fn configured(settings: &SandboxSettings) -> Self {
         Self { memory: settings.memory, cpus: settings.cpus, processes: settings.processes }
     }
@@ -96,26 +96,26 @@ fn physical_memory() -> Option<u64> {
 
 /// How this machine lets us enforce limits.
 #[derive(Debug)]
-pub enum Enforcer {
+pub enum LimitEnforcer {
     /// By cgroups below our own; there may be none.
-    Cgroups(Hierarchies),
+    Cgroups(CgroupHierarchies),
     /// By the user's service manager, where our own cgroup can have no children with limits.
-    Systemd(Scopes),
+    Systemd(SystemdScopes),
 }
 
 /// One command's limits. Drop it once the command's processes are dead.
 #[derive(Default)]
-pub struct Enforced {
+pub struct AppliedLimits {
     /// Goes before the command.
     pub prefix: Argv,
     cgroup: Option<Cgroup>,
 }
 
-impl Enforcer {
-    pub async fn find(limits: Limits, launcher: &Launcher) -> Self {
-        let hierarchies = Hierarchies::find(limits);
+impl LimitEnforcer {
+    pub async fn find(limits: ResourceLimits, launcher: &Launcher) -> Self {
+        let hierarchies = CgroupHierarchies::find(limits);
         if hierarchies.resources().is_empty()
-            && let Some(scopes) = Scopes::find(limits, launcher).await
+            && let Some(scopes) = SystemdScopes::find(limits, launcher).await
         {
             return Self::Systemd(scopes);
         }
@@ -129,18 +129,20 @@ impl Enforcer {
         }
     }
 
-    pub fn enforce(&self, limits: Limits) -> io::Result<Enforced> {
+    pub fn enforce(&self, limits: ResourceLimits) -> io::Result<AppliedLimits> {
         match self {
             Self::Cgroups(hierarchies) => {
                 let cgroup = hierarchies.create(limits)?;
-                Ok(Enforced { prefix: cgroup.prefix(), cgroup: Some(cgroup) })
+                Ok(AppliedLimits { prefix: cgroup.prefix(), cgroup: Some(cgroup) })
             }
-            Self::Systemd(scopes) => Ok(Enforced { prefix: scopes.prefix.clone(), cgroup: None }),
+            Self::Systemd(scopes) => {
+                Ok(AppliedLimits { prefix: scopes.prefix.clone(), cgroup: None })
+            }
         }
     }
 }
 
-impl Enforced {
+impl AppliedLimits {
     /// The limits at which the kernel is known to have killed or refused a process.
     pub fn reached(&self) -> Vec<Resource> {
         self.cgroup.as_ref().map(Cgroup::reached).unwrap_or_default()

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Limits, Resource};
+use super::{Resource, ResourceLimits};
 use crate::adapters::process::{Launcher, ProcessSpec, ignore_lines};
-use crate::adapters::sandbox::argv::{Argv, words};
+use crate::adapters::sandbox::argv::{Argv, os_strings};
 
 /// Prints the controllers of its own cgroup. It also fails under a `systemd-run` that expands `$`
 /// in arguments, which would garble a suite's command.
@@ -16,27 +16,29 @@ const SHOW_CONTROLLERS: &str =
 
 /// A `systemd-run` that works, and what its scopes can limit.
 #[derive(Debug)]
-pub struct Scopes {
+pub struct SystemdScopes {
     pub prefix: Argv,
     pub resources: Vec<Resource>,
 }
 
-impl Scopes {
-    pub async fn find(limits: Limits, launcher: &Launcher) -> Option<Self> {
+impl SystemdScopes {
+    pub async fn find(limits: ResourceLimits, launcher: &Launcher) -> Option<Self> {
         let runtime_dir = launcher.variable("XDG_RUNTIME_DIR")?;
         Path::new(&runtime_dir).join("systemd").is_dir().then_some(())?;
         let mut prefix =
-            Argv::from(words!["systemd-run", "--user", "--scope", "--quiet", "--collect"]);
+            Argv::from(os_strings!["systemd-run", "--user", "--scope", "--quiet", "--collect"]);
         let properties = [
             limits.memory.map(|bytes| format!("MemoryMax={bytes}")),
             limits.memory.map(|_| "MemorySwapMax=0".to_owned()),
             limits.cpus.map(|cpus| format!("CPUQuota={:.0}%", (cpus * 100.0).max(1.0))),
             limits.processes.map(|count| format!("TasksMax={count}")),
         ];
-        prefix.extend(properties.into_iter().flatten().flat_map(|set| words!["--property", set]));
+        prefix.extend(
+            properties.into_iter().flatten().flat_map(|set| os_strings!["--property", set]),
+        );
         prefix.push("--".into());
 
-        let argv = prefix.iter().cloned().chain(words!["/bin/sh", "-c", SHOW_CONTROLLERS]);
+        let argv = prefix.iter().cloned().chain(os_strings!["/bin/sh", "-c", SHOW_CONTROLLERS]);
         let spec = ProcessSpec::new(argv, "/", Duration::from_secs(5));
         let shown = launcher.run(spec, &CancellationToken::new(), &mut ignore_lines).await.ok()?;
         let is_shown = |resource: &Resource| {
@@ -57,16 +59,16 @@ mod tests {
     #[tokio::test]
     async fn a_scope_limits_only_what_its_cgroup_has_a_controller_for() {
         let dir = tempfile::tempdir().unwrap();
-        let stand_in = dir.path().join("systemd-run");
-        fs::write(&stand_in, "#!/bin/sh\necho cpuset memory pids").unwrap();
-        fs::set_permissions(&stand_in, fs::Permissions::from_mode(0o755)).unwrap();
+        let fake = dir.path().join("systemd-run");
+        fs::write(&fake, "#!/bin/sh\necho cpuset memory pids").unwrap();
+        fs::set_permissions(&fake, fs::Permissions::from_mode(0o755)).unwrap();
         let launcher = Launcher::default()
             .with_environment([("PATH", dir.path()), ("XDG_RUNTIME_DIR", dir.path())]);
-        let limits = Limits { memory: Some(1024), cpus: Some(1.5), processes: None };
-        assert!(Scopes::find(limits, &launcher).await.is_none(), "no service manager runs");
+        let limits = ResourceLimits { memory: Some(1024), cpus: Some(1.5), processes: None };
+        assert!(SystemdScopes::find(limits, &launcher).await.is_none(), "no service manager runs");
 
         fs::create_dir(dir.path().join("systemd")).unwrap();
-        let scopes = Scopes::find(limits, &launcher).await.unwrap();
+        let scopes = SystemdScopes::find(limits, &launcher).await.unwrap();
         assert_eq!(scopes.resources, [Resource::Memory]);
         assert_eq!(
             scopes.prefix.join(" ".as_ref()),

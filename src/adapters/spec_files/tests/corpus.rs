@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::Project;
+use super::TestProject;
 use crate::adapters::layout::CheckoutDir;
 use crate::adapters::spec_files::locate::files_named;
 use crate::adapters::spec_files::{find, read};
@@ -81,7 +81,7 @@ fn compare(spec: &Spec, item: &Item, place: &str) {
 
 #[test]
 fn ticking_each_task_of_the_corpus_changes_one_byte() {
-    let project = Project::with(&[]);
+    let project = TestProject::with(&[]);
     let mut store = project.store(MarkerStyle::Standard);
     for file in task_files() {
         project.write("tasks.md", fs::read(&file).unwrap());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proptest::prelude::*;
 
-use super::Project;
+use super::TestProject;
 use crate::adapters::spec_files::{SpecStore, find, list, read};
 use crate::domain::decision::{Severity, Trigger};
 use crate::domain::error::ErrorCode;
@@ -18,14 +18,14 @@ const TASKS_FILE: &str = ".kiro/specs/cart/tasks.md";
 const REQUIREMENTS_FILE: &str = ".kiro/specs/cart/requirements.md";
 const DESIGN_FILE: &str = ".kiro/specs/cart/design.md";
 
-fn cart(tasks: &str) -> (Project, SpecStore, SpecLocation) {
-    let project = Project::with(&[(TASKS_FILE, tasks), (REQUIREMENTS_FILE, REQUIREMENTS)]);
+fn cart(tasks: &str) -> (TestProject, SpecStore, SpecLocation) {
+    let project = TestProject::with(&[(TASKS_FILE, tasks), (REQUIREMENTS_FILE, REQUIREMENTS)]);
     let (store, location) =
         (project.store(MarkerStyle::Standard), find(&project.checkout, None).unwrap());
     (project, store, location)
 }
 
-fn backups(project: &Project) -> Vec<String> {
+fn backups(project: &TestProject) -> Vec<String> {
     let folder = project.layout().state_dir().join("backups").join(TASKS_FILE);
     let mut paths: Vec<_> =
         fs::read_dir(folder).into_iter().flatten().map(|it| it.unwrap().path()).collect();
@@ -38,7 +38,7 @@ proptest! {
 
     #[test]
     fn p07_the_file_shows_every_acknowledged_status(
-        (meant, text) in written_tree(),
+        (expected, text) in written_tree(),
         moves in prop::collection::vec(
             (any::<prop::sample::Index>(), prop::sample::select(vec![NotStarted, Queued, InProgress, Completed])),
             1..4,
@@ -46,7 +46,7 @@ proptest! {
     ) {
         let (project, mut store, location) = cart(&text);
         for (at, status) in moves {
-            let id = at.get(&meant).id.as_str().into();
+            let id = at.get(&expected).id.as_str().into();
             let answer = store.set_markers(&location, &[(Clone::clone(&id), status)]).unwrap();
             let on_disk = read(&project.checkout, &location).unwrap();
             prop_assert_eq!(on_disk.task(&id).map(|task| task.status), Some(status));
@@ -78,7 +78,7 @@ fn p41_a_backup_exists_before_a_spec_file_changes() {
 }
 
 #[test]
-fn an_edit_by_someone_else_is_kept_and_a_vanished_task_is_passed_over() {
+fn an_edit_by_someone_else_is_kept_and_a_removed_task_is_skipped() {
     let (project, mut store, location) = cart("- [ ] 1. A\n- [ ] 2. B\n");
     let first = store.load(&location).unwrap();
     assert!(Arc::ptr_eq(&first, &store.load(&location).unwrap()));
@@ -103,7 +103,7 @@ fn wide_and_empty_markers_are_replaced_through_a_link_and_keep_the_mode() {
 }
 
 #[test]
-fn kiro_markers_are_written_and_all_passing_markers_are_cleared() {
+fn kiro_markers_are_written_and_all_transient_markers_are_cleared() {
     let (project, _, location) = cart("- [ ] 1. A\n- [~] 2. B\n- [X] 3. C\n");
     let mut store = project.store(MarkerStyle::Kiro);
     store.set_markers(&location, &[("1".into(), Queued)]).unwrap();
@@ -136,12 +136,12 @@ fn after_an_attempt_boxes_are_put_back_and_added_tasks_stay_open() {
 }
 
 #[test]
-fn a_spec_that_an_attempt_ruins_is_a_high_concern_and_can_be_restored() {
-    for ruin in [Some(&b""[..]), Some(b"\xff\xfe"), None] {
+fn a_spec_that_an_attempt_corrupts_is_a_high_concern_and_can_be_restored() {
+    for corruption in [Some(&b""[..]), Some(b"\xff\xfe"), None] {
         let (project, mut store, location) = cart(TASKS);
         let before = store.load(&location).unwrap().source.clone();
         project.write(DESIGN_FILE, DESIGN);
-        match ruin {
+        match corruption {
             Some(bytes) => project.write(TASKS_FILE, bytes),
             None => fs::remove_file(project.checkout.join(TASKS_FILE)).unwrap(),
         }
@@ -174,7 +174,7 @@ fn a_correction_is_made_once_and_never_over_a_persons_edit() {
 
 #[test]
 fn a_spec_is_created_whole_or_not_at_all() {
-    let project = Project::with(&[]);
+    let project = TestProject::with(&[]);
     let mut store = project.store(MarkerStyle::Standard);
     let mut create = |name: &str, tasks| store.create(name, REQUIREMENTS, "", tasks, Author::Agent);
     for name in ["", "..", "../out", "a/b", ".hidden", "-flag", "a b", &"a".repeat(65)] {

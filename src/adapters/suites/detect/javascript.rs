@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{script, suite};
 use crate::adapters::suites::arguments::{position_of, words};
-use crate::adapters::suites::survey::Survey;
+use crate::adapters::suites::inventory::ProjectInventory;
 use crate::adapters::suites::{read_json, read_text};
 use crate::domain::settings::SuiteSettings;
 use crate::domain::suite::Runner;
@@ -14,22 +14,23 @@ use crate::domain::test_source::Language;
 
 const CONFIG_EXTENSIONS: [&str; 7] = ["ts", "js", "mts", "mjs", "cts", "cjs", "json"];
 
-struct Package<'a> {
+struct NpmPackage<'a> {
     root: &'a Path,
     dir: &'a Path,
     manifest: Value,
 }
 
-pub fn suites(root: &Path, survey: &Survey) -> Vec<SuiteSettings> {
-    let dirs: Vec<_> = survey.folders_with("package.json").collect();
-    let mut found: Vec<(Package, Runner, Vec<String>)> = Vec::new();
+pub fn suites(root: &Path, inventory: &ProjectInventory) -> Vec<SuiteSettings> {
+    let dirs: Vec<_> = inventory.folders_with("package.json").collect();
+    let mut found: Vec<(NpmPackage, Runner, Vec<String>)> = Vec::new();
     for &dir in &dirs {
-        let package = Package::read(root, dir);
+        let package = NpmPackage::read(root, dir);
         let is_own = |file: &&Path| dirs.iter().rfind(|it| file.starts_with(it)) == Some(&dir);
-        let own_tests: Vec<_> = survey.test_files_in(Language::JavaScript).filter(is_own).collect();
+        let own_tests: Vec<_> =
+            inventory.test_files_in(Language::JavaScript).filter(is_own).collect();
         let outer = found.iter().rfind(|(outer, ..)| dir.starts_with(outer.dir));
-        let (runner, command) = match package.scripted() {
-            Some(scripted) => scripted,
+        let (runner, command) = match package.from_test_script() {
+            Some(from_test_script) => from_test_script,
             // Without tests of its own, an unknown script only calls those of other packages.
             None if own_tests.is_empty()
                 && dirs.iter().any(|it| *it != dir && it.starts_with(dir)) =>
@@ -59,23 +60,23 @@ pub fn suites(root: &Path, survey: &Survey) -> Vec<SuiteSettings> {
         .collect()
 }
 
-pub fn without_manifest(root: &Path, survey: &Survey) -> Option<SuiteSettings> {
+pub fn without_manifest(root: &Path, inventory: &ProjectInventory) -> Option<SuiteSettings> {
     let uses_node =
-        survey.test_files_in(Language::JavaScript).any(|file| imports(root, file, "node:test"));
+        inventory.test_files_in(Language::JavaScript).any(|file| imports(root, file, "node:test"));
     uses_node.then(|| suite(Runner::Node, Path::new(""), words(&["node", "--test"])))
 }
 
 /// The test script's command if it calls `runner`, and else the runner's plain one.
 pub fn command(runner: Runner, root: &Path, dir: &Path) -> Vec<String> {
-    let package = Package::read(root, dir);
+    let package = NpmPackage::read(root, dir);
     let plain = match runner {
         Runner::Vitest => words(&["vitest", "run"]),
         Runner::Jest => words(&["jest"]),
         _ => words(&["node", "--test"]),
     };
-    match package.scripted() {
-        Some((scripted, command)) if scripted == runner => command,
-        _ => package.reachable(plain),
+    match package.from_test_script() {
+        Some((from_test_script, command)) if from_test_script == runner => command,
+        _ => package.via_yarn_if_pnp(plain),
     }
 }
 
@@ -102,12 +103,12 @@ fn imports(root: &Path, file: &Path, module: &str) -> bool {
     source.contains(&format!("'{module}'")) || source.contains(&format!("\"{module}\""))
 }
 
-impl<'a> Package<'a> {
+impl<'a> NpmPackage<'a> {
     fn read(root: &'a Path, dir: &'a Path) -> Self {
         Self { root, dir, manifest: read_json(&root.join(dir).join("package.json")) }
     }
 
-    fn scripted(&self) -> Option<(Runner, Vec<String>)> {
+    fn from_test_script(&self) -> Option<(Runner, Vec<String>)> {
         let (runner, mut command) = script::runner_in(self.manifest.get("scripts")?)?;
         // Agents are shown this command, and must not be left watching either.
         command.retain(|word| !matches!(word.as_str(), "--watch" | "--watchAll"));
@@ -118,7 +119,7 @@ impl<'a> Package<'a> {
                 if command.get(at + 1).is_some_and(|it| it == "watch") { at + 2 } else { at + 1 };
             command.splice(at + 1..end, words(&["run"]));
         }
-        Some((runner, self.reachable(command)))
+        Some((runner, self.via_yarn_if_pnp(command)))
     }
 
     fn has_test_script(&self) -> bool {
@@ -144,7 +145,7 @@ impl<'a> Package<'a> {
         let mut above = self.dir.ancestors().skip(1).filter(|_| !own_tests.is_empty());
         let imported = own_tests.iter().any(|file| imports(self.root, file, "vitest"));
         above
-            .find_map(|dir| Package::read(self.root, dir).declared(&[]))
+            .find_map(|dir| NpmPackage::read(self.root, dir).declared(&[]))
             .or(imported.then_some(Runner::Vitest))
     }
 
@@ -154,7 +155,7 @@ impl<'a> Package<'a> {
     }
 
     /// Whether this package's suite also runs the tests of `inner`, which has the same runner.
-    fn covers(&self, inner: &Package, runner: Runner) -> bool {
+    fn covers(&self, inner: &NpmPackage, runner: Runner) -> bool {
         let is_workspace =
             self.manifest.get("workspaces").is_some() || self.has("pnpm-workspace.yaml");
         match self.has_test_script() {
@@ -164,7 +165,7 @@ impl<'a> Package<'a> {
     }
 
     /// Under Plug'n'Play there is no `node_modules`, and only Yarn can start a program.
-    fn reachable(&self, command: Vec<String>) -> Vec<String> {
+    fn via_yarn_if_pnp(&self, command: Vec<String>) -> Vec<String> {
         let is_pnp = self.dir.ancestors().any(|dir| self.root.join(dir).join(".pnp.cjs").exists());
         let is_started = command.first().is_some_and(|program| program == "yarn");
         if is_pnp && !is_started { [words(&["yarn", "exec"]), command].concat() } else { command }

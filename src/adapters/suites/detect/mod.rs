@@ -10,36 +10,37 @@ use std::path::Path;
 
 pub use self::checks::propose_checks;
 pub use self::python::uses_uv;
-pub use self::unknown::refuse_orphaned_tests;
+pub use self::unknown::reject_tests_without_suite;
 use super::arguments::words;
+use super::inventory::ProjectInventory;
 use super::read_toml;
 use super::suite::or_dot;
-use super::survey::Survey;
 use crate::domain::settings::SuiteSettings;
 use crate::domain::suite::Runner;
 use crate::domain::test_source::Language;
 
 /// The suites of the project in `root`, each with its command.
 pub fn detect(root: &Path) -> Vec<SuiteSettings> {
-    suites(root, &Survey::of(root))
+    suites(root, &ProjectInventory::scan(root))
 }
 
-pub fn suites(root: &Path, survey: &Survey) -> Vec<SuiteSettings> {
-    let modules = survey.folders_with("go.mod").filter(|dir| survey.has_work(Language::Go, dir));
-    let mut found = cargo(root, survey);
-    found.extend(modules.map(|dir| suite(Runner::Go, dir, usual_command(Runner::Go, root, dir))));
-    found.extend(javascript::suites(root, survey));
-    found.extend(python::suites(root, survey));
+pub fn suites(root: &Path, inventory: &ProjectInventory) -> Vec<SuiteSettings> {
+    let modules =
+        inventory.folders_with("go.mod").filter(|dir| inventory.has_work(Language::Go, dir));
+    let mut found = cargo(root, inventory);
+    found.extend(modules.map(|dir| suite(Runner::Go, dir, default_command(Runner::Go, root, dir))));
+    found.extend(javascript::suites(root, inventory));
+    found.extend(python::suites(root, inventory));
     // Beside a real suite, tests that no manifest claims are more likely stray scripts.
     if found.is_empty() {
-        found.extend(javascript::without_manifest(root, survey));
-        found.extend(python::without_manifest(root, survey));
+        found.extend(javascript::without_manifest(root, inventory));
+        found.extend(python::without_manifest(root, inventory));
     }
     found
 }
 
 /// The command of a suite in `dir` that names none.
-pub fn usual_command(runner: Runner, root: &Path, dir: &Path) -> Vec<String> {
+pub fn default_command(runner: Runner, root: &Path, dir: &Path) -> Vec<String> {
     let cargo = |command: &[&str]| {
         let is_workspace = read_toml(&root.join(dir).join("Cargo.toml")).get("workspace").is_some();
         words(&[command, if is_workspace { &["--workspace"] } else { &[] }].concat())
@@ -59,7 +60,7 @@ fn suite(runner: Runner, dir: &Path, command: Vec<String>) -> SuiteSettings {
 }
 
 /// One suite for each workspace, and for each crate outside any.
-fn cargo(root: &Path, survey: &Survey) -> Vec<SuiteSettings> {
+fn cargo(root: &Path, inventory: &ProjectInventory) -> Vec<SuiteSettings> {
     let workspace_in =
         |dir: &Path| read_toml(&root.join(dir).join("Cargo.toml")).get("workspace").cloned();
     let is_member = |dir: &Path| {
@@ -75,14 +76,14 @@ fn cargo(root: &Path, survey: &Survey) -> Vec<SuiteSettings> {
                 .filter_map(|path| path.as_str())
                 .any(|path| dir.starts_with(top.join(path)))
     };
-    let dirs = survey
+    let dirs = inventory
         .folders_with("Cargo.toml")
-        .filter(|dir| survey.has_work(Language::Rust, dir) && !is_member(dir));
+        .filter(|dir| inventory.has_work(Language::Rust, dir) && !is_member(dir));
     let crate_suite = |dir: &Path| {
         let uses_nextest = root.join(dir).join(".config/nextest.toml").exists()
             && which::which("cargo-nextest").is_ok();
         let runner = if uses_nextest { Runner::Nextest } else { Runner::Cargo };
-        suite(runner, dir, usual_command(runner, root, dir))
+        suite(runner, dir, default_command(runner, root, dir))
     };
     dirs.map(crate_suite).collect()
 }

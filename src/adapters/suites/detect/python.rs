@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::suite;
 use crate::adapters::suites::arguments::{text, words};
 use crate::adapters::suites::copy::{VIRTUAL_ENVIRONMENTS, is_virtual_environment};
+use crate::adapters::suites::inventory::{ProjectInventory, folder_of};
 use crate::adapters::suites::read_text;
-use crate::adapters::suites::survey::{Survey, folder_of};
 use crate::domain::change::file_name;
 use crate::domain::settings::SuiteSettings;
 use crate::domain::suite::Runner;
@@ -22,21 +22,21 @@ const CONFIGURATIONS: [(&str, &str); 5] = [
     ("setup.cfg", "[tool:pytest]"),
 ];
 
-pub fn suites(root: &Path, survey: &Survey) -> Vec<SuiteSettings> {
+pub fn suites(root: &Path, inventory: &ProjectInventory) -> Vec<SuiteSettings> {
     let is_python =
         |path: &&PathBuf| !matches!(file_name(path), "Cargo.toml" | "package.json" | "go.mod");
     let packages: BTreeSet<_> =
-        survey.manifests.iter().filter(is_python).map(|path| folder_of(path)).collect();
+        inventory.manifests.iter().filter(is_python).map(|path| folder_of(path)).collect();
     let mut dirs: BTreeSet<&Path> =
         packages.iter().copied().filter(|dir| configures_pytest(&root.join(dir))).collect();
-    for file in survey.test_files_in(Language::Python) {
+    for file in inventory.test_files_in(Language::Python) {
         let above = || folder_of(file).ancestors();
         let configured =
             above().find(|dir| dirs.contains(dir) || configures_pytest(&root.join(dir)));
         dirs.extend(configured.or_else(|| above().find(|dir| packages.contains(dir))));
     }
     let python_suite = |dir: &Path| {
-        let manifests = survey.manifests.iter().filter(|path| path.starts_with(dir));
+        let manifests = inventory.manifests.iter().filter(|path| path.starts_with(dir));
         let names_pytest =
             || manifests.into_iter().any(|path| read_text(&root.join(path)).contains("pytest"));
         if root.join(dir).join("manage.py").exists()
@@ -60,9 +60,9 @@ pub fn suites(root: &Path, survey: &Survey) -> Vec<SuiteSettings> {
     dirs.iter().copied().map(python_suite).collect()
 }
 
-pub fn without_manifest(root: &Path, survey: &Survey) -> Option<SuiteSettings> {
+pub fn without_manifest(root: &Path, inventory: &ProjectInventory) -> Option<SuiteSettings> {
     let dir = Path::new("");
-    survey
+    inventory
         .has_work(Language::Python, dir)
         .then(|| suite(Runner::Pytest, dir, module_command(root, dir, "pytest")))
 }

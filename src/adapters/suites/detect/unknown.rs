@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use crate::adapters::suites::inventory::{ProjectInventory, folder_of};
 use crate::adapters::suites::suite::or_dot;
-use crate::adapters::suites::survey::{Survey, folder_of};
 use crate::domain::change::file_name;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::text::listed;
@@ -33,9 +33,9 @@ const BUILDS: &[(&str, &[&str], &[&str])] = &[
 ];
 
 /// With no suite, tests would pass by never running. A project with no tests is fine.
-pub fn refuse_orphaned_tests(root: &Path, survey: &Survey) -> Result<()> {
-    let Some(first) = survey.test_files().next() else { return Ok(()) };
-    let files = listed(survey.test_files().take(3).map(Path::display), 3);
+pub fn reject_tests_without_suite(root: &Path, inventory: &ProjectInventory) -> Result<()> {
+    let Some(first) = inventory.test_files().next() else { return Ok(()) };
+    let files = listed(inventory.test_files().take(3).map(Path::display), 3);
     let message =
         format!("the project has tests, such as {files}, but no test runner that specorch knows");
     let hint = format!("Add a suite like this to specorch.toml:\n\n{}", suggestion(root, first));

@@ -5,13 +5,13 @@ const TAIL_BYTES: usize = 12_000;
 
 /// The start and the end of some output.
 #[derive(Debug, Clone, Default)]
-pub struct Excerpt {
+pub struct OutputExcerpt {
     head: String,
     tail: String,
     is_cut: bool,
 }
 
-impl Excerpt {
+impl OutputExcerpt {
     pub fn push(&mut self, text: &str) {
         if self.tail.is_empty() && self.head.len() + text.len() <= HEAD_BYTES {
             self.head.push_str(text);
@@ -41,7 +41,7 @@ mod tests {
 
     #[test]
     fn long_output_keeps_its_start_and_end() {
-        let mut excerpt = Excerpt::default();
+        let mut excerpt = OutputExcerpt::default();
         (0..100_000).for_each(|n| excerpt.push_line(&format!("é{n}")));
         let text = excerpt.text();
         assert!(text.starts_with("é0\né1\n") && text.ends_with("é99999\n"));

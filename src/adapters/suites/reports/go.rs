@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{Case, ENDED_DURING_TEST, Excerpt, Report, failure};
+use super::{ENDED_DURING_TEST, OutputExcerpt, RunnerCase, RunnerReport, failure};
 use crate::domain::suite::{FaultKind, TestStatus};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
-struct Event {
+struct GoTestEvent {
     action: String,
     package: String,
     test: Option<String>,
@@ -20,51 +20,51 @@ struct Event {
 }
 
 #[derive(Default)]
-struct Package {
-    cases: Vec<Case>,
-    running: BTreeMap<String, Excerpt>,
-    output: Excerpt,
+struct GoPackage {
+    cases: Vec<RunnerCase>,
+    running: BTreeMap<String, OutputExcerpt>,
+    output: OutputExcerpt,
     /// Whether the `testing` package printed its last line, as it does when all tests have run.
     has_verdict: bool,
-    ending: Option<Event>,
+    ending: Option<GoTestEvent>,
 }
 
 /// The results of one package. Its cases have no file yet.
 #[derive(Debug)]
-pub struct PackageReport {
+pub struct GoPackageReport {
     pub import_path: String,
-    pub report: Report,
+    pub report: RunnerReport,
     /// It passed without running its tests, as with a `TestMain` that returns at once.
     pub ran_nothing: bool,
 }
 
 #[derive(Default)]
 pub struct GoReader {
-    packages: BTreeMap<String, Package>,
-    builds: BTreeMap<String, Excerpt>,
+    packages: BTreeMap<String, GoPackage>,
+    builds: BTreeMap<String, OutputExcerpt>,
 }
 
 impl GoReader {
     pub fn line(&mut self, line: &str) {
-        let Ok(event) = serde_json::from_str::<Event>(line) else { return };
+        let Ok(event) = serde_json::from_str::<GoTestEvent>(line) else { return };
         if event.action == "build-output" {
             self.builds.entry(event.import_path).or_default().push(&event.output);
         } else if !event.package.is_empty() {
-            self.packages.entry(event.package.clone()).or_default().take(event);
+            self.packages.entry(event.package.clone()).or_default().record(event);
         }
     }
 
-    pub fn finish(self) -> Vec<PackageReport> {
+    pub fn finish(self) -> Vec<GoPackageReport> {
         let finish =
-            |(import_path, package): (String, Package)| package.finish(import_path, &self.builds);
+            |(import_path, package): (String, GoPackage)| package.finish(import_path, &self.builds);
         self.packages.into_iter().map(finish).collect()
     }
 }
 
-impl Package {
-    fn take(&mut self, event: Event) {
+impl GoPackage {
+    fn record(&mut self, event: GoTestEvent) {
         match (event.action.as_str(), event.test.clone()) {
-            ("run", Some(test)) => drop(self.running.insert(test, Excerpt::default())),
+            ("run", Some(test)) => drop(self.running.insert(test, OutputExcerpt::default())),
             ("output", test) => {
                 self.has_verdict |= matches!(event.output.trim_end(), "PASS" | "FAIL");
                 let running = test.and_then(|test| self.running.get_mut(&test));
@@ -79,15 +79,19 @@ impl Package {
                     "skip" => TestStatus::Skipped,
                     _ => failed_with(&output.text()),
                 };
-                self.cases.push(Case::new(None, test, status));
+                self.cases.push(RunnerCase::new(None, test, status));
             }
             ("pass" | "fail" | "skip", None) => self.ending = Some(event),
             _ => {}
         }
     }
 
-    fn finish(self, import_path: String, builds: &BTreeMap<String, Excerpt>) -> PackageReport {
-        let mut report = Report { cases: self.cases, ..Report::default() };
+    fn finish(
+        self,
+        import_path: String,
+        builds: &BTreeMap<String, OutputExcerpt>,
+    ) -> GoPackageReport {
+        let mut report = RunnerReport { cases: self.cases, ..RunnerReport::default() };
         let has_failed_test = report.has_failure();
         let mut output = self.output.text();
         let ending = self.ending.unwrap_or_default();
@@ -98,18 +102,18 @@ impl Package {
         {
             last.status = failure(ENDED_DURING_TEST, "");
         }
-        for (test, said) in self.running {
-            output.push_str(&said.text());
+        for (test, test_output) in self.running {
+            output.push_str(&test_output.text());
             let status = match ending.action.as_str() {
-                "fail" => failed_with(&said.text()),
-                _ => failure(ENDED_DURING_TEST, &said.text()),
+                "fail" => failed_with(&test_output.text()),
+                _ => failure(ENDED_DURING_TEST, &test_output.text()),
             };
-            report.cases.push(Case::new(None, test, status));
+            report.cases.push(RunnerCase::new(None, test, status));
         }
         let ended_early = !self.has_verdict && !report.cases.is_empty();
         match (ending.action.as_str(), &ending.failed_build) {
             (_, Some(build)) => {
-                let errors = builds.get(build).map_or(output, Excerpt::text);
+                let errors = builds.get(build).map_or(output, OutputExcerpt::text);
                 report.fault(FaultKind::Build, first_file(&errors), &errors);
             }
             _ if output.contains("panic: test timed out") => {
@@ -129,13 +133,13 @@ impl Package {
             _ => {}
         }
         let ran_nothing = ending.action == "pass" && !self.has_verdict && report.cases.is_empty();
-        PackageReport { import_path, report, ran_nothing }
+        GoPackageReport { import_path, report, ran_nothing }
     }
 }
 
 fn failed_with(output: &str) -> TestStatus {
-    let said = output.lines().map(str::trim).filter(|line| !line.starts_with("--- "));
-    let message: Vec<_> = said.take_while(|line| !line.starts_with("goroutine ")).collect();
+    let test_output = output.lines().map(str::trim).filter(|line| !line.starts_with("--- "));
+    let message: Vec<_> = test_output.take_while(|line| !line.starts_with("goroutine ")).collect();
     failure(&message.join("\n"), output)
 }
 
@@ -147,11 +151,11 @@ fn first_file(errors: &str) -> Option<PathBuf> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{failure_of, outline};
+    use super::super::{failure_of, summarize};
     use super::*;
 
     /// Each step is an action, a test (or none) and output.
-    fn read(steps: &[(&str, &str, &str)]) -> PackageReport {
+    fn read(steps: &[(&str, &str, &str)]) -> GoPackageReport {
         let mut reader = GoReader::default();
         reader.line("not json");
         for (action, test, output) in steps {
@@ -163,7 +167,7 @@ mod tests {
     }
 
     #[test]
-    fn a_failed_test_stands_although_its_package_passes() {
+    fn a_failed_test_counts_although_its_package_passes() {
         let found = read(&[
             ("run", "TestA", ""),
             ("output", "TestA", "    a_test.go:5: got 1\n"),
@@ -172,7 +176,7 @@ mod tests {
             ("output", "", "FAIL\n"),
             ("pass", "", ""),
         ]);
-        assert_eq!(outline(&found.report), ["fail - TestA"]);
+        assert_eq!(summarize(&found.report), ["fail - TestA"]);
         assert_eq!(failure_of(&found.report, "TestA").message, "a_test.go:5: got 1");
     }
 
@@ -187,7 +191,7 @@ mod tests {
             (&[run, timeout, ("fail", "", "")], &["fail - TestA", "Timeout -"]),
         ];
         for (steps, expected) in cases {
-            assert_eq!(outline(&read(steps).report), expected);
+            assert_eq!(summarize(&read(steps).report), expected);
         }
         assert!(read(&[("pass", "", "")]).ran_nothing);
     }
@@ -197,6 +201,6 @@ mod tests {
         let mut reader = GoReader::default();
         reader.line(r#"{"Action":"build-output","ImportPath":"m [m.test]","Output":"./a_test.go:3:1: undefined: x\n"}"#);
         reader.line(r#"{"Action":"fail","Package":"m","FailedBuild":"m [m.test]"}"#);
-        assert_eq!(outline(&reader.finish()[0].report), ["Build ./a_test.go"]);
+        assert_eq!(summarize(&reader.finish()[0].report), ["Build ./a_test.go"]);
     }
 }

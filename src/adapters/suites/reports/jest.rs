@@ -5,29 +5,29 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{Case, NAME_SEPARATOR, Report, failure};
+use super::{NAME_SEPARATOR, RunnerCase, RunnerReport, failure};
 use crate::domain::suite::{FaultKind, TestStatus};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Document {
-    test_results: Vec<File>,
+struct JestReport {
+    test_results: Vec<JestFile>,
     #[serde(default)]
     was_interrupted: bool,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct File {
+struct JestFile {
     name: PathBuf,
     status: String,
     message: Option<String>,
-    assertion_results: Vec<Test>,
+    assertion_results: Vec<JestTest>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Test {
+struct JestTest {
     ancestor_titles: Vec<String>,
     title: String,
     status: String,
@@ -35,12 +35,12 @@ struct Test {
 }
 
 /// The report's own `success` is not read: it is true after some failures.
-pub fn read(json: impl Read) -> Result<Report, String> {
-    let document: Document = serde_json::from_reader(json).map_err(|error| error.to_string())?;
+pub fn read(json: impl Read) -> Result<RunnerReport, String> {
+    let document: JestReport = serde_json::from_reader(json).map_err(|error| error.to_string())?;
     if document.was_interrupted {
         return Err("the run was interrupted".into());
     }
-    let mut report = Report::default();
+    let mut report = RunnerReport::default();
     for file in document.test_results {
         let message = file.message.unwrap_or_default();
         let has_failed_test = file.assertion_results.iter().any(|test| test.status == "failed");
@@ -60,7 +60,7 @@ pub fn read(json: impl Read) -> Result<Report, String> {
             };
             let titles = test.ancestor_titles.into_iter().chain([test.title]);
             let titles: Vec<_> = titles.filter(|title| !title.is_empty()).collect();
-            report.cases.push(Case::new(
+            report.cases.push(RunnerCase::new(
                 Some(file.name.clone()),
                 titles.join(NAME_SEPARATOR),
                 status,
@@ -74,7 +74,7 @@ pub fn read(json: impl Read) -> Result<Report, String> {
 mod tests {
     use serde_json::json;
 
-    use super::super::{failure_of, outline};
+    use super::super::{failure_of, summarize};
     use super::*;
 
     #[test]
@@ -102,7 +102,7 @@ mod tests {
             "Runtime hook.js",
             "Runtime both.js",
         ];
-        assert_eq!(outline(&report), expected);
+        assert_eq!(summarize(&report), expected);
         assert_eq!(failure_of(&report, "sum > b").message, "Error: off by one");
     }
 

@@ -10,7 +10,7 @@ use crate::domain::suite::TestStatus;
 
 /// The ways in which a `<testcase>` ends, each overruling those before it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Ending {
+enum JunitStatus {
     #[default]
     Passed,
     Failed,
@@ -20,7 +20,7 @@ enum Ending {
 
 /// A `<testcase>`, or an `<error>` outside any, which has no name.
 #[derive(Debug, Clone, Default)]
-pub struct Testcase {
+pub struct JunitCase {
     pub class: String,
     pub name: String,
     pub file: Option<String>,
@@ -30,53 +30,55 @@ pub struct Testcase {
     pub details: String,
     /// What the test printed.
     pub output: String,
-    ending: Ending,
+    result: JunitStatus,
 }
 
-impl Testcase {
+impl JunitCase {
     pub fn failed(&self) -> bool {
-        self.ending == Ending::Failed
+        self.result == JunitStatus::Failed
     }
 
     pub fn status(&self) -> TestStatus {
-        match self.ending {
-            Ending::Passed => TestStatus::Passed,
-            Ending::Skipped => TestStatus::Skipped,
-            Ending::Failed => failure(&self.message, &[&*self.details, &self.output].join("\n")),
+        match self.result {
+            JunitStatus::Passed => TestStatus::Passed,
+            JunitStatus::Skipped => TestStatus::Skipped,
+            JunitStatus::Failed => {
+                failure(&self.message, &[&*self.details, &self.output].join("\n"))
+            }
         }
     }
 }
 
 /// An element that is open.
-enum Element {
+enum JunitElement {
     Suite {
         file: Option<String>,
     },
-    Testcase,
+    JunitCase,
     /// A failure outside any test.
-    Stray,
+    SuiteFailure,
     Failure,
     Output,
     Other,
 }
 
 /// Calls `each` for every test. An error says why the document cannot be trusted as a whole.
-pub fn read(xml: impl BufRead, mut each: impl FnMut(Testcase)) -> Result<(), String> {
+pub fn read(xml: impl BufRead, mut each: impl FnMut(JunitCase)) -> Result<(), String> {
     let mut reader = Reader::from_reader(xml);
     reader.config_mut().expand_empty_elements = true;
-    let (mut buffer, mut open, mut case) = (Vec::new(), Vec::new(), Testcase::default());
+    let (mut buffer, mut open, mut case) = (Vec::new(), Vec::new(), JunitCase::default());
     let mut has_suite = false;
     loop {
         buffer.clear();
         let text = match reader.read_event_into(&mut buffer).map_err(|error| error.to_string())? {
             Event::Start(tag) => {
                 let element = enter(&tag, &open, &mut case);
-                has_suite |= matches!(element, Element::Suite { .. });
+                has_suite |= matches!(element, JunitElement::Suite { .. });
                 open.push(element);
                 continue;
             }
             Event::End(_) => {
-                if let Some(Element::Testcase | Element::Stray) = open.pop() {
+                if let Some(JunitElement::JunitCase | JunitElement::SuiteFailure) = open.pop() {
                     each(std::mem::take(&mut case));
                 }
                 continue;
@@ -93,56 +95,58 @@ pub fn read(xml: impl BufRead, mut each: impl FnMut(Testcase)) -> Result<(), Str
             _ => continue,
         };
         match open.last() {
-            Some(Element::Failure | Element::Stray) => case.details.push_str(&text),
-            Some(Element::Output) => case.output.push_str(&text),
+            Some(JunitElement::Failure | JunitElement::SuiteFailure) => {
+                case.details.push_str(&text)
+            }
+            Some(JunitElement::Output) => case.output.push_str(&text),
             _ => {}
         }
     }
 }
 
-fn enter(tag: &BytesStart, open: &[Element], case: &mut Testcase) -> Element {
+fn enter(tag: &BytesStart, open: &[JunitElement], case: &mut JunitCase) -> JunitElement {
     let attribute = |name: &str| {
         let found = tag.try_get_attribute(name).ok()??;
         Some(found.normalized_value(XmlVersion::default()).ok()?.into_owned())
     };
     let suite_file = || match open.last() {
-        Some(Element::Suite { file }) => file.clone(),
+        Some(JunitElement::Suite { file }) => file.clone(),
         _ => None,
     };
-    let in_testcase = matches!(open.last(), Some(Element::Testcase));
+    let in_testcase = matches!(open.last(), Some(JunitElement::JunitCase));
     match tag.local_name().as_ref() {
         "testsuite" | "testsuites" => {
-            Element::Suite { file: attribute("file").or_else(suite_file) }
+            JunitElement::Suite { file: attribute("file").or_else(suite_file) }
         }
         "testcase" => {
             let was_not_run = ["skipped", "disabled", "notrun"];
             let is_skipped = attribute("status").is_some_and(|it| was_not_run.contains(&&*it));
-            *case = Testcase {
+            *case = JunitCase {
                 class: attribute("classname").unwrap_or_default(),
                 name: attribute("name").unwrap_or_default(),
                 file: attribute("file").or_else(suite_file),
-                ending: if is_skipped { Ending::Skipped } else { Ending::Passed },
-                ..Testcase::default()
+                result: if is_skipped { JunitStatus::Skipped } else { JunitStatus::Passed },
+                ..JunitCase::default()
             };
-            Element::Testcase
+            JunitElement::JunitCase
         }
         // A failure that the runner's own retry hid is still one; the gate decides what is flaky.
         "failure" | "error" | "flakyFailure" | "flakyError" => {
-            case.ending = case.ending.max(Ending::Failed);
+            case.result = case.result.max(JunitStatus::Failed);
             if case.message.is_empty() {
                 case.message = attribute("message").unwrap_or_default();
             }
-            if in_testcase { Element::Failure } else { Element::Stray }
+            if in_testcase { JunitElement::Failure } else { JunitElement::SuiteFailure }
         }
         "skipped" if in_testcase => {
             // An error in the teardown of a skipped test is not excused, unless it is a to-do.
             if !case.failed() || attribute("type").as_deref() == Some("todo") {
-                case.ending = Ending::Skipped;
+                case.result = JunitStatus::Skipped;
             }
-            Element::Other
+            JunitElement::Other
         }
-        "system-out" | "system-err" if in_testcase => Element::Output,
-        _ => Element::Other,
+        "system-out" | "system-err" if in_testcase => JunitElement::Output,
+        _ => JunitElement::Other,
     }
 }
 
@@ -150,13 +154,13 @@ fn enter(tag: &BytesStart, open: &[Element], case: &mut Testcase) -> Element {
 mod tests {
     use super::*;
 
-    fn cases(xml: &str) -> Result<Vec<Testcase>, String> {
+    fn cases(xml: &str) -> Result<Vec<JunitCase>, String> {
         let mut cases = Vec::new();
         read(xml.as_bytes(), |case| cases.push(case)).map(|()| cases)
     }
 
     #[test]
-    fn every_ending_is_told_apart() {
+    fn every_status_is_recognised() {
         let found = cases(
             r#"<?xml version="1.0"?><testsuites><testsuite file="a.rb">
               <testcase classname="A" name="x &amp; y"/>
@@ -171,8 +175,8 @@ mod tests {
             </testsuite></testsuites>"#,
         )
         .unwrap();
-        let endings: Vec<_> = found.iter().map(|case| (&*case.name, case.ending)).collect();
-        use Ending::*;
+        let results: Vec<_> = found.iter().map(|case| (&*case.name, case.result)).collect();
+        use JunitStatus::*;
         let expected = [
             ("x & y", Passed),
             ("f", Failed),
@@ -183,7 +187,7 @@ mod tests {
             ("retried", Failed),
             ("", Failed),
         ];
-        assert_eq!(endings, expected);
+        assert_eq!(results, expected);
         assert_eq!(found[0].file.as_deref(), Some("a.rb"));
         let failed = &found[1];
         assert_eq!(

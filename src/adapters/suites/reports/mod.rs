@@ -1,4 +1,4 @@
-//! Pure readers of what each runner writes. All of them fill a [`Report`].
+//! Pure readers of what each runner writes. All of them fill a [`RunnerReport`].
 
 pub mod go;
 pub mod jest;
@@ -15,7 +15,7 @@ use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 
-pub use self::excerpt::Excerpt;
+pub use self::excerpt::OutputExcerpt;
 pub use self::failure::failure;
 use crate::domain::suite::{FaultKind, PropertyRuns, SuiteFault, TestStatus};
 use crate::domain::text::{head_and_tail, plain};
@@ -29,7 +29,7 @@ pub const ENDED_DURING_TEST: &str = "the process ended during this test";
 
 /// One test as its runner names it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Case {
+pub struct RunnerCase {
     /// Absolute, or relative to the suite's folder.
     pub file: Option<PathBuf>,
     pub name: String,
@@ -38,7 +38,7 @@ pub struct Case {
     pub runs: Option<PropertyRuns>,
 }
 
-impl Case {
+impl RunnerCase {
     pub fn new(file: Option<PathBuf>, name: impl Into<String>, status: TestStatus) -> Self {
         Self { file, name: name.into(), status, runs: None }
     }
@@ -50,15 +50,15 @@ impl Case {
 
 /// What a runner said. Paths are absolute, or relative to the suite's folder.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Report {
-    pub cases: Vec<Case>,
+pub struct RunnerReport {
+    pub cases: Vec<RunnerCase>,
     pub faults: Vec<SuiteFault>,
     pub exit_code_only: bool,
     /// Whether proptest's cases were counted, so that a property with no count ran none.
     pub counts_proptest: bool,
 }
 
-impl Report {
+impl RunnerReport {
     pub fn of_fault(kind: FaultKind, message: &str) -> Self {
         let mut report = Self::default();
         report.fault(kind, None, message);
@@ -70,7 +70,7 @@ impl Report {
     }
 
     pub fn has_failure(&self) -> bool {
-        !self.faults.is_empty() || self.cases.iter().any(Case::failed)
+        !self.faults.is_empty() || self.cases.iter().any(RunnerCase::failed)
     }
 
     /// All that is said about what went wrong.
@@ -82,15 +82,15 @@ impl Report {
         self.faults.iter().map(|fault| &fault.message).chain(failures.flatten()).map(String::as_str)
     }
 
-    pub fn absorb(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         self.cases.extend(other.cases);
         self.faults.extend(other.faults);
     }
 }
 
 /// A runner's words, made plain and short enough to be saved and shown.
-pub fn fault_text(said: &str) -> String {
-    plain(&head_and_tail(said.trim(), MAX_FAULT_BYTES))
+pub fn fault_text(text: &str) -> String {
+    plain(&head_and_tail(text.trim(), MAX_FAULT_BYTES))
 }
 
 /// The lines of `reader` that are JSON of the wanted shape. A killed writer leaves a partial one.
@@ -101,7 +101,7 @@ pub fn json_lines<T: DeserializeOwned>(reader: impl BufRead) -> impl Iterator<It
 
 /// One line for each case and fault, for tests to compare.
 #[cfg(test)]
-pub fn outline(report: &Report) -> Vec<String> {
+pub fn summarize(report: &RunnerReport) -> Vec<String> {
     let shown =
         |file: &Option<PathBuf>| file.as_ref().map_or("-".into(), |f| f.display().to_string());
     let cases = report.cases.iter().map(|case| {
@@ -118,7 +118,10 @@ pub fn outline(report: &Report) -> Vec<String> {
 }
 
 #[cfg(test)]
-pub fn failure_of<'a>(report: &'a Report, name: &str) -> &'a crate::domain::suite::TestFailure {
+pub fn failure_of<'a>(
+    report: &'a RunnerReport,
+    name: &str,
+) -> &'a crate::domain::suite::TestFailure {
     match report.cases.iter().find(|case| case.name == name).map(|case| &case.status) {
         Some(TestStatus::Failed(failure)) => failure,
         other => panic!("{name} is {other:?}"),

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{Case, Excerpt, NAME_SEPARATOR, Report, failure, json_lines};
+use super::{NAME_SEPARATOR, OutputExcerpt, RunnerCase, RunnerReport, failure, json_lines};
 use crate::domain::suite::{FaultKind, TestStatus};
 use crate::domain::text::listed;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Event {
+struct NodeTestEvent {
     r#type: String,
     file: Option<PathBuf>,
     name: String,
@@ -24,9 +24,9 @@ struct Event {
     stack: String,
 }
 
-impl Event {
+impl NodeTestEvent {
     /// Node reports a file as a test of its own when it has no tests, or fails outside them.
-    fn stands_for_file(&self) -> bool {
+    fn is_file_level(&self) -> bool {
         let is_named_so = |file: &PathBuf| !self.name.is_empty() && file.ends_with(&self.name);
         self.nesting == 0 && self.file.as_ref().is_some_and(is_named_so)
     }
@@ -34,7 +34,7 @@ impl Event {
 
 #[derive(Debug, Default)]
 pub struct NodeReport {
-    pub report: Report,
+    pub report: RunnerReport,
     /// Files that ended well without reporting any test.
     pub silent_files: Vec<PathBuf>,
 }
@@ -42,10 +42,10 @@ pub struct NodeReport {
 pub fn read(lines: impl BufRead) -> NodeReport {
     let NodeReport { mut report, mut silent_files } = NodeReport::default();
     let mut titles: Vec<String> = Vec::new();
-    let mut stderr: BTreeMap<PathBuf, Excerpt> = BTreeMap::new();
+    let mut stderr: BTreeMap<PathBuf, OutputExcerpt> = BTreeMap::new();
     let mut unfinished: BTreeMap<Option<PathBuf>, BTreeMap<String, i64>> = BTreeMap::new();
     let mut is_complete = false;
-    for event in json_lines::<Event>(lines) {
+    for event in json_lines::<NodeTestEvent>(lines) {
         let mut count = |change: i64| {
             *unfinished
                 .entry(event.file.clone())
@@ -58,21 +58,21 @@ pub fn read(lines: impl BufRead) -> NodeReport {
             "stderr" => {
                 stderr.entry(event.file.unwrap_or_default()).or_default().push(&event.message)
             }
-            "pass" if event.stands_for_file() => silent_files.extend(event.file),
-            "fail" if event.stands_for_file() => {
+            "pass" if event.is_file_level() => silent_files.extend(event.file),
+            "fail" if event.is_file_level() => {
                 let has_loaded = report.cases.iter().any(|case| case.file == event.file);
                 let kind = if has_loaded { FaultKind::Runtime } else { FaultKind::Build };
                 // The path that comes with a file's output may be relative.
                 let is_own =
                     |path: &PathBuf| event.file.as_ref().is_some_and(|file| file.ends_with(path));
-                let said: String = stderr
+                let output: String = stderr
                     .iter()
                     .filter(|(path, _)| is_own(path))
                     .map(|(_, text)| text.text())
                     .collect();
-                report.fault(kind, event.file, &format!("{said}\n{}", event.message));
+                report.fault(kind, event.file, &format!("{output}\n{}", event.message));
             }
-            _ if event.stands_for_file() => {}
+            _ if event.is_file_level() => {}
             "enqueue" => count(1),
             "start" => {
                 titles.truncate(event.nesting);
@@ -101,7 +101,7 @@ pub fn read(lines: impl BufRead) -> NodeReport {
     NodeReport { report, silent_files }
 }
 
-fn record(report: &mut Report, name: String, event: Event) {
+fn record(report: &mut RunnerReport, name: String, event: NodeTestEvent) {
     let status = match event.r#type.as_str() {
         _ if event.is_skipped => TestStatus::Skipped,
         "pass" => TestStatus::Passed,
@@ -113,13 +113,13 @@ fn record(report: &mut Report, name: String, event: Event) {
             report.fault(FaultKind::Runtime, event.file, &format!("{name}: {}", failure.stack));
         }
         TestStatus::Passed if event.is_suite => {}
-        status => report.cases.push(Case::new(event.file, name, status)),
+        status => report.cases.push(RunnerCase::new(event.file, name, status)),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::outline;
+    use super::super::summarize;
     use super::*;
 
     const END: &str = r#"{"type":"plan","nesting":0}"#;
@@ -139,7 +139,7 @@ mod tests {
             "fail /p/a.js alone",
             "Runtime /p/a.js",
         ];
-        assert_eq!(outline(&found.report), expected);
+        assert_eq!(summarize(&found.report), expected);
     }
 
     #[test]
@@ -148,7 +148,7 @@ mod tests {
             {"type":"stderr","file":"bad.js","message":"Cannot find package 'x'\n"}
             {"type":"fail","file":"/p/bad.js","name":"/p/bad.js","message":"test failed"}"#;
         let found = read(format!("{lines}\n{END}").as_bytes());
-        assert_eq!(outline(&found.report), ["Build /p/bad.js"]);
+        assert_eq!(summarize(&found.report), ["Build /p/bad.js"]);
         assert!(found.report.faults[0].message.contains("Cannot find package"));
         assert_eq!(found.silent_files, [PathBuf::from("/p/empty.js")]);
     }
@@ -156,6 +156,6 @@ mod tests {
     #[test]
     fn dropped_tests_and_a_missing_end_are_faults() {
         let found = read(r#"{"type":"enqueue","file":"/p/a.js","name":"two"}"#.as_bytes());
-        assert_eq!(outline(&found.report), ["Incomplete /p/a.js", "Incomplete -"]);
+        assert_eq!(summarize(&found.report), ["Incomplete /p/a.js", "Incomplete -"]);
     }
 }

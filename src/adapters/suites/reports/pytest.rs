@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{Case, Report, failure, json_lines};
+use super::{RunnerCase, RunnerReport, failure, json_lines};
 use crate::domain::suite::{FaultKind, PropertyRuns, TestStatus};
 use crate::domain::text::listed;
 
@@ -15,7 +15,7 @@ const WHOLE_FILE: &str = "(all tests)";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Line {
+struct PytestEvent {
     event: String,
     file: Option<PathBuf>,
     name: String,
@@ -23,12 +23,12 @@ struct Line {
     text: String,
 }
 
-pub fn read(lines: impl BufRead) -> Report {
-    let mut report = Report::default();
+pub fn read(lines: impl BufRead) -> RunnerReport {
+    let mut report = RunnerReport::default();
     let mut collected = BTreeSet::new();
-    let mut cases: BTreeMap<(Option<PathBuf>, String), Case> = BTreeMap::new();
+    let mut cases: BTreeMap<(Option<PathBuf>, String), RunnerCase> = BTreeMap::new();
     let mut is_complete = false;
-    for Line { event, file, name, message, text } in json_lines(lines) {
+    for PytestEvent { event, file, name, message, text } in json_lines(lines) {
         let key = (file.clone(), name.clone());
         let status = match event.as_str() {
             "passed" => TestStatus::Passed,
@@ -47,9 +47,9 @@ pub fn read(lines: impl BufRead) -> Report {
             }
         };
         // Set-up, call and teardown each report, and the first failure stands.
-        if !cases.get(&key).is_some_and(Case::failed) {
+        if !cases.get(&key).is_some_and(RunnerCase::failed) {
             let name = if name.is_empty() { WHOLE_FILE.into() } else { name };
-            cases.insert(key, Case::new(file, name, status));
+            cases.insert(key, RunnerCase::new(file, name, status));
         }
     }
     let unfinished = collected.iter().filter(|key| !cases.contains_key(key));
@@ -77,11 +77,11 @@ fn hypothesis_runs(statistics: &str) -> PropertyRuns {
 
 #[cfg(test)]
 mod tests {
-    use super::super::outline;
+    use super::super::summarize;
     use super::*;
 
     #[test]
-    fn a_failure_in_any_phase_stands() {
+    fn a_failure_in_any_phase_fails_the_test() {
         let lines = r#"{"event":"passed","file":"a.py","name":"teardown"}
             {"event":"failed","file":"a.py","name":"teardown","message":"no"}
             {"event":"failed","file":"a.py","name":"subtest"}
@@ -91,14 +91,14 @@ mod tests {
             {"event":"finished"}"#;
         let expected =
             ["fail a.py subtest", "fail a.py teardown", "skip b.py (all tests)", "Build c.py"];
-        assert_eq!(outline(&read(lines.as_bytes())), expected);
+        assert_eq!(summarize(&read(lines.as_bytes())), expected);
     }
 
     #[test]
     fn a_session_that_ends_early_is_a_fault() {
         let dropped = "{\"event\":\"collected\",\"name\":\"a\"}\n{\"event\":\"finished\"}";
         for lines in [dropped, "", "{\"event\":\"fini"] {
-            assert_eq!(outline(&read(lines.as_bytes())), ["Incomplete -"], "{lines}");
+            assert_eq!(summarize(&read(lines.as_bytes())), ["Incomplete -"], "{lines}");
         }
     }
 

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 
-use super::rust_modules::Modules;
-use super::{Driver, proptest};
+use super::rust_modules::RustModules;
+use super::{RunnerDriver, proptest};
 use crate::adapters::suites::arguments::{remove_options, remove_switches, split_at_dashes, words};
-use crate::adapters::suites::job::{Halt, Job, Ran, Selection};
+use crate::adapters::suites::job::{RunnerExit, SuiteAbort, SuiteJob, SuiteSelection};
 use crate::adapters::suites::read_toml;
-use crate::adapters::suites::reports::Report;
+use crate::adapters::suites::reports::RunnerReport;
 use crate::adapters::suites::reports::libtest::{
-    Artifact, Build, CargoOutput, CargoReader, DOC_TEST,
+    CargoArtifact, CargoBuild, CargoOutput, CargoReader, DOC_TEST,
 };
 use crate::domain::suite::FaultKind;
 use crate::domain::test_source::Language;
@@ -31,27 +31,27 @@ const TARGET_FLAGS: [&str; 9] = [
     "--doc",
 ];
 
-pub struct Cargo;
+pub struct CargoDriver;
 
 #[async_trait]
-impl Driver for Cargo {
+impl RunnerDriver for CargoDriver {
     fn language(&self) -> Option<Language> {
         Some(Language::Rust)
     }
 
-    async fn run(&self, job: &mut Job<'_>) -> Result<Report, Halt> {
+    async fn run(&self, job: &mut SuiteJob<'_>) -> Result<RunnerReport, SuiteAbort> {
         run(job, &job.suite.command).await
     }
 }
 
 /// A `cargo test` command, in the parts that go to cargo and to the test binaries.
 #[derive(Clone)]
-struct Invocation {
+struct CargoInvocation {
     cargo: Vec<String>,
     harness: Vec<String>,
 }
 
-pub async fn run(job: &mut Job<'_>, command: &[String]) -> Result<Report, Halt> {
+pub async fn run(job: &mut SuiteJob<'_>, command: &[String]) -> Result<RunnerReport, SuiteAbort> {
     let (mut cargo, mut harness) = split_at_dashes(command);
     remove_switches(&mut cargo, &["-q", "--quiet", "--no-fail-fast"]);
     remove_options(&mut cargo, &["--message-format", "--color"]);
@@ -63,11 +63,11 @@ pub async fn run(job: &mut Job<'_>, command: &[String]) -> Result<Report, Halt> 
     set_up(job);
     // A harness of the project's own may refuse the flag that shows a passing test's output.
     let counts_proptest =
-        proptest::watch(job) && !proptest::manifests(job).any(|it| has_own_harness(&it));
+        proptest::enable_counting(job) && !proptest::manifests(job).any(|it| has_own_harness(&it));
     if counts_proptest {
         harness.push("--show-output".into());
     }
-    let whole = Invocation { cargo, harness };
+    let whole = CargoInvocation { cargo, harness };
     let chooses_targets = whole
         .cargo
         .iter()
@@ -76,13 +76,13 @@ pub async fn run(job: &mut Job<'_>, command: &[String]) -> Result<Report, Halt> 
 
     let (mut report, build) = whole.test(job, &narrowed).await?;
     if build.succeeded == Some(false) && !chooses_targets {
-        report = what_compiles(job, &whole).await?.unwrap_or(report);
+        report = run_compiling_targets(job, &whole).await?.unwrap_or(report);
     }
     proptest::add_saved_seeds(&mut report);
-    Ok(Report { counts_proptest, ..report })
+    Ok(RunnerReport { counts_proptest, ..report })
 }
 
-pub fn set_up(job: &mut Job) {
+pub fn set_up(job: &mut SuiteJob) {
     job.set("CARGO_TERM_COLOR", "never");
     job.set("CARGO_TERM_QUIET", "false");
     job.set("CARGO_TERM_PROGRESS_WHEN", "never");
@@ -96,8 +96,8 @@ fn has_own_harness(manifest: &str) -> bool {
 }
 
 /// The flags that choose the selected files, if each is a target of its own by convention.
-fn integration_tests(job: &Job) -> Vec<String> {
-    let Selection::Files(files) = &job.selection else { return Vec::new() };
+fn integration_tests(job: &SuiteJob) -> Vec<String> {
+    let SuiteSelection::Files(files) = &job.selection else { return Vec::new() };
     let manifest = read_toml(&job.dir.join("Cargo.toml"));
     let is_conventional =
         manifest.get("test").is_none() && manifest.pointer("/package/autotests").is_none();
@@ -110,17 +110,20 @@ fn integration_tests(job: &Job) -> Vec<String> {
 }
 
 /// Cargo runs nothing when one target does not compile. This runs the others.
-async fn what_compiles(job: &mut Job<'_>, whole: &Invocation) -> Result<Option<Report>, Halt> {
-    let mut survey = Invocation { harness: Vec::new(), ..whole.clone() };
-    let Some(subcommand) = survey.cargo.iter_mut().find(|word| *word == "test") else {
+async fn run_compiling_targets(
+    job: &mut SuiteJob<'_>,
+    whole: &CargoInvocation,
+) -> Result<Option<RunnerReport>, SuiteAbort> {
+    let mut build_only = CargoInvocation { harness: Vec::new(), ..whole.clone() };
+    let Some(subcommand) = build_only.cargo.iter_mut().find(|word| *word == "test") else {
         return Ok(None);
     };
     *subcommand = "build".into();
-    let (mut report, build) = survey.call(job, &words(&["--tests", "--keep-going"])).await?;
+    let (mut report, build) = build_only.call(job, &words(&["--tests", "--keep-going"])).await?;
     if build.succeeded != Some(false) {
         return Ok(None);
     }
-    let mut packages: BTreeMap<&str, Vec<&Artifact>> = BTreeMap::new();
+    let mut packages: BTreeMap<&str, Vec<&CargoArtifact>> = BTreeMap::new();
     for built in &build.artifacts {
         packages.entry(&built.package_id).or_default().push(built);
     }
@@ -137,14 +140,14 @@ async fn what_compiles(job: &mut Job<'_>, whole: &Invocation) -> Result<Option<R
                 let (more, _) = single
                     .test(job, &[vec![format!("--package={package}")], flags].concat())
                     .await?;
-                report.absorb(more);
+                report.merge(more);
             }
         }
     }
     Ok(Some(report))
 }
 
-fn target_flag(built: &Artifact) -> String {
+fn target_flag(built: &CargoArtifact) -> String {
     match built.target.kind.first().map(String::as_str) {
         Some(kind @ ("test" | "bin" | "example" | "bench")) => {
             format!("--{kind}={}", built.target.name)
@@ -153,12 +156,20 @@ fn target_flag(built: &Artifact) -> String {
     }
 }
 
-impl Invocation {
-    async fn test(&self, job: &mut Job<'_>, flags: &[String]) -> Result<(Report, Build), Halt> {
+impl CargoInvocation {
+    async fn test(
+        &self,
+        job: &mut SuiteJob<'_>,
+        flags: &[String],
+    ) -> Result<(RunnerReport, CargoBuild), SuiteAbort> {
         self.call(job, &[flags, &words(&["--no-fail-fast"])].concat()).await
     }
 
-    async fn call(&self, job: &mut Job<'_>, flags: &[String]) -> Result<(Report, Build), Halt> {
+    async fn call(
+        &self,
+        job: &mut SuiteJob<'_>,
+        flags: &[String],
+    ) -> Result<(RunnerReport, CargoBuild), SuiteAbort> {
         let mut command = [&words(&MERGING_STREAMS), &self.cargo, flags].concat();
         command.push("--message-format=json-render-diagnostics".into());
         if !self.harness.is_empty() {
@@ -167,20 +178,20 @@ impl Invocation {
         let mut reader = CargoReader::default();
         let ending = job.run_reading(&command, |line| reader.line(line)).await?.ending;
         let CargoOutput { build, mut report, text } = reader.finish();
-        let ran = Ran { ending, output: text };
-        job.last = Some(ran.clone());
+        let exit = RunnerExit { ending, output: text };
+        job.last = Some(exit.clone());
         if build.succeeded.is_none() && report.faults.is_empty() {
-            return Ok((ran.without_report("cargo built nothing"), build));
+            return Ok((exit.without_report("cargo built nothing"), build));
         }
-        locate(job, &mut report);
-        Ok((ran.confirm(report), build))
+        resolve_files(job, &mut report);
+        Ok((exit.check_exit_code(report), build))
     }
 }
 
 /// Replaces each crate's root with the test's own file, and anchors paths at the workspace's root.
-fn locate(job: &Job, report: &mut Report) {
+fn resolve_files(job: &SuiteJob, report: &mut RunnerReport) {
     let anchored = |file: &Path| job.folders().map(|dir| dir.join(file)).find(|path| path.exists());
-    let mut modules = Modules::default();
+    let mut modules = RustModules::default();
     for case in &mut report.cases {
         case.file = match &case.file {
             Some(file) if case.name.ends_with(DOC_TEST) => anchored(file),

@@ -4,47 +4,47 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 
-use super::Driver;
-use crate::adapters::suites::job::{Halt, Job, open_report};
-use crate::adapters::suites::reports::junit::{self, Testcase};
-use crate::adapters::suites::reports::{Case, NAME_SEPARATOR, Report};
+use super::RunnerDriver;
+use crate::adapters::suites::job::{SuiteAbort, SuiteJob, open_report};
+use crate::adapters::suites::reports::junit::{self, JunitCase};
+use crate::adapters::suites::reports::{NAME_SEPARATOR, RunnerCase, RunnerReport};
 use crate::domain::suite::FaultKind;
 use crate::domain::test_source::Language;
 
-pub struct Command;
+pub struct CommandDriver;
 
 #[async_trait]
-impl Driver for Command {
+impl RunnerDriver for CommandDriver {
     fn language(&self) -> Option<Language> {
         None
     }
 
-    async fn run(&self, job: &mut Job<'_>) -> Result<Report, Halt> {
+    async fn run(&self, job: &mut SuiteJob<'_>) -> Result<RunnerReport, SuiteAbort> {
         let path = job.scratch("junit");
         job.set("SPECORCH_JUNIT", &path);
-        let ran = job.run(&job.suite.command).await?;
+        let exit = job.run(&job.suite.command).await?;
         if path.symlink_metadata().is_err() {
-            let mut report = Report { exit_code_only: true, ..Report::default() };
-            if !ran.ending.is_success() {
+            let mut report = RunnerReport { exit_code_only: true, ..RunnerReport::default() };
+            if !exit.ending.is_success() {
                 let message = format!(
                     "`{}` {}\n{}",
-                    job.suite.typed_command(),
-                    ran.ending,
-                    ran.output.trim()
+                    job.suite.display_command(),
+                    exit.ending,
+                    exit.output.trim()
                 );
                 report.fault(FaultKind::ExitCode, None, &message);
             }
             return Ok(report);
         }
-        let mut report = Report::default();
+        let mut report = RunnerReport::default();
         for document in documents(&path) {
             let read = open_report(&document)
                 .and_then(|xml| junit::read(xml, |case| add(&mut report, case, job)));
             if let Err(why) = read {
-                report.absorb(ran.without_report(&why));
+                report.merge(exit.without_report(&why));
             }
         }
-        Ok(ran.confirm(report))
+        Ok(exit.check_exit_code(report))
     }
 }
 
@@ -60,7 +60,7 @@ fn documents(path: &Path) -> Vec<PathBuf> {
     documents
 }
 
-fn add(report: &mut Report, case: Testcase, job: &Job) {
+fn add(report: &mut RunnerReport, case: JunitCase, job: &SuiteJob) {
     // Writers differ on where a path starts, and some give it as the class.
     let named = case.file.iter().chain([&case.class]).filter(|name| !name.is_empty());
     let places = named.flat_map(|name| [job.dir.join(name), job.context.project.join(name)]);
@@ -76,5 +76,5 @@ fn add(report: &mut Report, case: Testcase, job: &Job) {
         class if class.is_empty() || class == case.name || names_file => case.name.clone(),
         class => [class, &case.name].join(NAME_SEPARATOR),
     };
-    report.cases.push(Case::new(file, name, case.status()));
+    report.cases.push(RunnerCase::new(file, name, case.status()));
 }

@@ -5,39 +5,39 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 
-use super::{Driver, not_run};
+use super::{RunnerDriver, as_skipped};
 use crate::adapters::suites::arguments::{remove_switches, text, words};
-use crate::adapters::suites::job::{Halt, Job, Selection};
+use crate::adapters::suites::inventory::folder_of;
+use crate::adapters::suites::job::{SuiteAbort, SuiteJob, SuiteSelection};
 use crate::adapters::suites::read_text;
-use crate::adapters::suites::reports::go::{GoReader, PackageReport};
-use crate::adapters::suites::reports::{Report, fault_text};
-use crate::adapters::suites::survey::folder_of;
+use crate::adapters::suites::reports::go::{GoPackageReport, GoReader};
+use crate::adapters::suites::reports::{RunnerReport, fault_text};
 use crate::domain::change::file_name;
 use crate::domain::suite::FaultKind;
 use crate::domain::test_source::Language;
 
-pub struct Go;
+pub struct GoDriver;
 
 #[async_trait]
-impl Driver for Go {
+impl RunnerDriver for GoDriver {
     fn language(&self) -> Option<Language> {
         Some(Language::Go)
     }
 
-    async fn run(&self, job: &mut Job<'_>) -> Result<Report, Halt> {
+    async fn run(&self, job: &mut SuiteJob<'_>) -> Result<RunnerReport, SuiteAbort> {
         let mut reader = GoReader::default();
-        let ran = job.run_reading(&command(job), |line| reader.line(line)).await?;
+        let exit = job.run_reading(&command(job), |line| reader.line(line)).await?;
         let packages = reader.finish();
         if packages.is_empty() {
-            return Ok(ran.without_report("it names no package"));
+            return Ok(exit.without_report("it names no package"));
         }
         let modules = modules(job);
-        let mut report = Report::default();
+        let mut report = RunnerReport::default();
         for package in packages {
             let dir = modules.iter().find_map(|(module, dir)| {
                 Some(dir.join(Path::new(&package.import_path).strip_prefix(module).ok()?))
             });
-            report.absorb(with_files(package, dir.as_deref()));
+            report.merge(with_files(package, dir.as_deref()));
         }
         // Before Go 1.24, compile errors are plain text and no event holds them.
         for fault in report
@@ -45,13 +45,13 @@ impl Driver for Go {
             .iter_mut()
             .filter(|it| it.kind == FaultKind::Runtime && it.message.contains(" [build failed]"))
         {
-            (fault.kind, fault.message) = (FaultKind::Build, fault_text(&ran.output));
+            (fault.kind, fault.message) = (FaultKind::Build, fault_text(&exit.output));
         }
-        Ok(ran.confirm(report))
+        Ok(exit.check_exit_code(report))
     }
 }
 
-fn command(job: &Job) -> Vec<String> {
+fn command(job: &SuiteJob) -> Vec<String> {
     let mut command = job.suite.command.clone();
     remove_switches(&mut command, &["-failfast"]);
     // Go's own timeout names the test that hangs, so it comes a little before ours.
@@ -61,7 +61,7 @@ fn command(job: &Job) -> Vec<String> {
     let names_packages =
         command.iter().skip(after_test).any(|it| it.starts_with('.') || it.ends_with("..."));
     let packages = match &job.selection {
-        Selection::Files(files)
+        SuiteSelection::Files(files)
             if !names_packages || command.last().is_some_and(|it| it == "./...") =>
         {
             command.pop_if(|last| last == "./...");
@@ -82,7 +82,7 @@ fn command(job: &Job) -> Vec<String> {
 }
 
 /// Each module's import path and folder, the longest path first.
-fn modules(job: &Job) -> Vec<(String, PathBuf)> {
+fn modules(job: &SuiteJob) -> Vec<(String, PathBuf)> {
     let module = |dir: PathBuf| {
         let manifest = read_text(&dir.join("go.mod"));
         let path = manifest
@@ -92,16 +92,16 @@ fn modules(job: &Job) -> Vec<(String, PathBuf)> {
             .next()?;
         Some((path.trim_matches('"').to_owned(), dir))
     };
-    let surveyed =
-        job.context.survey.folders_with("go.mod").map(|dir| job.context.project.join(dir));
+    let listed =
+        job.context.inventory.folders_with("go.mod").map(|dir| job.context.project.join(dir));
     let mut modules: Vec<_> =
-        job.folders().map(Path::to_owned).chain(surveyed).filter_map(module).collect();
+        job.folders().map(Path::to_owned).chain(listed).filter_map(module).collect();
     modules.sort_by_key(|(path, _)| std::cmp::Reverse(path.len()));
     modules
 }
 
-fn with_files(package: PackageReport, dir: Option<&Path>) -> Report {
-    let PackageReport { import_path, mut report, ran_nothing } = package;
+fn with_files(package: GoPackageReport, dir: Option<&Path>) -> RunnerReport {
+    let GoPackageReport { import_path, mut report, ran_nothing } = package;
     let entries = dir.and_then(|dir| dir.read_dir().ok()).into_iter().flatten().flatten();
     let files: BTreeSet<_> =
         entries.map(|it| it.path()).filter(|it| file_name(it).ends_with("_test.go")).collect();
@@ -123,7 +123,7 @@ fn with_files(package: PackageReport, dir: Option<&Path>) -> Report {
     }
     if ran_nothing {
         report.cases.extend(
-            files.iter().flat_map(|file| not_run(file)).filter(|case| case.name != "TestMain"),
+            files.iter().flat_map(|file| as_skipped(file)).filter(|case| case.name != "TestMain"),
         );
     }
     report

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::adapters::suites::read_text;
-use crate::adapters::suites::reports::Report;
+use crate::adapters::suites::reports::RunnerReport;
 use crate::domain::suite::{FaultKind, TestStatus};
 use crate::domain::test_source::{find, tests_in};
 
@@ -15,7 +15,7 @@ static FOCUS: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A test that is marked as expected to fail is reported as passed when it fails.
-pub fn skip_expected_failures(report: &mut Report) {
+pub fn skip_expected_failures(report: &mut RunnerReport) {
     for cases in report.cases.chunk_by_mut(|a, b| a.file == b.file) {
         let Some(file) = cases.first().and_then(|case| case.file.clone()) else { continue };
         let source = read_text(&file);
@@ -40,7 +40,7 @@ fn expects_failure(code: &str) -> bool {
 }
 
 /// Jest lets `.only` hide the other tests of a file, even in CI.
-pub fn refuse_focus(report: &mut Report) {
+pub fn reject_focused_tests(report: &mut RunnerReport) {
     let skipped = report.cases.iter().filter(|case| case.status == TestStatus::Skipped);
     let mut files: Vec<_> = skipped.filter_map(|case| case.file.clone()).collect();
     files.dedup();

@@ -3,17 +3,17 @@
 use async_trait::async_trait;
 use serde::Deserialize;
 
-use super::fast_check::{self, Probe};
-use super::{Driver, javascript};
+use super::fast_check::{self, FastCheckProbe};
+use super::{RunnerDriver, javascript};
 use crate::adapters::suites::arguments::{
     has_operands, position_of, remove_options, remove_switches, split_at_runner, text, words,
 };
-use crate::adapters::suites::job::{Halt, Job, Selection, open_report};
-use crate::adapters::suites::reports::{Report, jest};
+use crate::adapters::suites::job::{SuiteAbort, SuiteJob, SuiteSelection, open_report};
+use crate::adapters::suites::reports::{RunnerReport, jest};
 use crate::domain::test_source::Language;
 
 /// Flags that wait for a person, rewrite snapshots or choose tests by what has changed.
-const UNWANTED: [&str; 12] = [
+const REMOVED_FLAGS: [&str; 12] = [
     "--watch",
     "--watchAll",
     "-u",
@@ -28,36 +28,36 @@ const UNWANTED: [&str; 12] = [
     "--passWithNoTests",
 ];
 
-pub struct Jest;
+pub struct JestDriver;
 
 #[derive(Deserialize)]
-struct Shown {
-    configs: Vec<ProjectConfig>,
+struct JestConfig {
+    configs: Vec<JestProjectConfig>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct ProjectConfig {
+struct JestProjectConfig {
     setup_files: Vec<String>,
 }
 
 #[async_trait]
-impl Driver for Jest {
+impl RunnerDriver for JestDriver {
     fn language(&self) -> Option<Language> {
         Some(Language::JavaScript)
     }
 
-    fn can_relate(&self, command: &[String]) -> bool {
+    fn supports_related(&self, command: &[String]) -> bool {
         position_of(command, "jest").is_some() && !has_operands(&split_at_runner(command, "jest").1)
     }
 
-    async fn run(&self, job: &mut Job<'_>) -> Result<Report, Halt> {
+    async fn run(&self, job: &mut SuiteJob<'_>) -> Result<RunnerReport, SuiteAbort> {
         let (mut command, mut arguments) = split_at_runner(&job.suite.command, "jest");
-        remove_switches(&mut arguments, &UNWANTED);
+        remove_switches(&mut arguments, &REMOVED_FLAGS);
         remove_options(&mut arguments, &["--outputFile", "--changedSince"]);
         command.extend(arguments);
         command.extend(words(&["--ci", "--watch=false", "--watchAll=false"]));
-        if let Some(probe) = Probe::install(job)? {
+        if let Some(probe) = FastCheckProbe::install(job)? {
             let files = setup_files(job, &command)
                 .await?
                 .map(|files| [vec![text(&probe.jest_setup)], files].concat());
@@ -70,8 +70,10 @@ impl Driver for Jest {
             "--passWithNoTests",
         ]));
         let narrowing = match job.selection {
-            Selection::Files(_) if self.can_relate(&job.suite.command) => Some("--runTestsByPath"),
-            Selection::Related(_) => Some("--findRelatedTests"),
+            SuiteSelection::Files(_) if self.supports_related(&job.suite.command) => {
+                Some("--runTestsByPath")
+            }
+            SuiteSelection::Related(_) => Some("--findRelatedTests"),
             _ => None,
         };
         if let Some(flag) = narrowing {
@@ -82,12 +84,12 @@ impl Driver for Jest {
             );
         }
 
-        let ran = job.run(&command).await?;
+        let exit = job.run(&command).await?;
         let mut report = match open_report(&path).and_then(jest::read) {
-            Ok(report) => ran.confirm(report),
-            Err(why) => return Ok(ran.without_report(&why)),
+            Ok(report) => exit.check_exit_code(report),
+            Err(why) => return Ok(exit.without_report(&why)),
         };
-        javascript::refuse_focus(&mut report);
+        javascript::reject_focused_tests(&mut report);
         javascript::skip_expected_failures(&mut report);
         fast_check::add_counts(job, &mut report);
         Ok(report)
@@ -95,10 +97,14 @@ impl Driver for Jest {
 }
 
 /// The project's own set-up files, which the flag replaces; `None` if its projects differ.
-async fn setup_files(job: &mut Job<'_>, command: &[String]) -> Result<Option<Vec<String>>, Halt> {
-    let shown: Option<Shown> = job.query(&[command, &words(&["--showConfig"])].concat()).await?;
+async fn setup_files(
+    job: &mut SuiteJob<'_>,
+    command: &[String],
+) -> Result<Option<Vec<String>>, SuiteAbort> {
+    let config: Option<JestConfig> =
+        job.query_json(&[command, &words(&["--showConfig"])].concat()).await?;
     let mut lists: Vec<_> =
-        shown.into_iter().flat_map(|it| it.configs).map(|it| it.setup_files).collect();
+        config.into_iter().flat_map(|it| it.configs).map(|it| it.setup_files).collect();
     lists.dedup();
     Ok(lists.pop().filter(|_| lists.is_empty()))
 }

@@ -17,41 +17,41 @@ use std::path::Path;
 
 use async_trait::async_trait;
 
-use super::job::{Halt, Job};
+use super::job::{SuiteAbort, SuiteJob};
 use super::read_text;
-use super::reports::{Case, NAME_SEPARATOR, Report};
+use super::reports::{NAME_SEPARATOR, RunnerCase, RunnerReport};
 use crate::domain::suite::{Runner, TestStatus};
 use crate::domain::test_source::{Language, tests_in};
 
 #[async_trait]
-pub trait Driver: Sync {
+pub trait RunnerDriver: Sync {
     /// The language of its tests; `None` for any.
     fn language(&self) -> Option<Language>;
 
     /// Whether `command` can be narrowed to the tests that depend on given files.
-    fn can_relate(&self, _command: &[String]) -> bool {
+    fn supports_related(&self, _command: &[String]) -> bool {
         false
     }
 
-    async fn run(&self, job: &mut Job<'_>) -> Result<Report, Halt>;
+    async fn run(&self, job: &mut SuiteJob<'_>) -> Result<RunnerReport, SuiteAbort>;
 }
 
-pub fn driver(runner: Runner) -> &'static dyn Driver {
+pub fn driver(runner: Runner) -> &'static dyn RunnerDriver {
     match runner {
-        Runner::Vitest => &vitest::Vitest,
-        Runner::Jest => &jest::Jest,
-        Runner::Node => &node::Node,
-        Runner::Pytest => &pytest::Pytest,
-        Runner::Cargo => &cargo::Cargo,
-        Runner::Nextest => &nextest::Nextest,
-        Runner::Go => &go::Go,
-        Runner::Command => &command::Command,
+        Runner::Vitest => &vitest::VitestDriver,
+        Runner::Jest => &jest::JestDriver,
+        Runner::Node => &node::NodeDriver,
+        Runner::Pytest => &pytest::PytestDriver,
+        Runner::Cargo => &cargo::CargoDriver,
+        Runner::Nextest => &nextest::NextestDriver,
+        Runner::Go => &go::GoDriver,
+        Runner::Command => &command::CommandDriver,
     }
 }
 
 /// The tests that are written in `file`, as skipped: for a runner that passed without running them.
-fn not_run(file: &Path) -> Vec<Case> {
+fn as_skipped(file: &Path) -> Vec<RunnerCase> {
     let tests = tests_in(file, &read_text(file)).into_iter();
     let names = tests.map(|test| [test.scope, vec![test.name]].concat().join(NAME_SEPARATOR));
-    names.map(|name| Case::new(Some(file.into()), name, TestStatus::Skipped)).collect()
+    names.map(|name| RunnerCase::new(Some(file.into()), name, TestStatus::Skipped)).collect()
 }

@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use serde::Deserialize;
 
-use super::rust_modules::Modules;
-use super::{Driver, cargo, proptest};
+use super::rust_modules::RustModules;
+use super::{RunnerDriver, cargo, proptest};
 use crate::adapters::suites::arguments::{
     remove_options, remove_switches, split_at_dashes, text, words,
 };
-use crate::adapters::suites::job::{Halt, Job, open_report};
+use crate::adapters::suites::job::{SuiteAbort, SuiteJob, open_report};
 use crate::adapters::suites::read_text;
-use crate::adapters::suites::reports::junit::{self, Testcase};
-use crate::adapters::suites::reports::libtest::{Said, Target};
-use crate::adapters::suites::reports::{Case, ENDED_DURING_TEST, Report, failure};
+use crate::adapters::suites::reports::junit::{self, JunitCase};
+use crate::adapters::suites::reports::libtest::{CargoTarget, LibtestOutput};
+use crate::adapters::suites::reports::{ENDED_DURING_TEST, RunnerCase, RunnerReport, failure};
 use crate::domain::suite::{FaultKind, TestStatus};
 use crate::domain::test_source::Language;
 
@@ -32,27 +32,27 @@ const SHARED_SWITCHES: [&str; 7] = [
 const SHARED_OPTIONS: [&str; 6] =
     ["-p", "--package", "--exclude", "-F", "--features", "--manifest-path"];
 
-pub struct Nextest;
+pub struct NextestDriver;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-struct Listing {
-    rust_suites: BTreeMap<String, Binary>,
+struct NextestListing {
+    rust_suites: BTreeMap<String, NextestBinary>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-struct Binary {
+struct NextestBinary {
     package_id: String,
     binary_name: String,
     kind: String,
     #[serde(default)]
-    testcases: BTreeMap<String, Listed>,
+    testcases: BTreeMap<String, NextestCase>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-struct Listed {
+struct NextestCase {
     filter_match: FilterMatch,
 }
 
@@ -62,18 +62,18 @@ struct FilterMatch {
 }
 
 #[derive(Default, Deserialize)]
-struct Metadata {
-    packages: Vec<Package>,
+struct CargoMetadata {
+    packages: Vec<CargoPackage>,
 }
 
 #[derive(Deserialize)]
-struct Package {
+struct CargoPackage {
     id: String,
-    targets: Vec<Target>,
+    targets: Vec<CargoTarget>,
 }
 
-impl Metadata {
-    fn target_of(&self, binary: &Binary) -> Option<&Target> {
+impl CargoMetadata {
+    fn target_of(&self, binary: &NextestBinary) -> Option<&CargoTarget> {
         let package = self.packages.iter().find(|package| package.id == binary.package_id)?;
         // nextest calls every kind of library `lib`.
         let is_same_kind =
@@ -86,14 +86,14 @@ impl Metadata {
 }
 
 #[async_trait]
-impl Driver for Nextest {
+impl RunnerDriver for NextestDriver {
     fn language(&self) -> Option<Language> {
         Some(Language::Rust)
     }
 
-    async fn run(&self, job: &mut Job<'_>) -> Result<Report, Halt> {
+    async fn run(&self, job: &mut SuiteJob<'_>) -> Result<RunnerReport, SuiteAbort> {
         cargo::set_up(job);
-        let counts_proptest = proptest::watch(job);
+        let counts_proptest = proptest::enable_counting(job);
         let (mut command, filters) = split_at_dashes(&job.suite.command);
         let filters = if filters.is_empty() { filters } else { [words(&["--"]), filters].concat() };
         remove_switches(
@@ -105,33 +105,37 @@ impl Driver for Nextest {
         use_own_profile(job, &mut command, &path)?;
 
         let plain = plain_cargo(&command);
-        let listing: Option<Listing> =
-            job.query(&[listing_of(&command), filters.clone()].concat()).await?;
+        let listing: Option<NextestListing> =
+            job.query_json(&[listing_of(&command), filters.clone()].concat()).await?;
         let Some(listing) = listing else { return without_listing(job, &plain).await };
         let metadata = words(&["cargo", "metadata", "--no-deps", "--format-version=1"]);
-        let metadata: Metadata = job.query(&metadata).await?.unwrap_or_default();
+        let metadata: CargoMetadata = job.query_json(&metadata).await?.unwrap_or_default();
 
         let flags = words(&["--no-fail-fast", "--retries=0", "--no-tests=pass"]);
-        let ran = job.run(&[command, flags, filters].concat()).await?;
+        let exit = job.run(&[command, flags, filters].concat()).await?;
         let mut results = BTreeMap::new();
-        let read = |case: Testcase| {
+        let read = |case: JunitCase| {
             drop(results.insert((case.class.clone(), case.name.clone()), result(&case)))
         };
         if let Err(why) = open_report(&path).and_then(|xml| junit::read(xml, read)) {
-            return Ok(ran.without_report(&why));
+            return Ok(exit.without_report(&why));
         }
-        let mut report = ran.confirm(reconcile(&listing, &metadata, results));
+        let mut report = exit.check_exit_code(reconcile(&listing, &metadata, results));
         let targets = listing.rust_suites.values().filter_map(|binary| metadata.target_of(binary));
         if targets.into_iter().any(|target| target.doctest) {
-            report.absorb(cargo::run(job, &[plain, words(&["--doc"])].concat()).await?);
+            report.merge(cargo::run(job, &[plain, words(&["--doc"])].concat()).await?);
         }
         proptest::add_saved_seeds(&mut report);
-        Ok(Report { counts_proptest, ..report })
+        Ok(RunnerReport { counts_proptest, ..report })
     }
 }
 
 /// Adds a profile that writes `junit` to a copy of the project's configuration.
-fn use_own_profile(job: &Job, command: &mut Vec<String>, junit: &Path) -> Result<(), Halt> {
+fn use_own_profile(
+    job: &SuiteJob,
+    command: &mut Vec<String>,
+    junit: &Path,
+) -> Result<(), SuiteAbort> {
     let quoted = |text: &str| serde_json::Value::from(text).to_string();
     let named = remove_options(command, &["--config-file"]).map(|file| job.dir.join(file));
     let mut usual = job.folders().map(|dir| dir.join(".config/nextest.toml"));
@@ -184,42 +188,45 @@ fn plain_cargo(command: &[String]) -> Vec<String> {
 }
 
 /// After a compile error, plain cargo names the files at fault and runs the rest.
-async fn without_listing(job: &mut Job<'_>, plain: &[String]) -> Result<Report, Halt> {
+async fn without_listing(
+    job: &mut SuiteJob<'_>,
+    plain: &[String],
+) -> Result<RunnerReport, SuiteAbort> {
     match job.last.clone() {
-        Some(ran) if !ran.output.contains("error: could not compile") => {
-            Ok(ran.without_report("it listed no tests"))
+        Some(exit) if !exit.output.contains("error: could not compile") => {
+            Ok(exit.without_report("it listed no tests"))
         }
         _ => cargo::run(job, plain).await,
     }
 }
 
-fn result(case: &Testcase) -> Case {
-    let mut said = Said::default();
-    case.output.lines().for_each(|line| said.line(line));
+fn result(case: &JunitCase) -> RunnerCase {
+    let mut output = LibtestOutput::default();
+    case.output.lines().for_each(|line| output.line(line));
     let ended_early =
         case.output.contains("running 1 test") && !case.output.contains("test result: ");
     let status = match case.status() {
-        TestStatus::Failed(_) if case.output.contains(" panicked at ") => said.failure(),
+        TestStatus::Failed(_) if case.output.contains(" panicked at ") => output.failure(),
         TestStatus::Passed if ended_early => failure(ENDED_DURING_TEST, &case.output),
         status => status,
     };
-    Case { runs: said.runs(), ..Case::new(None, &case.name, status) }
+    RunnerCase { runs: output.runs(), ..RunnerCase::new(None, &case.name, status) }
 }
 
 /// Every listed test gets a result: the report has none for those that are ignored.
 fn reconcile(
-    listing: &Listing,
-    metadata: &Metadata,
-    mut results: BTreeMap<(String, String), Case>,
-) -> Report {
-    let (mut report, mut modules) = (Report::default(), Modules::default());
+    listing: &NextestListing,
+    metadata: &CargoMetadata,
+    mut results: BTreeMap<(String, String), RunnerCase>,
+) -> RunnerReport {
+    let (mut report, mut modules) = (RunnerReport::default(), RustModules::default());
     for (id, binary) in &listing.rust_suites {
         let root: Option<PathBuf> =
             metadata.target_of(binary).map(|target| target.src_path.clone());
         for (name, listed) in &binary.testcases {
             let file = root.as_ref().map(|root| modules.file_of(root, name));
             match results.remove(&(id.clone(), name.clone())) {
-                Some(case) => report.cases.push(Case { file, ..case }),
+                Some(case) => report.cases.push(RunnerCase { file, ..case }),
                 None if listed.filter_match.status == "matches" => {
                     report.fault(
                         FaultKind::Incomplete,
@@ -227,7 +234,7 @@ fn reconcile(
                         &format!("{name} was listed and did not run"),
                     );
                 }
-                None => report.cases.push(Case::new(file, name, TestStatus::Skipped)),
+                None => report.cases.push(RunnerCase::new(file, name, TestStatus::Skipped)),
             }
         }
     }

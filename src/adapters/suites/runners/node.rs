@@ -5,28 +5,28 @@ use std::path::Path;
 use async_trait::async_trait;
 use globset::Glob;
 
-use super::fast_check::{self, Probe};
-use super::{Driver, not_run};
+use super::fast_check::{self, FastCheckProbe};
+use super::{RunnerDriver, as_skipped};
 use crate::adapters::suites::arguments::{has_operands, remove_options, remove_switches, text};
-use crate::adapters::suites::job::{Halt, Job, open_report};
-use crate::adapters::suites::reports::Report;
+use crate::adapters::suites::inventory::folder_of;
+use crate::adapters::suites::job::{SuiteAbort, SuiteJob, open_report};
+use crate::adapters::suites::reports::RunnerReport;
 use crate::adapters::suites::reports::node::{self, NodeReport};
-use crate::adapters::suites::survey::folder_of;
 use crate::domain::change::file_name;
 use crate::domain::test_source::Language;
 
 const REPORTER: &str = include_str!("../probes/node-reporter.mjs");
 
-pub struct Node;
+pub struct NodeDriver;
 
 #[async_trait]
-impl Driver for Node {
+impl RunnerDriver for NodeDriver {
     fn language(&self) -> Option<Language> {
         Some(Language::JavaScript)
     }
 
-    async fn run(&self, job: &mut Job<'_>) -> Result<Report, Halt> {
-        if let Some(probe) = Probe::install(job)? {
+    async fn run(&self, job: &mut SuiteJob<'_>) -> Result<RunnerReport, SuiteAbort> {
+        if let Some(probe) = FastCheckProbe::install(job)? {
             probe.preload(job);
         }
         // Inherited from an outer test run, it would make Node run nothing and exit 0.
@@ -55,15 +55,15 @@ impl Driver for Node {
             }
         }
 
-        let ran = job.run(&command).await?;
+        let exit = job.run(&command).await?;
         let NodeReport { mut report, silent_files } = match open_report(&path) {
             Ok(lines) => node::read(lines),
-            Err(why) => return Ok(ran.without_report(&why)),
+            Err(why) => return Ok(exit.without_report(&why)),
         };
-        ran.add_output(&mut report);
-        report.cases.extend(silent_files.iter().flat_map(|file| not_run(file)));
+        exit.add_output(&mut report);
+        report.cases.extend(silent_files.iter().flat_map(|file| as_skipped(file)));
         fast_check::add_counts(job, &mut report);
-        Ok(ran.confirm(report))
+        Ok(exit.check_exit_code(report))
     }
 }
 

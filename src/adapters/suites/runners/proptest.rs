@@ -4,15 +4,15 @@ use std::path::Path;
 
 use ignore::WalkBuilder;
 
-use crate::adapters::suites::job::Job;
+use crate::adapters::suites::job::SuiteJob;
 use crate::adapters::suites::read_text;
-use crate::adapters::suites::reports::Report;
+use crate::adapters::suites::reports::RunnerReport;
 use crate::domain::suite::TestStatus;
 
 const DEFAULT_CASES: u64 = 256;
 
 /// Whether the suite uses proptest; if so, sets the job up to count.
-pub fn watch(job: &mut Job) -> bool {
+pub fn enable_counting(job: &mut SuiteJob) -> bool {
     let inherited = job.variable("PROPTEST_CASES").and_then(|cases| cases.to_str()?.parse().ok());
     job.unset("PROPTEST_CASES");
     if !manifests(job).any(|manifest| manifest.contains("proptest")) {
@@ -28,13 +28,16 @@ pub fn watch(job: &mut Job) -> bool {
 }
 
 /// The text of each `Cargo.toml` in the suite's folder and below it.
-pub fn manifests(job: &Job) -> impl Iterator<Item = String> {
-    let folders =
-        job.context.survey.folders_with("Cargo.toml").filter(|it| it.starts_with(&job.suite.dir));
+pub fn manifests(job: &SuiteJob) -> impl Iterator<Item = String> {
+    let folders = job
+        .context
+        .inventory
+        .folders_with("Cargo.toml")
+        .filter(|it| it.starts_with(&job.suite.dir));
     folders.map(|folder| read_text(&job.context.project.join(folder).join("Cargo.toml")))
 }
 
-fn sets_a_count(job: &Job) -> bool {
+fn sets_a_count(job: &SuiteJob) -> bool {
     let mut walk = WalkBuilder::new(&job.dir);
     let files = walk.require_git(false).filter_entry(|entry| entry.file_name() != "target").build();
     files.flatten().filter(|entry| entry.path().extension().is_some_and(|it| it == "rs")).any(
@@ -49,7 +52,7 @@ fn sets_a_count(job: &Job) -> bool {
 }
 
 /// proptest prints a seed only once. Later failures replay it from the file in which it is saved.
-pub fn add_saved_seeds(report: &mut Report) {
+pub fn add_saved_seeds(report: &mut RunnerReport) {
     for case in &mut report.cases {
         if let (TestStatus::Failed(failure), Some(file)) = (&mut case.status, &case.file)
             && let (None, Some(input)) = (&failure.seed, &failure.counterexample)

@@ -4,25 +4,25 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 
-use super::Driver;
+use super::RunnerDriver;
 use crate::adapters::process::{Ending, ProcessSpec};
 use crate::adapters::suites::arguments::{position_of, text, words};
-use crate::adapters::suites::job::{Halt, Job, Selection, open_report};
-use crate::adapters::suites::reports::{Report, pytest};
+use crate::adapters::suites::job::{SuiteAbort, SuiteJob, SuiteSelection, open_report};
+use crate::adapters::suites::reports::{RunnerReport, pytest};
 use crate::domain::test_source::Language;
 
 const PLUGIN: &str = include_str!("../probes/specorch_pytest.py");
 const NO_TESTS_COLLECTED: Ending = Ending::Exited(5);
 
-pub struct Pytest;
+pub struct PytestDriver;
 
 #[async_trait]
-impl Driver for Pytest {
+impl RunnerDriver for PytestDriver {
     fn language(&self) -> Option<Language> {
         Some(Language::Python)
     }
 
-    async fn run(&self, job: &mut Job<'_>) -> Result<Report, Halt> {
+    async fn run(&self, job: &mut SuiteJob<'_>) -> Result<RunnerReport, SuiteAbort> {
         let path = job.scratch("report.jsonl");
         job.write("python/specorch_pytest.py", PLUGIN)?;
         job.prepend("PYTHONPATH", job.scratch("python"), ":");
@@ -33,7 +33,7 @@ impl Driver for Pytest {
             job.set("SPECORCH_ORIGINAL", job.context.root);
             job.set("SPECORCH_COPY", job.context.project);
         }
-        if job.selection != Selection::All {
+        if job.selection != SuiteSelection::All {
             job.set("SPECORCH_NARROWED", "1");
         }
         // With no memory of earlier runs, `--lf` and `--testmon` choose every test.
@@ -49,32 +49,32 @@ impl Driver for Pytest {
         ]);
         flags.extend(job.selection.paths());
 
-        let command = in_its_environment(job).await?;
-        let mut ran = job.run(&[&command[..], &flags].concat()).await?;
+        let command = resolve_command(job).await?;
+        let mut exit = job.run(&[&command[..], &flags].concat()).await?;
         // As pipx or a system package installs it, pytest is a program and no module of `python3`.
         let program = ProcessSpec::new(["pytest"], &job.dir, job.time_left());
         if command == ["python3", "-m", "pytest"]
             && !path.exists()
-            && ran.output.contains("No module named pytest")
+            && exit.output.contains("No module named pytest")
             && job.context.launcher.locate(&program).is_ok()
         {
             job.prepend("PYTHONPATH", job.dir.clone(), ":");
-            ran = job.run(&[words(&["pytest"]), flags].concat()).await?;
+            exit = job.run(&[words(&["pytest"]), flags].concat()).await?;
         }
         let mut report = match open_report(&path) {
             Ok(lines) => pytest::read(lines),
-            Err(why) => return Ok(ran.without_report(&why)),
+            Err(why) => return Ok(exit.without_report(&why)),
         };
-        ran.add_output(&mut report);
-        Ok(if ran.ending == NO_TESTS_COLLECTED { report } else { ran.confirm(report) })
+        exit.add_output(&mut report);
+        Ok(if exit.ending == NO_TESTS_COLLECTED { report } else { exit.check_exit_code(report) })
     }
 }
 
 /// Poetry and Pipenv find their environment by the project's path, which a copy does not share,
 /// and like uv they write to caches that the sandbox keeps from them.
-async fn in_its_environment(job: &mut Job<'_>) -> Result<Vec<String>, Halt> {
+async fn resolve_command(job: &mut SuiteJob<'_>) -> Result<Vec<String>, SuiteAbort> {
     let command = &job.suite.command;
-    let question: &[&str] = match command.first().map(String::as_str) {
+    let query: &[&str] = match command.first().map(String::as_str) {
         Some("poetry") => &["poetry", "env", "info", "--path"],
         Some("pipenv") => &["pipenv", "--venv"],
         Some("uv") => {
@@ -85,7 +85,7 @@ async fn in_its_environment(job: &mut Job<'_>) -> Result<Vec<String>, Halt> {
         _ => return Ok(command.clone()),
     };
     let (Some(environment), Some(at)) =
-        (job.ask(question).await?.map(PathBuf::from), position_of(command, "pytest"))
+        (job.query_host(query).await?.map(PathBuf::from), position_of(command, "pytest"))
     else {
         return Ok(command.clone());
     };

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use crate::adapters::suites::inventory::folder_of;
 use crate::adapters::suites::read_text;
-use crate::adapters::suites::survey::folder_of;
 
 #[derive(Clone)]
-struct Module {
+struct RustModule {
     file: PathBuf,
     /// Where the files of its child modules lie.
     dir: PathBuf,
@@ -15,11 +15,11 @@ struct Module {
 
 /// Remembers each module, since a crate's tests share a few.
 #[derive(Default)]
-pub struct Modules(HashMap<(PathBuf, String), Module>);
+pub struct RustModules(HashMap<(PathBuf, String), RustModule>);
 
-impl Modules {
+impl RustModules {
     pub fn file_of(&mut self, root: &Path, test: &str) -> PathBuf {
-        let mut module = Module { file: root.into(), dir: folder_of(root).into() };
+        let mut module = RustModule { file: root.into(), dir: folder_of(root).into() };
         for (end, _) in test.match_indices("::") {
             let path = &test[..end];
             let name = path.rsplit("::").next().unwrap_or(path);
@@ -30,7 +30,7 @@ impl Modules {
     }
 }
 
-impl Module {
+impl RustModule {
     fn child(&self, name: &str) -> Self {
         let source = read_text(&self.file);
         let dir = self.dir.join(name.trim_start_matches("r#"));

@@ -5,18 +5,20 @@ use std::path::PathBuf;
 
 use async_trait::async_trait;
 
-use super::fast_check::{self, Probe};
-use super::{Driver, javascript};
+use super::fast_check::{self, FastCheckProbe};
+use super::{RunnerDriver, javascript};
 use crate::adapters::suites::arguments::{
     has_operands, position_of, remove_options, remove_switches, split_at_runner, text, words,
 };
-use crate::adapters::suites::job::{Halt, Job, Selection, open_report};
-use crate::adapters::suites::reports::{Case, Report, failure, fault_text, jest, junit};
+use crate::adapters::suites::job::{SuiteAbort, SuiteJob, SuiteSelection, open_report};
+use crate::adapters::suites::reports::{
+    RunnerCase, RunnerReport, failure, fault_text, jest, junit,
+};
 use crate::domain::suite::{FaultKind, TestStatus};
 use crate::domain::test_source::Language;
 
 /// Flags that wait for a person, rewrite snapshots or hide tests.
-const UNWANTED: [&str; 8] =
+const REMOVED_FLAGS: [&str; 8] =
     ["-w", "--watch", "--run", "--ui", "--open", "-u", "--update", "--allowOnly"];
 const REPLACED: [&str; 6] = [
     "--reporter",
@@ -27,20 +29,20 @@ const REPLACED: [&str; 6] = [
     "--changed",
 ];
 
-pub struct Vitest;
+pub struct VitestDriver;
 
 #[async_trait]
-impl Driver for Vitest {
+impl RunnerDriver for VitestDriver {
     fn language(&self) -> Option<Language> {
         Some(Language::JavaScript)
     }
 
-    fn can_relate(&self, command: &[String]) -> bool {
+    fn supports_related(&self, command: &[String]) -> bool {
         position_of(command, "vitest").is_some() && !has_operands(&split(command).1)
     }
 
-    async fn run(&self, job: &mut Job<'_>) -> Result<Report, Halt> {
-        if let Some(probe) = Probe::install(job)? {
+    async fn run(&self, job: &mut SuiteJob<'_>) -> Result<RunnerReport, SuiteAbort> {
+        if let Some(probe) = FastCheckProbe::install(job)? {
             probe.preload(job);
         }
         let (json, xml) = (job.scratch("report.json"), job.scratch("report.xml"));
@@ -49,17 +51,17 @@ impl Driver for Vitest {
             format!("--outputFile.json={}", text(&json)),
             format!("--outputFile.junit={}", text(&xml)),
         ]);
-        let ran = job.run(&command).await?;
+        let exit = job.run(&command).await?;
         let read = || {
             let mut report = jest::read(open_report(&json)?)?;
             add_details(&mut report, open_report(&xml)?).map(|()| report)
         };
-        let found_none = ran.output.contains("No test files found");
+        let found_none = exit.output.contains("No test files found");
         let mut report = match read() {
-            Ok(report) if found_none && report == Report::default() => report,
-            Ok(report) => ran.confirm(report),
-            Err(_) if found_none && !json.exists() => Report::default(),
-            Err(why) => ran.without_report(&why),
+            Ok(report) if found_none && report == RunnerReport::default() => report,
+            Ok(report) => exit.check_exit_code(report),
+            Err(_) if found_none && !json.exists() => RunnerReport::default(),
+            Err(why) => exit.without_report(&why),
         };
         javascript::skip_expected_failures(&mut report);
         fast_check::add_counts(job, &mut report);
@@ -76,20 +78,21 @@ fn split(command: &[String]) -> (Vec<String>, Vec<String>) {
     (start, arguments)
 }
 
-fn command(job: &Job) -> Vec<String> {
+fn command(job: &SuiteJob) -> Vec<String> {
     let (mut command, mut arguments) = split(&job.suite.command);
     if position_of(&command, "vitest").is_some() {
         command.push(
-            if matches!(job.selection, Selection::Related(_)) { "related" } else { "run" }.into(),
+            if matches!(job.selection, SuiteSelection::Related(_)) { "related" } else { "run" }
+                .into(),
         );
     }
     // Filters add up, so with some of the suite's own, ours could only widen it.
     if !has_operands(&arguments) {
         command.extend(job.selection.paths());
     }
-    remove_switches(&mut arguments, &UNWANTED);
+    remove_switches(&mut arguments, &REMOVED_FLAGS);
     remove_options(&mut arguments, &REPLACED);
-    if job.selection != Selection::All {
+    if job.selection != SuiteSelection::All {
         // A coverage threshold is meant for the whole suite.
         remove_switches(&mut arguments, &["--coverage", "--coverage.enabled"]);
         arguments.push("--coverage.enabled=false".into());
@@ -98,15 +101,16 @@ fn command(job: &Job) -> Vec<String> {
     [command, arguments, words(&["--run", "--allowOnly=false"]), words(&reporters)].concat()
 }
 
-fn add_details(report: &mut Report, xml: impl BufRead) -> Result<(), String> {
+fn add_details(report: &mut RunnerReport, xml: impl BufRead) -> Result<(), String> {
     junit::read(xml, |found| {
         if !found.failed() {
             return;
         }
         let is_in_file =
             |file: &Option<PathBuf>| file.as_ref().is_some_and(|it| it.ends_with(&found.class));
-        let is_same =
-            |case: &&mut Case| case.failed() && case.name == found.name && is_in_file(&case.file);
+        let is_same = |case: &&mut RunnerCase| {
+            case.failed() && case.name == found.name && is_in_file(&case.file)
+        };
         if let Some(case) = report.cases.iter_mut().find(is_same) {
             let TestStatus::Failed(brief) = &case.status else { return };
             case.status = failure(&brief.message, &[&*found.details, &brief.stack].join("\n"));

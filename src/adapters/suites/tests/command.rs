@@ -10,20 +10,20 @@ use crate::domain::error::ErrorCode;
 use crate::domain::suite::{PropertyRuns, Runner, SuiteOutcome};
 use crate::domain::testing::seeded;
 
-fn scripted(script: &str, files: Files) -> Project {
-    let mut project = Project::new(files);
+fn scripted(script: &str, files: Files) -> TestProject {
+    let mut project = TestProject::new(files);
     project.configure(Runner::Command, &["sh", "-c", script]);
     project
 }
 
-fn reporting(testcases: &str, files: Files) -> Project {
+fn reporting(testcases: &str, files: Files) -> TestProject {
     let project = scripted(r#"cp report.xml "$SPECORCH_JUNIT""#, files);
     project.write(&[("report.xml", &format!("<testsuite>{testcases}</testsuite>"))]);
     project
 }
 
 #[tokio::test]
-async fn a_pass_needs_exit_0_and_any_report_to_be_whole() {
+async fn a_pass_needs_exit_0_and_any_report_to_be_complete() {
     use SuiteOutcome::*;
     let write = |xml: &str| format!(r#"echo '{xml}' > "$SPECORCH_JUNIT""#);
     let good = write(r#"<testsuite><testcase name="a"/></testsuite>"#);

@@ -1,7 +1,7 @@
 //! Which suites and checks a project's files show.
 
 use super::fixture::*;
-use crate::adapters::suites::arguments::shown;
+use crate::adapters::suites::arguments::shell_line;
 use crate::adapters::suites::{Scope, TestRunner, detect, propose_checks};
 use crate::domain::error::ErrorCode;
 use crate::domain::suite::{Runner, SuiteOutcome};
@@ -10,7 +10,7 @@ const VITEST: &str = r#"{"devDependencies": {"vitest": "5"}}"#;
 
 #[track_caller]
 fn assert_detects(files: Files, expected: &[&str]) {
-    let project = Project::new(files);
+    let project = TestProject::new(files);
     let runners = detect(&project.root).into_iter().map(|suite| suite.runner.name());
     let found: Vec<_> = runners
         .zip(project.suites().commands())
@@ -109,7 +109,7 @@ fn python_uses_the_project_s_own_environment() {
 }
 
 #[test]
-fn each_suite_has_its_folder_and_samples_are_none() {
+fn each_suite_has_its_folder_and_samples_are_skipped() {
     assert_detects(
         &[
             (".gitignore", "out\n"),
@@ -139,8 +139,8 @@ fn each_suite_has_its_folder_and_samples_are_none() {
 #[tokio::test]
 async fn a_project_with_no_tests_yet_is_neutral_until_it_has_some() {
     let fresh = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
-    let mut project = Project::new(&[]);
-    project.stand_in("npm", "exit 1");
+    let mut project = TestProject::new(&[]);
+    project.fake_program("npm", "exit 1");
     let suites = project.suites();
     for manifest in [
         ("README.md", ""),
@@ -162,14 +162,14 @@ async fn a_project_with_no_tests_yet_is_neutral_until_it_has_some() {
 }
 
 #[tokio::test]
-async fn a_configured_suite_may_be_yet_to_come() {
-    let mut project = Project::new(&[]);
+async fn a_configured_suite_may_not_exist_yet() {
+    let mut project = TestProject::new(&[]);
     project.configure(Runner::Cargo, &[]).dir = "core".into();
     assert_eq!(project.run().await.outcome(), SuiteOutcome::NoTests);
     project.write(&[("kore/src/lib.rs", "")]);
     assert!(faults(&project.run().await).contains("`core` does not exist"));
 
-    let mut project = Project::new(&[("examples/shop/test_a.py", "")]);
+    let mut project = TestProject::new(&[("examples/shop/test_a.py", "")]);
     project.configure(Runner::Pytest, &["no-such-runner"]).dir = "examples".into();
     assert_results(&project.run().await, &["MissingRunner"]);
 }
@@ -191,7 +191,7 @@ async fn tests_with_no_known_runner_get_a_suite_to_copy() {
         (&[("tests/test_a.sh", "")], "sh", "."),
     ];
     for (files, program, dir) in cases {
-        let error = Project::new(files).try_run(Scope::All).await.unwrap_err();
+        let error = TestProject::new(files).try_run(Scope::All).await.unwrap_err();
         assert_eq!(error.code, ErrorCode::NoSuite);
         let table: toml::Table = toml::from_str(error.hint.split_once("\n\n").unwrap().1).unwrap();
         let suite = &table["suite"][0];
@@ -211,11 +211,13 @@ fn the_project_s_linters_are_proposed_but_no_fixer() {
         ("go.mod", ""),
         ("pyproject.toml", "[tool.ruff]"),
     ];
-    let checks: Vec<_> =
-        propose_checks(&Project::new(&files).root).iter().map(|check| shown(check)).collect();
+    let checks: Vec<_> = propose_checks(&TestProject::new(&files).root)
+        .iter()
+        .map(|check| shell_line(check))
+        .collect();
     assert_eq!(
         checks,
         ["go vet ./...", "pnpm run typecheck", "npx --no -- eslint .", "python3 -m ruff check ."]
     );
-    assert!(propose_checks(&Project::new(&[]).root).is_empty());
+    assert!(propose_checks(&TestProject::new(&[]).root).is_empty());
 }

@@ -25,14 +25,14 @@ pub type Files<'a> = &'a [(&'a str, &'a str)];
 
 pub const SECRET: &str = "a-planted-secret";
 
-pub struct Project {
+pub struct TestProject {
     _folder: TempDir,
     pub root: PathBuf,
     pub settings: Settings,
     pub environment: BTreeMap<OsString, OsString>,
 }
 
-impl Project {
+impl TestProject {
     pub fn new(files: Files) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap().join("the project");
@@ -83,7 +83,7 @@ impl Project {
     }
 
     /// Puts a shell script on the path in place of `program`.
-    pub fn stand_in(&mut self, program: &str, script: &str) {
+    pub fn fake_program(&mut self, program: &str, script: &str) {
         let path = format!("../programs/{program}");
         self.write(&[(&path, &format!("#!/bin/sh\n{script}\n"))]);
         fs::set_permissions(self.root.join(path), fs::Permissions::from_mode(0o755)).unwrap();
@@ -131,7 +131,7 @@ impl Project {
         only(self.try_run(Scope::Files(paths(files))).await)
     }
 
-    pub async fn run_copy(&self, copy: &Project) -> SuiteRun {
+    pub async fn run_copy(&self, copy: &TestProject) -> SuiteRun {
         only(self.suites().run(copy.request(Scope::All)).await)
     }
 
@@ -210,9 +210,9 @@ pub fn faults(run: &SuiteRun) -> String {
 }
 
 /// A real project with one JavaScript runner installed. With `fast_check`, that package is too.
-pub fn javascript_project(runner: Runner, fast_check: Option<&str>, files: Files) -> Project {
+pub fn javascript_project(runner: Runner, fast_check: Option<&str>, files: Files) -> TestProject {
     let script = if runner == Runner::Node { "node --test" } else { runner.name() };
-    let mut project = Project::real(files);
+    let mut project = TestProject::real(files);
     project.write(&[("package.json", &format!(r#"{{"scripts": {{"test": "{script}"}}}}"#))]);
     let installed = tool("runners/js/node_modules");
     // The sandbox shows what lies on the path, and the links below lead there.
@@ -227,8 +227,8 @@ pub fn javascript_project(runner: Runner, fast_check: Option<&str>, files: Files
 }
 
 /// A real project whose virtual environment has pytest and Hypothesis.
-pub fn python_project(files: Files) -> Project {
-    let project = Project::real(files);
+pub fn python_project(files: Files) -> TestProject {
+    let project = TestProject::real(files);
     project.link(".venv", tool("runners/venv"));
     project
 }

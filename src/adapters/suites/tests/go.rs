@@ -6,8 +6,8 @@ use super::fixture::*;
 use crate::domain::suite::{Runner, SuiteOutcome};
 
 /// Each package's name, its one import beside `testing`, and its tests.
-fn module(packages: &[(&str, &str, &str)]) -> Project {
-    let mut project = Project::real(&[("go.mod", "module example.test/m\ngo 1.24\n")]);
+fn module(packages: &[(&str, &str, &str)]) -> TestProject {
+    let mut project = TestProject::real(&[("go.mod", "module example.test/m\ngo 1.24\n")]);
     project.environment.insert("GOCACHE".into(), tool("runners/go-cache").into());
     for (name, import, tests) in packages {
         let source = format!("package {name}\nimport \"testing\"\n{import}\n{tests}\n");
@@ -18,7 +18,7 @@ fn module(packages: &[(&str, &str, &str)]) -> Project {
 
 #[tokio::test]
 #[ignore = "second tier: needs Go and bubblewrap"]
-async fn no_trap_in_one_package_passes_or_hides_the_others() {
+async fn a_broken_package_neither_passes_nor_hides_the_others() {
     let wrong = "// Property 3\nfunc TestA(t *testing.T) { t.Error(\"off\") }";
     let project = module(&[
         (

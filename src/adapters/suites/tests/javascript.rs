@@ -10,7 +10,7 @@ use crate::domain::suite::{Runner, SuiteOutcome};
 const RUNNERS: [Runner; 3] = [Vitest, Jest, Node];
 
 /// A project in which test files, named `*.test.js`, can use `test` and its like unimported.
-fn project(runner: Runner, files: Files) -> Project {
+fn project(runner: Runner, files: Files) -> TestProject {
     let project = javascript_project(runner, None, &[]);
     let prelude = match runner {
         Node => {
@@ -29,13 +29,13 @@ fn project(runner: Runner, files: Files) -> Project {
 }
 
 /// Each trap's file, and what Vitest, Jest and Node make of it.
-type Trap = (&'static str, &'static str, [&'static [&'static str]; 3]);
+type EdgeCase = (&'static str, &'static str, [&'static [&'static str]; 3]);
 
 const fn everywhere(results: &'static [&'static str]) -> [&'static [&'static str]; 3] {
     [results; 3]
 }
 
-const TRAPS: &[Trap] = &[
+const EDGE_CASES: &[EdgeCase] = &[
     (
         "good",
         "describe('g', () => { test('a', () => {}); test('a', () => {}) })",
@@ -69,11 +69,14 @@ const TRAPS: &[Trap] = &[
 
 #[tokio::test]
 #[ignore = "second tier: needs Vitest, Jest and bubblewrap"]
-async fn no_trap_in_one_file_passes_or_hides_the_other_files() {
+async fn a_broken_file_neither_passes_nor_hides_the_others() {
     for (column, runner) in RUNNERS.into_iter().enumerate() {
-        let names: Vec<_> = TRAPS.iter().map(|(name, ..)| format!("{name}.test.js")).collect();
-        let files: Vec<_> =
-            names.iter().zip(TRAPS).map(|(name, (_, text, _))| (name.as_str(), *text)).collect();
+        let names: Vec<_> = EDGE_CASES.iter().map(|(name, ..)| format!("{name}.test.js")).collect();
+        let files: Vec<_> = names
+            .iter()
+            .zip(EDGE_CASES)
+            .map(|(name, (_, text, _))| (name.as_str(), *text))
+            .collect();
         let run = project(runner, &files).run().await;
         let in_file = |file: &str, result: &str| match result.split_once(' ') {
             Some((status, name)) => format!("{status} {file}::{name}"),
@@ -81,7 +84,7 @@ async fn no_trap_in_one_file_passes_or_hides_the_other_files() {
         };
         let expected = names
             .iter()
-            .zip(TRAPS)
+            .zip(EDGE_CASES)
             .flat_map(|(file, (.., results))| results[column].iter().map(|it| in_file(file, it)));
         assert_results(
             &run,
@@ -104,9 +107,9 @@ async fn no_trap_in_one_file_passes_or_hides_the_other_files() {
 
 #[tokio::test]
 #[ignore = "second tier: needs Vitest, Jest and bubblewrap"]
-async fn no_trap_that_ends_the_process_passes() {
+async fn a_test_that_exits_the_process_does_not_pass() {
     let pause = "await new Promise((go) => setTimeout(go, 100))";
-    let traps = [
+    let edge_cases = [
         "test('a', () => { process.exit(0) }); test('b', () => {})".to_owned(),
         format!(
             "test('a', () => {{}}); test('b', async () => {{ {pause}; process.exit(0) }}); test('c', () => {{}})"
@@ -114,9 +117,9 @@ async fn no_trap_that_ends_the_process_passes() {
         format!("test('a', async () => {{ Promise.reject(new Error('lost')); {pause} }})"),
     ];
     for runner in RUNNERS {
-        for trap in &traps {
-            let run = project(runner, &[("a.test.js", trap)]).run().await;
-            assert_ne!(run.outcome(), SuiteOutcome::Passed, "{trap}\n{run:#?}");
+        for edge_case in &edge_cases {
+            let run = project(runner, &[("a.test.js", edge_case)]).run().await;
+            assert_ne!(run.outcome(), SuiteOutcome::Passed, "{edge_case}\n{run:#?}");
         }
     }
 }
@@ -181,7 +184,7 @@ async fn a_run_narrows_to_chosen_or_related_files() {
 
 #[tokio::test]
 #[ignore = "second tier: needs Vitest, Jest and bubblewrap"]
-async fn a_copy_borrows_packages_but_runs_its_own_workspace() {
+async fn a_copy_shares_packages_but_runs_its_own_workspace() {
     for runner in RUNNERS {
         let check = (
             "a.test.js",
@@ -200,7 +203,7 @@ async fn a_copy_borrows_packages_but_runs_its_own_workspace() {
 async fn npm_and_pnpm_install_without_running_scripts() {
     for lock in ["README.md", "pnpm-workspace.yaml"] {
         let manifest = r#"{"scripts": {"test": "node --test test/*.js", "postinstall": "touch ran"}, "dependencies": {"sum": "file:./sum"}}"#;
-        let mut project = Project::real(&[
+        let mut project = TestProject::real(&[
             (lock, ""),
             ("package.json", manifest),
             ("sum/package.json", r#"{"name": "sum", "version": "1.0.0"}"#),
@@ -219,7 +222,7 @@ async fn npm_and_pnpm_install_without_running_scripts() {
 
 #[tokio::test]
 #[ignore = "second tier: needs Vitest, Jest and bubblewrap"]
-async fn a_filter_that_matches_nothing_is_no_pass() {
+async fn a_filter_that_matches_nothing_does_not_pass() {
     let commands: [&[&str]; 3] = [
         &["vitest", "-t", "z"],
         &["jest", "-t", "z"],
@@ -248,7 +251,7 @@ async fn what_a_passing_test_leaves_running_still_counts() {
 
 #[tokio::test]
 #[ignore = "second tier: needs Node and bubblewrap"]
-async fn want_of_network_names_the_setting_that_gives_it() {
+async fn a_network_error_names_the_network_setting() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     let source = format!(

@@ -5,23 +5,24 @@ use crate::adapters::suites::arguments::words;
 use crate::adapters::suites::{ProjectSuites, Scope, TestRunner};
 use crate::domain::suite::{Runner, SuiteOutcome, SuiteRun};
 
-async fn run(suites: &ProjectSuites, project: &Project) -> SuiteRun {
+async fn run(suites: &ProjectSuites, project: &TestProject) -> SuiteRun {
     only(suites.run(project.request(Scope::All)).await)
 }
 
 /// A project whose package managers only note how they are called.
-fn with_stand_ins(files: Files) -> Project {
-    let mut project = Project::new(files);
+fn with_fake_managers(files: Files) -> TestProject {
+    let mut project = TestProject::new(files);
     project.configure(Runner::Command, &["true"]);
     for program in ["npm", "pnpm", "uv", "cargo", "go"] {
-        project.stand_in(program, &format!(r#"echo "{program} $*" >> calls; test "$1" != tree"#));
+        project
+            .fake_program(program, &format!(r#"echo "{program} $*" >> calls; test "$1" != tree"#));
     }
     project
 }
 
 #[tokio::test]
 async fn prepare_runs_once_a_run_and_when_a_manifest_changes() {
-    let mut project = Project::new(&[("requirements.txt", "a")]);
+    let mut project = TestProject::new(&[("requirements.txt", "a")]);
     project.configure(Runner::Command, &["test", "-e", "calls"]).prepare =
         words(&["sh", "-c", "printf x >> calls"]);
     let suites = project.suites();
@@ -39,7 +40,7 @@ async fn prepare_runs_once_a_run_and_when_a_manifest_changes() {
 
 #[tokio::test]
 async fn a_failed_prepare_runs_no_test_and_is_tried_again() {
-    let mut project = Project::new(&[]);
+    let mut project = TestProject::new(&[]);
     project.configure(Runner::Command, &["touch", "ran"]).prepare = words(&["cat", "ready"]);
     let suites = project.suites();
     let failed = run(&suites, &project).await;
@@ -54,7 +55,7 @@ async fn a_failed_prepare_runs_no_test_and_is_tried_again() {
 
 #[tokio::test]
 async fn services_live_until_the_run_ends() {
-    let mut project = Project::new(&[]);
+    let mut project = TestProject::new(&[]);
     let start = "mkfifo held; sleep 600 3<>held & echo $! > pid";
     project.configure(Runner::Command, &["sh", "-c", "kill -0 $(cat pid)"]).prepare =
         words(&["sh", "-c", start]);
@@ -95,7 +96,7 @@ async fn absent_dependencies_are_fetched_without_their_scripts() {
         (&[("pyproject.toml", "[project]")], ""),
     ];
     for (files, calls) in cases {
-        let project = with_stand_ins(files);
+        let project = with_fake_managers(files);
         assert_eq!(project.run().await.outcome(), SuiteOutcome::Passed);
         assert_eq!(project.read("calls"), calls, "{files:?}");
     }
@@ -103,7 +104,7 @@ async fn absent_dependencies_are_fetched_without_their_scripts() {
 
 #[tokio::test]
 async fn only_a_change_of_dependencies_fetches_again() {
-    let project = with_stand_ins(&[("node_modules/a/index.js", "")]);
+    let project = with_fake_managers(&[("node_modules/a/index.js", "")]);
     let suites = project.suites();
     for (manifest, calls) in [
         (r#"{"dependencies": {"a": "1"}}"#, 0),

@@ -50,7 +50,7 @@ async fn fast_check_cases_are_counted_and_only_the_default_is_raised() {
 
 #[tokio::test]
 #[ignore = "second tier: needs Vitest, fast-check and bubblewrap"]
-async fn a_failing_property_that_is_not_awaited_is_no_pass() {
+async fn a_failing_property_that_is_not_awaited_does_not_pass() {
     let source = "import { test } from 'vitest'; import * as fc from 'fast-check';
         test('a', () => { fc.assert(fc.property(fc.nat(), (n) => n < 10)) });";
     let run = javascript_project(Runner::Vitest, Some("fast-check-5"), &[("a.test.js", source)])

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::fixture::*;
 use crate::domain::suite::{Runner, SuiteOutcome};
 
-const TRAPS: &str = "
+const EDGE_CASES: &str = "
 import sys, threading, unittest, pytest
 class TestGood(unittest.TestCase):
     def test_a(self): pass
@@ -32,10 +32,10 @@ def test_thread():
 
 #[tokio::test]
 #[ignore = "second tier: needs pytest and bubblewrap"]
-async fn no_trap_in_one_file_passes_or_hides_the_other_files() {
+async fn a_broken_file_neither_passes_nor_hides_the_others() {
     let project = python_project(&[
         ("pytest.ini", "[pytest]\naddopts = -x --lf"),
-        ("test_a.py", TRAPS),
+        ("test_a.py", EDGE_CASES),
         ("test_syntax.py", "def ("),
         ("test_import.py", "import no_such_package"),
         (
@@ -69,7 +69,7 @@ async fn no_trap_in_one_file_passes_or_hides_the_other_files() {
 
 #[tokio::test]
 #[ignore = "second tier: needs pytest and bubblewrap"]
-async fn a_session_that_ends_early_is_no_pass() {
+async fn a_session_that_ends_early_does_not_pass() {
     for exit in ["os._exit(0)", "pytest.exit('done', returncode=0)"] {
         let source = format!(
             "import os, pytest\ndef test_a(): pass\ndef test_b(): {exit}\ndef test_c(): assert 0"
@@ -90,7 +90,7 @@ async fn a_session_that_ends_early_is_no_pass() {
 
 #[tokio::test]
 #[ignore = "second tier: needs pytest and bubblewrap"]
-async fn chosen_files_run_alone_and_no_tests_is_no_failure() {
+async fn selected_files_run_alone_and_an_empty_file_does_not_fail() {
     let project = python_project(&[
         ("api/setup.py", ""),
         ("api/test_a.py", "def test_a(): pass"),
@@ -118,7 +118,7 @@ async fn uv_installs_the_project_and_a_copy_still_runs_its_own_code() {
 def test_here(): assert shop.place == 'copy'
 def test_child(): subprocess.run([sys.executable, '-c', 'import shop; assert shop.place == \"copy\"'], check=True)";
     let with = |code| {
-        Project::real(&[
+        TestProject::real(&[
             ("pyproject.toml", manifest),
             ("tests/test_a.py", check),
             ("src/shop/__init__.py", code),
@@ -136,13 +136,13 @@ def test_child(): subprocess.run([sys.executable, '-c', 'import shop; assert sho
 
 #[tokio::test]
 #[ignore = "second tier: needs pytest and bubblewrap"]
-async fn poetry_is_asked_only_where_its_environment_lies() {
-    let mut project = Project::real(&[
+async fn poetry_is_only_asked_for_its_environment_path() {
+    let mut project = TestProject::real(&[
         ("pyproject.toml", ""),
         ("poetry.lock", ""),
         ("test_a.py", "def test_a(): pass"),
     ]);
-    project.stand_in(
+    project.fake_program(
         "poetry",
         &format!(r#"test "$1" = env && echo '{}'"#, tool("runners/venv").display()),
     );

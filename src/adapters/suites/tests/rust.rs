@@ -51,7 +51,7 @@ const ONE_BROKEN_RESULTS: &[&str] =
 
 #[tokio::test]
 async fn cargo_finds_each_test_s_file_and_sees_an_early_exit() {
-    let mut project = Project::new(WORKSPACE);
+    let mut project = TestProject::new(WORKSPACE);
     project.environment.insert("RUST_TEST_THREADS".into(), "2".into());
     let run = project.run().await;
     assert_results(&run, &[&WORKSPACE_RESULTS[..], &["Incomplete sum/tests/exits.rs"]].concat());
@@ -63,7 +63,7 @@ async fn cargo_finds_each_test_s_file_and_sees_an_early_exit() {
 
 #[tokio::test]
 async fn cargo_runs_what_still_compiles() {
-    let project = Project::new(ONE_BROKEN);
+    let project = TestProject::new(ONE_BROKEN);
     let run = project.run().await;
     assert_results(&run, ONE_BROKEN_RESULTS);
     assert!(faults(&run).contains("missing"));
@@ -74,9 +74,9 @@ async fn cargo_runs_what_still_compiles() {
 }
 
 #[tokio::test]
-async fn each_copy_is_built_anew_and_apart() {
+async fn each_copy_is_rebuilt_in_a_separate_target_folder() {
     let crate_of = |name: &str| {
-        Project::new(&[NO_DOC_TESTS, ("src/lib.rs", &format!("#[test] fn {name}() {{}}"))])
+        TestProject::new(&[NO_DOC_TESTS, ("src/lib.rs", &format!("#[test] fn {name}() {{}}"))])
     };
     // All are older than any build, and share one target folder.
     let (mut project, first, second) =
@@ -91,7 +91,7 @@ async fn each_copy_is_built_anew_and_apart() {
 #[tokio::test]
 #[ignore = "second tier: needs nextest and bubblewrap"]
 async fn nextest_hides_no_ignored_test_doc_test_or_early_exit() {
-    let mut project = Project::real(WORKSPACE);
+    let mut project = TestProject::real(WORKSPACE);
     project.configure(Runner::Nextest, &[]);
     let run = project.run().await;
     assert_results(&run, &[&WORKSPACE_RESULTS[..], &["fail sum/tests/exits.rs::exits"]].concat());
@@ -106,7 +106,7 @@ async fn nextest_neither_retries_nor_keeps_an_old_report() {
         ".config/nextest.toml",
         "[profile.ci]\nretries = 2\n[profile.ci.junit]\npath = \"own.xml\"",
     );
-    let mut project = Project::real(&[NO_DOC_TESTS, config, ("src/lib.rs", flaky)]);
+    let mut project = TestProject::real(&[NO_DOC_TESTS, config, ("src/lib.rs", flaky)]);
     project.configure(Runner::Nextest, &["cargo", "nextest", "run", "--profile", "ci"]);
     assert_results(&project.run().await, &["fail src/lib.rs::flaky"]);
     assert_eq!(project.run().await.outcome(), SuiteOutcome::Passed);
@@ -119,7 +119,7 @@ async fn nextest_neither_retries_nor_keeps_an_old_report() {
 async fn both_runners_tell_a_pass_no_tests_and_a_hang_apart() {
     for runner in [Runner::Cargo, Runner::Nextest] {
         let mut project =
-            Project::real(&[NO_DOC_TESTS]).with_deadline(runner, Duration::from_secs(120));
+            TestProject::real(&[NO_DOC_TESTS]).with_deadline(runner, Duration::from_secs(120));
         for (source, outcome) in [
             ("#[test] fn a() {}", SuiteOutcome::Passed),
             ("", SuiteOutcome::NoTests),
@@ -156,7 +156,7 @@ async fn proptest_cases_are_counted_and_never_lowered() {
     ]
     .concat();
     let failing = property("fails", "", "n < 10");
-    let mut project = Project::real(&[
+    let mut project = TestProject::real(&[
         ("Cargo.toml", &manifest),
         ("src/lib.rs", &all),
         ("tests/fails.rs", &failing),

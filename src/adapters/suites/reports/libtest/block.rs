@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use crate::adapters::suites::reports::{Case, ENDED_DURING_TEST, Excerpt, failure};
+use crate::adapters::suites::reports::{ENDED_DURING_TEST, OutputExcerpt, RunnerCase, failure};
 use crate::domain::suite::{PropertyRuns, TestStatus};
 
 const CASE_PASSED: &str = "proptest: Test case passed";
@@ -20,12 +20,12 @@ pub fn is_proptest_trace(line: &str) -> bool {
 
 /// What one test printed.
 #[derive(Debug, Default)]
-pub struct Said {
-    text: Excerpt,
+pub struct LibtestOutput {
+    text: OutputExcerpt,
     passed_cases: u64,
 }
 
-impl Said {
+impl LibtestOutput {
     pub fn line(&mut self, line: &str) {
         if line.ends_with(CASE_PASSED) {
             self.passed_cases += 1;
@@ -52,7 +52,7 @@ impl Said {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-enum Mark {
+enum LibtestStatus {
     /// Other output came between the test's name and its result.
     #[default]
     Unseen,
@@ -62,26 +62,31 @@ enum Mark {
 }
 
 /// The part of the block that is being read.
-enum Part {
+enum LibtestSection {
     Progress,
     /// After `successes:` or `failures:`, where names are listed.
-    List(Mark),
+    List(LibtestStatus),
     Output(String),
 }
 
-pub struct Block {
+pub struct LibtestBlock {
     expected: usize,
-    tests: BTreeMap<String, (Mark, Said)>,
-    part: Part,
+    tests: BTreeMap<String, (LibtestStatus, LibtestOutput)>,
+    section: LibtestSection,
     /// The number of failures in the closing line.
     failures: Option<usize>,
 }
 
-impl Block {
-    pub fn announced_by(line: &str) -> Option<Self> {
+impl LibtestBlock {
+    pub fn from_header(line: &str) -> Option<Self> {
         let (count, noun) = line.strip_prefix("running ")?.split_once(' ')?;
         let expected = count.parse().ok().filter(|_| matches!(noun, "test" | "tests"))?;
-        Some(Self { expected, tests: BTreeMap::new(), part: Part::Progress, failures: None })
+        Some(Self {
+            expected,
+            tests: BTreeMap::new(),
+            section: LibtestSection::Progress,
+            failures: None,
+        })
     }
 
     /// Breaks at the closing line.
@@ -90,26 +95,26 @@ impl Block {
         if let Some((failed, total)) = totals(line)
             && total == self.expected
             && self.tests.len() >= total
-            && !matches!(self.part, Part::Output(_))
+            && !matches!(self.section, LibtestSection::Output(_))
         {
             self.failures = Some(failed);
             return ControlFlow::Break(());
         }
         let header = line.strip_prefix("---- ").and_then(|it| it.strip_suffix(" stdout ----"));
-        match (line, header, &self.part) {
-            ("successes:", ..) => self.part = Part::List(Mark::Ok),
-            ("failures:", ..) => self.part = Part::List(Mark::Failed),
+        match (line, header, &self.section) {
+            ("successes:", ..) => self.section = LibtestSection::List(LibtestStatus::Ok),
+            ("failures:", ..) => self.section = LibtestSection::List(LibtestStatus::Failed),
             (_, Some(name), _) if self.tests.contains_key(name) => {
-                self.part = Part::Output(name.into())
+                self.section = LibtestSection::Output(name.into())
             }
-            (_, _, Part::Output(name)) => {
-                if let Some((_, said)) = self.tests.get_mut(name) {
-                    said.line(line);
+            (_, _, LibtestSection::Output(name)) => {
+                if let Some((_, output)) = self.tests.get_mut(name) {
+                    output.line(line);
                 }
             }
-            (_, _, Part::List(listed)) if self.tests.len() >= self.expected => {
-                if let Some((mark, _)) = self.tests.get_mut(line.trim_start()) {
-                    *mark = *listed;
+            (_, _, LibtestSection::List(listed)) if self.tests.len() >= self.expected => {
+                if let Some((reported, _)) = self.tests.get_mut(line.trim_start()) {
+                    *reported = *listed;
                 }
             }
             _ => self.progress(line),
@@ -123,29 +128,30 @@ impl Block {
         let Some(name) = name else { return };
         let kinds = [" - should panic", " - compile fail", " - compile"];
         let name = kinds.iter().find_map(|kind| name.strip_suffix(kind)).unwrap_or(name);
-        let mark = match result {
-            "ok" => Mark::Ok,
-            _ if result.starts_with("FAILED") => Mark::Failed,
-            _ if result.starts_with("ignored") => Mark::Ignored,
-            _ => Mark::Unseen,
+        let reported = match result {
+            "ok" => LibtestStatus::Ok,
+            _ if result.starts_with("FAILED") => LibtestStatus::Failed,
+            _ if result.starts_with("ignored") => LibtestStatus::Ignored,
+            _ => LibtestStatus::Unseen,
         };
         if self.tests.len() < self.expected.saturating_add(MAX_STRAY_RESULTS) {
-            self.tests.entry(name.into()).or_default().0 = mark;
+            self.tests.entry(name.into()).or_default().0 = reported;
         }
     }
 
-    pub fn cases(self) -> Vec<Case> {
-        let known_failures = self.tests.values().filter(|(mark, _)| *mark == Mark::Failed).count();
+    pub fn cases(self) -> Vec<RunnerCase> {
+        let known_failures =
+            self.tests.values().filter(|(reported, _)| *reported == LibtestStatus::Failed).count();
         let rest_passed = self.failures.is_some_and(|failures| failures <= known_failures);
-        let case = |(name, (mark, said)): (String, (Mark, Said))| {
-            let status = match mark {
-                Mark::Ok => TestStatus::Passed,
-                Mark::Unseen if rest_passed => TestStatus::Passed,
-                Mark::Unseen => failure(ENDED_DURING_TEST, ""),
-                Mark::Failed => said.failure(),
-                Mark::Ignored => TestStatus::Skipped,
+        let case = |(name, (reported, output)): (String, (LibtestStatus, LibtestOutput))| {
+            let status = match reported {
+                LibtestStatus::Ok => TestStatus::Passed,
+                LibtestStatus::Unseen if rest_passed => TestStatus::Passed,
+                LibtestStatus::Unseen => failure(ENDED_DURING_TEST, ""),
+                LibtestStatus::Failed => output.failure(),
+                LibtestStatus::Ignored => TestStatus::Skipped,
             };
-            Case { runs: said.runs(), ..Case::new(None, name, status) }
+            RunnerCase { runs: output.runs(), ..RunnerCase::new(None, name, status) }
         };
         self.tests.into_iter().map(case).collect()
     }

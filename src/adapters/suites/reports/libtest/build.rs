@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use crate::adapters::suites::reports::{Excerpt, Report};
+use crate::adapters::suites::reports::{OutputExcerpt, RunnerReport};
 use crate::domain::suite::FaultKind;
 
 const MAX_ERRORS: usize = 200;
 
 #[derive(Debug, Clone, Deserialize)]
-pub struct Target {
+pub struct CargoTarget {
     pub name: String,
     pub kind: Vec<String>,
     pub src_path: PathBuf,
@@ -19,37 +19,37 @@ pub struct Target {
 }
 
 #[derive(Debug, Clone, Deserialize)]
-pub struct Profile {
+pub struct CargoProfile {
     pub test: bool,
 }
 
 /// A target that compiled.
 #[derive(Debug, Clone, Deserialize)]
-pub struct Artifact {
+pub struct CargoArtifact {
     pub package_id: String,
-    pub target: Target,
-    pub profile: Profile,
+    pub target: CargoTarget,
+    pub profile: CargoProfile,
     pub executable: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "reason", rename_all = "kebab-case")]
-enum Message {
-    CompilerArtifact(Artifact),
+enum CargoMessage {
+    CompilerArtifact(CargoArtifact),
     BuildFinished { success: bool },
 }
 
 #[derive(Default)]
-pub struct Build {
+pub struct CargoBuild {
     /// Those of local packages only.
-    pub artifacts: Vec<Artifact>,
+    pub artifacts: Vec<CargoArtifact>,
     /// None when cargo stopped before it built anything, as for a bad manifest.
     pub succeeded: Option<bool>,
-    errors: Vec<Excerpt>,
+    errors: Vec<OutputExcerpt>,
     is_in_error: bool,
 }
 
-impl Build {
+impl CargoBuild {
     /// Whether the lines that follow come from tests.
     pub(super) fn is_finished(&self) -> bool {
         self.succeeded == Some(true)
@@ -58,10 +58,10 @@ impl Build {
     pub(super) fn line(&mut self, line: &str) {
         if line.starts_with("{\"reason\"") {
             match serde_json::from_str(line) {
-                Ok(Message::CompilerArtifact(built)) if built.package_id.contains("path+") => {
+                Ok(CargoMessage::CompilerArtifact(built)) if built.package_id.contains("path+") => {
                     self.artifacts.push(built);
                 }
-                Ok(Message::BuildFinished { success }) => self.succeeded = Some(success),
+                Ok(CargoMessage::BuildFinished { success }) => self.succeeded = Some(success),
                 _ => {}
             }
             return;
@@ -69,7 +69,7 @@ impl Build {
         if line.starts_with("error") {
             self.is_in_error =
                 !line.starts_with("error: could not compile") && self.errors.len() < MAX_ERRORS;
-            self.errors.extend(self.is_in_error.then(Excerpt::default));
+            self.errors.extend(self.is_in_error.then(OutputExcerpt::default));
         } else if ["warning", "   Compiling ", "For more information"]
             .iter()
             .any(|it| line.starts_with(it))
@@ -82,9 +82,9 @@ impl Build {
     }
 
     /// One fault for each file with errors. Paths are from the workspace's root.
-    pub(super) fn errors(&self) -> Report {
+    pub(super) fn errors(&self) -> RunnerReport {
         let mut by_file: Vec<(Option<PathBuf>, String)> = Vec::new();
-        for text in self.errors.iter().filter(|_| !self.is_finished()).map(Excerpt::text) {
+        for text in self.errors.iter().filter(|_| !self.is_finished()).map(OutputExcerpt::text) {
             let place = text.lines().find_map(|line| line.trim_start().strip_prefix("--> "));
             let file = place.and_then(|place| place.rsplitn(3, ':').last()).map(PathBuf::from);
             match by_file.iter_mut().find(|(known, _)| *known == file) {
@@ -94,7 +94,7 @@ impl Build {
                 None => by_file.push((file, text)),
             }
         }
-        let mut report = Report::default();
+        let mut report = RunnerReport::default();
         for (file, text) in by_file {
             report.fault(FaultKind::Build, file, &text);
         }

@@ -7,10 +7,10 @@ mod tests;
 
 use std::path::PathBuf;
 
-use self::block::Block;
-pub use self::block::Said;
-pub use self::build::{Artifact, Build, Target};
-use super::{Case, Excerpt, Report};
+use self::block::LibtestBlock;
+pub use self::block::LibtestOutput;
+pub use self::build::{CargoArtifact, CargoBuild, CargoTarget};
+use super::{OutputExcerpt, RunnerCase, RunnerReport};
 use crate::domain::suite::FaultKind;
 
 /// Ends the name of a doc-test.
@@ -18,27 +18,27 @@ pub const DOC_TEST: &str = "(doc)";
 
 /// A test binary, or the doc-tests of a crate.
 #[derive(Default)]
-struct Binary {
+struct LibtestBinary {
     /// The crate's root file; doc-tests name their own files.
     root: Option<PathBuf>,
-    block: Option<Block>,
+    block: Option<LibtestBlock>,
     has_failed_test: bool,
-    output: Excerpt,
+    output: OutputExcerpt,
 }
 
 /// A case's file is its crate's root, or for a doc-test a path from the workspace's root.
 #[derive(Default)]
 pub struct CargoReader {
-    build: Build,
-    binary: Option<Binary>,
-    report: Report,
-    output: Excerpt,
+    build: CargoBuild,
+    binary: Option<LibtestBinary>,
+    report: RunnerReport,
+    output: OutputExcerpt,
 }
 
 /// All that one call of cargo said.
 pub struct CargoOutput {
-    pub build: Build,
-    pub report: Report,
+    pub build: CargoBuild,
+    pub report: RunnerReport,
     /// The lines that are meant for people.
     pub text: String,
 }
@@ -51,7 +51,7 @@ impl CargoReader {
         if !self.build.is_finished() {
             return self.build.line(line);
         }
-        if let Some(next) = self.binary_announced_by(line) {
+        if let Some(next) = self.binary_from_header(line) {
             self.close_binary();
             self.binary = Some(next);
             return;
@@ -63,10 +63,10 @@ impl CargoReader {
         if let Some(block) = &mut binary.block {
             if block.line(line).is_break() {
                 let cases = binary.close_block();
-                binary.has_failed_test |= cases.iter().any(Case::failed);
+                binary.has_failed_test |= cases.iter().any(RunnerCase::failed);
                 self.report.cases.extend(cases);
             }
-        } else if let Some(block) = Block::announced_by(line) {
+        } else if let Some(block) = LibtestBlock::from_header(line) {
             binary.block = Some(block);
         } else if line.contains("test failed, to rerun pass") && !binary.has_failed_test {
             // A target with a harness of its own has only its exit code.
@@ -76,25 +76,25 @@ impl CargoReader {
 
     pub fn finish(mut self) -> CargoOutput {
         self.close_binary();
-        self.report.absorb(self.build.errors());
+        self.report.merge(self.build.errors());
         CargoOutput { build: self.build, report: self.report, text: self.output.text() }
     }
 
     /// Only what cargo has built counts, since a test may print the output of another cargo.
-    fn binary_announced_by(&self, line: &str) -> Option<Binary> {
+    fn binary_from_header(&self, line: &str) -> Option<LibtestBinary> {
         let mut artifacts = self.build.artifacts.iter();
         if let Some((_, name)) = line.split_once("   Doc-tests ") {
             return artifacts
                 .any(|built| built.target.name.replace('-', "_") == name.replace('-', "_"))
-                .then(Binary::default);
+                .then(LibtestBinary::default);
         }
         let (_, shown) = line.split_once("     Running ")?;
-        let is_shown = |built: &&Artifact| {
+        let is_shown = |built: &&CargoArtifact| {
             let name = built.executable.as_ref().and_then(|path| path.file_name()?.to_str());
             built.profile.test && name.is_some_and(|name| shown.contains(name))
         };
         let root = artifacts.find(is_shown)?.target.src_path.clone();
-        Some(Binary { root: Some(root), ..Binary::default() })
+        Some(LibtestBinary { root: Some(root), ..LibtestBinary::default() })
     }
 
     fn close_binary(&mut self) {
@@ -107,30 +107,30 @@ impl CargoReader {
     }
 }
 
-impl Binary {
-    fn close_block(&mut self) -> Vec<Case> {
-        let mut cases = self.block.take().map(Block::cases).unwrap_or_default();
+impl LibtestBinary {
+    fn close_block(&mut self) -> Vec<RunnerCase> {
+        let mut cases = self.block.take().map(LibtestBlock::cases).unwrap_or_default();
         if self.root.is_some() {
             cases.iter_mut().for_each(|case| case.file.clone_from(&self.root));
         } else {
             // In source order, so that the examples of one item are always numbered alike.
-            let mut lined: Vec<_> = cases.into_iter().map(name_doc_test).collect();
-            lined.sort_by_key(|(line, _)| *line);
-            cases = lined.into_iter().map(|(_, case)| case).collect();
+            let mut by_line: Vec<_> = cases.into_iter().map(name_doc_test).collect();
+            by_line.sort_by_key(|(line, _)| *line);
+            cases = by_line.into_iter().map(|(_, case)| case).collect();
         }
         cases
     }
 }
 
 /// Splits `src/a.rs - add (line 3)` into its line, and a file and a name that outlast edits.
-fn name_doc_test(case: Case) -> (Option<u64>, Case) {
+fn name_doc_test(case: RunnerCase) -> (Option<u64>, RunnerCase) {
     let split = || {
         let (place, line) = case.name.strip_suffix(')')?.rsplit_once("(line ")?;
         let (file, item) = place.split_once(" - ")?;
         Some((line.parse().ok(), file.into(), format!("{item}{DOC_TEST}")))
     };
     match split() {
-        Some((line, file, name)) => (line, Case { file: Some(file), name, ..case }),
+        Some((line, file, name)) => (line, RunnerCase { file: Some(file), name, ..case }),
         None => (None, case),
     }
 }

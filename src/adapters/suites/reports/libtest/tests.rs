@@ -1,4 +1,4 @@
-use super::super::{failure_of, outline};
+use super::super::{failure_of, summarize};
 use super::*;
 use crate::domain::suite::PropertyRuns;
 
@@ -7,13 +7,13 @@ const BUILT: &str = r#"{"reason":"compiler-artifact","package_id":"path+file:///
      Running unittests src/lib.rs (target/debug/deps/m-12ab)
 "#;
 
-fn read(text: &str) -> Report {
+fn read(text: &str) -> RunnerReport {
     let mut reader = CargoReader::default();
     text.lines().for_each(|line| reader.line(line));
     reader.finish().report
 }
 
-fn run(text: &str) -> Report {
+fn run(text: &str) -> RunnerReport {
     read(&format!("{BUILT}{text}"))
 }
 
@@ -56,13 +56,13 @@ error: test failed, to rerun pass `--lib`");
         "skip /p/src/lib.rs c",
         "fail /p/src/lib.rs d",
     ];
-    assert_eq!(outline(&report), expected);
+    assert_eq!(summarize(&report), expected);
     assert_eq!(report.cases[0].runs, Some(PropertyRuns::Counted(2)));
     assert_eq!(failure_of(&report, "d").message, "assertion `left == right` failed\n  left: 1");
 }
 
 #[test]
-fn a_binary_that_exits_early_does_not_borrow_the_next_result() {
+fn a_binary_that_exits_early_does_not_get_the_next_binarys_result() {
     let report = run("running 2 tests
 test a ... ok
 test b ...    Doc-tests m
@@ -76,7 +76,7 @@ test result: ok. 1 passed; 0 failed; 1 ignored; 0 measured");
         "skip src/lib.rs add (doc)",
         "Incomplete /p/src/lib.rs",
     ];
-    assert_eq!(outline(&report), expected);
+    assert_eq!(summarize(&report), expected);
 }
 
 #[test]
@@ -98,13 +98,13 @@ failures:
     b
 
 test result: FAILED. 1 passed; 1 failed; 0 ignored; 0 measured");
-    assert_eq!(outline(&report), ["pass /p/src/lib.rs a", "fail /p/src/lib.rs b"]);
+    assert_eq!(summarize(&report), ["pass /p/src/lib.rs a", "fail /p/src/lib.rs b"]);
 }
 
 #[test]
 fn a_custom_harness_fails_by_its_exit_code() {
     let report = run("scenario broke\nerror: test failed, to rerun pass `--lib`");
-    assert_eq!(outline(&report), ["Runtime /p/src/lib.rs"]);
+    assert_eq!(summarize(&report), ["Runtime /p/src/lib.rs"]);
 }
 
 #[test]
@@ -119,7 +119,7 @@ error[E0425]: cannot find `y`
 error: could not compile `m` (test "a")
 {"reason":"build-finished","success":false}"#,
     );
-    assert_eq!(outline(&report), ["Build tests/a.rs"]);
+    assert_eq!(summarize(&report), ["Build tests/a.rs"]);
     assert!(
         report.faults[0].message.contains("`y`") && !report.faults[0].message.contains("unused")
     );

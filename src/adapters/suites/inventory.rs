@@ -9,7 +9,7 @@ use crate::domain::change::{file_name, is_manifest};
 use crate::domain::test_source::{Language, is_test_file};
 
 /// Folders that hold other people's code, or samples whose manifests and tests are no suites.
-const FOREIGN_FOLDERS: &[&str] = &[
+const SKIPPED_FOLDERS: &[&str] = &[
     "__fixtures__",
     "__pycache__",
     "example",
@@ -27,7 +27,7 @@ const TEST_FOLDERS: &[&str] = &["test", "tests", "__tests__"];
 
 /// Every path is relative to the project's root, which is the empty path.
 #[derive(Debug, Default)]
-pub struct Survey {
+pub struct ProjectInventory {
     /// Shallowest first.
     pub manifests: Vec<PathBuf>,
     /// One file for each folder and extension.
@@ -36,8 +36,8 @@ pub struct Survey {
     compiled: Vec<PathBuf>,
 }
 
-impl Survey {
-    pub fn of(root: &Path) -> Self {
+impl ProjectInventory {
+    pub fn scan(root: &Path) -> Self {
         let mut manifests = Vec::new();
         let (mut tests, mut compiled) = (BTreeMap::new(), BTreeMap::new());
         let mut walk = WalkBuilder::new(root);
@@ -112,10 +112,10 @@ fn is_folder(entry: &DirEntry) -> bool {
 /// Installed and built files are left out even where no `.gitignore` says so.
 fn is_own(entry: &DirEntry) -> bool {
     let (path, name) = (entry.path(), file_name(entry.path()));
-    let is_foreign = || {
-        FOREIGN_FOLDERS.contains(&name)
+    let is_skipped = || {
+        SKIPPED_FOLDERS.contains(&name)
             || (name == "target" && path.with_file_name("Cargo.toml").exists())
             || (name.contains("env") && path.join("pyvenv.cfg").exists())
     };
-    entry.depth() == 0 || !is_folder(entry) || !is_foreign()
+    entry.depth() == 0 || !is_folder(entry) || !is_skipped()
 }

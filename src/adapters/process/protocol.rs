@@ -15,7 +15,7 @@ use rustix::net::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::os::Identity;
+use super::os::ProcessIdentity;
 
 /// An order to end the tree politely. Closing the socket orders the same.
 pub const TERMINATE: u8 = b't';
@@ -25,32 +25,36 @@ pub const KILL: u8 = b'k';
 /// What becomes of the processes that a command leaves behind.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
-pub enum Leftovers {
-    End = b'e',
+pub enum OrphanPolicy {
+    Kill = b'e',
     /// They live until the tree is ordered to end.
     Keep = b'p',
 }
 
 /// What a guardian tells its launcher, as a line of JSON.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Report {
-    Started(Identity),
+pub enum GuardianMessage {
+    Started(ProcessIdentity),
     NotStarted { errno: i32 },
     Ended { wait_status: i32 },
 }
 
 /// Sends the first message.
-pub fn send_opening(socket: &UnixStream, stdin: &OwnedFd, leftovers: Leftovers) -> io::Result<()> {
+pub fn send_handshake(
+    socket: &UnixStream,
+    stdin: &OwnedFd,
+    orphans: OrphanPolicy,
+) -> io::Result<()> {
     let descriptors = [stdin.as_fd()];
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = SendAncillaryBuffer::new(&mut space);
     control.push(SendAncillaryMessage::ScmRights(&descriptors));
-    sendmsg(socket, &[IoSlice::new(&[leftovers as u8])], &mut control, SendFlags::empty())?;
+    sendmsg(socket, &[IoSlice::new(&[orphans as u8])], &mut control, SendFlags::empty())?;
     Ok(())
 }
 
 /// Receives the first message.
-pub fn receive_opening(socket: &UnixStream) -> io::Result<(OwnedFd, Leftovers)> {
+pub fn receive_handshake(socket: &UnixStream) -> io::Result<(OwnedFd, OrphanPolicy)> {
     let mut byte = [0];
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
@@ -61,5 +65,8 @@ pub fn receive_opening(socket: &UnixStream) -> io::Result<(OwnedFd, Leftovers)> 
     });
     let stdin = stdin.ok_or(io::ErrorKind::UnexpectedEof)?;
     fcntl_setfd(&stdin, FdFlags::CLOEXEC)?;
-    Ok((stdin, if byte == [Leftovers::Keep as u8] { Leftovers::Keep } else { Leftovers::End }))
+    Ok((
+        stdin,
+        if byte == [OrphanPolicy::Keep as u8] { OrphanPolicy::Keep } else { OrphanPolicy::Kill },
+    ))
 }

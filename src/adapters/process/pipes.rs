@@ -17,14 +17,14 @@ const CHUNK: usize = 64 * 1024;
 
 /// What the reader of a command's output and the keeper of its processes tell each other.
 #[derive(Default)]
-pub struct Signals {
+pub struct StopSignals {
     reason: OnceLock<Ending>,
     stop: CancellationToken,
     /// Cancelled once all that the command will write is in the pipes.
-    pub over: CancellationToken,
+    pub output_complete: CancellationToken,
 }
 
-impl Signals {
+impl StopSignals {
     /// Asks for the command to be ended. The first reason stands.
     pub fn stop(&self, reason: Ending) {
         let _ = self.reason.set(reason);
@@ -43,16 +43,16 @@ impl Signals {
 
 /// One pipe, with the chunk that was last read from it.
 #[derive(Default)]
-struct Outlet {
+struct OutputPipe {
     pipe: Option<Receiver>,
     chunk: Vec<u8>,
 }
 
-impl Outlet {
+impl OutputPipe {
     fn new() -> io::Result<(Self, OwnedFd)> {
         let (sender, receiver) = pipe()?;
-        let outlet = Self { pipe: Some(receiver), chunk: Vec::with_capacity(CHUNK) };
-        Ok((outlet, sender.into_blocking_fd()?))
+        let pipe = Self { pipe: Some(receiver), chunk: Vec::with_capacity(CHUNK) };
+        Ok((pipe, sender.into_blocking_fd()?))
     }
 
     /// Waits for a chunk; for ever, once the pipe has closed. Cancel-safe.
@@ -79,23 +79,23 @@ impl Outlet {
 
 /// A command's stdout and stderr. The default has no pipes, and yields nothing.
 #[derive(Default)]
-pub struct Outlets {
-    stdout: Outlet,
-    stderr: Outlet,
+pub struct OutputPipes {
+    stdout: OutputPipe,
+    stderr: OutputPipe,
     idle: Option<Duration>,
     drained: Option<Stream>,
 }
 
-impl Outlets {
+impl OutputPipes {
     /// Also returns the ends for the command: its stdout and its stderr.
     pub fn new(idle: Option<Duration>) -> io::Result<(Self, OwnedFd, OwnedFd)> {
-        let (stdout, their_stdout) = Outlet::new()?;
-        let (stderr, their_stderr) = Outlet::new()?;
-        Ok((Self { stdout, stderr, idle, drained: None }, their_stdout, their_stderr))
+        let (stdout, child_stdout) = OutputPipe::new()?;
+        let (stderr, child_stderr) = OutputPipe::new()?;
+        Ok((Self { stdout, stderr, idle, drained: None }, child_stdout, child_stderr))
     }
 
     /// The next chunk, which may be empty, or `None` once the command is over and all is read.
-    pub async fn next(&mut self, signals: &Signals) -> Option<(Stream, &[u8])> {
+    pub async fn next(&mut self, signals: &StopSignals) -> Option<(Stream, &[u8])> {
         let stream = match self.wait(signals).await {
             Some(stream) => stream,
             None => self.drain()?,
@@ -106,12 +106,12 @@ impl Outlets {
         }
     }
 
-    async fn wait(&mut self, signals: &Signals) -> Option<Stream> {
-        while !signals.over.is_cancelled() {
+    async fn wait(&mut self, signals: &StopSignals) -> Option<Stream> {
+        while !signals.output_complete.is_cancelled() {
             tokio::select! {
                 () = self.stdout.fill() => return Some(Stream::Stdout),
                 () = self.stderr.fill() => return Some(Stream::Stderr),
-                () = signals.over.cancelled() => {}
+                () = signals.output_complete.cancelled() => {}
                 () = sleep(self.idle.unwrap_or_default()), if self.idle.is_some() => {
                     self.idle = None;
                     signals.stop(Ending::Silent);
@@ -122,12 +122,12 @@ impl Outlets {
     }
 
     fn drain(&mut self) -> Option<Stream> {
-        let (stream, outlet) = match self.drained {
+        let (stream, pipe) = match self.drained {
             None => (Stream::Stdout, &mut self.stdout),
             Some(Stream::Stdout) => (Stream::Stderr, &mut self.stderr),
             Some(Stream::Stderr) => return None,
         };
-        outlet.drain();
+        pipe.drain();
         self.drained = Some(stream);
         self.drained
     }

@@ -8,41 +8,41 @@ use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::os::{self, Identity, Process};
-use super::{GRACE, LAUNCH_MARK, PATIENCE, RECHECK, RUN_MARK};
+use super::os::{self, ProcessIdentity, ProcessInfo};
+use super::{GRACE_PERIOD, KILL_TIMEOUT, LAUNCH_ID_VARIABLE, POLL_INTERVAL, RUN_VARIABLE};
 
 /// The processes of one launch: those known by identity, those that carry its mark, those in its
 /// process group, and the descendants of all of them. It never includes this process.
 #[derive(Debug, Default)]
-pub struct Family {
-    known: HashSet<Identity>,
-    mark: Option<OsString>,
+pub struct ProcessSet {
+    known: HashSet<ProcessIdentity>,
+    launch_id: Option<OsString>,
     /// Only while the number cannot have passed to another group.
     pub group: Option<i32>,
 }
 
-impl Family {
-    pub fn marked(mark: impl Into<OsString>) -> Self {
-        Self { mark: Some(mark.into()), ..Self::default() }
+impl ProcessSet {
+    pub fn with_launch_id(launch_id: impl Into<OsString>) -> Self {
+        Self { launch_id: Some(launch_id.into()), ..Self::default() }
     }
 
-    pub fn add(&mut self, member: Identity) {
+    pub fn add(&mut self, member: ProcessIdentity) {
         self.known.insert(member);
     }
 
     /// Calls `found` as soon as each member is seen, so that a chain of forks cannot stay ahead.
-    fn visit(&self, mut found: impl FnMut(Process)) {
-        let myself = getpid().as_raw_pid();
+    fn visit(&self, mut found: impl FnMut(ProcessInfo)) {
+        let own_pid = getpid().as_raw_pid();
         let mut members = HashSet::new();
-        let mut admit = |process: Process, is_proven: bool| {
-            let is_member = is_proven || members.contains(&process.parent);
-            if is_member && members.insert(process.id.pid) && process.id.pid != myself {
+        let mut admit = |process: ProcessInfo, is_match: bool| {
+            let is_member = is_match || members.contains(&process.parent);
+            if is_member && members.insert(process.id.pid) && process.id.pid != own_pid {
                 found(process);
             }
             is_member
         };
-        let mut others: Vec<Process> =
-            os::processes().filter(|process| !admit(*process, self.proves(process))).collect();
+        let mut others: Vec<ProcessInfo> =
+            os::processes().filter(|process| !admit(*process, self.matches(process))).collect();
         // Once pids have wrapped around, a child can be listed before its parent.
         loop {
             let before = others.len();
@@ -53,51 +53,53 @@ impl Family {
         }
     }
 
-    fn proves(&self, process: &Process) -> bool {
+    fn matches(&self, process: &ProcessInfo) -> bool {
         self.known.contains(&process.id)
             || self.group == Some(process.group)
-            || self.mark.is_some() && os::variable(process.id.pid, LAUNCH_MARK) == self.mark
+            || self.launch_id.is_some()
+                && os::variable(process.id.pid, LAUNCH_ID_VARIABLE) == self.launch_id
     }
 
     /// The members that still run. They are remembered, since a parent's death cuts the descent.
-    pub fn living(&mut self) -> Vec<Identity> {
-        let mut living = Vec::new();
-        self.visit(|process| living.extend((!process.is_zombie).then_some(process.id)));
-        self.known.extend(&living);
-        living
+    pub fn alive(&mut self) -> Vec<ProcessIdentity> {
+        let mut alive = Vec::new();
+        self.visit(|process| alive.extend((!process.is_zombie).then_some(process.id)));
+        self.known.extend(&alive);
+        alive
     }
 
     /// Asks every member to end, and says how many there are.
     pub fn terminate(&mut self) -> usize {
-        let living = self.living();
-        for member in &living {
+        let alive = self.alive();
+        for member in &alive {
             signal(member.pid, Signal::TERM);
             signal(member.pid, Signal::CONT);
         }
-        living.len()
+        alive.len()
     }
 
     /// Kills every member, and passes it to `also`.
-    pub fn kill(&self, mut also: impl FnMut(Process)) {
+    pub fn kill(&self, mut on_kill: impl FnMut(ProcessInfo)) {
         if let Some(group) = self.group {
             kill_group(group);
         }
         self.visit(|process| {
             signal(process.id.pid, Signal::KILL);
-            also(process);
+            on_kill(process);
         });
     }
 
     /// Terminates, waits out the grace period unless `hurry` is cancelled, then kills.
     /// Says how many members there were.
-    pub async fn end(&mut self, hurry: &CancellationToken) -> usize {
+    pub async fn shut_down(&mut self, skip_grace: &CancellationToken) -> usize {
         let count = self.terminate();
         let began = Instant::now();
-        while count > 0 && began.elapsed() < GRACE + PATIENCE && !self.living().is_empty() {
-            if began.elapsed() >= GRACE || hurry.is_cancelled() {
+        while count > 0 && began.elapsed() < GRACE_PERIOD + KILL_TIMEOUT && !self.alive().is_empty()
+        {
+            if began.elapsed() >= GRACE_PERIOD || skip_grace.is_cancelled() {
                 self.kill(drop);
             }
-            sleep(RECHECK).await;
+            sleep(POLL_INTERVAL).await;
         }
         // A member that forked and exited during the last look has left a child unseen.
         if let Some(group) = self.group.take() {
@@ -131,12 +133,12 @@ pub fn group_exists(group: i32) -> bool {
 /// Whether a run in `root` started the process: it, or an ancestor such as its guardian, carries
 /// the run's mark.
 pub fn was_started_by_run(pid: u32, root: &Path) -> bool {
-    const MOST_ANCESTORS: usize = 1024;
+    const MAX_ANCESTORS: usize = 1024;
     let real_root = root.canonicalize().ok();
-    let is_this_root = |mark: OsString| {
-        mark == root || real_root.is_some() && Path::new(&mark).canonicalize().ok() == real_root
+    let is_this_root = |value: OsString| {
+        value == root || real_root.is_some() && Path::new(&value).canonicalize().ok() == real_root
     };
     std::iter::successors(i32::try_from(pid).ok(), |&pid| Some(os::process(pid)?.parent))
-        .take(MOST_ANCESTORS)
-        .any(|pid| os::variable(pid, RUN_MARK).is_some_and(is_this_root))
+        .take(MAX_ANCESTORS)
+        .any(|pid| os::variable(pid, RUN_VARIABLE).is_some_and(is_this_root))
 }

@@ -42,7 +42,7 @@ const LOGIN_WORDS: [&str; 8] = [
 
 /// What went wrong.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Cause {
+pub enum ReportedErrorKind {
     Login,
     Credit,
     /// The program or the service refuses how it was set up: a flag, a model's name.
@@ -51,41 +51,41 @@ pub enum Cause {
     UsageLimit,
     /// A rate limit or an overloaded service, which the agent's own retries may outlast.
     Busy,
-    Context,
+    ContextTooLong,
     Other,
 }
 
-impl Cause {
+impl ReportedErrorKind {
     /// The cause of an error with this HTTP status, if it has one, and this text.
-    pub fn of(status: Option<u64>, text: &str) -> Self {
+    pub fn classify(status: Option<u64>, text: &str) -> Self {
         let text = text.to_lowercase();
-        let says = |words: &[&str]| words.iter().any(|word| text.contains(word));
+        let mentions = |words: &[&str]| words.iter().any(|word| text.contains(word));
         // Services send 400, 403 and 429 for several causes, so their words come first.
         match status {
             Some(401) => Self::Login,
             Some(402) => Self::Credit,
-            _ if says(&CREDIT_WORDS) => Self::Credit,
-            _ if says(&USAGE_LIMIT_WORDS) => Self::UsageLimit,
+            _ if mentions(&CREDIT_WORDS) => Self::Credit,
+            _ if mentions(&USAGE_LIMIT_WORDS) => Self::UsageLimit,
             Some(429 | 500..=599) => Self::Busy,
-            _ if says(&CONTEXT_WORDS) => Self::Context,
-            _ if says(&BUSY_WORDS) => Self::Busy,
-            _ if says(&LOGIN_WORDS) => Self::Login,
+            _ if mentions(&CONTEXT_WORDS) => Self::ContextTooLong,
+            _ if mentions(&BUSY_WORDS) => Self::Busy,
+            _ if mentions(&LOGIN_WORDS) => Self::Login,
             Some(403) => Self::Login,
             Some(404) => Self::Setup,
-            Some(413) => Self::Context,
+            Some(413) => Self::ContextTooLong,
             _ => Self::Other,
         }
     }
 
     /// Whether waiting cures it.
-    pub fn passes(self) -> bool {
+    pub fn is_temporary(self) -> bool {
         matches!(self, Self::UsageLimit | Self::Busy)
     }
 }
 
 /// When a limit lifts, in the forms that agents give.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reset {
+pub enum LimitReset {
     At(Timestamp),
     After(SignedDuration),
     /// On the local clock, today.
@@ -93,9 +93,9 @@ pub enum Reset {
     LocalDateTime(DateTime),
 }
 
-impl Reset {
+impl LimitReset {
     /// Reads "retry after 90s", "try again at 6:04 AM" and "try again at Jan 2nd, 2027 6:04 AM".
-    fn stated_in(text: &str) -> Option<Self> {
+    fn parse(text: &str) -> Option<Self> {
         let text = text.to_ascii_lowercase();
         let after = |phrase: &str| Some(text.split_once(phrase)?.1.split_whitespace());
         let delay = ["retry after ", "retry in ", "reset after ", "try again in "]
@@ -138,21 +138,21 @@ impl Reset {
 
 /// An error that an agent reported.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Trouble {
-    pub cause: Cause,
+pub struct ReportedError {
+    pub kind: ReportedErrorKind,
     pub message: String,
-    pub reset: Option<Reset>,
+    pub reset: Option<LimitReset>,
 }
 
-impl Trouble {
-    pub fn new(cause: Cause, message: &str) -> Self {
+impl ReportedError {
+    pub fn new(kind: ReportedErrorKind, message: &str) -> Self {
         let message = head_and_tail(message.trim(), MAX_MESSAGE_BYTES);
-        Self { cause, reset: Reset::stated_in(&message), message }
+        Self { kind, reset: LimitReset::parse(&message), message }
     }
 
     /// An error of which only the status and the message are known.
-    pub fn reported(status: Option<u64>, message: &str) -> Self {
-        Self::new(Cause::of(status, message), message)
+    pub fn from_status(status: Option<u64>, message: &str) -> Self {
+        Self::new(ReportedErrorKind::classify(status, message), message)
     }
 }
 
@@ -161,27 +161,27 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_status_and_its_words_give_the_cause() {
-        for (status, text, cause) in [
-            (Some(401), "rate limit", Cause::Login),
-            (Some(400), "API key not valid", Cause::Login),
-            (Some(429), "Too many calls with this API key", Cause::Busy),
-            (Some(429), "input token count per minute", Cause::Busy),
-            (Some(429), r#"{"code":"insufficient_quota"}"#, Cause::Credit),
-            (Some(400), "Your credit balance is low", Cause::Credit),
-            (Some(403), "Weekly usage limit reached", Cause::UsageLimit),
-            (Some(403), "no", Cause::Login),
-            (Some(404), "no such model", Cause::Setup),
-            (Some(529), "", Cause::Busy),
-            (Some(400), "Prompt is too long", Cause::Context),
-            (None, "connection reset", Cause::Other),
+    fn the_status_and_message_give_the_kind() {
+        for (status, text, kind) in [
+            (Some(401), "rate limit", ReportedErrorKind::Login),
+            (Some(400), "API key not valid", ReportedErrorKind::Login),
+            (Some(429), "Too many calls with this API key", ReportedErrorKind::Busy),
+            (Some(429), "input token count per minute", ReportedErrorKind::Busy),
+            (Some(429), r#"{"code":"insufficient_quota"}"#, ReportedErrorKind::Credit),
+            (Some(400), "Your credit balance is low", ReportedErrorKind::Credit),
+            (Some(403), "Weekly usage limit reached", ReportedErrorKind::UsageLimit),
+            (Some(403), "no", ReportedErrorKind::Login),
+            (Some(404), "no such model", ReportedErrorKind::Setup),
+            (Some(529), "", ReportedErrorKind::Busy),
+            (Some(400), "Prompt is too long", ReportedErrorKind::ContextTooLong),
+            (None, "connection reset", ReportedErrorKind::Other),
         ] {
-            assert_eq!(Cause::of(status, text), cause, "{status:?} {text}");
+            assert_eq!(ReportedErrorKind::classify(status, text), kind, "{status:?} {text}");
         }
     }
 
     #[test]
-    fn a_stated_reset_becomes_a_moment_to_come() {
+    fn a_reset_in_a_message_resolves_to_a_future_time() {
         let now = "2030-03-01T23:00:00Z".parse().unwrap();
         for (text, moment) in [
             ("[Suggested retry after 7200s.]", Some("2030-03-02T01:00:00Z")),
@@ -193,7 +193,7 @@ mod tests {
             ("try again at noon", None),
             ("retry after 999999999999999999s", None),
         ] {
-            let reset = Trouble::reported(None, text).reset;
+            let reset = ReportedError::from_status(None, text).reset;
             let found = reset.and_then(|reset| reset.resolve(now, Some(Offset::constant(2))));
             assert_eq!(found, moment.map(|moment| moment.parse().unwrap()), "{text}");
         }
