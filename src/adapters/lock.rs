@@ -1,7 +1,8 @@
-//! One run for each project.
+//! The lock that allows one run per project.
 //!
 //! The lock is an `flock` on the project's root folder, so taking it changes no file, deleting
-//! files does not free it, and it dies with its holder. The pid file only serves to name the holder.
+//! files does not release it, and it is released when its holder exits. The pid file only names the
+//! holder.
 
 use std::fs::{self, File, TryLockError};
 use std::os::unix::fs::MetadataExt;
@@ -12,11 +13,11 @@ use super::files;
 use super::layout::Layout;
 use crate::domain::error::{Error, ErrorCode, Result};
 
-/// How long to wait for those who are only looking.
+/// How long `acquire` waits for the shared locks that `is_held` takes.
 const SHARED_LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 const RETRY_INTERVAL: Duration = Duration::from_millis(1);
 
-/// The right to change a project, until it is dropped.
+/// An exclusive lock on a project, released on drop.
 #[derive(Debug)]
 pub struct ProjectLock {
     root: File,
@@ -51,7 +52,8 @@ impl ProjectLock {
         }
     }
 
-    /// Whether anyone holds the project. It looks with a shared lock, which `acquire` waits out.
+    /// Whether the project is locked. It checks with a brief shared lock, which `acquire` waits
+    /// for.
     pub fn is_held(layout: &Layout) -> bool {
         File::open(layout.project_dir()).is_ok_and(|root| {
             let shared = root.try_lock_shared();
@@ -82,7 +84,7 @@ fn pid_file(layout: &Layout) -> PathBuf {
     layout.state_dir().join("lock")
 }
 
-/// Linux lists each lock as `1: FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE 0 EOF`.
+/// Finds the holder in `/proc/locks`: `1: FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE 0 EOF`.
 fn holder_by_kernel(layout: &Layout) -> Option<u32> {
     let inode = format!(":{}", fs::metadata(layout.project_dir()).ok()?.ino());
     fs::read_to_string("/proc/locks").ok()?.lines().find_map(|line| {

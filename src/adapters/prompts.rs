@@ -1,4 +1,4 @@
-//! Reads what a project adds to prompts: its own templates, and its steering files.
+//! Reads a project's prompt templates and steering files.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -45,7 +45,7 @@ impl TryFrom<String> for RegistryPath {
 }
 
 impl Registry {
-    /// A relative `path` starts from the checkout.
+    /// Creates a registry. A relative `path` is resolved against the checkout.
     pub fn new(layout: &Layout, checkout: &CheckoutDir, path: &Path) -> Self {
         let backups = Backups::new(layout, checkout);
         Self { checkout: checkout.clone(), path: checkout.join(path), backups }
@@ -92,7 +92,7 @@ impl Registry {
 
     fn parse(&self, bytes: &[u8]) -> Result<RegistryFile> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        // A struct can also be read from an array, which is no registry.
+        // Serde would also read the struct from an array, which is not a valid registry.
         serde_json::from_slice::<serde_json::Map<_, _>>(bytes).map_err(|it| self.malformed(&it))?;
         let lists: RegistryFile =
             serde_json::from_slice(bytes).map_err(|it| self.malformed(&it))?;

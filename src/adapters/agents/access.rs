@@ -1,4 +1,4 @@
-//! What an agent may do in each role, in terms that every adapter translates.
+//! What an agent may do in each role. Each adapter translates this into its own permissions.
 //!
 //! A build tool runs whatever the project tells it to, so these lists guard against accidents.
 //! They do not confine an agent.
@@ -26,7 +26,7 @@ pub const FILE_COMMANDS: [&str; 21] = [
     "which", "sed", "mkdir", "touch", "cp", "mv", "rm", "chmod",
 ];
 
-/// What the toolchains can do that cannot be taken back.
+/// Toolchain commands that are denied because they cannot be undone.
 pub const PUBLISHING_COMMANDS: [&str; 13] = [
     "cargo publish",
     "cargo yank",
@@ -43,7 +43,7 @@ pub const PUBLISHING_COMMANDS: [&str; 13] = [
     "dotnet nuget push",
 ];
 
-/// How much a role may do.
+/// The level of access that a role has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum AgentAccess {
     /// Read the project.
@@ -64,9 +64,9 @@ impl From<Role> for AgentAccess {
     }
 }
 
-/// How the commands that [`AgentAccess::Develop`] allows begin.
+/// The command prefixes that [`AgentAccess::Develop`] allows.
 ///
-/// A test command is left out if a permission rule would take part of it for its own syntax.
+/// A test command is left out if it contains characters that are special in a permission rule.
 pub fn development_commands(test_commands: &[String]) -> impl Iterator<Item = &str> {
     let fits_a_rule = |command: &&str| {
         !command.is_empty() && !command.contains(|c: char| "()*?,".contains(c) || c.is_control())

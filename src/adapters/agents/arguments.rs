@@ -1,8 +1,8 @@
-//! Reconciles the user's arguments with ours, since most programs refuse a flag given twice.
+//! Merges the user's arguments with ours, since most programs reject a repeated flag.
 
 use super::access::AgentAccess;
 
-/// What a flag means to us.
+/// How a flag in the user's arguments is treated.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FlagKind {
     /// We depend on its value, so the user's is dropped.
@@ -17,7 +17,7 @@ pub enum FlagKind {
     Bypass,
 }
 
-/// How many of the following words belong to a flag.
+/// How many values a flag takes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FlagArity {
     Zero,
@@ -25,12 +25,12 @@ pub enum FlagArity {
     Many,
 }
 
-/// A flag's spellings, its values and its meaning.
+/// A flag's spellings, arity and kind.
 #[derive(Debug, Clone, Copy)]
 pub struct KnownFlag(pub &'static [&'static str], pub FlagArity, pub FlagKind);
 
 impl KnownFlag {
-    /// How many of the words after `word` belong to it, if `word` is this flag.
+    /// The number of values that follow `word`, if `word` is this flag.
     fn values_after(&self, word: &str) -> Option<FlagArity> {
         let Self(names, arity, _) = *self;
         names.iter().find_map(|name| match word.strip_prefix(name)? {
@@ -46,7 +46,7 @@ fn is_short(flag: &str) -> bool {
     !flag.starts_with("--")
 }
 
-/// The words of `agent.command` and `agent.args` that a role keeps.
+/// The arguments from `agent.command` and `agent.args` that are kept for a role.
 #[derive(Debug, Default)]
 pub struct UserArguments {
     pub command: Vec<String>,
@@ -94,18 +94,18 @@ impl UserArguments {
             }
             kept
         };
-        // In `command`, a short flag is a wrapper's, as in `npx -y` and `nix-shell -p`.
+        // In `command`, a short flag belongs to a wrapper, as in `npx -y` and `nix-shell -p`.
         let command = filter(command, |word| !is_short(word));
         let args = filter(args, |_| true);
         Self { command, args, kinds }
     }
 
-    /// Whether a flag with this meaning was kept.
+    /// Whether a flag of this kind was kept.
     pub fn has(&self, kind: FlagKind) -> bool {
         self.kinds.contains(&kind)
     }
 
-    /// Whether the user has chosen how much is permitted.
+    /// Whether the user has chosen a permission mode.
     pub fn chooses_mode(&self) -> bool {
         self.has(FlagKind::Mode) || self.has(FlagKind::Bypass)
     }

@@ -1,4 +1,4 @@
-//! What every agent is, and what it is handed.
+//! The [`Agent`] trait and its request type.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -13,18 +13,19 @@ use crate::domain::text::one_line;
 
 const MAX_ACTIVITY_CHARS: usize = 160;
 
-/// Something that does a task when it is given a prompt.
+/// A coding agent: it takes a prompt and works on the project.
 #[async_trait]
 pub trait Agent: Send + Sync {
-    /// The name to show to people.
+    /// The display name.
     fn name(&self) -> &str;
 
-    /// Whether its replies carry a cost, without which a cost budget has no effect.
+    /// Whether its replies include a cost. If not, a cost budget has no effect.
     fn reports_cost(&self) -> bool {
         false
     }
 
-    /// Works on `call` until it is done, or until `call.cancel` fires and the work has ended.
+    /// Works on `call` until it is done, or until `call.cancel` is cancelled and the work has
+    /// stopped.
     async fn call(&self, call: AgentCall) -> AgentReply;
 }
 
@@ -32,30 +33,30 @@ pub trait Agent: Send + Sync {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct AgentCall {
-    /// What the agent is called for.
+    /// The role that the agent is called in.
     pub role: Role,
     /// The spec's name.
     pub spec: String,
     /// The task, in every role but [`Role::WriteSpec`].
     pub task_id: Option<TaskId>,
-    /// Which try at the task this is, from 1.
+    /// The attempt number, starting at 1.
     pub attempt: u32,
-    /// All that the agent is told.
+    /// The complete prompt.
     pub prompt: String,
     /// The project's root, an absolute path.
     pub root: PathBuf,
-    /// The file that takes the agent's output.
+    /// The file to write the agent's output to.
     pub transcript: Option<PathBuf>,
-    /// Fires when the call must end.
+    /// Cancelled when the call must stop.
     pub cancel: CancellationToken,
-    /// Takes a line whenever the agent turns to something new.
+    /// Receives a progress line whenever the agent starts a new step.
     pub activity: Activity,
     /// The command lines of the project's suites, which the agent may run.
     pub test_commands: Vec<String>,
 }
 
 impl AgentCall {
-    /// A first attempt that belongs to no spec, and that nobody watches.
+    /// Creates a call for a first attempt, with no spec and no activity listener.
     pub fn new(role: Role, prompt: impl Into<String>, root: impl Into<PathBuf>) -> Self {
         Self {
             role,
@@ -72,17 +73,17 @@ impl AgentCall {
     }
 }
 
-/// Where an agent says what it is doing. The default discards what it is told.
+/// A sink for an agent's progress lines. The default discards them.
 #[derive(Clone)]
 pub struct Activity(Arc<dyn Fn(&str) + Send + Sync>);
 
 impl Activity {
-    /// Hands every line to `listener`, which must not block.
+    /// Creates a sink that passes every line to `listener`, which must not block.
     pub fn new(listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
         Self(Arc::new(listener))
     }
 
-    /// Passes `text` on as one short line of plain text, unless it is blank.
+    /// Reports `text` as one short line of plain text. Blank text is ignored.
     pub fn report(&self, text: &str) {
         let text = text.trim_start();
         let start = &text[..text.floor_char_boundary(8 * MAX_ACTIVITY_CHARS)];

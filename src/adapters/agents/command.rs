@@ -1,4 +1,4 @@
-//! Any program that takes its prompt on stdin and answers on stdout.
+//! The adapter for any program that reads a prompt on stdin and answers on stdout.
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
@@ -14,12 +14,12 @@ use crate::domain::agent::{AgentOutcome, AgentReply};
 use crate::domain::error::{Error, ErrorCode};
 use crate::domain::text::one_line;
 
-/// `EX_TEMPFAIL` of sysexits.h: a limit, to be waited out.
+/// `EX_TEMPFAIL` of sysexits.h: a usage or rate limit was hit.
 const EXIT_LIMITED: i32 = 75;
 /// `EX_NOPERM` of sysexits.h: not logged in.
 const EXIT_NOT_LOGGED_IN: i32 = 77;
 
-/// After this many lines of activity, only one in each [`ACTIVITY_INTERVAL`] is passed on.
+/// After this many activity lines, only one per [`ACTIVITY_INTERVAL`] is reported.
 const ACTIVITY_BURST: u32 = 100;
 const ACTIVITY_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -74,14 +74,12 @@ impl Agent for CommandAgent {
                 tracker.mark_failed(ReportedError::new(ReportedErrorKind::Login, &process.stderr));
             }
             Ending::Exited(126 | 127) => {
-                let message = format!(
-                    "`agent.command` names something that cannot be run: {}",
-                    one_line(&process.stderr, 300)
-                );
+                let message =
+                    format!("`agent.command` cannot be run: {}", one_line(&process.stderr, 300));
                 let error = Error::new(
                     ErrorCode::AgentUnavailable,
                     message,
-                    "Mend the path, or install the program.",
+                    "Fix the path, or install the program.",
                 );
                 return AgentOutcome::Unavailable(error).into();
             }

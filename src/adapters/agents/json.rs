@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-/// Fields by JSON pointer. One that is missing, or of another type, reads as empty.
+/// Field access by JSON pointer. A field that is missing or has another type reads as empty.
 pub trait JsonFields {
     fn text(&self, pointer: &str) -> &str;
     fn count(&self, pointer: &str) -> u64;

@@ -1,7 +1,7 @@
 //! The coding agents, behind one trait.
 //!
-//! Each adapter translates a role's [`access`] into its program's flags, and its program's events
-//! into one [`tracker`], from which the outcome follows by the same rules for all.
+//! Each adapter translates a role's [`access`] into its program's flags, and feeds the program's
+//! events to a [`tracker`], which derives the outcome by the same rules for every agent.
 
 mod access;
 mod acp;

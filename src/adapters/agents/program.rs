@@ -1,4 +1,4 @@
-//! What starting any agent's program, and concluding its call, have in common.
+//! Code shared by all adapters for starting an agent's program and building its reply.
 
 use std::path::Path;
 use std::time::Duration;
@@ -15,7 +15,8 @@ use crate::domain::error::{Error, ErrorCode};
 use crate::domain::settings::AgentSettings;
 use crate::domain::spec::TaskId;
 
-/// Set by an agent or editor that runs us. Ours would take them for its own, or refuse to nest.
+/// Variables set by an agent or editor that runs specorch. They are removed, since our agent would
+/// treat them as its own or refuse to run nested.
 const OUTER_AGENT_VARIABLES: [&str; 11] = [
     "CLAUDECODE",
     "CLAUDE_CODE_ENTRYPOINT",
@@ -30,7 +31,7 @@ const OUTER_AGENT_VARIABLES: [&str; 11] = [
     "OPENCODE_PID",
 ];
 
-/// An agent's program, as the user has set it up. `settings.command` is never empty.
+/// An agent's program as configured. `settings.command` is never empty.
 #[derive(Debug)]
 pub struct AgentProgram {
     pub name: String,
@@ -39,7 +40,7 @@ pub struct AgentProgram {
 }
 
 impl AgentProgram {
-    /// The process of one call, with nothing yet on its stdin.
+    /// The process for one call, without its stdin.
     pub fn process(&self, argv: &[String], call: &AgentCall) -> ProcessSpec {
         let spec = ProcessSpec::new(argv, &call.root, self.settings.timeout);
         OUTER_AGENT_VARIABLES
@@ -71,7 +72,7 @@ impl AgentProgram {
         reply
     }
 
-    /// The offset of the clock that the agent sees, asked for in the agent's own environment.
+    /// The UTC offset of the local time zone, queried in the agent's own environment.
     async fn local_zone(&self, call: &AgentCall) -> Option<Offset> {
         let date = ProcessSpec::new(["date", "+%z"], &call.root, Duration::from_secs(5));
         let date = self.launcher.run(date, &call.cancel, &mut ignore_lines).await.ok()?;
@@ -79,7 +80,7 @@ impl AgentProgram {
     }
 }
 
-/// Agents report paths with every link resolved, so the root that we compare them with must be.
+/// Resolves symlinks in the root, since agents report resolved paths that are compared with it.
 pub fn with_real_root(mut call: AgentCall) -> AgentCall {
     if let Ok(root) = call.root.canonicalize() {
         call.root = root;

@@ -1,4 +1,4 @@
-//! Sorts the errors that agents report. Only error fields come here, never ordinary output.
+//! Classifies the errors that agents report. It gets only error fields, never ordinary output.
 
 use jiff::civil::{DateTime, Time};
 use jiff::tz::Offset;
@@ -40,14 +40,14 @@ const LOGIN_WORDS: [&str; 8] = [
     "missing environment variable",
 ];
 
-/// What went wrong.
+/// The cause of a reported error.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ReportedErrorKind {
     Login,
     Credit,
-    /// The program or the service refuses how it was set up: a flag, a model's name.
+    /// The program or the service rejects its configuration, such as a flag or a model name.
     Setup,
-    /// An allowance is spent, typically for hours.
+    /// A usage quota is exhausted, typically for hours.
     UsageLimit,
     /// A rate limit or an overloaded service, which the agent's own retries may outlast.
     Busy,
@@ -56,11 +56,11 @@ pub enum ReportedErrorKind {
 }
 
 impl ReportedErrorKind {
-    /// The cause of an error with this HTTP status, if it has one, and this text.
+    /// Classifies an error by its text and its HTTP status, if any.
     pub fn classify(status: Option<u64>, text: &str) -> Self {
         let text = text.to_lowercase();
         let mentions = |words: &[&str]| words.iter().any(|word| text.contains(word));
-        // Services send 400, 403 and 429 for several causes, so their words come first.
+        // Services send 400, 403 and 429 for several causes, so the text is checked first.
         match status {
             Some(401) => Self::Login,
             Some(402) => Self::Credit,
@@ -77,18 +77,18 @@ impl ReportedErrorKind {
         }
     }
 
-    /// Whether waiting cures it.
+    /// Whether the error goes away with time.
     pub fn is_temporary(self) -> bool {
         matches!(self, Self::UsageLimit | Self::Busy)
     }
 }
 
-/// When a limit lifts, in the forms that agents give.
+/// When a limit resets, in the forms that agents report.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LimitReset {
     At(Timestamp),
     After(SignedDuration),
-    /// On the local clock, today.
+    /// A time today, in the local time zone.
     LocalTime(Time),
     LocalDateTime(DateTime),
 }
@@ -122,9 +122,9 @@ impl LimitReset {
         matches!(self, Self::LocalTime(_) | Self::LocalDateTime(_))
     }
 
-    /// The moment that is meant, if it is still to come. `zone` is the local clock's offset.
+    /// The reset time, if it is in the future. `zone` is the local UTC offset.
     pub fn resolve(self, now: Timestamp, zone: Option<Offset>) -> Option<Timestamp> {
-        // A clock time has lost its seconds, so the limit may last until that minute's end.
+        // A time of day has no seconds, so the limit may last until the end of that minute.
         let local = |shown| zone?.to_timestamp(shown).ok()?.checked_add(MINUTE).ok();
         let moment = match self {
             Self::At(moment) => moment,

@@ -1,4 +1,4 @@
-//! Finds the agent that the settings ask for, and tells which are installed.
+//! Selects the agent from the settings, and lists the installed agents.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -41,7 +41,7 @@ impl KnownAgent {
     }
 }
 
-/// The agent that `settings` describe. It starts no process.
+/// Builds the agent that `settings` describe, without starting a process.
 pub fn select(
     settings: &AgentSettings,
     launcher: &Launcher,
@@ -81,7 +81,7 @@ fn resolve(settings: &AgentSettings, launcher: &Launcher, root: &Path) -> Result
             return known.map(|known| with(known.kind, settings.command.clone())).ok_or_else(
                 || {
                     invalid(
-                        "`agent.command` is set, but `agent.kind` does not say how to talk to it",
+                        "`agent.kind` cannot be detected from `agent.command`",
                         "Set `kind` under [agent] in specorch.toml: \"command\" for a program that \
                      reads its prompt on stdin, \"acp\", or the agent that it wraps.",
                     )
@@ -127,7 +127,7 @@ pub struct Installation {
     pub program: String,
     /// `None` when it is not installed.
     pub path: Option<PathBuf>,
-    /// `None` when it does not tell, or was not asked.
+    /// `None` when the version is unknown or was not queried.
     pub version: Option<String>,
     /// Whether a run would use it.
     pub is_selected: bool,
@@ -151,7 +151,7 @@ pub async fn survey(
         let (kind, command) = candidate;
         let program = command.first().cloned().unwrap_or_default();
         let path = locate(&program, launcher, root).ok();
-        // An unknown program might take `--version` for an order to start work.
+        // An unknown program might ignore `--version` and start working.
         let asked = match kind {
             AgentKind::Acp | AgentKind::Command => KNOWN_AGENTS
                 .iter()

@@ -52,7 +52,7 @@ impl AgentFixture {
     }
 }
 
-/// An outcome on one line, to be compared with text.
+/// Formats an outcome as text, for assertions.
 pub fn summarize(outcome: &AgentOutcome) -> String {
     match outcome {
         AgentOutcome::Finished(message) => format!("finished: {message}"),
@@ -127,7 +127,7 @@ async fn a_cancelled_call_says_so() {
     assert_eq!(fixture.reply().await.outcome, AgentOutcome::Cancelled);
 }
 
-/// A folder of stand-ins that print a version, and a launcher with only that folder on `PATH`.
+/// A folder of fake agents that print a version, and a launcher with only that folder on `PATH`.
 fn with_installed(programs: &[&str]) -> (TempDir, Launcher) {
     let dir = TempDir::new().unwrap();
     for program in programs {

@@ -1,4 +1,4 @@
-//! What an agent has told of one call, whatever its format, and the outcome that follows.
+//! Tracks the events of one agent call, in any format, and derives its outcome.
 
 use std::path::{Path, PathBuf};
 
@@ -16,23 +16,23 @@ use crate::domain::error::{Error, ErrorCode};
 use crate::domain::settings::AgentSettings;
 use crate::domain::text::{head_and_tail, one_line};
 
-/// Of a longer message the end is kept, where the answer is.
+/// A longer message is cut at the start, since the answer is at the end.
 const MAX_MESSAGE_BYTES: usize = 256 << 10;
 const MAX_STDERR_BYTES: usize = 4 << 10;
 const MAX_ERROR_CHARS: usize = 400;
 
-/// The fields of a tool's input that say what it works on, the most telling first.
+/// The fields of a tool's input that name its target, in order of preference.
 const TOOL_TARGET_FIELDS: [&str; 8] =
     ["/command", "/file_path", "/filePath", "/pattern", "/path", "/dir_path", "/url", "/query"];
 
-/// What a user of one agent does about its refusals.
+/// Agent-specific hints for login and permission errors.
 #[derive(Debug, Clone, Copy)]
 pub struct AgentHints {
     pub login: &'static str,
     pub allow_edits: &'static str,
 }
 
-/// Where the agent stands, by its latest word.
+/// The agent's state according to its latest event.
 #[derive(Debug)]
 enum TrackerState {
     Working,
@@ -41,7 +41,7 @@ enum TrackerState {
     BetweenSteps,
     Finished,
     Failed(ReportedError),
-    /// Failed, and not worth waiting for.
+    /// Failed permanently, so the process can be stopped now.
     Fatal(ReportedError),
 }
 
@@ -55,7 +55,7 @@ pub struct AgentExit<'a> {
     pub zone: Option<Offset>,
 }
 
-/// The running record of one call.
+/// The accumulated state of one call.
 #[derive(Debug)]
 pub struct CallTracker {
     pub usage: Usage,
@@ -89,7 +89,7 @@ impl CallTracker {
         }
     }
 
-    /// A whole message, which is the final one until another comes.
+    /// Adds a complete message. The last one added is the final message.
     pub fn add_message(&mut self, text: &str) {
         self.activity.report(text);
         self.set_message(text);
@@ -101,7 +101,7 @@ impl CallTracker {
         self.is_message_complete = true;
     }
 
-    /// The next piece of a message.
+    /// Appends a chunk of a streamed message.
     pub fn append_to_message(&mut self, piece: &str) {
         self.mark_working();
         if self.is_message_complete && piece.trim().is_empty() {
@@ -125,7 +125,7 @@ impl CallTracker {
         self.activity.report(&format!("{tool} {}", target.display()));
     }
 
-    /// Its permissions refused to edit `path`; an empty path stands for any file.
+    /// Records that the agent's permissions denied an edit of `path`. An empty path means any file.
     pub fn record_refused_edit(&mut self, path: &str) {
         self.was_edit_refused |=
             self.access > AgentAccess::Read && is_inside(&self.root, Path::new(path));
@@ -138,7 +138,7 @@ impl CallTracker {
         }
     }
 
-    /// It retries for minutes even where no retry can help.
+    /// Records a retry, or a fatal error if retrying cannot help. Agents retry those for minutes.
     pub fn mark_retrying_unless_fatal(&mut self, reported: ReportedError) {
         match reported.kind {
             ReportedErrorKind::Login
@@ -175,7 +175,7 @@ impl CallTracker {
         matches!(self.state, TrackerState::Working)
     }
 
-    /// Whether the outcome depends on the local clock's offset.
+    /// Whether the outcome depends on the local time zone.
     pub fn needs_zone(&self) -> bool {
         matches!(
             &self.state,
@@ -197,7 +197,7 @@ impl CallTracker {
                 exit.outcome_of_error(reported)
             }
             (TrackerState::Retrying(reported), _) => exit.outcome_without_result(&reported.message),
-            // Some agents linger after their final word, for a server that they started.
+            // Some agents keep running after their result, because of a server that they started.
             (TrackerState::Finished, Exited(0) | Abandoned | Silent | TimedOut)
             | (TrackerState::BetweenSteps, Exited(0)) => match self.was_edit_refused {
                 true => AgentOutcome::Denied(self.message, exit.denial()),
@@ -228,7 +228,7 @@ impl AgentExit<'_> {
             }
             ReportedErrorKind::Setup => {
                 let hint = "Check `agent.model`, `agent.args` and the agent's own settings";
-                unavailable(ErrorCode::AgentUnavailable, "cannot work as it is set up", hint)
+                unavailable(ErrorCode::AgentUnavailable, "is misconfigured", hint)
             }
             ReportedErrorKind::UsageLimit | ReportedErrorKind::Busy => {
                 AgentOutcome::Limited(reset.and_then(|at| at.resolve(self.now, self.zone)), message)
@@ -240,7 +240,7 @@ impl AgentExit<'_> {
         }
     }
 
-    /// The outcome of a process that ended with no final word.
+    /// The outcome of a process that ended without reporting a result.
     fn outcome_without_result(&self, last_output: &str) -> AgentOutcome {
         let format_duration = humantime::format_duration;
         let (fault, what) = match self.process.ending {
@@ -266,7 +266,7 @@ impl AgentExit<'_> {
     }
 
     fn denial(&self) -> Error {
-        let message = format!("{}'s own permissions refused an edit in the project", self.name);
+        let message = format!("{}'s permission settings denied an edit in the project", self.name);
         let hint = format!("{}; then run again.", self.hints.allow_edits);
         Error::new(ErrorCode::AgentDenied, message, hint)
     }

@@ -1,4 +1,5 @@
-//! The guardian: a process that runs one command and lets none of its descendants outlive us.
+//! The guardian: a helper process that runs one command and kills its descendants when the command
+//! or specorch exits.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -23,9 +24,9 @@ pub const GUARDIAN_COMMAND: &str = "__guardian";
 /// Differs from our own name, so that `killall -9 specorch` leaves guardians to clean up.
 pub(super) const NAME: &str = "spec-guardian";
 
-/// Acts as the guardian of `command`. Call it first thing in `main`, outside any tokio runtime.
+/// Runs `command` as its guardian. Call it first in `main`, outside any tokio runtime.
 pub fn guardian_main(command: impl IntoIterator<Item = OsString>) -> ExitCode {
-    // In a session of its own, neither Ctrl-C nor a hang-up of the terminal reaches the tree.
+    // A new session keeps Ctrl-C and terminal hang-ups from reaching the process tree.
     let _ = setsid();
     os::set_process_name(NAME);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -44,7 +45,7 @@ async fn guard(mut command: impl Iterator<Item = OsString>) -> io::Result<()> {
     let mut events = GuardianEvents::new(launcher.try_clone()?)?;
     os::adopt_orphans()?;
 
-    // In a group of its own, a command that signals its whole group does not hit us.
+    // The command gets its own group, so that signalling that group does not hit the guardian.
     let program = command.next().unwrap_or_default();
     let spawned = Command::new(program).args(command).stdin(stdin).process_group(0).spawn();
     let pid = match spawned {
@@ -74,7 +75,7 @@ async fn guard(mut command: impl Iterator<Item = OsString>) -> io::Result<()> {
     guarded.shut_down(cause, &mut events).await
 }
 
-/// A launcher that has died reads no reports, and that changes nothing for us.
+/// Sends a message to the launcher. Errors are ignored, since the launcher may have died.
 fn send(mut socket: &StdUnixStream, message: &GuardianMessage) {
     if let Ok(line) = serde_json::to_string(message) {
         let _ = socket.write_all((line + "\n").as_bytes());
@@ -91,8 +92,8 @@ struct GuardedCommand {
 }
 
 impl GuardedCommand {
-    /// Collects the children that have ended, and says whether any descendant is left. A subreaper
-    /// with no child has no descendant, so a tidy command costs no look at the process table.
+    /// Reaps exited children and returns whether any descendant is left. A subreaper with no
+    /// children has no descendants, so this does not read the process table.
     fn reap(&mut self) -> bool {
         let has_children = loop {
             match wait(WaitOptions::NOHANG) {
@@ -124,8 +125,8 @@ impl GuardedCommand {
         while event != GuardianEvent::Kill && began.elapsed() < GRACE_PERIOD && self.reap() {
             event = events.next_or_poll().await;
         }
-        // The kernel kills a group as one, however fast its members fork. Every group in the
-        // family lies in a session that we or a descendant began, so it holds no stranger.
+        // The kernel kills a group atomically, however fast its members fork. Each of these groups
+        // is in a session that we or a descendant started, so it holds no unrelated process.
         let own_group = getpid().as_raw_pid();
         while self.reap() {
             if began.elapsed() > GRACE_PERIOD + KILL_TIMEOUT {
@@ -150,7 +151,7 @@ enum GuardianEvent {
     Kill,
 }
 
-/// Everything that wakes a guardian.
+/// The sources of the events that a guardian waits for.
 struct GuardianEvents {
     /// `None` once the launcher's end has closed.
     socket: Option<UnixStream>,

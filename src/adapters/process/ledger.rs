@@ -1,7 +1,7 @@
-//! Notes each launch on disk while it runs, so that the next start can end what a crash left.
+//! Records each launch on disk while it runs, so that the next start can clean up after a crash.
 //!
-//! A launch has one file of JSON lines, named after its mark: first the owner, then the command.
-//! Nothing is synced, because no process survives what would lose the file.
+//! Each launch has one file of JSON lines, named after its launch id: first the owner, then the
+//! command. Nothing is synced, because a crash that loses the file also ends the processes.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -27,14 +27,14 @@ static THIS_PROCESS: LazyLock<LedgerOwner> = LazyLock::new(|| LedgerOwner {
     process: os::current_process().map(|process| process.id),
 });
 
-/// A value that no other launch has had.
+/// Generates a unique launch id.
 pub fn new_launch_id() -> io::Result<String> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes).map_err(|cause| io::Error::other(cause.to_string()))?;
     Ok(format!("{:032x}", u128::from_ne_bytes(bytes)))
 }
 
-/// One launch's file. Dropping it leaves the file, for the sweep.
+/// One launch's file. Dropping it leaves the file for [`sweep`] to find.
 #[derive(Debug)]
 pub struct LedgerEntry {
     path: PathBuf,
@@ -53,12 +53,12 @@ impl LedgerEntry {
         Ok(entry)
     }
 
-    /// Notes the command itself, which may clear the mark from its environment.
+    /// Records the command's process, since it may clear the launch id from its environment.
     pub fn record_command(&mut self, command: ProcessIdentity) {
         let _ = self.append(&command);
     }
 
-    /// Says that nothing of the launch is left.
+    /// Removes the entry, once all processes of the launch have exited.
     pub fn close(self) {
         let _ = fs::remove_file(self.path);
     }
@@ -68,7 +68,7 @@ impl LedgerEntry {
     }
 }
 
-/// Ends what the launches of dead owners left behind, and says how many processes that was.
+/// Kills the processes of launches whose owner is dead, and returns their number.
 pub async fn sweep(dir: &Path, skip_grace: &CancellationToken) -> usize {
     let paths = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
     join_all(paths.map(|path| sweep_entry(path, skip_grace))).await.into_iter().sum()

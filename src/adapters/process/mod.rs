@@ -1,8 +1,8 @@
-//! Runs other programs so that none outlives its use, hangs us or fills our memory.
+//! Runs child processes with timeouts, bounded output and cleanup of their descendants.
 //!
 //! A [`Launcher`] starts each command under a guardian: a second process that adopts every
-//! descendant and ends them all when the command exits or its socket to us closes. Without a
-//! guardian, or when that is killed too, the launcher ends what it can prove to be its own.
+//! descendant and kills them all when the command exits or its socket to us closes. Without a
+//! guardian, or if that is killed too, the launcher kills the processes that it can identify.
 
 mod capture;
 mod guardian;
@@ -28,12 +28,12 @@ pub use spec::{Ending, Finished, LaunchError, ProcessSpec, Stream};
 
 /// Set in every child, to the project root.
 pub const RUN_VARIABLE: &str = "SPECORCH_RUN";
-/// Set in every child, to a value that no other launch has.
+/// Set in every child, to the unique id of its launch.
 pub const LAUNCH_ID_VARIABLE: &str = "SPECORCH_LAUNCH";
 
 /// The time from SIGTERM to SIGKILL, which leaves room to end a tree within two seconds.
 const GRACE_PERIOD: Duration = Duration::from_secs(1);
 /// How long to keep killing before giving up on a process that is stuck or another user's.
 const KILL_TIMEOUT: Duration = Duration::from_secs(5);
-/// How often to look at dying processes whose end sends us no signal.
+/// How often to poll exiting processes for which we get no signal.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);

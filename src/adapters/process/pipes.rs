@@ -1,4 +1,4 @@
-//! Reads a command's two output pipes, without ever waiting on one that a stray process holds.
+//! Reads a command's stdout and stderr, without blocking on a pipe that an orphan holds open.
 
 use std::future::pending;
 use std::io;
@@ -15,7 +15,7 @@ use super::spec::{Ending, Stream};
 
 const CHUNK: usize = 64 * 1024;
 
-/// What the reader of a command's output and the keeper of its processes tell each other.
+/// Stop signals shared by the output reader and the code that supervises the process.
 #[derive(Default)]
 pub struct StopSignals {
     reason: OnceLock<Ending>,
@@ -25,7 +25,7 @@ pub struct StopSignals {
 }
 
 impl StopSignals {
-    /// Asks for the command to be ended. The first reason stands.
+    /// Requests that the command be stopped. Only the first reason is kept.
     pub fn stop(&self, reason: Ending) {
         let _ = self.reason.set(reason);
         self.stop.cancel();
@@ -55,7 +55,7 @@ impl OutputPipe {
         Ok((pipe, sender.into_blocking_fd()?))
     }
 
-    /// Waits for a chunk; for ever, once the pipe has closed. Cancel-safe.
+    /// Waits for a chunk. Never resolves once the pipe has closed. Cancel-safe.
     async fn fill(&mut self) {
         self.chunk.clear();
         if let Some(pipe) = &mut self.pipe
@@ -67,7 +67,7 @@ impl OutputPipe {
         pending().await
     }
 
-    /// Takes all that the pipe holds now.
+    /// Reads everything that is in the pipe now.
     fn drain(&mut self) {
         let Some(pipe) = &self.pipe else { return self.chunk.clear() };
         let held = rustix::io::ioctl_fionread(pipe).unwrap_or(0);
@@ -132,7 +132,7 @@ impl OutputPipes {
         self.drained
     }
 
-    /// Reads and drops output for ever, so that its writers neither block nor get SIGPIPE.
+    /// Reads and discards output indefinitely, so that its writers neither block nor get SIGPIPE.
     pub async fn discard(&mut self) {
         loop {
             tokio::select! {

@@ -1,4 +1,4 @@
-//! Finds and ends the processes that are provably those of one launch.
+//! Finds and kills the processes that belong to one launch.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -11,13 +11,13 @@ use tokio_util::sync::CancellationToken;
 use super::os::{self, ProcessIdentity, ProcessInfo};
 use super::{GRACE_PERIOD, KILL_TIMEOUT, LAUNCH_ID_VARIABLE, POLL_INTERVAL, RUN_VARIABLE};
 
-/// The processes of one launch: those known by identity, those that carry its mark, those in its
-/// process group, and the descendants of all of them. It never includes this process.
+/// The processes of one launch: those added by identity, those with its launch id, those in its
+/// process group, and all their descendants. It never includes the current process.
 #[derive(Debug, Default)]
 pub struct ProcessSet {
     known: HashSet<ProcessIdentity>,
     launch_id: Option<OsString>,
-    /// Only while the number cannot have passed to another group.
+    /// Set only while the group id cannot have been reused.
     pub group: Option<i32>,
 }
 
@@ -60,7 +60,8 @@ impl ProcessSet {
                 && os::variable(process.id.pid, LAUNCH_ID_VARIABLE) == self.launch_id
     }
 
-    /// The members that still run. They are remembered, since a parent's death cuts the descent.
+    /// The members that are still running. They are remembered, since a process loses its parent
+    /// link when the parent dies.
     pub fn alive(&mut self) -> Vec<ProcessIdentity> {
         let mut alive = Vec::new();
         self.visit(|process| alive.extend((!process.is_zombie).then_some(process.id)));
@@ -68,7 +69,7 @@ impl ProcessSet {
         alive
     }
 
-    /// Asks every member to end, and says how many there are.
+    /// Sends SIGTERM to every member and returns their number.
     pub fn terminate(&mut self) -> usize {
         let alive = self.alive();
         for member in &alive {
@@ -90,7 +91,7 @@ impl ProcessSet {
     }
 
     /// Terminates, waits out the grace period unless `hurry` is cancelled, then kills.
-    /// Says how many members there were.
+    /// Returns the number of members.
     pub async fn shut_down(&mut self, skip_grace: &CancellationToken) -> usize {
         let count = self.terminate();
         let began = Instant::now();
@@ -101,7 +102,7 @@ impl ProcessSet {
             }
             sleep(POLL_INTERVAL).await;
         }
-        // A member that forked and exited during the last look has left a child unseen.
+        // A member that forked and exited during the last scan may have left an unseen child.
         if let Some(group) = self.group.take() {
             kill_group(group);
         }
@@ -109,7 +110,8 @@ impl ProcessSet {
     }
 }
 
-/// Pids 0 and 1 are refused: to `kill` they can mean our own group and every process.
+/// Converts a pid for signalling. 0 and 1 are rejected, since to `kill` they can mean our own group
+/// and every process.
 fn target(pid: i32) -> Option<Pid> {
     (pid > 1).then(|| Pid::from_raw(pid)).flatten()
 }
@@ -130,8 +132,8 @@ pub fn group_exists(group: i32) -> bool {
     target(group).is_some_and(|group| rustix::process::test_kill_process_group(group).is_ok())
 }
 
-/// Whether a run in `root` started the process: it, or an ancestor such as its guardian, carries
-/// the run's mark.
+/// Whether a run in `root` started the process: it, or an ancestor such as its guardian, has
+/// [`RUN_VARIABLE`] set to `root`.
 pub fn was_started_by_run(pid: u32, root: &Path) -> bool {
     const MAX_ANCESTORS: usize = 1024;
     let real_root = root.canonicalize().ok();

@@ -1,4 +1,4 @@
-//! What passes over the socket between a launcher and its guardian.
+//! The messages on the socket between a launcher and its guardian.
 //!
 //! The socket is the guardian's stdin, since safe Rust cannot pick up any other inherited
 //! descriptor. The command's own stdin is therefore sent through it, as the first message.
@@ -17,9 +17,9 @@ use serde::{Deserialize, Serialize};
 
 use super::os::ProcessIdentity;
 
-/// An order to end the tree politely. Closing the socket orders the same.
+/// Requests a graceful shutdown of the process tree. Closing the socket does the same.
 pub const TERMINATE: u8 = b't';
-/// An order to end the tree with no grace period.
+/// Requests that the process tree be killed with no grace period.
 pub const KILL: u8 = b'k';
 
 /// What becomes of the processes that a command leaves behind.
@@ -27,11 +27,11 @@ pub const KILL: u8 = b'k';
 #[repr(u8)]
 pub enum OrphanPolicy {
     Kill = b'e',
-    /// They live until the tree is ordered to end.
+    /// They keep running until a shutdown is requested.
     Keep = b'p',
 }
 
-/// What a guardian tells its launcher, as a line of JSON.
+/// A message from a guardian to its launcher, sent as a line of JSON.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum GuardianMessage {
     Started(ProcessIdentity),

@@ -1,4 +1,4 @@
-//! Sees a started command through to its end.
+//! Supervises a started command until it ends.
 
 use std::io;
 use std::time::Duration;
@@ -22,8 +22,9 @@ pub struct RunningCommand {
 }
 
 impl RunningCommand {
-    /// Feeds the command and drives `reading` until the command exits or has to be ended, and
-    /// then until its processes are dead. `reading` must return soon after `signals.over`.
+    /// Writes the command's stdin and polls `reading` until the command exits or must be stopped,
+    /// then until its processes are dead. `reading` must return soon after
+    /// `signals.output_complete` is cancelled.
     pub async fn supervise(
         &mut self,
         spec: &ProcessSpec,
@@ -39,7 +40,7 @@ impl RunningCommand {
             ending
         };
         let (ending, (), _) = tokio::join!(waiting, reading, feeding);
-        // The line at which a reader gives up may be read before or after the command's exit.
+        // The line at which the reader stops may be read before or after the command exits.
         ending.map(|ending| match (ending, signals.reason()) {
             (Ending::Exited(_) | Ending::Signalled(_), Some(Ending::Abandoned)) => {
                 Ending::Abandoned
@@ -71,7 +72,7 @@ impl RunningCommand {
     }
 }
 
-/// A command is free not to read its input, so a failed write is no error.
+/// Writes the command's stdin. Errors are ignored, since a command need not read its input.
 async fn feed(stdin: Option<Sender>, stdio: &StdioMode) {
     if let (Some(mut stdin), StdioMode::Bytes(bytes)) = (stdin, stdio) {
         let _ = stdin.write_all(bytes).await;

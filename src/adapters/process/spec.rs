@@ -1,4 +1,4 @@
-//! What to run, and how it ended.
+//! The description of a command to run, and its result.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -24,7 +24,7 @@ pub struct ProcessSpec {
     pub(super) stdio: StdioMode,
 }
 
-/// Where a command's standard streams lead.
+/// How a command's standard streams are connected.
 #[derive(Debug, Clone)]
 pub(super) enum StdioMode {
     /// It reads nothing, and we read its output.
@@ -110,12 +110,12 @@ pub enum Stream {
 pub enum Ending {
     Exited(i32),
     Signalled(i32),
-    /// It passed its deadline.
+    /// It exceeded its timeout.
     TimedOut,
-    /// It passed its idle limit.
+    /// It exceeded its idle timeout.
     Silent,
     Cancelled,
-    /// The reader of its output wanted no more.
+    /// The reader of its output stopped it.
     Abandoned,
 }
 
@@ -134,7 +134,7 @@ impl From<ExitStatus> for Ending {
     }
 }
 
-/// Reads after the command's name, as in "git exited with code 1".
+/// Formatted to follow the command's name, as in "git exited with code 1".
 impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -148,7 +148,7 @@ impl fmt::Display for Ending {
     }
 }
 
-/// A command that has run.
+/// The result of a finished command.
 #[derive(Debug, Clone)]
 pub struct Finished {
     pub ending: Ending,
@@ -159,7 +159,7 @@ pub struct Finished {
 }
 
 impl Finished {
-    /// Why a helper failed, in a line: its own first words, or else how it ended.
+    /// A one-line reason for a failure: the first line of stderr, or else how the command ended.
     pub fn error_summary(&self) -> String {
         let first_line = self.stderr.lines().find(|line| !line.trim().is_empty());
         first_line.map_or_else(|| format!("it {}", self.ending), |line| one_line(line, 200))

@@ -1,4 +1,4 @@
-//! The launcher without a guardian. The guardian is a subcommand, so the end-to-end tests have it.
+//! Tests of the launcher without a guardian. The end-to-end tests cover the guardian subcommand.
 
 use std::fs;
 use std::ops::ControlFlow;

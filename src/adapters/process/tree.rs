@@ -1,4 +1,4 @@
-//! A started command with all that it starts, under a guardian or in a bare process group.
+//! A started command and its descendants, under a guardian or in a plain process group.
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -19,17 +19,17 @@ use super::protocol::{self, GuardianMessage, OrphanPolicy};
 use super::spec::Ending;
 use super::{GRACE_PERIOD, KILL_TIMEOUT, POLL_INTERVAL};
 
-/// Who sees to it that a tree ends.
+/// How a process tree is cleaned up.
 enum TreeCleanup {
     /// The child is a guardian, and this is the socket to it.
     Guardian(Lines<BufReader<UnixStream>>),
-    /// The child is the command, and we search for what it leaves.
+    /// The child is the command, and we search the process table for its descendants.
     Launcher,
     /// The child is a command that is trusted to leave nothing outside its group.
     Group,
 }
 
-/// Dropping a tree ends it, without waiting for that.
+/// A command and its descendants. Dropping it kills them without waiting.
 pub struct ProcessTree {
     child: Child,
     cleanup: TreeCleanup,
@@ -83,7 +83,7 @@ impl ProcessTree {
         Ok(tree)
     }
 
-    /// Starts `command` in a group of its own, which is all that is ended after it exits.
+    /// Starts `command` in its own process group. Only that group is killed after it exits.
     pub async fn group_only(mut command: Command, mut process_set: ProcessSet) -> io::Result<Self> {
         // A script that was just written is busy while another thread's fork holds it open.
         let mut retries = 0..50;
@@ -133,7 +133,7 @@ impl ProcessTree {
         }
     }
 
-    /// Stops relying on the group's number, which a stranger may get once the group is empty.
+    /// Forgets the group id, which can be reused once the group is empty.
     pub fn forget_group(&mut self) {
         self.process_set.alive();
         self.process_set.group = None;
@@ -160,7 +160,7 @@ impl ProcessTree {
     }
 }
 
-/// Orders a guardian to end its tree, and says whether it did.
+/// Asks a guardian to shut down its tree, and returns whether it did.
 async fn stop_guardian(
     guardian: &mut Child,
     socket: &mut UnixStream,
@@ -175,7 +175,7 @@ async fn stop_guardian(
 
 impl Drop for ProcessTree {
     fn drop(&mut self) {
-        // A living guardian takes the closing of its socket as the order to end the tree.
+        // A running guardian shuts down the tree when its socket closes.
         let is_guarded = matches!(self.cleanup, TreeCleanup::Guardian(_))
             && matches!(self.child.try_wait(), Ok(None));
         if !self.has_ended && !is_guarded {

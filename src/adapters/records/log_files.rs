@@ -1,7 +1,7 @@
 //! The names and order of the execution log's files.
 //!
 //! A run writes to `execution-STAMP.log`. Rotation renames that file to the next free number, so
-//! `.log.1` is the oldest part, and one atomic rename is all that a crash or a reader can meet.
+//! `.log.1` is the oldest part. The rename is atomic, so a crash or a reader sees no partial state.
 
 use std::fmt;
 use std::fs::{self, File};
@@ -19,13 +19,13 @@ pub struct FileTimestamp(i64);
 impl FileTimestamp {
     const FORMAT: &str = "%Y-%m-%dT%H-%M-%S%.3fZ";
 
-    /// `time`, or just after `previous` if that is later: names keep their order whatever the
-    /// clock does.
+    /// `time`, or just after `previous` if that is later, so that names stay ordered if the clock
+    /// is set back.
     pub fn after(previous: Option<Self>, time: Timestamp) -> Self {
         Self(time.as_millisecond().max(previous.map_or(0, |previous| previous.0 + 1)))
     }
 
-    /// The stamp that `text` starts with, and the rest.
+    /// Splits `text` into its leading timestamp and the remainder.
     pub fn split(text: &str) -> Option<(Self, &str)> {
         let (stamp, rest) = text.split_at(text.find('Z')? + 1);
         let time = DateTime::strptime(Self::FORMAT, stamp).ok()?;
@@ -66,7 +66,8 @@ impl LogPart {
 
     /// Opens this part under the name that it has now.
     pub fn open(self, dir: &Path) -> io::Result<Option<File>> {
-        // In this order: if it is still not rotated afterwards, the live file was this part.
+        // The order matters: if the part is still not rotated afterwards, the live file was this
+        // part.
         let live = if_present(open_regular(&self.live_path(dir)))?;
         Ok(if_present(open_regular(&self.rotated_path(dir)))?.or(live))
     }

@@ -12,7 +12,7 @@ use crate::adapters::layout::Layout;
 use crate::domain::error::{Error, Result};
 use crate::domain::log::{LogEntry, LogQuery};
 
-/// An answer must fit in memory, and in one line on the socket.
+/// The size limit of a query result, which must fit in memory and in one line on the socket.
 pub(super) const MAX_QUERY_BYTES: usize = 2 * 1024 * 1024;
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -30,7 +30,7 @@ pub fn entries(
     std::iter::from_fn(move || reader.next_match().transpose())
 }
 
-/// Gives the entries that match as they are written, across rotations and runs.
+/// Yields matching entries as they are written, across rotations and runs.
 #[derive(Debug)]
 pub struct Follower {
     reader: LogReader,
@@ -44,7 +44,7 @@ impl Follower {
         Ok(Self { backlog: reader.latest()?.into(), reader })
     }
 
-    /// Waits for the next entry. Cancelling it loses nothing.
+    /// Waits for the next entry. Cancel-safe.
     pub async fn next(&mut self) -> Result<LogEntry> {
         if let Some(entry) = self.backlog.pop_front() {
             return Ok(entry);
@@ -65,7 +65,7 @@ struct LogReader {
     current: Option<(LogPart, BufReader<File>)>,
     /// Later files. Once one exists, the current one gets no more lines.
     later_parts: VecDeque<LogPart>,
-    /// The line being read, of which the end may not be written yet.
+    /// The line being read, which may still be incomplete.
     partial: Vec<u8>,
 }
 
@@ -80,7 +80,7 @@ impl LogReader {
         }
     }
 
-    /// Keeps lines, which take a fraction of the memory of parsed entries.
+    /// Reads the latest matches. It buffers lines, which use far less memory than parsed entries.
     fn latest(&mut self) -> Result<Vec<LogEntry>> {
         let (mut lines, mut bytes) = (VecDeque::new(), 0);
         while let Some(line) = self.next_line()? {
@@ -106,7 +106,7 @@ impl LogReader {
         Ok(None)
     }
 
-    /// A torn or foreign line matches nothing.
+    /// Parses a line if it matches. A truncated or invalid line never does.
     fn parse_match(&self, line: &[u8]) -> Option<LogEntry> {
         let LogQuery { task, event_type, since, until, limit: _ } = &self.query;
         serde_json::from_slice(line).ok().filter(|entry: &LogEntry| {
@@ -117,7 +117,7 @@ impl LogReader {
         })
     }
 
-    /// None at the log's present end; a later call goes on from there.
+    /// Returns `None` at the current end of the log. A later call continues from there.
     fn next_line(&mut self) -> Result<Option<Vec<u8>>> {
         self.read_line().map_err(|cause| Error::io("read", &self.dir, cause))
     }

@@ -16,7 +16,7 @@ use crate::domain::log::{LogEntry, LogType};
 use crate::domain::secrets::Redactor;
 use crate::domain::text::{head_and_tail, plain};
 
-/// No line is longer, so that a reader needs no more memory than this.
+/// The maximum length of a line, which bounds a reader's memory.
 pub const MAX_LINE_BYTES: usize = 256 * 1024;
 /// Small enough that three such texts fit in a line, however JSON escapes them.
 const MAX_TEXT_BYTES: usize = MAX_LINE_BYTES / 16;
@@ -34,8 +34,8 @@ impl Default for LogLimits {
     }
 }
 
-/// The log's one writer. It keeps no file open, and does not sync: the state file, not the log,
-/// is what recovery reads.
+/// The only writer of the log. It keeps no file open and does not sync, since recovery reads the
+/// state file and not the log.
 #[derive(Debug)]
 pub struct LogWriter {
     dir: PathBuf,
@@ -49,7 +49,8 @@ impl LogWriter {
         Self { dir: layout.logs_dir(), redactor, limits: LogLimits::default(), current: None }
     }
 
-    /// The start of a run opens a new file; any other entry joins the newest one.
+    /// Appends an entry. The start of a run opens a new file, and other entries go to the newest
+    /// one.
     pub fn append(&mut self, entry: &LogEntry) -> Result<()> {
         let line = self.encode(entry.clone())?;
         let part = match self.part_to_continue()? {
@@ -91,7 +92,7 @@ impl LogWriter {
 
     fn rotate_if_full(&self, part: LogPart, bytes: u64) -> Result<LogPart> {
         let live = part.live_path(&self.dir);
-        // With the line feed that a torn last line needs.
+        // Count the line feed that a truncated last line needs.
         if size_of_file(&live) + 1 + bytes <= self.limits.file_bytes {
             return Ok(part);
         }
@@ -127,7 +128,7 @@ pub(super) fn size_of_file(path: &Path) -> u64 {
     fs::metadata(path).map_or(0, |metadata| metadata.len())
 }
 
-/// Starts on a fresh line even if a crash tore the last one, and leaves no half line of its own.
+/// Appends a line, starting a new one if a crash truncated the last. A failed write is rolled back.
 fn append_line(path: &Path, line: &[u8]) -> io::Result<()> {
     let mut file = File::options().read(true).append(true).create(true).open(path)?;
     let length = file.metadata()?.len();

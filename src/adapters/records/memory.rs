@@ -1,4 +1,4 @@
-//! The four records on disk. Each is written only when an upsert changes it.
+//! `DEVLOG.md`, telemetry, the insight graph and rationales. Each is written only when it changes.
 
 use std::path::{Path, PathBuf};
 
@@ -42,7 +42,7 @@ impl HealingRecords {
         }
     }
 
-    /// Trouble with one of the two files does not keep the other from being written.
+    /// Updates both files. An error in one does not prevent writing the other.
     pub fn record(&self, healings: &[Healing]) -> Result<()> {
         if healings.is_empty() {
             return Ok(());
@@ -82,14 +82,14 @@ impl HealingRecords {
                     "{} has version {version}, which this release cannot read",
                     self.telemetry.display()
                 ),
-                "Upgrade specorch, or move that file away to count afresh.",
+                "Upgrade specorch, or move that file to reset the counts.",
             ));
         }
         serde_json::from_value(value).or_else(|cause| {
             let file = self.layout.relative(&self.telemetry);
             let folder = Aside::holding(&self.layout, &AsideKind::Corrupt, file, bytes)?.name;
             tracing::warn!(
-                "the telemetry is corrupt ({cause}), and is kept in {}",
+                "the telemetry is corrupt ({cause}); the old file was saved in {}",
                 folder.display()
             );
             Ok(Telemetry::default())
@@ -114,8 +114,8 @@ impl InsightGraph {
         upsert(&self.path, |old| insights::upsert(old, &healing))
     }
 
-    /// Lines for a prompt, on what was tried for failures like this one. The file is read anew,
-    /// so edits by hand count at once; one that cannot be read holds up no analysis.
+    /// Prompt lines on the fixes that were tried for similar failures. The file is read on each
+    /// call, so manual edits apply at once. An unreadable file does not block the analysis.
     pub fn similar(&self, failure: &Failure, limit: usize) -> Vec<String> {
         let bytes = files::read(&self.path).inspect_err(|error| tracing::warn!("{error}"));
         let bytes = bytes.unwrap_or_default().unwrap_or_default();
@@ -127,7 +127,7 @@ impl InsightGraph {
     }
 }
 
-/// Why each correction and decision went as it did.
+/// The recorded reasons for corrections and decisions.
 #[derive(Debug, Clone)]
 pub struct Rationales {
     path: PathBuf,
@@ -163,7 +163,8 @@ fn failure_texts(failure: &mut Failure) -> impl Iterator<Item = &mut String> {
     [&mut failure.message, &mut failure.stack].into_iter().chain(&mut failure.failed_test)
 }
 
-/// Comes before any text is escaped or cut, which would hide a secret from the redactor.
+/// Redacts the texts. Call it before escaping or cutting, which would hide a secret from the
+/// redactor.
 fn redact_all<'a>(texts: impl IntoIterator<Item = &'a mut String>, redactor: &Redactor) {
     for text in texts {
         *text = redactor.redact(&plain(text)).into_owned();

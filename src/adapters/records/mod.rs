@@ -1,4 +1,4 @@
-//! What a run leaves for people to read: the execution log, transcripts and the four records.
+//! The files that a run writes for users: the execution log, transcripts, `DEVLOG.md` and memory.
 
 mod log_files;
 mod log_reader;

@@ -27,7 +27,7 @@ pub fn project() -> (TempDir, Layout) {
     (dir, layout)
 }
 
-/// An entry that is told from others by its context, `n`.
+/// An entry that is identified by its context, `n`.
 pub fn entry(n: usize) -> LogEntry {
     LogEntry {
         timestamp: Timestamp::from_second(1_800_000_000 + n as i64).unwrap(),

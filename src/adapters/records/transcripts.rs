@@ -1,4 +1,4 @@
-//! Names the files that take the output of agents and suites, and removes the oldest.
+//! Allocates the files for the output of agents and suites, and removes the oldest.
 
 use std::collections::VecDeque;
 use std::fs;
@@ -15,7 +15,7 @@ use crate::domain::error::Result;
 
 pub(super) const MAX_FILES: usize = 300;
 pub(super) const MAX_BYTES: u64 = 200_000_000;
-/// The latest few may still be written to: they are measured again, and never removed.
+/// How many of the newest files may still be in use. They are measured again and never removed.
 const IN_USE: usize = 4;
 const MAX_LABEL_CHARS: usize = 60;
 const PREFIX: &str = "transcript-";

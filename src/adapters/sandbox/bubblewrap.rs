@@ -8,7 +8,7 @@ use super::scratch::ScratchDir;
 use super::view::{FilesystemView, PathAccess};
 use crate::adapters::process::{Ending, Finished};
 
-/// Everything up to the confined command, which starts in `dir`.
+/// The arguments that precede the sandboxed command, which starts in `dir`.
 pub fn prefix(
     bwrap: &Path,
     view: &FilesystemView,
@@ -32,7 +32,7 @@ pub fn prefix(
         "--proc",
         "/proc"
     ]);
-    // A sealed folder turns read-only last, since other mounts may have to be made inside it.
+    // A masked folder is made read-only last, since other mounts may have to be made inside it.
     let mut last = Argv::new();
     for (path, access) in view.entries().filter(|(path, _)| path.parent().is_some()) {
         match access {
@@ -57,7 +57,7 @@ pub fn prefix(
     Ok(argv)
 }
 
-/// What bubblewrap said, if it failed before the command started.
+/// Bubblewrap's error message, if it failed before the command started.
 pub fn setup_error(finished: &Finished) -> Option<&str> {
     let stderr = finished.stderr.trim_end();
     let is_own = finished.ending == Ending::Exited(1)

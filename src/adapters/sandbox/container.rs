@@ -19,8 +19,8 @@ use crate::adapters::process::{Launcher, ProcessSpec, RUN_VARIABLE, ignore_lines
 
 const ENGINE_DEADLINE: Duration = Duration::from_secs(20);
 
-/// A container outlives its client. So the client runs under a shell that removes the container
-/// when the guardian ends the tree, which also works after our own death.
+/// A shell wrapper that removes the container when the guardian terminates the process tree. A
+/// container would otherwise outlive its client. This also works after specorch has died.
 const REMOVE_WHEN_TERMINATED: &str = r#"name=$1; shift
 trap 'exec "$1" rm --force "$name" >/dev/null 2>&1' TERM
 exec 3<&0
@@ -42,17 +42,17 @@ impl EngineKind {
     }
 }
 
-/// An engine that answers and has the image.
+/// A container engine that responds and has the image.
 #[derive(Debug)]
 pub struct ContainerEngine {
     pub kind: EngineKind,
     program: PathBuf,
     image: String,
-    /// Tells this project's containers from all others.
+    /// Distinguishes this project's containers from others.
     label: OsString,
 }
 
-/// One command's place in a container.
+/// The container settings for one command.
 pub struct Container<'a> {
     pub name: &'a str,
     pub view: &'a FilesystemView,
@@ -62,7 +62,8 @@ pub struct Container<'a> {
 }
 
 impl ContainerEngine {
-    /// Also removes the containers that a crash left. The error says what is missing.
+    /// Finds a working engine and removes containers left by a crash. The error says what is
+    /// missing.
     pub async fn find(
         kind: EngineKind,
         image: &str,
@@ -110,7 +111,8 @@ impl ContainerEngine {
         }
     }
 
-    /// Everything up to the confined command. Only the variables that `spec` sets go in.
+    /// The arguments that precede the sandboxed command. Only variables that `spec` sets are
+    /// passed.
     pub fn prefix(
         &self,
         container: &Container,
@@ -166,7 +168,8 @@ impl ContainerEngine {
                 ]);
             }
         }
-        // Given by name alone, a value stays out of the process list. The image has its own PATH.
+        // Passing only the name keeps the value out of the process list. The image has its own
+        // PATH.
         for (name, _) in spec.env.iter().filter(|(name, value)| value.is_some() && *name != "PATH")
         {
             argv.extend(os_strings!["--env", name]);

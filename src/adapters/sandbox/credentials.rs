@@ -1,4 +1,4 @@
-//! Keeps the user's credentials from confined commands.
+//! Hides the user's credentials from sandboxed commands.
 
 use std::ffi::OsString;
 use std::fs;
@@ -10,7 +10,7 @@ use super::toolchains::cargo_home;
 use super::view::FilesystemView;
 use crate::domain::secrets::{Redactor, find_credential, is_secret_name};
 
-/// The home folder is hidden whole. These stay hidden even when a folder around them is shown.
+/// Paths under the home folder that stay hidden even when a parent folder is made visible.
 const HOME_CREDENTIALS: &[&str] = &[
     ".aws",
     ".azure",
@@ -36,14 +36,14 @@ const HOME_CREDENTIALS: &[&str] = &[
 /// Settings under the home folder that tools need, and that can hold a credential.
 const HOME_SETTINGS: [&str; 3] = [".gitconfig", ".config/git/config", ".config/go/env"];
 
-/// Words that mark a variable as a credential or the way to one, beyond those of a secret's name.
+/// Words that mark a variable as a credential, in addition to those that the redactor uses.
 const CREDENTIAL_WORDS: [&str; 9] =
     ["AUTH", "ASKPASS", "COOKIE", "CREDENTIAL", "DSN", "KUBECONFIG", "PASS", "PAT", "WEBHOOK"];
 /// Git fails when it finds `GIT_CONFIG_COUNT` without the `GIT_CONFIG_KEY_n` that it counts.
 const CREDENTIAL_PREFIXES: [&str; 5] =
     ["DBUS_", "GPG_AGENT_", "GIT_CONFIG_COUNT", "GIT_CONFIG_VALUE_", "GIT_CONFIG_PARAMETERS"];
 
-/// The names of the variables that a confined command must not inherit.
+/// The names of the variables that a sandboxed command must not inherit.
 pub fn secret_variables<'a>(
     environment: &'a Environment,
     redactor: &'a Redactor,
@@ -64,7 +64,7 @@ pub fn secret_variables<'a>(
         .map(|(name, _)| name)
 }
 
-/// Hides the credential files that `view` would show, and shows settings without theirs.
+/// Hides the credential files that `view` would show, and strips credentials from settings files.
 pub fn hide_files(view: &mut FilesystemView, environment: &Environment, root: &Path) {
     let under = |dir: Option<PathBuf>, names: &'static [&str]| {
         dir.into_iter().flat_map(move |dir| names.iter().map(move |name| dir.join(name)))
@@ -103,7 +103,7 @@ fn without_credentials(text: &str) -> String {
     Redactor::default().redact(&clean).into_owned()
 }
 
-/// The `user:password@` of the first URL that has one. That of a local test database is no secret.
+/// The `user:password@` of the first URL that has one. Localhost URLs are not treated as secret.
 fn url_credentials(text: &str) -> Option<Range<usize>> {
     text.match_indices("://").find_map(|(at, separator)| {
         let start = at + separator.len();

@@ -1,7 +1,7 @@
-//! Tells a failure that the sandbox caused from one that a correction could fix.
+//! Detects failures that were caused by the sandbox and not by the code.
 //!
-//! A wrong guess stops a run that could have gone on, so only the operating system's own wording
-//! counts, and never in a line that reads like an assertion or a warning.
+//! A false positive stops a run needlessly, so only the operating system's own error messages
+//! count, and never in a line that looks like an assertion or a warning.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::view::{FilesystemView, PathAccess};
 use crate::domain::text::{one_line, plain};
 
-/// In lower case, as are the following.
+/// These patterns and the ones below are in lower case.
 const NO_NETWORK: [&str; 10] = [
     "getaddrinfo eai_again ",
     "connect enetunreach ",
@@ -22,7 +22,7 @@ const NO_NETWORK: [&str; 10] = [
     "could not resolve host: ",
     "net::err_internet_disconnected",
 ];
-/// Go's own resolver asks a name server that it cannot reach.
+/// Printed when Go's own resolver cannot reach a name server.
 const NO_NAME_SERVER: [&str; 2] = ["dial tcp: lookup ", ":53: "];
 const REFUSED: [&str; 2] = ["connection refused", "connect econnrefused "];
 const READ_ONLY: [&str; 5] = [
@@ -47,13 +47,13 @@ const IGNORED_LINE_MARKERS: [&str; 9] = [
 /// Hosts that cannot be reached from outside the sandbox either.
 const RESERVED_HOSTS: [&str; 4] = [".invalid", ".test", ".example", "example.com"];
 
-/// The sandbox in which a command failed.
+/// Explains a command's failure from the sandbox that it ran in.
 pub struct FailureExplainer<'a> {
-    /// Built on demand: most failures show no sign that calls for it.
+    /// Built lazily, since most failures do not need it.
     pub view: &'a dyn Fn() -> &'a FilesystemView,
     pub network: bool,
     pub home: Option<&'a Path>,
-    /// Says whether something outside the sandbox listens on a local port.
+    /// Returns whether something outside the sandbox listens on a local port.
     pub is_listening: &'a dyn Fn(u16) -> bool,
 }
 
@@ -88,7 +88,7 @@ impl FailureExplainer<'_> {
     }
 
     fn read_only_hint(&self, line: &str) -> Option<String> {
-        // No setting opens what is protected, and a relative path lies in the project.
+        // No setting makes a protected path writable, and a relative path is inside the project.
         let can_be_opened = |path: &PathBuf| {
             !matches!(
                 (self.view)().access(path),
@@ -105,7 +105,7 @@ impl FailureExplainer<'_> {
         Some(format!("The sandbox cannot write {what}. Add its folder to `sandbox.writable`."))
     }
 
-    /// Dot folders are left out: advice to show `~/.ssh` would be bad advice.
+    /// A hint for a file that the sandbox hides. Dot folders such as `~/.ssh` are never suggested.
     fn hidden_file_hint(&self, line: &str) -> Option<String> {
         let is_hidden = |path: &PathBuf| {
             let below_home = self.home.and_then(|home| path.strip_prefix(home).ok());

@@ -14,7 +14,7 @@ use super::scratch::ScratchDir;
 use super::{Confinement, bubblewrap, credentials, naming, toolchains};
 use crate::adapters::process::{Ending, Finished, LaunchError, Launcher, OnLine, ProcessSpec};
 
-/// What running a command needs, whichever the backend.
+/// The inputs for running one command in any backend.
 pub struct SandboxJob<'a, 'b> {
     pub launcher: &'a Launcher,
     pub rules: &'a SandboxRules,

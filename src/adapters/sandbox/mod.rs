@@ -1,4 +1,4 @@
-//! Confines suites and checks, which run code that nobody has read yet.
+//! Runs suites and checks in a sandbox, since they execute unreviewed code.
 //!
 //! [`rules`] decides what a command sees, as a [`view`]; [`bubblewrap`] or a [`container`] engine
 //! builds it; [`limits`] bounds what the command uses.
@@ -41,10 +41,11 @@ use super::process::{Ending, Finished, LaunchError, Launcher, OnLine, ProcessSpe
 use crate::domain::error::Result;
 use crate::domain::settings::SandboxSettings;
 
-/// What one command may reach, besides the system and its toolchains. All paths are absolute.
+/// What one command may access, besides the system and its toolchains. All paths are absolute.
 #[derive(Debug, Clone, Default)]
 pub struct Confinement {
-    /// The project root, or a copy of it. Writable, but for `.git`, `.kiro` and our configuration.
+    /// The project root, or a copy of it. Writable, except for `.git`, `.kiro` and our
+    /// configuration.
     pub project: PathBuf,
     /// Created as folders where they are absent.
     pub writable: Vec<PathBuf>,
@@ -52,18 +53,18 @@ pub struct Confinement {
     pub network: bool,
 }
 
-/// What a probe found.
+/// The result of probing for a backend.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct SandboxReport {
-    /// `None` when commands run unconfined.
+    /// `None` when commands run without a sandbox.
     pub backend: Option<&'static str>,
-    /// Where the sandbox falls short of the settings.
+    /// Warnings about settings that the sandbox cannot honour.
     pub warnings: Vec<String>,
     /// The settings whose limits, given or default, the backend cannot enforce.
     pub unenforced: Vec<String>,
 }
 
-/// Runs commands confined. Clones share one probe.
+/// Runs commands in the sandbox. Clones share one probe.
 #[derive(Clone)]
 pub struct Sandbox(Arc<SandboxInner>);
 
@@ -89,7 +90,7 @@ impl Sandbox {
         Self(Arc::new(SandboxInner { settings: settings.clone(), rules, probed: OnceCell::new() }))
     }
 
-    /// A sandbox that confines nothing.
+    /// A disabled sandbox.
     #[cfg(test)]
     pub fn off() -> Self {
         let mode = crate::domain::settings::SandboxMode::Off;
@@ -101,8 +102,8 @@ impl Sandbox {
         }))
     }
 
-    /// Removes what a crash in the middle of a confined command left in the project. Call it at
-    /// start-up, before anything looks at the project's files.
+    /// Removes placeholders that a crash left in the project. Call it at start-up, before anything
+    /// reads the project's files.
     pub fn sweep(checkout: &CheckoutDir) {
         Placeholders::sweep(checkout.path());
     }
@@ -151,7 +152,7 @@ impl Sandbox {
         }
     }
 
-    /// Names the setting that would help, when `output` shows that the sandbox was in the way.
+    /// Returns a hint that names the setting to change, if `output` shows a sandbox-caused failure.
     pub fn explain(&self, output: &str, confinement: &Confinement) -> Option<String> {
         let SandboxProbe { backend, environment, .. } = self.0.probed.get()?;
         if matches!(backend, Backend::Unconfined) {

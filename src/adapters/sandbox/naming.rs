@@ -1,4 +1,4 @@
-//! Names for the cgroups and containers that we make, by which a later start knows the stale ones.
+//! Names for our cgroups and containers, from which a later start can recognise stale ones.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -7,10 +7,10 @@ use rustix::process::{Pid, test_kill_process};
 
 const PREFIX: &str = "specorch-";
 
-/// A name that holds our pid, and that no other call has returned.
+/// Generates a unique name that contains our pid.
 pub fn new_name() -> String {
     static COUNT: AtomicU64 = AtomicU64::new(0);
-    // The random part keeps us apart from a crashed process that had the same pid.
+    // The random part avoids a clash with a crashed process that had the same pid.
     let (count, random) = (COUNT.fetch_add(1, Ordering::Relaxed), getrandom::u32().unwrap_or(0));
     format!("{PREFIX}{}-{count}-{random:08x}", std::process::id())
 }

@@ -1,7 +1,8 @@
-//! Stands in for protected paths that are absent, since only what exists can be made read-only.
+//! Creates placeholders for missing protected paths, since only existing paths can be made
+//! read-only.
 //!
-//! A placeholder is empty and bears an odd date. Each of its users holds a shared lock on it, and
-//! the last removes it. Whatever a person has meanwhile written there stays.
+//! A placeholder is empty and has a fixed, recognisable mtime. Each user holds a shared lock on it,
+//! and the last one removes it. It is kept if someone has written to it in the meantime.
 
 use std::fs::{self, File};
 use std::io;
@@ -19,7 +20,8 @@ fn placeholder_mtime() -> SystemTime {
 pub struct Placeholders(Vec<(PathBuf, File)>);
 
 impl Placeholders {
-    /// A project that takes no placeholder is one that the command cannot write to either.
+    /// Creates and locks the placeholders. A failure is harmless: the command cannot write there
+    /// either.
     pub fn hold(project: &Path) -> Self {
         for dir in PROTECTED_DIRS.map(|name| project.join(name)) {
             let _ = fs::create_dir(&dir).and_then(|()| mark(File::open(&dir)?));

@@ -27,7 +27,7 @@ pub enum Backend {
     Container(ContainerEngine),
 }
 
-/// The backend that the settings and this machine allow, and what to tell the user about it.
+/// Returns the backend that the settings and this machine allow, and a report for the user.
 pub async fn probe(
     settings: &SandboxSettings,
     root: &Path,
@@ -97,17 +97,21 @@ fn bubblewrap_report(
     let mut warnings = Vec::new();
     if !problems.is_empty() {
         warnings
-            .push(format!("bubblewrap stands in for `sandbox.image`: {}.", problems.join("; ")));
+            .push(format!("Using bubblewrap instead of `sandbox.image`: {}.", problems.join("; ")));
     }
-    // A default that cannot be had is nothing that the user relies on: `doctor` alone shows it.
+    // The user does not rely on default limits, so only `doctor` reports that they are not
+    // enforced.
     if let asked_for @ [_, ..] = &unenforced(configured)[..] {
-        warnings.push(format!("Not enforced, for want of a cgroup: {}.", listed(asked_for, 3)));
+        warnings.push(format!(
+            "Not enforced, because no cgroup is available: {}.",
+            listed(asked_for, 3)
+        ));
     }
     let unenforced = unenforced(configured.or_defaults());
     SandboxReport { backend: Some("bubblewrap"), warnings, unenforced }
 }
 
-/// Being installed is not enough: containers and security profiles often deny its namespaces.
+/// Finds bubblewrap and tries it, since containers and security profiles often deny namespaces.
 async fn find_bubblewrap(launcher: &Launcher) -> Result<PathBuf, String> {
     let mut spec = ProcessSpec::new(["bwrap"], "/", PROBE_DEADLINE);
     let program = launcher.locate(&spec).map_err(|_| "bubblewrap is not installed")?;

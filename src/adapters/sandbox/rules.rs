@@ -1,4 +1,4 @@
-//! Decides what a confined command sees.
+//! Decides which paths a sandboxed command can see and write.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,15 +8,15 @@ use super::view::FilesystemView;
 use super::{Confinement, credentials, toolchains};
 use crate::adapters::layout::{CONFIG_FILE, STATE_DIR};
 
-/// Where users keep their files, and programs their sockets.
+/// Folders that hold users' files and programs' sockets.
 const PRIVATE_DIRS: [&str; 6] = ["/tmp", "/var/tmp", "/run", "/var/run", "/home", "/root"];
 /// What a command with network needs from under `/run`: name lookup and local databases.
 const NETWORK_PATHS: [&str; 4] =
     ["/etc/resolv.conf", "/run/postgresql", "/run/mysqld", "/run/redis"];
-/// The folders of a project that no confined command may write.
+/// The folders of a project that no sandboxed command may write.
 pub const PROTECTED_DIRS: [&str; 2] = [".git", ".kiro"];
 
-/// What holds for every command of one project.
+/// The rules shared by all commands of one project.
 #[derive(Debug, Default)]
 pub struct SandboxRules {
     pub root: PathBuf,
@@ -26,7 +26,7 @@ pub struct SandboxRules {
 }
 
 impl SandboxRules {
-    /// The view on this machine's own system, with its toolchains and `program`.
+    /// The view of the host's file system, including its toolchains and `program`.
     pub fn host_view(
         &self,
         confinement: &Confinement,
@@ -47,7 +47,7 @@ impl SandboxRules {
         self.complete(view, confinement, environment)
     }
 
-    /// The mounts of a container, whose image brings the system and the toolchains.
+    /// The mounts of a container, whose image provides the system and the toolchains.
     pub fn container_view(
         &self,
         confinement: &Confinement,
@@ -98,7 +98,7 @@ impl SandboxRules {
         view.without_redundancy()
     }
 
-    /// The paths that no confined command may write.
+    /// The paths that no sandboxed command may write.
     pub fn protected(&self, confinement: &Confinement) -> impl Iterator<Item = PathBuf> {
         let names = PROTECTED_DIRS.into_iter().chain([CONFIG_FILE]);
         let in_both = names.flat_map(|name| [confinement.project.join(name), self.root.join(name)]);
@@ -111,7 +111,8 @@ impl SandboxRules {
         [self.root.join(STATE_DIR), in_tmp.into()].into_iter().chain(in_runtime_dir)
     }
 
-    /// A package in a larger repository reads its siblings, and a worktree its main `.git`.
+    /// Exposes the enclosing repository: a package reads its siblings, and a worktree its main
+    /// `.git`.
     fn allow_repository(&self, view: &mut FilesystemView, environment: &Environment) {
         let home = environment.path("HOME");
         let is_repository = |dir: &&Path| {
@@ -138,14 +139,14 @@ impl SandboxRules {
         }
     }
 
-    /// Whether an earlier confined command could have written the path.
+    /// Whether an earlier sandboxed command could have written the path.
     fn is_inside(&self, path: &Path, confinement: &Confinement) -> bool {
         path.starts_with(&self.root) || path.starts_with(&confinement.project)
     }
 
-    /// A confined command can turn `target` into a link to the home folder or to `.git/hooks`,
-    /// for its next run. So a link in the project counts only when it leads to an ordinary part
-    /// of the project, or to a folder that `is_fit` accepts.
+    /// Whether the path's symlinks are safe to follow. A sandboxed command could turn `target` into
+    /// a link to the home folder or `.git/hooks` for its next run. So a link in the project must
+    /// lead to an unprotected part of the project, or to a folder that `is_fit` accepts.
     fn has_safe_links(
         &self,
         path: &Path,

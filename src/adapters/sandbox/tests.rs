@@ -1,5 +1,5 @@
-//! The rules, the probe and the container engines, against stand-ins. The real bubblewrap is
-//! tested in the second tier.
+//! Tests of the rules, the probe and the container engines, against fakes. The tests in
+//! `tests/real` use the real bubblewrap.
 
 use std::fs;
 use std::ops::ControlFlow;
@@ -15,7 +15,7 @@ use crate::domain::error::ErrorCode;
 use crate::domain::settings::SandboxBackend;
 use crate::domain::settings::SandboxMode;
 
-/// Records each call as a line. `run` plays a container that prints a line and exits, or hangs.
+/// Logs each call as a line. `run` imitates a container that prints a line and exits, or hangs.
 const FAKE_ENGINE: &str = r#"#!/bin/sh
 echo "$*" >>"$HOME/calls"
 case "$*" in
@@ -79,7 +79,7 @@ impl FakeHost {
         sandbox.0.rules.host_view(&self.confinement(), &Environment(variables), None)
     }
 
-    /// The calls that the engine got, with this machine's paths and the container's name made plain.
+    /// The engine's calls, with host paths and the container's name normalised.
     fn calls(&self) -> Vec<String> {
         let own_name = format!("specorch-{}-", std::process::id());
         let plain = |word: &str| match word {

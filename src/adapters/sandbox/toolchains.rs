@@ -1,4 +1,4 @@
-//! Finds the compilers, interpreters and caches that lie in folders that the sandbox hides.
+//! Finds the compilers, interpreters and caches in folders that the sandbox hides.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -70,13 +70,12 @@ const TOOLCHAIN_VARIABLES: &[&str] = &[
 
 /// Files that mark the folder above a `bin` as a toolchain and nothing else.
 const PREFIX_MARKER_FILES: [&str; 4] = ["pyvenv.cfg", "conda-meta", "go.env", "release"];
-/// What else is shown of the folder above a `bin`. Many tools keep a login there too.
+/// The subfolders of an installation prefix to expose. The prefix itself may hold credentials.
 const PREFIX_PARTS: [&str; 6] = ["bin", "lib", "lib64", "libexec", "include", "share"];
 /// Where a project keeps its dependencies, perhaps as a link to elsewhere.
 const DEPENDENCY_DIRS: [&str; 3] = ["node_modules", ".venv", "venv"];
 
-/// Makes the toolchains readable. `is_in_project` tells the paths that cannot be trusted to
-/// lead where they should.
+/// Makes the toolchains readable. `is_in_project` identifies paths whose links cannot be trusted.
 pub fn allow(
     view: &mut FilesystemView,
     environment: &Environment,
@@ -101,7 +100,7 @@ pub fn allow(
     }
 }
 
-/// A folder on the `PATH`, and what the links in it lead to.
+/// Exposes a folder on the `PATH`, and the targets of the links in it.
 fn allow_search_dir(view: &mut FilesystemView, dir: &Path) {
     let Ok(real) = dir.canonicalize() else { return };
     view.allow_reading(dir);
@@ -112,14 +111,15 @@ fn allow_search_dir(view: &mut FilesystemView, dir: &Path) {
     }
     let entries = fs::read_dir(dir).into_iter().flatten().flatten();
     for link in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())) {
-        // A link to a neighbour leads nowhere new.
+        // A link within the same folder exposes nothing new.
         if fs::read_link(link.path()).is_ok_and(|target| target.components().count() > 1) {
             allow_program(view, &link.path());
         }
     }
 }
 
-/// A program and what it needs. Only an executable file counts, so a planted link shows no secret.
+/// Exposes a program and its installation. Only executables count, so a link cannot expose a
+/// secret.
 fn allow_program(view: &mut FilesystemView, program: &Path) {
     let is_executable =
         |file: fs::Metadata| file.is_file() && file.permissions().mode() & 0o111 != 0;
@@ -137,7 +137,7 @@ fn allow_program(view: &mut FilesystemView, program: &Path) {
     }
 }
 
-/// The installation to which a real folder of programs belongs.
+/// Exposes the installation that a resolved `bin` folder belongs to.
 fn allow_prefix(view: &mut FilesystemView, dir: &Path) {
     if let Some(packages) = dir.ancestors().filter(|dir| dir.ends_with("node_modules")).last() {
         view.allow_reading(packages);
@@ -157,7 +157,7 @@ pub fn allow_linked_dependencies(view: &mut FilesystemView, project: &Path) {
     for dir in DEPENDENCY_DIRS.map(|name| project.join(name)) {
         if dir.canonicalize().is_ok_and(|real| is_dependency_dir(&real)) {
             view.allow_reading(&dir);
-            // A container has its own system, which no part of ours may cover.
+            // A container has its own system folders, which host mounts must not cover.
             if !view.is_private(Path::new("/")) {
                 allow_program(view, &dir.join("bin/python"));
             }
@@ -185,14 +185,14 @@ pub fn go_modules(environment: &Environment) -> Option<PathBuf> {
     environment.path("GOMODCACHE").or_else(|| Some(go_path?.join("pkg/mod")))
 }
 
-/// Where fetched dependencies lie outside a project.
+/// The folders outside a project that hold fetched dependencies.
 pub fn dependency_stores(environment: &Environment) -> impl Iterator<Item = PathBuf> {
     let crates = cargo_home(environment).map(|home| [home.join("registry"), home.join("git")]);
     crates.into_iter().flatten().chain(go_modules(environment))
 }
 
-/// The folders outside a project in which builds keep their results: those that a variable
-/// names, and those at their usual place that exist.
+/// The build caches outside a project: those that a variable names, and existing ones at their
+/// default location.
 pub fn build_caches(environment: &Environment) -> impl Iterator<Item = PathBuf> {
     let named = ["CARGO_TARGET_DIR", "GOCACHE", "CCACHE_DIR", "SCCACHE_DIR"];
     let usual = ["go-build", "ccache", "sccache"].map(|name| usual_cache(environment, name));
@@ -200,7 +200,7 @@ pub fn build_caches(environment: &Environment) -> impl Iterator<Item = PathBuf> 
     named.into_iter().filter_map(|name| environment.path(name)).chain(usual)
 }
 
-/// Go would make its cache in the private home folder, and compile everything anew on each run.
+/// Creates Go's cache. Go would otherwise put it in the private home and recompile on every run.
 pub fn create_cache_for(program: &Path, environment: &Environment) {
     if program.ends_with("go")
         && environment.path("GOCACHE").is_none()

@@ -1,25 +1,25 @@
-//! The file system as a confined command sees it, whatever the backend.
+//! The file system as a sandboxed command sees it, in any backend.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-/// As many as the kernel follows.
+/// The kernel's limit on symlinks in one path.
 const MAX_LINKS: usize = 40;
 
-/// What lies at a path, and below it until a deeper entry says otherwise.
+/// The access to a path and everything below it, unless a deeper entry overrides it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum PathAccess {
     /// A writable folder that starts empty and is thrown away.
     Private,
     /// An empty, read-only folder or file.
     Masked,
-    /// The real thing, brought back read-only from under a private folder.
+    /// The host's path, mounted read-only inside a private folder.
     Read,
-    /// The real thing, read-only inside something writable.
+    /// The host's path, mounted read-only inside a writable folder.
     Protected,
     Write,
-    /// A symbolic link, made again inside a private folder.
+    /// A symbolic link, recreated inside a private folder.
     Link(PathBuf),
     /// A read-only file with this text.
     Replaced(String),
@@ -51,7 +51,7 @@ impl FilesystemView {
         matches!(self.access(path), Some(PathAccess::Private | PathAccess::Masked))
     }
 
-    /// Whether this very folder was made private.
+    /// Whether this exact folder was made private.
     pub fn is_private(&self, dir: &Path) -> bool {
         self.entries.get(dir) == Some(&PathAccess::Private)
     }
@@ -103,7 +103,7 @@ impl FilesystemView {
         }
     }
 
-    /// Drops the entries that only repeat what is visible anyway; each mount takes time.
+    /// Drops entries for paths that are visible anyway, since each mount takes time.
     pub fn without_redundancy(self) -> Self {
         let mut kept = Self::default();
         for (path, access) in self.entries {
@@ -114,7 +114,8 @@ impl FilesystemView {
         kept
     }
 
-    /// The real path, if there is one. Notes the links on the way, so that they lead there inside.
+    /// Resolves `path`, if it exists, and records its symlinks so that they also work in the
+    /// sandbox.
     fn resolve(&mut self, path: &Path) -> Option<PathBuf> {
         let real = path.canonicalize().ok().filter(|_| path.is_absolute())?;
         let mut path = path.to_owned();

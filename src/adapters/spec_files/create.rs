@@ -13,7 +13,7 @@ use crate::domain::text::one_line;
 
 const MAX_NAME_CHARS: usize = 64;
 
-/// Where a new spec called `name` would lie, if the name is sound and free.
+/// The location for a new spec called `name`, if the name is valid and unused.
 pub fn place_for(checkout: &CheckoutDir, name: &str) -> Result<SpecLocation> {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
     let is_valid = name.len() <= MAX_NAME_CHARS
@@ -21,7 +21,7 @@ pub fn place_for(checkout: &CheckoutDir, name: &str) -> Result<SpecLocation> {
         && name.chars().all(is_allowed)
         && !name.contains("..");
     if !is_valid {
-        let message = format!("`{}` cannot be the name of a spec", one_line(name, 80));
+        let message = format!("`{}` is not a valid spec name", one_line(name, 80));
         let hint = format!(
             "Use at most {MAX_NAME_CHARS} ASCII letters, digits, `-`, `_` and `.`, \
              and begin with a letter or digit."
@@ -40,7 +40,7 @@ pub fn place_for(checkout: &CheckoutDir, name: &str) -> Result<SpecLocation> {
     })
 }
 
-/// The spec that these texts would be, if it can be created and run. Nothing is written.
+/// Parses and validates the texts of a new spec, without writing anything.
 pub fn draft(
     checkout: &CheckoutDir,
     name: &str,
@@ -66,7 +66,7 @@ pub fn draft(
     spec.runnable().map(|()| spec)
 }
 
-/// Writes the files to a hidden folder, which one rename then makes the spec's.
+/// Writes the files to a hidden folder, then renames it to the spec's folder.
 pub fn publish(checkout: &CheckoutDir, source: &SpecSource) -> Result<()> {
     let specs_dir = checkout.join(KIRO_SPECS);
     let folder = specs_dir.join(&source.location.name);
@@ -87,12 +87,12 @@ pub fn publish(checkout: &CheckoutDir, source: &SpecSource) -> Result<()> {
         Err(_) if folder.exists() => return Err(already_exists(&source.location.name)),
         Err(cause) => return Err(Error::io("create", &folder, cause)),
     }
-    // The spec is there whether or not this file system can sync a folder.
+    // The error is ignored, since not every file system can sync a folder.
     _ = File::open(&specs_dir).and_then(|specs_dir| specs_dir.sync_all());
     Ok(())
 }
 
 fn already_exists(name: &str) -> Error {
-    let message = format!("a spec named `{name}` exists already");
+    let message = format!("a spec named `{name}` already exists");
     Error::conflict(message, "Choose another name, or remove that spec first.")
 }

@@ -12,7 +12,7 @@ use crate::domain::text::{listed, one_line};
 
 pub const TASKS_FILE: &str = "tasks.md";
 pub const KIRO_SPECS: &str = ".kiro/specs";
-/// The folders that hold specs, each with how many folders deep a spec may lie in it.
+/// The folders that hold specs, each with the maximum depth of a spec in it.
 const SPEC_ROOTS: [(&str, usize); 4] =
     [(KIRO_SPECS, 8), ("specs", 1), (".specify/specs", 1), ("openspec/changes", 1)];
 const MAX_LISTED: usize = 20;
@@ -69,13 +69,13 @@ fn only_match(
         [spec] => Ok(Some(spec.clone())),
         ref several => {
             let files = listed(several.iter().map(|spec| spec.tasks_file.display()), MAX_LISTED);
-            let message = format!("`{wanted}` names several specs: {files}");
+            let message = format!("`{wanted}` matches several specs: {files}");
             Err(Error::new(ErrorCode::InvalidRequest, message, "Give one of these paths."))
         }
     }
 }
 
-/// `login` for `auth/login`; `001` or `login` for Spec Kit's `001-login`.
+/// Matches short names: `login` for `auth/login`, and `001` or `login` for Spec Kit's `001-login`.
 fn is_short_for(wanted: &str, name: &str) -> bool {
     let last = name.rsplit('/').next().unwrap_or(name);
     let numbered = last.split_once('-').filter(|(number, _)| number.parse::<u32>().is_ok());
@@ -110,7 +110,7 @@ fn default_spec(checkout: &CheckoutDir, specs: Vec<SpecLocation>) -> Result<Spec
         }
         _ => format!("several specs have open tasks: {names}"),
     };
-    Err(Error::new(ErrorCode::InvalidRequest, message, "Name the spec that you mean."))
+    Err(Error::new(ErrorCode::InvalidRequest, message, "Name the spec to use."))
 }
 
 /// What is left to do in a spec.
@@ -135,7 +135,7 @@ impl RemainingWork {
     }
 }
 
-/// The task file that `path` is, or holds, or lies beside as another file of the same spec.
+/// The task file for `path`, which may be that file, its folder, or another file of the spec.
 fn task_file_at(path: &Path) -> Option<PathBuf> {
     let companions =
         ["requirements.md", "bugfix.md", "design.md", "spec.md", "plan.md", "proposal.md"];
@@ -224,7 +224,7 @@ fn normalized(path: &Path) -> PathBuf {
     clean
 }
 
-/// `file` as it lies under the root, if it does once links to the root are resolved.
+/// `file` as a path under the root, if it is inside it once symlinks to the root are resolved.
 fn within_root(checkout: &CheckoutDir, file: PathBuf) -> PathBuf {
     let resolved = || {
         let root = checkout.path().canonicalize().ok()?;

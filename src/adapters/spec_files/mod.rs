@@ -1,4 +1,4 @@
-//! A project's spec files: finding them, reading them, and the only code that writes them.
+//! Finds, reads and writes a project's spec files.
 
 mod create;
 mod locate;

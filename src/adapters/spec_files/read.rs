@@ -9,7 +9,7 @@ use crate::adapters::layout::CheckoutDir;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::spec::{self, Dialect, Spec, SpecFile, SpecLocation, SpecSource};
 
-/// The most capabilities of one OpenSpec change that are read.
+/// The maximum number of capabilities that are read from one OpenSpec change.
 const MAX_CAPABILITIES: usize = 64;
 
 /// The spec at `location`. A file that is too large or not UTF-8 is an error; whatever is wrong
@@ -53,7 +53,7 @@ pub fn companions(
 
 pub fn missing(tasks_file: &Path) -> Error {
     let message = format!("the task file {} is missing", tasks_file.display());
-    Error::new(ErrorCode::NotFound, message, "Put the file back, or name another spec.")
+    Error::new(ErrorCode::NotFound, message, "Restore the file, or name another spec.")
 }
 
 fn read_file(checkout: &CheckoutDir, path: &Path) -> Result<Option<SpecFile>> {
@@ -62,7 +62,7 @@ fn read_file(checkout: &CheckoutDir, path: &Path) -> Result<Option<SpecFile>> {
     Ok(Some(SpecFile { path: path.to_owned(), text }))
 }
 
-/// The file's bytes; of a file that is too large, just enough to show it.
+/// Reads a file. One that is too large is read only far enough to detect that.
 fn read_bytes(checkout: &CheckoutDir, path: &Path) -> Result<Option<Vec<u8>>> {
     files::retrying("read", path, || {
         let file = files::if_present(files::open_regular(&checkout.join(path)))?;

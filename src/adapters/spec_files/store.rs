@@ -1,4 +1,4 @@
-//! Keeps a spec parsed, and makes every change to its files.
+//! Caches the parsed spec, and makes every change to its files.
 
 use std::fs::{self, File};
 use std::io;
@@ -20,7 +20,7 @@ use crate::domain::spec::{
 };
 
 const AUTHORSHIP_FILE: &str = "agent-lines.json";
-/// How often a change is worked out anew for a file that someone else keeps changing.
+/// How many times a write is tried when another program keeps changing the file.
 const MAX_REAPPLIES: usize = 16;
 
 /// The only writer of spec files. Every write is safe to repeat.
@@ -36,17 +36,18 @@ pub struct SpecStore {
     backed_up: Option<PathBuf>,
 }
 
-/// A spec after an attempt.
+/// The result of reconciling a spec after an attempt.
 #[derive(Debug, Clone)]
 pub struct Reconciled {
-    /// The spec as it now is, or why it cannot be used. In that case a high concern says so too.
+    /// The current spec, or why it cannot be used. An error is also reported as a high concern.
     pub spec: Result<Arc<Spec>>,
     pub boxes_put_back: Vec<TaskId>,
     pub concerns: Vec<Concern>,
     pub added_tasks: usize,
-    /// The changes that still stand, as a unified diff.
+    /// The changes that were kept, as a unified diff.
     pub diff: String,
-    /// The folder, relative to the root, with the task file from before its boxes were put back.
+    /// The folder, relative to the root, with the task file from before its checkboxes were
+    /// restored.
     pub aside: Option<PathBuf>,
 }
 
@@ -62,13 +63,14 @@ impl SpecStore {
         Ok(Arc::clone(&self.parsed))
     }
 
-    /// Has the next marker change take a backup first, which the run's later ones share.
+    /// Makes the next marker change take a backup first. Later changes in the run share that
+    /// backup.
     pub fn begin_run(&mut self, location: &SpecLocation) {
         self.backed_up.take_if(|file| *file == location.tasks_file);
     }
 
-    /// Makes each task's box show its status. Any move is allowed, since a crash repeats acts,
-    /// and a task that is gone is passed over.
+    /// Sets each task's checkbox to its status. Any transition is allowed, since effects are
+    /// repeated after a crash. A task that no longer exists is skipped.
     pub fn set_markers(
         &mut self,
         location: &SpecLocation,
@@ -78,7 +80,7 @@ impl SpecStore {
         self.splice(location, |spec| spec.splices(changes, style))
     }
 
-    /// Opens every box that shows queued or in progress.
+    /// Clears every checkbox that shows queued or in progress.
     pub fn clear_markers(&mut self, location: &SpecLocation) -> Result<Arc<Spec>> {
         let style = self.style;
         self.splice(location, |spec| {
@@ -90,7 +92,7 @@ impl SpecStore {
         })
     }
 
-    /// Puts back the boxes that changed since `before`, and says what else did.
+    /// Restores the checkboxes that changed since `before`, and reports the other changes.
     pub fn reconcile(&mut self, before: &SpecSource) -> Result<Reconciled> {
         let mut reconciled = Reconciled {
             spec: self.load(&before.location),
@@ -135,8 +137,8 @@ impl SpecStore {
         Ok(reconciled)
     }
 
-    /// Makes the spec's files what they were in `before`. Gives the folder, relative to the root,
-    /// that holds what was undone; none if nothing had changed.
+    /// Restores the spec's files to `before`. Returns the folder, relative to the root, that holds
+    /// the undone changes, or `None` if nothing had changed.
     pub fn restore(&mut self, before: &SpecSource) -> Result<Option<PathBuf>> {
         let changed = self.paths_changed_since(before);
         if changed.is_empty() {
@@ -158,8 +160,8 @@ impl SpecStore {
         Ok(Some(aside.name))
     }
 
-    /// Makes `edit`, unless it is made already. If someone has changed its section since it was
-    /// planned, the error is a conflict and nothing is written.
+    /// Applies `edit`, unless it is already applied. If its section has changed since the edit was
+    /// planned, returns a conflict and writes nothing.
     pub fn apply(&mut self, location: &SpecLocation, edit: &SpecEdit) -> Result<Arc<Spec>> {
         for _ in 0..MAX_REAPPLIES {
             let spec = self.load(location)?;
@@ -179,12 +181,13 @@ impl SpecStore {
         Err(keeps_changing(&edit.file))
     }
 
-    /// The text of `source` without any line that an agent wrote: where a warrant may come from.
+    /// The text of `source` without the lines that an agent wrote. Only this text can justify a
+    /// change.
     pub fn user_text(&self, source: &SpecSource) -> Result<String> {
         Ok(self.authorship()?.user_text(source))
     }
 
-    /// Writes a new Kiro spec, whole or not at all. An empty requirements or design is left out.
+    /// Writes a new Kiro spec atomically. An empty requirements or design file is left out.
     pub fn create(
         &mut self,
         name: &str,
@@ -230,7 +233,7 @@ impl SpecStore {
         Err(keeps_changing(&location.tasks_file))
     }
 
-    /// Makes `splices` in the task file, and says whether it was still what was parsed.
+    /// Applies `splices` to the task file. Returns false if the file changed since it was parsed.
     fn write(&self, splices: &[Splice]) -> Result<bool> {
         let tasks = &self.parsed.source.tasks;
         let path = self.checkout.join(&tasks.path);
@@ -243,13 +246,13 @@ impl SpecStore {
         }
     }
 
-    /// Replaces `file` with `text`, and says whether it was still what was read.
+    /// Replaces `file` with `text`. Returns false if the file changed since it was read.
     fn exchange(&self, file: &SpecFile, text: &str, backups: Option<&Backups>) -> Result<bool> {
         let path = self.checkout.join(&file.path);
         files::update(&path, backups, |now| Ok((now == Some(&file.text)).then(|| text.to_owned())))
     }
 
-    /// The spec's files that are not as in `before`, those that cannot be read included.
+    /// The spec's files that differ from `before`, including those that cannot be read.
     fn paths_changed_since(&self, before: &SpecSource) -> Vec<PathBuf> {
         let (requirements, design) = companions(&self.checkout, &before.location);
         let known = before.files().map(|file| file.path.clone());
@@ -271,7 +274,8 @@ impl SpecStore {
         })
     }
 
-    /// Comes before the write that it is about, so that a crash cannot pass lines off as a person's.
+    /// Updates the authorship record. Call it before the write, so that a crash cannot make an
+    /// agent's lines look like the user's.
     fn remember(&self, note: impl FnOnce(&mut Authorship)) -> Result<()> {
         let known = self.authorship()?;
         let mut authorship = known.clone();
@@ -284,15 +288,15 @@ impl SpecStore {
     }
 }
 
-/// Writes each splice's byte through `file`, if that still holds `parsed` and still lies at `path`.
+/// Writes each splice's byte through `file`, if it still holds `parsed` and is still at `path`.
 ///
-/// One byte cannot be torn, and markers can be rebuilt from the state, so nothing is synced.
+/// A one-byte write is atomic, and markers can be rebuilt from the state, so nothing is synced.
 fn overwrite(file: &File, path: &Path, parsed: &str, splices: &[Splice]) -> io::Result<bool> {
     files::boundary("marker:before");
     if read_bounded(file)? != parsed.as_bytes() {
         return Ok(false);
     }
-    // From the end, so that a crash leaves no parent ticked ahead of its child.
+    // Write from the end, so that a crash leaves no parent ticked before its child.
     for splice in splices.iter().rev() {
         file.write_all_at(&[splice.byte], splice.place.start as u64)?;
         files::boundary("marker:written");

@@ -12,7 +12,7 @@ pub fn text(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }
 
-/// The command as a person would type it.
+/// Formats the command as a shell command line.
 pub fn shell_line(command: &[String]) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "-_./=:,@+".contains(c);
     let quoted = command.iter().map(|word| match shlex::try_quote(word) {
@@ -29,7 +29,7 @@ pub fn shell_line(command: &[String]) -> String {
     quoted.collect::<Vec<_>>().join(" ")
 }
 
-/// Where the command names `program`, as in `jest` or `node_modules/jest/bin/jest.js`.
+/// The index of `program` in the command, as in `jest` or `node_modules/jest/bin/jest.js`.
 pub fn position_of(command: &[String], program: &str) -> Option<usize> {
     command.iter().position(|word| {
         let name = file_name(Path::new(word));
@@ -59,7 +59,7 @@ pub fn remove_options(command: &mut Vec<String>, options: &[&str]) -> Option<Str
     value
 }
 
-/// Whether a word is neither a flag nor, for all we know, a flag's value.
+/// Whether any argument is neither a flag nor possibly a flag's value.
 pub fn has_operands(arguments: &[String]) -> bool {
     let takes_value = |word: &String| word.starts_with('-') && !word.contains('=');
     let follows_flag = std::iter::once(false).chain(arguments.iter().map(takes_value));
@@ -71,7 +71,7 @@ pub fn split_at_runner(command: &[String], runner: &str) -> (Vec<String>, Vec<St
     let dashes = command.iter().position(|word| word == "--");
     let is_script = position_of(command, runner).is_none() && dashes.is_none();
     let mut start = command.to_vec();
-    // npm keeps for itself any flag that comes before `--`.
+    // npm consumes any flag that comes before `--`.
     if is_script && position_of(command, "npm") == Some(0) {
         start.push("--".into());
         return (start, Vec::new());

@@ -1,6 +1,6 @@
-//! Lets a job reach installed dependencies, and a copy of the project borrow the original's.
+//! Gives a job access to installed dependencies, and links them into copies of the project.
 //!
-//! A copy must test its own code, and must leave the original's builds as they are.
+//! A copy must test its own code, and must not change the original's build output.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -20,7 +20,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::suite::Runner;
 
 pub const VIRTUAL_ENVIRONMENTS: [&str; 3] = [".venv", "venv", "env"];
-/// Cargo tells builds apart by relative path and time alone, so copies build in a folder apart.
+/// The target folder for copies. Cargo identifies builds by relative path and mtime alone.
 const COPIES_TARGET: &str = "specorch-copies";
 
 /// Links what is installed in `root` into `copy`. Safe to repeat.
@@ -89,7 +89,8 @@ pub fn is_virtual_environment(dir: &Path) -> bool {
     dir.join("pyvenv.cfg").is_file()
 }
 
-/// Puts the project's own tools on the job's path, and opens the sandbox to where they really lie.
+/// Adds the project's own tools to the job's `PATH`, and exposes their real location in the
+/// sandbox.
 pub fn expose_dependencies(job: &mut SuiteJob) -> Result<(), SuiteAbort> {
     let (root, project) = (job.context.root, job.context.project);
     let folders: Vec<_> = job.suite.dir.ancestors().collect();
@@ -98,7 +99,7 @@ pub fn expose_dependencies(job: &mut SuiteJob) -> Result<(), SuiteAbort> {
         if programs.is_dir() {
             job.prepend("PATH", programs, ":");
         }
-        // Only what is plainly a store of packages: an attempt can point a link anywhere.
+        // Expose only recognisable package folders, since an attempt can point a link anywhere.
         let names = VIRTUAL_ENVIRONMENTS.iter().chain(&["node_modules"]);
         let stores = names.filter_map(|name| root.join(folder).join(name).canonicalize().ok());
         let is_store =

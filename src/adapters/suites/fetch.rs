@@ -18,7 +18,7 @@ pub struct DependencyFetch {
     pub dir: PathBuf,
     /// Tried in order, until one succeeds.
     pub commands: Vec<Vec<String>>,
-    /// Changes when other dependencies are wanted.
+    /// Changes when the required dependencies change.
     pub fingerprint: String,
     pub state: InstallState,
     /// The folder that the commands fill, where git would otherwise see it.
@@ -30,11 +30,11 @@ pub struct DependencyFetch {
 pub enum InstallState {
     Installed,
     Missing,
-    /// Only the commands can tell, and they need no network when all is there.
+    /// Unknown until the commands run. They need no network if everything is installed.
     Unknown,
 }
 
-/// What `suite` needs fetched; nothing when it has no dependencies.
+/// The fetches that `suite` needs. Empty when it has no dependencies.
 pub fn required(suite: &Suite, root: &Path, inventory: &ProjectInventory) -> Vec<DependencyFetch> {
     type FetchPlanner = fn(&Path, &Path, &ProjectInventory) -> Option<DependencyFetch>;
     let plans: [(Language, &str, FetchPlanner); 4] = [
@@ -56,7 +56,7 @@ pub fn required(suite: &Suite, root: &Path, inventory: &ProjectInventory) -> Vec
         .collect()
 }
 
-/// The folders with a manifest `name` that lie in `dir` or hold it.
+/// The folders with a manifest `name` that are inside `dir` or contain it.
 fn related<'a>(
     inventory: &'a ProjectInventory,
     name: &'a str,
@@ -73,7 +73,8 @@ fn cargo(root: &Path, dir: &Path, inventory: &ProjectInventory) -> Option<Depend
     let manifests: Vec<_> = manifests.collect();
     manifests.iter().any(has_remote_crate).then(|| DependencyFetch {
         dir: root.join(dir),
-        // `fetch` wants the crates of every platform, so first see whether this one's are here.
+        // `fetch` downloads crates for every platform, so first check whether this one's are
+        // present.
         commands: vec![
             words(&["cargo", "tree", "--frozen", "--workspace", "--depth=0"]),
             words(&["cargo", "fetch"]),
@@ -150,7 +151,7 @@ fn node(root: &Path, dir: &Path, inventory: &ProjectInventory) -> Option<Depende
     if fingerprint.is_empty() || is_other || root.join(top).join("node_modules").is_symlink() {
         return None;
     }
-    // No command writes a lock file, which would be a change that no task made.
+    // These commands write no lock file, since that change would belong to no task.
     let pnpm = |lock| words(&["pnpm", "install", "--ignore-scripts", "--ignore-pnpmfile", lock]);
     let commands = match is_pnpm {
         true => vec![pnpm("--frozen-lockfile"), pnpm("--no-lockfile")],

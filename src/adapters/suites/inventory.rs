@@ -1,4 +1,4 @@
-//! One walk of a project, which keeps what detection and `prepare` need to know.
+//! Scans a project once for the files that detection and `prepare` need.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use ignore::{DirEntry, WalkBuilder};
 use crate::domain::change::{file_name, is_manifest};
 use crate::domain::test_source::{Language, is_test_file};
 
-/// Folders that hold other people's code, or samples whose manifests and tests are no suites.
+/// Folders of third-party code or samples, whose manifests and tests are not suites.
 const SKIPPED_FOLDERS: &[&str] = &[
     "__fixtures__",
     "__pycache__",
@@ -25,7 +25,8 @@ const SKIPPED_FOLDERS: &[&str] = &[
 ];
 const TEST_FOLDERS: &[&str] = &["test", "tests", "__tests__"];
 
-/// Every path is relative to the project's root, which is the empty path.
+/// A project's manifests, tests and sources. Paths are relative to the root, which is the empty
+/// path.
 #[derive(Debug, Default)]
 pub struct ProjectInventory {
     /// Shallowest first.
@@ -41,7 +42,8 @@ impl ProjectInventory {
         let mut manifests = Vec::new();
         let (mut tests, mut compiled) = (BTreeMap::new(), BTreeMap::new());
         let mut walk = WalkBuilder::new(root);
-        // A copy has no `.git` and lies elsewhere, and must be seen as the project is.
+        // A copy has no `.git` and is in another folder, but must give the same result as the
+        // project.
         walk.require_git(false).parents(false).ignore(false).git_global(false).git_exclude(false);
         for entry in walk.filter_entry(is_own).build().flatten().filter(|entry| !is_folder(entry)) {
             let Ok(path) = entry.path().strip_prefix(root) else { continue };

@@ -81,7 +81,7 @@ impl From<LaunchError> for SuiteAbort {
     }
 }
 
-/// A command that has run.
+/// The result of a runner's command.
 #[derive(Debug, Clone)]
 pub struct RunnerExit {
     pub ending: Ending,
@@ -96,7 +96,8 @@ impl From<Finished> for RunnerExit {
 }
 
 impl RunnerExit {
-    /// The report, with a fault if the exit code tells of a failure that it does not.
+    /// Returns the report, adding a fault if the exit code shows a failure that the report does
+    /// not.
     pub fn check_exit_code(&self, mut report: RunnerReport) -> RunnerReport {
         if !self.ending.is_success() && !report.has_failure() {
             let message =
@@ -106,7 +107,7 @@ impl RunnerExit {
         report
     }
 
-    /// Adds the output to each fault that knows only that the report is incomplete.
+    /// Appends the output to each fault that only says that the report is incomplete.
     pub fn add_output(&self, report: &mut RunnerReport) {
         for fault in report.faults.iter_mut().filter(|fault| fault.kind == FaultKind::Incomplete) {
             fault.message = fault_text(&format!("{}\n{}", fault.message, self.output));
@@ -188,7 +189,7 @@ impl<'a> SuiteJob<'a> {
         self.environment.push((name.into(), None));
     }
 
-    /// The value that the suite's commands get.
+    /// The value of a variable in the suite's environment.
     pub fn variable(&self, name: &str) -> Option<OsString> {
         match self.environment.iter().rfind(|(known, _)| known == name) {
             Some((_, value)) => value.clone(),
@@ -234,7 +235,7 @@ impl<'a> SuiteJob<'a> {
         self.run_reading(command, |_| {}).await
     }
 
-    /// As [`run`](Self::run), and passes each line of stdout to `read`.
+    /// Like [`run`](Self::run), but passes each line of stdout to `read`.
     pub async fn run_reading(
         &mut self,
         command: &[String],
@@ -247,7 +248,7 @@ impl<'a> SuiteJob<'a> {
         let mut spec = ProcessSpec::new(command, &self.dir, self.time_left())
             .transcript(request.transcript.clone());
         spec.env.extend(self.environment.iter().cloned());
-        // A container has a path of its own, which does not lead to the project's programs.
+        // A container has its own `PATH`, which does not include the project's programs.
         if let Some(program) =
             spec.argv.first_mut().filter(|it| !it.as_encoded_bytes().contains(&b'/'))
         {
@@ -271,7 +272,8 @@ impl<'a> SuiteJob<'a> {
         Ok(self.last.insert(finished.into()).clone())
     }
 
-    /// What a package manager answers in the user's project, outside the sandbox.
+    /// Returns the output of a package manager query, run in the user's project outside the
+    /// sandbox.
     pub async fn query_host(&self, command: &[&str]) -> Result<Option<String>, SuiteAbort> {
         let spec =
             ProcessSpec::new(command, self.context.root.join(&self.suite.dir), self.time_left());
@@ -300,7 +302,7 @@ impl<'a> SuiteJob<'a> {
         Ok(serde_json::from_str(&json).ok().filter(|_| exit.ending.is_success()))
     }
 
-    /// Names the deadline as the cause, in place of the report that it cut short.
+    /// Reports the timeout as the cause, in place of the incomplete report.
     pub fn note_timeout(&self, report: &mut RunnerReport) {
         let Some(exit) = self.last.as_ref().filter(|_| self.has_timed_out()) else { return };
         report.faults.retain(|fault| fault.file.is_some() && fault.kind != FaultKind::Incomplete);

@@ -1,8 +1,8 @@
 //! Finds a project's test suites, runs them and reads their reports.
 //!
-//! [`ProjectSuites`] plans a request: [`detect`] finds the suites, `prepare` gets each one ready,
-//! and a `Job` runs its commands in the sandbox. A driver in `runners` knows one runner's flags,
-//! a pure reader in `reports` knows its output, and `results` gives each test its id and tag.
+//! [`ProjectSuites`] handles a request: [`detect`] finds the suites, `prepare` gets each one ready,
+//! and a `SuiteJob` runs its commands in the sandbox. A driver in `runners` builds one runner's
+//! flags, a parser in `reports` reads its output, and `results` gives each test its id and tag.
 
 mod arguments;
 mod copy;

@@ -18,7 +18,7 @@ use crate::adapters::process::{
 use crate::domain::error::Error;
 use crate::domain::suite::FaultKind;
 
-/// What has been done in this run.
+/// The `prepare` commands and fetches that this run has completed.
 #[derive(Default)]
 pub struct Preparations(Mutex<PreparationState>);
 
@@ -26,7 +26,7 @@ pub struct Preparations(Mutex<PreparationState>);
 struct PreparationState {
     /// By suite: the digest of its manifests, and what its `prepare` left running.
     prepared: HashMap<String, (u64, Services)>,
-    /// By folder and program: the digest of what was wanted.
+    /// By folder and program: the digest of the required dependencies.
     fetched: HashMap<(PathBuf, Option<String>), u64>,
 }
 
@@ -69,7 +69,7 @@ impl Preparations {
         Ok(())
     }
 
-    /// Fetches the suite's dependencies if they are absent, or if other ones are now wanted.
+    /// Fetches the suite's dependencies if they are missing or have changed.
     pub async fn fetch(&self, context: &SuiteContext<'_>, suite: &Suite) -> Result<(), SuiteAbort> {
         let required = || fetch::required(suite, context.root, context.inventory);
         let key = |fetch: &DependencyFetch| {
@@ -83,7 +83,8 @@ impl Preparations {
                 (_, seen) => seen.is_some_and(|seen| seen != digest(&fetch.fingerprint)),
             };
             if is_due {
-                // A failure may leave part of them behind, so only success may make this match.
+                // A failure may leave a partial install, so the digest must match only after a
+                // success.
                 self.state().fetched.insert(key(fetch), 0);
                 run_first_that_works(context, suite, fetch).await?;
                 // A new project may have no `.gitignore` yet.
@@ -120,7 +121,8 @@ async fn run_first_that_works(
         let spec = spec(context, suite, command, &fetch.dir).env("CI", "true");
         outcome = match context.launcher.run(spec, &context.request.cancel, &mut ignore_lines).await
         {
-            // The toolchain may live in the sandbox's image; if not, the suite will say so.
+            // The toolchain may be only in the sandbox's image. If it is missing, the suite reports
+            // that.
             Err(LaunchError::NotFound(_)) if fetch.state != InstallState::Missing => Ok(()),
             finished => check_success(command, finished),
         };

@@ -23,7 +23,7 @@ use crate::domain::settings::{Settings, SuiteSettings};
 use crate::domain::suite::{FaultKind, Runner, SuiteFault, SuiteOutcome, SuiteRun};
 use crate::domain::test_source::Language;
 
-/// The configured suites, or with none, those that each call detects.
+/// Runs the configured suites. If none are configured, each call detects them.
 pub struct ProjectSuites {
     configured: Vec<SuiteSettings>,
     min_property_runs: u64,
@@ -31,7 +31,7 @@ pub struct ProjectSuites {
     launcher: Launcher,
     sandbox: Sandbox,
     preparations: Preparations,
-    /// Requests share services and build folders, so they take turns.
+    /// Serialises requests, since they share services and build folders.
     run_lock: Mutex<()>,
 }
 
@@ -201,17 +201,17 @@ impl TestRunner for ProjectSuites {
     }
 }
 
-/// Whether the suite has nothing to run yet, so that a runner's complaint about that is no fault.
+/// Whether the suite has nothing to run yet. A runner's error about that is then not a fault.
 async fn has_nothing_to_run(context: &SuiteContext<'_>, suite: &Suite) -> Result<bool> {
     let Some(language) = suite.driver().language() else { return Ok(false) };
-    // Tests elsewhere make a missing folder look like a slip in the configuration.
+    // If there are tests elsewhere, a missing folder is probably a configuration mistake.
     let dir = Some(context.project.join(&suite.dir)).filter(|dir| dir.is_dir());
     let dir = dir.unwrap_or_else(|| context.project.into());
-    // A configured suite may lie in a folder that the project's survey passes over.
+    // A configured suite may be in a folder that the project scan skips.
     blocking(move || !ProjectInventory::scan(&dir).has_work(language, Path::new(""))).await
 }
 
-/// What `suite` is to run; `None` leaves it out.
+/// The tests that `suite` should run, or `None` to skip the suite.
 fn select(context: &SuiteContext, suite: &Suite, suites: &[Suite]) -> Option<SuiteSelection> {
     let existing = |files: &[PathBuf], is_wanted: &dyn Fn(&Path) -> bool| {
         let wanted = files.iter().map(|file| normalised(file)).filter(|file| is_wanted(file));
@@ -231,7 +231,8 @@ fn select(context: &SuiteContext, suite: &Suite, suites: &[Suite]) -> Option<Sui
     }
 }
 
-/// A file belongs to the innermost suites of its language, and to any command that lies around it.
+/// Whether a suite owns a file. The innermost suites of the file's language do, as does any
+/// enclosing `command` suite.
 fn owns(suite: &Suite, file: &Path, suites: &[Suite]) -> bool {
     let language = Language::of(file);
     let could_own =
@@ -245,7 +246,7 @@ fn owns(suite: &Suite, file: &Path, suites: &[Suite]) -> bool {
     }
 }
 
-/// Most runners pass over a named file that does not exist, and exit 0.
+/// Adds a fault for each selected file that does not exist. Most runners ignore those and exit 0.
 fn report_missing_files(context: &SuiteContext, suites: &[Suite], runs: &mut Vec<SuiteRun>) {
     let Scope::Files(files) = &context.request.scope else { return };
     for file in files

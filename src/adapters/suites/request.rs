@@ -1,4 +1,4 @@
-//! What is asked of whatever runs a project's tests.
+//! The [`TestRunner`] trait and its request type.
 
 use std::path::PathBuf;
 
@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use crate::domain::error::Result;
 use crate::domain::suite::SuiteRun;
 
-/// Runs a project's tests. Implement it to bring a runner of your own.
+/// Runs a project's tests. Implement it to use your own test runner.
 #[async_trait]
 pub trait TestRunner: Send + Sync {
     /// Runs the tests, and returns one result for each suite.
@@ -22,7 +22,7 @@ pub trait TestRunner: Send + Sync {
         Vec::new()
     }
 
-    /// The run is over: ends whatever was started for the tests to use.
+    /// Stops any services that were started for the tests. Called when the run ends.
     fn end_services(&self) {}
 }
 
@@ -46,9 +46,9 @@ pub struct TestRequest {
     pub dir: PathBuf,
     /// Which tests to run.
     pub scope: Scope,
-    /// The file that takes the runners' output.
+    /// The file to write the runners' output to.
     pub transcript: Option<PathBuf>,
-    /// Ends the run early.
+    /// Cancels the request.
     pub cancel: CancellationToken,
 }
 

@@ -1,4 +1,4 @@
-//! Turns a runner's report into results: stable ids, tags, and what only the source can tell.
+//! Turns a runner's report into results, adding stable ids, tags and details from the source.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -24,7 +24,7 @@ static NUM_RUNS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)numRuns\s*:\s*([0-9][0-9_]*)\s*[,}]").expect("a valid pattern")
 });
 
-/// What is needed to finish one suite's report, away from the async threads.
+/// Builds one suite's result from its report, on a blocking thread.
 pub struct SuiteRunBuilder {
     run: SuiteRun,
     project: PathBuf,
@@ -57,7 +57,7 @@ impl SuiteRunBuilder {
             let files: Vec<_> = files.iter().filter_map(|file| self.relative(file)).collect();
             let is_other = |file: &PathBuf| !files.contains(file);
             by_file.retain(|file, _| !file.as_ref().is_some_and(is_other));
-            // Another file's error matters only if it may be why a chosen file has no results.
+            // Another file's error matters only if it may be why a selected file has no results.
             if files.iter().all(|file| by_file.contains_key(&Some(file.clone()))) {
                 faults.retain(|fault| {
                     !fault.file.as_ref().is_some_and(|file| is_other(file) && is_test_file(file))
@@ -95,7 +95,7 @@ impl SuiteRunBuilder {
                 || runs_in_source(source_test?, &source, Language::of(&path), counts_proptest);
             let property_runs = match &case.status {
                 TestStatus::Passed => case.runs.or_else(from_source),
-                // A failure ends the search early, so its count says nothing.
+                // A failure ends the search early, so its case count is meaningless.
                 _ => case.runs.or_else(from_source).map(|_| PropertyRuns::Unknown),
             };
             loop {
@@ -110,12 +110,12 @@ impl SuiteRunBuilder {
         cases.into_iter().map(result).collect()
     }
 
-    /// `file` as seen from the project's root; `None` if it lies outside.
+    /// `file` relative to the project root, or `None` if it is outside.
     fn relative(&self, file: &Path) -> Option<PathBuf> {
         normalised(&self.dir.join(file)).strip_prefix(&self.project).ok().map(Path::to_owned)
     }
 
-    /// Without the project's path, or the seed that fast-check's `test.prop` adds.
+    /// The test's name without the project's path or the seed that fast-check's `test.prop` adds.
     fn stable_name(&self, name: &str) -> String {
         let name = name.split_once(" (with seed=").map_or(name, |(name, _)| name);
         one_line(&self.redact(name).replace(&text(&self.project), "."), MAX_NAME_CHARS)
@@ -134,14 +134,14 @@ impl SuiteRunBuilder {
         status
     }
 
-    /// Reports are files, which the launcher has not redacted.
+    /// Redacts text from a report file, which did not pass through the launcher's redactor.
     fn redact(&self, text: &str) -> String {
         let project = format!("{}/", self.project.display());
         self.redactor.redact(text).replace(&format!("file://{project}"), "").replace(&project, "")
     }
 }
 
-/// For a property test whose cases were not measured: the count, if its code leaves no doubt.
+/// The case count of a property test that was not measured, if its source states it unambiguously.
 fn runs_in_source(
     test: &SourceTest,
     source: &str,

@@ -49,7 +49,7 @@ impl Suite {
         runners::driver(self.runner)
     }
 
-    /// What to type in the project's root to run it.
+    /// The shell command that runs the suite from the project root.
     pub fn display_command(&self) -> String {
         let is_installed_by_npm = ["vitest", "jest", "tsx", "react-scripts"];
         let needs_npx =
@@ -68,12 +68,12 @@ impl Suite {
     }
 }
 
-/// The root as people write it.
+/// Shows the empty path as `.`.
 pub fn or_dot(dir: &Path) -> PathBuf {
     if dir == Path::new("") { ".".into() } else { dir.into() }
 }
 
-/// `path` without `.` and `..`, worked out from its text alone.
+/// Removes `.` and `..` from `path`, without accessing the file system.
 pub fn normalised(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for part in path.components() {

@@ -1,4 +1,4 @@
-//! One webhook's URL, and a careful POST to it.
+//! Sends POST requests to one webhook.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -19,14 +19,14 @@ const DELIVERY_HEADER: &str = "x-specorch-delivery";
 pub const MAX_REPLY_BYTES: usize = 1024 * 1024;
 const MAX_EXCERPT_CHARS: usize = 200;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// n8n says this with status 200, and drops the request.
+/// n8n sends this with status 200, and drops the request.
 const STARTING_UP: &str = "n8n is starting up";
 
 /// The configured headers, with their values from the environment.
 #[derive(Clone)]
 pub struct WebhookHeaders {
     map: HeaderMap,
-    /// A workflow may echo them back.
+    /// Redacts the header values, which a workflow may echo back.
     redactor: Redactor,
 }
 
@@ -45,7 +45,7 @@ impl WebhookHeaders {
             let name = HeaderName::try_from(header).map_err(|cause| invalid(cause.to_string()))?;
             let text = lookup(variable).ok_or_else(|| invalid(format!("{variable} is not set")))?;
             let mut value = HeaderValue::try_from(text.trim())
-                .map_err(|_| invalid(format!("{variable} holds a control character")))?;
+                .map_err(|_| invalid(format!("{variable} contains a control character")))?;
             value.set_sensitive(true);
             map.insert(name, value);
             // The token of `Bearer TOKEN` is a secret by itself.
@@ -56,7 +56,7 @@ impl WebhookHeaders {
     }
 }
 
-/// No error names the URL, whose path is often the webhook's only secret.
+/// One webhook. Errors never include the URL, whose path is often the webhook's only secret.
 pub struct WebhookEndpoint {
     name: &'static str,
     url: String,
@@ -75,7 +75,7 @@ impl WebhookEndpoint {
         Self { name, url, headers, redactor, client: OnceLock::new() }
     }
 
-    /// Posts `body` for the receiver to take note of.
+    /// Posts `body` and discards the reply's text.
     pub async fn notify(&self, id: &str, body: &Value, limit: Duration) -> Result<()> {
         self.post(Some(id), body, limit).await.map(drop)
     }
@@ -154,7 +154,7 @@ impl WebhookEndpoint {
     fn unreachable(&self, cause: reqwest::Error, limit: Duration) -> Error {
         if cause.is_timeout() && !cause.is_connect() {
             let limit = humantime::format_duration(limit);
-            return self.failure(ErrorCode::Timeout, &format!("gave no answer within {limit}"));
+            return self.failure(ErrorCode::Timeout, &format!("did not respond within {limit}"));
         }
         let cause = cause.without_url();
         let mut root: &dyn std::error::Error = &cause;
@@ -169,7 +169,7 @@ impl WebhookEndpoint {
     }
 }
 
-/// The provider goes into the client: the process-wide default belongs to an embedding program.
+/// Builds the TLS configuration. The process-wide default provider is left to an embedding program.
 fn tls_for(url: &Url) -> Result<ClientConfig, rustls::Error> {
     #[expect(
         deprecated,

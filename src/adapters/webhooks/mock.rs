@@ -12,7 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 #[derive(Debug, Clone)]
 pub enum Reply {
     Status(u16, String),
-    /// Keeps the connection open, and says nothing.
+    /// Keeps the connection open without responding.
     Silence,
     /// A body that never ends.
     Flood,
@@ -35,7 +35,7 @@ pub struct Mock {
 }
 
 impl Mock {
-    /// Gives the replies in turn, and the last one from then on.
+    /// Starts a server that sends the replies in order, and then repeats the last.
     pub async fn start(script: impl Into<Vec<Reply>>) -> Self {
         let script = script.into();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -71,7 +71,7 @@ impl Mock {
         tokio::time::timeout(Duration::from_secs(60), self.requests.recv()).await.unwrap().unwrap()
     }
 
-    /// Those that have come and are not taken yet.
+    /// Takes the requests received so far.
     pub fn requests(&mut self) -> Vec<MockRequest> {
         std::iter::from_fn(|| self.requests.try_recv().ok()).collect()
     }

@@ -1,4 +1,4 @@
-//! The deliveries that are still owed, on disk so that a crash loses none.
+//! The pending webhook deliveries, kept on disk so that a crash loses none.
 
 use std::collections::VecDeque;
 
@@ -13,9 +13,9 @@ use crate::domain::memory::fingerprint;
 const FILE: &str = "outbox.json";
 pub(super) const MAX_WAITING: usize = 100;
 const MAX_WAITING_BYTES: usize = 1024 * 1024;
-/// Only an act that a crash interrupted is repeated, so a short memory is enough.
+/// How many finished deliveries to remember. Only an effect interrupted by a crash is repeated.
 const MAX_SETTLED: usize = 50;
-/// A round is a try and its three retries. Each start of the actor gives a delivery one.
+/// A round is one try and its three retries. A delivery gets one round per start of the actor.
 pub(super) const MAX_ROUNDS: u8 = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub enum WebhookKind {
 /// A message for the callback or the learning webhook.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Delivery {
-    /// The same whenever this message is handed over, and never that of another message.
+    /// The idempotency key: unique to this message, and the same each time it is submitted.
     pub id: String,
     pub target: WebhookKind,
     pub body: Value,
@@ -41,7 +41,7 @@ impl Delivery {
         Self { id, target: WebhookKind::Learning, body: json!(healing) }
     }
 
-    /// The id as the receiver sees it, which is fit for a header whatever the spec is called.
+    /// The id sent to the receiver. It is a valid header value whatever the spec's name.
     pub fn public_id(&self) -> String {
         fingerprint(&format!("{} {}", json!(self.target), self.id))
     }
@@ -79,14 +79,17 @@ impl Outbox {
             Stored::Found(content) => content,
             Stored::Missing => empty,
             Stored::Corrupt { kept_as } => {
-                tracing::warn!("the outbox is corrupt, and is kept as {}", kept_as.display());
+                tracing::warn!(
+                    "the outbox is corrupt; the old file was saved as {}",
+                    kept_as.display()
+                );
                 empty
             }
         };
         Ok(Self { state, content })
     }
 
-    /// Once this returns, the delivery is on disk. A repeat changes nothing.
+    /// Saves a delivery to disk. Adding the same one again has no effect.
     pub fn add(&mut self, delivery: Delivery) -> Result<()> {
         let id = delivery.public_id();
         if self.content.settled.contains(&id) || self.position(&id).is_some() {
@@ -110,7 +113,8 @@ impl Outbox {
         due.map(|waiting| &waiting.delivery).find(|delivery| delivery.target == target)
     }
 
-    /// Notes how a delivery's round ended. That holds in memory even if it cannot be written.
+    /// Records the result of a delivery's round. The in-memory state is updated even if the write
+    /// fails.
     pub fn end_round(&mut self, public_id: &str, outcome: &Result<()>) -> Result<()> {
         let Some(position) = self.position(public_id) else { return Ok(()) };
         match self.content.waiting.get_mut(position) {
@@ -134,7 +138,7 @@ impl Outbox {
 }
 
 impl OutboxFile {
-    /// Drops the oldest past the bounds, outcomes for learning before any callback.
+    /// Drops the oldest deliveries over the limits, learning deliveries before callbacks.
     fn drop_over_limit(&mut self) {
         let size = |waiting: &PendingDelivery| waiting.delivery.body.to_string().len();
         let mut bytes: usize = self.waiting.iter().map(size).sum();
@@ -144,7 +148,7 @@ impl OutboxFile {
             let learning =
                 self.waiting.iter().position(|w| w.delivery.target == WebhookKind::Learning);
             bytes -= self.waiting.remove(learning.unwrap_or(0)).as_ref().map_or(0, size);
-            tracing::warn!("the outbox is full, and an old delivery is dropped");
+            tracing::warn!("the outbox is full; an old delivery was dropped");
         }
     }
 }

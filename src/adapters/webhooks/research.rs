@@ -16,7 +16,7 @@ const MAX_FINDINGS_BYTES: usize = 16_000;
 const MAX_SOURCES: usize = 20;
 const MAX_SOURCE_CHARS: usize = 500;
 
-/// What the research webhook is sent.
+/// The request body of the research webhook.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ResearchRequest {
@@ -40,21 +40,21 @@ pub struct ResearchRequest {
     pub attempt: u32,
 }
 
-/// What the research webhook must reply, alone or as the only element of an array.
+/// The research webhook's response, sent alone or as the only element of an array.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Research {
-    /// What the next try should know.
+    /// The findings to pass to the next attempt.
     #[schemars(length(min = 1))]
     pub findings: String,
-    /// Where it comes from.
+    /// The sources of the findings.
     pub sources: Vec<String>,
-    /// How sure the researcher is, from 0 to 1.
+    /// The confidence in the findings, from 0 to 1.
     #[schemars(range(min = 0, max = 1))]
     pub confidence: f64,
 }
 
 impl Webhooks {
-    /// Asks once. A cancelled call ends with [`ErrorCode::Stopped`].
+    /// Sends one request, with no retries. A cancelled call fails with [`ErrorCode::Stopped`].
     pub async fn research(
         &self,
         request: &ResearchRequest,
@@ -82,7 +82,7 @@ impl Webhooks {
             );
             Error {
                 hint:
-                    r#"Have it reply {"findings": "...", "sources": ["..."], "confidence": 0.8}."#
+                    r#"Make it respond with {"findings": "...", "sources": ["..."], "confidence": 0.8}."#
                         .into(),
                 ..endpoint.failure(ErrorCode::InvalidRequest, &problem)
             }

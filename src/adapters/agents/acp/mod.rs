@@ -1,4 +1,4 @@
-//! Any program that speaks the Agent Client Protocol on its stdin and stdout.
+//! The adapter for agents that use the Agent Client Protocol (ACP) over stdin and stdout.
 
 mod observer;
 #[cfg(test)]
@@ -46,7 +46,7 @@ const ASKING_MODES: [&str; 2] = ["read-only", "default"];
 
 pub struct AcpAgent(pub AgentProgram);
 
-/// Why a conversation ended before the prompt's answer.
+/// Why a session ended before the prompt got a response.
 enum AcpFailure {
     Protocol(acp::Error),
     Refused(ReportedError),
@@ -90,7 +90,7 @@ impl Agent for AcpAgent {
 }
 
 impl AcpAgent {
-    /// The answer to the prompt. It never comes if the connection breaks.
+    /// Returns the response to the prompt. Never resolves if the connection breaks.
     async fn run_session(
         &self,
         Pipes { stdin, stdout }: Pipes,
@@ -99,7 +99,8 @@ impl AcpAgent {
     ) -> Result<Value, AcpFailure> {
         let observer = || observer.lock().unwrap_or_else(PoisonError::into_inner);
         let redactor = self.0.launcher.redactor().clone();
-        // The launcher bounds the lines. Those that are no message, such as a banner, are dropped.
+        // The launcher limits line length. Lines that are not messages, such as a banner, are
+        // dropped.
         let incoming = FramedRead::new(stdout, LinesCodec::new())
             .map_err(io::Error::other)
             .try_filter(|line| std::future::ready(line.trim_start().starts_with('{')))
@@ -181,7 +182,7 @@ async fn choose_model(
     let mut options = session.config_options.iter().flatten();
     let option = options
         .find(|option| option.category == Some(SessionConfigOptionCategory::Model))
-        .ok_or_else(|| refused("it takes no model over ACP, so name one with its own flag"))?;
+        .ok_or_else(|| refused("it has no ACP model option; pass its own flag in `agent.args`"))?;
     let request =
         SetSessionConfigOptionRequest::new(session.session_id.clone(), option.id.clone(), model);
     match agent.send_request(request).block_task().await {
@@ -191,7 +192,7 @@ async fn choose_model(
     }
 }
 
-/// Writes one message a line, with the error type that the protocol crate asks for.
+/// Writes one message per line, with the error type that the protocol crate requires.
 struct LineEncoder;
 
 impl tokio_util::codec::Encoder<String> for LineEncoder {

@@ -1,4 +1,4 @@
-//! Reads what an ACP agent sends, and answers its requests for permission.
+//! Reads an ACP agent's updates and answers its permission requests.
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ use crate::domain::agent::Usage;
 
 const MAX_TRACKED_TOOLS: usize = 64;
 
-/// What is known of a tool call. Each message about one carries only what has changed.
+/// The accumulated state of a tool call. Each update carries only the fields that changed.
 struct AcpToolCall {
     id: ToolCallId,
     kind: ToolKind,
@@ -55,7 +55,7 @@ impl AcpObserver {
             }
             SessionUpdate::ToolCallUpdate(update) => _ = self.update_tool(&update),
             SessionUpdate::UsageUpdate(usage) => {
-                // The cost is the session's so far, and a session is one call.
+                // The cost is cumulative for the session, and each call is one session.
                 let cost = usage.cost.filter(|cost| cost.currency == "USD" && cost.amount >= 0.0);
                 let total = &mut self.tracker.usage.cost_usd;
                 *total = cost.map(|cost| cost.amount).or(*total);
@@ -64,7 +64,8 @@ impl AcpObserver {
         }
     }
 
-    /// Chooses by kind, since ids and names differ between agents, and never grants for always.
+    /// Answers a permission request. The option is chosen by kind, since ids and names differ
+    /// between agents, and "allow always" is never chosen.
     pub fn answer(&mut self, request: &RequestPermissionRequest) -> RequestPermissionOutcome {
         let access = self.access;
         let tool = self.update_tool(&request.tool_call);
@@ -89,7 +90,7 @@ impl AcpObserver {
 
     pub fn read_response(&mut self, response: &Value) {
         let usage = &response["usage"];
-        // Agents differ on whether `inputTokens` takes in cached tokens. The total always does.
+        // Agents differ on whether `inputTokens` includes cached tokens. The total always does.
         let written = usage.sum(&["/outputTokens", "/thoughtTokens"]);
         let read = usage.count("/totalTokens").saturating_sub(written);
         self.tracker.usage += Usage::new(read.max(usage.count("/inputTokens")), written, None);
@@ -97,7 +98,7 @@ impl AcpObserver {
             |kind, reason| ReportedError::new(kind, &format!("it stopped with `{reason}`"));
         match response.text("/stopReason") {
             "end_turn" => self.tracker.mark_finished(),
-            // Some agents end their turn so when a request is rejected.
+            // Some agents report this stop reason when a request is rejected.
             "cancelled" if self.has_rejected => self.tracker.mark_finished(),
             reason @ "max_tokens" => {
                 self.tracker.mark_failed(stopped(ReportedErrorKind::ContextTooLong, reason))

@@ -1,4 +1,4 @@
-//! Conversations with an ACP agent that is a shell script.
+//! Tests of the ACP adapter against a shell script.
 
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use crate::adapters::agents::tests::{AgentFixture, summarize};
 use crate::domain::agent::{AgentOutcome, AgentReply, Role, Usage};
 use crate::domain::settings::AgentKind;
 
-/// Keeps all that it hears in `heard`, and runs `turn.sh` on the prompt.
+/// Logs every message it receives to `heard`, and runs `turn.sh` when prompted.
 const AGENT: &str = r#"
 echo "$@" >arguments
 answer() { echo "{\"jsonrpc\":\"2.0\",\"id\":$id,$1}"; }

@@ -15,7 +15,7 @@ const EDIT_TOOLS: [&str; 3] = ["Edit", "MultiEdit", "Write"];
 
 #[derive(Default)]
 pub struct Claude {
-    /// The model's latest reply, whose usage comes again with each of its blocks.
+    /// The model's latest reply. Its usage is repeated with each of its content blocks.
     reply_id: String,
     /// The `error` field of that reply.
     reply_error: String,
@@ -47,7 +47,7 @@ impl HeadlessCli for Claude {
             AgentInvocation::new(["--print", "--output-format", "stream-json", "--verbose"]);
         let rule = |command: &str| format!("Bash({command} *)");
         match params.access {
-            // Plan mode still runs some commands, so the tools themselves are taken away.
+            // Plan mode still runs some commands, so the tools are removed instead.
             AgentAccess::Read => {
                 line.push(["--tools", "Read,Grep,Glob", "--disallowedTools", "mcp__*"])
             }
@@ -80,7 +80,7 @@ impl HeadlessCli for Claude {
                 let (error, status) = (event.text("/error"), event["error_status"].as_u64());
                 let shown = status.map(|status| format!(" (HTTP {status})")).unwrap_or_default();
                 let reported = classify_error(error, status, &format!("{error}{shown}"));
-                // A login that expires in mid-conversation is renewed by the first retry.
+                // A login that expires during a call is renewed by the first retry.
                 if !self.reply_id.is_empty() && event.count("/attempt") == 1 {
                     tracker.mark_retrying(reported);
                 } else {
@@ -156,7 +156,7 @@ fn tokens(usage: &Value) -> Usage {
     Usage::new(usage.sum(&read), usage.count("/output_tokens"), None)
 }
 
-/// `modelUsage` takes in what subagents used, and `usage` does not.
+/// Sums `modelUsage`, which includes subagents. `usage` does not.
 fn total_usage(result: &Value) -> Usage {
     let mut total = Usage::default();
     for model in result["modelUsage"].as_object().into_iter().flat_map(|models| models.values()) {

@@ -42,7 +42,7 @@ impl HeadlessCli for Codex {
             if params.access == AgentAccess::Read { "read-only" } else { "workspace-write" };
         line.push(["--sandbox", sandbox]);
         if params.access == AgentAccess::Develop {
-            // Adding a dependency takes the network and the package manager's cache.
+            // Adding a dependency needs the network and the package manager's cache.
             line.push(["--config", "sandbox_workspace_write.network_access=true"]);
             line.push(params.caches.iter().map(|cache| format!("--add-dir={}", cache.display())));
         }
@@ -79,7 +79,7 @@ impl HeadlessCli for Codex {
     }
 }
 
-/// Codex gives its errors as text alone, with the HTTP status inside.
+/// Classifies an error. Codex reports only text, which contains the HTTP status.
 fn classify_error(message: &str) -> ReportedError {
     let status = ["unexpected status ", "last status: "]
         .into_iter()

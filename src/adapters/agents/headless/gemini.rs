@@ -23,7 +23,7 @@ const MAX_TRACKED_EDITS: usize = 32;
 pub struct Gemini {
     /// The ids and paths of the latest edits, since a result names only the id.
     edits: VecDeque<(String, String)>,
-    /// The error of the final event, whose status comes later, as the exit code.
+    /// The error from the final event. Its HTTP status arrives later, as the exit code.
     error: Option<String>,
 }
 
@@ -50,7 +50,7 @@ impl HeadlessCli for Gemini {
         }
         if !params.user.has(FlagKind::Bypass) {
             line.file = Some(("--policy", policy(params)));
-            // Naming any policy stops it from loading the user's own.
+            // Passing any policy stops it from loading the user's own.
             line.push(params.home.map(|home| {
                 format!("--policy={}", home.join(".gemini").join("policies").display())
             }));
@@ -118,7 +118,8 @@ impl HeadlessCli for Gemini {
     }
 }
 
-/// The rules for its policy engine. The user's own outrank what we allow, but not what we deny.
+/// Builds the rules for Gemini's policy engine. The user's rules override what we allow, but not
+/// what we deny.
 fn policy(params: &InvocationParams) -> String {
     // Leaving plan mode approves everything from then on.
     let mut denied = vec!["enter_plan_mode", "exit_plan_mode"];

@@ -1,6 +1,6 @@
-//! Drives the agents that take a prompt on stdin and print one JSON event a line.
+//! Runs agents that read a prompt on stdin and print one JSON event per line.
 //!
-//! All that differs between them is a [`HeadlessCli`], which does no I/O.
+//! The differences between them are in [`HeadlessCli`], which does no I/O.
 
 mod claude;
 mod codex;
@@ -32,8 +32,9 @@ use crate::adapters::process::{Ending, Finished, Launcher, Stream};
 use crate::domain::agent::{AgentOutcome, AgentReply};
 use crate::domain::error::{Error, Result};
 
-/// Where package managers keep downloads: a variable that moves the folder, its usual place under
-/// the home folder, and the parts of it that hold no programs on `PATH`, settings or credentials.
+/// Package manager caches. Each entry has the variable that overrides the folder, its default path
+/// under the home folder, and the subfolders that hold no executables on `PATH`, settings or
+/// credentials.
 const PACKAGE_CACHES: [(&str, &str, &[&str]); 7] = [
     ("CARGO_HOME", ".cargo", &["registry", "git"]),
     ("GOPATH", "go", &["pkg"]),
@@ -44,25 +45,25 @@ const PACKAGE_CACHES: [(&str, &str, &[&str]); 7] = [
     ("HOME", "", &[".m2/repository", ".nuget/packages", "Library/Caches"]),
 ];
 
-/// One program's command line and events. A value holds what it must remember during one call.
+/// One agent's command line and event format. A value holds the parser state for one call.
 pub trait HeadlessCli: Default + Send + 'static {
     const REPORTS_COST: bool;
     const HINTS: AgentHints;
-    /// Those of its flags that bear on ours.
+    /// The program's flags that interact with the ones we pass.
     const FLAGS: &[KnownFlag];
 
     fn invocation(params: &InvocationParams) -> AgentInvocation;
 
-    /// Takes in one event from stdout, and ignores one that it does not know.
+    /// Handles one event from stdout. Unknown events are ignored.
     fn read_event(&mut self, event: &Value, tracker: &mut CallTracker);
 
-    /// Takes in one line from stderr.
+    /// Handles one line from stderr.
     fn read_log(&mut self, _line: &str, _account: &mut CallTracker) {}
 
     fn read_exit(&mut self, _code: i32, _stderr: &str, _account: &mut CallTracker) {}
 }
 
-/// What a command line depends on.
+/// The inputs for building a command line.
 pub struct InvocationParams<'a> {
     access: AgentAccess,
     user: &'a UserArguments,
@@ -78,7 +79,7 @@ pub struct InvocationParams<'a> {
 pub struct AgentInvocation {
     args: Vec<String>,
     variable: Option<(&'static str, String)>,
-    /// A flag, and the text of a TOML file that it is to name.
+    /// A flag that takes the path of a TOML file, and that file's contents.
     file: Option<(&'static str, String)>,
 }
 
@@ -91,7 +92,7 @@ impl AgentInvocation {
         self.args.extend(args.into_iter().map(Into::into));
     }
 
-    /// Writes the file, if there is one, and names it. It lasts as long as the value returned.
+    /// Writes the file, if any, and adds its flag. Dropping the returned value deletes the file.
     fn write_file(&mut self) -> Result<Option<NamedTempFile>> {
         let Some((flag, text)) = &self.file else { return Ok(None) };
         let file = NamedTempFile::with_suffix(".toml")
@@ -183,7 +184,7 @@ impl<C: HeadlessCli> Agent for Headless<C> {
     }
 }
 
-/// Whether it failed with a word about one of its flags, which no further attempt would cure.
+/// Whether the program failed with an error about one of its flags, which a retry cannot fix.
 fn refuses_a_flag(process: &Finished, argv: &[String]) -> bool {
     let mut flags = argv.iter().filter_map(|word| word.split('=').next());
     matches!(process.ending, Ending::Exited(1..))

@@ -36,7 +36,7 @@ impl HeadlessCli for Opencode {
     ];
 
     fn invocation(params: &InvocationParams) -> AgentInvocation {
-        // Without a title it spends a request on making one up.
+        // Without a title, opencode makes an extra request to generate one.
         let mut line = AgentInvocation::new(["run", "--format", "json", "--title", "specorch"]);
         line.push(["--print-logs", "--log-level", "ERROR"]);
         line.push([format!("--dir={}", params.root.display())]);
@@ -65,7 +65,7 @@ impl HeadlessCli for Opencode {
         }
     }
 
-    /// Some errors are told only in its log: above all why it waits, for hours, to retry.
+    /// Reads errors that appear only in the log, including the cause of a long retry wait.
     fn read_log(&mut self, line: &str, tracker: &mut CallTracker) {
         let field = |key: &str| {
             let (_, rest) = line.split_once(&format!(" {key}="))?;
@@ -74,7 +74,7 @@ impl HeadlessCli for Opencode {
         if let Some(error) = field("error").filter(|error| error.starts_with(UNKNOWN_MODEL)) {
             return tracker.mark_fatal(ReportedError::new(ReportedErrorKind::Setup, &error));
         }
-        // A `small` request is for a title or the like, and the work goes on without it.
+        // A `small` request is auxiliary, such as for a title, so its failure is not fatal.
         if field("message").is_some_and(|message| message == "stream error")
             && !line.contains(" small=true ")
             && let Some(error) = field("error.error")
@@ -95,7 +95,7 @@ fn read_tool_use(part: &Value, tracker: &mut CallTracker) {
     let error = part.text("/state/error");
     let is_refused = error.starts_with("The user has specified a rule")
         || error.starts_with("The user rejected");
-    // A tool that a rule takes away altogether is reported as a call of `invalid`.
+    // A tool that a rule removes entirely is reported as a call of `invalid`.
     let is_withheld = tool == "invalid" && input.text("/error").contains("unavailable tool");
     if (is_refused && EDIT_TOOLS.contains(&tool))
         || (is_withheld && EDIT_TOOLS.contains(&input.text("/tool")))
@@ -118,7 +118,7 @@ fn classify_error(error: &Value) -> ReportedError {
     ReportedError::new(kind, message)
 }
 
-/// Rules to lay over its own, which allow everything. The last rule that matches wins.
+/// Rules that override opencode's defaults, which allow everything. The last match wins.
 ///
 /// They deny and never ask, since an unanswered question ends the whole call.
 fn permissions(params: &InvocationParams) -> Value {

@@ -1,4 +1,4 @@
-//! Each dialect against a script that records its command line and plays back events.
+//! Tests of each headless adapter against a script that records its arguments and replays events.
 
 use jiff::Timestamp;
 use proptest::prelude::*;
@@ -15,10 +15,10 @@ use crate::domain::testing::seeded;
 const KINDS: [AgentKind; 4] =
     [AgentKind::Claude, AgentKind::Codex, AgentKind::Gemini, AgentKind::Opencode];
 
-/// Only the driver can end this.
+/// A command that runs until it is killed.
 const SLEEP_FOREVER: &str = "exec sleep 600";
 
-/// All that the program is told: its arguments, opencode's rules, Gemini's policy and the prompt.
+/// The program's input: its arguments, opencode's rules, Gemini's policy and the prompt.
 async fn recorded_input(kind: AgentKind, role: Role, args: &[&str]) -> String {
     let script = r#"exec >input; echo "$@" "$OPENCODE_PERMISSION"
         for arg; do case $arg in --policy=*.toml) cat "${arg#*=}";; esac; done; cat"#;
@@ -113,10 +113,7 @@ async fn a_refused_flag_stops_the_run() {
     let mut fixture =
         AgentFixture::new(AgentKind::Codex, Role::Review, "echo 'what is --x?' >&2; exit 2");
     fixture.settings.args = vec!["--x=1".into()];
-    assert_eq!(
-        summarize(&fixture.reply().await.outcome),
-        "codex cannot work as it is set up: what is --x?"
-    );
+    assert_eq!(summarize(&fixture.reply().await.outcome), "codex is misconfigured: what is --x?");
 }
 
 fn claude_reply(id: &str, block: Value) -> Value {
@@ -198,7 +195,7 @@ async fn codexs_error_events_give_the_outcome() {
         (vec![failed("no room in the context window")], "exit 1", "ContextTooLong"),
         (vec![failed("unexpected status é")], "exit 1", "Crashed"),
         (
-            // The bench's clock is two hours ahead of UTC.
+            // The fixture's time zone is two hours ahead of UTC.
             vec![failed("A usage limit. Try again at Jan 1st, 2100 9:30 AM.")],
             "exit 1",
             "limited until 2100-01-01T07:31:00Z",
@@ -259,7 +256,7 @@ async fn opencode_adds_up_its_steps_even_when_it_then_meets_a_limit() {
     let tokens = json!({"input": 4, "output": 2, "reasoning": 1, "cache": {"read": 6}});
     let step = json!({"type": "step_finish", "part": {"tokens": tokens, "cost": 0.25}});
     let limit = opencode_log(r#"error.error="AI_APICallError: A \"usage limit\"""#);
-    // The two pipes are read in no fixed order, so the log waits until the steps are taken in.
+    // The two pipes are read in no fixed order, so the log waits until the steps have been read.
     let seen = json!({"type": "text", "part": {"text": "seen"}});
     let then = format!("mkfifo gate; echo '{seen}'; cat gate; {limit}; {SLEEP_FOREVER}");
     let mut fixture = replaying(AgentKind::Opencode, &[step.clone(), step], &then);
@@ -289,13 +286,13 @@ async fn opencodes_errors_give_the_outcome() {
         (vec![step(), json!({"type": "step_start"})], "", "Crashed"),
         (vec![withheld, step()], "", "denied"),
         (vec![step()], &aside, "finished"),
-        (vec![], &no_model, "opencode cannot work as it is set up"),
+        (vec![], &no_model, "opencode is misconfigured"),
     ] {
         assert_starts(&outcome(AgentKind::Opencode, &events, then).await, expected);
     }
 }
 
-/// The outcome when a process falls silent after `read` has taken in its output.
+/// The outcome when a process hits the idle timeout after `read` has handled its output.
 fn after_silence(read: impl FnOnce(&mut CallTracker)) -> String {
     let mut tracker = CallTracker::new(&AgentCall::new(Role::Implement, "", "/project"));
     read(&mut tracker);

@@ -28,7 +28,7 @@ impl Tail {
         self.text.is_empty() && self.cut == 0
     }
 
-    /// The text, after a line that says how much came before it.
+    /// Takes the text, preceded by a line that says how much was omitted.
     pub fn take(&mut self) -> String {
         self.trim();
         let text = std::mem::take(&mut self.text);

@@ -1,5 +1,5 @@
-//! Follows a private key from one block of lines into the next, where the redactor would no
-//! longer see its header.
+//! Filters a private key that spans several blocks of lines. The redactor sees its header only in
+//! the first.
 
 #[derive(Default)]
 pub struct PrivateKeyFilter {

@@ -4,10 +4,10 @@ use std::io::BufRead;
 
 /// How much of each end of an overlong line is kept.
 const KEPT_END_BYTES: usize = 16 << 10;
-/// A secret that a cut would halve is no longer recognised, so a word of up to this length goes.
+/// A word of up to this length is dropped at a cut, since the redactor misses half a secret.
 const MAX_WORD_BYTES: usize = 512;
 
-/// Holds back the line that is not yet complete.
+/// Buffers the current incomplete line.
 pub struct LineBuffer {
     max_line: usize,
     partial: Vec<u8>,
@@ -40,7 +40,7 @@ impl LineBuffer {
         self.partial.extend_from_slice(partial);
     }
 
-    /// Calls `emit` with the line that is held back, if there is one.
+    /// Calls `emit` with the buffered line, if any.
     pub fn flush(&mut self, emit: &mut dyn FnMut(&str)) {
         // Replacing bytes that are not UTF-8 can triple the size.
         if self.partial.len() > self.max_line / 3 && str::from_utf8(&self.partial).is_err() {

@@ -22,14 +22,14 @@ const MAX_STDERR_LINE: usize = 1 << 20;
 /// The size of a stream's head, and of its tail.
 const EXCERPT_HALF: usize = 128 << 10;
 
-/// One or more whole lines. Only a stream's last may lack its line feed.
+/// One or more whole lines. Only the last line of a stream may lack a line feed.
 pub struct OutputBlock<'a> {
     pub stream: Stream,
     pub raw: &'a str,
     pub redacted: &'a str,
 }
 
-/// What is kept of one stream.
+/// The captured part of one stream.
 struct StreamCapture {
     lines: LineBuffer,
     keys: PrivateKeyFilter,
@@ -43,7 +43,7 @@ impl StreamCapture {
     }
 }
 
-/// What is kept of one command's output.
+/// The captured output of one command.
 pub struct Capture {
     redactor: Redactor,
     transcript: Option<TranscriptWriter>,
@@ -61,12 +61,12 @@ impl Capture {
         }
     }
 
-    /// Takes in a chunk, and passes on the lines that it completes.
+    /// Adds a chunk and emits the lines that it completes.
     pub fn push(&mut self, stream: Stream, chunk: &[u8], on_block: impl FnMut(OutputBlock)) {
         self.record(stream, on_block, |lines, emit| lines.push(chunk, emit));
     }
 
-    /// Passes on each stream's last line, if no line feed ended it.
+    /// Emits each stream's last line, if it had no line feed.
     pub fn flush(&mut self, mut on_block: impl FnMut(OutputBlock)) {
         for stream in [Stream::Stdout, Stream::Stderr] {
             self.record(stream, &mut on_block, |lines, emit| lines.flush(emit));

@@ -7,7 +7,7 @@ use super::transcript::{HEAD_BYTES, TAIL_BYTES};
 use super::*;
 use crate::domain::testing::seeded;
 
-/// The blocks that were passed on, joined, and the excerpt.
+/// Returns the emitted blocks, joined, and the excerpt.
 fn capture<'a>(mut capture: Capture, chunks: impl Iterator<Item = &'a [u8]>) -> (String, String) {
     let mut forwarded = String::new();
     let mut collect = |block: OutputBlock| forwarded.push_str(block.redacted);

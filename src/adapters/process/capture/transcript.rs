@@ -7,11 +7,11 @@ use std::path::Path;
 
 use super::excerpt::Tail;
 
-/// Up to here output is written as it comes. Of the rest, only the tail is, at the end.
+/// Output is written as it arrives up to this size. After that, only the tail is written, on drop.
 pub const HEAD_BYTES: usize = 16 << 20;
 pub const TAIL_BYTES: usize = 256 << 10;
 
-/// Failing to write a transcript never fails the command, whose work matters more.
+/// Writes a transcript. Write errors are ignored, so that they never fail the command.
 pub struct TranscriptWriter {
     file: File,
     room: usize,

@@ -1,4 +1,4 @@
-//! The ways to run a command.
+//! The [`Launcher`] and its methods for running a command.
 
 mod start;
 
@@ -22,7 +22,7 @@ use super::spec::{Ending, Finished, LaunchError, ProcessSpec, StdioMode, Stream}
 use super::{GRACE_PERIOD, ledger};
 use crate::domain::secrets::Redactor;
 
-/// Gets each line of output, redacted and without its line ending. `Break` ends the command.
+/// Receives each output line, redacted and without its line ending. `Break` stops the command.
 pub type OnLine<'a> = &'a mut (dyn FnMut(Stream, &str) -> ControlFlow<()> + Send);
 
 /// An [`OnLine`] for callers that need only the head and tail.
@@ -30,32 +30,32 @@ pub fn ignore_lines(_: Stream, _: &str) -> ControlFlow<()> {
     ControlFlow::Continue(())
 }
 
-/// Starts commands. Each call returns only once the command and all that it started are dead,
-/// and dropping a call's future ends them too. The default launcher has no guardian or ledger.
+/// Starts commands. Each call returns only after the command and all its descendants have exited,
+/// and dropping a call's future kills them. The default launcher has no guardian or ledger.
 #[derive(Debug, Clone, Default)]
 pub struct Launcher {
     guardian: Option<Arc<PathBuf>>,
     ledger_dir: Option<Arc<PathBuf>>,
     root: Option<Arc<PathBuf>>,
-    /// `None` stands for this process's environment.
+    /// `None` means this process's environment.
     environment: Option<Arc<BTreeMap<OsString, OsString>>>,
     redactor: Redactor,
     skip_grace: CancellationToken,
 }
 
-/// How closely a command is kept from leaving processes behind.
+/// How a command's leftover processes are cleaned up.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Guard {
     /// By the guardian and the ledger, where the launcher has them.
     Full,
-    /// By its process group alone. Faster, for short commands that run no code of the project's.
+    /// By its process group alone. Faster, for short commands that run no project code.
     GroupOnly,
 }
 
 /// The result of [`Launcher::output`].
 #[derive(Debug, Clone)]
 pub struct Output {
-    /// [`Ending::Abandoned`] when stdout passed its bound.
+    /// [`Ending::Abandoned`] when stdout exceeded its size limit.
     pub ending: Ending,
     /// Exactly as printed, secrets included.
     pub stdout: Vec<u8>,
@@ -63,7 +63,7 @@ pub struct Output {
     pub stderr: String,
 }
 
-/// The two directions of a conversation with a command.
+/// The stdin and stdout of an interactive command.
 pub struct Pipes {
     pub stdin: Sender,
     /// Unredacted lines, of bounded length.
@@ -75,7 +75,7 @@ pub struct Pipes {
 pub struct Services(Option<(DropGuard, JoinHandle<()>)>);
 
 impl Services {
-    /// Returns once they are dead.
+    /// Stops the processes and waits for them to exit.
     pub async fn stop(self) {
         if let Some((guard, task)) = self.0 {
             drop(guard);
@@ -86,13 +86,13 @@ impl Services {
 
 impl Launcher {
     /// `guardian` is a program that passes its `__guardian` subcommand to `guardian_main`.
-    /// `ledger_dir` is a folder for this launcher's notes alone.
+    /// `ledger_dir` is a folder used only for this launcher's ledger.
     pub fn new(guardian: Option<PathBuf>, ledger_dir: Option<PathBuf>, redactor: Redactor) -> Self {
         let (guardian, ledger_dir) = (guardian.map(Arc::new), ledger_dir.map(Arc::new));
         Self { guardian, ledger_dir, redactor, ..Self::default() }
     }
 
-    /// Marks children as started by a run in `root`, and not in their own folder.
+    /// Sets the project root that children get in `SPECORCH_RUN`. The default is their own folder.
     pub fn for_project(self, root: impl Into<PathBuf>) -> Self {
         Self { root: Some(Arc::new(root.into())), ..self }
     }
@@ -112,12 +112,12 @@ impl Launcher {
         &self.redactor
     }
 
-    /// From now on, kills what has to end with no grace period.
+    /// Makes all later shutdowns kill at once, with no grace period.
     pub fn skip_grace(&self) {
         self.skip_grace.cancel();
     }
 
-    /// Ends the processes that the ledger proves a dead launcher left, and counts them.
+    /// Kills the processes that the ledger attributes to a dead launcher, and returns their number.
     pub async fn sweep(&self) -> usize {
         match &self.ledger_dir {
             Some(dir) => ledger::sweep(dir, &self.skip_grace).await,
@@ -125,7 +125,7 @@ impl Launcher {
         }
     }
 
-    /// Runs a command to its end.
+    /// Runs a command to completion.
     pub async fn run(
         &self,
         spec: ProcessSpec,
@@ -136,7 +136,7 @@ impl Launcher {
         self.read_lines(&spec, &mut running, &mut output, cancel, on_line).await
     }
 
-    /// As [`run`](Self::run), but what a successful command leaves running lives on.
+    /// Like [`run`](Self::run), but keeps the processes that a successful command leaves running.
     pub async fn run_keeping_services(
         &self,
         spec: ProcessSpec,
@@ -192,9 +192,9 @@ impl Launcher {
         Ok(Output { ending, stdout, stderr })
     }
 
-    /// Runs a command while `talk` converses with it. When `talk` returns, the command is ended as
-    /// [`Ending::Abandoned`], unless it had ended before. The answer is `None` when the command
-    /// ended and `talk` did not return soon after its stdout closed.
+    /// Runs a command while `talk` uses its stdin and stdout. When `talk` returns, the command is
+    /// stopped as [`Ending::Abandoned`], unless it has already ended. The value is `None` when the
+    /// command ended and `talk` did not return soon after its stdout closed.
     pub async fn run_interactive<T, F: Future<Output = T>>(
         &self,
         spec: ProcessSpec,
@@ -253,7 +253,8 @@ impl Launcher {
         let reading = async {
             while let Some((stream, chunk)) = output.next(&signals).await {
                 capture.push(stream, chunk, &mut forward);
-                // A flood keeps the pipe ready, and must not hold up the deadline or other tasks.
+                // Heavy output keeps the pipe always ready, and must not starve the deadline or
+                // other tasks.
                 tokio::task::yield_now().await;
             }
             capture.flush(&mut forward);

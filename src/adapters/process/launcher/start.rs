@@ -20,7 +20,7 @@ use crate::adapters::process::spec::{LaunchError, ProcessSpec, StdioMode};
 use crate::adapters::process::tree::ProcessTree;
 use crate::adapters::process::{GUARDIAN_COMMAND, LAUNCH_ID_VARIABLE, RUN_VARIABLE, guardian};
 
-/// The HTTP token, with which a child could accept its own task.
+/// The HTTP token. It is removed, since a child could use it to accept its own task.
 const TOKEN_VARIABLE: &str = "SPECORCH_TOKEN";
 /// Where programs are looked for when the environment has no `PATH`.
 const DEFAULT_PATH: &str = "/usr/bin:/bin";
@@ -34,7 +34,7 @@ impl Launcher {
         }
     }
 
-    /// The variables from which every child's environment starts.
+    /// The base environment of every child.
     pub fn environment(&self) -> BTreeMap<OsString, OsString> {
         match &self.environment {
             Some(environment) => BTreeMap::clone(environment),
@@ -42,7 +42,7 @@ impl Launcher {
         }
     }
 
-    /// The variables that the command would get, apart from `PWD` and our marks.
+    /// The command's environment, without `PWD` and the run and launch variables.
     pub fn environment_of(&self, spec: &ProcessSpec) -> BTreeMap<OsString, OsString> {
         let mut environment = self.environment();
         for (name, value) in &spec.env {
@@ -55,7 +55,7 @@ impl Launcher {
         environment
     }
 
-    /// The file that the command's program names.
+    /// Resolves the command's program to a file.
     pub fn locate(&self, spec: &ProcessSpec) -> Result<PathBuf, LaunchError> {
         let name = spec.argv.first().map_or(Path::new(""), Path::new);
         let found = if name.as_os_str().as_encoded_bytes().contains(&b'/') {
@@ -133,7 +133,7 @@ impl Launcher {
         Ok((RunningCommand { tree, stdin, orphans, skip_grace: self.skip_grace.clone() }, pipes))
     }
 
-    /// The ledger is the second line of defence, so a command may run without it.
+    /// Opens the launch's ledger entry. The ledger is only a fallback, so a failure is not fatal.
     fn open_entry(&self, launch_id: &str) -> Option<LedgerEntry> {
         let dir = self.ledger_dir.as_deref()?;
         let warn = |cause: &io::Error| tracing::warn!("cannot write in {}: {cause}", dir.display());
@@ -141,7 +141,7 @@ impl Launcher {
     }
 }
 
-/// Our end, if we write to the command, and the command's end.
+/// Opens the command's stdin. Returns our end, if we write to it, and the command's end.
 fn open_stdin(stdio: &StdioMode) -> io::Result<(Option<Sender>, OwnedFd)> {
     match stdio {
         StdioMode::NoInput => Ok((None, File::open("/dev/null")?.into())),

@@ -8,7 +8,7 @@ use std::{fs, str};
 
 use super::{ProcessIdentity, ProcessInfo};
 
-/// A path that starts this very program, even after an upgrade has replaced its file.
+/// A path to the current executable that works even after an upgrade has replaced the file.
 pub fn own_program() -> io::Result<PathBuf> {
     let link = PathBuf::from("/proc/self/exe");
     if link.exists() { Ok(link) } else { std::env::current_exe() }
@@ -24,7 +24,7 @@ pub fn set_process_name(name: &str) {
     let _ = fs::write("/proc/self/comm", name);
 }
 
-/// What tells this boot's start times from those of another.
+/// The id of this boot. Start times are comparable only within one boot.
 pub fn boot_id() -> String {
     fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().to_owned()
 }
@@ -52,7 +52,7 @@ fn parse_stat(pid: i32, stat: &[u8]) -> Option<ProcessInfo> {
     Some(ProcessInfo { id: ProcessIdentity { pid, started }, parent, group, is_zombie })
 }
 
-/// The value that the variable had when the process started.
+/// The value of an environment variable when the process started.
 pub fn variable(pid: i32, name: &str) -> Option<OsString> {
     let environment = fs::read(format!("/proc/{pid}/environ")).ok()?;
     let mut entries = environment.split(|&byte| byte == 0);

@@ -1,4 +1,4 @@
-//! The seam between Linux and other Unix systems.
+//! Process operations that differ between Linux and other Unix systems.
 
 #[cfg(target_os = "linux")]
 mod linux;
@@ -13,7 +13,7 @@ pub use unix::*;
 
 use serde::{Deserialize, Serialize};
 
-/// Names one process for as long as the machine is up: a pid alone gets reused.
+/// Identifies one process until the next reboot. A pid alone can be reused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ProcessIdentity {
     pub pid: i32,

@@ -10,7 +10,7 @@ use jiff::tz::Offset;
 
 use super::{ProcessIdentity, ProcessInfo};
 
-/// A path that starts this very program.
+/// The path of the current executable.
 pub fn own_program() -> io::Result<PathBuf> {
     std::env::current_exe()
 }
@@ -21,7 +21,7 @@ pub fn adopt_orphans() -> io::Result<()> {
 
 pub fn set_process_name(_name: &str) {}
 
-/// Start times are dates here, so those of another boot never match.
+/// No boot id is needed: start times are dates here, so those of another boot never match.
 pub fn boot_id() -> String {
     String::new()
 }

@@ -7,11 +7,11 @@ use super::{Resource, ResourceLimits};
 use crate::adapters::sandbox::argv::{Argv, os_strings};
 use crate::adapters::sandbox::naming;
 
-/// The kernel's default period for CPU quotas, and the least quota that it takes.
+/// The kernel's default period for CPU quotas, and the smallest quota that it accepts.
 const PERIOD_MICROS: f64 = 100_000.0;
 const MIN_QUOTA_MICROS: f64 = 1_000.0;
 
-/// Moves the shell into each cgroup whose file is named before `--`, then becomes the command.
+/// Moves the shell into each cgroup whose file is named before `--`, then execs the command.
 const JOIN_AND_EXEC: &str =
     r#"while [ "$1" != -- ]; do echo 0 >"$1" || exit 125; shift; done; shift; exec "$@""#;
 
@@ -34,7 +34,7 @@ struct CgroupDir {
 pub struct CgroupHierarchies(Vec<CgroupDir>);
 
 impl CgroupHierarchies {
-    /// Tries each limit on an empty cgroup. Also removes the cgroups that a crash left.
+    /// Tests each limit on an empty cgroup. Also removes cgroups left by a crash.
     pub fn find(limits: ResourceLimits) -> Self {
         let read = |path| fs::read_to_string(path).unwrap_or_default();
         let (memberships, mounts) = (read("/proc/self/cgroup"), read("/proc/self/mountinfo"));
@@ -100,9 +100,9 @@ impl CgroupDir {
 pub struct Cgroup(Vec<CgroupDir>);
 
 impl Cgroup {
-    /// What to put before a command for it to start inside.
+    /// The command prefix that starts a command inside this cgroup.
     pub fn prefix(&self) -> Argv {
-        // Moving one thread, by `tasks`, spares a global lock that takes milliseconds.
+        // Moving one thread through `tasks` avoids a global lock that takes milliseconds.
         let join_file = |group: &CgroupDir| match group.version {
             Version::V1 => group.dir.join("tasks").into_os_string(),
             Version::V2 => group.dir.join("cgroup.procs").into_os_string(),
@@ -129,7 +129,7 @@ impl Drop for Cgroup {
     }
 }
 
-/// The kernel refuses to remove a cgroup that still has a process.
+/// Removes cgroups left by a crash. The kernel refuses to remove one that still has a process.
 fn remove_stale(parent: &Path) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
         if entry.file_name().to_str().is_some_and(naming::is_stale) {

@@ -1,4 +1,5 @@
-//! Limits on memory, CPU and processes. Never by address space, which kills Node and Go.
+//! Limits on memory, CPU and processes. Address space is not limited, since that breaks Node and
+//! Go.
 
 mod cgroups;
 mod systemd;
@@ -35,7 +36,7 @@ impl Resource {
     }
 }
 
-/// The name of its setting.
+/// Formats as the name of the setting.
 impl fmt::Display for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
@@ -59,7 +60,7 @@ impl ResourceLimits {
         Self { memory: settings.memory, cpus: settings.cpus, processes: settings.processes }
     }
 
-    /// The defaults fit any build that fits the machine, and stop a runaway before it stalls it.
+    /// Fills in defaults that allow any normal build but stop a runaway from stalling the machine.
     pub fn or_defaults(self) -> Self {
         Self {
             memory: self.memory.or_else(|| Some(physical_memory()? / 4 * 3)),
@@ -106,7 +107,7 @@ pub enum LimitEnforcer {
 /// One command's limits. Drop it once the command's processes are dead.
 #[derive(Default)]
 pub struct AppliedLimits {
-    /// Goes before the command.
+    /// The prefix to put before the command.
     pub prefix: Argv,
     cgroup: Option<Cgroup>,
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::TestProject;
+use super::SpecFixture;
 use crate::adapters::layout::CheckoutDir;
 use crate::adapters::spec_files::locate::files_named;
 use crate::adapters::spec_files::{find, read};
@@ -14,13 +14,13 @@ use crate::domain::settings::MarkerStyle;
 use crate::domain::spec::{Spec, TaskStatus};
 
 #[derive(Deserialize)]
-struct Expected {
-    items: Vec<Item>,
-    not_items: Vec<Item>,
+struct CorpusExpectation {
+    items: Vec<CorpusCheckbox>,
+    not_items: Vec<CorpusCheckbox>,
 }
 
 #[derive(Deserialize)]
-struct Item {
+struct CorpusCheckbox {
     line: usize,
     marker: String,
     optional: bool,
@@ -45,7 +45,7 @@ fn every_checkbox_of_the_corpus_is_read() {
     for file in task_files() {
         let spec = spec_at(&file);
         let expected = fs::read(file.with_file_name("expected.json")).unwrap();
-        let Expected { mut items, not_items } = serde_json::from_slice(&expected).unwrap();
+        let CorpusExpectation { mut items, not_items } = serde_json::from_slice(&expected).unwrap();
         // CommonMark has no checkboxes in headings, and we do.
         items.extend(not_items.into_iter().filter(|item| item.why.as_deref() == Some("heading")));
         assert_eq!(spec.runnable().is_ok(), !items.is_empty(), "{}", file.display());
@@ -56,7 +56,7 @@ fn every_checkbox_of_the_corpus_is_read() {
     }
 }
 
-fn compare(spec: &Spec, item: &Item, place: &str) {
+fn compare(spec: &Spec, item: &CorpusCheckbox, place: &str) {
     let Some(task) = spec.tasks.iter().find(|task| task.line == item.line) else {
         let is_listed = spec.checklist.iter().any(|listed| listed.line == item.line);
         return assert!(is_listed && item.id.is_none(), "{place}");
@@ -71,7 +71,7 @@ fn compare(spec: &Spec, item: &Item, place: &str) {
     if let Some(id) = &item.id {
         assert_eq!(task.id.as_str().split('#').next(), Some(&**id), "{place}");
     }
-    // The expectation knows only the star after the box.
+    // The expected data recognises only a star that follows the checkbox.
     let line = spec.source.tasks.text.lines().nth(item.line - 1).unwrap().to_lowercase();
     let marks = ["(optional", "（オプション", &format!("{}*", task.id)];
     let says_so = marks.iter().any(|mark| line.contains(mark));
@@ -81,7 +81,7 @@ fn compare(spec: &Spec, item: &Item, place: &str) {
 
 #[test]
 fn ticking_each_task_of_the_corpus_changes_one_byte() {
-    let project = TestProject::with(&[]);
+    let project = SpecFixture::with(&[]);
     let mut store = project.store(MarkerStyle::Standard);
     for file in task_files() {
         project.write("tasks.md", fs::read(&file).unwrap());

@@ -1,4 +1,4 @@
-use super::TestProject;
+use super::SpecFixture;
 use crate::adapters::spec_files::{find, list, read};
 use crate::domain::error::ErrorCode;
 use crate::domain::spec::Dialect;
@@ -11,7 +11,7 @@ const DONE: &str = "- [x] 1. Done\n";
 fn p01_all_three_files_are_read_and_a_missing_one_is_named() {
     let files = [("tasks.md", TASKS), ("requirements.md", REQUIREMENTS), ("design.md", DESIGN)];
     for present in 1..8_u8 {
-        let project = TestProject::with(&[]);
+        let project = SpecFixture::with(&[]);
         let is_present = |at: usize| present & (1 << at) != 0;
         for (_, (name, text)) in files.iter().enumerate().filter(|(at, _)| is_present(*at)) {
             project.write(&format!(".kiro/specs/cart/{name}"), text);
@@ -33,7 +33,7 @@ fn p01_all_three_files_are_read_and_a_missing_one_is_named() {
 
 #[test]
 fn each_dialect_is_found_by_its_layout() {
-    let project = TestProject::with(&[
+    let project = SpecFixture::with(&[
         (".kiro/specs/auth/login/tasks.md", OPEN),
         (".kiro/specs/auth/login/bugfix.md", "## Wrong\n1.1 It fails\n"),
         ("specs/001-cart/tasks.md", OPEN),
@@ -66,7 +66,7 @@ fn each_dialect_is_found_by_its_layout() {
 
 #[test]
 fn with_no_name_the_only_spec_with_open_tasks_is_taken() {
-    let project = TestProject::with(&[]);
+    let project = SpecFixture::with(&[]);
     let found =
         || find(&project.checkout, None).map(|spec| spec.name).map_err(|error| error.message);
     assert!(found().unwrap_err().starts_with("no spec found"));
@@ -82,7 +82,7 @@ fn with_no_name_the_only_spec_with_open_tasks_is_taken() {
 
 #[test]
 fn a_file_that_is_not_utf8_is_refused_by_name() {
-    let project = TestProject::with(&[(".kiro/specs/a/tasks.md", OPEN)]);
+    let project = SpecFixture::with(&[(".kiro/specs/a/tasks.md", OPEN)]);
     project.write(".kiro/specs/a/design.md", b"\xff\xfe#\0");
     let error = read(&project.checkout, &find(&project.checkout, None).unwrap()).unwrap_err();
     assert_eq!(error.code, ErrorCode::InvalidSpec);

@@ -12,12 +12,12 @@ use crate::adapters::state_dir::StateDir;
 use crate::domain::settings::MarkerStyle;
 
 /// A project in a temporary folder.
-struct TestProject {
+struct SpecFixture {
     checkout: CheckoutDir,
     _folder: TempDir,
 }
 
-impl TestProject {
+impl SpecFixture {
     fn with(files: &[(&str, &str)]) -> Self {
         let folder = TempDir::new().unwrap();
         let project = Self { checkout: CheckoutDir::new(folder.path()), _folder: folder };

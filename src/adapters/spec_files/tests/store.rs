@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use proptest::prelude::*;
 
-use super::TestProject;
+use super::SpecFixture;
 use crate::adapters::spec_files::{SpecStore, find, list, read};
 use crate::domain::decision::{Severity, Trigger};
 use crate::domain::error::ErrorCode;
@@ -18,14 +18,14 @@ const TASKS_FILE: &str = ".kiro/specs/cart/tasks.md";
 const REQUIREMENTS_FILE: &str = ".kiro/specs/cart/requirements.md";
 const DESIGN_FILE: &str = ".kiro/specs/cart/design.md";
 
-fn cart(tasks: &str) -> (TestProject, SpecStore, SpecLocation) {
-    let project = TestProject::with(&[(TASKS_FILE, tasks), (REQUIREMENTS_FILE, REQUIREMENTS)]);
+fn cart(tasks: &str) -> (SpecFixture, SpecStore, SpecLocation) {
+    let project = SpecFixture::with(&[(TASKS_FILE, tasks), (REQUIREMENTS_FILE, REQUIREMENTS)]);
     let (store, location) =
         (project.store(MarkerStyle::Standard), find(&project.checkout, None).unwrap());
     (project, store, location)
 }
 
-fn backups(project: &TestProject) -> Vec<String> {
+fn backups(project: &SpecFixture) -> Vec<String> {
     let folder = project.layout().state_dir().join("backups").join(TASKS_FILE);
     let mut paths: Vec<_> =
         fs::read_dir(folder).into_iter().flatten().map(|it| it.unwrap().path()).collect();
@@ -174,7 +174,7 @@ fn a_correction_is_made_once_and_never_over_a_persons_edit() {
 
 #[test]
 fn a_spec_is_created_whole_or_not_at_all() {
-    let project = TestProject::with(&[]);
+    let project = SpecFixture::with(&[]);
     let mut store = project.store(MarkerStyle::Standard);
     let mut create = |name: &str, tasks| store.create(name, REQUIREMENTS, "", tasks, Author::Agent);
     for name in ["", "..", "../out", "a/b", ".hidden", "-flag", "a b", &"a".repeat(65)] {

@@ -14,7 +14,7 @@ const PYTHON_TOOLS: [(&str, &[&str], &[&str]); 4] = [
     ("pyright", &[], &["pyrightconfig.json"]),
 ];
 
-/// Commands for the project's root that change no file.
+/// Proposes commands that run in the project root and change no file.
 pub fn propose_checks(root: &Path) -> Vec<Vec<String>> {
     let has = |name: &str| root.join(name).exists();
     let mut checks = Vec::new();

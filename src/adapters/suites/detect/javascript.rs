@@ -80,7 +80,7 @@ pub fn command(runner: Runner, root: &Path, dir: &Path) -> Vec<String> {
     }
 }
 
-/// The package manager that `dir` or a folder above it has a lock file of.
+/// The package manager whose lock file is in `dir` or a folder above it.
 pub fn manager(root: &Path, dir: &Path) -> &'static str {
     let locks = [
         ("pnpm-lock.yaml", "pnpm"),
@@ -110,7 +110,7 @@ impl<'a> NpmPackage<'a> {
 
     fn from_test_script(&self) -> Option<(Runner, Vec<String>)> {
         let (runner, mut command) = script::runner_in(self.manifest.get("scripts")?)?;
-        // Agents are shown this command, and must not be left watching either.
+        // Agents are shown this command, so it must not start watch mode.
         command.retain(|word| !matches!(word.as_str(), "--watch" | "--watchAll"));
         if let Some(at) = position_of(&command, "vitest")
             .filter(|_| !command.iter().any(|it| it == "run" || it == "--run"))

@@ -1,4 +1,4 @@
-//! Works out a project's suites from its files. It starts no process.
+//! Detects a project's suites from its files, without starting a process.
 
 mod checks;
 mod javascript;
@@ -31,7 +31,7 @@ pub fn suites(root: &Path, inventory: &ProjectInventory) -> Vec<SuiteSettings> {
     found.extend(modules.map(|dir| suite(Runner::Go, dir, default_command(Runner::Go, root, dir))));
     found.extend(javascript::suites(root, inventory));
     found.extend(python::suites(root, inventory));
-    // Beside a real suite, tests that no manifest claims are more likely stray scripts.
+    // If there is another suite, tests that belong to no manifest are probably stray scripts.
     if found.is_empty() {
         found.extend(javascript::without_manifest(root, inventory));
         found.extend(python::without_manifest(root, inventory));
@@ -39,7 +39,7 @@ pub fn suites(root: &Path, inventory: &ProjectInventory) -> Vec<SuiteSettings> {
     found
 }
 
-/// The command of a suite in `dir` that names none.
+/// The default command for a suite in `dir`.
 pub fn default_command(runner: Runner, root: &Path, dir: &Path) -> Vec<String> {
     let cargo = |command: &[&str]| {
         let is_workspace = read_toml(&root.join(dir).join("Cargo.toml")).get("workspace").is_some();

@@ -82,7 +82,7 @@ fn interpreter(root: &Path, dir: &Path) -> Vec<String> {
         let existing = VIRTUAL_ENVIRONMENTS
             .into_iter()
             .find(|name| is_virtual_environment(&folder.join(name)));
-        // uv's is made when dependencies are fetched.
+        // uv creates its environment when dependencies are fetched.
         if let Some(name) = existing.or_else(|| uses_uv(&folder).then_some(".venv")) {
             return vec![text(&up.join(name).join("bin/python"))];
         } else if folder.join("poetry.lock").exists() {

@@ -34,7 +34,7 @@ fn search(
     let script = |name: &str| scripts.get(name).and_then(Value::as_str);
     before.extend(script(&format!("pre{name}")).map(|step| format!("({step})")));
     for step in script(name)?.split("&&").map(str::trim) {
-        // Only a shell can tell what these mean, and a step may change the runner's folder.
+        // Only a shell can interpret these, and a step may change the runner's folder.
         if step.contains(['$', '`', '|', ';', '>']) || step.starts_with("cd ") {
             return None;
         }

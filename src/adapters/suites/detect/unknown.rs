@@ -1,4 +1,4 @@
-//! Suggests a `[[suite]]` where there are tests and no runner that is known.
+//! Suggests a `[[suite]]` for a project that has tests but no known runner.
 
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use crate::domain::change::file_name;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::text::listed;
 
-/// How a build file's name ends, the command that tests such a project, and one that fetches for it.
+/// Each entry has a build file's suffix, the test command and the command to fetch dependencies.
 const BUILDS: &[(&str, &[&str], &[&str])] = &[
     ("gradlew", &["./gradlew", "test"], &[]),
     (".gradle", &["gradle", "test"], &[]),
@@ -32,12 +32,11 @@ const BUILDS: &[(&str, &[&str], &[&str])] = &[
     ("package.json", &["npm", "test"], &[]),
 ];
 
-/// With no suite, tests would pass by never running. A project with no tests is fine.
+/// Fails if the project has tests but no suite, since they would never run.
 pub fn reject_tests_without_suite(root: &Path, inventory: &ProjectInventory) -> Result<()> {
     let Some(first) = inventory.test_files().next() else { return Ok(()) };
     let files = listed(inventory.test_files().take(3).map(Path::display), 3);
-    let message =
-        format!("the project has tests, such as {files}, but no test runner that specorch knows");
+    let message = format!("the project has tests, such as {files}, but no supported test runner");
     let hint = format!("Add a suite like this to specorch.toml:\n\n{}", suggestion(root, first));
     Err(Error::new(ErrorCode::NoSuite, message, hint))
 }
@@ -50,7 +49,8 @@ fn suggestion(root: &Path, test: &Path) -> String {
             .iter()
             .position(|(ending, ..)| files.iter().any(|file| file_name(file).ends_with(ending)))
     };
-    // The most telling build file, and of those the outermost, which builds all the modules.
+    // Take the first kind of build file that matches, and its outermost copy, which builds all
+    // modules.
     let builds = folder_of(test).ancestors().filter_map(|dir| Some((build_in(dir)?, dir))).min();
     let found = builds.and_then(|(at, dir)| Some((BUILDS.get(at)?, dir)));
     let (command, prepare, dir) = match found {

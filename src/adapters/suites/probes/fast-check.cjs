@@ -13,7 +13,8 @@ const watched = new WeakSet();
 /** @type {number | undefined} */
 let out;
 
-// node:test has no word for the running test, but each is the async resource that its work stems from.
+// node:test does not expose the running test, but each test is the async resource that its work
+// starts from.
 /** @type {WeakMap<object, NodeTest | undefined>} */
 const origins = new WeakMap();
 /** @returns {NodeTest | undefined} */

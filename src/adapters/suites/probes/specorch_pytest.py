@@ -120,7 +120,7 @@ class Writer:
             text = "\n".join([report.longreprtext] + [body for _, body in report.sections])
             self.write("failed", report.nodeid, message=getattr(crash, "message", ""), text=text)
         elif hasattr(report, "context"):
-            pass  # A subtest speaks for its test only by failing.
+            pass  # A subtest affects its test's result only when it fails.
         elif report.skipped or hasattr(report, "wasxfail"):
             self.write("skipped", report.nodeid)
         elif report.passed and report.when == "call":

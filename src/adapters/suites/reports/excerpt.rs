@@ -1,4 +1,4 @@
-//! Output that is gathered line by line, under a bound.
+//! Collects output line by line, up to a size limit.
 
 const HEAD_BYTES: usize = 4_000;
 const TAIL_BYTES: usize = 12_000;

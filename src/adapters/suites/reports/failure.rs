@@ -1,4 +1,4 @@
-//! A test's failure, with the counterexample and seed that its text holds.
+//! Builds a test failure, extracting the counterexample and seed from its text.
 
 use std::sync::LazyLock;
 
@@ -10,7 +10,7 @@ use crate::domain::text::{head_and_tail, plain};
 const MAX_MESSAGE_BYTES: usize = 2_000;
 const MAX_STACK_BYTES: usize = 8_000;
 
-/// The words of fast-check, proptest, Hypothesis and Go's `testing/quick`, in that order.
+/// Matches the counterexamples of fast-check, proptest, Hypothesis and Go's `testing/quick`.
 static COUNTEREXAMPLE: LazyLock<Regex> = LazyLock::new(|| {
     let patterns = [
         r"Counterexample: (.+)",
@@ -28,11 +28,11 @@ static SEED: LazyLock<Regex> = LazyLock::new(|| {
     .expect("a valid pattern")
 });
 
-/// A failed status. With no `message`, the text before the first stack frame serves.
+/// Builds a failed status. If `message` is empty, the text before the first stack frame is used.
 pub fn failure(message: &str, stack: &str) -> TestStatus {
     let (message, stack) = (plain(message.trim()), plain(stack.trim()));
     let message = match message.as_str() {
-        "" if stack.is_empty() => "the test failed, and gave no reason",
+        "" if stack.is_empty() => "the test failed without a message",
         "" => stack.split("\n    at ").next().unwrap_or_default(),
         message => message,
     };

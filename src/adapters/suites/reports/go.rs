@@ -96,7 +96,7 @@ impl GoPackage {
         let mut output = self.output.text();
         let ending = self.ending.unwrap_or_default();
         let was_interrupted = !self.running.is_empty();
-        // When a test exits the process, the event that should end the package is given to it.
+        // When a test exits the process, the package's final event is attributed to that test.
         if let Some(last) =
             report.cases.last_mut().filter(|_| ending.action.is_empty() && !was_interrupted)
         {

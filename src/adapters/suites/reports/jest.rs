@@ -34,7 +34,7 @@ struct JestTest {
     failure_messages: Option<Vec<String>>,
 }
 
-/// The report's own `success` is not read: it is true after some failures.
+/// Parses a report. Its `success` field is ignored, since it is true after some failures.
 pub fn read(json: impl Read) -> Result<RunnerReport, String> {
     let document: JestReport = serde_json::from_reader(json).map_err(|error| error.to_string())?;
     if document.was_interrupted {

@@ -8,7 +8,7 @@ use quick_xml::{Reader, XmlVersion, escape};
 use super::failure;
 use crate::domain::suite::TestStatus;
 
-/// The ways in which a `<testcase>` ends, each overruling those before it.
+/// The status of a `<testcase>`. Later variants take precedence.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum JunitStatus {
     #[default]
@@ -130,7 +130,7 @@ fn enter(tag: &BytesStart, open: &[JunitElement], case: &mut JunitCase) -> Junit
             };
             JunitElement::JunitCase
         }
-        // A failure that the runner's own retry hid is still one; the gate decides what is flaky.
+        // A failure that passed on the runner's retry still counts. The gate decides what is flaky.
         "failure" | "error" | "flakyFailure" | "flakyError" => {
             case.result = case.result.max(JunitStatus::Failed);
             if case.message.is_empty() {
@@ -139,7 +139,7 @@ fn enter(tag: &BytesStart, open: &[JunitElement], case: &mut JunitCase) -> Junit
             if in_testcase { JunitElement::Failure } else { JunitElement::SuiteFailure }
         }
         "skipped" if in_testcase => {
-            // An error in the teardown of a skipped test is not excused, unless it is a to-do.
+            // An error in the teardown of a skipped test is a failure, unless the test is a to-do.
             if !case.failed() || attribute("type").as_deref() == Some("todo") {
                 case.result = JunitStatus::Skipped;
             }

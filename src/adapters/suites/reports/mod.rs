@@ -1,4 +1,4 @@
-//! Pure readers of what each runner writes. All of them fill a [`RunnerReport`].
+//! Parsers for each runner's output. They do no I/O, and all produce a [`RunnerReport`].
 
 pub mod go;
 pub mod jest;
@@ -48,7 +48,7 @@ impl RunnerCase {
     }
 }
 
-/// What a runner said. Paths are absolute, or relative to the suite's folder.
+/// A runner's parsed report. Paths are absolute, or relative to the suite's folder.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct RunnerReport {
     pub cases: Vec<RunnerCase>,
@@ -73,7 +73,7 @@ impl RunnerReport {
         !self.faults.is_empty() || self.cases.iter().any(RunnerCase::failed)
     }
 
-    /// All that is said about what went wrong.
+    /// The texts of all failures and faults.
     pub fn failure_texts(&self) -> impl Iterator<Item = &str> {
         let failures = self.cases.iter().filter_map(|case| match &case.status {
             TestStatus::Failed(failure) => Some([&failure.message, &failure.stack]),
@@ -88,7 +88,7 @@ impl RunnerReport {
     }
 }
 
-/// A runner's words, made plain and short enough to be saved and shown.
+/// Converts a runner's output to plain text that is short enough to save and show.
 pub fn fault_text(text: &str) -> String {
     plain(&head_and_tail(text.trim(), MAX_FAULT_BYTES))
 }

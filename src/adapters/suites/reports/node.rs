@@ -35,7 +35,7 @@ impl NodeTestEvent {
 #[derive(Debug, Default)]
 pub struct NodeReport {
     pub report: RunnerReport,
-    /// Files that ended well without reporting any test.
+    /// Files that exited successfully without reporting any test.
     pub silent_files: Vec<PathBuf>,
 }
 

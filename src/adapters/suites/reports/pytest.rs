@@ -10,7 +10,7 @@ use super::{RunnerCase, RunnerReport, failure, json_lines};
 use crate::domain::suite::{FaultKind, PropertyRuns, TestStatus};
 use crate::domain::text::listed;
 
-/// Stands for the tests of a file that skips itself while it is imported.
+/// The name used for the tests of a file that skips itself on import.
 const WHOLE_FILE: &str = "(all tests)";
 
 #[derive(Default, Deserialize)]
@@ -46,7 +46,7 @@ pub fn read(lines: impl BufRead) -> RunnerReport {
                 continue;
             }
         };
-        // Set-up, call and teardown each report, and the first failure stands.
+        // Set-up, call and teardown are reported separately, and the first failure is kept.
         if !cases.get(&key).is_some_and(RunnerCase::failed) {
             let name = if name.is_empty() { WHOLE_FILE.into() } else { name };
             cases.insert(key, RunnerCase::new(file, name, status));

@@ -17,7 +17,8 @@ use crate::adapters::suites::reports::libtest::{
 use crate::domain::suite::FaultKind;
 use crate::domain::test_source::Language;
 
-/// Cargo names a binary on stderr and the binary reports on stdout; only one pipe keeps the order.
+/// Merges stderr into stdout to keep their order: cargo names a binary on one, and it reports on
+/// the other.
 const MERGING_STREAMS: [&str; 4] = ["sh", "-c", r#"exec "$@" 2>&1"#, "sh"];
 const TARGET_FLAGS: [&str; 9] = [
     "--lib",
@@ -61,7 +62,7 @@ pub async fn run(job: &mut SuiteJob<'_>, command: &[String]) -> Result<RunnerRep
     );
     remove_options(&mut harness, &["--format", "--color"]);
     set_up(job);
-    // A harness of the project's own may refuse the flag that shows a passing test's output.
+    // A custom test harness may reject the flag that shows a passing test's output.
     let counts_proptest =
         proptest::enable_counting(job) && !proptest::manifests(job).any(|it| has_own_harness(&it));
     if counts_proptest {
@@ -109,7 +110,7 @@ fn integration_tests(job: &SuiteJob) -> Vec<String> {
     files.iter().map(flag).collect::<Option<_>>().unwrap_or_default()
 }
 
-/// Cargo runs nothing when one target does not compile. This runs the others.
+/// Runs the targets that compile. Cargo itself runs nothing when one target does not.
 async fn run_compiling_targets(
     job: &mut SuiteJob<'_>,
     whole: &CargoInvocation,

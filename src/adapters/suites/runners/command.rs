@@ -48,7 +48,7 @@ impl RunnerDriver for CommandDriver {
     }
 }
 
-/// Gradle and Maven write a document for each class, so the path may be made a folder of them.
+/// Lists the reports. The path may be a folder, since Gradle and Maven write one file per class.
 fn documents(path: &Path) -> Vec<PathBuf> {
     let Some(entries) = path.read_dir().ok().filter(|_| !path.is_symlink()) else {
         return vec![path.into()];

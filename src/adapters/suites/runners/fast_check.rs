@@ -15,13 +15,13 @@ use crate::domain::suite::PropertyRuns;
 const PROBE_DIR: &str = "node_modules/specorch";
 const COUNTS_FILE: &str = "property-runs.jsonl";
 
-/// The probe's two ways in.
+/// The probe's two entry points.
 pub struct FastCheckProbe {
     preload: PathBuf,
     pub jest_setup: PathBuf,
 }
 
-/// Some passed cases of one property.
+/// A count of passed cases for one property.
 #[derive(Deserialize)]
 struct FastCheckCount {
     file: PathBuf,
@@ -46,7 +46,7 @@ impl FastCheckProbe {
         };
         job.set("SPECORCH_PROPERTY_RUNS", job.scratch(COUNTS_FILE));
         job.set("SPECORCH_MIN_PROPERTY_RUNS", job.context.min_property_runs.to_string());
-        // Through this link the probe imports the very module that the tests do.
+        // This link makes the probe import the same module as the tests.
         Ok(symlink(library, job.scratch("node_modules/fast-check")).is_ok().then_some(probe))
     }
 

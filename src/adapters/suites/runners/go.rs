@@ -54,7 +54,7 @@ impl RunnerDriver for GoDriver {
 fn command(job: &SuiteJob) -> Vec<String> {
     let mut command = job.suite.command.clone();
     remove_switches(&mut command, &["-failfast"]);
-    // Go's own timeout names the test that hangs, so it comes a little before ours.
+    // Go's own timeout names the test that hangs, so it is set slightly shorter than ours.
     let timeout = format!("-timeout={}ms", job.time_left().mul_f32(0.9).as_millis().max(1));
     let after_test =
         command.iter().position(|word| word == "test").map_or(command.len(), |at| at + 1);

@@ -1,4 +1,4 @@
-//! What Jest's and Vitest's reports hide, and only the test's source shows.
+//! Checks on test sources for problems that Jest's and Vitest's reports do not show.
 
 use std::sync::LazyLock;
 
@@ -14,7 +14,7 @@ static FOCUS: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-/// A test that is marked as expected to fail is reported as passed when it fails.
+/// Marks expected failures as skipped. The runners report them as passed.
 pub fn skip_expected_failures(report: &mut RunnerReport) {
     for cases in report.cases.chunk_by_mut(|a, b| a.file == b.file) {
         let Some(file) = cases.first().and_then(|case| case.file.clone()) else { continue };
@@ -39,7 +39,7 @@ fn expects_failure(code: &str) -> bool {
         || before_body.contains("fails: true")
 }
 
-/// Jest lets `.only` hide the other tests of a file, even in CI.
+/// Rejects `.only`, which Jest allows to hide the other tests of a file, even in CI.
 pub fn reject_focused_tests(report: &mut RunnerReport) {
     let skipped = report.cases.iter().filter(|case| case.status == TestStatus::Skipped);
     let mut files: Vec<_> = skipped.filter_map(|case| case.file.clone()).collect();

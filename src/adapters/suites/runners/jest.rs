@@ -12,7 +12,7 @@ use crate::adapters::suites::job::{SuiteAbort, SuiteJob, SuiteSelection, open_re
 use crate::adapters::suites::reports::{RunnerReport, jest};
 use crate::domain::test_source::Language;
 
-/// Flags that wait for a person, rewrite snapshots or choose tests by what has changed.
+/// Flags that wait for input, rewrite snapshots or select tests by what has changed.
 const REMOVED_FLAGS: [&str; 12] = [
     "--watch",
     "--watchAll",

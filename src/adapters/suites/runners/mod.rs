@@ -49,7 +49,7 @@ pub fn driver(runner: Runner) -> &'static dyn RunnerDriver {
     }
 }
 
-/// The tests that are written in `file`, as skipped: for a runner that passed without running them.
+/// The tests in `file`, marked as skipped. Used when a runner passed without running them.
 fn as_skipped(file: &Path) -> Vec<RunnerCase> {
     let tests = tests_in(file, &read_text(file)).into_iter();
     let names = tests.map(|test| [test.scope, vec![test.name]].concat().join(NAME_SEPARATOR));

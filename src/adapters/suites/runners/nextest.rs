@@ -187,7 +187,8 @@ fn plain_cargo(command: &[String]) -> Vec<String> {
     plain
 }
 
-/// After a compile error, plain cargo names the files at fault and runs the rest.
+/// Handles a failed listing. After a compile error, plain cargo names the broken files and runs the
+/// rest.
 async fn without_listing(
     job: &mut SuiteJob<'_>,
     plain: &[String],
@@ -213,7 +214,7 @@ fn result(case: &JunitCase) -> RunnerCase {
     RunnerCase { runs: output.runs(), ..RunnerCase::new(None, &case.name, status) }
 }
 
-/// Every listed test gets a result: the report has none for those that are ignored.
+/// Gives every listed test a result. The report omits ignored tests.
 fn reconcile(
     listing: &NextestListing,
     metadata: &CargoMetadata,
@@ -231,7 +232,7 @@ fn reconcile(
                     report.fault(
                         FaultKind::Incomplete,
                         file,
-                        &format!("{name} was listed and did not run"),
+                        &format!("{name} was listed but did not run"),
                     );
                 }
                 None => report.cases.push(RunnerCase::new(file, name, TestStatus::Skipped)),

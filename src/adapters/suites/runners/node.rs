@@ -1,4 +1,4 @@
-//! `node --test`, with a reporter of ours.
+//! `node --test`, with a custom reporter.
 
 use std::path::Path;
 
@@ -49,7 +49,8 @@ impl RunnerDriver for NodeDriver {
                 let rest = rest.into_iter().flat_map(|word| expanded(word, &job.dir));
                 command.extend(flags.into_iter().chain(rest).chain(files));
             }
-            // Node takes no flags after a script's files, so they go round the script.
+            // Node takes no flags after a script's files, so they are passed through the
+            // environment.
             None => {
                 job.prepend("NODE_OPTIONS", flags.map(|flag| format!("{flag:?}")).join(" "), " ")
             }
@@ -67,7 +68,7 @@ impl RunnerDriver for NodeDriver {
     }
 }
 
-/// The files that a shell would make of `test/*.js`. Node itself reads patterns from version 21.
+/// Expands a pattern such as `test/*.js` as a shell would. Node does this only from version 21.
 fn expanded(word: String, dir: &Path) -> Vec<String> {
     let (folder, name) = (folder_of(Path::new(&word)), file_name(Path::new(&word)));
     let Some(glob) = Glob::new(name).ok().filter(|_| name.contains('*') && !word.starts_with('-'))

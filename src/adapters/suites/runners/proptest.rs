@@ -1,4 +1,4 @@
-//! Has proptest print each case that it passes, so that they can be counted.
+//! Makes proptest print each passing case, so that the cases can be counted.
 
 use std::path::Path;
 
@@ -19,7 +19,7 @@ pub fn enable_counting(job: &mut SuiteJob) -> bool {
         return false;
     }
     job.set("PROPTEST_VERBOSE", "2");
-    // The variable beats a count in the source, so it may raise the default only where none is.
+    // The variable overrides a count in the source, so it is set only if the source has none.
     let wanted = job.context.min_property_runs.max(inherited.unwrap_or(0));
     if wanted > DEFAULT_CASES && !sets_a_count(job) {
         job.set("PROPTEST_CASES", wanted.to_string());
@@ -51,7 +51,7 @@ fn sets_a_count(job: &SuiteJob) -> bool {
     )
 }
 
-/// proptest prints a seed only once. Later failures replay it from the file in which it is saved.
+/// Adds seeds from proptest's regression files, since proptest prints a seed only the first time.
 pub fn add_saved_seeds(report: &mut RunnerReport) {
     for case in &mut report.cases {
         if let (TestStatus::Failed(failure), Some(file)) = (&mut case.status, &case.file)
@@ -62,7 +62,8 @@ pub fn add_saved_seeds(report: &mut RunnerReport) {
     }
 }
 
-/// From a line such as `cc 1f... # shrinks to n = 10`, beside the source or its `src` folder.
+/// Reads a seed from a line such as `cc 1f... # shrinks to n = 10`, in the regression file beside
+/// the source or its `src` folder.
 fn saved_seed(source: &Path, input: &str) -> Option<String> {
     let parallel = source.ancestors().skip(1).filter_map(|dir| {
         let inside = source.strip_prefix(dir).ok()?.with_extension("txt");

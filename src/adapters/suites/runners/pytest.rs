@@ -1,4 +1,4 @@
-//! pytest, with a plug-in of ours that reports each event.
+//! pytest, with a custom plug-in that reports each event.
 
 use std::path::PathBuf;
 
@@ -36,7 +36,7 @@ impl RunnerDriver for PytestDriver {
         if job.selection != SuiteSelection::All {
             job.set("SPECORCH_NARROWED", "1");
         }
-        // With no memory of earlier runs, `--lf` and `--testmon` choose every test.
+        // With no cache of earlier runs, `--lf` and `--testmon` select every test.
         job.set("TESTMON_DATAFILE", job.scratch("testmon"));
         let cache = format!("cache_dir={}", text(&job.scratch("cache")));
         let mut flags = words(&[
@@ -51,7 +51,8 @@ impl RunnerDriver for PytestDriver {
 
         let command = resolve_command(job).await?;
         let mut exit = job.run(&[&command[..], &flags].concat()).await?;
-        // As pipx or a system package installs it, pytest is a program and no module of `python3`.
+        // When installed by pipx or a system package, pytest is a program and not a module of
+        // `python3`.
         let program = ProcessSpec::new(["pytest"], &job.dir, job.time_left());
         if command == ["python3", "-m", "pytest"]
             && !path.exists()
@@ -70,8 +71,8 @@ impl RunnerDriver for PytestDriver {
     }
 }
 
-/// Poetry and Pipenv find their environment by the project's path, which a copy does not share,
-/// and like uv they write to caches that the sandbox keeps from them.
+/// Adapts a Poetry, Pipenv or uv command. Poetry and Pipenv find their environment by the
+/// project's path, which differs for a copy, and all three write to caches that the sandbox hides.
 async fn resolve_command(job: &mut SuiteJob<'_>) -> Result<Vec<String>, SuiteAbort> {
     let command = &job.suite.command;
     let query: &[&str] = match command.first().map(String::as_str) {

@@ -9,11 +9,11 @@ use crate::adapters::suites::read_text;
 #[derive(Clone)]
 struct RustModule {
     file: PathBuf,
-    /// Where the files of its child modules lie.
+    /// The folder that holds its child modules.
     dir: PathBuf,
 }
 
-/// Remembers each module, since a crate's tests share a few.
+/// A cache of module locations, since many tests share a module.
 #[derive(Default)]
 pub struct RustModules(HashMap<(PathBuf, String), RustModule>);
 

@@ -17,7 +17,7 @@ use crate::adapters::suites::reports::{
 use crate::domain::suite::{FaultKind, TestStatus};
 use crate::domain::test_source::Language;
 
-/// Flags that wait for a person, rewrite snapshots or hide tests.
+/// Flags that wait for input, rewrite snapshots or hide tests.
 const REMOVED_FLAGS: [&str; 8] =
     ["-w", "--watch", "--run", "--ui", "--open", "-u", "--update", "--allowOnly"];
 const REPLACED: [&str; 6] = [
@@ -86,7 +86,7 @@ fn command(job: &SuiteJob) -> Vec<String> {
                 .into(),
         );
     }
-    // Filters add up, so with some of the suite's own, ours could only widen it.
+    // Filters are combined with OR, so if the suite has its own, ours could only widen the run.
     if !has_operands(&arguments) {
         command.extend(job.selection.paths());
     }

@@ -1,4 +1,4 @@
-//! The `command` runner, and with it all that runners share.
+//! Tests of the `command` runner, and of the code that all runners share.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! Which suites and checks a project's files show.
+//! Tests of suite and check detection.
 
 use super::fixture::*;
 use crate::adapters::suites::arguments::shell_line;

@@ -28,7 +28,7 @@ fn project(runner: Runner, files: Files) -> TestProject {
     project
 }
 
-/// Each trap's file, and what Vitest, Jest and Node make of it.
+/// An edge case's file, and the expected results under Vitest, Jest and Node.
 type EdgeCase = (&'static str, &'static str, [&'static [&'static str]; 3]);
 
 const fn everywhere(results: &'static [&'static str]) -> [&'static [&'static str]; 3] {
@@ -147,7 +147,7 @@ async fn an_expected_failure_is_a_skip_and_no_snapshot_is_written() {
 #[ignore = "second tier: needs Vitest, Jest and bubblewrap"]
 async fn no_tests_and_a_hang_are_results_of_their_own() {
     for runner in RUNNERS {
-        // The file is no test, but it keeps the suite from counting as yet to be written.
+        // The file has no test, but it keeps the suite from being skipped as empty.
         let project = project(runner, &[("lib/helper_test.jsx", "")]);
         let run = project.run().await;
         assert_eq!(run.outcome(), SuiteOutcome::NoTests, "{run:#?}");

@@ -1,4 +1,4 @@
-//! Runs suites in small projects. Those that need more than Rust and a shell are the second tier.
+//! Runs suites in small projects. Tests that need more than Rust and a shell are `#[ignore]`d.
 
 mod command;
 mod detection;

@@ -9,7 +9,7 @@ async fn run(suites: &ProjectSuites, project: &TestProject) -> SuiteRun {
     only(suites.run(project.request(Scope::All)).await)
 }
 
-/// A project whose package managers only note how they are called.
+/// A project with fake package managers that log their arguments.
 fn with_fake_managers(files: Files) -> TestProject {
     let mut project = TestProject::new(files);
     project.configure(Runner::Command, &["true"]);

@@ -1,4 +1,4 @@
-//! `cargo test`, and nextest, which must name the same tests alike.
+//! Tests of `cargo test` and nextest, which must give the same test names.
 
 use std::time::Duration;
 

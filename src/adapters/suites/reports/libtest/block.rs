@@ -91,7 +91,7 @@ impl LibtestBlock {
 
     /// Breaks at the closing line.
     pub fn line(&mut self, line: &str) -> ControlFlow<()> {
-        // A closing line that does not add up was printed by a test.
+        // A summary line whose totals do not match was printed by a test.
         if let Some((failed, total)) = totals(line)
             && total == self.expected
             && self.tests.len() >= total

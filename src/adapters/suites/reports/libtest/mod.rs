@@ -13,7 +13,7 @@ pub use self::build::{CargoArtifact, CargoBuild, CargoTarget};
 use super::{OutputExcerpt, RunnerCase, RunnerReport};
 use crate::domain::suite::FaultKind;
 
-/// Ends the name of a doc-test.
+/// The suffix of a doc-test's name.
 pub const DOC_TEST: &str = "(doc)";
 
 /// A test binary, or the doc-tests of a crate.
@@ -35,11 +35,11 @@ pub struct CargoReader {
     output: OutputExcerpt,
 }
 
-/// All that one call of cargo said.
+/// The parsed output of one cargo invocation.
 pub struct CargoOutput {
     pub build: CargoBuild,
     pub report: RunnerReport,
-    /// The lines that are meant for people.
+    /// The human-readable lines.
     pub text: String,
 }
 
@@ -122,7 +122,8 @@ impl LibtestBinary {
     }
 }
 
-/// Splits `src/a.rs - add (line 3)` into its line, and a file and a name that outlast edits.
+/// Splits `src/a.rs - add (line 3)` into its line, and a file and name that are stable across
+/// edits.
 fn name_doc_test(case: RunnerCase) -> (Option<u64>, RunnerCase) {
     let split = || {
         let (place, line) = case.name.strip_suffix(')')?.rsplit_once("(line ")?;
