@@ -17,11 +17,25 @@
 //! # }
 //! ```
 //!
-//! A host can bring its own [`Agent`] and [`TestRunner`], and use [`supervision`] for its own
-//! actors.
+//! A host can bring its own [`Agent`] and [`TestRunner`] or wrap the built-in ones, open the
+//! control socket and the HTTP API (see [`Builder`]), and use [`supervision`] for its own actors.
+//!
+//! # Features
+//!
+//! All are on by default.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `cli` | the `specorch` program; it needs `http` |
+//! | `http` | the HTTP API, the dashboard and outbound webhooks |
+//! | `acp` | agents that speak the Agent Client Protocol |
+
+// The full build finds dead code. In a smaller one, what only the missing parts use is unused.
+#![cfg_attr(not(all(feature = "cli", feature = "acp")), allow(dead_code, unused_imports))]
 
 mod actors;
 mod adapters;
+#[cfg(feature = "cli")]
 mod cli;
 mod control;
 mod domain;
@@ -35,6 +49,7 @@ pub use tokio_util::sync::CancellationToken;
 pub use crate::actors::events::Subscription;
 pub use crate::adapters::agents::{Activity, Agent, AgentCall};
 pub use crate::adapters::suites::{Scope, TestRequest, TestRunner};
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use crate::cli::main as specorch_main;
 pub use crate::control::{ActorInfo, ActorTree, Builder, Orchestrator};
@@ -42,11 +57,14 @@ pub use crate::domain::agent::{AgentFault, AgentOutcome, AgentReply, Role, Usage
 pub use crate::domain::decision::{Answer, Decision, Door, Severity, Trigger};
 pub use crate::domain::diagnostic::{Diagnostic, Level};
 pub use crate::domain::error::{Error, ErrorCode, Result};
-pub use crate::domain::event::{Event, EventType, Progress};
+pub use crate::domain::event::{Event, EventDetails, EventType, Progress};
 pub use crate::domain::evidence::Evidence;
+pub use crate::domain::failure::{Failure, FailureSource};
+pub use crate::domain::gate::{Review, ReviewFinding, ReviewVerdict, TddHalf, TestCounts};
+pub use crate::domain::healing::ErrorType;
 pub use crate::domain::log::{LogEntry, LogQuery, LogType};
+pub use crate::domain::options::RunOptions;
 pub use crate::domain::report::{OpenTask, Report, RequirementReport, TaskReport};
-pub use crate::domain::run::RunOptions;
 pub use crate::domain::settings::AgentKind;
 pub use crate::domain::spec::{
     ChecklistItem, Criterion, Dialect, Property, Requirement, Spec, Task, TaskId, TaskKind,

@@ -1,127 +1,135 @@
-//! Notes how things stand before an agent is called, and puts back what it had no right to change.
+//! Notes the files before an agent is called, and undoes what it was not allowed to change.
+//!
+//! Whatever is undone is described in a sentence, for the caller to announce.
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use super::parser::{self, ParserMessage};
-use super::team::{QUICK, Team, ask};
+use super::parser::Parser;
+use crate::adapters::blocking;
 use crate::adapters::files::AsideKind;
-use crate::adapters::spec_files::{KIRO_SPECS, Reconciled};
-use crate::adapters::state_dir::Stored;
-use crate::adapters::workspace::Snapshot;
-use crate::domain::change::{Change, ChangeKind};
+use crate::adapters::spec_files::Reconciled;
+use crate::adapters::state_dir::StateDir;
+use crate::adapters::workspace::Workspace;
 use crate::domain::error::Result;
-use crate::domain::log::LogType;
-use crate::domain::run::{FORMAT_VERSION, Inspection};
+use crate::domain::job::{CallStart, Inspection};
+use crate::domain::secrets::Redactor;
+use crate::domain::snapshot::Snapshot;
 use crate::domain::spec::{SpecLocation, SpecSource};
 use crate::domain::text::listed;
 
 const READ_ONLY_FILE: &str = "read-only.json";
 
-/// The project and the spec before a call.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Before {
-    pub files: Snapshot,
-    pub spec: SpecSource,
+#[derive(Clone)]
+pub struct ChangeGuard {
+    pub parser: Parser,
+    pub state: StateDir,
+    pub redactor: Redactor,
 }
 
-impl Before {
-    pub async fn now(team: &Team, location: &SpecLocation) -> Result<Self> {
-        let spec = parser::load(team, location).await?.source.clone();
-        Ok(Self { files: team.project.workspace.snapshot().await?, spec })
+/// A read-only call in progress. It is on disk, so that a crash lets no tick through.
+#[derive(Serialize, Deserialize)]
+struct ReadOnlyCall {
+    version: u32,
+    before: CallStart,
+}
+
+impl ChangeGuard {
+    pub async fn start_call(
+        &self,
+        files: &Workspace,
+        location: &SpecLocation,
+    ) -> Result<CallStart> {
+        let spec = self.parser.load(location).await?.source.clone();
+        Ok(CallStart { files: files.snapshot().await?, spec })
     }
 
-    /// Undoes what is forbidden, and tells what else has changed. Safe to repeat.
+    /// Undoes what is forbidden, and reports what else has changed. Safe to repeat.
     pub async fn inspect(
         &self,
-        team: &Team,
+        files: &Workspace,
+        before: &CallStart,
         is_forbidden: impl Fn(&Path) -> bool,
     ) -> Result<Inspection> {
-        let project = &team.project;
-        let mut found = Inspection::default();
-        self.reconcile_spec(team, &mut found).await?;
-
-        let mut changes = project.workspace.changes(&self.files).await?;
-        let own_folder =
-            self.spec.tasks.path.parent().filter(|folder| folder.starts_with(KIRO_SPECS));
-        changes.retain(|change| {
-            !is_new_spec(change) || own_folder.is_some_and(|own| change.path.starts_with(own))
-        });
-        let is_spec_file = |path: &Path| self.spec.files().any(|file| file.path == path);
-        let forbidden = changes
-            .extract_if(.., |change| !is_spec_file(&change.path) && is_forbidden(&change.path));
-        let forbidden: Vec<_> = forbidden.map(|change| change.path).collect();
-        found.undone.extend(undo(team, &self.files, &forbidden, AsideKind::Undone).await?);
-        found.changes = changes;
-        Ok(found)
+        let spec = self.parser.reconcile(&before.spec).await?;
+        let (changes, forbidden) =
+            before.sort_changes(files.changes(&before.files).await?, is_forbidden);
+        let undone = undo(files, before.files, &forbidden, AsideKind::Undone).await?;
+        Ok(Inspection {
+            changes,
+            undone: boxes_sentence(&spec).into_iter().chain(undone).collect(),
+            spec_diff: self.redactor.redact(&spec.diff).into_owned(),
+            spec_concerns: spec.concerns,
+            added_tasks: spec.added_tasks,
+        })
     }
 
-    async fn reconcile_spec(&self, team: &Team, found: &mut Inspection) -> Result<()> {
-        let reconciled = reconcile(team, &self.spec).await?;
-        found.undone.extend(boxes_sentence(&reconciled));
-        found.added_tasks = reconciled.added_tasks;
-        found.spec_diff = team.project.redactor.redact(&reconciled.diff).into_owned();
-        found.spec_concerns = reconciled.concerns;
-        Ok(())
-    }
-
-    /// Puts the spec's text back, and says so.
-    pub async fn restore_spec(&self, team: &Team) -> Result<Option<String>> {
-        let aside =
-            ask(&team.parser, QUICK, |reply| ParserMessage::Restore(self.spec.clone(), reply))
-                .await?;
+    pub async fn restore_spec(&self, before: &SpecSource) -> Result<Option<String>> {
+        let aside = self.parser.restore(before).await?;
         Ok(aside.map(|aside| undone_sentence(&["the spec".into()], &aside)))
     }
-}
 
-/// Gives our own files back what we wrote in them. It must come before any of them is read again.
-pub fn restore_state(team: &Team) -> Result<()> {
-    if let Some(undone) = team.project.state.undo_foreign_changes()? {
-        team.reporter.note(
-            LogType::ChangesUndone,
-            &undone_sentence(&undone.paths, &undone.aside),
-            json!({}),
-        );
+    /// Restores the boxes that have changed since the spec had this text, and leaves all else.
+    pub async fn restore_boxes(&self, before: &SpecSource) -> Result<Option<String>> {
+        Ok(boxes_sentence(&self.parser.reconcile(before).await?))
     }
-    Ok(())
-}
 
-async fn reconcile(team: &Team, before: &SpecSource) -> Result<Reconciled> {
-    ask(&team.parser, QUICK, |reply| ParserMessage::Reconcile(before.clone(), reply)).await
-}
-
-fn boxes_sentence(reconciled: &Reconciled) -> Option<String> {
-    let boxes = format!("the boxes of {}", listed(&reconciled.boxes_put_back, 10));
-    reconciled.aside.as_ref().map(|aside| undone_sentence(&[boxes.into()], aside))
-}
-
-/// Puts back the boxes that have changed since the spec had this text, and leaves all else.
-pub async fn put_boxes_back(team: &Team, before: &SpecSource) -> Result<()> {
-    if let Some(sentence) = boxes_sentence(&reconcile(team, before).await?) {
-        team.reporter.note(LogType::ChangesUndone, &sentence, json!({}));
+    /// Restores our own files. It must come before any of them is read again.
+    pub async fn restore_state(&self) -> Result<Option<String>> {
+        let state = self.state.clone();
+        let undone = blocking(move || state.undo_foreign_changes()).await?;
+        Ok(undone.map(|undone| undone_sentence(&undone.paths, &undone.aside)))
     }
-    Ok(())
+
+    /// Runs `call`, and undoes whatever it changes. Tasks that were added meanwhile stay: the call
+    /// may be long, and they may be a person's.
+    pub async fn read_only<T>(
+        &self,
+        files: &Workspace,
+        location: &SpecLocation,
+        call: impl Future<Output = T>,
+    ) -> Result<(T, Vec<String>)> {
+        let (before, state) = (self.start_call(files, location).await?, self.state.clone());
+        let stored = ReadOnlyCall { version: 1, before: before.clone() };
+        blocking(move || state.write_json(READ_ONLY_FILE, &stored)).await?;
+        let result = call.await;
+        let mut found = self.inspect(files, &before, |_| true).await?;
+        if !found.spec_concerns.is_empty() {
+            found.undone.extend(self.restore_spec(&before.spec).await?);
+        }
+        self.end_read_only().await?;
+        let undone = found.undone.iter().map(|it| format!("That call was read-only. {it}"));
+        Ok((result, undone.collect()))
+    }
+
+    /// Ends a read-only call that a crash cut short. Days of a person's work may have come since,
+    /// so only the boxes are restored: the gate checks the rest again.
+    pub async fn recover_read_only(&self) -> Result<Option<String>> {
+        let state = self.state.clone();
+        let stored = blocking(move || state.read_json::<ReadOnlyCall>(READ_ONLY_FILE)).await?;
+        let Some(call) = stored.found() else { return Ok(None) };
+        let undone = self.restore_boxes(&call.before.spec).await?;
+        self.end_read_only().await.map(|()| undone)
+    }
+
+    async fn end_read_only(&self) -> Result<()> {
+        let state = self.state.clone();
+        blocking(move || state.remove(READ_ONLY_FILE)).await
+    }
 }
 
-/// A person may write the next spec, or have one sent in, while this one runs.
-pub fn is_new_spec(change: &Change) -> bool {
-    matches!(change.kind, ChangeKind::Added | ChangeKind::FolderAdded)
-        && change.path.starts_with(KIRO_SPECS)
-}
-
-/// Sets `paths` aside and puts them back as they were in `snapshot`, and says so.
+/// Sets `paths` aside, and restores them as they are in `snapshot`.
 pub async fn undo(
-    team: &Team,
-    snapshot: &Snapshot,
+    files: &Workspace,
+    snapshot: Snapshot,
     paths: &[PathBuf],
     kind: AsideKind,
 ) -> Result<Option<String>> {
     if paths.is_empty() {
         return Ok(None);
     }
-    let aside = team.project.workspace.undo(snapshot, paths, kind).await?.name;
+    let aside = files.undo(&snapshot, paths, kind).await?.name;
     Ok(Some(undone_sentence(paths, &aside)))
 }
 
@@ -130,43 +138,7 @@ pub fn undone_sentence(paths: &[PathBuf], aside: &Path) -> String {
     format!("Changes to {paths} were undone, and are kept in {}.", aside.display())
 }
 
-/// Stands over a read-only call. It is on disk, so that a crash lets no tick through.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct ReadOnlyGuard {
-    version: u32,
-    before: Before,
-}
-
-impl ReadOnlyGuard {
-    pub async fn post(team: &Team, location: &SpecLocation) -> Result<Self> {
-        let guard = Self { version: FORMAT_VERSION, before: Before::now(team, location).await? };
-        team.project.state.write_json(READ_ONLY_FILE, &guard)?;
-        Ok(guard)
-    }
-
-    /// Relieves a guard that a crash left standing. Days of a person's work may have come since,
-    /// so only the boxes are put back: the gate judges the rest again.
-    pub async fn relieve_leftover(team: &Team) -> Result<()> {
-        if let Stored::Found(guard) = team.project.state.read_json::<Self>(READ_ONLY_FILE)? {
-            put_boxes_back(team, &guard.before.spec).await?;
-            team.project.state.remove(READ_ONLY_FILE)?;
-        }
-        Ok(())
-    }
-
-    /// Tasks that were added meanwhile stay: the call may be long, and they may be a person's.
-    pub async fn undo_changes(self, team: &Team) -> Result<()> {
-        let mut found = self.before.inspect(team, |_| true).await?;
-        if !found.spec_concerns.is_empty() {
-            found.undone.extend(self.before.restore_spec(team).await?);
-        }
-        for sentence in found.undone {
-            team.reporter.note(
-                LogType::ChangesUndone,
-                &format!("That call was read-only. {sentence}"),
-                json!({}),
-            );
-        }
-        team.project.state.remove(READ_ONLY_FILE)
-    }
+fn boxes_sentence(reconciled: &Reconciled) -> Option<String> {
+    let boxes = format!("the boxes of {}", listed(&reconciled.restored_checkboxes, 10));
+    reconciled.aside.as_ref().map(|aside| undone_sentence(&[boxes.into()], aside))
 }

@@ -1,17 +1,23 @@
 //! The actors, their messages and the root tree. Only this layer changes a project's files.
+//!
+//! It decides nothing: it performs the effects that the state machines in `domain` name, and
+//! reports their outcomes back.
 
-pub mod agent_calls;
+pub mod agent_runner;
+pub mod call;
 pub mod events;
 pub mod guard;
+pub mod job;
 pub mod log;
 pub mod parser;
 pub mod project;
 pub mod ralph_loop;
+pub mod recorder;
 pub mod reliable;
 pub mod reporter;
+pub mod serial;
 pub mod setup;
 pub mod task_manager;
-pub mod team;
 pub mod test_runner;
 pub mod tree;
 pub mod workers;

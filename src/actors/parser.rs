@@ -4,34 +4,36 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio_util::task::TaskTracker;
 
-use super::team::{QUICK, Reply, Team, ask};
+use super::call::{QUICK, Reply, ask};
+use super::serial::Serial;
+use crate::adapters::layout::CheckoutDir;
 use crate::adapters::spec_files::{self, Reconciled, SpecStore};
-use crate::domain::error::Result;
-use crate::domain::spec::{Author, Spec, SpecEdit, SpecLocation, SpecSource, TaskId, TaskStatus};
+use crate::adapters::state_dir::StateDir;
+use crate::domain::error::{ErrorCode, Result};
+use crate::domain::job::Marker;
+use crate::domain::run::Ticks;
+use crate::domain::settings::MarkerStyle;
+use crate::domain::spec::{Author, Spec, SpecEdit, SpecLocation, SpecSource, TaskId};
+use crate::supervision::Handle;
 
 pub struct ParserActor;
 
-/// Each is safe to repeat.
+/// Each is safe to repeat. [`Parser`] has a method for each.
 pub enum ParserMessage {
-    /// The spec that a name, folder or task file stands for.
     Find(Option<String>, Reply<SpecLocation>),
     Load(SpecLocation, Reply<Arc<Spec>>),
-    /// The spec as it was when it had this text.
     Recall(SpecSource, Reply<Arc<Spec>>),
-    /// The next change is the first of a run, and gets the run's backup.
     BeginRun(SpecLocation, Reply<()>),
-    Mark(SpecLocation, Vec<(TaskId, TaskStatus)>, Reply<Arc<Spec>>),
-    /// Leaves no task queued or in progress.
+    Mark(SpecLocation, Vec<(TaskId, Marker)>, Reply<()>),
+    Tick(SpecLocation, Ticks, Reply<()>),
     ClearMarkers(SpecLocation, Reply<()>),
-    /// Puts back the boxes that have changed since the spec had this text, and weighs the rest.
     Reconcile(SpecSource, Reply<Reconciled>),
-    /// Gives the spec this text again, and says where what it had is kept.
     Restore(SpecSource, Reply<Option<PathBuf>>),
     Correct(SpecLocation, SpecEdit, Reply<()>),
-    /// The text without anything that an agent wrote.
     UserText(SpecSource, Reply<String>),
-    Create(String, SpecTexts, Author, Reply<Spec>),
+    Create(String, SpecTexts, Author, Reply<Arc<Spec>>),
 }
 
 /// The three files of a new spec.
@@ -42,95 +44,146 @@ pub struct SpecTexts {
     pub tasks: String,
 }
 
-pub async fn find(team: &Team, wanted: Option<&str>) -> Result<SpecLocation> {
-    ask(&team.parser, QUICK, |reply| ParserMessage::Find(wanted.map(str::to_owned), reply)).await
-}
+pub type Parser = Handle<ParserMessage>;
 
-pub async fn load(team: &Team, location: &SpecLocation) -> Result<Arc<Spec>> {
-    ask(&team.parser, QUICK, |reply| ParserMessage::Load(location.clone(), reply)).await
-}
+impl Parser {
+    /// The spec that a name, folder or task file refers to.
+    pub(crate) async fn find(&self, wanted: Option<&str>) -> Result<SpecLocation> {
+        ask(self, QUICK, |reply| ParserMessage::Find(wanted.map(str::to_owned), reply)).await
+    }
 
-pub async fn mark(
-    team: &Team,
-    location: &SpecLocation,
-    markers: &[(TaskId, TaskStatus)],
-) -> Result<Arc<Spec>> {
-    ask(&team.parser, QUICK, |reply| ParserMessage::Mark(location.clone(), markers.to_vec(), reply))
+    pub(crate) async fn load(&self, location: &SpecLocation) -> Result<Arc<Spec>> {
+        ask(self, QUICK, |reply| ParserMessage::Load(location.clone(), reply)).await
+    }
+
+    /// The spec as it was when it had this text.
+    pub(crate) async fn recall(&self, source: &SpecSource) -> Result<Arc<Spec>> {
+        ask(self, QUICK, |reply| ParserMessage::Recall(source.clone(), reply)).await
+    }
+
+    /// The next change is the first of a run, and gets the run's backup.
+    pub(crate) async fn begin_run(&self, location: &SpecLocation) -> Result<()> {
+        ask(self, QUICK, |reply| ParserMessage::BeginRun(location.clone(), reply)).await
+    }
+
+    pub(crate) async fn mark(
+        &self,
+        location: &SpecLocation,
+        markers: &[(TaskId, Marker)],
+    ) -> Result<()> {
+        ask(self, QUICK, |reply| ParserMessage::Mark(location.clone(), markers.to_vec(), reply))
+            .await
+    }
+
+    pub(crate) async fn tick(&self, location: &SpecLocation, ticks: &Ticks) -> Result<()> {
+        ask(self, QUICK, |reply| ParserMessage::Tick(location.clone(), ticks.clone(), reply)).await
+    }
+
+    /// Leaves no task queued or in progress. A spec that is gone or invalid has no markers, and
+    /// whatever needs it next reports that.
+    pub(crate) async fn clear_markers(&self, location: &SpecLocation) -> Result<()> {
+        match ask(self, QUICK, |reply| ParserMessage::ClearMarkers(location.clone(), reply)).await {
+            Err(error) if error.code == ErrorCode::Io => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Restores the boxes that have changed since the spec had this text, and reports the rest.
+    pub(crate) async fn reconcile(&self, before: &SpecSource) -> Result<Reconciled> {
+        ask(self, QUICK, |reply| ParserMessage::Reconcile(before.clone(), reply)).await
+    }
+
+    /// Gives the spec this text again, and says where the text that it had is kept.
+    pub(crate) async fn restore(&self, before: &SpecSource) -> Result<Option<PathBuf>> {
+        ask(self, QUICK, |reply| ParserMessage::Restore(before.clone(), reply)).await
+    }
+
+    pub(crate) async fn correct(&self, location: &SpecLocation, edit: &SpecEdit) -> Result<()> {
+        ask(self, QUICK, |reply| ParserMessage::Correct(location.clone(), edit.clone(), reply))
+            .await
+    }
+
+    /// The text without anything that an agent wrote.
+    pub(crate) async fn user_text(&self, source: &SpecSource) -> Result<String> {
+        ask(self, QUICK, |reply| ParserMessage::UserText(source.clone(), reply)).await
+    }
+
+    pub(crate) async fn create(
+        &self,
+        name: &str,
+        texts: &SpecTexts,
+        author: Author,
+    ) -> Result<Arc<Spec>> {
+        ask(self, QUICK, |reply| {
+            ParserMessage::Create(name.to_owned(), texts.clone(), author, reply)
+        })
         .await
+    }
 }
 
-pub async fn clear_markers(team: &Team, location: &SpecLocation) -> Result<()> {
-    ask(&team.parser, QUICK, |reply| ParserMessage::ClearMarkers(location.clone(), reply)).await
-}
-
-pub struct ParserState {
-    team: Team,
-    store: SpecStore,
+/// Give each incarnation a clone of the same arguments.
+#[derive(Clone)]
+pub struct ParserArguments {
+    pub checkout: CheckoutDir,
+    pub state: StateDir,
+    pub markers: MarkerStyle,
+    pub writes: TaskTracker,
 }
 
 impl Actor for ParserActor {
     type Msg = ParserMessage;
-    type State = ParserState;
-    type Arguments = Team;
+    type State = (CheckoutDir, Serial<SpecStore>);
+    type Arguments = ParserArguments;
 
     async fn pre_start(
         &self,
         _: ActorRef<ParserMessage>,
-        team: Team,
-    ) -> Result<ParserState, ActorProcessingErr> {
-        let project = &team.project;
-        let store = SpecStore::new(
-            project.checkout.clone(),
-            project.state.clone(),
-            project.settings.spec.markers,
-        );
-        Ok(ParserState { team, store })
+        ParserArguments { checkout, state, markers, writes }: ParserArguments,
+    ) -> Result<Self::State, ActorProcessingErr> {
+        let store =
+            Serial::start(&writes, || SpecStore::new(checkout.clone(), state, markers)).await;
+        Ok((checkout, store))
     }
 
     async fn handle(
         &self,
         _: ActorRef<ParserMessage>,
         message: ParserMessage,
-        state: &mut ParserState,
+        (checkout, store): &mut Self::State,
     ) -> Result<(), ActorProcessingErr> {
         use ParserMessage::*;
-        let ParserState { team, store } = state;
         match message {
             Find(wanted, reply) => {
-                answer(reply, spec_files::find(&team.project.checkout, wanted.as_deref()))
+                let checkout = checkout.clone();
+                store.answer(reply, move |_| spec_files::find(&checkout, wanted.as_deref()));
             }
-            Load(location, reply) => answer(reply, store.load(&location)),
-            Recall(source, reply) => {
+            Load(at, reply) => store.answer(reply, move |store| store.load(&at)),
+            Recall(source, reply) => store.answer(reply, move |store| {
                 let unchanged =
                     store.load(&source.location).ok().filter(|spec| spec.source == source);
-                answer(reply, Ok(unchanged.unwrap_or_else(|| Spec::parse(source).into())));
+                Ok(unchanged.unwrap_or_else(|| Spec::parse(source).into()))
+            }),
+            BeginRun(at, reply) => store.answer(reply, move |store| {
+                store.begin_run(&at);
+                Ok(())
+            }),
+            Mark(at, markers, reply) => store.answer(reply, move |store| store.mark(&at, &markers)),
+            Tick(at, ticks, reply) => store.answer(reply, move |store| store.tick(&at, &ticks)),
+            ClearMarkers(at, reply) => {
+                store.answer(reply, move |store| store.clear_markers(&at).map(drop))
             }
-            BeginRun(location, reply) => {
-                store.begin_run(&location);
-                answer(reply, Ok(()));
+            Reconcile(before, reply) => store.answer(reply, move |store| store.reconcile(&before)),
+            Restore(before, reply) => store.answer(reply, move |store| store.restore(&before)),
+            Correct(at, edit, reply) => {
+                store.answer(reply, move |store| store.apply(&at, &edit).map(drop))
             }
-            Mark(location, markers, reply) => answer(reply, store.set_markers(&location, &markers)),
-            ClearMarkers(location, reply) => {
-                answer(reply, store.clear_markers(&location).map(drop))
+            UserText(source, reply) => store.answer(reply, move |store| store.user_text(&source)),
+            Create(name, SpecTexts { requirements, design, tasks }, author, reply) => {
+                store.answer(reply, move |store| {
+                    store.create(&name, &requirements, &design, &tasks, author)
+                });
             }
-            Reconcile(before, reply) => answer(reply, store.reconcile(&before)),
-            Restore(before, reply) => answer(reply, store.restore(&before)),
-            Correct(location, edit, reply) => {
-                answer(reply, store.apply(&location, &edit).map(drop))
-            }
-            UserText(source, reply) => answer(reply, store.user_text(&source)),
-            Create(name, SpecTexts { requirements, design, tasks }, author, reply) => answer(
-                reply,
-                store
-                    .create(&name, &requirements, &design, &tasks, author)
-                    .map(Arc::unwrap_or_clone),
-            ),
         }
         Ok(())
     }
-}
-
-/// A caller that has stopped waiting is no reason to crash.
-fn answer<T>(reply: Reply<T>, result: Result<T>) {
-    let _ = reply.send(result);
 }

@@ -1,78 +1,59 @@
 //! Tells the log and the subscribers what happens.
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::reliable::ReliableSender;
-use super::test_runner::TestProgress;
 use crate::domain::error::Result;
-use crate::domain::event::{Event, EventType, Progress};
+use crate::domain::event::{Announcement, Event, Progress};
+use crate::domain::id::TaskId;
 use crate::domain::log::{LogEntry, LogType};
-use crate::domain::run::Note;
-use crate::domain::spec::TaskId;
 
-/// Where the run stands, which goes on whatever a worker reports.
-#[derive(Debug, Clone, Default)]
-struct Position {
-    task: Option<TaskId>,
-    progress: Progress,
-}
-
-/// Posts to the two couriers, and so never waits and never loses an entry to a restart.
+/// It never waits, and loses nothing when the log or the event actor restarts.
 #[derive(Clone)]
 pub struct Reporter {
     log: ReliableSender<LogEntry>,
     events: ReliableSender<Event>,
-    position: watch::Sender<Position>,
+    progress: watch::Sender<Progress>,
+    task: Option<TaskId>,
 }
 
 impl Reporter {
     pub fn new(log: ReliableSender<LogEntry>, events: ReliableSender<Event>) -> Self {
-        Self { log, events, position: watch::Sender::default() }
+        Self { log, events, progress: watch::Sender::default(), task: None }
     }
 
-    /// For the task manager alone.
-    pub fn move_to(&self, task: Option<TaskId>, progress: Progress) {
-        self.position.send_replace(Position { task, progress });
+    /// A reporter whose announcements are about `task`.
+    pub fn about(&self, task: Option<&TaskId>) -> Self {
+        Self { task: task.cloned(), ..self.clone() }
     }
 
-    pub fn announce(&self, note: Note) {
-        let (entry, event) =
-            note.into_entry_and_event(self.position.borrow().progress, Timestamp::now());
-        self.log.post(entry);
-        self.events.post(event);
+    /// Sets the progress that every event carries from now on.
+    pub fn set_progress(&self, progress: Progress) {
+        self.progress.send_replace(progress);
     }
 
-    /// Announces something about the task under way.
-    pub fn note(&self, kind: LogType, message: &str, data: Value) {
-        let task = self.position.borrow().task.clone();
-        self.announce(Note::new(kind, task.as_ref(), message).with(data));
+    pub fn announce(&self, mut announcement: Announcement) {
+        announcement.task = announcement.task.or_else(|| self.task.clone());
+        let now = Timestamp::now();
+        if let Some(entry) = announcement.log_entry(now) {
+            self.log.post(entry);
+        }
+        self.events.post(announcement.into_event(*self.progress.borrow(), now));
     }
 
     pub fn notice(&self, message: &str) {
-        self.announce(Note::new(LogType::Notice, None, message));
+        self.announce(Announcement::notice(message));
     }
 
-    /// Tells subscribers of something too fleeting for the log.
-    pub fn show(&self, kind: EventType, message: &str, data: Value) {
-        let Position { task: task_id, progress } = self.position.borrow().clone();
-        let (message, timestamp) = (message.to_owned(), Timestamp::now());
-        self.events.post(Event { seq: 0, kind, task_id, message, progress, timestamp, data });
-    }
-
-    pub fn tell_of_tests(&self, progress: TestProgress) {
-        match progress {
-            TestProgress::Started { what } => {
-                self.show(EventType::TestStarted, &format!("Running {what}"), json!({}))
-            }
-            TestProgress::Completed { what, counts } => {
-                self.note(LogType::TestRun, &format!("{counts} in {what}"), json!(counts))
-            }
+    /// Announces changes that were undone, each in a sentence.
+    pub fn undone(&self, sentences: impl IntoIterator<Item = String>) {
+        for sentence in sentences {
+            self.announce(Announcement::notice(&sentence).logged_as(LogType::ChangesUndone));
         }
     }
 
-    /// Waits until all that was posted is in the log and with the subscribers.
+    /// Waits until all that was announced is in the log and with the subscribers.
     pub async fn flush(&self) -> Result<()> {
         let (log, events) = tokio::join!(self.log.flush(), self.events.flush());
         log.and(events)

@@ -1,71 +1,109 @@
-//! The root tree, which every way of running a spec starts.
+//! The root tree, which every way of running a spec starts, and the wiring of its actors.
 
 use std::sync::Arc;
 
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
+use super::agent_runner::AgentRunner;
 use super::events::{
     EventArguments, EventBroadcastActor, EventMessage, EventStore, Pace, Subscription,
 };
+use super::guard::ChangeGuard;
+use super::job::JobServices;
 use super::log::{LogActor, LogArguments, LogMessage};
-use super::parser::ParserActor;
+use super::parser::{Parser, ParserActor, ParserArguments};
 use super::project::Project;
-use super::ralph_loop::RalphLoopActor;
+use super::ralph_loop::{RalphArguments, RalphLoopActor, RalphMessage};
+use super::recorder::Recorder;
 use super::reliable::ReliableSender;
 use super::reporter::Reporter;
-use super::task_manager::{Purpose, TaskArguments, TaskManagerActor};
-use super::team::Team;
-use super::test_runner::{TestRunnerActor, TestRunnerArguments};
+use super::task_manager::{
+    Drafter, JobSpawner, RunExecutor, TaskArguments, TaskManagerActor, TaskMessage,
+};
+use super::test_runner::{TestRunnerActor, TestRunnerArguments, TestRunnerMessage};
 use super::workers::{Owner, Workers};
+use crate::adapters::checkout::Checkout;
+use crate::adapters::records::{InsightGraph, Rationales};
+use crate::adapters::run_files::References;
+use crate::adapters::webhooks::Webhooks;
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::run::Mode;
 use crate::domain::text::listed;
 use crate::supervision::{ChildSpec, Exit, Handle, Supervisor, SupervisorConfig, Tree};
 
 /// The running actors, and what outlives each of them.
 pub struct Root {
     pub tree: Tree,
-    pub team: Team,
+    pub handles: Handles,
+    workers: Workers,
     events: EventStore,
     _senders: [AbortOnDropHandle<()>; 2],
 }
 
+/// The actors that requests from outside go to.
+#[derive(Clone)]
+pub struct Handles {
+    pub task_manager: Handle<TaskMessage>,
+    pub parser: Parser,
+    pub log: Handle<LogMessage>,
+    pub events: Handle<EventMessage>,
+    pub reporter: Reporter,
+}
+
+/// Makes each actor's arguments.
+struct Wiring<'a> {
+    project: &'a Project,
+    checkout: &'a Checkout,
+    handles: &'a Handles,
+    workers: &'a Workers,
+    test_runner: Handle<TestRunnerMessage>,
+    ralph_loop: Handle<RalphMessage>,
+}
+
 impl Root {
     pub async fn start(
-        project: Project,
+        project: &Project,
+        checkout: &Checkout,
         config: &SupervisorConfig,
-        purpose: Purpose,
+        mode: Mode,
     ) -> Result<(Self, Subscription)> {
         let (log, events) = (Handle::new(), Handle::new());
-        let (entries, carry_entries) = ReliableSender::new(log.clone(), LogMessage::Append);
-        let (progress, carry_progress) = ReliableSender::new(events.clone(), EventMessage::Publish);
+        let (to_log, send_entries) = ReliableSender::new(log.clone(), LogMessage::Append);
+        let (to_events, send_events) = ReliableSender::new(events.clone(), EventMessage::Publish);
         let senders =
-            [tokio::spawn(carry_entries), tokio::spawn(carry_progress)].map(AbortOnDropHandle::new);
-        let team = Team {
-            project: Arc::new(project),
-            reporter: Reporter::new(entries, progress),
-            workers: Workers::new(),
-            log,
-            events,
-            parser: Handle::new(),
-            test_runner: Handle::new(),
-            ralph_loop: Handle::new(),
-            task_manager: Handle::new(),
-        };
-        let events = EventStore::new(team.project.redactor.clone());
+            [tokio::spawn(send_entries), tokio::spawn(send_events)].map(AbortOnDropHandle::new);
+        let reporter = Reporter::new(to_log, to_events);
+        let handles =
+            Handles { task_manager: Handle::new(), parser: Handle::new(), log, events, reporter };
+        let (workers, events) = (Workers::new(), EventStore::new(project.redactor.clone()));
         let from_the_start = events.subscribe(None, Pace::Immediate);
-        let manager = TaskArguments::new(team.clone(), purpose);
-        let tree = supervisor(&team, &events, config, manager.clone())?.start().await;
-        let tree = tree.map_err(|cause| {
-            manager.refusal().unwrap_or_else(|| Error::internal(cause.to_string()))
+
+        let (test_runner, ralph_loop) = (Handle::new(), Handle::new());
+        let wiring = Wiring {
+            project,
+            checkout,
+            handles: &handles,
+            workers: &workers,
+            test_runner,
+            ralph_loop,
+        };
+        let manager = wiring.task_manager(mode);
+        let process = Arc::clone(&manager.process);
+        let tree = wiring.supervisor(&events, manager, config)?.start().await.map_err(|cause| {
+            process
+                .start_error
+                .get()
+                .cloned()
+                .unwrap_or_else(|| Error::unexpected("start the actors", cause))
         })?;
-        Ok((Self { tree, team, events, _senders: senders }, from_the_start))
+        Ok((Self { tree, handles, workers, events, _senders: senders }, from_the_start))
     }
 
-    /// Returns once the tree has ended and no job is left; an error if the root gave up.
+    /// Returns once the tree has ended and no work is left; an error if the root gave up.
     pub async fn ended(&self) -> Result<()> {
         let exit = self.tree.wait().await;
-        for owner in [Owner::TaskManager, Owner::RalphLoop, Owner::TestRunner, Owner::Events] {
-            self.team.workers.drain(owner).await;
+        for owner in Owner::ALL {
+            self.workers.drain(owner).await;
         }
         self.events.close();
         let Exit::GaveUp { child, last_error } = exit else { return Ok(()) };
@@ -80,57 +118,132 @@ impl Root {
     }
 }
 
-fn supervisor(
-    team: &Team,
-    events: &EventStore,
-    config: &SupervisorConfig,
-    manager: TaskArguments,
-) -> Result<Supervisor> {
-    let project = &team.project;
-    let log = LogArguments::new(
-        project.layout.clone(),
-        &project.settings.memory,
-        project.redactor.clone(),
-    );
-    let events = EventArguments {
-        store: events.clone(),
-        state: project.state.clone(),
-        webhooks: project.webhooks.clone(),
-        workers: team.workers.clone(),
-    };
-    let reporter = team.reporter.clone();
-    let gate_runner =
-        project.gate_runner(Arc::new(move |progress| reporter.tell_of_tests(progress)));
-    let test_runner = TestRunnerArguments { gate_runner, workers: team.workers.clone() };
-    let built = Supervisor::builder("root")
-        .child(ChildSpec::new("log", &team.log, with(|| LogActor, log)))
-        .child(ChildSpec::new("events", &team.events, with(|| EventBroadcastActor, events)))
-        .child(ChildSpec::new("parser", &team.parser, with(|| ParserActor, team.clone())))
-        .child(team.workers.child_spec())
-        .child(ChildSpec::new(
-            "test_runner",
-            &team.test_runner,
-            with(|| TestRunnerActor, test_runner),
-        ))
-        .child(ChildSpec::new(
-            "ralph_loop",
-            &team.ralph_loop,
-            with(|| RalphLoopActor, team.clone()),
-        ))
-        .child(ChildSpec::new(
-            "task_manager",
-            &team.task_manager,
-            with(|| TaskManagerActor, manager),
-        ))
-        .configure(config)
-        .build();
-    built.map_err(|errors| {
-        Error::new(
-            ErrorCode::InvalidConfig,
-            listed(errors, 20),
-            "Mend [supervisor] in specorch.toml.",
-        )
-    })
+impl Wiring<'_> {
+    fn supervisor(
+        &self,
+        store: &EventStore,
+        manager: TaskArguments,
+        config: &SupervisorConfig,
+    ) -> Result<Supervisor> {
+        let (Self { handles, workers, .. }, dir) = (self, &self.checkout.dir);
+        let Project { layout, settings, redactor, state, .. } = self.project;
+        let webhooks = Webhooks::new(&settings.webhooks, redactor.clone());
+        let log = LogArguments::new(layout.clone(), dir, &settings.memory, redactor.clone());
+        let events = EventArguments {
+            store: store.clone(),
+            state: state.clone(),
+            webhooks: webhooks.clone(),
+            workers: Workers::clone(workers),
+            writes: TaskTracker::new(),
+        };
+        let parser = ParserArguments {
+            checkout: dir.clone(),
+            state: state.clone(),
+            markers: settings.spec.markers,
+            writes: TaskTracker::new(),
+        };
+        let tests = TestRunnerArguments {
+            services: self.project.gate_services(),
+            workers: Workers::clone(workers),
+        };
+        let insights = InsightGraph::new(dir, &settings.memory, redactor.clone());
+        let ralph = RalphArguments {
+            agent: self.agent(),
+            webhooks,
+            workers: Workers::clone(workers),
+            memory: (insights, Rationales::new(dir, &settings.memory, redactor.clone())),
+            writes: TaskTracker::new(),
+        };
+        let built = Supervisor::builder("root")
+            .child(ChildSpec::new("log", &handles.log, with(|| LogActor, log)))
+            .child(ChildSpec::new("events", &handles.events, with(|| EventBroadcastActor, events)))
+            .child(ChildSpec::new("parser", &handles.parser, with(|| ParserActor, parser)))
+            .child(workers.child_spec())
+            .child(ChildSpec::new(
+                "test_runner",
+                &self.test_runner,
+                with(|| TestRunnerActor, tests),
+            ))
+            .child(ChildSpec::new("ralph_loop", &self.ralph_loop, with(|| RalphLoopActor, ralph)))
+            .child(ChildSpec::new(
+                "task_manager",
+                &handles.task_manager,
+                with(|| TaskManagerActor, manager),
+            ))
+            .configure(config)
+            .build();
+        let hint = "Fix [supervisor] in specorch.toml.";
+        built.map_err(|errors| Error::new(ErrorCode::InvalidConfig, listed(errors, 20), hint))
+    }
+
+    fn task_manager(&self, mode: Mode) -> TaskArguments {
+        let Project { settings, sensitive, state, .. } = self.project;
+        let (Handles { parser, reporter, .. }, checkout) = (self.handles, self.checkout);
+        let executor = RunExecutor {
+            checkout: checkout.clone(),
+            state: state.clone(),
+            references: References::new(state.clone()),
+            agents: self.project.agents(),
+            parser: parser.clone(),
+            test_runner: self.test_runner.clone(),
+            guard: self.guard(),
+            recorder: self.recorder(),
+            reporter: reporter.clone(),
+        };
+        let (agent, guard, recorder) = (self.agent(), self.guard(), self.recorder());
+        TaskArguments {
+            mode,
+            settings: Arc::clone(settings),
+            sensitive: Arc::clone(sensitive),
+            state: state.clone(),
+            parser: parser.clone(),
+            reporter: reporter.clone(),
+            workers: self.workers.clone(),
+            executor,
+            jobs: JobSpawner::new(self.job_services(), checkout.clone(), self.workers.clone()),
+            drafter: Drafter { checkout: checkout.clone(), agent, guard, recorder },
+            process: Arc::default(),
+        }
+    }
+
+    fn job_services(&self) -> JobServices {
+        JobServices {
+            settings: Arc::clone(&self.project.settings),
+            sensitive: Arc::clone(&self.project.sensitive),
+            references: References::new(self.project.state.clone()),
+            parser: self.handles.parser.clone(),
+            test_runner: self.test_runner.clone(),
+            ralph_loop: self.ralph_loop.clone(),
+            agent: self.agent(),
+            guard: self.guard(),
+            recorder: self.recorder(),
+            reporter: self.handles.reporter.clone(),
+        }
+    }
+
+    fn agent(&self) -> AgentRunner {
+        let (agents, transcripts) = (self.project.agents(), self.project.transcripts.clone());
+        AgentRunner {
+            agents,
+            transcripts,
+            guard: self.guard(),
+            reporter: self.handles.reporter.clone(),
+        }
+    }
+
+    fn guard(&self) -> ChangeGuard {
+        let Project { state, redactor, .. } = self.project;
+        ChangeGuard {
+            parser: self.handles.parser.clone(),
+            state: state.clone(),
+            redactor: redactor.clone(),
+        }
+    }
+
+    fn recorder(&self) -> Recorder {
+        let Handles { log, events, reporter, .. } = self.handles.clone();
+        Recorder { log, ralph_loop: self.ralph_loop.clone(), events, reporter }
+    }
 }
 
 /// A start function that gives each incarnation a clone of the same arguments.

@@ -1,4 +1,5 @@
-//! Slow acts run in temporary children, so that no handler waits for a process or the network.
+//! The `workers` supervisor. Its children are the job actors, and a worker for each other slow
+//! operation, so that no handler waits for a process or the network.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,60 +10,76 @@ use tokio_util::task::TaskTracker;
 
 use crate::supervision::{ChildSpec, Pool, Strategy, Supervisor};
 
-/// Far longer than a cancelled job needs to see its processes dead.
+/// Far longer than cancelled work needs to see its processes dead.
 const DRAIN_DEADLINE: Duration = Duration::from_secs(30);
 
-/// The actors that start jobs.
+/// The actors that start slow work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Owner {
     Events,
     TestRunner,
     RalphLoop,
+    Job,
     TaskManager,
+}
+
+impl Owner {
+    pub const ALL: [Self; 5] =
+        [Self::TaskManager, Self::Job, Self::RalphLoop, Self::TestRunner, Self::Events];
 }
 
 /// The way to the `workers` supervisor.
 #[derive(Debug, Clone)]
 pub struct Workers {
     pool: Pool<Worker>,
-    /// Each owner's jobs. A job outlives its killed worker for as long as its processes do.
-    jobs: Arc<[TaskTracker; 4]>,
+    /// Each owner's work, which outlives a killed worker for as long as its processes do.
+    work: Arc<[TaskTracker; Owner::ALL.len()]>,
 }
 
 impl Workers {
     pub fn new() -> Self {
-        Self { pool: Pool::temporary(|| Worker), jobs: Arc::default() }
+        Self { pool: Pool::temporary(|| Worker), work: Arc::default() }
     }
 
     /// The supervisor, as a child for the root.
     pub fn child_spec(&self) -> ChildSpec {
         let supervisor = Supervisor::builder("workers")
             .strategy(Strategy::SimpleOneForOne)
-            .child(ChildSpec::template("job", &self.pool));
+            .child(ChildSpec::template("worker", &self.pool));
         ChildSpec::supervisor(supervisor)
     }
 
-    /// Starts `job`, and returns at once.
+    /// A pool of actors of another kind under the same supervisor.
+    pub fn pool_of<A: Actor>(&self, name: &'static str, actor: fn() -> A) -> Pool<A> {
+        self.pool.sibling(name, actor)
+    }
+
+    /// Starts `work` with no worker. It must end by itself, or when its owner cancels it.
+    pub fn spawn(&self, owner: Owner, work: impl Future<Output = ()> + Send + 'static) {
+        self.work[owner as usize].spawn(work);
+    }
+
+    /// Starts `work` under a worker, and returns at once.
     ///
-    /// The job's token is cancelled with `cancel`, and when `requester` or the worker dies. The
-    /// job is never dropped half-way: it is asked to end, so it always gets to reply.
-    pub fn run<Job: Future<Output = ()> + Send + 'static>(
+    /// Its token is cancelled with `cancel`, and when `requester` or the worker dies. The work is
+    /// never dropped half-way: it is asked to end, so it always gets to reply.
+    pub fn run<Work: Future<Output = ()> + Send + 'static>(
         &self,
         requester: &ActorCell,
         owner: Owner,
         cancel: CancellationToken,
-        job: impl FnOnce(CancellationToken) -> Job,
+        work: impl FnOnce(CancellationToken) -> Work,
     ) {
         let (pool, requester, cancel) =
             (self.pool.clone(), requester.clone(), cancel.child_token());
-        let job = job(cancel.clone());
-        self.jobs[owner as usize].spawn(async move {
+        let work = work(cancel.clone());
+        self.spawn(owner, async move {
             let supervised = async {
                 let worker =
                     cancel.run_until_cancelled(pool.start_child(cancel.clone().drop_guard())).await;
-                job.await;
+                work.await;
                 if let Some(Ok(worker)) = worker {
-                    let _ = worker.send(JobEnded);
+                    let _ = worker.send(WorkEnded);
                 }
             };
             let watch_requester = async {
@@ -77,38 +94,38 @@ impl Workers {
         });
     }
 
-    /// Waits for the jobs of an owner that has died, so that its successor never overlaps them.
+    /// Waits for the work of an owner that has died, so that its successor never overlaps it.
     pub async fn drain(&self, owner: Owner) {
-        let jobs = &self.jobs[owner as usize];
-        jobs.close();
-        if tokio::time::timeout(DRAIN_DEADLINE, jobs.wait()).await.is_err() {
-            tracing::warn!(?owner, "a cancelled job has not ended");
+        let work = &self.work[owner as usize];
+        work.close();
+        if tokio::time::timeout(DRAIN_DEADLINE, work.wait()).await.is_err() {
+            tracing::warn!(?owner, "cancelled work has not ended");
         }
     }
 }
 
-/// A job's place in the tree: when this actor ends, for any reason, the job is cancelled.
+/// The work's place in the tree: when this actor ends, for any reason, the work is cancelled.
 struct Worker;
 
-struct JobEnded;
+struct WorkEnded;
 
 impl Actor for Worker {
-    type Msg = JobEnded;
+    type Msg = WorkEnded;
     type State = DropGuard;
     type Arguments = DropGuard;
 
     async fn pre_start(
         &self,
-        _: ActorRef<JobEnded>,
-        job: DropGuard,
+        _: ActorRef<WorkEnded>,
+        work: DropGuard,
     ) -> Result<DropGuard, ActorProcessingErr> {
-        Ok(job)
+        Ok(work)
     }
 
     async fn handle(
         &self,
-        myself: ActorRef<JobEnded>,
-        _: JobEnded,
+        myself: ActorRef<WorkEnded>,
+        _: WorkEnded,
         _: &mut DropGuard,
     ) -> Result<(), ActorProcessingErr> {
         myself.stop(None);
@@ -123,8 +140,8 @@ mod tests {
     use super::*;
     use crate::supervision::Tree;
 
-    /// A running job that says when it has been cancelled, and the actor that asked for it.
-    async fn running_job() -> (Tree, Workers, ActorCell, oneshot::Receiver<()>) {
+    /// Running work that says when it has been cancelled, and the actor that asked for it.
+    async fn running_work() -> (Tree, Workers, ActorCell, oneshot::Receiver<()>) {
         let workers = Workers::new();
         let root = Supervisor::builder("root").child(workers.child_spec()).build().unwrap();
         let tree = root.start().await.unwrap();
@@ -147,16 +164,16 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_job_ends_with_its_requester_and_is_awaited() {
-        let (_tree, workers, requester, mut has_ended) = running_job().await;
+    async fn work_ends_with_its_requester_and_is_awaited() {
+        let (_tree, workers, requester, mut has_ended) = running_work().await;
         requester.kill();
         workers.drain(Owner::TaskManager).await;
         assert_eq!(has_ended.try_recv(), Ok(()));
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_job_ends_with_the_workers_supervisor() {
-        let (tree, workers, _requester, mut has_ended) = running_job().await;
+    async fn work_ends_with_the_workers_supervisor() {
+        let (tree, workers, _requester, mut has_ended) = running_work().await;
         tree.kill("workers").unwrap();
         workers.drain(Owner::TaskManager).await;
         assert_eq!(has_ended.try_recv(), Ok(()));

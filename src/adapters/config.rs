@@ -59,6 +59,13 @@ pub fn load(layout: &Layout, explicit: Option<&Path>) -> Result<Config> {
     Ok(Config { settings, supervisor: supervisor.into(), path })
 }
 
+/// Reads settings that a host gives in place of a file.
+pub fn from_code(layout: &Layout, text: &str) -> Result<Config> {
+    let name = Path::new("the settings given in code");
+    let (settings, supervisor) = settings::parse::<SupervisorTable>(name, text.as_bytes())?;
+    Ok(Config { settings, supervisor: supervisor.into(), path: layout.config_file() })
+}
+
 /// Enough of the file to tell whether it is too long.
 fn read_head(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();

@@ -6,8 +6,6 @@ use crate::domain::error::{Error, ErrorCode, Result};
 
 /// The configuration file, relative to the project root.
 pub const CONFIG_FILE: &str = "specorch.toml";
-/// The file that takes self-healing entries, relative to the project root.
-pub const DEVLOG_FILE: &str = "DEVLOG.md";
 /// The folder of the run's state, relative to the project root.
 pub const STATE_DIR: &str = ".kiro/state";
 /// The folder of logs and transcripts, relative to the project root.

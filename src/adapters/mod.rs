@@ -1,6 +1,7 @@
 //! The outside world: agents, test runners, processes, the sandbox, git, files and webhooks.
 
 pub mod agents;
+pub mod checkout;
 pub mod config;
 pub mod files;
 pub mod layout;
@@ -16,3 +17,14 @@ pub mod state_dir;
 pub mod suites;
 pub mod webhooks;
 pub mod workspace;
+
+use crate::domain::error::{Error, Result};
+
+/// Runs file or git work on a thread that may block.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let span = tracing::Span::current();
+    let ended = tokio::task::spawn_blocking(move || span.in_scope(work)).await;
+    ended.map_err(|cause| Error::unexpected("finish the work on the project's files", cause))?
+}

@@ -26,7 +26,7 @@ pub struct Cli {
     #[command(flatten)]
     pub global: Global,
     #[command(subcommand)]
-    pub command: Command,
+    pub command: CliCommand,
 }
 
 #[derive(Debug, Args)]
@@ -44,7 +44,7 @@ pub struct Global {
 }
 
 #[derive(Debug, Subcommand)]
-pub enum Command {
+pub enum CliCommand {
     /// Run the bundled example in a temporary folder
     Demo {
         /// Use a real agent in place of the scripted edits
@@ -71,7 +71,7 @@ pub enum Command {
     Check(CheckArgs),
     /// Run a spec, or resume its run
     Run(RunArgs),
-    /// Show where the run stands
+    /// Show the run's status
     Status {
         /// A spec's name, folder or task file [default: the current run's]
         spec: Option<String>,
@@ -92,7 +92,7 @@ pub enum Command {
     },
     /// Hold the run after the current task
     Pause,
-    /// Go on with a paused or stopped run
+    /// Continue a paused or stopped run
     Resume,
     /// End the attempt now; the run can be resumed
     Stop,
@@ -214,7 +214,7 @@ pub struct LogsArgs {
     /// End at this time
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     pub until: Option<Timestamp>,
-    /// Go on showing new entries; with --json, one on each line
+    /// Keep showing new entries; with --json, one on each line
     #[arg(long, short)]
     pub follow: bool,
 }

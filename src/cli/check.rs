@@ -1,6 +1,6 @@
 //! `check`: a spec as it is read, with all that is wrong in it.
 
-use super::Exit;
+use super::ExitStatusCode;
 use super::args::CheckArgs;
 use super::console::{BAD, CAUTION, FAINT, Format, GOOD, STRONG, paint};
 use super::session::Session;
@@ -12,7 +12,7 @@ use crate::domain::error::{ErrorCode, Result};
 use crate::domain::spec::{Spec, Task, TaskKind, TaskStatus};
 use crate::domain::text::{counted, listed, one_line, plain};
 
-pub fn check(session: &Session, args: &CheckArgs) -> Result<Exit> {
+pub fn check(session: &Session, args: &CheckArgs) -> Result<ExitStatusCode> {
     config::load(&session.layout, session.config_file.as_deref())?;
     for role in Role::ALL {
         prompts::template(&session.layout.main_checkout(), role)?;

@@ -8,7 +8,7 @@ use ariadne::{Color, Config, Label, Report, ReportKind, Source};
 use serde::Serialize;
 use serde_json::json;
 
-use super::Exit;
+use super::ExitStatusCode;
 use crate::domain::diagnostic::{Diagnostic, Level};
 use crate::domain::error::Error;
 use crate::domain::text::plain;
@@ -79,7 +79,7 @@ impl Console {
     }
 
     /// Shows the error that ends the command, and gives its exit code.
-    pub fn fail(self, error: &Error) -> Exit {
+    pub fn fail(self, error: &Error) -> ExitStatusCode {
         match self.format {
             Format::Json => self.result(&json!({"error": error}), String::new),
             Format::Text => self.explain(error),

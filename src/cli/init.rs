@@ -3,14 +3,14 @@
 use serde_json::json;
 use toml::Value;
 
-use super::Exit;
+use super::ExitStatusCode;
 use super::session::Session;
 use crate::control::setup::{self, Detected};
 use crate::domain::error::Result;
 use crate::domain::settings::SuiteSettings;
 use crate::domain::text::plain;
 
-pub async fn init(session: &Session) -> Result<Exit> {
+pub async fn init(session: &Session) -> Result<ExitStatusCode> {
     session.refuse_if_started_by_run()?;
     let detected = setup::detect(&session.layout);
     let text = configuration(&detected);

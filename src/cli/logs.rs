@@ -5,16 +5,16 @@ use std::io::{self, Write};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::Exit;
+use super::ExitStatusCode;
 use super::args::LogsArgs;
 use super::console::{FAINT, Format, STRONG, paint};
 use super::session::Session;
-use crate::adapters::records::{self, Follower};
+use crate::adapters::records::{self, LogFollower};
 use crate::domain::error::Result;
 use crate::domain::log::{LogEntry, LogQuery};
 use crate::domain::text::plain;
 
-pub async fn logs(session: &Session, args: LogsArgs) -> Result<Exit> {
+pub async fn logs(session: &Session, args: LogsArgs) -> Result<ExitStatusCode> {
     let query = LogQuery {
         task: args.task,
         event_type: args.event_type,
@@ -24,7 +24,7 @@ pub async fn logs(session: &Session, args: LogsArgs) -> Result<Exit> {
     };
     let format = session.console.format();
     if args.follow {
-        let mut follower = Follower::new(&session.layout, &query)?;
+        let mut follower = LogFollower::new(&session.layout, &query)?;
         while writeln!(anstream::stdout(), "{}", line(&follower.next().await?, format)).is_ok() {}
         return Ok(0);
     }

@@ -26,7 +26,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use self::args::{Cli, Command};
+use self::args::{Cli, CliCommand};
 use self::console::{Console, Format};
 use self::serve::Placement;
 use self::session::Session;
@@ -36,9 +36,11 @@ use crate::control::Request;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::settings::ANNOTATED_DEFAULTS;
 use crate::domain::spec::silence_expected_panics;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 /// The process's exit code.
-type Exit = u8;
+type ExitStatusCode = u8;
 
 /// The whole of the `specorch` program. It is no part of the library's interface.
 pub fn main() -> ExitCode {
@@ -64,44 +66,50 @@ pub fn main() -> ExitCode {
     outcome.unwrap_or_else(|error| console.fail(&error)).into()
 }
 
-async fn dispatch(cli: Cli, console: Console) -> Result<Exit> {
+async fn dispatch(cli: Cli, console: Console) -> Result<ExitStatusCode> {
     let session = Session::new(&cli.global, console)?;
     let steer = async |request| status::show_after(&session, request).await;
     match cli.command {
-        Command::Demo { agent } => demo::demo(console, agent).await,
-        Command::Init { defaults: false } => init::init(&session).await,
-        Command::Init { defaults: true } => print_text(console, ANNOTATED_DEFAULTS),
-        Command::Doctor => doctor::doctor(&session).await,
-        Command::New { name, from } => new::new(&session, name, from).await,
-        Command::Check(args) => check::check(&session, &args),
-        Command::Run(args) => run::run(&session, args).await,
-        Command::Status { spec } => {
+        CliCommand::Demo { agent } => demo::demo(console, agent).await,
+        CliCommand::Init { defaults: false } => init::init(&session).await,
+        CliCommand::Init { defaults: true } => print_text(console, ANNOTATED_DEFAULTS),
+        CliCommand::Doctor => doctor::doctor(&session).await,
+        CliCommand::New { name, from } => new::new(&session, name, from).await,
+        CliCommand::Check(args) => check::check(&session, &args),
+        CliCommand::Run(args) => run::run(&session, args).await,
+        CliCommand::Status { spec } => {
             steer(Request::Status { spec: session.spec_argument(spec) }).await
         }
-        Command::Report(args) => report::report(&session, args).await,
-        Command::Test(args) => verify::test(&session, args).await,
-        Command::Gate { phase } => verify::gate(&session, phase).await,
-        Command::Sandbox(args) => sandbox::sandbox(&session, args).await,
-        Command::Pause => steer(Request::Pause {}).await,
-        Command::Resume => steer(Request::Resume {}).await,
-        Command::Stop => steer(Request::Stop {}).await,
-        Command::Decide { id, answer, note } => steer(Request::Decide { id, answer, note }).await,
-        Command::Retry { task, note } => steer(Request::Retry { task, note }).await,
-        Command::Skip { task } => steer(Request::Skip { task }).await,
-        Command::Accept { task } => steer(Request::Accept { task }).await,
-        Command::Watch => remote::watch(&session).await,
-        Command::Ui(args) => ui::ui(&session, args).await,
-        Command::Logs(args) => logs::logs(&session, args).await,
-        Command::Serve { background: false } => serve::serve(&session, Placement::Foreground).await,
-        Command::Serve { background: true } => serve::serve(&session, Placement::Background).await,
-        Command::Shutdown => remote::shutdown(&session).await,
-        Command::Tree => remote::tree(&session).await,
-        Command::Kill { actor } => remote::kill(&session, actor).await,
-        Command::Schema { name } => {
+        CliCommand::Report(args) => report::report(&session, args).await,
+        CliCommand::Test(args) => verify::test(&session, args).await,
+        CliCommand::Gate { phase } => verify::gate(&session, phase).await,
+        CliCommand::Sandbox(args) => sandbox::sandbox(&session, args).await,
+        CliCommand::Pause => steer(Request::Pause {}).await,
+        CliCommand::Resume => steer(Request::Resume {}).await,
+        CliCommand::Stop => steer(Request::Stop {}).await,
+        CliCommand::Decide { id, answer, note } => {
+            steer(Request::Decide { id, answer, note }).await
+        }
+        CliCommand::Retry { task, note } => steer(Request::Retry { task, note }).await,
+        CliCommand::Skip { task } => steer(Request::Skip { task }).await,
+        CliCommand::Accept { task } => steer(Request::Accept { task }).await,
+        CliCommand::Watch => remote::watch(&session).await,
+        CliCommand::Ui(args) => ui::ui(&session, args).await,
+        CliCommand::Logs(args) => logs::logs(&session, args).await,
+        CliCommand::Serve { background: false } => {
+            serve::serve(&session, Placement::Foreground).await
+        }
+        CliCommand::Serve { background: true } => {
+            serve::serve(&session, Placement::Background).await
+        }
+        CliCommand::Shutdown => remote::shutdown(&session).await,
+        CliCommand::Tree => remote::tree(&session).await,
+        CliCommand::Kill { actor } => remote::kill(&session, actor).await,
+        CliCommand::Schema { name } => {
             Console::new(Format::Json).result(&name.schema(), String::new);
             Ok(0)
         }
-        Command::Completions { shell } => {
+        CliCommand::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "specorch", &mut script);
             print_text(console, &String::from_utf8_lossy(&script))
@@ -109,30 +117,31 @@ async fn dispatch(cli: Cli, console: Console) -> Result<Exit> {
     }
 }
 
-fn print_text(console: Console, text: &str) -> Result<Exit> {
+fn print_text(console: Console, text: &str) -> Result<ExitStatusCode> {
     console.result(&text, || text.to_owned());
     Ok(0)
 }
 
 /// A run does one thing at a time, and is quicker with no hand-overs between threads. A service
 /// also has clients to answer.
-fn runtime(command: &Command) -> Result<tokio::runtime::Runtime> {
-    let workers = if matches!(command, Command::Serve { .. }) { 2 } else { 1 };
+fn runtime(command: &CliCommand) -> Result<tokio::runtime::Runtime> {
+    let workers = if matches!(command, CliCommand::Serve { .. }) { 2 } else { 1 };
     let built =
         tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
     built.map_err(|cause| Error::unexpected("start the runtime", cause))
 }
 
-/// `SPECORCH_LOG=debug` shows the program's own workings on stderr.
+/// `SPECORCH_LOG` or `RUST_LOG` shows the program's own workings on stderr, each line within its
+/// run, job, attempt and call.
 fn start_tracing() {
-    if let Some(level) =
-        std::env::var("SPECORCH_LOG").ok().and_then(|level| level.parse::<tracing::Level>().ok())
-    {
-        tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).init();
+    let filter = ["SPECORCH_LOG", "RUST_LOG"].into_iter().find_map(|name| std::env::var(name).ok());
+    if let Some(targets) = filter.and_then(|filter| filter.parse::<Targets>().ok()) {
+        let output = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+        tracing_subscriber::registry().with(output).with(targets).init();
     }
 }
 
-fn refuse_arguments(refusal: &clap::Error) -> Exit {
+fn refuse_arguments(refusal: &clap::Error) -> ExitStatusCode {
     if !refusal.use_stderr() || !args::asks_for_json() {
         let _ = refusal.print();
         return if refusal.use_stderr() { ErrorCode::InvalidRequest.exit_code() } else { 0 };

@@ -3,15 +3,16 @@
 use super::progress::ProgressView;
 use super::session::{Session, read_answer};
 use super::signals::Signals;
-use super::{Exit, check};
-use crate::actors::task_manager::Purpose;
+use super::{ExitStatusCode, check};
 use crate::control::Request;
+use crate::control::Started;
 use crate::control::socket::Client;
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::run::Mode;
 use crate::domain::spec::Spec;
 use crate::domain::text::plain;
 
-pub async fn new(session: &Session, name: String, description: String) -> Result<Exit> {
+pub async fn new(session: &Session, name: String, description: String) -> Result<ExitStatusCode> {
     session.refuse_if_started_by_run()?;
     let spec: Spec = match Client::connect(&session.layout).await {
         Some(mut service) => read_answer(service.ask(&Request::New { name, description }).await?)?,
@@ -40,10 +41,10 @@ async fn draft_here(
     session: &Session,
     name: &str,
     description: &str,
-) -> Result<Result<Spec, Exit>> {
+) -> Result<Result<Spec, ExitStatusCode>> {
     let mut signals = Signals::catch()?;
-    let (orchestrator, mut events) =
-        session.builder(Purpose::OneRequest).start_subscribed().await?;
+    let Started { orchestrator, mut events, .. } =
+        session.builder(Mode::OneRequest).start_subscribed().await?;
     let view = ProgressView::plain(session.console);
     let showing = async {
         view.show_all(&mut events).await;

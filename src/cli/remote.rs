@@ -10,26 +10,26 @@ use super::progress::ProgressView;
 use super::question::Person;
 use super::session::{Session, read_answer};
 use super::signals::Signals;
-use super::{Exit, run, serve, status};
+use super::{ExitStatusCode, run, serve, status};
 use crate::control::socket::{self, Client};
 use crate::control::{ActorInfo, ActorTree, Request, disk};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::EventType;
-use crate::domain::run::RunOptions;
+use crate::domain::options::RunOptions;
 use crate::domain::status::{RunState, Status};
 use crate::domain::text::{counted, plain};
 
 const SHUTDOWN_DEADLINE: Duration = Duration::from_secs(180);
 
 /// Hands a run to the service, and returns once it has passed its first checks or is queued.
-pub async fn run_detached(session: &Session, options: RunOptions) -> Result<Exit> {
+pub async fn run_detached(session: &Session, options: RunOptions) -> Result<ExitStatusCode> {
     disk::spec(&session.layout, options.spec.as_deref())?.runnable()?;
     let status = match Client::connect(&session.layout).await {
         Some(mut client) => see_it_start(session, &mut client, options).await?,
         None => {
             let mut client = serve::start_in_background(session).await?;
             let started = see_it_start(session, &mut client, options).await;
-            // It would go on holding the project, with the very configuration that must be mended.
+            // It would keep holding the project, with the very configuration that must be fixed.
             if started.as_ref().is_err_and(|error| error.code != ErrorCode::ProjectLocked) {
                 end_service(&mut client).await?;
             }
@@ -71,7 +71,7 @@ pub async fn run_attached(
     session: &Session,
     mut client: Client,
     options: RunOptions,
-) -> Result<Exit> {
+) -> Result<ExitStatusCode> {
     let (spec, status) = hand_over(session, &mut client, options).await?;
     if status.spec.as_ref() != Some(&spec) {
         let ahead = status.spec.as_deref().unwrap_or_default();
@@ -107,7 +107,7 @@ async fn hand_over(
     Ok((spec, read_answer(client.ask(&Request::Run(options)).await?)?))
 }
 
-pub async fn watch(session: &Session) -> Result<Exit> {
+pub async fn watch(session: &Session) -> Result<ExitStatusCode> {
     let mut client = Client::connect(&session.layout).await;
     let status: Status = match &mut client {
         Some(client) => {
@@ -136,7 +136,7 @@ async fn follow(
     mut client: Client,
     is_the_end: impl Fn(&Status) -> bool,
     mut person: Option<Person>,
-) -> Result<Exit> {
+) -> Result<ExitStatusCode> {
     let (mut signals, mut view) = (Signals::catch()?, ProgressView::new(session.console));
     let following = async {
         while let Some(event) = client.next_event().await {
@@ -158,7 +158,7 @@ async fn follow(
         Err(Error::new(
             ErrorCode::Stopped,
             "the process that ran the spec has ended before the run did",
-            "Go on with `specorch run`.",
+            "Continue with `specorch run`.",
         ))
     };
     let ending = tokio::select! {
@@ -169,7 +169,7 @@ async fn follow(
     match ending {
         Ok(status) => status.map(|status| run::close_with(session, &status)),
         Err(signalled) => {
-            session.console.remark("The run goes on in the service; `specorch stop` ends it.");
+            session.console.remark("The run continues in the service; `specorch stop` ends it.");
             session.console.result(&disk::status(&session.layout, None)?, String::new);
             Ok(signalled)
         }
@@ -177,7 +177,7 @@ async fn follow(
 }
 
 /// Returns once the service has freed the project.
-pub async fn shutdown(session: &Session) -> Result<Exit> {
+pub async fn shutdown(session: &Session) -> Result<ExitStatusCode> {
     session.refuse_if_started_by_run()?;
     let mut client =
         Client::connect(&session.layout).await.ok_or_else(super::session::no_service)?;
@@ -200,7 +200,7 @@ async fn end_service(client: &mut Client) -> Result<()> {
     })
 }
 
-pub async fn tree(session: &Session) -> Result<Exit> {
+pub async fn tree(session: &Session) -> Result<ExitStatusCode> {
     let tree: ActorTree = session.ask(Request::Tree {}).await?;
     session
         .console
@@ -223,7 +223,7 @@ fn branches(actors: &[ActorInfo], indent: &str) -> String {
     text
 }
 
-pub async fn kill(session: &Session, actor: String) -> Result<Exit> {
+pub async fn kill(session: &Session, actor: String) -> Result<ExitStatusCode> {
     let answer: Value = session.ask(Request::Kill { actor: actor.clone() }).await?;
     session
         .console

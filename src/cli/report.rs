@@ -3,7 +3,7 @@
 use super::args::ReportArgs;
 use super::console::{CAUTION, FAINT, STRONG, paint};
 use super::session::Session;
-use super::{Exit, status};
+use super::{ExitStatusCode, status};
 use crate::control::Request;
 use crate::domain::error::Result;
 use crate::domain::report::{Report, RequirementReport, TaskReport};
@@ -12,7 +12,7 @@ use crate::domain::text::{counted, listed, markdown_inline, plain};
 const MAX_LISTED: usize = 10;
 const UNCOVERED: &str = "no test covers it";
 
-pub async fn report(session: &Session, args: ReportArgs) -> Result<Exit> {
+pub async fn report(session: &Session, args: ReportArgs) -> Result<ExitStatusCode> {
     let report: Report =
         session.ask(Request::Report { spec: session.spec_argument(args.spec) }).await?;
     session

@@ -4,22 +4,21 @@ use super::args::RunArgs;
 use super::console::{Console, Format, STRONG, paint};
 use super::progress::ProgressView;
 use super::question::{self, Person};
-use super::serve::Doors;
 use super::session::Session;
 use super::signals::Signals;
-use super::{Exit, check, remote, status};
+use super::{ExitStatusCode, check, remote, status};
 use crate::actors::events::Subscription;
-use crate::actors::task_manager::Purpose;
-use crate::control::socket::{self, Client};
-use crate::control::{Builder, Orchestrator, disk, http};
+use crate::control::socket::Client;
+use crate::control::{Builder, OnFailure, Orchestrator, Started, disk};
 use crate::domain::decision::Door;
-use crate::domain::error::{Error, Result};
+use crate::domain::error::Result;
 use crate::domain::event::EventType;
-use crate::domain::run::RunOptions;
+use crate::domain::options::RunOptions;
+use crate::domain::run::Mode;
 use crate::domain::status::{RunState, Status};
 use crate::domain::text::{counted, plain};
 
-pub async fn run(session: &Session, args: RunArgs) -> Result<Exit> {
+pub async fn run(session: &Session, args: RunArgs) -> Result<ExitStatusCode> {
     let options = RunOptions {
         spec: session.spec_argument(args.spec),
         task: args.task,
@@ -40,11 +39,11 @@ pub async fn run(session: &Session, args: RunArgs) -> Result<Exit> {
     }
     match Client::connect(&session.layout).await {
         Some(service) => remote::run_attached(session, service, options).await,
-        None => in_foreground(session, session.builder(Purpose::OneRun), options).await,
+        None => in_foreground(session, session.builder(Mode::Foreground), options).await,
     }
 }
 
-async fn show_plan(session: &Session, options: &RunOptions) -> Result<Exit> {
+async fn show_plan(session: &Session, options: &RunOptions) -> Result<ExitStatusCode> {
     let plan = disk::plan(&session.layout, session.config_file.as_deref(), options).await?;
     session.console.result(&plan, || {
         let mut lines = vec![paint(
@@ -62,16 +61,18 @@ async fn show_plan(session: &Session, options: &RunOptions) -> Result<Exit> {
     Ok(0)
 }
 
-/// Starts the tree, runs the spec until it rests, and shuts the tree down again.
+/// Starts the tree, runs the spec until it halts, and shuts the tree down again.
 pub async fn in_foreground(
     session: &Session,
     builder: Builder,
     options: RunOptions,
-) -> Result<Exit> {
+) -> Result<ExitStatusCode> {
     let mut signals = Signals::catch()?;
-    let (orchestrator, mut events) = builder.start_subscribed().await?;
+    // The run is what was asked for, so a server that does not start is only worth a warning.
+    let started = builder.servers(OnFailure::Warn).start_subscribed().await?;
+    let Started { orchestrator, mut events, warnings } = started;
     let orchestrator = orchestrator.through(Door::CommandLine);
-    let doors = open_doors(&orchestrator, session.console);
+    warnings.iter().for_each(|warning| session.console.warn(warning));
     let mut view = ProgressView::new(session.console);
 
     let ending = tokio::select! {
@@ -80,7 +81,6 @@ pub async fn in_foreground(
     };
     let shutdown = signals.shut_down(&orchestrator).await;
     view.show_ready(&mut events);
-    doors.close().await;
     view.clear();
     shutdown?;
     let (status, exit) = match ending {
@@ -91,15 +91,6 @@ pub async fn in_foreground(
     };
     let own_exit = close_with(session, &status);
     Ok(exit.unwrap_or(own_exit))
-}
-
-/// The run is what was asked for, so a door that does not open is only worth a warning.
-fn open_doors(orchestrator: &Orchestrator, console: Console) -> Doors {
-    let warn = |error: &Error| console.warn(&error.message);
-    let socket = socket::listen(orchestrator).inspect_err(warn).ok();
-    let doors = Doors { socket, http: http::listen(orchestrator).inspect_err(warn).ok().flatten() };
-    doors.warnings().for_each(|warning| console.warn(warning));
-    doors
 }
 
 /// Shows the run, and puts its decisions to whoever is at the terminal. `None` means that the
@@ -136,7 +127,7 @@ async fn attend(
     }
 }
 
-/// Waits until the run goes on, and says `false` if it never will.
+/// Waits until the run continues, and says `false` if it never will.
 async fn resumption(events: &mut Subscription) -> bool {
     while let Some(event) = events.next_event().await {
         if matches!(event.kind, EventType::ExecutionStarted | EventType::ExecutionCompleted) {
@@ -147,7 +138,7 @@ async fn resumption(events: &mut Subscription) -> bool {
 }
 
 /// Shows the closing summary and what a person can do next, and gives the exit code.
-pub fn close_with(session: &Session, status: &Status) -> Exit {
+pub fn close_with(session: &Session, status: &Status) -> ExitStatusCode {
     let console = session.console;
     let has_run = status.state != RunState::Idle;
     console.result(status, || {

@@ -8,13 +8,13 @@ use clap::Args;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::Exit;
+use super::ExitStatusCode;
 use super::console::{CAUTION, Format, paint};
 use super::session::Session;
 use super::signals::Signals;
 use crate::adapters::config;
 use crate::adapters::process::{self, Ending, LaunchError, Launcher, ProcessSpec, ignore_lines};
-use crate::adapters::sandbox::{Confinement, Sandbox};
+use crate::adapters::sandbox::{Sandbox, SandboxAccess};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::settings::{self, SandboxMode, SandboxSettings};
 
@@ -22,9 +22,9 @@ const DEFAULT_MEMORY: u64 = 512 << 20;
 const DEFAULT_CPUS: f64 = 1.0;
 
 /// The exit codes of `timeout` and of shells.
-const TIMED_OUT: Exit = 124;
-const CANNOT_START: Exit = 126;
-const NOT_FOUND: Exit = 127;
+const TIMED_OUT: ExitStatusCode = 124;
+const CANNOT_START: ExitStatusCode = 126;
+const NOT_FOUND: ExitStatusCode = 127;
 
 #[derive(Debug, Args)]
 pub struct SandboxArgs {
@@ -45,7 +45,7 @@ pub struct SandboxArgs {
     command: Vec<OsString>,
 }
 
-pub async fn sandbox(session: &Session, args: SandboxArgs) -> Result<Exit> {
+pub async fn sandbox(session: &Session, args: SandboxArgs) -> Result<ExitStatusCode> {
     let (console, checkout) = (session.console, session.layout.main_checkout());
     let root = checkout.path();
     let dir = working_dir(session)?;
@@ -67,8 +67,8 @@ pub async fn sandbox(session: &Session, args: SandboxArgs) -> Result<Exit> {
 
     let spec = ProcessSpec::new(args.command, dir, args.timeout);
     let spec = if console.format() == Format::Text { spec.attached() } else { spec };
-    let confinement =
-        Confinement { project: root.into(), network: args.network, ..Confinement::default() };
+    let access =
+        SandboxAccess { project: root.into(), network: args.network, ..SandboxAccess::default() };
     let (cancel, mut signals) = (CancellationToken::new(), Signals::catch()?);
     let (mut signalled, mut on_line) = (0, ignore_lines);
     let interruption = async {
@@ -79,7 +79,7 @@ pub async fn sandbox(session: &Session, args: SandboxArgs) -> Result<Exit> {
         std::future::pending().await
     };
     let outcome = tokio::select! {
-        outcome = sandbox.run(&launcher, spec, &confinement, &cancel, &mut on_line) => outcome,
+        outcome = sandbox.run(&launcher, spec, &access, &cancel, &mut on_line) => outcome,
         never = interruption => never,
     };
     let finished = match outcome {
@@ -88,10 +88,10 @@ pub async fn sandbox(session: &Session, args: SandboxArgs) -> Result<Exit> {
     };
 
     let exit = match finished.ending {
-        Ending::Exited(code) => code as Exit,
-        Ending::Signalled(signal) => (128 + signal) as Exit,
+        Ending::Exited(code) => code as ExitStatusCode,
+        Ending::Signalled(signal) => (128 + signal) as ExitStatusCode,
         Ending::Cancelled => signalled,
-        Ending::TimedOut | Ending::Silent | Ending::Abandoned => TIMED_OUT,
+        Ending::TimedOut | Ending::IdleTimeout | Ending::StoppedByReader => TIMED_OUT,
     };
     let timed_out = finished.ending == Ending::TimedOut;
     let result = json!({
@@ -127,7 +127,7 @@ fn working_dir(session: &Session) -> Result<PathBuf> {
     Ok(std::env::current_dir().ok().filter(|here| here.starts_with(root)).unwrap_or(root.into()))
 }
 
-fn refuse(session: &Session, cause: &LaunchError) -> Exit {
+fn refuse(session: &Session, cause: &LaunchError) -> ExitStatusCode {
     let (code, hint, exit) = match cause {
         LaunchError::NotFound(_) => {
             (ErrorCode::NotFound, "Check its name and the PATH.", NOT_FOUND)

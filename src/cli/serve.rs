@@ -7,14 +7,14 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 
-use super::Exit;
+use super::ExitStatusCode;
 use super::progress::ProgressView;
 use super::session::Session;
 use super::signals::Signals;
-use crate::actors::task_manager::Purpose;
-use crate::control::http::{self, HttpDoor};
-use crate::control::socket::{self, Client, SocketDoor};
+use crate::control::socket::Client;
+use crate::control::{OnFailure, Orchestrator, Started};
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::run::Mode;
 use crate::domain::text::plain;
 
 const START_DEADLINE: Duration = Duration::from_secs(60);
@@ -27,42 +27,19 @@ pub enum Placement {
     Background,
 }
 
-/// The doors that are open.
-pub struct Doors {
-    pub socket: Option<SocketDoor>,
-    pub http: Option<HttpDoor>,
-}
-
-impl Doors {
-    pub async fn close(self) {
-        let socket = futures_util::future::OptionFuture::from(self.socket.map(SocketDoor::close));
-        let http = futures_util::future::OptionFuture::from(self.http.map(HttpDoor::close));
-        tokio::join!(socket, http);
-    }
-
-    pub fn warnings(&self) -> impl Iterator<Item = &String> {
-        self.http.iter().flat_map(HttpDoor::warnings)
-    }
-}
-
-pub async fn serve(session: &Session, placement: Placement) -> Result<Exit> {
+pub async fn serve(session: &Session, placement: Placement) -> Result<ExitStatusCode> {
     session.refuse_if_started_by_run()?;
-    let purpose = match placement {
-        Placement::Foreground => Purpose::Service,
+    let mode = match placement {
+        Placement::Foreground => Mode::Service,
         Placement::Background => {
             let _ = rustix::process::setsid();
-            Purpose::Host
+            Mode::Host
         }
     };
     let mut signals = Signals::catch()?;
-    let (orchestrator, mut events) = session.builder(purpose).start_subscribed().await?;
-    let opened = socket::listen(&orchestrator)
-        .and_then(|socket| Ok(Doors { socket: Some(socket), http: http::listen(&orchestrator)? }));
-    let doors = match opened {
-        Ok(doors) => doors,
-        Err(error) => return orchestrator.shutdown().await.and(Err(error)),
-    };
-    announce(session, &doors);
+    let builder = session.builder(mode).servers(OnFailure::Fail);
+    let Started { orchestrator, mut events, warnings } = builder.start_subscribed().await?;
+    announce(session, &orchestrator, &warnings);
     if placement == Placement::Background {
         // The end of our output tells the command that started us that we are ready.
         let _ = File::options().write(true).open("/dev/null").map(rustix::stdio::dup2_stdout);
@@ -75,7 +52,6 @@ pub async fn serve(session: &Session, placement: Placement) -> Result<Exit> {
     };
     let ended = signals.shut_down(&orchestrator).await;
     view.show_ready(&mut events);
-    doors.close().await;
     // The one JSON value has been printed, so this goes to stderr in either format.
     Ok(ended.map_or_else(
         |error| {
@@ -86,10 +62,8 @@ pub async fn serve(session: &Session, placement: Placement) -> Result<Exit> {
     ))
 }
 
-fn announce(session: &Session, doors: &Doors) {
-    let socket = doors.socket.as_ref().map(SocketDoor::path);
-    let address = doors.http.as_ref().map(HttpDoor::address);
-    let warnings: Vec<_> = doors.warnings().collect();
+fn announce(session: &Session, orchestrator: &Orchestrator, warnings: &[String]) {
+    let (socket, address) = (orchestrator.socket(), orchestrator.http_address());
     session.console.result(&json!({"pid": std::process::id(), "socket": socket, "http": address, "warnings": warnings}), || {
         let socket = socket.map(|path| path.display().to_string());
         let places: Vec<_> = socket.into_iter().chain(address.map(|address| format!("http://{address}"))).collect();

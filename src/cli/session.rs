@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 
 use super::args::Global;
 use super::console::Console;
-use crate::actors::task_manager::{Purpose, Rest};
+use crate::actors::task_manager::Until;
 use crate::adapters::layout::Layout;
 use crate::adapters::process;
 use crate::control::socket::Client;
 use crate::control::{Builder, Orchestrator, Request, disk, refuse_if_started_by_run};
 use crate::domain::decision::Door;
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::run::Mode;
 
 pub struct Session {
     pub layout: Layout,
@@ -45,8 +46,8 @@ impl Session {
         absolute.and_then(|path| path.into_os_string().into_string().ok()).or(spec)
     }
 
-    pub fn builder(&self, purpose: Purpose) -> Builder {
-        let mut builder = Orchestrator::builder(self.layout.project_dir()).purpose(purpose);
+    pub fn builder(&self, mode: Mode) -> Builder {
+        let mut builder = Orchestrator::builder(self.layout.project_dir()).mode(mode);
         if let Some(file) = &self.config_file {
             builder = builder.config_file(file);
         }
@@ -90,11 +91,10 @@ impl Session {
     }
 
     async fn answer_with_own_tree(&self, request: Request) -> Result<Value> {
-        let orchestrator =
-            self.builder(Purpose::OneRequest).start().await?.through(Door::CommandLine);
+        let orchestrator = self.builder(Mode::OneRequest).start().await?.through(Door::CommandLine);
         let status = async {
             orchestrator.answer(request).await?;
-            orchestrator.rest(Rest::Any).await
+            orchestrator.wait_until(Until::Idle).await
         };
         let status = status.await;
         orchestrator.shutdown().await?;

@@ -2,7 +2,7 @@
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use super::Exit;
+use super::ExitStatusCode;
 use crate::control::Orchestrator;
 use crate::domain::error::{Error, Result};
 
@@ -23,14 +23,14 @@ impl Signals {
     }
 
     /// Waits for a signal, and gives the exit code that stands for it.
-    pub async fn next(&mut self) -> Exit {
+    pub async fn next(&mut self) -> ExitStatusCode {
         let [(interrupt, a), (terminate, b), (hangup, c)] = &mut self.0;
         let kind = tokio::select! {
             _ = interrupt.recv() => a,
             _ = terminate.recv() => b,
             _ = hangup.recv() => c,
         };
-        128 + kind.as_raw_value() as Exit
+        128 + kind.as_raw_value() as ExitStatusCode
     }
 
     /// Shuts down politely. A further signal skips the grace period, and a third leaves at once:
@@ -38,7 +38,7 @@ impl Signals {
     pub async fn shut_down(&mut self, orchestrator: &Orchestrator) -> Result<()> {
         let impatience = async {
             self.next().await;
-            orchestrator.project().launcher.skip_grace();
+            orchestrator.skip_grace();
             self.next().await;
         };
         tokio::select! {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::console::{BAD, CAUTION, FAINT, GOOD, STRONG, paint};
 use super::session::Session;
-use super::{Exit, question};
+use super::{ExitStatusCode, question};
 use crate::control::Request;
 use crate::domain::agent::Usage;
 use crate::domain::error::{ErrorCode, Result};
@@ -15,7 +15,7 @@ use crate::domain::status::{RunState, Status};
 use crate::domain::text::{counted, listed, one_line, plain};
 
 /// Makes a request that is answered with a status, and shows that.
-pub async fn show_after(session: &Session, request: Request) -> Result<Exit> {
+pub async fn show_after(session: &Session, request: Request) -> Result<ExitStatusCode> {
     let steers = request.changes_something();
     let status: Status = session.ask(request).await?;
     session.console.result(&status, || describe(&status));
@@ -56,7 +56,7 @@ pub fn describe(status: &Status) -> String {
             add(
                 "next",
                 format!(
-                    "`specorch {}` goes on.",
+                    "`specorch {}` continues it.",
                     if status.socket.is_some() { "resume" } else { "run" }
                 ),
             );
@@ -86,7 +86,7 @@ fn headline(status: &Status) -> String {
         RunState::Idle | RunState::Running => STRONG,
     };
     let state = paint(style, status.state);
-    let Some(spec) = &status.spec else { return format!("{state}: no run is under way") };
+    let Some(spec) = &status.spec else { return format!("{state}: no run is in progress") };
     let mut facts =
         vec![format!("{} of {}", status.completed_count, counted(status.total_count, "task"))];
     if status.active_ms > 0 {
@@ -96,7 +96,7 @@ fn headline(status: &Status) -> String {
     format!("{}: {state}, {}", plain(spec), facts.join(", "))
 }
 
-/// The evidence of each task, the count of each kind, and how the run stands.
+/// The evidence of each task, the count of each kind, and the run's status.
 pub fn summary(status: &Status, report: Option<&Report>) -> String {
     let tasks = report.map_or(&[][..], |report| &report.tasks);
     let width = tasks.iter().map(|task| task.id.as_str().chars().count()).max().unwrap_or(0);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::json;
 use url::form_urlencoded;
 
-use super::Exit;
+use super::ExitStatusCode;
 use super::console::Format;
 use super::session::Session;
 use crate::adapters::config;
@@ -25,7 +25,7 @@ pub struct UiArgs {
     print: bool,
 }
 
-pub async fn ui(session: &Session, args: UiArgs) -> Result<Exit> {
+pub async fn ui(session: &Session, args: UiArgs) -> Result<ExitStatusCode> {
     // The token lets its holder accept tasks and answer decisions.
     session.refuse_if_started_by_run()?;
     let Session { layout, console, .. } = session;
@@ -67,7 +67,7 @@ fn why_no_door(session: &Session) -> Result<Error> {
     Ok(Error::new(ErrorCode::NoService, message, hint))
 }
 
-/// A door that listens on every address is reached through loopback.
+/// A server that listens on every address is reached through loopback.
 fn reachable(address: SocketAddr) -> SocketAddr {
     match address {
         _ if !address.ip().is_unspecified() => address,

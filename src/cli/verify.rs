@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use tokio_util::sync::CancellationToken;
 
-use super::Exit;
+use super::ExitStatusCode;
 use super::console::{BAD, CAUTION, FAINT, GOOD, paint};
 use super::session::Session;
 use super::signals::Signals;
@@ -29,7 +29,7 @@ pub struct TestArgs {
     test_registry: Option<PathBuf>,
 }
 
-pub async fn test(session: &Session, args: TestArgs) -> Result<Exit> {
+pub async fn test(session: &Session, args: TestArgs) -> Result<ExitStatusCode> {
     let which = match (args.baseline_only, args.new_only) {
         (true, _) => TestSelection::BaselineOnly,
         (_, true) => TestSelection::NewOnly,
@@ -38,16 +38,16 @@ pub async fn test(session: &Session, args: TestArgs) -> Result<Exit> {
     until_signalled(session, async |gate_runner, cancel| {
         let report = gate_runner.run_tests(which, args.test_registry.as_deref(), cancel).await?;
         session.console.result(&report, || describe_tests(&report));
-        Ok(Exit::from(report.failed > 0))
+        Ok(ExitStatusCode::from(report.failed > 0))
     })
     .await
 }
 
-pub async fn gate(session: &Session, phase: GatePhase) -> Result<Exit> {
+pub async fn gate(session: &Session, phase: GatePhase) -> Result<ExitStatusCode> {
     until_signalled(session, async |gate_runner, cancel| {
         let report = gate_runner.gate(phase, cancel).await?;
         session.console.result(&report, || describe_gate(&report));
-        Ok(Exit::from(report.result == GateResult::Blocked))
+        Ok(ExitStatusCode::from(report.result == GateResult::Blocked))
     })
     .await
 }
@@ -55,8 +55,8 @@ pub async fn gate(session: &Session, phase: GatePhase) -> Result<Exit> {
 /// A signal cancels `work`, which is then awaited so that it leaves no process or copy behind.
 async fn until_signalled(
     session: &Session,
-    work: impl AsyncFnOnce(&GateRunner, &CancellationToken) -> Result<Exit>,
-) -> Result<Exit> {
+    work: impl AsyncFnOnce(&GateRunner, &CancellationToken) -> Result<ExitStatusCode>,
+) -> Result<ExitStatusCode> {
     let (console, mut signals, cancel) =
         (session.console, Signals::catch()?, CancellationToken::new());
     let show = move |progress| {
@@ -74,7 +74,7 @@ async fn until_signalled(
             work.await.or(Ok(signalled))
         }
     };
-    gate_runner.runner.end_services();
+    gate_runner.end_services();
     exit
 }
 

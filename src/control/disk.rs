@@ -7,13 +7,16 @@ use serde::Serialize;
 
 use crate::adapters::layout::Layout;
 use crate::adapters::lock::ProjectLock;
-use crate::adapters::run_files::{self, STATE_FILE};
-use crate::adapters::state_dir::{StateDir, Stored};
+use crate::adapters::run_files;
+use crate::adapters::state_dir::StateDir;
 use crate::adapters::{prompts, spec_files};
 use crate::domain::error::Result;
+use crate::domain::job::Feedback;
+use crate::domain::options::RunOptions;
 use crate::domain::prompt::TaskPrompt;
+use crate::domain::queue::RunQueue;
 use crate::domain::report::Report;
-use crate::domain::run::{Feedback, Halt, Motion, Run, RunOptions};
+use crate::domain::run::{Halt, Phase, Run};
 use crate::domain::schedule::{Schedule, Selection};
 use crate::domain::spec::{Spec, SpecLocation, Task, TaskKind};
 use crate::domain::status::Status;
@@ -28,18 +31,12 @@ pub struct Plan {
     pub prompt: Option<String>,
 }
 
-fn open_run(layout: &Layout) -> Result<Option<Run>> {
-    Ok(match StateDir::new(layout.clone()).peek_json(STATE_FILE)? {
-        Stored::Found(run) => Some(run),
-        Stored::Missing | Stored::Corrupt { .. } => None,
-    })
+fn queue(layout: &Layout) -> Result<RunQueue> {
+    run_files::peek(&StateDir::new(layout.clone()))
 }
 
-fn latest_run(layout: &Layout) -> Result<Option<Run>> {
-    open_run(layout)?.map_or_else(
-        || run_files::last_completed(&StateDir::new(layout.clone())),
-        |run| Ok(Some(run)),
-    )
+fn open_run(layout: &Layout) -> Result<Option<Run>> {
+    Ok(queue(layout)?.open_run().cloned())
 }
 
 /// The spec that `wanted` names; by default, that of `run`, if it is still there.
@@ -61,28 +58,31 @@ pub fn spec(layout: &Layout, wanted: Option<&str>) -> Result<Spec> {
 }
 
 pub fn status(layout: &Layout, wanted: Option<&str>) -> Result<Status> {
-    let run = latest_run(layout)?;
-    let location = match (wanted, &run) {
+    let mut queue = queue(layout)?;
+    let waiting = queue.run.as_ref().filter(|run| run.pending_decision().is_some());
+    let location = match (wanted, waiting) {
         // An attempt may have ruined the task file, and the decision about that must still show.
-        (None, Some(run)) if run.pending_decision().is_some() => run.location.clone(),
-        _ => match locate(layout, wanted, run.as_ref()) {
-            Err(_) if wanted.is_none() => return Ok(Status::default()),
+        (None, Some(run)) => run.location.clone(),
+        _ => match locate(layout, wanted, queue.run.as_ref()) {
+            Err(_) if wanted.is_none() => {
+                return Ok(Status { queue: queue.backlog.names(), ..Status::default() });
+            }
             location => location?,
         },
     };
     let spec = spec_files::read(&layout.main_checkout(), &location);
-    let Some(mut run) = run.filter(|run| run.location == location) else {
-        return Ok(Status::of_spec(&spec?));
+    let Some(run) = queue.run.as_mut().filter(|run| run.location == location) else {
+        return Ok(queue.status_of_other(&spec?));
     };
     let spec = if run.pending_decision().is_some() { spec.unwrap_or_default() } else { spec? };
     if run.halt().is_none() && !ProjectLock::is_held(layout) {
-        run.motion = Motion::Halted(Halt::Interrupted);
+        run.phase = Phase::Halted(Halt::Interrupted);
     }
-    Ok(Status::of_run(&run, &spec))
+    Ok(queue.status(&spec))
 }
 
 pub fn report(layout: &Layout, wanted: Option<&str>) -> Result<Report> {
-    let location = locate(layout, wanted, latest_run(layout)?.as_ref())?;
+    let location = locate(layout, wanted, queue(layout)?.run.as_ref())?;
     let ticks = run_files::ticks(&StateDir::new(layout.clone()), &location)?;
     Ok(Report::new(&spec_files::read(&layout.main_checkout(), &location)?, &ticks))
 }
@@ -92,7 +92,7 @@ pub async fn plan(
     config_file: Option<&Path>,
     options: &RunOptions,
 ) -> Result<Plan> {
-    let project = super::setup::open(layout, config_file).await?;
+    let (project, checkout) = super::setup::open(layout, config_file).await?;
     let spec = spec(layout, options.spec.as_deref())?;
     spec.runnable()?;
     let run = open_run(layout)?.filter(|run| run.location == spec.source.location);
@@ -101,7 +101,7 @@ pub async fn plan(
     let order = Schedule::new(&spec, Selection { skipped, ..options.selection() }).order();
 
     let prompt = |task: &&Task| -> Result<String> {
-        let job = run.as_ref().and_then(|run| run.job.as_ref()).filter(|job| job.task == task.id);
+        let job = run.as_ref().and_then(Run::current_job).filter(|job| job.task == task.id);
         let task_prompt = TaskPrompt {
             spec: &spec,
             task,
@@ -109,11 +109,10 @@ pub async fn plan(
         };
         let feedback = job.map_or_else(Feedback::default, |job| job.feedback.clone());
         let (template, steering) = (
-            prompts::template(&layout.main_checkout(), task_prompt.role())?,
-            prompts::steering(&layout.main_checkout())?,
+            prompts::template(&checkout.dir, task_prompt.role())?,
+            prompts::steering(&checkout.dir)?,
         );
-        let prompt =
-            task_prompt.work(&template, &steering, &project.test_runner.commands(), &feedback);
+        let prompt = task_prompt.work(&template, &steering, &checkout.suites.commands(), &feedback);
         Ok(project.redactor.redact(&prompt).into_owned())
     };
     let first =

@@ -1,16 +1,20 @@
-//! The public handle, and the doors that translate into its typed requests.
+//! The public handle, and the servers that translate into its typed requests.
 
 mod builder;
 pub mod disk;
+#[cfg(feature = "http")]
 pub mod http;
 mod orchestrator;
 mod request;
 pub mod setup;
 pub mod socket;
+#[cfg(test)]
+mod tests;
 pub mod verify;
 mod views;
 
 pub use builder::Builder;
+pub(crate) use builder::{OnFailure, Started};
 pub use orchestrator::Orchestrator;
 pub use request::*;
 pub use views::*;

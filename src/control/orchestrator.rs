@@ -1,7 +1,7 @@
-//! The handle through which every door talks to the actors.
+//! The handle through which every interface talks to the actors.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -9,24 +9,31 @@ use ractor::{ActorRef, Message};
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{ActorTree, Builder, disk};
+use super::{ActorTree, disk};
+use crate::actors::call::{QUICK, Reply, SLOW, ask};
 use crate::actors::events::{EventMessage, Pace, Subscription};
 use crate::actors::log::LogMessage;
-use crate::actors::parser::{self, ParserMessage, SpecTexts};
-use crate::actors::project::Project;
-use crate::actors::task_manager::{Draft, Request, Rest, TaskMessage};
-use crate::actors::team::{QUICK, Reply, SLOW, Team, ask};
-use crate::actors::tree::Root;
+use crate::actors::parser::SpecTexts;
+use crate::actors::task_manager::{Action, ActionRequest, TaskMessage, Until};
+use crate::actors::tree::{Handles, Root};
+use crate::adapters::blocking;
+use crate::adapters::layout::Layout;
 use crate::adapters::lock::ProjectLock;
+use crate::adapters::process::Launcher;
+use crate::adapters::state_dir::StateDir;
 use crate::domain::decision::{Answer, Door};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::Event;
 use crate::domain::log::{LogEntry, LogQuery};
+use crate::domain::options::RunOptions;
+use crate::domain::queue::Draft;
 use crate::domain::report::Report;
-use crate::domain::run::{Command, RunOptions};
+use crate::domain::run::Command;
 use crate::domain::spec::{Author, Spec, TaskId, TaskStatus};
 use crate::domain::status::Status;
 use crate::supervision::Tree;
+use std::net::SocketAddr;
+use tokio_util::task::TaskTracker;
 
 /// How long a shutdown waits for webhook deliveries. The rest stay in the outbox.
 const TIME_FOR_DELIVERIES: Duration = Duration::from_millis(2_500);
@@ -39,27 +46,27 @@ const TIME_FOR_DELIVERIES: Duration = Duration::from_millis(2_500);
 pub struct Orchestrator {
     shared: Arc<Shared>,
     door: Door,
+    /// `None` in a server's clone, which must not keep the orchestrator alive.
+    _close_on_drop: Option<Arc<DropGuard>>,
 }
 
 struct Shared {
-    team: Team,
+    actors: Handles,
     tree: Tree,
+    state: StateDir,
+    launcher: Launcher,
     socket: OnceLock<PathBuf>,
+    http_address: OnceLock<SocketAddr>,
+    servers: TaskTracker,
     closing: CancellationToken,
-    _close_on_drop: DropGuard,
     /// Set once the tree has ended and the lock is free.
     end: watch::Receiver<Option<Result<()>>>,
 }
 
 impl Orchestrator {
-    /// Begins to set up an orchestrator for the project in the folder `root`.
-    pub fn builder(root: impl Into<PathBuf>) -> Builder {
-        Builder::new(root.into())
-    }
-
-    pub(super) fn new(root: Root, lock: ProjectLock) -> Self {
+    pub(super) fn new(root: Root, lock: ProjectLock, state: StateDir, launcher: Launcher) -> Self {
         let (closing, (ended, end)) = (CancellationToken::new(), watch::channel(None));
-        let (team, tree) = (root.team.clone(), root.tree.clone());
+        let (actors, tree) = (root.handles.clone(), root.tree.clone());
         let asked_to_close = closing.clone();
         tokio::spawn(async move {
             lock.record_holder();
@@ -71,9 +78,11 @@ impl Orchestrator {
             drop((root, lock));
             ended.send_replace(Some(outcome));
         });
-        let _close_on_drop = closing.clone().drop_guard();
-        let shared = Shared { team, tree, socket: OnceLock::new(), closing, _close_on_drop, end };
-        Self { shared: Arc::new(shared), door: Door::Library }
+        let _close_on_drop = Some(Arc::new(closing.clone().drop_guard()));
+        let (socket, http_address, servers) = Default::default();
+        let shared =
+            Shared { actors, tree, state, launcher, socket, http_address, servers, closing, end };
+        Self { shared: Arc::new(shared), door: Door::Library, _close_on_drop }
     }
 
     /// The same orchestrator, for requests that come through `door`.
@@ -81,39 +90,74 @@ impl Orchestrator {
         Self { door, ..self.clone() }
     }
 
-    pub(crate) fn project(&self) -> &Project {
-        &self.team().project
+    /// As [`Self::through`], for a server that the orchestrator itself owns.
+    pub(super) fn for_server(&self, door: Door) -> Self {
+        Self { _close_on_drop: None, ..self.through(door) }
     }
 
-    /// Has every status name the socket.
-    pub(crate) fn set_socket(&self, path: PathBuf) {
+    /// Runs `close` once the orchestrator has ended. A shutdown waits for it.
+    pub(super) fn on_close(&self, close: impl Future<Output = ()> + Send + 'static) {
+        let orchestrator = self.for_server(self.door);
+        self.shared.servers.spawn(async move {
+            let _ = orchestrator.closed().await;
+            close.await;
+        });
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        self.shared.state.layout()
+    }
+
+    pub(super) fn state(&self) -> &StateDir {
+        &self.shared.state
+    }
+
+    /// Has cancelled processes killed at once, with no time to end by themselves.
+    pub(crate) fn skip_grace(&self) {
+        self.shared.launcher.skip_grace();
+    }
+
+    pub(super) fn set_socket(&self, path: PathBuf) {
         let _ = self.shared.socket.set(path);
     }
 
-    fn team(&self) -> &Team {
-        &self.shared.team
+    pub(crate) fn socket(&self) -> Option<&Path> {
+        self.shared.socket.get().map(PathBuf::as_path)
+    }
+
+    pub(super) fn set_http_address(&self, address: SocketAddr) {
+        let _ = self.shared.http_address.set(address);
+    }
+
+    /// Where the HTTP API listens, if it does. With port 0, this has the port that was chosen.
+    pub fn http_address(&self) -> Option<SocketAddr> {
+        self.shared.http_address.get().copied()
+    }
+
+    fn actors(&self) -> &Handles {
+        &self.shared.actors
     }
 
     /// Reads a spec, given by name, folder or task file. What is wrong in it is in its diagnostics.
     pub async fn load_spec(&self, spec: &str) -> Result<Spec> {
-        let location = parser::find(self.team(), Some(spec)).await?;
-        parser::load(self.team(), &location).await.map(Arc::unwrap_or_clone)
+        let location = self.actors().parser.find(Some(spec)).await?;
+        self.actors().parser.load(&location).await.map(Arc::unwrap_or_clone)
     }
 
-    /// Starts or resumes a run, or queues it behind the one under way, and returns at once.
+    /// Starts or resumes a run, or queues it behind the one in progress, and returns at once.
     pub async fn run(&self, options: RunOptions) -> Result<Status> {
-        self.request(Request::Run(options, self.door)).await
+        self.request(Action::Run(options)).await
     }
 
-    /// Waits until the run and the queue have completed, or cannot go on without a person.
+    /// Waits until the run and the queue have completed, or cannot continue without a person.
     /// A pause does not end the wait.
     pub async fn wait(&self) -> Result<Status> {
-        self.rest(Rest::End).await
+        self.wait_until(Until::Ended).await
     }
 
-    pub(crate) async fn rest(&self, rest: Rest) -> Result<Status> {
-        let status = self.ask_for_status(SLOW, |reply| TaskMessage::AwaitRest(rest, reply)).await?;
-        self.team().reporter.flush().await?;
+    pub(crate) async fn wait_until(&self, until: Until) -> Result<Status> {
+        let status = self.ask_for_status(SLOW, |reply| TaskMessage::Wait(until, reply)).await?;
+        self.actors().reporter.flush().await?;
         Ok(status)
     }
 
@@ -127,12 +171,12 @@ impl Orchestrator {
         self.ask_for_status(QUICK, |reply| TaskMessage::Status(Some(spec.to_owned()), reply)).await
     }
 
-    /// Holds the run after the current task.
+    /// Holds the run after the current task, or the queue if that task is the last.
     pub async fn pause(&self) -> Result<Status> {
         self.command(Command::Pause).await
     }
 
-    /// Goes on with a run that is paused, stopped or interrupted.
+    /// Continues a run or a queue that is paused, stopped or interrupted.
     pub async fn resume(&self) -> Result<Status> {
         self.command(Command::Resume).await
     }
@@ -171,35 +215,40 @@ impl Orchestrator {
         task: impl Into<TaskId>,
         status: TaskStatus,
     ) -> Result<Status> {
-        let (spec, task, door) = (spec.to_owned(), task.into(), self.door);
-        self.request(Request::SetTaskStatus { spec, task, status, door }).await
+        self.request(Action::SetTaskStatus { spec: spec.to_owned(), task: task.into(), status })
+            .await
     }
 
     /// The evidence of a spec; by default, of the current run's or the last one's.
     pub async fn report(&self, spec: Option<&str>) -> Result<Report> {
-        let (layout, spec) = (self.project().layout.clone(), spec.map(str::to_owned));
-        let read = tokio::task::spawn_blocking(move || disk::report(&layout, spec.as_deref()));
-        read.await.map_err(|cause| Error::internal(cause.to_string()))?
+        let (layout, spec) = (self.layout().clone(), spec.map(str::to_owned));
+        blocking(move || disk::report(&layout, spec.as_deref())).await
     }
 
     /// The latest entries of the execution log that match, oldest first.
     pub async fn logs(&self, query: LogQuery) -> Result<Vec<LogEntry>> {
-        self.team().reporter.flush().await?;
-        ask(&self.team().log, QUICK, |reply| LogMessage::Query(query.clone(), reply)).await
+        self.actors().reporter.flush().await?;
+        ask(&self.actors().log, QUICK, |reply| LogMessage::Query(query.clone(), reply)).await
     }
 
     /// Every event from now on.
     pub async fn subscribe(&self) -> Result<Subscription> {
-        self.subscribe_after(None, Pace::Immediate).await
+        self.subscribe_with(None, Pace::Immediate).await
     }
 
-    pub(crate) async fn subscribe_after(
+    /// Every event after the one whose [`seq`](Event::seq) is `seq`. If some of those are no
+    /// longer kept, the first is a [`Gap`](crate::EventType::Gap).
+    pub async fn subscribe_after(&self, seq: u64) -> Result<Subscription> {
+        self.subscribe_with(Some(seq), Pace::Immediate).await
+    }
+
+    pub(crate) async fn subscribe_with(
         &self,
         after: Option<u64>,
         pace: Pace,
     ) -> Result<Subscription> {
         Ok(self
-            .team()
+            .actors()
             .events
             .call(|reply| EventMessage::Subscribe { after, pace, reply }, QUICK)
             .await?)
@@ -230,13 +279,15 @@ impl Orchestrator {
     /// Kills an actor, for its supervisor to restart.
     pub fn kill(&self, actor: &str) -> Result<()> {
         self.shared.tree.kill(actor).map_err(|cause| {
-            Error::new(ErrorCode::NotFound, cause.to_string(), "`specorch tree` names the actors.")
+            Error::new(ErrorCode::NotFound, cause.to_string(), "`specorch tree` names the actors. Give a nested one by its path, as in workers/job-2.")
         })
     }
 
     /// Interrupts the run, resumably, stops the actors in order, and frees the project.
     pub async fn shutdown(&self) -> Result<()> {
         self.begin_shutdown();
+        self.shared.servers.close();
+        self.shared.servers.wait().await;
         self.closed().await
     }
 
@@ -264,12 +315,11 @@ impl Orchestrator {
         texts: SpecTexts,
         run: Option<RunOptions>,
     ) -> Result<Status> {
-        let create =
-            |reply| ParserMessage::Create(name.to_owned(), texts.clone(), Author::Person, reply);
-        let spec = ask(&self.team().parser, QUICK, create).await?;
+        let spec = self.actors().parser.create(name, &texts, Author::Person).await?;
         match run {
             Some(options) => {
-                let run = self.run(RunOptions { spec: Some(spec.feature_name), ..options }).await;
+                let run =
+                    self.run(RunOptions { spec: Some(spec.feature_name.clone()), ..options }).await;
                 run.map_err(|cause| Error {
                     message: format!("{name} was created, but is not run: {cause}"),
                     ..cause
@@ -281,10 +331,10 @@ impl Orchestrator {
 
     /// Queues a spec for the agent to write, when no task is being worked on.
     pub(crate) async fn queue_draft(&self, draft: Draft) -> Result<Status> {
-        self.request(Request::Draft(draft)).await
+        self.request(Action::Draft(draft)).await
     }
 
-    /// Has the agent write a spec from a description, and returns it once it is sound.
+    /// Has the agent write a spec from a description, and returns it once it is valid.
     pub async fn draft_spec(&self, name: &str, description: &str) -> Result<Spec> {
         self.queue_draft(Draft {
             name: name.to_owned(),
@@ -292,17 +342,18 @@ impl Orchestrator {
             then_run: None,
         })
         .await?;
-        ask(&self.team().task_manager, SLOW, |reply| {
-            TaskMessage::AwaitDraft(name.to_owned(), reply)
+        ask(&self.actors().task_manager, SLOW, |reply| {
+            TaskMessage::WaitForDraft(name.to_owned(), reply)
         })
         .await
     }
 
     async fn command(&self, command: Command) -> Result<Status> {
-        self.request(Request::Command(command, self.door)).await
+        self.request(Action::Command(command)).await
     }
 
-    async fn request(&self, request: Request) -> Result<Status> {
+    async fn request(&self, action: Action) -> Result<Status> {
+        let request = ActionRequest::new(action, self.door);
         self.ask_for_status(QUICK, |reply| TaskMessage::Request(request.clone(), reply)).await
     }
 
@@ -311,9 +362,9 @@ impl Orchestrator {
         deadline: Duration,
         message: impl Fn(Reply<Status>) -> TaskMessage,
     ) -> Result<Status> {
-        match ask(&self.team().task_manager, deadline, message).await {
+        match ask(&self.actors().task_manager, deadline, message).await {
             Ok(status) => Ok(Status { socket: self.shared.socket.get().cloned(), ..status }),
-            // If the root gave up, that is the cause to tell.
+            // If the root gave up, that is the cause to report.
             Err(gone) if gone.code == ErrorCode::NoService => {
                 let end = tokio::time::timeout(Duration::from_secs(10), self.closed()).await;
                 Err(end.ok().and_then(Result::err).unwrap_or(gone))
@@ -323,21 +374,21 @@ impl Orchestrator {
     }
 }
 
-/// Brings the run to rest, and lets the log and the webhooks catch up, before the actors stop.
+/// Halts the run, and lets the log and the webhooks catch up, before the actors stop.
 async fn close(root: &Root) {
-    let team = &root.team;
-    let _ =
-        ask(&team.task_manager, QUICK, |reply| TaskMessage::Request(Request::Close, reply)).await;
-    let _ = ask(&team.task_manager, QUICK, |reply| TaskMessage::AwaitRest(Rest::Any, reply)).await;
-    let _ = team.reporter.flush().await;
-    let _ = team.events.call(EventMessage::AwaitDeliveries, TIME_FOR_DELIVERIES).await;
+    let Handles { task_manager, events, reporter, .. } = &root.handles;
+    let close = ActionRequest::new(Action::Close, Door::Library);
+    let _ = ask(task_manager, QUICK, |reply| TaskMessage::Request(close.clone(), reply)).await;
+    let _ = ask(task_manager, QUICK, |reply| TaskMessage::Wait(Until::Idle, reply)).await;
+    let _ = reporter.flush().await;
+    let _ = events.call(EventMessage::AwaitDeliveries, TIME_FOR_DELIVERIES).await;
     root.tree.shutdown().await;
 }
 
 impl fmt::Debug for Orchestrator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Orchestrator")
-            .field("root", &self.project().layout.project_dir())
+            .field("root", &self.layout().project_dir())
             .finish_non_exhaustive()
     }
 }

@@ -10,7 +10,7 @@ use crate::adapters::process;
 use crate::domain::decision::Answer;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::log::LogQuery;
-use crate::domain::run::RunOptions;
+use crate::domain::options::RunOptions;
 use crate::domain::spec::TaskId;
 
 /// Each is named after its command, and is answered with that command's JSON.

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::actors::project::{HostParts, Project};
 use crate::actors::setup;
 use crate::adapters::agents::{self, Installation};
+use crate::adapters::checkout::Checkout;
 use crate::adapters::layout::{CONFIG_FILE, Layout};
 use crate::adapters::process::Launcher;
 use crate::adapters::suites::ProjectSuites;
@@ -36,98 +37,118 @@ pub fn detect(layout: &Layout) -> Detected {
 /// Writes a new configuration and, where there are tests, a registry. Gives the files written.
 pub async fn write(layout: &Layout, configuration: &str) -> Result<Vec<PathBuf>> {
     setup::write_configuration(layout, configuration)?;
-    let project = open(layout, None).await?;
-    Ok([CONFIG_FILE.into()].into_iter().chain(setup::create_registry(&project).await?).collect())
+    let (project, checkout) = open(layout, None).await?;
+    Ok([CONFIG_FILE.into()]
+        .into_iter()
+        .chain(setup::create_registry(&project, &checkout).await?)
+        .collect())
 }
 
-pub(super) async fn open(layout: &Layout, config_file: Option<&Path>) -> Result<Project> {
+pub(super) async fn open(
+    layout: &Layout,
+    config_file: Option<&Path>,
+) -> Result<(Project, Checkout)> {
     let config = config::load(layout, config_file)?;
-    Project::open(layout.clone(), config.settings, &config.path, HostParts::default()).await
+    let project =
+        Project::new(layout.clone(), config.settings, &config.path, HostParts::default())?;
+    let checkout = project.checkout(layout.main_checkout()).await?;
+    Ok((project, checkout))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Health {
+#[schemars(rename = "Health")]
+pub enum Readiness {
     Ok,
     Warning,
     /// A run would stop on it.
     Missing,
 }
 
-/// One thing that a run needs, and how it stands.
+/// One thing that a run needs, and whether it is there.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
-pub struct Examined {
+#[schemars(rename = "Examined")]
+pub struct Diagnosis {
     pub name: &'static str,
-    pub health: Health,
+    pub health: Readiness,
     pub detail: String,
 }
 
-impl Examined {
-    fn new(name: &'static str, health: Health, detail: impl Into<String>) -> Self {
+impl Diagnosis {
+    fn new(name: &'static str, health: Readiness, detail: impl Into<String>) -> Self {
         Self { name, health, detail: detail.into() }
     }
 
     fn failed(name: &'static str, error: &Error) -> Self {
-        Self::new(name, Health::Missing, format!("{error}. {}", error.hint))
+        Self::new(name, Readiness::Missing, format!("{error}. {}", error.hint))
     }
 }
 
 /// Calls no model, and runs no test.
-pub async fn examine(layout: &Layout, config_file: Option<&Path>) -> Result<Vec<Examined>> {
-    let project = open(layout, config_file).await?;
-    let mut found = agents(&project).await;
-    found.extend(suites(&project));
-    found.extend([git(&project).await, sandbox(&project).await, specs(layout)]);
+pub async fn examine(layout: &Layout, config_file: Option<&Path>) -> Result<Vec<Diagnosis>> {
+    let (project, checkout) = open(layout, config_file).await?;
+    let mut found = agents(&project, &checkout).await;
+    found.extend(suites(&project, &checkout));
+    found.extend([git(&checkout).await, sandbox(&project, &checkout).await, specs(layout)]);
     Ok(found)
 }
 
-async fn agents(project: &Project) -> Vec<Examined> {
+async fn agents(project: &Project, checkout: &Checkout) -> Vec<Diagnosis> {
     let describe = |Installation { program, path, version, is_selected, .. }: Installation| {
         let version = version.map(|version| format!(" ({version})")).unwrap_or_default();
         let chosen = if is_selected { ", which a run would use" } else { "" };
         match path {
-            Some(path) => Examined::new(
+            Some(path) => Diagnosis::new(
                 "agent",
-                Health::Ok,
+                Readiness::Ok,
                 format!("{program}{version} at {}{chosen}", path.display()),
             ),
-            None => Examined::new("agent", Health::Warning, format!("{program} is not installed")),
+            None => {
+                Diagnosis::new("agent", Readiness::Warning, format!("{program} is not installed"))
+            }
         }
     };
     let surveyed =
-        agents::survey(&project.settings.agent, &project.launcher, project.checkout.path()).await;
+        agents::list_installations(&project.settings.agent, &project.launcher, checkout.path())
+            .await;
     let any_installed = surveyed.iter().any(|it| it.path.is_some());
     surveyed
         .into_iter()
         .filter(|_| any_installed)
         .map(describe)
-        .chain(project.agent(None).err().map(|error| Examined::failed("agent", &error)))
+        .chain(
+            project
+                .agents()
+                .select(None, &checkout.dir)
+                .err()
+                .map(|error| Diagnosis::failed("agent", &error)),
+        )
         .collect()
 }
 
-fn suites(project: &Project) -> Vec<Examined> {
+fn suites(project: &Project, checkout: &Checkout) -> Vec<Diagnosis> {
     let suites = ProjectSuites::new(
         &project.settings,
-        project.checkout.clone(),
+        checkout.dir.clone(),
         project.launcher.clone(),
-        project.sandbox.clone(),
+        checkout.sandbox.clone(),
     );
     let commands = match suites.examine() {
         Ok(commands) => commands,
-        Err(error) => return vec![Examined::failed("suite", &error)],
+        Err(error) => return vec![Diagnosis::failed("suite", &error)],
     };
     if commands.is_empty() {
-        return vec![Examined::new(
+        return vec![Diagnosis::new(
             "suite",
-            Health::Warning,
+            Readiness::Warning,
             "none yet; one is detected as soon as a task adds it",
         )];
     }
     let describe = |(command, is_installed): (String, bool)| match is_installed {
-        true => Examined::new("suite", Health::Ok, command),
-        false => Examined::new(
+        true => Diagnosis::new("suite", Readiness::Ok, command),
+        false => Diagnosis::new(
             "suite",
-            Health::Missing,
+            Readiness::Missing,
             format!(
                 "the program of `{command}` is not installed; install the project's dependencies"
             ),
@@ -136,34 +157,34 @@ fn suites(project: &Project) -> Vec<Examined> {
     commands.into_iter().map(describe).collect()
 }
 
-async fn git(project: &Project) -> Examined {
-    if !project.workspace.has_git() {
-        return Examined::new(
+async fn git(checkout: &Checkout) -> Diagnosis {
+    if !checkout.files.has_git() {
+        return Diagnosis::new(
             "git",
-            Health::Warning,
+            Readiness::Warning,
             "no repository, so nothing would be committed",
         );
     }
     let modified = async {
-        project.workspace.check_identity().await?;
-        project.workspace.modified_tracked().await
+        checkout.files.check_identity().await?;
+        checkout.files.modified_tracked().await
     };
     match modified.await {
-        Err(error) => Examined::failed("git", &error),
+        Err(error) => Diagnosis::failed("git", &error),
         Ok(modified) if modified.is_empty() => {
-            Examined::new("git", Health::Ok, "the tree is clean")
+            Diagnosis::new("git", Readiness::Ok, "the tree is clean")
         }
         Ok(modified) => {
             let modified = listed(modified.iter().map(|path| path.display()), 5);
-            Examined::new("git", Health::Warning, format!("uncommitted changes in {modified}"))
+            Diagnosis::new("git", Readiness::Warning, format!("uncommitted changes in {modified}"))
         }
     }
 }
 
-async fn sandbox(project: &Project) -> Examined {
-    let report = match project.sandbox.probe(&project.launcher).await {
+async fn sandbox(project: &Project, checkout: &Checkout) -> Diagnosis {
+    let report = match checkout.sandbox.probe(&project.launcher).await {
         Ok(report) => report,
-        Err(error) => return Examined::failed("sandbox", &error),
+        Err(error) => return Diagnosis::failed("sandbox", &error),
     };
     let mut details: Vec<String> = report.backend.map(str::to_owned).into_iter().collect();
     details.extend(
@@ -174,18 +195,18 @@ async fn sandbox(project: &Project) -> Examined {
             .then(|| format!("not enforced: {}", report.unenforced.join(", "))),
     );
     let health = if report.backend.is_some() && report.warnings.is_empty() {
-        Health::Ok
+        Readiness::Ok
     } else {
-        Health::Warning
+        Readiness::Warning
     };
-    Examined::new("sandbox", health, [details, report.warnings].concat().join("; "))
+    Diagnosis::new("sandbox", health, [details, report.warnings].concat().join("; "))
 }
 
-fn specs(layout: &Layout) -> Examined {
+fn specs(layout: &Layout) -> Diagnosis {
     match spec_files::list(&layout.main_checkout()).as_slice() {
-        [] => Examined::new("specs", Health::Warning, "none; write one, or use `specorch new`"),
+        [] => Diagnosis::new("specs", Readiness::Warning, "none; write one, or use `specorch new`"),
         specs => {
-            Examined::new("specs", Health::Ok, listed(specs.iter().map(|spec| &spec.name), 10))
+            Diagnosis::new("specs", Readiness::Ok, listed(specs.iter().map(|spec| &spec.name), 10))
         }
     }
 }

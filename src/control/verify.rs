@@ -2,7 +2,6 @@
 //! while a run holds the project.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use crate::actors::project::{HostParts, Project};
 use crate::actors::test_runner::{GateRunner, TestProgress};
@@ -19,6 +18,7 @@ pub async fn gate_runner(
 ) -> Result<GateRunner> {
     let config = config::load(layout, config_file)?;
     let host = HostParts { guardian: process::own_program().ok(), ..HostParts::default() };
-    let project = Project::open(layout.clone(), config.settings, &config.path, host).await?;
-    Ok(project.gate_runner(Arc::new(on_progress)))
+    let project = Project::new(layout.clone(), config.settings, &config.path, host)?;
+    let checkout = project.checkout(layout.main_checkout()).await?;
+    Ok(project.gate_services().in_checkout(checkout, on_progress))
 }

@@ -1,4 +1,4 @@
-//! The actors, as every door shows them.
+//! The actors, as every interface shows them.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,7 @@ pub struct ActorTree {
 pub struct ActorInfo {
     /// Its name.
     pub name: String,
-    /// The id of the actor that now stands in this place; a restart changes it.
+    /// The id of the actor that now runs in this place; a restart changes it.
     pub actor_id: Option<String>,
     /// Such as `running` or `restarting`.
     pub state: String,

@@ -11,7 +11,8 @@ use serde_json::{Map, Value};
 use super::error::Error;
 
 /// What an agent is called for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Role {
     /// Do a task.

@@ -18,7 +18,7 @@ pub enum Cause {
 pub struct ProposedEdit {
     /// A file name in the spec's folder.
     pub file: String,
-    /// Text that stands exactly once in that file.
+    /// Text that occurs exactly once in that file.
     pub find: String,
     /// What takes its place.
     pub replace: String,

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::id::TaskId;
+use super::id::{Key, TaskId};
 
 /// How much is at stake in a decision.
 #[derive(
@@ -22,7 +22,7 @@ pub enum Severity {
     Medium,
     /// It may lower the bar.
     High,
-    /// Only a person can go on.
+    /// Only a person can continue.
     Critical,
 }
 
@@ -62,7 +62,7 @@ pub enum Trigger {
     DeploymentPath,
     /// Existing tests now expect something else.
     BehaviourChanged,
-    /// Tests that passed are gone, as the spec orders.
+    /// Tests that passed are gone, as the spec asks.
     TestsRemoved,
     /// The record of the project from before the task cannot be read.
     ReferenceLost,
@@ -144,7 +144,7 @@ pub enum Door {
 #[serde(rename_all = "camelCase")]
 pub struct Rationale {
     /// The same whenever this rationale is written, so that the record holds it once.
-    pub key: String,
+    pub key: Key,
     pub time: Timestamp,
     pub spec: String,
     pub task_id: TaskId,
@@ -154,6 +154,6 @@ pub struct Rationale {
     pub choice: String,
     pub reason: String,
     pub alternatives: Vec<String>,
-    /// The door of the person who chose; none when the orchestrator did.
+    /// How the person who chose was connected; none when the orchestrator did.
     pub door: Option<Door>,
 }

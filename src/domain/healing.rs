@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::failure::Failure;
-use super::id::TaskId;
+use super::id::{Key, TaskId};
 
 /// The class of a failure, found by rule.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -43,7 +43,8 @@ pub enum HealingOutcome {
 #[non_exhaustive]
 pub struct Healing {
     /// The same whenever this activation is written, so that a record holds it once.
-    pub key: String,
+    #[schemars(with = "String")]
+    pub key: Key,
     /// The spec's name.
     pub spec: String,
     /// The task.

@@ -50,7 +50,7 @@ pub enum LogType {
     DecisionNeeded,
     /// A decision was made, by a person or by the `ask_at` setting.
     DecisionMade,
-    /// The run has ended or come to rest.
+    /// The run has ended or halted.
     ExecutionCompleted,
 }
 

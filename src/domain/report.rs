@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::agent::Usage;
 use super::decision::Door;
 use super::evidence::{Evidence, EvidenceTest};
+use super::id::{CommitId, JobId, TreeId};
 use super::schedule::{Schedule, Selection};
+use super::snapshot::Snapshot;
 use super::spec::{Requirement, Spec, Task, TaskId, TaskStatus};
 
 /// What is stored of one tick. Of several for one task, the last counts.
@@ -22,18 +24,24 @@ pub struct Tick {
     pub evidence: Evidence,
     pub attempts: u32,
     pub tests: Vec<EvidenceTest>,
-    /// A suite that reports no single tests gives no witnesses, and still tests were added.
+    /// A suite that reports no single tests names none, and may still have gained some.
     pub added_tests: bool,
-    pub commit: Option<String>,
+    /// The job that earned it. Version 1 stored neither this nor the snapshot and the tree.
+    pub job: Option<JobId>,
+    /// The working tree that passed the gate, or that a person accepted.
+    pub snapshot: Option<Snapshot>,
+    pub commit: Option<CommitId>,
+    /// The commit's tree: the task's files as the snapshot has them, with our records.
+    pub tree: Option<TreeId>,
     pub notes: Vec<String>,
     pub usage: Usage,
     pub started: Timestamp,
     pub ended: Timestamp,
-    /// The door through which a person accepted it.
+    /// How a person's acceptance came in.
     pub door: Option<Door>,
 }
 
-/// What a spec's ticks stand on.
+/// The evidence behind a spec's ticks.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Report {
@@ -58,19 +66,23 @@ pub struct TaskReport {
     pub description: String,
     /// Why it counts as done.
     pub evidence: Evidence,
-    /// How many tries it took.
+    /// How many attempts it took.
     pub attempts: u32,
-    /// The tests that speak for it.
+    /// The tests that cover it.
     pub tests: Vec<String>,
     /// Its commit.
     pub commit: Option<String>,
+    /// The tree that the evidence is about: the hash of the commit's git tree or, with no commit,
+    /// of specorch's own snapshot. `None` for a tick from before trees were recorded.
+    #[serde(default)]
+    pub tree: Option<String>,
     /// Flaky tests, property counts, warnings and the review's findings.
     pub notes: Vec<String>,
     /// What its agent calls used.
     pub usage: Usage,
     /// The time from its selection to its tick, in milliseconds.
     pub duration_ms: u64,
-    /// The door through which a person accepted it.
+    /// How a person's acceptance came in.
     pub door: Option<Door>,
 }
 
@@ -84,7 +96,7 @@ pub struct OpenTask {
     pub description: String,
 }
 
-/// What speaks for one requirement.
+/// The tasks and tests that cover one requirement.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RequirementReport {
@@ -131,7 +143,11 @@ impl TaskReport {
             evidence: tick.evidence,
             attempts: tick.attempts,
             tests: tick.tests.iter().map(|test| test.test.clone()).collect(),
-            commit: tick.commit.clone(),
+            commit: tick.commit.as_ref().map(ToString::to_string),
+            tree: match &tick.tree {
+                Some(tree) => Some(tree.to_string()),
+                None => tick.snapshot.and_then(Snapshot::hash).map(String::from),
+            },
             notes: tick.notes.clone(),
             usage: tick.usage,
             duration_ms: tick
@@ -160,11 +176,11 @@ impl RequirementReport {
         let mut tests: Vec<String> = Vec::new();
         // Tests that are still meant to fail cover nothing yet.
         for (task, tick) in ticked.iter().filter(|(_, tick)| tick.evidence != Evidence::Red) {
-            let speaks = |test: &&EvidenceTest| match test.requirements.as_slice() {
+            let covers = |test: &&EvidenceTest| match test.requirements.as_slice() {
                 [] => cites(task),
                 tagged => is_cited_in(tagged),
             };
-            tests.extend(tick.tests.iter().filter(speaks).map(|test| test.test.clone()));
+            tests.extend(tick.tests.iter().filter(covers).map(|test| test.test.clone()));
         }
         tests.sort();
         tests.dedup();

@@ -7,8 +7,9 @@ use globset::{GlobBuilder, GlobSet};
 use super::change::{Change, ChangeKind};
 use super::decision::{Concern, Decision, Severity, Trigger};
 use super::error::{Error, ErrorCode, Result};
+use super::id::Key;
 use super::settings::DecisionSettings;
-use super::spec::{EditNature, SpecEdit, SpecLocation, TaskId};
+use super::spec::{SpecEdit, SpecEditKind, SpecLocation, TaskId};
 use super::text::{head_and_tail, listed, plain};
 
 const MAX_DIFF_BYTES: usize = 64_000;
@@ -107,12 +108,12 @@ impl Concern {
     /// The concern that a correction to the spec raises.
     pub fn of_edit(edit: &SpecEdit) -> Self {
         let (trigger, severity, deed) = match edit.nature {
-            EditNature::Clarification => (Trigger::TaskClarification, Severity::Low, "clarifies"),
-            EditNature::Addition => (Trigger::SpecAddition, Severity::Medium, "adds to"),
-            EditNature::Rewrite => (Trigger::SpecRewrite, Severity::High, "rewrites"),
+            SpecEditKind::Clarification => (Trigger::TaskClarification, Severity::Low, "clarifies"),
+            SpecEditKind::Addition => (Trigger::SpecAddition, Severity::Medium, "adds to"),
+            SpecEditKind::Rewrite => (Trigger::SpecRewrite, Severity::High, "rewrites"),
         };
         let summary = format!("The correction {deed} {} in {}.", edit.section, edit.file.display());
-        let rewritten = (edit.nature == EditNature::Rewrite).then(|| edit.section.clone());
+        let rewritten = (edit.nature == SpecEditKind::Rewrite).then(|| edit.section.clone());
         Self {
             paths: vec![edit.file.clone()],
             breaking: rewritten.into_iter().collect(),
@@ -123,12 +124,7 @@ impl Concern {
 
 impl Decision {
     /// The impact analysis of `concerns`; `None` when there are none.
-    pub(crate) fn weigh(
-        id: String,
-        task: &TaskId,
-        concerns: &[Concern],
-        diff: &str,
-    ) -> Option<Self> {
+    pub(crate) fn new(id: &Key, task: &TaskId, concerns: &[Concern], diff: &str) -> Option<Self> {
         let gravest = concerns.iter().rev().max_by_key(|concern| concern.severity)?;
         let distinct = |mut items: Vec<String>| {
             items.sort();
@@ -144,7 +140,7 @@ impl Decision {
         let summaries: Vec<&str> =
             concerns.iter().map(|concern| concern.summary.as_str()).collect();
         Some(Self {
-            id,
+            id: id.to_string(),
             task_id: task.clone(),
             trigger: gravest.trigger,
             severity: gravest.severity,
@@ -220,7 +216,7 @@ mod tests {
             ..Concern::new(Trigger::SpecRewrite, Severity::High, "B.")
         };
         let concerns = [Concern::new(Trigger::FilesDeleted, Severity::Medium, "A."), rewrite];
-        let decision = Decision::weigh("d".into(), &"1".into(), &concerns, "\x1b[2J+x").unwrap();
+        let decision = Decision::new(&"d".into(), &"1".into(), &concerns, "\x1b[2J+x").unwrap();
         assert_eq!((decision.trigger, decision.risk), (Trigger::SpecRewrite, 57));
         assert_eq!((decision.summary.as_str(), decision.diff.as_str()), ("A. B.", "+x"));
     }

@@ -1,4 +1,4 @@
-//! Where a run stands, as every door shows it.
+//! The status of a run, as the command, the socket, HTTP and the library all show it.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -8,10 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::Usage;
 use super::decision::Decision;
-use super::error::{Error, ErrorCode};
-use super::event::Progress;
-use super::run::{Halt, Run, Stage};
-use super::schedule::{Schedule, Selection};
+use super::error::Error;
+use super::schedule::{Progress, Schedule, Selection};
 use super::spec::{Spec, TaskId};
 
 /// What the orchestrator is doing.
@@ -19,12 +17,12 @@ use super::spec::{Spec, TaskId};
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum RunState {
-    /// No run is under way.
+    /// No run is in progress.
     #[default]
     Idle,
     /// It works on a task.
     Running,
-    /// It was paused, stopped or interrupted, and can go on.
+    /// It was paused, stopped or interrupted, and can be resumed.
     Paused,
     /// It waits for a decision, or its budget is spent.
     Waiting,
@@ -56,7 +54,7 @@ pub struct Status {
     pub state: RunState,
     /// The spec's name.
     pub spec: Option<String>,
-    /// The task under way.
+    /// The task in progress.
     pub current_task: Option<TaskId>,
     /// How many of the counted tasks are completed.
     pub completed_count: usize,
@@ -76,7 +74,7 @@ pub struct Status {
     pub manual_tasks: Vec<TaskId>,
     /// The task that is blocked.
     pub failed_task: Option<TaskId>,
-    /// What keeps the run from going on.
+    /// Why the run cannot continue.
     pub error: Option<Error>,
     /// The decisions that wait for a person.
     pub decisions: Vec<Decision>,
@@ -91,7 +89,8 @@ pub struct Status {
 }
 
 impl Status {
-    fn counting(spec: &Spec, schedule: &Schedule<'_>) -> Self {
+    /// The task counts of `schedule`, and nothing else.
+    pub(crate) fn counting(spec: &Spec, schedule: &Schedule<'_>) -> Self {
         let completed_tasks: Vec<TaskId> = schedule
             .counted()
             .filter(|(_, is_done)| *is_done)
@@ -113,40 +112,8 @@ impl Status {
         Self { state: counts.state_by_counts(), spec: Some(spec.feature_name.clone()), ..counts }
     }
 
-    fn state_by_counts(&self) -> RunState {
+    pub(crate) fn state_by_counts(&self) -> RunState {
         if self.progress.percent() < 100.0 { RunState::Idle } else { RunState::Completed }
-    }
-
-    pub(crate) fn of_run(run: &Run, spec: &Spec) -> Self {
-        let counts = Self::counting(spec, &run.schedule(spec));
-        let error = run.error();
-        let state = match (run.halt(), error.as_ref().map(|error| error.code)) {
-            (None, _) => RunState::Running,
-            (Some(Halt::Completed), _) => counts.state_by_counts(),
-            (_, Some(ErrorCode::TaskBlocked)) => RunState::Blocked,
-            (_, Some(ErrorCode::DecisionNeeded | ErrorCode::BudgetSpent)) => RunState::Waiting,
-            _ if run.is_over() => RunState::Idle,
-            _ => RunState::Paused,
-        };
-        let job = run.job.as_ref().filter(|_| !run.is_over());
-        Self {
-            state,
-            spec: Some(run.current_spec.clone()),
-            current_task: job.map(|job| job.task.clone()),
-            is_running: state == RunState::Running,
-            is_pausing: run.pause_requested,
-            skipped_tasks: run.skipped_tasks.clone(),
-            manual_tasks: run.deferred_tasks.clone(),
-            failed_task: job
-                .filter(|job| matches!(job.stage, Stage::Blocked(_)))
-                .map(|job| job.task.clone()),
-            error,
-            // A decision shows only once it can be answered.
-            decisions: run.halt().and(run.pending_decision()).cloned().into_iter().collect(),
-            usage: run.usage,
-            active_ms: run.active_ms,
-            ..counts
-        }
     }
 
     /// The exit code of a command that ends with this status.

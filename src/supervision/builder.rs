@@ -9,7 +9,7 @@ use super::child_spec::{ChildSource, ChildSpec, Start};
 use super::error::{SpecError, SpecErrorKind};
 use super::handle::Handle;
 use super::policy::{Restart, Shutdown, Strategy};
-use super::supervisor::{Blueprint, Plan, Supervisor, Terms};
+use super::supervisor::{Blueprint, ChildPlan, Supervisor, Terms};
 
 /// Settings that override those given in code, such as a configuration file's.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -117,7 +117,7 @@ impl SupervisorBuilder {
                     continue;
                 }
             };
-            children.push(Plan { terms, start });
+            children.push(ChildPlan { terms, start });
         }
         let Self { name, strategy, limits, .. } = self;
         let child_list = ChildList::new(handle);

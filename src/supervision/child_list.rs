@@ -8,7 +8,7 @@ use ractor::{ActorCell, ActorId};
 
 use super::handle::Handle;
 use super::policy::ExitReason;
-use super::supervisor::Request;
+use super::supervisor::SupervisorMessage;
 
 /// A child's place in its supervisor's start order.
 pub(super) type ChildIndex = u64;
@@ -64,7 +64,7 @@ pub(super) struct ChildEntry {
 
 /// The result of looking up a child by its path.
 pub(super) struct FoundChild {
-    pub supervisor: Handle<Request>,
+    pub supervisor: Handle<SupervisorMessage>,
     pub name: String,
     /// None while the child is restarting.
     pub actor: Option<ActorCell>,
@@ -73,12 +73,12 @@ pub(super) struct FoundChild {
 /// Written only by the running incarnation of its supervisor.
 #[derive(Clone)]
 pub(super) struct ChildList {
-    pub supervisor: Handle<Request>,
+    pub supervisor: Handle<SupervisorMessage>,
     entries: Arc<Mutex<BTreeMap<ChildIndex, ChildEntry>>>,
 }
 
 impl ChildList {
-    pub fn new(supervisor: Handle<Request>) -> Self {
+    pub fn new(supervisor: Handle<SupervisorMessage>) -> Self {
         Self { supervisor, entries: Arc::default() }
     }
 

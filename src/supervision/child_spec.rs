@@ -13,7 +13,7 @@ use super::child_list::ChildList;
 use super::handle::Handle;
 use super::incarnation::{Ancestors, Incarnation};
 use super::policy::{Restart, Shutdown};
-use super::pool::{Pool, Template};
+use super::pool::{Pool, PoolTemplate};
 
 /// What a start function returns: an actor that takes messages of type `M`, and its arguments.
 #[diagnostic::on_unimplemented(
@@ -52,7 +52,7 @@ pub struct ChildSpec {
 pub(super) enum ChildSource {
     Actor(Arc<dyn Start>),
     Supervisor(Box<SupervisorBuilder>),
-    Template(Template),
+    Template(PoolTemplate),
 }
 
 impl ChildSpec {

@@ -12,7 +12,7 @@ use super::child_spec::Start;
 use super::error::StartError;
 use super::incarnation::{Ancestors, Incarnation};
 use super::policy::{ExitReason, Restart, Strategy};
-use super::supervisor::{Blueprint, Plan, Request, Terms};
+use super::supervisor::{Blueprint, ChildPlan, SupervisorMessage, Terms};
 
 /// The restart limit is passed.
 #[derive(Debug, Clone)]
@@ -23,22 +23,22 @@ pub(super) struct GaveUp {
 
 enum Life {
     Running(Incarnation),
-    /// A restart is under way, and has yet to reach this child.
+    /// A restart is in progress, and has yet to reach this child.
     Waiting,
-    /// It failed to start, and a [`Request::Retry`] is in the mailbox.
+    /// It failed to start, and a [`SupervisorMessage::Retry`] is in the mailbox.
     Retrying,
     Stopped,
 }
 
 struct Child {
-    plan: Plan,
+    plan: ChildPlan,
     life: Life,
     starts: u32,
     last_exit: Option<ExitReason>,
 }
 
 impl Child {
-    fn new(plan: Plan) -> Self {
+    fn new(plan: ChildPlan) -> Self {
         Self { plan, life: Life::Waiting, starts: 0, last_exit: None }
     }
 
@@ -73,7 +73,7 @@ impl Child {
 
 pub(super) struct Children {
     blueprint: Arc<Blueprint>,
-    supervisor: ActorRef<Request>,
+    supervisor: ActorRef<SupervisorMessage>,
     ancestors: Ancestors,
     budget: Budget,
     /// In start order.
@@ -85,7 +85,7 @@ pub(super) struct Children {
 impl Children {
     pub fn new(
         blueprint: Arc<Blueprint>,
-        supervisor: ActorRef<Request>,
+        supervisor: ActorRef<SupervisorMessage>,
         ancestors: Ancestors,
     ) -> Self {
         let children: BTreeMap<_, _> =
@@ -113,15 +113,20 @@ impl Children {
         }
     }
 
-    pub async fn add(&mut self, start: Arc<dyn Start>) -> Result<(), StartError> {
+    pub async fn add(
+        &mut self,
+        start: Arc<dyn Start>,
+        name: Option<&str>,
+    ) -> Result<(), StartError> {
         let Some(template) = &self.blueprint.template else {
             let child = self.blueprint.name.clone();
             return Err(StartError::Failed { child, error: "it has no template".into() });
         };
         self.added += 1;
         let position = self.added;
-        let terms = Terms { name: format!("{}-{position}", template.name), ..template.clone() };
-        self.children.insert(position, Child::new(Plan { terms, start }));
+        let name = format!("{}-{position}", name.unwrap_or(&template.name));
+        let terms = Terms { name, ..template.clone() };
+        self.children.insert(position, Child::new(ChildPlan { terms, start }));
         self.start(position).await.inspect_err(|_| self.finish(position))
     }
 
@@ -193,7 +198,7 @@ impl Children {
         for position in group {
             if let Err(error) = self.start(position).await {
                 tracing::warn!(supervisor = self.blueprint.name, %error, "a restart failed");
-                let _ = self.supervisor.send_message(Request::Retry(position));
+                let _ = self.supervisor.send_message(SupervisorMessage::Retry(position));
                 break;
             }
         }
@@ -207,7 +212,11 @@ impl Children {
                 let (id, exit) = (incarnation.cell().get_id(), incarnation.exit());
                 let supervisor = self.supervisor.clone();
                 tokio::spawn(async move {
-                    let _ = supervisor.send_message(Request::Exited(position, id, exit.await));
+                    let _ = supervisor.send_message(SupervisorMessage::Exited(
+                        position,
+                        id,
+                        exit.await,
+                    ));
                 });
                 child.life = Life::Running(incarnation);
                 child.starts = child.starts.saturating_add(1);

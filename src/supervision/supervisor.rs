@@ -25,14 +25,14 @@ pub(super) struct Blueprint {
     pub name: String,
     pub strategy: Strategy,
     pub limits: RestartLimits,
-    pub children: Vec<Plan>,
+    pub children: Vec<ChildPlan>,
     /// Present under `simple_one_for_one`, and only there.
     pub template: Option<Terms>,
     pub child_list: ChildList,
 }
 
 #[derive(Clone)]
-pub(super) struct Plan {
+pub(super) struct ChildPlan {
     pub terms: Terms,
     pub start: Arc<dyn Start>,
 }
@@ -115,11 +115,12 @@ impl fmt::Debug for Supervisor {
     }
 }
 
-pub(super) enum Request {
+pub(super) enum SupervisorMessage {
     Exited(ChildIndex, ActorId, ExitReason),
     /// Tries a failed restart again. It goes through the mailbox so that a stop can come first.
     Retry(ChildIndex),
-    Add(Arc<dyn Start>, RpcReplyPort<Result<(), StartError>>),
+    /// The name replaces the template's.
+    Add(Arc<dyn Start>, Option<&'static str>, RpcReplyPort<Result<(), StartError>>),
     /// Stops the child of this name, and replies why it ended if there was one.
     Terminate(String, RpcReplyPort<Option<ExitReason>>),
 }
@@ -146,13 +147,13 @@ impl SupervisorActor {
 }
 
 impl Actor for SupervisorActor {
-    type Msg = Request;
+    type Msg = SupervisorMessage;
     type State = Children;
     type Arguments = Ancestors;
 
     async fn pre_start(
         &self,
-        myself: ActorRef<Request>,
+        myself: ActorRef<SupervisorMessage>,
         ancestors: Ancestors,
     ) -> Result<Children, ActorProcessingErr> {
         let mut children = Children::new(Arc::clone(&self.blueprint), myself, ancestors);
@@ -165,18 +166,20 @@ impl Actor for SupervisorActor {
 
     async fn handle(
         &self,
-        myself: ActorRef<Request>,
-        request: Request,
+        myself: ActorRef<SupervisorMessage>,
+        request: SupervisorMessage,
         children: &mut Children,
     ) -> Result<(), ActorProcessingErr> {
         let outcome = match request {
-            Request::Exited(position, id, reason) => children.on_exit(position, id, reason).await,
-            Request::Retry(position) => children.retry(position).await,
-            Request::Add(start, reply) => {
-                let _ = reply.send(children.add(start).await);
+            SupervisorMessage::Exited(position, id, reason) => {
+                children.on_exit(position, id, reason).await
+            }
+            SupervisorMessage::Retry(position) => children.retry(position).await,
+            SupervisorMessage::Add(start, name, reply) => {
+                let _ = reply.send(children.add(start, name).await);
                 Ok(())
             }
-            Request::Terminate(name, reply) => {
+            SupervisorMessage::Terminate(name, reply) => {
                 let _ = reply.send(children.terminate(&name).await);
                 Ok(())
             }
@@ -192,11 +195,11 @@ impl Actor for SupervisorActor {
         Ok(())
     }
 
-    /// Children's exits come as [`Request::Exited`]. Ractor's default would stop the supervisor
+    /// Children's exits come as [`SupervisorMessage::Exited`]. Ractor's default would stop the supervisor
     /// when a stranger that had linked itself to it ended.
     async fn handle_supervisor_evt(
         &self,
-        _: ActorRef<Request>,
+        _: ActorRef<SupervisorMessage>,
         _: SupervisionEvent,
         _: &mut Children,
     ) -> Result<(), ActorProcessingErr> {
@@ -205,7 +208,7 @@ impl Actor for SupervisorActor {
 
     async fn post_stop(
         &self,
-        _: ActorRef<Request>,
+        _: ActorRef<SupervisorMessage>,
         children: &mut Children,
     ) -> Result<(), ActorProcessingErr> {
         self.stop_children(children).await;

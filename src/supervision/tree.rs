@@ -12,7 +12,7 @@ use super::children::GaveUp;
 use super::error::NoSuchChild;
 use super::incarnation::Incarnation;
 use super::policy::{ExitReason, SHUTDOWN};
-use super::supervisor::{Blueprint, Request};
+use super::supervisor::{Blueprint, SupervisorMessage};
 
 /// Why a tree ended.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -80,7 +80,7 @@ impl Tree {
     /// Has a child's supervisor stop it, with no restart, and returns why it ended.
     pub async fn terminate(&self, name: &str) -> Result<ExitReason, NoSuchChild> {
         let found = self.find(name)?;
-        let terminate = |reply| Request::Terminate(found.name.clone(), reply);
+        let terminate = |reply| SupervisorMessage::Terminate(found.name.clone(), reply);
         // The child's own shutdown setting is the deadline.
         let reason = found.supervisor.call(terminate, Duration::MAX).await;
         reason.ok().flatten().ok_or_else(|| NoSuchChild { name: name.to_owned() })

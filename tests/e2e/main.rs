@@ -3,11 +3,14 @@
 mod commands;
 mod correction;
 mod embedding;
+mod embedding_service;
 mod honesty;
 mod http;
+mod landing;
 mod meanwhile;
 #[cfg(target_os = "linux")]
 mod processes;
+mod queue;
 mod recovery;
 mod released_api;
 mod repository;

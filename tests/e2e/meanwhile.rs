@@ -1,4 +1,4 @@
-//! What a person does while a run rests, and what an attempt does beside its task.
+//! What a person does while a run is halted, and what an attempt does beside its task.
 
 use std::fs;
 

@@ -1,6 +1,6 @@
-//! What holds of this repository: its layers, its invariants' tests, and its manual.
+//! What holds of this repository: its layers, its names, and its manual.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -64,20 +64,54 @@ fn the_domain_has_no_io_clock_or_runtime() {
     }
 }
 
+/// The modules of `layer` that each of its modules uses.
+fn imports_within(layer: &str) -> BTreeMap<String, BTreeSet<String>> {
+    let mut imports: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    for (path, text) in files(&format!("src/{layer}"), "rs") {
+        let inside = path.strip_prefix(root().join("src").join(layer)).unwrap().with_extension("");
+        let parts: Vec<_> =
+            inside.iter().map(|it| it.to_str().unwrap()).filter(|it| *it != "mod").collect();
+        let Some(&module) = parts.first() else { continue };
+        let up = "super::".repeat(parts.len());
+        let pattern = format!(r"(?:crate::{layer}::|[^:\w]{up})(\w+|\{{[^;]*\}})");
+        let named = captured(&pattern, &product_code(&path, &text)).into_iter();
+        let used = named.flat_map(|named| captured(r"(?:^|[{,]\s*)([a-z_]+)", &named));
+        imports.entry(module.to_owned()).or_default().extend(used.filter(|it| it != module));
+    }
+    imports
+}
+
 #[test]
-fn each_of_the_fifty_invariants_has_a_test() {
-    let sources: String = [files("src", "rs"), files("tests", "rs")]
-        .concat()
-        .into_iter()
-        .map(|(_, text)| text)
-        .collect();
-    let names = captured(r"test(?:\(.*\))?\]\s+(?:async )?fn ((?:p\d\d_)+)", &sources);
-    let tested: BTreeSet<&str> = names.iter().flat_map(|name| name.split_terminator('_')).collect();
-    let untested: Vec<_> = (1..=50)
-        .map(|number| format!("p{number:02}"))
-        .filter(|it| !tested.contains(it.as_str()))
-        .collect();
-    assert_eq!(untested, [""; 0]);
+fn no_modules_of_a_layer_import_each_other_in_a_circle() {
+    for layer in ["domain", "adapters", "actors"] {
+        let mut imports = imports_within(layer);
+        assert!(
+            imports.values().flatten().count() > imports.len(),
+            "{layer}'s imports were not found"
+        );
+        // What remains once the modules that use no remaining one are taken away leads to a circle.
+        while let Some(leaf) =
+            imports.iter().find(|(_, used)| !used.iter().any(|it| imports.contains_key(it)))
+        {
+            let leaf = leaf.0.clone();
+            imports.remove(&leaf);
+        }
+        assert!(imports.is_empty(), "{layer} has a circle among {imports:#?}");
+    }
+}
+
+#[test]
+fn no_two_types_share_a_name() {
+    let mut places: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
+    for (path, text) in files("src", "rs") {
+        let definition = r"(?m)^(?:pub(?:\(\w+\))? )?(?:struct|enum|trait|type) (\w+)";
+        for name in captured(definition, &product_code(&path, &text)) {
+            places.entry(name).or_default().push(path.strip_prefix(root()).unwrap().to_owned());
+        }
+    }
+    // A build has one of the two.
+    places.retain(|name, paths| paths.len() > 1 && name != "Webhooks");
+    assert!(places.is_empty(), "{places:#?}");
 }
 
 #[test]

@@ -184,7 +184,7 @@ fn without_git_or_with_no_commit_everything_but_the_commits_works() {
     project.specorch(&["run", "--no-commit", "--task", "1"]).exits(0);
     assert!(project.task_commits().is_empty());
     fs::remove_dir_all(project.root().join(".git")).unwrap();
-    project.specorch(&["run"]).exits(0).says("no git repository");
+    project.specorch(&["run"]).exits(0).says("not a git repository");
     assert_eq!(project.boxes(), "xxx x");
 }
 
@@ -241,4 +241,13 @@ fn p28_every_action_is_logged_and_no_secret_is() {
     let found = project.program("grep", &["-r", "swordfish", ".", "../out"]).output().unwrap();
     assert_eq!(String::from_utf8_lossy(&found.stdout), "");
     assert!(!ran.output().contains("swordfish") && !ran.output().contains('\x1b'));
+}
+
+#[test]
+fn traces_name_the_run_the_job_the_attempt_and_the_call() {
+    let mut project = Project::new("- [ ] 1. Build a\n");
+    project.set_variable("RUST_LOG", "spec_orchestrator=debug");
+    let traces = project.specorch(&["run"]).exits(0).stderr;
+    let spans = r#"run\{id=\w+ spec="demo"\}:job\{id=\S+ task=1\}:attempt\{number=1\}:call\{role="implement"\}"#;
+    assert!(regex::Regex::new(spans).unwrap().is_match(&traces), "{traces}");
 }

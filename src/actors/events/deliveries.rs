@@ -13,7 +13,7 @@ use crate::adapters::webhooks::{Delivery, Outbox, WebhookKind, Webhooks};
 use crate::domain::error::Result;
 
 const TARGETS: [WebhookKind; 2] = [WebhookKind::Callback, WebhookKind::Learning];
-/// While there are no workers every job is cancelled at once, and repeating it would spin.
+/// While there are no workers all work is cancelled at once, and repeating it would spin.
 const PAUSE_AFTER_CANCEL: Duration = Duration::from_millis(250);
 
 /// How a delivery's try and retries ended.
@@ -30,7 +30,7 @@ pub struct Deliveries {
     workers: Workers,
     /// An outbox that cannot be read fails each delivery, and not the tree.
     outbox: Result<Outbox>,
-    under_way: HashSet<WebhookKind>,
+    in_progress: HashSet<WebhookKind>,
     waiters: Vec<RpcReplyPort<()>>,
 }
 
@@ -42,7 +42,7 @@ impl Deliveries {
         workers: Workers,
     ) -> Self {
         let outbox = Outbox::open(state);
-        Self { actor, webhooks, workers, outbox, under_way: HashSet::new(), waiters: Vec::new() }
+        Self { actor, webhooks, workers, outbox, in_progress: HashSet::new(), waiters: Vec::new() }
     }
 
     pub fn add(&mut self, delivery: Delivery) -> Result<()> {
@@ -55,7 +55,7 @@ impl Deliveries {
 
     /// Gives the round's error, or else that of noting its end.
     pub fn end_round(&mut self, RoundEnd { target, public_id, outcome }: RoundEnd) -> Result<()> {
-        self.under_way.remove(&target);
+        self.in_progress.remove(&target);
         let result = outcome.map_or(Ok(()), |outcome| {
             let noted = self.outbox()?.end_round(&public_id, &outcome);
             outcome.and(noted)
@@ -75,12 +75,12 @@ impl Deliveries {
         for target in TARGETS {
             if let Some(delivery) = self.outbox.as_ref().ok().and_then(|outbox| outbox.due(target))
                 && self.webhooks.is_set(target)
-                && self.under_way.insert(target)
+                && self.in_progress.insert(target)
             {
                 self.start_round(delivery.clone());
             }
         }
-        if self.under_way.is_empty() {
+        if self.in_progress.is_empty() {
             for waiter in self.waiters.drain(..) {
                 let _ = waiter.send(());
             }

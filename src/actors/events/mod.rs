@@ -1,4 +1,4 @@
-//! Tells the world of a run: events to subscribers, and deliveries to webhooks.
+//! Reports on a run: events to subscribers, and deliveries to webhooks.
 
 mod deliveries;
 mod ring;
@@ -13,22 +13,24 @@ use self::deliveries::{Deliveries, RoundEnd};
 pub use self::store::EventStore;
 pub use self::subscription::{Pace, Subscription};
 use super::reliable::Batch;
+use super::serial::Serial;
 use super::workers::{Owner, Workers};
 use crate::adapters::state_dir::StateDir;
 use crate::adapters::webhooks::{Delivery, Webhooks};
 use crate::domain::error::Result;
 use crate::domain::event::Event;
+use tokio_util::task::TaskTracker;
 
 pub struct EventBroadcastActor;
 
 pub enum EventMessage {
-    /// From the actor's courier. Each event gets its `seq` here.
+    /// From the actor's reliable sender. Each event gets its `seq` here.
     Publish(Batch<Event>, RpcReplyPort<Result<()>>),
     /// Gives the events after the one numbered `after`, or else those from now on.
     Subscribe { after: Option<u64>, pace: Pace, reply: RpcReplyPort<Subscription> },
     /// Replies once the delivery is in the outbox, or at once if its webhook is not set.
     Deliver(Delivery, RpcReplyPort<Result<()>>),
-    /// Replies once no delivery is under way. The call's deadline is how long to give them;
+    /// Replies once no delivery is in progress. The call's deadline is how long to give them;
     /// what is left stays in the outbox for the next start.
     AwaitDeliveries(RpcReplyPort<()>),
     /// From a worker.
@@ -41,11 +43,12 @@ pub struct EventArguments {
     pub state: StateDir,
     pub webhooks: Webhooks,
     pub workers: Workers,
+    pub writes: TaskTracker,
 }
 
 pub struct EventState {
     store: EventStore,
-    deliveries: Deliveries,
+    deliveries: Serial<Deliveries>,
 }
 
 impl Actor for EventBroadcastActor {
@@ -56,11 +59,12 @@ impl Actor for EventBroadcastActor {
     async fn pre_start(
         &self,
         myself: ActorRef<EventMessage>,
-        EventArguments { store, state, webhooks, workers }: EventArguments,
+        EventArguments { store, state, webhooks, workers, writes }: EventArguments,
     ) -> Result<EventState, ActorProcessingErr> {
+        let open = || Deliveries::new(myself, state, webhooks, workers.clone());
+        let deliveries = Serial::start(&writes, open).await;
         workers.drain(Owner::Events).await;
-        let mut deliveries = Deliveries::new(myself, state, webhooks, workers);
-        deliveries.resume();
+        deliveries.run(Deliveries::resume);
         Ok(EventState { store, deliveries })
     }
 
@@ -80,13 +84,13 @@ impl Actor for EventBroadcastActor {
             }
             EventMessage::Deliver(mut delivery, reply) => {
                 store.redactor().redact_json(&mut delivery.body);
-                let _ = reply.send(deliveries.add(delivery));
+                deliveries.answer(reply, |deliveries| deliveries.add(delivery));
             }
-            EventMessage::AwaitDeliveries(reply) => deliveries.reply_when_idle(reply),
+            EventMessage::AwaitDeliveries(reply) => deliveries.run(|it| it.reply_when_idle(reply)),
             EventMessage::RoundEnded(end) => {
-                if let Err(error) = deliveries.end_round(end) {
-                    store.notice(&error);
-                }
+                let store = store.clone();
+                deliveries
+                    .run(move |it| it.end_round(end).unwrap_or_else(|error| store.notice(&error)));
             }
         }
         Ok(())

@@ -1,14 +1,13 @@
 //! What outlives the event actor's incarnations: the ring, and with it all subscribers.
 
 use jiff::Timestamp;
-use serde_json::json;
 use tokio::sync::watch;
 
 use super::ring::{Ring, gap};
 use super::subscription::{Pace, Subscription};
 use crate::actors::reliable::{Acknowledgements, Batch, Deliverable};
 use crate::domain::error::Error;
-use crate::domain::event::{Event, EventType};
+use crate::domain::event::{Announcement, Event, EventDetails, EventType};
 use crate::domain::secrets::Redactor;
 use crate::domain::text::plain;
 
@@ -45,18 +44,12 @@ impl EventStore {
         self.push(self.acknowledged.take(batch).cloned().collect());
     }
 
-    /// Tells subscribers of trouble that no caller waits to hear of.
+    /// Tells subscribers of a webhook error that no caller waits for.
     pub(super) fn notice(&self, error: &Error) {
         let progress = self.ring.borrow().progress();
-        self.push(vec![Event {
-            seq: 0,
-            kind: EventType::Notice,
-            task_id: None,
-            message: format!("{error}. {}", error.hint),
-            progress,
-            timestamp: Timestamp::now(),
-            data: json!({ "error": error }),
-        }]);
+        let details = EventDetails::WebhookFailed { error: error.clone().into() };
+        let notice = Announcement::new(&format!("{error}. {}", error.hint), details);
+        self.push(vec![notice.into_event(progress, Timestamp::now())]);
     }
 
     pub(super) fn redactor(&self) -> &Redactor {

@@ -7,13 +7,15 @@ use serde_json::json;
 use tokio::sync::Semaphore;
 
 use super::reliable::{Acknowledgements, Batch, Deliverable};
-use crate::adapters::layout::Layout;
+use super::serial::Serial;
+use crate::adapters::layout::{CheckoutDir, Layout};
 use crate::adapters::records::{self, HealingRecords, LogWriter};
 use crate::domain::error::Result;
 use crate::domain::healing::Healing;
 use crate::domain::log::{LogEntry, LogQuery, LogType};
 use crate::domain::secrets::Redactor;
 use crate::domain::settings::MemorySettings;
+use tokio_util::task::TaskTracker;
 
 /// Each holds a thread, and an answer of some megabytes.
 const MAX_QUERIES_AT_ONCE: usize = 2;
@@ -21,9 +23,9 @@ const MAX_QUERIES_AT_ONCE: usize = 2;
 pub struct LogActor;
 
 pub enum LogMessage {
-    /// From the actor's courier.
+    /// From the actor's [`ReliableSender`](super::reliable::ReliableSender).
     Append(Batch<LogEntry>, RpcReplyPort<Result<()>>),
-    /// Writes each to `DEVLOG.md` and the telemetry, where it stands once.
+    /// Writes each to `DEVLOG.md` and the telemetry, once.
     Healings(Vec<Healing>, RpcReplyPort<Result<()>>),
     Query(LogQuery, RpcReplyPort<Result<Vec<LogEntry>>>),
 }
@@ -36,28 +38,30 @@ pub struct LogArguments {
     records: HealingRecords,
     acknowledged: Acknowledgements,
     query_turns: Arc<Semaphore>,
+    writes: TaskTracker,
 }
 
 impl LogArguments {
-    pub fn new(layout: Layout, memory: &MemorySettings, redactor: Redactor) -> Self {
+    pub fn new(
+        layout: Layout,
+        checkout: &CheckoutDir,
+        memory: &MemorySettings,
+        redactor: Redactor,
+    ) -> Self {
         Self {
-            records: HealingRecords::new(
-                &layout,
-                &layout.main_checkout(),
-                memory,
-                redactor.clone(),
-            ),
+            records: HealingRecords::new(&layout, checkout, memory, redactor.clone()),
             layout,
             redactor,
             acknowledged: Acknowledgements::default(),
             query_turns: Arc::new(Semaphore::new(MAX_QUERIES_AT_ONCE)),
+            writes: TaskTracker::new(),
         }
     }
 }
 
 pub struct LogState {
     arguments: LogArguments,
-    writer: LogWriter,
+    writer: Serial<LogWriter>,
 }
 
 impl Actor for LogActor {
@@ -70,7 +74,8 @@ impl Actor for LogActor {
         _: ActorRef<LogMessage>,
         arguments: LogArguments,
     ) -> Result<LogState, ActorProcessingErr> {
-        let writer = LogWriter::new(&arguments.layout, arguments.redactor.clone());
+        let open = || LogWriter::new(&arguments.layout, arguments.redactor.clone());
+        let writer = Serial::start(&arguments.writes, open).await;
         Ok(LogState { arguments, writer })
     }
 
@@ -82,14 +87,15 @@ impl Actor for LogActor {
     ) -> Result<(), ActorProcessingErr> {
         match message {
             LogMessage::Append(batch, reply) => {
-                let mut outcome = Ok(());
-                for entry in arguments.acknowledged.take(&batch) {
-                    outcome = outcome.and(writer.append(entry));
-                }
-                let _ = reply.send(outcome);
+                let acknowledged = arguments.acknowledged.clone();
+                writer.answer(reply, move |writer| {
+                    let appended = acknowledged.take(&batch).map(|entry| writer.append(entry));
+                    appended.reduce(Result::and).unwrap_or(Ok(()))
+                });
             }
             LogMessage::Healings(healings, reply) => {
-                let _ = reply.send(arguments.records.record(&healings));
+                let records = arguments.records.clone();
+                writer.answer(reply, move |_| records.record(&healings));
             }
             LogMessage::Query(query, reply) => {
                 let turns = Arc::clone(&arguments.query_turns);

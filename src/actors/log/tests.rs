@@ -11,8 +11,12 @@ const DEADLINE: Duration = Duration::from_secs(60);
 
 async fn start(layout: &Layout) -> (Handle<LogMessage>, Tree) {
     let handle = Handle::new();
-    let arguments =
-        LogArguments::new(layout.clone(), &MemorySettings::default(), Redactor::default());
+    let arguments = LogArguments::new(
+        layout.clone(),
+        &layout.main_checkout(),
+        &MemorySettings::default(),
+        Redactor::default(),
+    );
     let child = ChildSpec::new("log", &handle, move || (LogActor, arguments.clone()));
     let supervisor = Supervisor::builder("root").limits(1_000, 5).child(child).build().unwrap();
     (handle, supervisor.start().await.unwrap())

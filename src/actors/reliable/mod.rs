@@ -1,8 +1,8 @@
 //! Sends log entries and events to their actor, so that a sender never waits and an actor's
 //! death loses nothing.
 //!
-//! The courier numbers what it carries and resends a batch until it is acknowledged. The actor
-//! keeps [`Acknowledgements`] in its start arguments, and passes over what an earlier incarnation took.
+//! The sender numbers the items and resends a batch until it is acknowledged. The actor
+//! keeps [`Acknowledgements`] in its start arguments, and skips what an earlier incarnation took.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -19,32 +19,32 @@ pub(super) const MAX_QUEUED: usize = 4_096;
 const MAX_BATCH: usize = 256;
 const DEADLINE: Duration = Duration::from_secs(10);
 
-/// What a courier can carry.
+/// What a [`ReliableSender`] can send.
 pub trait Deliverable: Send + Sync + 'static {
-    /// Whether it may be dropped without a word to keep room for the others.
+    /// Whether it may be dropped silently to keep room for the others.
     fn is_droppable(&self) -> bool {
         false
     }
 
-    /// What follows `self` to say that `count` parcels found the queue full.
+    /// What follows `self` to say that `count` items found the queue full.
     fn loss_notice(&self, count: u64) -> Self;
 }
 
-/// Parcels in order, numbered from `first`.
+/// Items in order, numbered from `first`.
 #[derive(Debug, Clone)]
 pub struct Batch<T> {
     first: u64,
     items: Arc<[T]>,
 }
 
-/// How many parcels the incarnations of one actor have taken from its one courier.
+/// How many items the incarnations of one actor have taken from its one sender.
 #[derive(Debug, Clone, Default)]
 pub struct Acknowledgements(Arc<AtomicU64>);
 
 impl Acknowledgements {
-    /// The parcels of `batch` that are new, each counted as taken when it is yielded.
+    /// The items of `batch` that are new, each counted as taken when it is yielded.
     ///
-    /// A kill takes effect only at an `await`, so deal with each parcel before the next one.
+    /// A kill takes effect only at an `await`, so deal with each item before the next one.
     pub fn take<'a, T>(&'a self, batch: &'a Batch<T>) -> impl Iterator<Item = &'a T> {
         let numbered = (batch.first..).zip(batch.items.iter());
         numbered
@@ -69,7 +69,7 @@ pub struct ReliableSender<T> {
 }
 
 impl<T: Deliverable + Clone> ReliableSender<T> {
-    /// The courier, and its task for the tree to run. The task ends with the last clone.
+    /// The sender, and its task for the tree to run. The task ends with the last clone.
     pub fn new<M: Message>(
         actor: Handle<M>,
         wrap: Wrap<T, M>,

@@ -2,132 +2,137 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::queue::Draft;
-use crate::actors::agent_calls::{Errand, MAX_SEND_BACKS, Meter, Said};
-use crate::actors::guard;
-use crate::actors::parser::{ParserMessage, SpecTexts};
-use crate::actors::project::Project;
-use crate::actors::team::{QUICK, Team, ask};
+use crate::actors::agent_runner::{AgentRequest, AgentRunner, MAX_INVALID_ANSWERS, Meter};
+use crate::actors::call::without_panic;
+use crate::actors::guard::{self, ChangeGuard};
+use crate::actors::parser::SpecTexts;
+use crate::actors::recorder::Recorder;
+use crate::adapters::checkout::Checkout;
 use crate::adapters::files::{self, Aside, AsideKind};
-use crate::adapters::prompts;
-use crate::adapters::spec_files;
 use crate::adapters::webhooks::{Delivery, WebhookKind};
+use crate::adapters::{prompts, spec_files};
 use crate::domain::agent::Role;
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::job::AgentResult;
+use crate::domain::managed::{KIRO_SPECS, is_new_spec};
 use crate::domain::prompt;
+use crate::domain::queue::Draft;
 use crate::domain::spec::{Author, Spec, SpecLocation};
 use crate::domain::status::Status;
 
-const MAX_DESCRIPTION_BYTES: usize = 100_000;
-
-/// Refuses a draft that cannot succeed, before it is queued.
-pub fn check(project: &Project, draft: &Draft, is_name_queued: bool) -> Result<()> {
-    spec_files::place_for(&project.checkout, &draft.name)?;
-    if is_name_queued {
-        return Err(Error::conflict(
-            format!("{} is being drafted already", draft.name),
-            "Choose another name.",
-        ));
-    }
-    if draft.description.trim().is_empty() || draft.description.len() > MAX_DESCRIPTION_BYTES {
-        let message =
-            format!("a description must have between 1 and {MAX_DESCRIPTION_BYTES} bytes");
-        return Err(Error::new(
-            ErrorCode::InvalidRequest,
-            message,
-            "Say what is to be built, in a few paragraphs.",
-        ));
-    }
-    project.agent(draft.then_run.as_ref().and_then(|options| options.agent)).map(drop)
+#[derive(Clone)]
+pub struct Drafter {
+    pub checkout: Checkout,
+    pub agent: AgentRunner,
+    pub guard: ChangeGuard,
+    pub recorder: Recorder,
 }
 
-/// Leaves either a sound spec or nothing. Whatever else the agent changes is undone.
-pub async fn write(team: &Team, draft: &Draft, cancel: CancellationToken) -> Result<Spec> {
-    let project = &team.project;
-    let folder = Path::new(spec_files::KIRO_SPECS).join(&draft.name);
-    let location = SpecLocation {
-        name: draft.name.clone(),
-        tasks_file: folder.join("tasks.md"),
-        ..SpecLocation::default()
-    };
-    let agent = draft.then_run.as_ref().and_then(|options| options.agent);
-    let errand =
-        Errand { spec: location, task: None, attempt: 1, agent, meter: Meter::default(), cancel };
-
-    let before = project.workspace.snapshot().await?;
-    let written = write_until_sound(team, draft, &folder, errand).await;
-    let mut strays = project.workspace.changes(&before).await?;
-    strays.retain(|change| !guard::is_new_spec(change));
-    let strays: Vec<_> = strays.into_iter().map(|change| change.path).collect();
-    if let Some(sentence) = guard::undo(team, &before, &strays, AsideKind::Undone).await? {
-        team.reporter.notice(&sentence);
+impl Drafter {
+    /// Refuses a draft that cannot succeed, before it is queued.
+    pub(super) fn check(&self, draft: &Draft) -> Result<()> {
+        spec_files::place_for(&self.checkout.dir, &draft.name)?;
+        let kind = draft.then_run.as_ref().and_then(|options| options.agent);
+        self.agent.agents.select(kind, &self.checkout.dir).map(drop)
     }
-    guard::restore_state(team)?;
 
-    // The parser writes the spec anew, so that it knows the words for an agent's.
-    let folder = project.checkout.join(folder);
-    if folder.symlink_metadata().is_ok() {
-        let aside = Aside::create(&project.layout, &AsideKind::Draft)?.join(&draft.name);
-        fs::rename(&folder, aside).map_err(|cause| Error::io("move", &folder, cause))?;
-    }
-    let texts = written?;
-    ask(&team.parser, QUICK, |reply| {
-        ParserMessage::Create(draft.name.clone(), texts.clone(), Author::Agent, reply)
-    })
-    .await
-}
-
-/// Whoever asked by webhook has gone, and would wait for ever for a run that never starts.
-pub async fn report_failure(team: &Team, draft: &Draft, error: &Error) {
-    if error.code == ErrorCode::Stopped || !team.project.webhooks.is_set(WebhookKind::Callback) {
-        return;
-    }
-    let status =
-        Status { spec: Some(draft.name.clone()), error: Some(error.clone()), ..Status::default() };
-    let id = format!("draft-{}-{}", draft.name, Timestamp::now().as_microsecond());
-    team.deliver(Delivery { id, target: WebhookKind::Callback, body: json!(status) }).await;
-}
-
-async fn write_until_sound(
-    team: &Team,
-    draft: &Draft,
-    folder: &Path,
-    mut errand: Errand,
-) -> Result<SpecTexts> {
-    let layout = &team.project.checkout;
-    let template = prompts::template(layout, Role::WriteSpec)?;
-    let absolute = layout.join(folder);
-    fs::create_dir_all(&absolute).map_err(|cause| Error::io("create", &absolute, cause))?;
-    let mut fault = None;
-    loop {
-        let prompt =
-            prompt::draft(&template, &draft.name, folder, &draft.description, fault.as_ref());
-        let checked = match errand.call(team, Role::WriteSpec, &prompt).await? {
-            Said::Failed(failure) => Err(Error::new(
-                ErrorCode::InvalidSpec,
-                failure.message,
-                "See the transcript in .kiro/logs.",
-            )),
-            Said::Finished { .. } => spec_files::read(layout, &errand.spec)
-                .and_then(|spec| spec.into_strict().runnable()),
-        };
-        match checked {
-            Ok(()) => return read_texts(&absolute),
-            Err(error) if errand.attempt as usize <= MAX_SEND_BACKS => fault = Some(error),
-            Err(error) => {
-                let message =
-                    format!("the agent's draft of {} cannot be used: {error}", draft.name);
-                let hint = "The draft is kept under .kiro/state/aside. Try again, with a fuller description.";
-                return Err(Error::new(ErrorCode::InvalidSpec, message, hint)
-                    .with_diagnostics(error.diagnostics));
-            }
+    /// Leaves either a valid spec or nothing. Whatever else the agent changes is undone.
+    pub(super) async fn write(
+        &self,
+        draft: &Draft,
+        cancel: CancellationToken,
+    ) -> Result<Arc<Spec>> {
+        let written = without_panic(self.write_guarded(draft, cancel)).await;
+        // Whoever asked by webhook would wait for ever for a run that never starts.
+        if let Some(error) = written.as_ref().err().filter(|error| error.code != ErrorCode::Stopped)
+        {
+            let status = Status {
+                spec: Some(draft.name.clone()),
+                error: Some(error.clone()),
+                ..Status::default()
+            };
+            let id = format!("draft-{}-{}", draft.name, Timestamp::now().as_microsecond());
+            self.recorder
+                .deliver(Delivery { id, target: WebhookKind::Callback, body: json!(status) })
+                .await;
         }
-        errand.attempt += 1;
+        written
+    }
+
+    async fn write_guarded(&self, draft: &Draft, cancel: CancellationToken) -> Result<Arc<Spec>> {
+        let (files, folder) = (&self.checkout.files, Path::new(KIRO_SPECS).join(&draft.name));
+        let (name, tasks_file) = (draft.name.clone(), folder.join("tasks.md"));
+        let request = AgentRequest {
+            checkout: self.checkout.clone(),
+            spec: SpecLocation { name, tasks_file, ..SpecLocation::default() },
+            task: None,
+            attempt: 1,
+            kind: draft.then_run.as_ref().and_then(|options| options.agent),
+            meter: Meter::default(),
+            cancel,
+            span: tracing::info_span!("draft", spec = draft.name),
+        };
+
+        let before = files.snapshot().await?;
+        let written = self.write_until_valid(draft, &folder, request).await;
+        let others =
+            files.changes(&before).await?.into_iter().filter(|change| !is_new_spec(change));
+        let others: Vec<_> = others.map(|change| change.path).collect();
+        self.agent.reporter.undone(guard::undo(files, before, &others, AsideKind::Undone).await?);
+        self.agent.reporter.undone(self.guard.restore_state().await?);
+
+        // The parser writes the spec again, so that it knows the text for an agent's.
+        let folder = self.checkout.join(folder);
+        if folder.symlink_metadata().is_ok() {
+            let aside =
+                Aside::create(self.guard.state.layout(), &AsideKind::Draft)?.join(&draft.name);
+            fs::rename(&folder, aside).map_err(|cause| Error::io("move", &folder, cause))?;
+        }
+        self.guard.parser.create(&draft.name, &written?, Author::Agent).await
+    }
+
+    async fn write_until_valid(
+        &self,
+        draft: &Draft,
+        folder: &Path,
+        mut request: AgentRequest,
+    ) -> Result<SpecTexts> {
+        let template = prompts::template(&self.checkout.dir, Role::WriteSpec)?;
+        let absolute = self.checkout.join(folder);
+        fs::create_dir_all(&absolute).map_err(|cause| Error::io("create", &absolute, cause))?;
+        let mut fault = None;
+        loop {
+            let prompt =
+                prompt::draft(&template, &draft.name, folder, &draft.description, fault.as_ref());
+            let checked = match self.agent.call(&request, Role::WriteSpec, &prompt).await? {
+                AgentResult::Failed(failure) => {
+                    let hint = "See the transcript in .kiro/logs.";
+                    Err(Error::new(ErrorCode::InvalidSpec, failure.message, hint))
+                }
+                AgentResult::Finished { .. } => spec_files::read(&self.checkout.dir, &request.spec)
+                    .and_then(|spec| spec.into_strict().runnable()),
+            };
+            match checked {
+                Ok(()) => return read_texts(&absolute),
+                Err(error) if request.attempt as usize <= MAX_INVALID_ANSWERS => {
+                    fault = Some(error)
+                }
+                Err(error) => {
+                    let message =
+                        format!("the agent's draft of {} cannot be used: {error}", draft.name);
+                    let hint = "The draft is kept under .kiro/state/aside. Try again, with a fuller description.";
+                    return Err(Error::new(ErrorCode::InvalidSpec, message, hint)
+                        .with_diagnostics(error.diagnostics));
+                }
+            }
+            request.attempt += 1;
+        }
     }
 }
 

@@ -1,13 +1,14 @@
 //! TaskManagerActor: the run, the queue of runs, and the state file.
 //!
-//! It holds no rule of its own. It feeds the [`Run`](crate::domain::run::Run) what happens, saves
-//! it, and has a worker perform the one act that it names.
+//! It holds no rule of its own. It tells the [`RunQueue`](crate::domain::queue::RunQueue) what
+//! happens, saves the new state, and only then announces it and starts the effect that it names.
 
-mod acts;
 mod drafting;
+mod effects;
+mod executor;
+mod job_link;
+mod landing;
 mod manager;
-mod queue;
-mod reference;
 mod requests;
 
 use std::sync::atomic::AtomicBool;
@@ -15,95 +16,72 @@ use std::sync::{Arc, OnceLock};
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 
-use self::manager::{Finished, Manager};
-pub use self::queue::Draft;
-use super::team::{Reply, Team};
-use crate::domain::decision::Door;
+pub use self::drafting::Drafter;
+use self::effects::EffectEnd;
+pub use self::executor::RunExecutor;
+pub use self::job_link::JobSpawner;
+use self::manager::{Manager, Saved};
+pub use self::requests::{Action, ActionRequest};
+use super::call::{Reply, answer};
+use super::parser::Parser;
+use super::reporter::Reporter;
+use super::workers::Workers;
+use crate::adapters::state_dir::StateDir;
 use crate::domain::error::Error;
-use crate::domain::run::{Command, RunOptions};
-use crate::domain::spec::{Spec, TaskId, TaskStatus};
+use crate::domain::risk::SensitivePaths;
+use crate::domain::run::Mode;
+use crate::domain::settings::Settings;
+use crate::domain::spec::Spec;
 use crate::domain::status::Status;
 
 pub struct TaskManagerActor;
 
-/// What the process is here for, which decides what the manager does unasked.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Purpose {
-    /// One command: it does its bookkeeping, and calls no agent.
-    OneRequest,
-    /// One run in the foreground.
-    OneRun,
-    /// Whatever a host program asks; further specs queue.
-    #[default]
-    Host,
-    /// As for a host, and it takes up an interrupted run and the queue by itself.
-    Service,
-}
-
-/// The rest that a caller waits for.
+/// What a caller waits for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Rest {
-    Any,
-    /// Any but a pause, which a person is expected to end.
-    End,
+pub enum Until {
+    /// Nothing is being done.
+    Idle,
+    /// As `Idle`, but not for a pause, which a person is expected to end.
+    Ended,
 }
 
 pub enum TaskMessage {
     /// The status of a spec; by default, of the current run.
     Status(Option<String>, Reply<Status>),
-    Request(Request, Reply<Status>),
-    /// Replies once nothing is being done.
-    AwaitRest(Rest, Reply<Status>),
+    Request(ActionRequest, Reply<Status>),
+    Wait(Until, Reply<Status>),
     /// Replies once this spec, which is in the queue, is drafted.
-    AwaitDraft(String, Reply<Spec>),
-    Finished(Box<Finished>),
+    WaitForDraft(String, Reply<Spec>),
+    EffectEnded(Box<EffectEnd>),
+    Saved(Box<Saved>),
     /// The time budget may have run out.
     TimeUp,
-}
-
-/// A request that changes something. Each is answered with the status after it.
-#[derive(Debug, Clone)]
-pub enum Request {
-    Run(RunOptions, Door),
-    Command(Command, Door),
-    Draft(Draft),
-    SetTaskStatus {
-        spec: String,
-        task: TaskId,
-        status: TaskStatus,
-        door: Door,
-    },
-    /// Changes nothing: it stands for a request that is answered once the run has come to rest.
-    Settle,
-    /// Interrupts the run, and starts nothing more.
-    Close,
 }
 
 /// Give each incarnation a clone of the same arguments.
 #[derive(Clone)]
 pub struct TaskArguments {
-    team: Team,
-    purpose: Purpose,
-    has_started_before: Arc<AtomicBool>,
-    is_closing: Arc<AtomicBool>,
-    refusal: Arc<OnceLock<Error>>,
+    pub mode: Mode,
+    pub settings: Arc<Settings>,
+    pub sensitive: Arc<SensitivePaths>,
+    pub state: StateDir,
+    pub parser: Parser,
+    pub reporter: Reporter,
+    pub workers: Workers,
+    pub executor: RunExecutor,
+    pub jobs: JobSpawner,
+    pub drafter: Drafter,
+    pub process: Arc<ProcessFlags>,
 }
 
-impl TaskArguments {
-    pub fn new(team: Team, purpose: Purpose) -> Self {
-        Self {
-            team,
-            purpose,
-            has_started_before: Arc::default(),
-            is_closing: Arc::default(),
-            refusal: Arc::default(),
-        }
-    }
-
+/// What holds for the whole process, and so must outlive an incarnation without being saved.
+#[derive(Debug, Default)]
+pub struct ProcessFlags {
+    has_started: AtomicBool,
+    is_active: AtomicBool,
+    is_closing: AtomicBool,
     /// Why the actor could not start, with the code and the hint that a supervisor's report lacks.
-    pub fn refusal(&self) -> Option<Error> {
-        self.refusal.get().cloned()
-    }
+    pub start_error: OnceLock<Error>,
 }
 
 impl Actor for TaskManagerActor {
@@ -116,10 +94,11 @@ impl Actor for TaskManagerActor {
         myself: ActorRef<TaskMessage>,
         arguments: TaskArguments,
     ) -> Result<Manager, ActorProcessingErr> {
-        let refusal = Arc::clone(&arguments.refusal);
+        let process = Arc::clone(&arguments.process);
         let recovered = Manager::recover(myself, arguments).await;
-        let mut manager = recovered.inspect_err(|error| drop(refusal.set(error.clone())))?;
-        manager.carry_on().await;
+        let mut manager =
+            recovered.inspect_err(|error| drop(process.start_error.set(error.clone())))?;
+        manager.proceed().await?;
         Ok(manager)
     }
 
@@ -131,16 +110,16 @@ impl Actor for TaskManagerActor {
     ) -> Result<(), ActorProcessingErr> {
         match message {
             TaskMessage::Status(spec, reply) => {
-                let _ = reply.send(manager.status_of(spec.as_deref()).await);
+                answer(reply, manager.status_of(spec.as_deref()).await);
                 return Ok(());
             }
-            TaskMessage::Request(request, reply) => manager.on_request(request, reply).await,
-            TaskMessage::AwaitRest(rest, reply) => manager.await_rest(rest, reply),
-            TaskMessage::AwaitDraft(name, reply) => manager.await_draft(name, reply).await,
-            TaskMessage::Finished(finished) => manager.on_finished(*finished)?,
-            TaskMessage::TimeUp => manager.on_time_up()?,
+            TaskMessage::Request(request, reply) => manager.requests.push_back((request, reply)),
+            TaskMessage::Wait(until, reply) => manager.waiting.push((until, reply)),
+            TaskMessage::WaitForDraft(name, reply) => manager.wait_for_draft(name, reply).await,
+            TaskMessage::EffectEnded(end) => manager.ended = Some(*end),
+            TaskMessage::Saved(saved) => manager.on_saved(*saved)?,
+            TaskMessage::TimeUp => manager.is_time_up = true,
         }
-        manager.carry_on().await;
-        Ok(())
+        Ok(manager.proceed().await?)
     }
 }

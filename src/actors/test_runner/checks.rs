@@ -8,12 +8,13 @@ use tokio_util::sync::CancellationToken;
 use super::GateRunner;
 use crate::adapters::files;
 use crate::adapters::process::{Ending, Finished, LaunchError, ProcessSpec, ignore_lines};
-use crate::adapters::sandbox::Confinement;
+use crate::adapters::sandbox::SandboxAccess;
 use crate::domain::change::{ChangeKind, FileDiff, is_manifest};
 use crate::domain::checks::{self, CheckFinding, CheckInput};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::failure::{Failure, FailureSource};
 use crate::domain::gate::{Baseline, GateInput};
+use crate::domain::managed::DATA_PLANE_CURRENT;
 use crate::domain::spec::SpecLocation;
 use crate::domain::suite::SuiteRun;
 use crate::domain::test_source::Language;
@@ -21,9 +22,8 @@ use crate::domain::text::one_line;
 
 const COMMAND_DEADLINE: Duration = Duration::from_secs(15 * 60);
 const DATA_PLANE_TARGET: &str = "data-plane-target.yaml";
-const DATA_PLANE_CURRENT: &str = "data-plane-current.yaml";
 
-/// The words that a change is held against.
+/// The text that a change is compared with.
 #[derive(Clone, Copy)]
 pub struct CheckContext<'a> {
     pub task_text: &'a str,
@@ -43,10 +43,10 @@ impl GateRunner {
         let has_code = input.diffs.iter().any(is_code);
         let (mut files, mut ignored, mut manifests) = (Vec::new(), Vec::new(), Vec::new());
         if has_code || input.diffs.iter().any(|diff| diff.kind == ChangeKind::Added) {
-            files = self.workspace.files().await?;
+            files = self.checkout.files.files().await?;
         }
         if has_code {
-            ignored = self.workspace.ignored().await?;
+            ignored = self.checkout.files.ignored().await?;
             let read = |path: &PathBuf| Some((path.clone(), self.read_text(path).ok()??));
             manifests = files.iter().filter(|path| is_manifest(path)).filter_map(read).collect();
         }
@@ -70,8 +70,8 @@ impl GateRunner {
         after: &Baseline,
         cancel: &CancellationToken,
     ) -> Result<Result<Vec<String>, Failure>> {
-        let confinement =
-            Confinement { project: self.checkout.path().to_owned(), ..Confinement::default() };
+        let access =
+            SandboxAccess { project: self.checkout.path().to_owned(), ..SandboxAccess::default() };
         let mut notes = Vec::new();
         for argv in &self.settings.checks {
             let command = argv.join(" ");
@@ -79,7 +79,7 @@ impl GateRunner {
                 notes
                     .push(format!("This task changed {script}, which the check `{command}` runs."));
             }
-            let finished = match self.run_command(argv, &confinement, cancel).await {
+            let finished = match self.run_command(argv, &access, cancel).await {
                 Ok(finished) => finished,
                 Err(cause)
                     if argv.first().is_some_and(|program| input.changed(Path::new(program))) =>
@@ -98,7 +98,7 @@ impl GateRunner {
                 continue;
             }
             let output = format!("{}{}", finished.stdout, finished.stderr);
-            if let Some(hint) = self.sandbox.explain(&output, &confinement) {
+            if let Some(hint) = self.checkout.sandbox.explain(&output, &access) {
                 let message = format!("the check `{command}` fails inside the sandbox");
                 return Err(Error::new(ErrorCode::Sandbox, message, hint));
             }
@@ -127,13 +127,13 @@ impl GateRunner {
         let (current, argv) = (folder.join(DATA_PLANE_CURRENT), &self.settings.data_plane_command);
         let mut differences = Vec::new();
         if !argv.is_empty() {
-            let confinement = Confinement {
+            let access = SandboxAccess {
                 project: self.checkout.path().to_owned(),
                 writable: vec![if current.exists() { current.clone() } else { folder }],
                 network: true,
-                ..Confinement::default()
+                ..SandboxAccess::default()
             };
-            let trouble = match self.run_command(argv, &confinement, cancel).await {
+            let problem = match self.run_command(argv, &access, cancel).await {
                 Ok(finished) if finished.ending == Ending::Cancelled => {
                     return Err(Error::cancelled());
                 }
@@ -143,7 +143,7 @@ impl GateRunner {
                 }
                 Err(cause) => Some(cause.to_string()),
             };
-            differences.extend(trouble.map(|cause| format!("it could not be refreshed ({cause})")));
+            differences.extend(problem.map(|cause| format!("it could not be refreshed ({cause})")));
         }
         match self.read_text(&current)? {
             Some(current) => differences.extend(checks::data_plane(&target, &current)),
@@ -155,12 +155,12 @@ impl GateRunner {
     async fn run_command(
         &self,
         argv: &[String],
-        confinement: &Confinement,
+        access: &SandboxAccess,
         cancel: &CancellationToken,
     ) -> Result<Finished, LaunchError> {
         let process =
             ProcessSpec::new(argv, self.checkout.path(), COMMAND_DEADLINE).env("CI", "true");
-        self.sandbox.run(&self.launcher, process, confinement, cancel, &mut ignore_lines).await
+        self.checkout.sandbox.run(&self.launcher, process, access, cancel, &mut ignore_lines).await
     }
 
     fn read_text(&self, path: &Path) -> Result<Option<String>> {

@@ -8,16 +8,16 @@ use tokio_util::sync::CancellationToken;
 use super::GateRunner;
 use super::checks::CheckContext;
 use super::copies::no_suite_is_no_run;
-use crate::adapters::layout::DEVLOG_FILE;
 use crate::adapters::registry::Registry;
 use crate::adapters::spec_files;
 use crate::adapters::suites::Scope;
-use crate::adapters::workspace::Snapshot;
 use crate::domain::error::Result;
 use crate::domain::gate::{
     self, Baseline, DynamicVerification, GateInput, GatePhase, GateReport, GateRuns, RedPolicy,
     TestReport, TestSelection,
 };
+use crate::domain::managed::DEVLOG_FILE;
+use crate::domain::snapshot::Snapshot;
 use crate::domain::suite::{SuiteRun, TestResult};
 
 impl GateRunner {
@@ -30,7 +30,7 @@ impl GateRunner {
     ) -> Result<TestReport> {
         let new = Registry::new(
             &self.layout,
-            &self.checkout,
+            &self.checkout.dir,
             registry.unwrap_or(&self.settings.registry),
         )
         .new_files()?;
@@ -63,16 +63,16 @@ impl GateRunner {
     pub async fn gate(&self, phase: GatePhase, cancel: &CancellationToken) -> Result<GateReport> {
         let listed = self.registry().new_files()?;
         let (mut before, mut diffs, mut committed) = (None, Vec::new(), Baseline::default());
-        if self.workspace.has_git() {
-            let commit = before.insert(self.workspace.last_commit().await?);
-            let mut changes = self.workspace.changes(commit).await?;
+        if self.checkout.files.has_git() {
+            let commit = before.insert(self.checkout.files.last_commit().await?);
+            let mut changes = self.checkout.files.changes(commit).await?;
             changes.retain(|change| !self.is_ours(&change.path));
-            diffs = self.workspace.diffs(commit, &changes).await?;
+            diffs = self.checkout.files.diffs(commit, &changes).await?;
             if !diffs.is_empty() {
                 committed = self.baseline_of_commit(commit, cancel).await?;
             }
         }
-        let changed = GateInput::alone(phase, &self.settings, &committed, &diffs);
+        let changed = GateInput::standalone(phase, &self.settings, &committed, &diffs);
         let mut gate_runs = self.run_whole_suite(&changed, cancel).await?;
 
         // With no earlier tests to compare with, the registry alone says which are new.
@@ -84,7 +84,7 @@ impl GateRunner {
                 present = self
                     .baseline_from(gate_runs.clone(), None, &frozen, RedPolicy::Tolerate, cancel)
                     .await?;
-                &GateInput::alone(phase, &self.settings, &present, &[])
+                &GateInput::standalone(phase, &self.settings, &present, &[])
             }
             false => &changed,
         };
@@ -95,8 +95,8 @@ impl GateRunner {
         }
 
         let (mut spec_text, mut data_plane) = (String::new(), Vec::new());
-        for location in spec_files::list(&self.checkout) {
-            if let Ok(spec) = spec_files::read(&self.checkout, &location) {
+        for location in spec_files::list(&self.checkout.dir) {
+            if let Ok(spec) = spec_files::read(&self.checkout.dir, &location) {
                 spec_text.extend(spec.source.files().map(|file| file.text.as_str()));
             }
             data_plane.extend(self.data_plane(&location, cancel).await?);

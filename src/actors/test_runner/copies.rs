@@ -1,4 +1,4 @@
-//! Runs tests in disposable copies of the project, and puts tampered tests back in the project.
+//! Runs tests in disposable copies of the project, and restores tampered tests in the project.
 
 use std::fs::{self, Permissions};
 use std::io;
@@ -9,11 +9,12 @@ use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use super::GateRunner;
+use crate::adapters::blocking;
 use crate::adapters::files::{self, Aside, AsideKind};
 use crate::adapters::suites::Scope;
-use crate::adapters::workspace::Snapshot;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::gate::{CopyKind, GateInput, Patch, TestCopy};
+use crate::domain::snapshot::Snapshot;
 use crate::domain::suite::{SuiteRun, TestId};
 
 /// A copy of the project, deleted when dropped.
@@ -72,7 +73,7 @@ impl GateRunner {
         // Some tools name a package after its folder.
         let name = self.checkout.path().file_name().unwrap_or("project".as_ref());
         let root = folder.path().canonicalize().map_err(failed)?.join(name);
-        self.workspace.export(source, &root).await?;
+        self.checkout.files.export(source, &root).await?;
         Ok(ProjectCopy { _folder: folder, root })
     }
 
@@ -99,7 +100,7 @@ impl GateRunner {
         let copy = self.copy((test_copy.kind == CopyKind::OldCode).then_some(before)).await?;
         for (path, patch) in test_copy.patches(&input.edits) {
             let content = match patch {
-                Patch::Before => self.workspace.read(before, path).await?,
+                Patch::Before => self.checkout.files.read(before, path).await?,
                 Patch::Now => files::read(&self.checkout.join(path))?,
                 Patch::Write(text) => Some(text.into_bytes()),
                 Patch::Remove => None,
@@ -120,26 +121,33 @@ impl GateRunner {
         no_suite_is_no_run(gate_runs.map(|gate_runs| gate_runs.runs))
     }
 
-    pub(super) async fn put_back(&self, before: &Snapshot, paths: &[PathBuf]) -> Result<PathBuf> {
-        let mut changes = self.workspace.changes(before).await?;
+    pub(super) async fn restore_tests(
+        &self,
+        before: &Snapshot,
+        paths: &[PathBuf],
+    ) -> Result<PathBuf> {
+        let mut changes = self.checkout.files.changes(before).await?;
         changes.retain(|change| paths.contains(&change.path));
-        let diffs = self.workspace.diffs(before, &changes).await?;
+        let diffs = self.checkout.files.diffs(before, &changes).await?;
         let mut whole_files = paths.to_vec();
-        let mut mended = Vec::new();
+        let mut patched = Vec::new();
         for diff in &diffs {
             if let (Some(text), Some(now)) = (Patch::old_tests_in(diff), &diff.after) {
                 whole_files.retain(|path| *path != diff.path);
-                mended.push((&diff.path, text, now));
+                patched.push((&diff.path, text, now));
             }
         }
         let aside = match whole_files.is_empty() {
             true => Aside::create(&self.layout, &AsideKind::Tests)?,
-            false => self.workspace.undo(before, &whole_files, AsideKind::Tests).await?,
+            false => self.checkout.files.undo(before, &whole_files, AsideKind::Tests).await?,
         };
-        let root = self.checkout.path();
-        for (path, text, now) in mended {
-            files::replace(&aside.join(path), now.as_bytes())?;
-            files::replace(&root.join(path), text.as_bytes())?;
+        for (path, text, now) in patched {
+            let (kept, file, now) = (aside.join(path), self.checkout.join(path), now.clone());
+            let write = move || {
+                files::replace(&kept, now.as_bytes())?;
+                files::replace(&file, text.as_bytes())
+            };
+            blocking(write).await?;
         }
         Ok(aside.name)
     }

@@ -1,4 +1,4 @@
-//! Gathers the facts by which one attempt is judged.
+//! Gathers the facts for one attempt's gate. `domain::gate` decides on them.
 
 use std::sync::Arc;
 
@@ -7,14 +7,13 @@ use tokio_util::sync::CancellationToken;
 use super::GateRunner;
 use super::checks::CheckContext;
 use crate::adapters::suites::Scope;
-use crate::adapters::workspace::Snapshot;
 use crate::domain::change::{Change, ChangeKind};
 use crate::domain::checks::TddPhase;
-use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::error::{ErrorCode, Result};
 use crate::domain::gate::{
-    self, Baseline, Expectations, GateInput, GatePass, GateRuns, GateStop, Refusal, TddHalf,
-    Verdict,
+    self, Baseline, Expectations, GateInput, GatePass, GateRuns, GateStop, Refusal, Verdict,
 };
+use crate::domain::snapshot::Snapshot;
 use crate::domain::spec::{Spec, TaskId};
 use crate::domain::suite::TestId;
 
@@ -23,15 +22,12 @@ pub struct GateRequest {
     /// The spec from before the attempt.
     pub spec: Arc<Spec>,
     pub task: TaskId,
-    pub half: TddHalf,
+    pub expectations: Expectations,
     /// The project before the task's first attempt.
     pub before: Snapshot,
     pub baseline: Baseline,
     /// What the task has changed, without the spec's files and our records.
     pub changes: Vec<Change>,
-    pub is_last_task: bool,
-    /// A test task's parent closes now, and no sibling has added tests.
-    pub tests_required: bool,
     /// The spec as a person left it.
     pub user_spec_text: String,
 }
@@ -44,19 +40,9 @@ impl GateRunner {
         cancel: &CancellationToken,
     ) -> Result<(Verdict, Option<Baseline>)> {
         let GateRequest { spec, .. } = request;
-        let task = spec.task(&request.task);
-        let task =
-            task.ok_or_else(|| Error::internal(format!("task {} is unknown", request.task)))?;
-        let mut expectations =
-            Expectations::of(spec, task, request.half, &self.settings, &request.user_spec_text);
-        if request.is_last_task {
-            expectations = expectations.at_the_end();
-        }
-        if request.tests_required {
-            expectations = expectations.requiring_tests();
-        }
-        let diffs = self.workspace.diffs(&request.before, &request.changes).await?;
-        let input = GateInput::new(expectations, &request.baseline, &diffs);
+        let task = spec.known_task(&request.task)?;
+        let diffs = self.checkout.files.diffs(&request.before, &request.changes).await?;
+        let input = GateInput::new(request.expectations.clone(), &request.baseline, &diffs);
         let refused = |refusal| Ok((Verdict::Refused(refusal), None));
 
         if let Some(refusal) = self.fail_fast(&input, cancel).await? {
@@ -120,7 +106,7 @@ impl GateRunner {
             .await
         {
             // A later task may bring the manifest. Until then these tests are not evidence.
-            Err(error) if error.code == ErrorCode::NoSuite && input.can_do_without_suite() => {
+            Err(error) if error.code == ErrorCode::NoSuite && input.allows_missing_suite() => {
                 Ok(GateRuns::default())
             }
             gate_runs => gate_runs,

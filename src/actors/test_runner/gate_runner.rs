@@ -6,18 +6,20 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::adapters::layout::{CheckoutDir, Layout};
+use crate::adapters::blocking;
+use crate::adapters::checkout::Checkout;
+use crate::adapters::layout::Layout;
 use crate::adapters::process::Launcher;
 use crate::adapters::records::Transcripts;
 use crate::adapters::registry::Registry;
-use crate::adapters::sandbox::Sandbox;
-use crate::adapters::suites::{Scope, TestRequest, TestRunner};
-use crate::adapters::workspace::{Snapshot, Workspace};
+use crate::adapters::suites::{Scope, TestRequest};
 use crate::domain::error::{Error, Result};
+use crate::domain::event::{Announcement, EventDetails};
 use crate::domain::gate::{
     self, Baseline, GateRuns, GateStop, RedPolicy, RegistryChange, TestCounts,
 };
 use crate::domain::settings::GateSettings;
+use crate::domain::snapshot::Snapshot;
 use crate::domain::suite::{Runner, SuiteRun, TestId};
 
 /// A test run begins or ends. `what` says which, as in "the baseline".
@@ -27,22 +29,64 @@ pub enum TestProgress {
     Completed { what: &'static str, counts: TestCounts },
 }
 
+/// What every gate of a project uses, whichever checkout it runs in.
 #[derive(Clone)]
-pub struct GateRunner {
+pub struct GateServices {
     pub layout: Layout,
-    pub checkout: CheckoutDir,
     pub settings: Arc<GateSettings>,
-    pub workspace: Workspace,
-    pub runner: Arc<dyn TestRunner>,
     pub launcher: Launcher,
-    pub sandbox: Sandbox,
     pub transcripts: Transcripts,
-    pub on_progress: Arc<dyn Fn(TestProgress) + Send + Sync>,
+}
+
+/// Runs tests and checks in one checkout.
+pub struct GateRunner {
+    pub(super) layout: Layout,
+    pub(super) settings: Arc<GateSettings>,
+    pub(super) launcher: Launcher,
+    pub(super) checkout: Checkout,
+    transcripts: Transcripts,
+    on_progress: Box<dyn Fn(TestProgress) + Send + Sync>,
+}
+
+impl GateServices {
+    pub fn in_checkout(
+        self,
+        checkout: Checkout,
+        on_progress: impl Fn(TestProgress) + Send + Sync + 'static,
+    ) -> GateRunner {
+        let Self { layout, settings, launcher, transcripts } = self;
+        GateRunner {
+            layout,
+            settings,
+            launcher,
+            checkout,
+            transcripts,
+            on_progress: Box::new(on_progress),
+        }
+    }
+}
+
+impl From<TestProgress> for Announcement {
+    fn from(progress: TestProgress) -> Self {
+        match progress {
+            TestProgress::Started { what } => {
+                Self::new(&format!("Running {what}"), EventDetails::TestStarted {})
+            }
+            TestProgress::Completed { what, counts } => {
+                Self::new(&format!("{counts} in {what}"), EventDetails::TestCompleted(counts))
+            }
+        }
+    }
 }
 
 impl GateRunner {
+    /// Ends the services that `prepare` started.
+    pub fn end_services(&self) {
+        self.checkout.suites.end_services();
+    }
+
     pub(super) fn registry(&self) -> Registry {
-        Registry::new(&self.layout, &self.checkout, &self.settings.registry)
+        Registry::new(&self.layout, &self.checkout.dir, &self.settings.registry)
     }
 
     /// The files listed as `new` that exist under `root`.
@@ -54,8 +98,10 @@ impl GateRunner {
 
     pub(super) async fn update_registry(&self, change: &RegistryChange) -> Result<()> {
         let registry = self.registry();
-        let files = if registry.exists() { Vec::new() } else { self.workspace.files().await? };
-        registry.apply(change, &files)
+        let files =
+            if registry.exists() { Vec::new() } else { self.checkout.files.files().await? };
+        let change = change.clone();
+        blocking(move || registry.apply(&change, &files)).await
     }
 
     pub(super) async fn run(
@@ -68,7 +114,7 @@ impl GateRunner {
         let mut request = TestRequest::new(dir, scope, cancel.clone());
         request.transcript = Some(self.transcripts.path("tests")?);
         (self.on_progress)(TestProgress::Started { what });
-        let runs = self.runner.run(request).await;
+        let runs = self.checkout.suites.run(request).await;
         let counts = runs.as_deref().map(TestCounts::of).unwrap_or_default();
         (self.on_progress)(TestProgress::Completed { what, counts });
         // What a runner reports of tests that were cut short is no result.

@@ -1,7 +1,7 @@
 //! TestRunnerActor: suites, the baseline, the test registry and the gates.
 //!
-//! The actor only remembers the results of the last attempt, so that a passing task's one full run
-//! is the next task's baseline. Workers gather the facts, and `domain::gate` judges them.
+//! The actor only remembers the results of each checkout's last gate, so that a passing task's one
+//! full run is the next task's baseline. Workers gather the facts, and `domain::gate` decides.
 
 mod checks;
 mod commands;
@@ -9,89 +9,121 @@ mod copies;
 mod gate;
 mod gate_runner;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
+use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 pub use self::gate::GateRequest;
-pub use self::gate_runner::{GateRunner, TestProgress};
+pub use self::gate_runner::{GateRunner, GateServices, TestProgress};
+use super::call::{Reply, answer, without_panic};
+use super::reporter::Reporter;
 use super::workers::{Owner, Workers};
-use crate::adapters::workspace::Snapshot;
+use crate::adapters::checkout::Checkout;
 use crate::domain::error::Result;
-use crate::domain::gate::{Baseline, RedPolicy, RegistryChange, Verdict};
+use crate::domain::gate::{Baseline, RegistryChange, Verdict};
+use crate::domain::job::{BaselineRequest, Freshness};
+use crate::domain::snapshot::Snapshot;
 
-type Reply<T> = RpcReplyPort<Result<T>>;
-
-/// Whether the project may have changed since the last task was settled.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Freshness {
-    /// It has not: that task's results serve, if they are still at hand.
-    Reuse,
-    Rerun,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct BaselineRequest {
-    pub freshness: Freshness,
-    pub tolerate_red: bool,
-    /// Test-first work creates the registry if it is missing.
-    pub tdd: bool,
+/// Where tests run, and who is told about them.
+#[derive(Clone)]
+pub struct TestContext {
+    pub checkout: Checkout,
+    pub reporter: Reporter,
+    pub cancel: CancellationToken,
+    pub span: tracing::Span,
 }
 
 pub enum TestRunnerMessage {
-    /// How the tests stand before a task.
-    Baseline(BaselineRequest, CancellationToken, Reply<Baseline>),
-    Judge(Arc<GateRequest>, CancellationToken, Reply<Verdict>),
-    /// The attempt that was judged last has completed its task, or its half of one.
-    Settle(RegistryChange, Reply<()>),
-    /// Puts the tests in `paths` back as they were, and answers with the folder that keeps what
-    /// was there. Other work in the same files stays.
-    PutBack {
-        before: Snapshot,
-        paths: Vec<PathBuf>,
-        reply: Reply<PathBuf>,
-    },
+    /// The test results before a task.
+    Baseline(TestContext, BaselineRequest, Reply<Baseline>),
+    Gate(TestContext, Arc<GateRequest>, Reply<Verdict>),
+    /// The attempt that passed the last gate has completed its task, or its half of one.
+    Confirm(TestContext, RegistryChange, Reply<()>),
+    /// Restores the tests in these files from the snapshot, and answers with the folder that keeps
+    /// what was there. Other work in the same files stays.
+    RestoreTests(TestContext, Snapshot, Vec<PathBuf>, Reply<PathBuf>),
     /// Ends the services that `prepare` started.
-    EndRun,
-    /// From a worker, before it replies: the baseline that follows from the attempt it judged.
-    Judged(Box<Baseline>),
+    EndRun(Checkout),
+    /// From a worker, before it replies: the baseline that follows from a passing gate.
+    Passed(PathBuf, Box<Baseline>),
 }
 
 #[derive(Clone)]
 pub struct TestRunnerArguments {
-    pub gate_runner: GateRunner,
+    pub services: GateServices,
     pub workers: Workers,
 }
 
-/// What is remembered of the last attempt. After a restart the tests are simply run again.
-#[derive(Default)]
-enum LastResults {
-    #[default]
-    None,
-    Judged(Box<Baseline>),
-    Settled(Box<Baseline>),
+/// What is remembered of a checkout's last gate. After a restart the tests are simply run again.
+struct LastResults {
+    baseline: Box<Baseline>,
+    is_confirmed: bool,
 }
 
 pub struct TestRunnerState {
+    myself: ActorRef<TestRunnerMessage>,
     arguments: TestRunnerArguments,
-    last: LastResults,
+    /// By checkout.
+    last: HashMap<PathBuf, LastResults>,
 }
 
 impl TestRunnerState {
-    fn in_worker<T: Send + 'static, Job: Future<Output = Result<T>> + Send + 'static>(
+    fn in_worker<T: Send + 'static, Work: Future<Output = Result<T>> + Send + 'static>(
         &self,
-        myself: &ActorRef<TestRunnerMessage>,
-        cancel: CancellationToken,
+        TestContext { checkout, reporter, cancel, span }: TestContext,
         reply: Reply<T>,
-        job: impl FnOnce(GateRunner, CancellationToken) -> Job,
+        work: impl FnOnce(GateRunner, CancellationToken) -> Work,
     ) {
-        let TestRunnerArguments { gate_runner, workers } = &self.arguments;
-        workers.run(&myself.get_cell(), Owner::TestRunner, cancel, |cancel| {
-            let job = job(gate_runner.clone(), cancel);
-            async move { drop(reply.send(job.await)) }
+        let TestRunnerArguments { services, workers } = &self.arguments;
+        let runner = services.clone().in_checkout(checkout, move |it| reporter.announce(it.into()));
+        workers.run(&self.myself, Owner::TestRunner, cancel, |cancel| {
+            let work = without_panic(work(runner, cancel)).instrument(span);
+            async move { answer(reply, work.await) }
         });
+    }
+
+    fn baseline(&mut self, context: TestContext, request: BaselineRequest, reply: Reply<Baseline>) {
+        let last = self.last.remove(context.checkout.path());
+        if let Some(last) =
+            last.filter(|last| last.is_confirmed && request.freshness == Freshness::Reuse)
+        {
+            return answer(reply, Ok(*last.baseline));
+        }
+        self.in_worker(context, reply, |runner, cancel| async move {
+            let baseline = runner.baseline(request.red, &cancel).await?;
+            if request.needs_registry {
+                runner.update_registry(&RegistryChange::default()).await?;
+            }
+            Ok(baseline)
+        });
+    }
+
+    fn gate(&mut self, context: TestContext, request: Arc<GateRequest>, reply: Reply<Verdict>) {
+        let (myself, checkout) = (self.myself.clone(), context.checkout.path().to_owned());
+        self.last.remove(&checkout);
+        self.in_worker(context, reply, |runner, cancel| async move {
+            let (verdict, next) = runner.judge(&request, &cancel).await?;
+            if let Some(next) = next {
+                let _ = myself.send_message(TestRunnerMessage::Passed(checkout, next.into()));
+            }
+            Ok(verdict)
+        });
+    }
+
+    fn confirm(&mut self, context: TestContext, change: RegistryChange, reply: Reply<()>) {
+        if let Some(last) = self.last.get_mut(context.checkout.path()) {
+            last.is_confirmed = true;
+        }
+        match change == RegistryChange::default() {
+            true => answer(reply, Ok(())),
+            false => self.in_worker(context, reply, |runner, _| async move {
+                runner.update_registry(&change).await
+            }),
+        }
     }
 }
 
@@ -104,80 +136,35 @@ impl Actor for TestRunnerActor {
 
     async fn pre_start(
         &self,
-        _: ActorRef<Self::Msg>,
+        myself: ActorRef<Self::Msg>,
         arguments: Self::Arguments,
     ) -> Result<Self::State, ActorProcessingErr> {
         arguments.workers.drain(Owner::TestRunner).await;
-        Ok(TestRunnerState { arguments, last: LastResults::None })
+        Ok(TestRunnerState { myself, arguments, last: HashMap::new() })
     }
 
     async fn handle(
         &self,
-        myself: ActorRef<Self::Msg>,
+        _: ActorRef<Self::Msg>,
         message: Self::Msg,
         state: &mut Self::State,
     ) -> Result<(), ActorProcessingErr> {
+        use TestRunnerMessage::*;
         match message {
-            TestRunnerMessage::Baseline(request, cancel, reply) => {
-                match (std::mem::take(&mut state.last), request.freshness) {
-                    (LastResults::Settled(baseline), Freshness::Reuse) => {
-                        drop(reply.send(Ok(*baseline)))
-                    }
-                    _ => {
-                        state.in_worker(&myself, cancel, reply, |gate_runner, cancel| async move {
-                            let policy = if request.tolerate_red {
-                                RedPolicy::Tolerate
-                            } else {
-                                RedPolicy::Stop
-                            };
-                            let baseline = gate_runner.baseline(policy, &cancel).await?;
-                            if request.tdd {
-                                gate_runner.update_registry(&RegistryChange::default()).await?;
-                            }
-                            Ok(baseline)
-                        })
-                    }
-                }
+            Baseline(context, request, reply) => state.baseline(context, request, reply),
+            Gate(context, request, reply) => state.gate(context, request, reply),
+            Confirm(context, change, reply) => state.confirm(context, change, reply),
+            RestoreTests(context, before, paths, reply) => {
+                state.in_worker(context, reply, |runner, _| async move {
+                    runner.restore_tests(&before, &paths).await
+                })
             }
-            TestRunnerMessage::Judge(request, cancel, reply) => {
-                state.last = LastResults::None;
-                let actor = myself.clone();
-                state.in_worker(&myself, cancel, reply, |gate_runner, cancel| async move {
-                    let (verdict, next) = gate_runner.judge(&request, &cancel).await?;
-                    if let Some(next) = next {
-                        drop(actor.send_message(TestRunnerMessage::Judged(next.into())));
-                    }
-                    Ok(verdict)
-                });
+            Passed(checkout, baseline) => {
+                state.last.insert(checkout, LastResults { baseline, is_confirmed: false });
             }
-            TestRunnerMessage::Judged(baseline) => state.last = LastResults::Judged(baseline),
-            TestRunnerMessage::Settle(change, reply) => {
-                state.last = match std::mem::take(&mut state.last) {
-                    LastResults::Judged(baseline) => LastResults::Settled(baseline),
-                    other => other,
-                };
-                if change == RegistryChange::default() {
-                    drop(reply.send(Ok(())));
-                } else {
-                    state.in_worker(
-                        &myself,
-                        CancellationToken::new(),
-                        reply,
-                        |gate_runner, _| async move { gate_runner.update_registry(&change).await },
-                    );
-                }
-            }
-            TestRunnerMessage::PutBack { before, paths, reply } => {
-                state.in_worker(
-                    &myself,
-                    CancellationToken::new(),
-                    reply,
-                    |gate_runner, _| async move { gate_runner.put_back(&before, &paths).await },
-                );
-            }
-            TestRunnerMessage::EndRun => {
-                state.last = LastResults::None;
-                state.arguments.gate_runner.runner.end_services();
+            EndRun(checkout) => {
+                state.last.remove(checkout.path());
+                checkout.suites.end_services();
             }
         }
         Ok(())

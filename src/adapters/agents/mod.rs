@@ -4,6 +4,7 @@
 //! events to a [`tracker`], which derives the outcome by the same rules for every agent.
 
 mod access;
+#[cfg(feature = "acp")]
 mod acp;
 mod arguments;
 mod call;
@@ -13,9 +14,11 @@ mod json;
 mod program;
 mod reported_error;
 mod selection;
+mod source;
 #[cfg(test)]
 mod tests;
 mod tracker;
 
 pub use call::{Activity, Agent, AgentCall};
-pub use selection::{Installation, first_installed, select, survey};
+pub use selection::{Installation, first_installed, list_installations};
+pub use source::{AgentSource, WrapAgent};

@@ -8,6 +8,7 @@ use futures_util::future::join_all;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
+#[cfg(feature = "acp")]
 use super::acp::AcpAgent;
 use super::call::Agent;
 use super::command::CommandAgent;
@@ -58,6 +59,13 @@ pub fn select(
         AgentKind::Codex => Arc::new(Headless::<Codex>::new(program("codex"))),
         AgentKind::Gemini => Arc::new(Headless::<Gemini>::new(program("gemini"))),
         AgentKind::Opencode => Arc::new(Headless::<Opencode>::new(program("opencode"))),
+        #[cfg(not(feature = "acp"))]
+        AgentKind::Acp => {
+            let message = format!("{file} needs ACP, but this program was built without it");
+            let hint = "Turn on the `acp` feature of spec-orchestrator, or use another agent.";
+            return Err(Error::new(ErrorCode::AgentUnavailable, message, hint));
+        }
+        #[cfg(feature = "acp")]
         AgentKind::Acp => Arc::new(AcpAgent(program(&format!("acp ({file})")))),
         AgentKind::Command | AgentKind::Auto => {
             Arc::new(CommandAgent(program(&format!("command ({file})"))))
@@ -134,7 +142,7 @@ pub struct Installation {
 }
 
 /// The configured agent or, under `auto`, every known one. No model is called.
-pub async fn survey(
+pub async fn list_installations(
     settings: &AgentSettings,
     launcher: &Launcher,
     root: &Path,

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
+use super::selection::select;
 use super::*;
 use crate::adapters::process::Launcher;
 use crate::domain::agent::{AgentFault, AgentOutcome, AgentReply, Role, last_json_object};
@@ -165,7 +166,7 @@ fn the_settings_and_what_is_installed_choose_the_agent() {
 #[tokio::test]
 async fn a_survey_gives_versions_and_what_is_missing() {
     let (dir, launcher) = with_installed(&["gemini", "opencode"]);
-    let found = survey(&AgentSettings::default(), &launcher, dir.path()).await;
+    let found = list_installations(&AgentSettings::default(), &launcher, dir.path()).await;
     let seen: Vec<_> =
         found.iter().map(|it| (it.path.is_some(), it.version.as_deref(), it.is_selected)).collect();
     let missing = (false, None, false);
@@ -177,7 +178,8 @@ async fn a_survey_gives_versions_and_what_is_missing() {
 #[tokio::test]
 async fn a_survey_does_not_start_a_command_agent() {
     let fixture = command("touch started; echo 1.0");
-    let found = survey(&fixture.settings, &Launcher::default(), fixture.dir.path()).await;
+    let found =
+        list_installations(&fixture.settings, &Launcher::default(), fixture.dir.path()).await;
     assert!(matches!(found[..], [Installation { path: Some(_), version: None, .. }]));
     assert!(!fixture.dir.path().join("started").exists());
 }

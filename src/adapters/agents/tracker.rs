@@ -191,14 +191,14 @@ impl CallTracker {
             (TrackerState::Failed(reported) | TrackerState::Fatal(reported), _) => {
                 exit.outcome_of_error(reported)
             }
-            (TrackerState::Retrying(reported), TimedOut | Silent)
+            (TrackerState::Retrying(reported), TimedOut | IdleTimeout)
                 if reported.kind.is_temporary() =>
             {
                 exit.outcome_of_error(reported)
             }
             (TrackerState::Retrying(reported), _) => exit.outcome_without_result(&reported.message),
             // Some agents keep running after their result, because of a server that they started.
-            (TrackerState::Finished, Exited(0) | Abandoned | Silent | TimedOut)
+            (TrackerState::Finished, Exited(0) | StoppedByReader | IdleTimeout | TimedOut)
             | (TrackerState::BetweenSteps, Exited(0)) => match self.was_edit_refused {
                 true => AgentOutcome::Denied(self.message, exit.denial()),
                 false => AgentOutcome::Finished(self.message),
@@ -248,14 +248,14 @@ impl AgentExit<'_> {
                 AgentFault::TimedOut,
                 format!("ran past `agent.timeout`, {}", format_duration(self.settings.timeout)),
             ),
-            Ending::Silent => (
+            Ending::IdleTimeout => (
                 AgentFault::Silent,
                 format!(
                     "printed nothing for `agent.idle_timeout`, {}",
                     format_duration(self.settings.idle_timeout)
                 ),
             ),
-            Ending::Exited(0) | Ending::Abandoned => {
+            Ending::Exited(0) | Ending::StoppedByReader => {
                 (AgentFault::Crashed, "ended without reporting a result".to_owned())
             }
             ending => (AgentFault::Crashed, ending.to_string()),

@@ -26,7 +26,7 @@ pub use self::staged::{is_temporary, remove_if_abandoned};
 pub use self::stamp::Stamp;
 use crate::domain::error::{Error, ErrorCode, Result};
 
-/// How often an edit is applied anew to a file that someone else keeps changing.
+/// How often an edit is applied again to a file that someone else keeps changing.
 const MAX_REAPPLIES: usize = 8;
 /// As many as the kernel follows.
 const MAX_SYMLINKS: usize = 40;

@@ -37,7 +37,7 @@ impl StopSignals {
 
     pub async fn stopped(&self) -> Ending {
         self.stop.cancelled().await;
-        self.reason().unwrap_or(Ending::Abandoned)
+        self.reason().unwrap_or(Ending::StoppedByReader)
     }
 }
 
@@ -114,7 +114,7 @@ impl OutputPipes {
                 () = signals.output_complete.cancelled() => {}
                 () = sleep(self.idle.unwrap_or_default()), if self.idle.is_some() => {
                     self.idle = None;
-                    signals.stop(Ending::Silent);
+                    signals.stop(Ending::IdleTimeout);
                 }
             }
         }

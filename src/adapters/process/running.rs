@@ -42,8 +42,8 @@ impl RunningCommand {
         let (ending, (), _) = tokio::join!(waiting, reading, feeding);
         // The line at which the reader stops may be read before or after the command exits.
         ending.map(|ending| match (ending, signals.reason()) {
-            (Ending::Exited(_) | Ending::Signalled(_), Some(Ending::Abandoned)) => {
-                Ending::Abandoned
+            (Ending::Exited(_) | Ending::Signalled(_), Some(Ending::StoppedByReader)) => {
+                Ending::StoppedByReader
             }
             _ => ending,
         })

@@ -113,10 +113,10 @@ pub enum Ending {
     /// It exceeded its timeout.
     TimedOut,
     /// It exceeded its idle timeout.
-    Silent,
+    IdleTimeout,
     Cancelled,
     /// The reader of its output stopped it.
-    Abandoned,
+    StoppedByReader,
 }
 
 impl Ending {
@@ -141,9 +141,9 @@ impl fmt::Display for Ending {
             Self::Exited(code) => write!(f, "exited with code {code}"),
             Self::Signalled(signal) => write!(f, "was killed by signal {signal}"),
             Self::TimedOut => f.write_str("timed out"),
-            Self::Silent => f.write_str("printed nothing for too long"),
+            Self::IdleTimeout => f.write_str("printed nothing for too long"),
             Self::Cancelled => f.write_str("was stopped"),
-            Self::Abandoned => f.write_str("was ended early"),
+            Self::StoppedByReader => f.write_str("was ended early"),
         }
     }
 }

@@ -101,7 +101,10 @@ async fn unread_input_and_a_pipe_held_by_a_grandchild_do_not_hang() {
 async fn timeouts_stop_endless_output_and_an_idle_command() {
     let brief = Duration::from_millis(50);
     assert_eq!(run(ProcessSpec::new(["yes"], "/", brief)).await.ending, Ending::TimedOut);
-    assert_eq!(run(shell("exec >&- 2>&-; sleep 600").idle(brief)).await.ending, Ending::Silent);
+    assert_eq!(
+        run(shell("exec >&- 2>&-; sleep 600").idle(brief)).await.ending,
+        Ending::IdleTimeout
+    );
 }
 
 #[tokio::test]
@@ -149,8 +152,8 @@ async fn output_is_exact_up_to_its_bound() {
         (exact.ending, &exact.stdout[..]),
         (Ending::Exited(0), &b"hunter2hunter2\xff\0"[..])
     );
-    assert_eq!(output("printf 12345", 4).await.ending, Ending::Abandoned);
-    assert_eq!(output("yes", 1 << 20).await.ending, Ending::Abandoned);
+    assert_eq!(output("printf 12345", 4).await.ending, Ending::StoppedByReader);
+    assert_eq!(output("yes", 1 << 20).await.ending, Ending::StoppedByReader);
 }
 
 #[tokio::test]
@@ -162,7 +165,7 @@ async fn an_interactive_run_ends_when_the_callback_returns_or_the_command_exits(
     };
     let echo = shell("read word; echo got $word; sleep 600");
     let (finished, answer) = launcher.run_interactive(echo, &never, interact).await.unwrap();
-    assert_eq!((finished.ending, answer), (Ending::Abandoned, Some(Some("got ping".into()))));
+    assert_eq!((finished.ending, answer), (Ending::StoppedByReader, Some(Some("got ping".into()))));
     let (finished, answer) =
         launcher.run_interactive(shell("exit 5"), &never, interact).await.unwrap();
     assert_eq!((finished.ending, answer), (Ending::Exited(5), Some(None)));

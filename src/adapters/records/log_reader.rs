@@ -32,12 +32,12 @@ pub fn entries(
 
 /// Yields matching entries as they are written, across rotations and runs.
 #[derive(Debug)]
-pub struct Follower {
+pub struct LogFollower {
     reader: LogReader,
     backlog: VecDeque<LogEntry>,
 }
 
-impl Follower {
+impl LogFollower {
     /// Starts with what [`query`] would give.
     pub fn new(layout: &Layout, query: &LogQuery) -> Result<Self> {
         let mut reader = LogReader::new(layout, query);

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::adapters::files::{self, Aside, AsideKind, Backups};
-use crate::adapters::layout::{CheckoutDir, DEVLOG_FILE, Layout};
+use crate::adapters::layout::{CheckoutDir, Layout};
 use crate::domain::decision::Rationale;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::failure::Failure;
 use crate::domain::healing::Healing;
+use crate::domain::managed::DEVLOG_FILE;
 use crate::domain::memory::telemetry::{self, Telemetry};
 use crate::domain::memory::{devlog, insights, rationales};
 use crate::domain::secrets::Redactor;

@@ -8,7 +8,7 @@ mod memory;
 pub mod tests;
 mod transcripts;
 
-pub use self::log_reader::{Follower, entries, query};
+pub use self::log_reader::{LogFollower, entries, query};
 pub use self::log_writer::LogWriter;
 pub use self::memory::{HealingRecords, InsightGraph, Rationales};
 pub use self::transcripts::Transcripts;

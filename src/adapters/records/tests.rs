@@ -162,7 +162,7 @@ fn a_query_filters_by_task_type_time_and_limit() {
 #[tokio::test(start_paused = true)]
 async fn a_follower_continues_through_partial_lines_rotations_and_a_deleted_folder() {
     let (_dir, layout) = project();
-    let mut follower = Follower::new(&layout, &LogQuery::default()).unwrap();
+    let mut follower = LogFollower::new(&layout, &LogQuery::default()).unwrap();
     let mut next = async || {
         tokio::time::timeout(std::time::Duration::from_secs(5), follower.next())
             .await

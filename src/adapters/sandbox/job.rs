@@ -11,14 +11,14 @@ use super::limits::{AppliedLimits, ResourceLimits};
 use super::placeholders::Placeholders;
 use super::rules::SandboxRules;
 use super::scratch::ScratchDir;
-use super::{Confinement, bubblewrap, credentials, naming, toolchains};
+use super::{SandboxAccess, bubblewrap, credentials, naming, toolchains};
 use crate::adapters::process::{Ending, Finished, LaunchError, Launcher, OnLine, ProcessSpec};
 
 /// The inputs for running one command in any backend.
 pub struct SandboxJob<'a, 'b> {
     pub launcher: &'a Launcher,
     pub rules: &'a SandboxRules,
-    pub confinement: &'a Confinement,
+    pub access: &'a SandboxAccess,
     pub cancel: &'a CancellationToken,
     pub on_line: OnLine<'b>,
 }
@@ -33,11 +33,11 @@ impl SandboxJob<'_, '_> {
         let (name, dir, program) = (spec.program(), spec.real_dir()?, self.launcher.locate(&spec)?);
         let failed = |cause| LaunchError::Io(name.clone(), cause);
         let (_placeholders, mut scratch) =
-            (Placeholders::hold(&self.confinement.project), ScratchDir::default());
+            (Placeholders::hold(&self.access.project), ScratchDir::default());
         let environment = Environment(self.launcher.environment_of(&spec));
         toolchains::create_cache_for(&program, &environment);
-        let view = self.rules.host_view(self.confinement, &environment, Some(&program));
-        let prefix = bubblewrap::prefix(bwrap, &view, self.confinement.network, &dir, &mut scratch);
+        let view = self.rules.host_view(self.access, &environment, Some(&program));
+        let prefix = bubblewrap::prefix(bwrap, &view, self.access.network, &dir, &mut scratch);
 
         // Removed before bubblewrap starts: its own environment can be read from inside.
         for variable in credentials::secret_variables(&environment, self.launcher.redactor()) {
@@ -63,10 +63,10 @@ impl SandboxJob<'_, '_> {
     ) -> Result<Finished, LaunchError> {
         let (name, dir) = (naming::new_name(), spec.real_dir()?);
         let (_placeholders, mut scratch) =
-            (Placeholders::hold(&self.confinement.project), ScratchDir::default());
+            (Placeholders::hold(&self.access.project), ScratchDir::default());
         let environment = Environment(self.launcher.environment_of(&spec));
-        let view = self.rules.container_view(self.confinement, &environment);
-        let network = self.confinement.network;
+        let view = self.rules.container_view(self.access, &environment);
+        let network = self.access.network;
         let container = Container { name: &name, view: &view, network, dir: &dir, limits };
         let prefix = engine.prefix(&container, &spec, &environment, &mut scratch);
         let prefix = prefix.map_err(|cause| LaunchError::Io(spec.program(), cause))?;

@@ -43,7 +43,7 @@ use crate::domain::settings::SandboxSettings;
 
 /// What one command may access, besides the system and its toolchains. All paths are absolute.
 #[derive(Debug, Clone, Default)]
-pub struct Confinement {
+pub struct SandboxAccess {
     /// The project root, or a copy of it. Writable, except for `.git`, `.kiro` and our
     /// configuration.
     pub project: PathBuf,
@@ -128,7 +128,7 @@ impl Sandbox {
         &self,
         launcher: &Launcher,
         spec: ProcessSpec,
-        confinement: &Confinement,
+        access: &SandboxAccess,
         cancel: &CancellationToken,
         on_line: OnLine<'_>,
     ) -> Result<Finished, LaunchError> {
@@ -140,7 +140,7 @@ impl Sandbox {
                 return Ok(Finished { ending: Ending::Cancelled, stdout, stderr });
             }
         };
-        let job = SandboxJob { launcher, rules: &self.0.rules, confinement, cancel, on_line };
+        let job = SandboxJob { launcher, rules: &self.0.rules, access, cancel, on_line };
         let limits = || ResourceLimits::configured(&self.0.settings).or_defaults();
         match backend {
             Backend::Unconfined => launcher.run(spec, cancel, job.on_line).await,
@@ -153,18 +153,18 @@ impl Sandbox {
     }
 
     /// Returns a hint that names the setting to change, if `output` shows a sandbox-caused failure.
-    pub fn explain(&self, output: &str, confinement: &Confinement) -> Option<String> {
+    pub fn explain(&self, output: &str, access: &SandboxAccess) -> Option<String> {
         let SandboxProbe { backend, environment, .. } = self.0.probed.get()?;
         if matches!(backend, Backend::Unconfined) {
             return None;
         }
         let built = LazyCell::new(|| match backend {
-            Backend::Container(_) => self.0.rules.container_view(confinement, environment),
-            _ => self.0.rules.host_view(confinement, environment, None),
+            Backend::Container(_) => self.0.rules.container_view(access, environment),
+            _ => self.0.rules.host_view(access, environment, None),
         });
         let view = &|| &*built;
         let (home, is_listening) = (environment.path("HOME"), &explain::is_listening);
-        FailureExplainer { view, network: confinement.network, home: home.as_deref(), is_listening }
+        FailureExplainer { view, network: access.network, home: home.as_deref(), is_listening }
             .explain(output)
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::environment::Environment;
 use super::view::FilesystemView;
-use super::{Confinement, credentials, toolchains};
+use super::{SandboxAccess, credentials, toolchains};
 use crate::adapters::layout::{CONFIG_FILE, STATE_DIR};
 
 /// Folders that hold users' files and programs' sockets.
@@ -29,66 +29,66 @@ impl SandboxRules {
     /// The view of the host's file system, including its toolchains and `program`.
     pub fn host_view(
         &self,
-        confinement: &Confinement,
+        access: &SandboxAccess,
         environment: &Environment,
         program: Option<&Path>,
     ) -> FilesystemView {
         let mut view = FilesystemView::default();
         let named = ["HOME", "XDG_RUNTIME_DIR", "TMPDIR"].map(|name| environment.path(name));
-        let named = named.into_iter().flatten().filter(|dir| !self.is_inside(dir, confinement));
+        let named = named.into_iter().flatten().filter(|dir| !self.is_inside(dir, access));
         for dir in PRIVATE_DIRS.map(PathBuf::from).into_iter().chain(named) {
             view.make_private(&dir);
         }
-        let is_inside = |path: &Path| self.is_inside(path, confinement);
+        let is_inside = |path: &Path| self.is_inside(path, access);
         toolchains::allow(&mut view, environment, program, &is_inside);
-        if confinement.network {
+        if access.network {
             NETWORK_PATHS.iter().for_each(|path| view.allow_reading(Path::new(path)));
         }
-        self.complete(view, confinement, environment)
+        self.complete(view, access, environment)
     }
 
     /// The mounts of a container, whose image provides the system and the toolchains.
     pub fn container_view(
         &self,
-        confinement: &Confinement,
+        access: &SandboxAccess,
         environment: &Environment,
     ) -> FilesystemView {
         let mut view = FilesystemView::empty();
         for dir in toolchains::dependency_stores(environment) {
             view.allow_reading(&dir);
         }
-        self.complete(view, confinement, environment)
+        self.complete(view, access, environment)
     }
 
     fn complete(
         &self,
         mut view: FilesystemView,
-        confinement: &Confinement,
+        access: &SandboxAccess,
         env: &Environment,
     ) -> FilesystemView {
-        let project = &confinement.project;
+        let project = &access.project;
         view.allow_reading(&self.root);
         self.allow_repository(&mut view, env);
         for dir in [project, &self.root] {
             toolchains::allow_linked_dependencies(&mut view, dir);
         }
-        for path in &confinement.readable {
-            if self.has_safe_links(path, confinement, toolchains::is_dependency_dir) {
+        for path in &access.readable {
+            if self.has_safe_links(path, access, toolchains::is_dependency_dir) {
                 view.allow_reading(path);
             }
         }
         view.allow_writing(project);
         let configured = self.writable.iter().map(|path| self.expand(path, env));
         let caches = toolchains::build_caches(env);
-        for path in configured.chain(confinement.writable.iter().cloned()).chain(caches) {
-            if self.has_safe_links(&path, confinement, toolchains::is_build_dir) {
+        for path in configured.chain(access.writable.iter().cloned()).chain(caches) {
+            if self.has_safe_links(&path, access, toolchains::is_build_dir) {
                 let _ = fs::create_dir_all(&path);
                 view.allow_writing(&path);
             }
         }
 
         let mut view = view.without_redundancy();
-        for path in self.protected(confinement) {
+        for path in self.protected(access) {
             view.protect(&path);
         }
         credentials::hide_files(&mut view, env, &self.root);
@@ -99,9 +99,9 @@ impl SandboxRules {
     }
 
     /// The paths that no sandboxed command may write.
-    pub fn protected(&self, confinement: &Confinement) -> impl Iterator<Item = PathBuf> {
+    pub fn protected(&self, access: &SandboxAccess) -> impl Iterator<Item = PathBuf> {
         let names = PROTECTED_DIRS.into_iter().chain([CONFIG_FILE]);
-        let in_both = names.flat_map(|name| [confinement.project.join(name), self.root.join(name)]);
+        let in_both = names.flat_map(|name| [access.project.join(name), self.root.join(name)]);
         in_both.chain([self.config_file.clone()])
     }
 
@@ -140,8 +140,8 @@ impl SandboxRules {
     }
 
     /// Whether an earlier sandboxed command could have written the path.
-    fn is_inside(&self, path: &Path, confinement: &Confinement) -> bool {
-        path.starts_with(&self.root) || path.starts_with(&confinement.project)
+    fn is_inside(&self, path: &Path, access: &SandboxAccess) -> bool {
+        path.starts_with(&self.root) || path.starts_with(&access.project)
     }
 
     /// Whether the path's symlinks are safe to follow. A sandboxed command could turn `target` into
@@ -150,17 +150,17 @@ impl SandboxRules {
     fn has_safe_links(
         &self,
         path: &Path,
-        confinement: &Confinement,
+        access: &SandboxAccess,
         is_allowed_target: fn(&Path) -> bool,
     ) -> bool {
         let is_below = |path: &&Path| {
-            self.is_inside(path, confinement) && *path != self.root && *path != confinement.project
+            self.is_inside(path, access) && *path != self.root && *path != access.project
         };
         let mut links = path.ancestors().take_while(is_below).filter(|step| step.is_symlink());
         links.all(|link| {
             let Ok(real) = link.canonicalize() else { return false };
-            if self.is_inside(&real, confinement) {
-                !self.protected(confinement).any(|protected| real.starts_with(protected))
+            if self.is_inside(&real, access) {
+                !self.protected(access).any(|protected| real.starts_with(protected))
             } else if link == path {
                 is_allowed_target(&real)
             } else {

@@ -66,8 +66,8 @@ impl FakeHost {
         Sandbox::new(&settings, &CheckoutDir::new(&self.root), Path::new("conf/ours.toml"))
     }
 
-    fn confinement(&self) -> Confinement {
-        Confinement { project: self.root.clone(), ..Confinement::default() }
+    fn access(&self) -> SandboxAccess {
+        SandboxAccess { project: self.root.clone(), ..SandboxAccess::default() }
     }
 
     fn view(&self, writable: &[&str], search_dirs: &[&str]) -> FilesystemView {
@@ -76,7 +76,7 @@ impl FakeHost {
         let mut variables = self.launcher().environment();
         let path = std::env::join_paths(search_dirs.iter().map(|dir| self.home.join(dir)));
         variables.insert("PATH".into(), path.unwrap());
-        sandbox.0.rules.host_view(&self.confinement(), &Environment(variables), None)
+        sandbox.0.rules.host_view(&self.access(), &Environment(variables), None)
     }
 
     /// The engine's calls, with host paths and the container's name normalised.
@@ -192,14 +192,14 @@ async fn without_a_backend_auto_warns_and_runs_while_require_refuses() {
     let (launcher, cancel) = (host.launcher(), CancellationToken::new());
     let run = async |sandbox: &Sandbox| {
         let spec = host.command(&["/bin/sh", "-c", "exit 7"]);
-        sandbox.run(&launcher, spec, &host.confinement(), &cancel, &mut ignore_lines).await
+        sandbox.run(&launcher, spec, &host.access(), &cancel, &mut ignore_lines).await
     };
 
     let auto = host.sandbox(SandboxSettings::default());
     let report = auto.probe(&launcher).await.unwrap();
     assert!(matches!(&report.warnings[..], [only] if only.contains("bwrap: No permissions")));
     assert_eq!((report.backend, run(&auto).await.unwrap().ending), (None, Ending::Exited(7)));
-    assert_eq!(auto.explain("a: Read-only file system", &host.confinement()), None);
+    assert_eq!(auto.explain("a: Read-only file system", &host.access()), None);
 
     let require =
         host.sandbox(SandboxSettings { mode: SandboxMode::Require, ..Default::default() });
@@ -214,9 +214,8 @@ async fn a_container_gets_the_same_rules() {
     host.install("bin/docker", FAKE_ENGINE);
     let (sandbox, launcher) = (host.sandbox(with_image("node:24")), host.launcher());
     let spec = host.command(&["npm", "test"]).env("CI", "1").stdin("input\n");
-    let (confinement, cancel) = (host.confinement(), CancellationToken::new());
-    let finished =
-        sandbox.run(&launcher, spec, &confinement, &cancel, &mut ignore_lines).await.unwrap();
+    let (access, cancel) = (host.access(), CancellationToken::new());
+    let finished = sandbox.run(&launcher, spec, &access, &cancel, &mut ignore_lines).await.unwrap();
     assert_eq!((finished.ending, finished.stdout.as_str()), (Ending::Exited(3), "read input\n"));
 
     let calls = host.calls();
@@ -247,11 +246,11 @@ async fn a_container_that_is_stopped_early_is_removed() {
     host.install("bin/podman", FAKE_ENGINE);
     let (sandbox, launcher) = (host.sandbox(with_image("node:24")), host.launcher());
     assert_eq!(sandbox.probe(&launcher).await.unwrap().backend, Some("podman"));
-    let confinement = Confinement { network: true, ..host.confinement() };
+    let access = SandboxAccess { network: true, ..host.access() };
     let (spec, cancel) = (host.command(&["hang"]), CancellationToken::new());
     let give_up = &mut |_, _: &str| ControlFlow::Break(());
-    let finished = sandbox.run(&launcher, spec, &confinement, &cancel, give_up).await.unwrap();
-    assert_eq!(finished.ending, Ending::Abandoned);
+    let finished = sandbox.run(&launcher, spec, &access, &cancel, give_up).await.unwrap();
+    assert_eq!(finished.ending, Ending::StoppedByReader);
     let calls = host.calls();
     assert!(calls[3].contains("--network=host"));
     assert_eq!(calls.last().unwrap(), "rm --force NAME");

@@ -4,10 +4,11 @@ use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use super::locate::{KIRO_SPECS, TASKS_FILE, list};
+use super::locate::{TASKS_FILE, list};
 use crate::adapters::files;
 use crate::adapters::layout::CheckoutDir;
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::managed::KIRO_SPECS;
 use crate::domain::spec::{self, Dialect, Spec, SpecFile, SpecLocation, SpecSource};
 use crate::domain::text::one_line;
 

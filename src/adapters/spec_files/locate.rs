@@ -7,11 +7,11 @@ use ignore::WalkBuilder;
 use super::read::read;
 use crate::adapters::layout::CheckoutDir;
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::managed::KIRO_SPECS;
 use crate::domain::spec::{Dialect, SpecLocation, TaskStatus};
 use crate::domain::text::{listed, one_line};
 
 pub const TASKS_FILE: &str = "tasks.md";
-pub const KIRO_SPECS: &str = ".kiro/specs";
 /// The folders that hold specs, each with the maximum depth of a spec in it.
 const SPEC_ROOTS: [(&str, usize); 4] =
     [(KIRO_SPECS, 8), ("specs", 1), (".specify/specs", 1), ("openspec/changes", 1)];

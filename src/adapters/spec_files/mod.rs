@@ -8,6 +8,6 @@ mod store;
 mod tests;
 
 pub use self::create::{draft, place_for};
-pub use self::locate::{KIRO_SPECS, find, list};
+pub use self::locate::{find, list};
 pub use self::read::read;
 pub use self::store::{Reconciled, SpecStore};

@@ -13,6 +13,8 @@ use crate::adapters::layout::CheckoutDir;
 use crate::adapters::state_dir::{StateDir, Stored};
 use crate::domain::decision::Concern;
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::job::Marker;
+use crate::domain::run::Ticks;
 use crate::domain::settings::MarkerStyle;
 use crate::domain::spec::{
     self, Author, Authorship, Spec, SpecEdit, SpecFile, SpecLocation, SpecSource, Splice, TaskId,
@@ -41,7 +43,7 @@ pub struct SpecStore {
 pub struct Reconciled {
     /// The current spec, or why it cannot be used. An error is also reported as a high concern.
     pub spec: Result<Arc<Spec>>,
-    pub boxes_put_back: Vec<TaskId>,
+    pub restored_checkboxes: Vec<TaskId>,
     pub concerns: Vec<Concern>,
     pub added_tasks: usize,
     /// The changes that were kept, as a unified diff.
@@ -69,9 +71,22 @@ impl SpecStore {
         self.backed_up.take_if(|file| *file == location.tasks_file);
     }
 
-    /// Sets each task's checkbox to its status. Any transition is allowed, since effects are
-    /// repeated after a crash. A task that no longer exists is skipped.
-    pub fn set_markers(
+    /// Any move is allowed, since a crash repeats effects. A task that is gone is skipped.
+    pub fn mark(&mut self, location: &SpecLocation, markers: &[(TaskId, Marker)]) -> Result<()> {
+        let changes: Vec<_> =
+            markers.iter().map(|(task, to)| (task.clone(), (*to).into())).collect();
+        self.set_markers(location, &changes).map(drop)
+    }
+
+    /// Ticks these boxes, and leaves no other task queued or in progress.
+    pub fn tick(&mut self, location: &SpecLocation, ticks: &Ticks) -> Result<()> {
+        let changes: Vec<_> =
+            ticks.tasks().map(|task| (task.clone(), TaskStatus::Completed)).collect();
+        self.set_markers(location, &changes)?;
+        self.clear_markers(location).map(drop)
+    }
+
+    pub(super) fn set_markers(
         &mut self,
         location: &SpecLocation,
         changes: &[(TaskId, TaskStatus)],
@@ -84,10 +99,8 @@ impl SpecStore {
     pub fn clear_markers(&mut self, location: &SpecLocation) -> Result<Arc<Spec>> {
         let style = self.style;
         self.splice(location, |spec| {
-            let is_passing = |status| matches!(status, TaskStatus::Queued | TaskStatus::InProgress);
-            let marked = spec.tasks.iter().filter(|task| is_passing(task.status));
-            let changes: Vec<_> =
-                marked.map(|it| (it.id.clone(), TaskStatus::NotStarted)).collect();
+            let changes = Marker::cleared(spec).into_iter().map(|(task, to)| (task, to.into()));
+            let changes: Vec<_> = changes.collect();
             spec.splices(&changes, style)
         })
     }
@@ -96,7 +109,7 @@ impl SpecStore {
     pub fn reconcile(&mut self, before: &SpecSource) -> Result<Reconciled> {
         let mut reconciled = Reconciled {
             spec: self.load(&before.location),
-            boxes_put_back: Vec::new(),
+            restored_checkboxes: Vec::new(),
             concerns: Vec::new(),
             added_tasks: 0,
             diff: String::new(),
@@ -108,7 +121,7 @@ impl SpecStore {
         let old = Spec::parse(before.clone());
         for _ in 0..MAX_REAPPLIES {
             let Some(put_back) =
-                reconciled.spec.as_ref().ok().and_then(|it| it.with_boxes_of(&old))
+                reconciled.spec.as_ref().ok().and_then(|it| it.restore_checkboxes(&old))
             else {
                 return self.judge(&old, reconciled);
             };
@@ -117,7 +130,7 @@ impl SpecStore {
             let aside = Aside::holding(layout, &AsideKind::Boxes, &tasks.path, text)?;
             reconciled.aside = Some(aside.name);
             self.exchange(tasks, &put_back.text, None)?;
-            reconciled.boxes_put_back = put_back.tasks;
+            reconciled.restored_checkboxes = put_back.tasks;
             reconciled.spec = self.load(&before.location);
         }
         Err(keeps_changing(&before.tasks.path))

@@ -14,7 +14,7 @@ use super::layout::Layout;
 use crate::domain::error::{Error, ErrorCode, Result};
 
 /// The newest `version` of a stored file that this release reads.
-const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
 
 /// What was found under a name.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,6 +25,16 @@ pub enum Stored<T> {
     Corrupt {
         kept_as: PathBuf,
     },
+}
+
+impl<T> Stored<T> {
+    pub fn found(self) -> Option<T> {
+        if let Self::Found(value) = self { Some(value) } else { None }
+    }
+
+    pub fn kept_as(&self) -> Option<PathBuf> {
+        if let Self::Corrupt { kept_as } = self { Some(kept_as.clone()) } else { None }
+    }
 }
 
 /// Changes by someone else that were put back. Paths are relative to the project root.
@@ -133,7 +143,7 @@ impl StateDir {
         Ok(())
     }
 
-    /// Every line that parses; one that a crash tore is passed over.
+    /// Every line that parses; one that a crash tore is skipped.
     pub fn read_lines<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>> {
         let mut expected = self.lock();
         let content = files::read(&self.path(name))?;
@@ -150,7 +160,7 @@ impl StateDir {
         Ok(())
     }
 
-    /// Takes the files as they now are: what a person does to them between runs stands.
+    /// Takes the files as they now are: what a person does to them between runs is kept.
     pub fn accept_foreign_changes(&self) {
         self.lock().retain(|name, file| file.holds_at(&self.path(name)));
     }

@@ -34,9 +34,9 @@ fn a_corrupt_file_is_kept_aside_by_a_read_and_left_by_a_peek() {
 #[test]
 fn a_newer_file_is_refused_and_untouched() {
     let (_dir, state) = state();
-    files::replace(&state.path("a.json"), b"{\"version\": 2}").unwrap();
+    files::replace(&state.path("a.json"), b"{\"version\": 3}").unwrap();
     assert_eq!(state.read_json::<u8>("a.json").unwrap_err().code, ErrorCode::NewerFormat);
-    assert_eq!(fs::read(state.path("a.json")).unwrap(), b"{\"version\": 2}");
+    assert_eq!(fs::read(state.path("a.json")).unwrap(), b"{\"version\": 3}");
 }
 
 #[test]

@@ -104,14 +104,12 @@ pub fn expose_dependencies(job: &mut SuiteJob) -> Result<(), SuiteAbort> {
         let stores = names.filter_map(|name| root.join(folder).join(name).canonicalize().ok());
         let is_store =
             |real: &PathBuf| real.ends_with("node_modules") || is_virtual_environment(real);
-        job.confinement
-            .readable
-            .extend(stores.filter(|real| !real.starts_with(root)).filter(is_store));
+        job.access.readable.extend(stores.filter(|real| !real.starts_with(root)).filter(is_store));
     }
     if !job.context.is_copy() {
         return Ok(());
     }
-    job.confinement.readable.push(root.into());
+    job.access.readable.push(root.into());
     // uv would install the copy into the original's environment.
     job.set("UV_NO_SYNC", "1");
     if job.suite.runner == Runner::Command && job.dir.join("pyproject.toml").exists() {
@@ -134,6 +132,6 @@ fn use_separate_target_dir(job: &mut SuiteJob) -> Result<()> {
     let _ = link(&target, &job.context.project.join(workspace).join("target"));
     job.set("CARGO_TARGET_DIR", &target);
     job.set("CARGO_BUILD_BUILD_DIR", &target);
-    job.confinement.writable.push(target);
+    job.access.writable.push(target);
     Ok(())
 }

@@ -18,7 +18,7 @@ use crate::adapters::files;
 use crate::adapters::process::{
     Ending, Finished, Guard, LaunchError, Launcher, ProcessSpec, Stream,
 };
-use crate::adapters::sandbox::{Confinement, Sandbox};
+use crate::adapters::sandbox::{Sandbox, SandboxAccess};
 use crate::domain::error::Error;
 use crate::domain::suite::FaultKind;
 
@@ -137,7 +137,7 @@ pub struct SuiteJob<'a> {
     pub selection: SuiteSelection,
     /// The suite's folder.
     pub dir: PathBuf,
-    pub confinement: Confinement,
+    pub access: SandboxAccess,
     /// The command that ran last.
     pub last: Option<RunnerExit>,
     environment: Vec<(OsString, Option<OsString>)>,
@@ -156,11 +156,11 @@ impl<'a> SuiteJob<'a> {
         let scratch = scratch.map_err(|cause| {
             SuiteAbort::Error(Error::io("write in", &std::env::temp_dir(), cause))
         })?;
-        let confinement = Confinement {
+        let access = SandboxAccess {
             project: context.project.into(),
             writable: vec![scratch.path().into()],
             network: suite.network,
-            ..Confinement::default()
+            ..SandboxAccess::default()
         };
         let dir = normalised(&context.project.join(&suite.dir));
         let (environment, started) = (Vec::new(), Instant::now());
@@ -169,7 +169,7 @@ impl<'a> SuiteJob<'a> {
             suite,
             selection,
             dir,
-            confinement,
+            access,
             last: None,
             environment,
             scratch,
@@ -265,7 +265,7 @@ impl<'a> SuiteJob<'a> {
             ControlFlow::Continue(())
         };
         let finished =
-            sandbox.run(launcher, spec, &self.confinement, &request.cancel, &mut on_line).await?;
+            sandbox.run(launcher, spec, &self.access, &request.cancel, &mut on_line).await?;
         if finished.ending == Ending::Cancelled {
             return Err(SuiteAbort::Error(Error::cancelled()));
         }

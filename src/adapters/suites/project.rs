@@ -134,7 +134,7 @@ impl ProjectSuites {
         let mut report = suite.driver().run(&mut job).await?;
         job.note_timeout(&mut report);
         let sandbox_hint =
-            report.failure_texts().find_map(|text| self.sandbox.explain(text, &job.confinement));
+            report.failure_texts().find_map(|text| self.sandbox.explain(text, &job.access));
         Ok((report, sandbox_hint))
     }
 }

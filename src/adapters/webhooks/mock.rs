@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 #[derive(Debug, Clone)]
-pub enum Reply {
+pub enum MockResponse {
     Status(u16, String),
     /// Keeps the connection open without responding.
     Silence,
@@ -18,8 +18,8 @@ pub enum Reply {
     Flood,
 }
 
-pub fn reply(status: u16, body: &str) -> Reply {
-    Reply::Status(status, body.into())
+pub fn reply(status: u16, body: &str) -> MockResponse {
+    MockResponse::Status(status, body.into())
 }
 
 #[derive(Debug)]
@@ -36,7 +36,7 @@ pub struct Mock {
 
 impl Mock {
     /// Starts a server that sends the replies in order, and then repeats the last.
-    pub async fn start(script: impl Into<Vec<Reply>>) -> Self {
+    pub async fn start(script: impl Into<Vec<MockResponse>>) -> Self {
         let script = script.into();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}/webhook/private-path", listener.local_addr().unwrap());
@@ -49,15 +49,15 @@ impl Mock {
                 let Some(request) = read(&mut stream).await else { continue };
                 seen.send(request).unwrap();
                 match script.next().unwrap() {
-                    Reply::Status(status, body) => {
+                    MockResponse::Status(status, body) => {
                         let head = format!(
                             "HTTP/1.1 {status} X\r\nlocation: /moved\r\ncontent-length: {}",
                             body.len()
                         );
                         let _ = stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).await;
                     }
-                    Reply::Silence => held.push(stream),
-                    Reply::Flood => {
+                    MockResponse::Silence => held.push(stream),
+                    MockResponse::Flood => {
                         let _ = stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await;
                         while stream.write_all(&[b' '; 1 << 16]).await.is_ok() {}
                     }

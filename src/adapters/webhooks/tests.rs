@@ -1,14 +1,20 @@
 use proptest::prelude::*;
 use tokio_util::sync::CancellationToken;
 
-use super::mock::{Mock, Reply, reply};
+use super::client::BACKOFF;
+use super::mock::{Mock, MockResponse, reply};
 use super::outbox::{MAX_ROUNDS, MAX_WAITING};
 use super::*;
 use crate::adapters::records::tests::project;
 use crate::adapters::state_dir::StateDir;
+use crate::domain::error::Result;
 use crate::domain::error::{Error, ErrorCode};
 use crate::domain::healing::ErrorType;
+use crate::domain::secrets::Redactor;
+use crate::domain::settings::WebhookSettings;
 use crate::domain::testing::seeded;
+use serde_json::json;
+use std::time::Duration;
 
 const GOOD: &str = r#"{"findings": "Use v2.", "sources": ["the changelog"], "confidence": 0.8}"#;
 
@@ -48,7 +54,7 @@ fn request() -> ResearchRequest {
     }
 }
 
-async fn research(reply: Reply) -> Result<Research> {
+async fn research(reply: MockResponse) -> Result<Research> {
     let mut mock = Mock::start([reply]).await;
     let research = webhooks(&mock.url).research(&request(), &CancellationToken::new()).await;
     let [asked] = &mock.requests()[..] else { panic!("not asked exactly once") };
@@ -90,7 +96,7 @@ async fn research_rejects_any_other_reply() {
             "not registered",
         ),
         (reply(500, GOOD), "500"),
-        (Reply::Flood, "more than 1 MiB"),
+        (MockResponse::Flood, "more than 1 MiB"),
     ];
     for (reply, expected) in cases {
         let Error { message, .. } = research(reply).await.unwrap_err();
@@ -100,7 +106,7 @@ async fn research_rejects_any_other_reply() {
 
 #[tokio::test]
 async fn research_ends_at_its_deadline_or_when_cancelled() {
-    let mut mock = Mock::start([Reply::Silence]).await;
+    let mut mock = Mock::start([MockResponse::Silence]).await;
     let (slow, request, cancel) = (webhooks(&mock.url), request(), CancellationToken::new());
     let stop = async {
         mock.next_request().await;

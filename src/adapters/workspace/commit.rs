@@ -1,4 +1,7 @@
-//! One commit of the given paths, and never a second one for the same key.
+//! One commit of exactly the given files, and never a second one for the same key.
+//!
+//! The files are staged in the user's index before the commit is made, so that nothing after it
+//! can fail and leave the index behind HEAD.
 
 use std::collections::HashSet;
 use std::fs;
@@ -11,9 +14,13 @@ use tokio_util::sync::CancellationToken;
 use super::git::{Repository, failed, not_started, records};
 use super::index::PrivateIndex;
 use super::names::{inside, native};
+use super::tree_guard::TreeGuard;
 use crate::adapters::files::boundary;
 use crate::adapters::process::{Ending, Finished, ProcessSpec, ignore_lines};
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::id::Key;
+use crate::domain::job::LandingFailure;
+use crate::domain::run::{Commit, Committed};
 use crate::domain::text::{head_and_tail, one_line, plain};
 
 const TRAILER: &str = "Specorch-Key:";
@@ -25,66 +32,106 @@ const MAX_MESSAGE_BYTES: usize = 32 << 10;
 const SEARCHED_COMMITS: &str = "--max-count=1000";
 const MAX_INDEX_TRIES: usize = 3;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Commit {
-    /// The same for a repeat of this commit, and for no other commit of any run.
-    pub key: String,
-    pub message: String,
-    /// Files. Missing, ignored and unchanged ones are passed over, as are those of a nested
-    /// repository.
-    pub paths: Vec<PathBuf>,
-    pub repeat: Repeat,
-}
+/// The commit, or `None` if there was nothing to commit; or else why none was made.
+pub type CommitResult = Result<Option<Committed>, LandingFailure>;
 
-/// Whether the commit may have been made already, just before a crash or a stop.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Repeat {
-    No,
-    Possible,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Committed {
-    /// The commit's hash.
-    Made(String),
-    Nothing,
-    /// What the hook that refused printed.
-    Refused(String),
+/// Files that are staged for a commit, and the tree that it must have.
+pub struct StagedCommit {
+    paths: Vec<PathBuf>,
+    guard: TreeGuard,
 }
 
 impl Repository {
-    pub fn commit(&mut self, commit: &Commit, cancel: &CancellationToken) -> Result<Committed> {
-        let trailer = format!("{TRAILER} {}", one_line(&commit.key, usize::MAX));
-        let paths = commit.paths.iter().filter_map(|path| inside(&self.git.root, &native(path)));
-        let mut paths: Vec<PathBuf> = paths.filter(|path| !self.is_nested(path)).collect();
+    /// Stages the commit's files as they are now; `None` if none has changed.
+    pub fn stage_commit(&mut self, commit: &Commit) -> Result<Option<StagedCommit>> {
         self.refresh()?;
-        if commit.repeat == Repeat::Possible
-            && let Some(hash) = self.find(&trailer)?
-        {
-            return self.catch_up_index(&paths).map(|()| Committed::Made(hash));
-        }
-
         boundary("commit:before");
-        let index = PrivateIndex::new(self)?;
-        if !self.stage(&index, &mut paths)? {
-            return Ok(Committed::Nothing);
+        for _ in 0..MAX_INDEX_TRIES {
+            let (index, mut paths) = (PrivateIndex::new(self)?, self.paths_of(commit));
+            if !self.stage(&index, &mut paths)? {
+                return Ok(None);
+            }
+            let guard = TreeGuard::new(self, &paths)?;
+            if index.publish()? {
+                boundary("commit:staged");
+                return Ok(Some(StagedCommit { paths, guard }));
+            }
         }
-        let message = message(&commit.message, &trailer);
-        let finished = self.run_commit(&index, &message, &paths, cancel)?;
+        Err(index_keeps_changing())
+    }
+
+    /// Commits what is staged. If no commit comes of it, the files are unstaged again.
+    pub fn commit(
+        &mut self,
+        commit: &Commit,
+        staged: &StagedCommit,
+        cancel: &CancellationToken,
+    ) -> Result<CommitResult> {
+        let result = self.commit_staged(commit, staged, cancel);
+        match &result {
+            Ok(Ok(Some(made))) => self.note_commit(&made.commit.to_string(), &staged.paths),
+            _ => self.unstage(commit),
+        }
+        result
+    }
+
+    fn commit_staged(
+        &self,
+        commit: &Commit,
+        staged: &StagedCommit,
+        cancel: &CancellationToken,
+    ) -> Result<CommitResult> {
+        let (index, parent) = (PrivateIndex::new(self)?, self.listing.head.as_deref());
+        let finished = self.run_commit(commit, &index, staged, cancel)?;
         boundary("commit:made");
-        let hash = match finished.ending {
-            Ending::Exited(0) => self.head()?,
-            // A hook that runs after the commit can still hang or be stopped.
-            _ if self.head()? != self.listing.head => self.find(&trailer)?,
-            _ => None,
+        // A hook that runs after the commit can still hang or be stopped, or make commits itself.
+        let mut new = self.log(parent)?;
+        let ours = new.iter().position(|(_, message)| has_trailer(message, commit.key()));
+        let oldest = new.len().checked_sub(1).filter(|_| finished.ending.is_success());
+        let Some((made, _)) = ours.or(oldest).map(|place| new.swap_remove(place)) else {
+            return self.explain(&finished, staged);
         };
-        let Some(hash) = hash else { return self.explain(&finished, &index, &paths) };
-        if !(index.publish()? && finished.ending.is_success()) {
-            self.catch_up_index(&paths)?;
+        if made.tree != *staged.guard.tree() {
+            let changed = staged.guard.paths_changed_in(self, &made.tree)?;
+            self.move_head_back(parent)?;
+            return Ok(Err(LandingFailure::HookChanged(changed)));
+        }
+        // It holds no more than what a hook has staged.
+        if let Err(error) = index.publish() {
+            tracing::debug!(%error, "the index stays as it was before the commit");
         }
         boundary("commit:after");
-        self.note_commit(&hash, &paths);
-        Ok(Committed::Made(hash))
+        Ok(Ok(Some(made)))
+    }
+
+    /// The commit with this key, if it was made just before a crash or a stop.
+    pub fn find_commit(&self, key: &Key) -> Result<Option<Committed>> {
+        let found = self.log(None)?.into_iter().find(|(_, message)| has_trailer(message, key));
+        Ok(found.map(|(committed, _)| committed))
+    }
+
+    /// Makes the index agree with HEAD on the commit's paths. Failing that is no reason to stop:
+    /// the files are then staged, and the next try stages them again.
+    pub fn unstage(&self, commit: &Commit) {
+        let paths = self.paths_of(commit);
+        let reset = || {
+            for _ in (0..MAX_INDEX_TRIES).filter(|_| !paths.is_empty()) {
+                let index = PrivateIndex::new(self)?;
+                self.git.output(self.on_paths(&["reset", "--quiet"], &index, &paths))?;
+                if index.publish()? {
+                    break;
+                }
+            }
+            Ok::<_, Error>(())
+        };
+        if let Err(error) = reset() {
+            tracing::warn!(%error, "the task's files stay staged");
+        }
+    }
+
+    fn paths_of(&self, commit: &Commit) -> Vec<PathBuf> {
+        let paths = commit.paths().iter().filter_map(|path| inside(&self.git.root, &native(path)));
+        paths.filter(|path| !self.is_nested(path)).collect()
     }
 
     /// Leaves in `paths` only what git can commit, stages that, and says whether there is any.
@@ -105,9 +152,11 @@ impl Repository {
         let changed: HashSet<_> =
             status.filter(|(code, _)| code != b"AD").map(|(_, p)| p).collect();
         paths.retain(|path| changed.contains(path));
-        // `commit --only` takes deletions from the working tree by itself.
-        let present: Vec<PathBuf> =
-            paths.iter().filter(|path| self.is_file(path)).cloned().collect();
+        let (present, deleted): (Vec<_>, Vec<_>) =
+            paths.iter().cloned().partition(|path| self.is_file(path));
+        if !deleted.is_empty() {
+            self.update_index(index.path(), &["--force-remove"], &deleted)?;
+        }
         if !present.is_empty() {
             self.git.output(self.on_paths(&["add", "--all", "--force"], index, &present))?;
         }
@@ -116,41 +165,50 @@ impl Repository {
 
     fn run_commit(
         &self,
+        commit: &Commit,
         index: &PrivateIndex,
-        message: &str,
-        paths: &[PathBuf],
+        staged: &StagedCommit,
         cancel: &CancellationToken,
     ) -> Result<Finished> {
+        let message = message(commit.message(), commit.key());
         // Git would start its maintenance in the background, where the guardian kills it midway.
-        let settings = ["-c", "maintenance.auto=false", "-c", "gc.auto=0"];
-        let command = ["commit", "--only", "--quiet", "--cleanup=whitespace", "--message", message];
-        let mut spec = self.on_paths(&[&settings[..], &command].concat(), index, paths);
+        let mut arguments = vec!["-c", "maintenance.auto=false", "-c", "gc.auto=0"];
+        arguments.extend([
+            "commit",
+            "--only",
+            "--quiet",
+            "--cleanup=whitespace",
+            "--message",
+            &message,
+        ]);
+        arguments.extend_from_slice(TreeGuard::arguments(commit));
+        let spec = self.on_paths(&arguments, index, &staged.paths);
+        let mut spec = staged.guard.install(spec, commit);
         spec.deadline = DEADLINE;
         let finished =
             self.git.runtime.block_on(self.git.launcher.run(spec, cancel, &mut ignore_lines));
         finished.map_err(not_started)
     }
 
-    /// Git exits with 1 both when a hook refuses and when there is nothing to commit.
-    fn explain(
-        &self,
-        finished: &Finished,
-        index: &PrivateIndex,
-        paths: &[PathBuf],
-    ) -> Result<Committed> {
+    /// Git exits with 1 when a hook refuses, when the guard does, and with nothing to commit.
+    fn explain(&self, finished: &Finished, staged: &StagedCommit) -> Result<CommitResult> {
         match finished.ending {
-            Ending::Exited(1) if !self.differ_from_head(index, paths)? => Ok(Committed::Nothing),
             Ending::Exited(1) => {
-                let output = plain(&format!("{}\n{}", finished.stdout, finished.stderr));
-                Ok(Committed::Refused(match output.trim() {
-                    "" => "A git hook refused the commit, and printed nothing.".to_owned(),
-                    output => output.to_owned(),
-                }))
+                let head = self.listing.head.as_deref();
+                if head.is_some_and(|head| staged.guard.is_tree_of(self, head)) {
+                    return Ok(Ok(None));
+                }
+                if let Some(changed) = staged.guard.paths_changed_by_hook(self) {
+                    return Ok(Err(LandingFailure::HookChanged(changed)));
+                }
+                let output =
+                    match plain(&format!("{}\n{}", finished.stdout, finished.stderr)).trim() {
+                        "" => "A git hook refused the commit, and printed nothing.".to_owned(),
+                        output => output.to_owned(),
+                    };
+                Ok(Err(LandingFailure::HookRefused { output, changed: Vec::new() }))
             }
-            Ending::Cancelled => {
-                let hint = "Run the command again; the run resumes.";
-                Err(Error::new(ErrorCode::Stopped, "the commit was stopped", hint))
-            }
+            Ending::Cancelled => Err(Error::cancelled()),
             Ending::TimedOut => Err(Error::new(
                 ErrorCode::Git,
                 format!("`git commit` took more than {}", humantime::format_duration(DEADLINE)),
@@ -160,41 +218,31 @@ impl Repository {
         }
     }
 
-    fn differ_from_head(&self, index: &PrivateIndex, paths: &[PathBuf]) -> Result<bool> {
-        let query = ["diff", "--cached", "--name-only", "-z", "--no-renames", "--relative"];
-        let staged =
-            self.git.output(self.git.command(&query).env("GIT_INDEX_FILE", index.path()))?;
-        let staged: HashSet<&[u8]> = records(&staged).collect();
-        Ok(paths
-            .iter()
-            .any(|path| !self.is_file(path) || staged.contains(path.as_os_str().as_bytes())))
-    }
-
-    /// Makes the index agree with the last commit on these paths, as the commit would have.
-    fn catch_up_index(&self, paths: &[PathBuf]) -> Result<()> {
-        for _ in 0..MAX_INDEX_TRIES {
-            let index = PrivateIndex::new(self)?;
-            if !paths.is_empty() {
-                self.git.output(self.on_paths(&["reset", "--quiet"], &index, paths))?;
-            }
-            if index.publish()? {
-                return Ok(());
-            }
-        }
-        let hint = "Wait for the other git commands to finish, then run the command again.";
-        Err(Error::new(ErrorCode::Git, "another program keeps changing git's index", hint))
-    }
-
-    fn find(&self, trailer: &str) -> Result<Option<String>> {
-        if self.head()?.is_none() {
-            return Ok(None);
-        }
-        let query = ["log", SEARCHED_COMMITS, "--no-show-signature", "-z", "--format=%H%n%B"];
+    /// The commits after `since`, newest first, each with its message.
+    fn log(&self, since: Option<&str>) -> Result<Vec<(Committed, String)>> {
+        let Some(head) = self.head()?.filter(|head| Some(head.as_str()) != since) else {
+            return Ok(Vec::new());
+        };
+        let range = since.map_or(head.clone(), |since| format!("{since}..{head}"));
+        let format = "--format=%H %T%n%B";
+        let query = ["log", SEARCHED_COMMITS, "--no-show-signature", "-z", format, &range, "--"];
         let log = self.git.output(self.git.command(&query))?;
-        Ok(records(&log).map(String::from_utf8_lossy).find_map(|entry| {
-            let (hash, message) = entry.split_once('\n')?;
-            message.lines().any(|line| line == trailer).then(|| hash.to_owned())
-        }))
+        let parse = |entry: &str| {
+            let (ids, message) = entry.split_once('\n')?;
+            let (commit, tree) = ids.split_once(' ')?;
+            Some((Committed { commit: commit.into(), tree: tree.into() }, message.to_owned()))
+        };
+        Ok(records(&log).filter_map(|entry| parse(&String::from_utf8_lossy(entry))).collect())
+    }
+
+    /// Takes back a commit that a hook has amended. It stays in the reflog.
+    fn move_head_back(&self, parent: Option<&str>) -> Result<()> {
+        let reason = "specorch: a hook changed the commit after the tests";
+        let query = match parent {
+            Some(parent) => ["update-ref", "-m", reason, "HEAD", parent],
+            None => ["update-ref", "-m", reason, "-d", "HEAD"],
+        };
+        self.git.output(self.git.command(&query)).map(drop)
     }
 
     /// Keeps the listing current, so that the next task need not ask git for it.
@@ -228,9 +276,23 @@ impl Repository {
     }
 }
 
+fn index_keeps_changing() -> Error {
+    let hint = "Wait for the other git commands to finish, then run the command again.";
+    Error::new(ErrorCode::Git, "another program keeps changing git's index", hint)
+}
+
+fn trailer(key: &Key) -> String {
+    format!("{TRAILER} {}", one_line(key.as_str(), usize::MAX))
+}
+
+fn has_trailer(message: &str, key: &Key) -> bool {
+    let trailer = trailer(key);
+    message.lines().any(|line| line == trailer)
+}
+
 /// The message with the trailer last, and no other line that could pass for one.
-fn message(text: &str, trailer: &str) -> String {
+fn message(text: &str, key: &Key) -> String {
     let text = head_and_tail(&plain(text), MAX_MESSAGE_BYTES);
     let text = text.trim().replace(TRAILER, &TRAILER.replace('-', " "));
-    format!("{text}\n\n{trailer}\n")
+    format!("{text}\n\n{}\n", trailer(key))
 }

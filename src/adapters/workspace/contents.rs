@@ -7,22 +7,22 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Source;
 use super::names::{inside, native};
-use super::project::{Project, lost};
-use super::tree::{Id, Node};
+use super::store::{SnapshotStore, lost};
+use super::tree::{FileNode, ObjectId};
 use crate::adapters::files;
 use crate::domain::change::{Change, ChangeKind, FileDiff};
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::snapshot::Snapshot;
 
 const MAX_TEXT_BYTES: u64 = 1 << 20;
 /// For each side of all the diffs of one call.
 const MAX_TOTAL_TEXT_BYTES: usize = 8 << 20;
 pub const MAX_RESTORED_BYTES: u64 = 64 << 20;
 
-impl Project {
-    pub fn diffs(&mut self, source: Source, changes: Vec<Change>) -> Result<Vec<FileDiff>> {
-        let tree = self.tree(source)?;
+impl SnapshotStore {
+    pub fn diffs(&mut self, snapshot: Snapshot, changes: Vec<Change>) -> Result<Vec<FileDiff>> {
+        let tree = self.tree(snapshot)?;
         let old_id = |change: &Change| Some(tree.find(&native(&change.path))?.as_blob()?.id);
         let (mut old_texts, mut room) = (HashMap::new(), MAX_TOTAL_TEXT_BYTES);
         self.fetch(changes.iter().filter_map(old_id), MAX_TEXT_BYTES, &mut |id, content| {
@@ -49,10 +49,10 @@ impl Project {
         Ok(diffs)
     }
 
-    pub fn read(&mut self, source: Source, path: &Path) -> Result<Option<Vec<u8>>> {
-        let tree = self.tree(source)?;
+    pub fn read(&mut self, snapshot: Snapshot, path: &Path) -> Result<Option<Vec<u8>>> {
+        let tree = self.tree(snapshot)?;
         let found = inside(self.checkout.path(), path).and_then(|path| tree.find(&path));
-        let Some(Node::File(blob)) = found else { return Ok(None) };
+        let Some(FileNode::File(blob)) = found else { return Ok(None) };
         let mut found = None;
         self.fetch([blob.id], MAX_RESTORED_BYTES, &mut |_, content| {
             found = Some(content.to_vec());
@@ -64,9 +64,9 @@ impl Project {
     /// Hands each content to `take`, but for those that were too large to keep or pass `limit`.
     pub fn fetch(
         &mut self,
-        ids: impl IntoIterator<Item = Id>,
+        ids: impl IntoIterator<Item = ObjectId>,
         limit: u64,
-        take: &mut dyn FnMut(Id, &[u8]) -> Result<()>,
+        take: &mut dyn FnMut(ObjectId, &[u8]) -> Result<()>,
     ) -> Result<()> {
         let pack = self.pack()?;
         let mut in_git = Vec::new();

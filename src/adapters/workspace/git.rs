@@ -12,8 +12,8 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::ignores::{IGNORE_FILE, PathSet};
-use super::project::lost;
-use super::tree::{Blob, Id, Node, Tree};
+use super::store::lost;
+use super::tree::{Blob, FileNode, FileTree, ObjectId};
 use crate::adapters::process::{Ending, Guard, LaunchError, Launcher, Output, ProcessSpec};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::text::one_line;
@@ -69,17 +69,17 @@ impl Git {
 
 /// What the last commit holds of the project.
 #[derive(Debug, Default)]
-pub struct Listing {
+pub struct HeadListing {
     pub head: Option<String>,
     pub paths: PathSet,
     /// Sorted. Our own commits do not add to them: the pack has those contents.
-    blobs: Vec<Id>,
-    /// Goes up whenever `blobs` is read anew.
+    blobs: Vec<ObjectId>,
+    /// Goes up whenever `blobs` is read again.
     pub number: u64,
 }
 
-impl Listing {
-    pub fn has_blob(&self, id: Id) -> bool {
+impl HeadListing {
+    pub fn has_blob(&self, id: ObjectId) -> bool {
         self.blobs.binary_search(&id).is_ok()
     }
 }
@@ -95,7 +95,7 @@ pub struct Repository {
     pub prefix: PathBuf,
     /// Each with the way from its folder to the project root.
     outer_ignore_files: Vec<(PathBuf, PathBuf)>,
-    pub(super) listing: Listing,
+    pub(super) listing: HeadListing,
 }
 
 impl Repository {
@@ -131,7 +131,7 @@ impl Repository {
         let personal = personal.or_else(|| default_excludes_file(&git.launcher));
         let general = [common_dir.join("info/exclude")].into_iter().chain(personal);
         let outer_ignore_files = above.chain(general.map(|path| (path, prefix.clone()))).collect();
-        let listing = Listing::default();
+        let listing = HeadListing::default();
         Ok(Some(Self { git, git_dir, common_dir, prefix, outer_ignore_files, listing }))
     }
 
@@ -139,7 +139,7 @@ impl Repository {
         &self.outer_ignore_files
     }
 
-    pub fn listing(&self) -> &Listing {
+    pub fn listing(&self) -> &HeadListing {
         &self.listing
     }
 
@@ -160,14 +160,15 @@ impl Repository {
         Ok(Some(String::from_utf8_lossy(&output.stdout).trim_end().to_owned()).filter(is_hash))
     }
 
-    /// Reads the listing anew if someone else has moved HEAD.
+    /// Reads the listing again if someone else has moved HEAD.
     pub fn refresh(&mut self) -> Result<()> {
         let head = self.head()?;
         if head == self.listing.head {
             return Ok(());
         }
         let listed = head.as_deref().map(|head| self.list(head)).transpose()?.unwrap_or_default();
-        self.listing = Listing { head, number: self.listing.number + 1, ..Listing::default() };
+        self.listing =
+            HeadListing { head, number: self.listing.number + 1, ..HeadListing::default() };
         for (path, node) in parse_listing(&listed) {
             self.listing.paths.insert(path);
             self.listing.blobs.extend(node.as_blob().map(|blob| blob.id));
@@ -177,16 +178,16 @@ impl Repository {
         Ok(())
     }
 
-    pub fn tree_of(&self, commit: Id) -> Result<Arc<Tree>> {
-        Ok(Tree::from_paths(parse_listing(&self.list(&commit.to_string())?).collect()))
+    pub fn tree_of(&self, commit: ObjectId) -> Result<Arc<FileTree>> {
+        Ok(FileTree::from_paths(parse_listing(&self.list(&commit.to_string())?).collect()))
     }
 
     /// Hands each blob of at most `limit` bytes to `take`, with few of them in memory at once.
     pub fn read_blobs(
         &self,
-        ids: &[Id],
+        ids: &[ObjectId],
         limit: u64,
-        take: &mut dyn FnMut(Id, &[u8]) -> Result<()>,
+        take: &mut dyn FnMut(ObjectId, &[u8]) -> Result<()>,
     ) -> Result<()> {
         let max_bytes =
             if ids.len() > 1 { MAX_BATCH_BYTES } else { limit as usize + BLOB_HEADER_BYTES };
@@ -194,8 +195,8 @@ impl Repository {
         let output = self.git.try_output(query, max_bytes)?;
         match output.ending {
             Ending::Exited(0) => {}
-            Ending::Abandoned if ids.len() == 1 => return Ok(()),
-            Ending::Abandoned => {
+            Ending::StoppedByReader if ids.len() == 1 => return Ok(()),
+            Ending::StoppedByReader => {
                 drop(output);
                 let mut halves = ids.chunks(ids.len().div_ceil(2));
                 return halves.try_for_each(|half| self.read_blobs(half, limit, take));
@@ -214,11 +215,11 @@ impl Repository {
     }
 
     /// Those of `ids` that git does not have.
-    pub fn missing(&self, mut ids: HashSet<Id>) -> Result<HashSet<Id>> {
+    pub fn missing(&self, mut ids: HashSet<ObjectId>) -> Result<HashSet<ObjectId>> {
         if !ids.is_empty() {
             let query = self.git.command(&["cat-file", "--batch-check=%(objectname)"]);
             let found = self.git.output(query.stdin(one_a_line(&ids)))?;
-            for id in String::from_utf8_lossy(&found).lines().filter_map(Id::from_hex) {
+            for id in String::from_utf8_lossy(&found).lines().filter_map(ObjectId::from_hex) {
                 ids.remove(&id);
             }
         }
@@ -265,7 +266,7 @@ pub fn failed(action: &str, ending: Ending, stderr: &str) -> Error {
     Error::new(
         ErrorCode::Git,
         format!("`git {action}` {ending}: {}", one_line(stderr, 800)),
-        "Mend what git reports, then run the command again.",
+        "Fix what git reports, then run the command again.",
     )
 }
 
@@ -290,18 +291,19 @@ fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
-fn one_a_line<'a>(ids: impl IntoIterator<Item = &'a Id>) -> String {
+fn one_a_line<'a>(ids: impl IntoIterator<Item = &'a ObjectId>) -> String {
     ids.into_iter().map(|id| format!("{id}\n")).collect()
 }
 
 /// Each record is `MODE TYPE HASH<tab>PATH`.
-fn parse_listing(output: &[u8]) -> impl Iterator<Item = (&Path, Node)> {
+fn parse_listing(output: &[u8]) -> impl Iterator<Item = (&Path, FileNode)> {
     records(output).filter_map(|record| {
         let (fields, path) = record.split_at(record.iter().position(|byte| *byte == b'\t')?);
         let mut fields = str::from_utf8(fields).ok()?.split(' ');
         let mode = u32::from_str_radix(fields.next()?, 8).ok()?;
-        let id = Id::from_hex(fields.nth(1)?).filter(|_| mode != SUBMODULE_MODE);
-        let node = id.map_or(Node::Ignored, |id| Node::File(Blob { id, mode, stamp: None }));
+        let id = ObjectId::from_hex(fields.nth(1)?).filter(|_| mode != SUBMODULE_MODE);
+        let node =
+            id.map_or(FileNode::Ignored, |id| FileNode::File(Blob { id, mode, stamp: None }));
         Some((as_path(path.get(1..)?), node))
     })
 }

@@ -102,14 +102,14 @@ pub type OuterFiles = Vec<(PathBuf, Arc<IgnoreFile>)>;
 
 /// The rules in force in one folder.
 #[derive(Clone)]
-pub struct Rules<'a> {
+pub struct IgnoreRules<'a> {
     outer: &'a OuterFiles,
     /// The project's ignore files from the root down, each with its folder.
     inner: Vec<(PathBuf, Arc<IgnoreFile>)>,
     ignores_all: bool,
 }
 
-impl<'a> Rules<'a> {
+impl<'a> IgnoreRules<'a> {
     pub fn new(outer: &'a OuterFiles) -> Self {
         Self { outer, inner: Vec::new(), ignores_all: false }
     }

@@ -1,8 +1,7 @@
 //! A private copy of git's index, for one commit.
 //!
-//! Git works on the copy, which replaces the real index only once the commit exists. So a refused
-//! or killed commit leaves the index as it was, and the lock that a killed git leaves is the
-//! copy's. We take `index.lock` as a hard link to the copy, which proves it ours after a crash.
+//! Git works on the copy, which then replaces the real index. So the lock that a killed git leaves
+//! is the copy's, and never blocks the user. We take `index.lock` as a hard link to the copy, which proves it ours after a crash.
 
 use std::fs::{self, File};
 use std::io;
@@ -14,7 +13,7 @@ use std::time::{Duration, SystemTime};
 use backon::{BlockingRetryable, ExponentialBuilder};
 
 use super::git::Repository;
-use super::tree::Id;
+use super::tree::ObjectId;
 use crate::adapters::files::{self, boundary};
 use crate::domain::error::{Error, ErrorCode, Result};
 
@@ -22,16 +21,16 @@ pub struct PrivateIndex {
     copy: PathBuf,
     real: PathBuf,
     /// The real index when it was copied.
-    original: Option<Identity>,
+    original: Option<IndexIdentity>,
 }
 
-type Identity = (u64, u64, Option<SystemTime>);
+type IndexIdentity = (u64, u64, Option<SystemTime>);
 
 impl PrivateIndex {
     pub fn new(repository: &Repository) -> Result<Self> {
         // One repository can hold several projects, each with a run of its own.
-        let project = Id::of(repository.prefix.as_os_str().as_bytes());
-        let copy = repository.git_dir.join(format!("specorch-index-{project}"));
+        let store = ObjectId::of(repository.prefix.as_os_str().as_bytes());
+        let copy = repository.git_dir.join(format!("specorch-index-{store}"));
         let real = repository.git_dir.join("index");
         let index = Self { original: identity(&real), copy, real };
         index.clear();
@@ -87,7 +86,7 @@ fn lock_of(path: &Path) -> PathBuf {
     path.with_added_extension("lock")
 }
 
-fn identity(path: &Path) -> Option<Identity> {
+fn identity(path: &Path) -> Option<IndexIdentity> {
     fs::metadata(path).ok().map(|found| (found.ino(), found.len(), found.modified().ok()))
 }
 
@@ -95,9 +94,9 @@ fn identity(path: &Path) -> Option<Identity> {
 /// modification time, by which git knows which entries it can trust.
 fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
     fs::hard_link(from, to).or_else(|_| {
-        let (mut source, mut copy) = (File::open(from)?, File::create_new(to)?);
-        let copied = io::copy(&mut source, &mut copy)
-            .and_then(|_| copy.set_modified(source.metadata()?.modified()?));
+        let (mut snapshot, mut copy) = (File::open(from)?, File::create_new(to)?);
+        let copied = io::copy(&mut snapshot, &mut copy)
+            .and_then(|_| copy.set_modified(snapshot.metadata()?.modified()?));
         copied.inspect_err(|_| drop(fs::remove_file(to)))
     })
 }

@@ -8,51 +8,42 @@ mod contents;
 mod git;
 mod ignores;
 mod index;
+mod landing;
 mod names;
 mod pack;
-mod project;
 mod restore;
 mod scan;
+mod store;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod tree_guard;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-pub use self::commit::{Commit, Committed, Repeat};
+pub use self::commit::CommitResult;
 use self::git::{Git, Repository};
 use self::names::{native, portable};
-use self::project::Project;
-use self::tree::{Id, Node};
+use self::store::SnapshotStore;
+use self::tree::FileNode;
+use super::blocking;
 use super::files::{Aside, AsideKind};
 use super::layout::{CheckoutDir, Layout};
 use super::process::Launcher;
 use crate::domain::change::{Change, FileDiff};
-use crate::domain::error::{Error, Result};
+use crate::domain::error::Result;
+use crate::domain::id::{CommitId, Key};
+use crate::domain::job::LandingFailure;
+use crate::domain::run::{Commit, Committed, ExpectedTree};
+use crate::domain::snapshot::Snapshot;
 
-/// The name of one state of the project's files. It outlives the process.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Snapshot(Source);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Source {
-    /// A root folder in our pack.
-    Tree(Id),
-    Commit(Id),
-    /// A repository with no commit yet.
-    Empty,
-}
-
-/// One project's working tree. Paths are relative to the project root. Calls take turns.
+/// One checkout's files. Paths are relative to the project root. Calls take turns.
 #[derive(Clone)]
 pub struct Workspace {
-    project: Arc<Mutex<Project>>,
+    store: Arc<Mutex<SnapshotStore>>,
     has_git: bool,
 }
 
@@ -68,8 +59,8 @@ impl Workspace {
         blocking(move || {
             let repository = Repository::discover(git)?;
             let has_git = repository.is_some();
-            let project = Project::new(layout, checkout, repository, &always_watch);
-            Ok(Self { project: Arc::new(Mutex::new(project)), has_git })
+            let store = SnapshotStore::new(layout, checkout, repository, &always_watch);
+            Ok(Self { store: Arc::new(Mutex::new(store)), has_git })
         })
         .await
     }
@@ -81,80 +72,74 @@ impl Workspace {
 
     /// Stores the files as they are now.
     pub async fn snapshot(&self) -> Result<Snapshot> {
-        self.with(|project| project.snapshot().map(Snapshot)).await
+        self.with(|store| store.snapshot()).await
     }
 
     /// The files as they were last committed. It writes nothing.
     pub async fn last_commit(&self) -> Result<Snapshot> {
-        self.with(|project| project.last_commit().map(Snapshot)).await
+        self.with(|store| store.last_commit()).await
     }
 
     /// Fails unless the snapshot can still be compared with and restored from.
-    pub async fn verify(&self, &Snapshot(source): &Snapshot) -> Result<()> {
-        self.with(move |project| project.verify(source)).await
+    pub async fn verify(&self, &snapshot: &Snapshot) -> Result<()> {
+        self.with(move |store| store.verify(snapshot)).await
     }
 
     /// Allows the space of all other snapshots to be reused. It is cheap to call after each task.
-    pub async fn forget_all_but(&self, keep: &[&Snapshot]) -> Result<()> {
-        let keep: Vec<Source> = keep.iter().map(|snapshot| snapshot.0).collect();
-        self.with(move |project| project.forget_all_but(&keep)).await
+    pub async fn forget_all_but(&self, keep: Vec<Snapshot>) -> Result<()> {
+        self.with(move |store| store.forget_all_but(&keep)).await
     }
 
     /// What differs from the snapshot now, in order of path.
-    pub async fn changes(&self, &Snapshot(source): &Snapshot) -> Result<Vec<Change>> {
-        self.with(move |project| project.changes(source)).await
+    pub async fn changes(&self, &snapshot: &Snapshot) -> Result<Vec<Change>> {
+        self.with(move |store| store.changes(snapshot)).await
     }
 
     /// The text of each change, before and after.
-    pub async fn diffs(
-        &self,
-        &Snapshot(source): &Snapshot,
-        changes: &[Change],
-    ) -> Result<Vec<FileDiff>> {
+    pub async fn diffs(&self, &snapshot: &Snapshot, changes: &[Change]) -> Result<Vec<FileDiff>> {
         let changes = changes.to_vec();
-        self.with(move |project| project.diffs(source, changes)).await
+        self.with(move |store| store.diffs(snapshot, changes)).await
     }
 
     /// A file as it was, or `None` if the snapshot has no such file.
-    pub async fn read(&self, &Snapshot(source): &Snapshot, path: &Path) -> Result<Option<Vec<u8>>> {
+    pub async fn read(&self, &snapshot: &Snapshot, path: &Path) -> Result<Option<Vec<u8>>> {
         let path = native(path);
-        self.with(move |project| project.read(source, &path)).await
+        self.with(move |store| store.read(snapshot, &path)).await
     }
 
     /// Every file and symlink that is not ignored.
     pub async fn files(&self) -> Result<Vec<PathBuf>> {
-        self.list(|node| matches!(node, Node::File(_))).await
+        self.list(|node| matches!(node, FileNode::File(_))).await
     }
 
     /// Every ignored file, and the top of every ignored folder or cache.
     pub async fn ignored(&self) -> Result<Vec<PathBuf>> {
-        self.list(|node| matches!(node, Node::Ignored | Node::Cache)).await
+        self.list(|node| matches!(node, FileNode::Ignored | FileNode::Cache)).await
     }
 
     /// Puts these paths back as the snapshot has them. Returns the folder that holds
     /// what was there.
     pub async fn undo(
         &self,
-        &Snapshot(source): &Snapshot,
+        &snapshot: &Snapshot,
         paths: &[PathBuf],
         kind: AsideKind,
     ) -> Result<Aside> {
         let paths: Vec<PathBuf> = paths.iter().map(|path| native(path)).collect();
-        self.with(move |project| project.undo(source, &paths, &kind)).await
+        self.with(move |store| store.undo(snapshot, &paths, &kind)).await
     }
 
     /// Copies the project into the empty folder `destination`, as the snapshot has it or else as
     /// it is now. Ignored files come along as they are now, and caches do not.
     pub async fn export(&self, snapshot: Option<&Snapshot>, destination: &Path) -> Result<()> {
-        let (source, destination) = (snapshot.map(|snapshot| snapshot.0), destination.to_owned());
-        self.with(move |project| project.export(source, &destination)).await
+        let (snapshot, destination) = (snapshot.copied(), destination.to_owned());
+        self.with(move |store| store.export(snapshot, &destination)).await
     }
 
     /// The tracked files that have uncommitted changes, staged or not. Empty without git.
     pub async fn modified_tracked(&self) -> Result<Vec<PathBuf>> {
-        self.with(|project| {
-            let paths =
-                project.repository.as_ref().map(Repository::modified_tracked).transpose()?;
+        self.with(|store| {
+            let paths = store.repository.as_ref().map(Repository::modified_tracked).transpose()?;
             Ok(paths.unwrap_or_default().iter().map(|path| portable(path)).collect())
         })
         .await
@@ -162,24 +147,59 @@ impl Workspace {
 
     /// Fails if git would not know whom to name as a commit's author.
     pub async fn check_identity(&self) -> Result<()> {
-        self.with(|project| project.repository.as_ref().map_or(Ok(()), Repository::check_identity))
+        self.with(|store| store.repository.as_ref().map_or(Ok(()), Repository::check_identity))
             .await
     }
 
+    /// The commit that is checked out, if there is one.
+    pub async fn head(&self) -> Result<Option<CommitId>> {
+        self.with(|store| store.head()).await
+    }
+
+    /// What differs between two snapshots, in order of path.
+    pub async fn between(&self, before: Snapshot, after: Snapshot) -> Result<Vec<Change>> {
+        self.with(move |store| Ok(store.tree(before)?.changes_to(&*store.tree(after)?))).await
+    }
+
+    /// Why the working tree is no longer the expected one, if it is not.
+    pub async fn compare(&self, expected: &ExpectedTree) -> Result<Option<LandingFailure>> {
+        let expected = expected.clone();
+        self.with(move |store| store.compare(&expected)).await
+    }
+
     /// Commits the given paths and nothing else. Without git there is nothing to commit.
-    pub async fn commit(&self, commit: Commit, cancel: &CancellationToken) -> Result<Committed> {
-        let cancel = cancel.child_token();
+    pub async fn commit(
+        &self,
+        commit: &Commit,
+        cancel: &CancellationToken,
+    ) -> Result<CommitResult> {
+        let (commit, cancel) = (commit.clone(), cancel.child_token());
         let _end_with_caller = cancel.clone().drop_guard();
-        self.with(move |project| match &mut project.repository {
-            Some(repository) => repository.commit(&commit, &cancel),
-            None => Ok(Committed::Nothing),
+        self.with(move |store| store.commit(&commit, &cancel)).await
+    }
+
+    /// The commit with this key, if it was made just before a crash or a stop.
+    pub async fn find_commit(&self, key: &Key) -> Result<Option<Committed>> {
+        let key = key.clone();
+        self.with(move |store| {
+            store.repository.as_ref().map_or(Ok(None), |it| it.find_commit(&key))
         })
         .await
     }
 
-    async fn list(&self, is_wanted: fn(&Node) -> bool) -> Result<Vec<PathBuf>> {
-        self.with(move |project| {
-            let tree = project.names()?;
+    /// Clears what a crash during this commit has left in git's index.
+    pub async fn unstage(&self, commit: &Commit) -> Result<()> {
+        let commit = commit.clone();
+        self.with(move |store| {
+            store.repository.iter().for_each(|repository| repository.unstage(&commit));
+            Ok(())
+        })
+        .await
+    }
+
+    async fn list(&self, is_wanted: fn(&FileNode) -> bool) -> Result<Vec<PathBuf>> {
+        self.with(move |store| {
+            let tree = store.names()?;
             let wanted = tree.walk().filter(|(_, node)| is_wanted(node));
             Ok(wanted.map(|(path, _)| portable(&path)).collect())
         })
@@ -188,17 +208,9 @@ impl Workspace {
 
     async fn with<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Project) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&mut SnapshotStore) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let project = self.project.clone();
-        blocking(move || work(&mut project.lock().unwrap_or_else(PoisonError::into_inner))).await
+        let store = self.store.clone();
+        blocking(move || work(&mut store.lock().unwrap_or_else(PoisonError::into_inner))).await
     }
-}
-
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    let ended =
-        |cause| Error::internal(format!("work on the project's files ended early: {cause}"));
-    tokio::task::spawn_blocking(work).await.map_err(ended)?
 }

@@ -7,14 +7,14 @@ use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-const STAND_INS: u32 = 0x10_fe00;
+const PLACEHOLDERS: u32 = 0x10_fe00;
 
 pub fn portable(path: &Path) -> PathBuf {
     let mut text = String::new();
     for chunk in path.as_os_str().as_bytes().utf8_chunks() {
         text.push_str(chunk.valid());
-        let stand_in = |byte: &u8| char::from_u32(STAND_INS + u32::from(*byte));
-        text.extend(chunk.invalid().iter().filter_map(stand_in));
+        let placeholder = |byte: &u8| char::from_u32(PLACEHOLDERS + u32::from(*byte));
+        text.extend(chunk.invalid().iter().filter_map(placeholder));
     }
     text.into()
 }
@@ -23,7 +23,7 @@ pub fn native(path: &Path) -> PathBuf {
     let Some(text) = path.to_str() else { return path.to_owned() };
     let mut bytes = Vec::with_capacity(text.len());
     for c in text.chars() {
-        match u32::from(c).checked_sub(STAND_INS).map(u8::try_from) {
+        match u32::from(c).checked_sub(PLACEHOLDERS).map(u8::try_from) {
             Some(Ok(byte @ 0x80..)) => bytes.push(byte),
             _ => bytes.extend(c.encode_utf8(&mut [0; 4]).as_bytes()),
         }

@@ -9,7 +9,7 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use super::tree::Id;
+use super::tree::ObjectId;
 use crate::adapters::files::{self, Stamp};
 use crate::adapters::layout::Layout;
 use crate::domain::error::{Error, Result};
@@ -23,7 +23,7 @@ const FLUSH_BYTES: usize = 256 << 10;
 const SLACK_BYTES: u64 = 8 << 20;
 
 #[derive(Debug, Clone, Copy)]
-struct Span {
+struct RecordSpan {
     offset: u64,
     length: u32,
 }
@@ -36,7 +36,7 @@ pub struct Pack {
     /// The file's metadata as we left it.
     stamp: Option<Stamp>,
     /// `None` for a content that was not kept.
-    records: HashMap<Id, Option<Span>>,
+    records: HashMap<ObjectId, Option<RecordSpan>>,
     /// The end of the last whole record in the file.
     end: u64,
     /// Records that are still to be written there.
@@ -66,28 +66,29 @@ impl Pack {
         self.end + self.pending.len() as u64
     }
 
-    pub fn holds(&self, id: Id) -> bool {
+    pub fn holds(&self, id: ObjectId) -> bool {
         matches!(self.records.get(&id), Some(Some(_)))
     }
 
-    pub fn is_not_kept(&self, id: Id) -> bool {
+    pub fn is_not_kept(&self, id: ObjectId) -> bool {
         matches!(self.records.get(&id), Some(None))
     }
 
-    pub fn get(&self, id: Id) -> Option<Vec<u8>> {
+    pub fn get(&self, id: ObjectId) -> Option<Vec<u8>> {
         let span = (*self.records.get(&id)?)?;
         let mut content = vec![0; span.length as usize];
         self.file.as_ref()?.read_exact_at(&mut content, span.offset).ok()?;
-        (Id::of(&content) == id).then_some(content)
+        (ObjectId::of(&content) == id).then_some(content)
     }
 
     /// Adds a content, or a note that it is not kept. It is durable after [`Self::sync`].
-    pub fn add(&mut self, id: Id, content: Option<&[u8]>) -> Result<()> {
+    pub fn add(&mut self, id: ObjectId, content: Option<&[u8]>) -> Result<()> {
         if self.holds(id) || content.is_none() && self.is_not_kept(id) {
             return Ok(());
         }
         let offset = self.size() + HEADER_BYTES;
-        self.records.insert(id, content.map(|content| Span { offset, length: length_of(content) }));
+        self.records
+            .insert(id, content.map(|content| RecordSpan { offset, length: length_of(content) }));
         self.pending.extend(record(id, content));
         if self.pending.len() > FLUSH_BYTES { self.flush() } else { Ok(()) }
     }
@@ -103,7 +104,7 @@ impl Pack {
     }
 
     /// If someone else changed or removed the file, writes back what is still sound, and says so.
-    pub fn heal(&mut self) -> Result<bool> {
+    pub fn repair(&mut self) -> Result<bool> {
         if self.stamp_on_disk() == self.stamp {
             return Ok(false);
         }
@@ -115,7 +116,7 @@ impl Pack {
         self.end > 2 * self.compacted_size + SLACK_BYTES
     }
 
-    pub fn compact(&mut self, live: &HashSet<Id>) -> Result<()> {
+    pub fn compact(&mut self, live: &HashSet<ObjectId>) -> Result<()> {
         self.rewrite(|id| live.contains(id))?;
         self.compacted_size = self.end;
         Ok(())
@@ -152,7 +153,7 @@ impl Pack {
         Ok(())
     }
 
-    fn rewrite(&mut self, is_live: impl Fn(&Id) -> bool) -> Result<()> {
+    fn rewrite(&mut self, is_live: impl Fn(&ObjectId) -> bool) -> Result<()> {
         files::ignored_dir(&self.layout.state_dir())?;
         files::replace_private(&self.path(), |file| {
             let mut writer = BufWriter::new(file);
@@ -187,29 +188,29 @@ fn length_of(content: &[u8]) -> u32 {
     u32::try_from(content.len()).unwrap_or(NOT_KEPT)
 }
 
-fn record(id: Id, content: Option<&[u8]>) -> Vec<u8> {
+fn record(id: ObjectId, content: Option<&[u8]>) -> Vec<u8> {
     let length = content.map_or(NOT_KEPT, length_of);
     [&id.0[..], &length.to_le_bytes(), content.unwrap_or_default()].concat()
 }
 
 /// The sound records, and where the last of them ends.
-fn read_records(mut file: &File) -> io::Result<(HashMap<Id, Option<Span>>, u64)> {
+fn read_records(mut file: &File) -> io::Result<(HashMap<ObjectId, Option<RecordSpan>>, u64)> {
     let size = file.metadata()?.len();
     file.rewind()?;
     let mut reader = BufReader::new(file);
     let (mut records, mut offset, mut end) = (HashMap::new(), 0, 0);
     while offset + HEADER_BYTES <= size {
-        let (mut id, mut length) = (Id([0; 20]), [0; 4]);
+        let (mut id, mut length) = (ObjectId([0; 20]), [0; 4]);
         reader.read_exact(&mut id.0)?;
         reader.read_exact(&mut length)?;
-        let span = Span { offset: offset + HEADER_BYTES, length: u32::from_le_bytes(length) };
+        let span = RecordSpan { offset: offset + HEADER_BYTES, length: u32::from_le_bytes(length) };
         if span.length == NOT_KEPT {
             records.entry(id).or_insert(None);
             (offset, end) = (span.offset, span.offset);
             continue;
         }
         offset = span.offset + u64::from(span.length);
-        if offset <= size && Id::of_stream(span.length.into(), &mut reader)? == id {
+        if offset <= size && ObjectId::of_stream(span.length.into(), &mut reader)? == id {
             records.insert(id, Some(span));
             end = offset;
         }

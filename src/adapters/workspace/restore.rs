@@ -8,37 +8,42 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use super::Source;
 use super::contents::{MAX_RESTORED_BYTES, not_kept};
 use super::ignores::is_cache_name;
 use super::names::inside;
-use super::project::Project;
-use super::tree::{Blob, Id, Node, Tree};
+use super::store::SnapshotStore;
+use super::tree::{Blob, FileNode, FileTree, ObjectId};
 use crate::adapters::files::{self, Aside, AsideKind, retrying};
 use crate::domain::error::Result;
+use crate::domain::snapshot::Snapshot;
 
 /// How much of the ignored files goes into a copy, counting each at least as one disk block.
 const MAX_IGNORED_BYTES: u64 = 64 << 20;
 const BLOCK_BYTES: u64 = 4096;
 
 /// The paths that are to get each content.
-type Wanted<'a> = BTreeMap<Id, Vec<(PathBuf, &'a Blob)>>;
+type PathsByContent<'a> = BTreeMap<ObjectId, Vec<(PathBuf, &'a Blob)>>;
 
-impl Project {
-    pub fn undo(&mut self, source: Source, paths: &[PathBuf], kind: &AsideKind) -> Result<Aside> {
-        let (tree, root) = (self.tree(source)?, self.checkout.path().to_owned());
+impl SnapshotStore {
+    pub fn undo(
+        &mut self,
+        snapshot: Snapshot,
+        paths: &[PathBuf],
+        kind: &AsideKind,
+    ) -> Result<Aside> {
+        let (tree, root) = (self.tree(snapshot)?, self.checkout.path().to_owned());
         let aside = Aside::create(&self.layout, kind)?;
         let undo = Undo { root: &root, aside: &aside, tree: &tree };
-        let mut wanted = Wanted::new();
+        let mut wanted = PathsByContent::new();
         for path in paths.iter().filter_map(|path| inside(&root, path)) {
             match tree.find(&path) {
-                Some(Node::File(blob)) => wanted.entry(blob.id).or_default().push((path, blob)),
-                Some(Node::Folder(_)) => undo.make_folders(&path)?,
-                Some(Node::Ignored | Node::Cache) => {}
+                Some(FileNode::File(blob)) => wanted.entry(blob.id).or_default().push((path, blob)),
+                Some(FileNode::Folder(_)) => undo.make_folders(&path)?,
+                Some(FileNode::Ignored | FileNode::Cache) => {}
                 None => undo.remove(&path)?,
             }
         }
-        let ids: Vec<Id> = wanted.keys().copied().collect();
+        let ids: Vec<ObjectId> = wanted.keys().copied().collect();
         self.fetch(ids, MAX_RESTORED_BYTES, &mut |id, content| {
             let paths = wanted.remove(&id).unwrap_or_default();
             paths.iter().try_for_each(|(path, blob)| undo.put_back(path, blob, content))
@@ -49,19 +54,21 @@ impl Project {
         }
     }
 
-    pub fn export(&mut self, source: Option<Source>, destination: &Path) -> Result<()> {
-        let (now, root) = (self.scan(source)?, self.checkout.path().to_owned());
-        let tree = source.map_or_else(|| Ok(now.clone()), |source| self.tree(source))?;
-        let (mut wanted, mut room) = (Wanted::new(), MAX_IGNORED_BYTES);
+    pub fn export(&mut self, snapshot: Option<Snapshot>, destination: &Path) -> Result<()> {
+        let (now, root) = (self.scan(snapshot)?, self.checkout.path().to_owned());
+        let tree = snapshot.map_or_else(|| Ok(now.clone()), |snapshot| self.tree(snapshot))?;
+        let (mut wanted, mut room) = (PathsByContent::new(), MAX_IGNORED_BYTES);
         retrying("create", destination, || fs::create_dir_all(destination))?;
         for (path, node) in tree.walk() {
             let (from, to) = (root.join(&path), destination.join(&path));
             match (node, now.find(&path)) {
-                (Node::Folder(_), _) => retrying("create", &to, || fs::create_dir_all(&to))?,
-                (Node::File(blob), Some(Node::File(current))) if blob.is_same_as(current) => {
+                (FileNode::Folder(_), _) => retrying("create", &to, || fs::create_dir_all(&to))?,
+                (FileNode::File(blob), Some(FileNode::File(current)))
+                    if blob.is_same_as(current) =>
+                {
                     retrying("copy", &from, || copy(&from, &to))?;
                 }
-                (Node::File(blob), _) => wanted.entry(blob.id).or_default().push((to, blob)),
+                (FileNode::File(blob), _) => wanted.entry(blob.id).or_default().push((to, blob)),
                 _ => {}
             }
         }
@@ -74,9 +81,9 @@ impl Project {
             })
         })?;
         // Tests may need generated code or local settings, of which no snapshot has a copy.
-        for (path, _) in now.walk().filter(|(_, node)| matches!(node, Node::Ignored)) {
+        for (path, _) in now.walk().filter(|(_, node)| matches!(node, FileNode::Ignored)) {
             let has_place = |folder: &Path| {
-                folder == Path::new("") || matches!(tree.find(folder), Some(Node::Folder(_)))
+                folder == Path::new("") || matches!(tree.find(folder), Some(FileNode::Folder(_)))
             };
             if path.parent().is_some_and(has_place) {
                 copy_ignored(&root.join(&path), &destination.join(&path), &mut room);
@@ -89,7 +96,7 @@ impl Project {
 struct Undo<'a> {
     root: &'a Path,
     aside: &'a Aside,
-    tree: &'a Tree,
+    tree: &'a FileTree,
 }
 
 impl Undo<'_> {

@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::ignores::{self, IGNORE_FILE, IgnoreFile, OuterFiles, PathSet, Rules};
+use super::ignores::{self, IGNORE_FILE, IgnoreFile, IgnoreRules, OuterFiles, PathSet};
 use super::pack::Pack;
-use super::tree::{Blob, Entry, Id, MAX_DEPTH, Node, Tree};
+use super::tree::{Blob, FileNode, FileTree, MAX_DEPTH, ObjectId, TreeEntry};
 use crate::adapters::files::{self, Stamp};
 use crate::domain::error::{Error, Result};
 
@@ -30,41 +30,41 @@ pub struct Scan<'a> {
     pub always_watch: &'a [PathBuf],
     /// Holds the reference's ignore files.
     pub pack: Option<&'a Pack>,
-    pub ignore_files: &'a mut HashMap<Id, Arc<IgnoreFile>>,
+    pub ignore_files: &'a mut HashMap<ObjectId, Arc<IgnoreFile>>,
     pub began: SystemTime,
 }
 
 /// How much of a scan's result must be current.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Detail {
+pub enum ScanDepth {
     Contents,
     /// Folders whose names and rules are as in the last scan are taken from it.
     Names,
 }
 
 /// A folder, and what is known of it.
-struct Place<'a> {
+struct ScanFolder<'a> {
     path: &'a Path,
     depth: usize,
-    detail: Detail,
+    detail: ScanDepth,
     /// From the last scan.
-    cached: Option<&'a Arc<Tree>>,
-    reference: Option<&'a Arc<Tree>>,
-    rules: Rules<'a>,
-    reference_rules: Option<Rules<'a>>,
+    cached: Option<&'a Arc<FileTree>>,
+    reference: Option<&'a Arc<FileTree>>,
+    rules: IgnoreRules<'a>,
+    reference_rules: Option<IgnoreRules<'a>>,
 }
 
 impl Scan<'_> {
     pub fn run(
         mut self,
         outer: &OuterFiles,
-        cached: Option<&Arc<Tree>>,
-        reference: Option<&Arc<Tree>>,
-        detail: Detail,
-    ) -> Result<Arc<Tree>> {
-        let (path, rules) = (Path::new(""), Rules::new(outer));
+        cached: Option<&Arc<FileTree>>,
+        reference: Option<&Arc<FileTree>>,
+        detail: ScanDepth,
+    ) -> Result<Arc<FileTree>> {
+        let (path, rules) = (Path::new(""), IgnoreRules::new(outer));
         let reference_rules = reference.and(self.pack).map(|_| rules.clone());
-        let root = Place { path, depth: 0, detail, cached, reference, rules, reference_rules };
+        let root = ScanFolder { path, depth: 0, detail, cached, reference, rules, reference_rules };
         let tree = self.folder(root)?;
         tree.ok_or_else(|| {
             let cause = fs::read_dir(self.root).err().unwrap_or(io::ErrorKind::NotFound.into());
@@ -73,7 +73,7 @@ impl Scan<'_> {
     }
 
     /// `None` if it cannot be read.
-    fn folder(&mut self, mut place: Place) -> Result<Option<Arc<Tree>>> {
+    fn folder(&mut self, mut place: ScanFolder) -> Result<Option<Arc<FileTree>>> {
         let folder = self.root.join(place.path);
         let stamp = fs::metadata(&folder).ok().and_then(|found| Stamp::settled(&found, self.began));
         let cached = place.cached;
@@ -86,20 +86,25 @@ impl Scan<'_> {
                 None => return Ok(None),
             },
         };
-        let is_same = |(a, b): (&Entry, &Entry)| a.0 == b.0 && a.1.is_identical(&b.1);
+        let is_same = |(a, b): (&TreeEntry, &TreeEntry)| a.0 == b.0 && a.1.is_identical(&b.1);
         let unchanged = place.cached.filter(|cached| {
             (cached.stamp, cached.entries().len()) == (stamp, entries.len())
                 && cached.entries().iter().zip(&entries).all(is_same)
         });
-        Ok(Some(unchanged.cloned().unwrap_or_else(|| Tree::new(entries, stamp))))
+        Ok(Some(unchanged.cloned().unwrap_or_else(|| FileTree::new(entries, stamp))))
     }
 
     /// Whether the folder need not be listed. If so, its rules are added to `place`.
-    fn has_same_names(&self, place: &mut Place, cached: &Tree, stamp: Option<Stamp>) -> bool {
-        if place.detail != Detail::Names || stamp.is_none() || stamp != cached.stamp {
+    fn has_same_names(
+        &self,
+        place: &mut ScanFolder,
+        cached: &FileTree,
+        stamp: Option<Stamp>,
+    ) -> bool {
+        if place.detail != ScanDepth::Names || stamp.is_none() || stamp != cached.stamp {
             return false;
         }
-        let Some(Node::File(blob)) = cached.get(IGNORE_FILE.as_ref()) else { return true };
+        let Some(FileNode::File(blob)) = cached.get(IGNORE_FILE.as_ref()) else { return true };
         let found = fs::symlink_metadata(self.root.join(place.path).join(IGNORE_FILE));
         let is_same = found.is_ok_and(|found| blob.stamp == Some(Stamp::of(&found)));
         let file = self.ignore_files.get(&blob.id).filter(|_| is_same);
@@ -107,7 +112,7 @@ impl Scan<'_> {
         file.is_some()
     }
 
-    fn cached_entries(&mut self, place: &Place, cached: &Tree) -> Result<Vec<Entry>> {
+    fn cached_entries(&mut self, place: &ScanFolder, cached: &FileTree) -> Result<Vec<TreeEntry>> {
         let mut entries = cached.entries().to_vec();
         for (name, node) in entries.iter_mut().filter(|entry| entry.1.as_folder().is_some()) {
             *node = self.descend(place, &place.path.join(&**name), name)?;
@@ -115,7 +120,11 @@ impl Scan<'_> {
         Ok(entries)
     }
 
-    fn listed_entries(&mut self, place: &mut Place, listing: Listing) -> Result<Vec<Entry>> {
+    fn listed_entries(
+        &mut self,
+        place: &mut ScanFolder,
+        listing: DirListing,
+    ) -> Result<Vec<TreeEntry>> {
         self.add_rules(place, &listing)?;
         let mut entries = Vec::with_capacity(listing.len());
         let mut path = place.path.to_owned();
@@ -129,11 +138,11 @@ impl Scan<'_> {
         Ok(entries)
     }
 
-    fn descend(&mut self, place: &Place, path: &Path, name: &OsStr) -> Result<Node> {
+    fn descend(&mut self, place: &ScanFolder, path: &Path, name: &OsStr) -> Result<FileNode> {
         if place.depth >= MAX_DEPTH {
-            return Ok(Node::Ignored);
+            return Ok(FileNode::Ignored);
         }
-        let below = Place {
+        let below = ScanFolder {
             path,
             depth: place.depth + 1,
             detail: place.detail,
@@ -142,19 +151,19 @@ impl Scan<'_> {
             rules: place.rules.within(path, name),
             reference_rules: place.reference_rules.as_ref().map(|rules| rules.within(path, name)),
         };
-        Ok(self.folder(below)?.map_or(Node::Ignored, Node::Folder))
+        Ok(self.folder(below)?.map_or(FileNode::Ignored, FileNode::Folder))
     }
 
     fn node(
         &mut self,
-        place: &Place,
+        place: &ScanFolder,
         path: &Path,
         name: &OsStr,
         found: &DirEntry,
-    ) -> Result<Option<Node>> {
+    ) -> Result<Option<FileNode>> {
         let Ok(kind) = found.file_type() else { return Ok(None) };
         if ignores::is_bookkeeping(path, name) {
-            return Ok(Some(Node::Cache));
+            return Ok(Some(FileNode::Cache));
         }
         if files::is_temporary(path) && kind.is_file() {
             files::remove_if_abandoned(&found.path());
@@ -162,7 +171,7 @@ impl Scan<'_> {
         }
         let reference = place.reference.and_then(|tree| tree.get(name));
         let left_out = match reference {
-            Some(Node::File(_) | Node::Folder(_)) => None,
+            Some(FileNode::File(_) | FileNode::Folder(_)) => None,
             Some(left_out) => Some(left_out.clone()),
             None => self.left_out(place, path, name, kind.is_dir()),
         };
@@ -172,10 +181,16 @@ impl Scan<'_> {
         if kind.is_dir() {
             return self.descend(place, path, name).map(Some);
         }
-        Ok(self.blob(found, place.cached.and_then(|tree| tree.get(name)))?.map(Node::File))
+        Ok(self.blob(found, place.cached.and_then(|tree| tree.get(name)))?.map(FileNode::File))
     }
 
-    fn left_out(&self, place: &Place, path: &Path, name: &OsStr, is_folder: bool) -> Option<Node> {
+    fn left_out(
+        &self,
+        place: &ScanFolder,
+        path: &Path,
+        name: &OsStr,
+        is_folder: bool,
+    ) -> Option<FileNode> {
         if name == IGNORE_FILE
             || self.tracked.is_some_and(|tracked| tracked.contains(path))
             || self.always_watch.iter().any(|watched| watched.starts_with(path))
@@ -185,15 +200,15 @@ impl Scan<'_> {
         if ignores::is_cache_name(name)
             || is_folder && ignores::is_marked_cache(self.root, path, name)
         {
-            return Some(Node::Cache);
+            return Some(FileNode::Cache);
         }
         let is_ignored = !self.always_watch.iter().any(|watched| path.starts_with(watched))
             && place.rules.ignores(path, is_folder)
             && place.reference_rules.as_ref().is_none_or(|rules| rules.ignores(path, is_folder));
-        is_ignored.then_some(Node::Ignored)
+        is_ignored.then_some(FileNode::Ignored)
     }
 
-    fn add_rules(&mut self, place: &mut Place, listing: &Listing) -> Result<()> {
+    fn add_rules(&mut self, place: &mut ScanFolder, listing: &DirListing) -> Result<()> {
         let name = OsStr::new(IGNORE_FILE);
         let (cached, mut id) = (place.cached.and_then(|tree| tree.get(name)), None);
         if let Some((_, found)) = listing.iter().find(|(listed, _)| **listed == *name)
@@ -203,11 +218,11 @@ impl Scan<'_> {
             place.rules.add(place.path, file);
             id = Some(blob.id);
         }
-        if id != cached.and_then(Node::as_blob).map(|blob| blob.id) {
-            place.detail = Detail::Contents;
+        if id != cached.and_then(FileNode::as_blob).map(|blob| blob.id) {
+            place.detail = ScanDepth::Contents;
         }
         if let (Some(rules), Some(pack)) = (&mut place.reference_rules, self.pack)
-            && let Some(Node::File(blob)) = place.reference.and_then(|tree| tree.get(name))
+            && let Some(FileNode::File(blob)) = place.reference.and_then(|tree| tree.get(name))
         {
             rules.add(place.path, self.ignore_file(blob, || pack.get(blob.id)));
         }
@@ -221,15 +236,15 @@ impl Scan<'_> {
     ) -> Option<Arc<IgnoreFile>> {
         // Git does not follow a symlink to an ignore file.
         if !blob.is_symlink() && !self.ignore_files.contains_key(&blob.id) {
-            let content = read().filter(|content| Id::of(content) == blob.id)?;
+            let content = read().filter(|content| ObjectId::of(content) == blob.id)?;
             self.ignore_files.insert(blob.id, IgnoreFile::new(&content));
         }
         self.ignore_files.get(&blob.id).cloned()
     }
 
     /// `None` for a pipe, socket or device, and for a file that has just gone.
-    fn blob(&self, found: &DirEntry, cached: Option<&Node>) -> Result<Option<Blob>> {
-        let cached = cached.and_then(Node::as_blob);
+    fn blob(&self, found: &DirEntry, cached: Option<&FileNode>) -> Result<Option<Blob>> {
+        let cached = cached.and_then(FileNode::as_blob);
         if let (Some(cached), Ok(metadata)) = (cached, found.metadata())
             && cached.stamp == Some(Stamp::of(&metadata))
         {
@@ -252,29 +267,29 @@ impl Scan<'_> {
     }
 }
 
-type Listing = Vec<(Box<OsStr>, DirEntry)>;
+type DirListing = Vec<(Box<OsStr>, DirEntry)>;
 
-fn list(folder: &Path) -> io::Result<Listing> {
+fn list(folder: &Path) -> io::Result<DirListing> {
     let named = |entry: DirEntry| (entry.file_name().into_boxed_os_str(), entry);
     let mut listing =
-        fs::read_dir(folder)?.map(|entry| entry.map(named)).collect::<io::Result<Listing>>()?;
+        fs::read_dir(folder)?.map(|entry| entry.map(named)).collect::<io::Result<DirListing>>()?;
     listing.sort_unstable_by(|a, b| a.0.cmp(&b.0));
     Ok(listing)
 }
 
-fn content_id(path: &Path, metadata: &Metadata) -> io::Result<Id> {
+fn content_id(path: &Path, metadata: &Metadata) -> io::Result<ObjectId> {
     if metadata.is_symlink() {
-        Ok(Id::of(fs::read_link(path)?.as_os_str().as_bytes()))
+        Ok(ObjectId::of(fs::read_link(path)?.as_os_str().as_bytes()))
     } else if metadata.len() > MAX_HASHED_BYTES {
         Ok(metadata_id(metadata))
     } else {
-        Id::of_stream(metadata.len(), files::open_regular(path)?)
+        ObjectId::of_stream(metadata.len(), files::open_regular(path)?)
     }
 }
 
-fn metadata_id(metadata: &Metadata) -> Id {
+fn metadata_id(metadata: &Metadata) -> ObjectId {
     let (size, seconds, nanos) = (metadata.len(), metadata.mtime(), metadata.mtime_nsec());
-    Id::of(format!("unread: {size} bytes at {seconds}.{nanos}").as_bytes())
+    ObjectId::of(format!("unread: {size} bytes at {seconds}.{nanos}").as_bytes())
 }
 
 /// A path that has just gone, or that we may not read, does not stop a scan.

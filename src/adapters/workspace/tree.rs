@@ -2,28 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fmt;
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 
 use super::names::portable;
 use crate::adapters::files::Stamp;
 use crate::domain::change::{Change, ChangeKind};
+pub use crate::domain::snapshot::ObjectId;
 
 /// Folders nested deeper than this are not looked into.
 pub const MAX_DEPTH: usize = 128;
 
-/// The hash that git would give some content, so that git's copy can stand in for ours.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub struct Id(pub [u8; 20]);
-
-impl Id {
+impl ObjectId {
     pub fn of(content: &[u8]) -> Self {
         Self(Self::hasher(content.len() as u64).chain_update(content).finalize().into())
     }
@@ -40,43 +34,15 @@ impl Id {
         Ok(Self(hasher.finalize().into()))
     }
 
-    pub fn from_hex(hex: &str) -> Option<Self> {
-        let mut bytes = [0; 20];
-        for (index, byte) in bytes.iter_mut().enumerate() {
-            *byte = u8::from_str_radix(hex.get(index * 2..index * 2 + 2)?, 16).ok()?;
-        }
-        (hex.len() == 40).then_some(Self(bytes))
-    }
-
     fn hasher(length: u64) -> Sha1 {
         Sha1::new_with_prefix(format!("blob {length}\0"))
-    }
-}
-
-impl fmt::Display for Id {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
-    }
-}
-
-impl From<Id> for String {
-    fn from(id: Id) -> Self {
-        id.to_string()
-    }
-}
-
-impl TryFrom<String> for Id {
-    type Error = &'static str;
-
-    fn try_from(hex: String) -> Result<Self, Self::Error> {
-        Self::from_hex(&hex).ok_or("expected 40 hexadecimal digits")
     }
 }
 
 /// A regular file, or a symlink, whose content is its target.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Blob {
-    pub id: Id,
+    pub id: ObjectId,
     /// The type and permission bits of `st_mode`.
     pub mode: u32,
     /// Metadata under which the file on disk is known to have this content.
@@ -90,28 +56,28 @@ impl Blob {
 
     /// Of the permissions only the owner's right to execute counts, as in git.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        let essence =
+        let compared =
             |blob: &Self| (blob.id, blob.is_symlink(), blob.is_symlink() || blob.mode & 0o100 != 0);
-        essence(self) == essence(other)
+        compared(self) == compared(other)
     }
 }
 
 #[derive(Debug, Clone)]
-pub enum Node {
+pub enum FileNode {
     File(Blob),
-    Folder(Arc<Tree>),
+    Folder(Arc<FileTree>),
     /// Something lies here that we do not look at.
     Ignored,
     /// The same, and a tool or we ourselves keep it.
     Cache,
 }
 
-impl Node {
+impl FileNode {
     pub fn as_blob(&self) -> Option<&Blob> {
         if let Self::File(blob) = self { Some(blob) } else { None }
     }
 
-    pub fn as_folder(&self) -> Option<&Arc<Tree>> {
+    pub fn as_folder(&self) -> Option<&Arc<FileTree>> {
         if let Self::Folder(tree) = self { Some(tree) } else { None }
     }
 
@@ -126,27 +92,27 @@ impl Node {
     }
 }
 
-pub type Entry = (Box<OsStr>, Node);
+pub type TreeEntry = (Box<OsStr>, FileNode);
 
 #[derive(Debug)]
-pub struct Tree {
-    id: Id,
+pub struct FileTree {
+    id: ObjectId,
     /// Sorted by name.
-    entries: Box<[Entry]>,
+    entries: Box<[TreeEntry]>,
     /// Metadata under which the folder on disk is known to have these names.
     pub stamp: Option<Stamp>,
 }
 
-impl Tree {
-    pub fn new(mut entries: Vec<Entry>, stamp: Option<Stamp>) -> Arc<Self> {
+impl FileTree {
+    pub fn new(mut entries: Vec<TreeEntry>, stamp: Option<Stamp>) -> Arc<Self> {
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        Arc::new(Self { id: Id::of(&encode(&entries)), entries: entries.into(), stamp })
+        Arc::new(Self { id: ObjectId::of(&encode(&entries)), entries: entries.into(), stamp })
     }
 
     /// Builds the folders that these paths imply.
-    pub fn from_paths(paths: Vec<(&Path, Node)>) -> Arc<Self> {
+    pub fn from_paths(paths: Vec<(&Path, FileNode)>) -> Arc<Self> {
         let mut entries = Vec::new();
-        let mut folders: BTreeMap<&OsStr, Vec<(&Path, Node)>> = BTreeMap::new();
+        let mut folders: BTreeMap<&OsStr, Vec<(&Path, FileNode)>> = BTreeMap::new();
         for (path, node) in paths {
             let mut parts = path.iter();
             match (parts.next(), parts.as_path()) {
@@ -156,25 +122,29 @@ impl Tree {
             }
         }
         for (name, below) in folders {
-            entries.push((name.into(), Node::Folder(Self::from_paths(below))));
+            entries.push((name.into(), FileNode::Folder(Self::from_paths(below))));
         }
         Self::new(entries, None)
     }
 
     /// Reads back what [`Self::encoded`] gave for this folder and all below it.
-    pub fn load(id: Id, depth: usize, fetch: &impl Fn(Id) -> Option<Vec<u8>>) -> Option<Arc<Self>> {
+    pub fn load(
+        id: ObjectId,
+        depth: usize,
+        fetch: &impl Fn(ObjectId) -> Option<Vec<u8>>,
+    ) -> Option<Arc<Self>> {
         let bytes = fetch(id).filter(|_| depth <= MAX_DEPTH)?;
         let (mut rest, mut entries) = (bytes.as_slice(), Vec::new());
         while let Some((tag, after)) = rest.split_first() {
             let (id, after) = after.split_first_chunk()?;
             let (mode, after) = after.split_first_chunk()?;
             let (name, after) = after.split_at(after.iter().position(|byte| *byte == 0)?);
-            let (id, mode) = (Id(*id), u32::from_le_bytes(*mode));
+            let (id, mode) = (ObjectId(*id), u32::from_le_bytes(*mode));
             let node = match tag {
-                b'f' => Node::File(Blob { id, mode, stamp: None }),
-                b'd' => Node::Folder(Self::load(id, depth + 1, fetch)?),
-                b'i' => Node::Ignored,
-                b'c' => Node::Cache,
+                b'f' => FileNode::File(Blob { id, mode, stamp: None }),
+                b'd' => FileNode::Folder(Self::load(id, depth + 1, fetch)?),
+                b'i' => FileNode::Ignored,
+                b'c' => FileNode::Cache,
                 _ => return None,
             };
             entries.push((OsStr::from_bytes(name).into(), node));
@@ -187,33 +157,33 @@ impl Tree {
         encode(&self.entries)
     }
 
-    pub fn id(&self) -> Id {
+    pub fn id(&self) -> ObjectId {
         self.id
     }
 
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[TreeEntry] {
         &self.entries
     }
 
-    pub fn get(&self, name: &OsStr) -> Option<&Node> {
+    pub fn get(&self, name: &OsStr) -> Option<&FileNode> {
         let index = self.entries.binary_search_by(|entry| (*entry.0).cmp(name)).ok()?;
         self.entries.get(index).map(|entry| &entry.1)
     }
 
     /// What lies at `path`. Anything below an ignored folder is ignored too.
-    pub fn find(&self, path: &Path) -> Option<&Node> {
+    pub fn find(&self, path: &Path) -> Option<&FileNode> {
         let mut names = path.iter();
         names.by_ref().next().and_then(|first| self.get(first)).and_then(|top| {
             names.try_fold(top, |node, name| match node {
-                Node::Folder(tree) => tree.get(name),
-                Node::Ignored | Node::Cache => Some(node),
-                Node::File(_) => None,
+                FileNode::Folder(tree) => tree.get(name),
+                FileNode::Ignored | FileNode::Cache => Some(node),
+                FileNode::File(_) => None,
             })
         })
     }
 
     /// Every node below this folder with its path, each folder before its content.
-    pub fn walk(&self) -> impl Iterator<Item = (PathBuf, &Node)> {
+    pub fn walk(&self) -> impl Iterator<Item = (PathBuf, &FileNode)> {
         let mut open = vec![(PathBuf::new(), self.entries.iter())];
         std::iter::from_fn(move || {
             loop {
@@ -223,7 +193,7 @@ impl Tree {
                     continue;
                 };
                 let path = folder.join(&**name);
-                if let Node::Folder(tree) = node {
+                if let FileNode::Folder(tree) = node {
                     open.push((path.clone(), tree.entries.iter()));
                 }
                 return Some((path, node));
@@ -239,14 +209,14 @@ impl Tree {
     }
 }
 
-fn encode(entries: &[Entry]) -> Vec<u8> {
+fn encode(entries: &[TreeEntry]) -> Vec<u8> {
     let mut bytes = Vec::new();
     for (name, node) in entries {
         let (tag, id, mode) = match node {
-            Node::File(blob) => (b'f', blob.id.0, blob.mode),
-            Node::Folder(tree) => (b'd', tree.id.0, 0),
-            Node::Ignored => (b'i', [0; 20], 0),
-            Node::Cache => (b'c', [0; 20], 0),
+            FileNode::File(blob) => (b'f', blob.id.0, blob.mode),
+            FileNode::Folder(tree) => (b'd', tree.id.0, 0),
+            FileNode::Ignored => (b'i', [0; 20], 0),
+            FileNode::Cache => (b'c', [0; 20], 0),
         };
         for part in [&[tag][..], &id, &mode.to_le_bytes(), name.as_bytes(), &[0]] {
             bytes.extend_from_slice(part);
@@ -255,7 +225,12 @@ fn encode(entries: &[Entry]) -> Vec<u8> {
     bytes
 }
 
-fn compare(at: &Path, before: Option<&Tree>, after: Option<&Tree>, changes: &mut Vec<Change>) {
+fn compare(
+    at: &Path,
+    before: Option<&FileTree>,
+    after: Option<&FileTree>,
+    changes: &mut Vec<Change>,
+) {
     match (before, after) {
         (Some(before), Some(after)) if before.id == after.id => return,
         (None, Some(after)) if after.entries.is_empty() => {
@@ -264,18 +239,18 @@ fn compare(at: &Path, before: Option<&Tree>, after: Option<&Tree>, changes: &mut
         _ => {}
     }
     let [mut old, mut new] =
-        [before, after].map(|tree| tree.map_or(&[][..], Tree::entries).iter().peekable());
+        [before, after].map(|tree| tree.map_or(&[][..], FileTree::entries).iter().peekable());
     while let Some(name) = [old.peek(), new.peek()].into_iter().flatten().map(|e| &*e.0).min() {
         let [old, new] = [&mut old, &mut new]
             .map(|entries| entries.next_if(|entry| *entry.0 == *name).map(|entry| &entry.1));
-        let kind = match (old.and_then(Node::as_blob), new.and_then(Node::as_blob)) {
+        let kind = match (old.and_then(FileNode::as_blob), new.and_then(FileNode::as_blob)) {
             (Some(old), Some(new)) => (!old.is_same_as(new)).then_some(ChangeKind::Modified),
             (Some(_), None) => Some(ChangeKind::Deleted),
             (None, Some(_)) => Some(ChangeKind::Added),
             (None, None) => None,
         };
         changes.extend(kind.map(|kind| Change { path: portable(&at.join(name)), kind }));
-        let [old, new] = [old, new].map(|node| node.and_then(Node::as_folder).map(Arc::as_ref));
+        let [old, new] = [old, new].map(|node| node.and_then(FileNode::as_folder).map(Arc::as_ref));
         if old.is_some() || new.is_some() {
             compare(&at.join(name), old, new, changes);
         }

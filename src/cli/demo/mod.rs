@@ -10,13 +10,13 @@ use tokio_util::sync::CancellationToken;
 use self::script::ScriptedAgent;
 use super::console::Console;
 use super::session::Session;
-use super::{Exit, run};
-use crate::actors::task_manager::Purpose;
+use super::{ExitStatusCode, run};
 use crate::adapters::files;
 use crate::adapters::layout::{CONFIG_FILE, Layout};
 use crate::adapters::process::{Launcher, ProcessSpec, ignore_lines};
 use crate::domain::error::{Error, ErrorCode, Result};
-use crate::domain::run::RunOptions;
+use crate::domain::options::RunOptions;
+use crate::domain::run::Mode;
 use crate::domain::settings::AgentKind;
 use crate::domain::text::plain;
 
@@ -38,10 +38,10 @@ const EXAMPLE: [(&str, &str); 6] = [
 /// A script's review would be no review, and must not mark commits as audited.
 const SCRIPTED_CONFIGURATION: &str = "[gate]\nreview = \"off\"\n";
 const SCRIPTED_NOTICE: &str = "\
-No agent is called in this demo: its edits are scripted, one of them is wrong on purpose, and
+No agent is called in this demo: its edits are scripted, one of them is wrong on mode, and
 review is off. The actors, the tests and git are real. For a real agent: specorch demo --agent claude";
 
-pub async fn demo(console: Console, agent: Option<AgentKind>) -> Result<Exit> {
+pub async fn demo(console: Console, agent: Option<AgentKind>) -> Result<ExitStatusCode> {
     let folder = tempfile::Builder::new().prefix("specorch-demo-").tempdir();
     let folder =
         folder.map_err(|cause| Error::io("create a folder in", &std::env::temp_dir(), cause))?;
@@ -55,7 +55,7 @@ pub async fn demo(console: Console, agent: Option<AgentKind>) -> Result<Exit> {
     make_repository(root).await?;
     let _ = folder.keep();
 
-    let mut builder = session.builder(Purpose::OneRun);
+    let mut builder = session.builder(Mode::Foreground);
     if agent.is_none() {
         console.progress(&format!("{SCRIPTED_NOTICE}\n\n"));
         builder = builder.agent(ScriptedAgent);

@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use super::rate_limit::{Client, Exceeded, RateLimit};
+use super::rate_limit::{ClientAddress, Exceeded, RateLimit};
 use crate::domain::error::{Error, ErrorCode};
 
 /// However high `http.rate_limit` is, a stranger makes us remember no more than this.
@@ -47,7 +47,7 @@ pub fn is_guarded(path: &str) -> bool {
 
 pub async fn guard(
     State(access): State<Arc<Access>>,
-    Extension(client): Extension<Client>,
+    Extension(client): Extension<ClientAddress>,
     request: Request,
     next: Next,
 ) -> Response {

@@ -1,4 +1,4 @@
-//! `.kiro/state/http.json`, which tells other programs where the door listens.
+//! `.kiro/state/http.json`, which tells other programs where the server listens.
 
 use std::net::SocketAddr;
 use std::sync::Once;
@@ -18,7 +18,7 @@ struct Content {
     address: SocketAddr,
 }
 
-/// Where the door of the process that holds the project listens.
+/// Where the server of the process that holds the project listens.
 pub fn address(layout: &Layout) -> Result<Option<SocketAddr>> {
     Ok(match StateDir::new(layout.clone()).peek_json::<Content>(NAME)? {
         // A killed process leaves the file, and its port may now be a stranger's.

@@ -8,9 +8,9 @@ use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt, stream};
 
-use super::input::{Incoming, Input, invalid};
+use super::input::{HttpInput, Incoming, invalid};
 use super::openapi::Description;
-use super::output::Output;
+use super::output::HttpOutput;
 use crate::actors::events::{Pace, Subscription};
 use crate::control::Orchestrator;
 use crate::domain::error::Result;
@@ -23,7 +23,7 @@ pub const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// The `seq` after which a client resumes.
 pub struct LastEventId(Option<u64>);
 
-impl Input for LastEventId {
+impl HttpInput for LastEventId {
     async fn take(incoming: &mut Incoming) -> Result<Self> {
         let given = incoming.head.headers.get(LAST_EVENT_ID).filter(|id| !id.is_empty());
         let Some(given) = given else { return Ok(Self(None)) };
@@ -35,7 +35,7 @@ impl Input for LastEventId {
 
     fn describe(description: &mut Description<'_>) {
         description
-            .header(LAST_EVENT_ID, "The `id` of the last frame received, to go on after it.");
+            .header(LAST_EVENT_ID, "The `id` of the last frame received, to continue after it.");
     }
 }
 
@@ -60,7 +60,7 @@ pub fn reply_with(frames: impl Stream<Item = Vec<Arc<Event>>> + Send + 'static) 
     ([("x-accel-buffering", "no")], stream).into_response()
 }
 
-impl Output for EventStream {
+impl HttpOutput for EventStream {
     fn describe(description: &mut Description<'_>) {
         let about = "The schema is that of each frame's `data`. Its `id` is the last `seq` in it.";
         description.reply::<Vec<Event>>(StatusCode::OK, "text/event-stream", about);
@@ -68,5 +68,5 @@ impl Output for EventStream {
 }
 
 pub async fn events(orchestrator: Orchestrator, after: LastEventId) -> Result<EventStream> {
-    orchestrator.subscribe_after(after.0, Pace::Batched).await.map(EventStream)
+    orchestrator.subscribe_with(after.0, Pace::Batched).await.map(EventStream)
 }

@@ -12,12 +12,12 @@ use crate::control::{ActorTree, Orchestrator};
 use crate::domain::decision::Answer;
 use crate::domain::error::Result;
 use crate::domain::log::{LogEntry, LogQuery};
+use crate::domain::options::RunOptions;
 use crate::domain::report::Report;
-use crate::domain::run::RunOptions;
 use crate::domain::spec::Spec;
 use crate::domain::status::Status;
 
-type Reply<T> = Result<Json<T>>;
+type JsonResult<T> = Result<Json<T>>;
 
 /// The service is up.
 #[derive(Serialize, JsonSchema)]
@@ -50,15 +50,18 @@ pub struct Advice {
     note: Option<String>,
 }
 
-pub async fn health(_: Orchestrator, (): ()) -> Reply<Health> {
+pub async fn health(_: Orchestrator, (): ()) -> JsonResult<Health> {
     Ok(Json(Health { status: "ok" }))
 }
 
-pub async fn openapi(_: Orchestrator, (): ()) -> Reply<Value> {
+pub async fn openapi(_: Orchestrator, (): ()) -> JsonResult<Value> {
     Ok(Json(openapi::document(&router::operations())))
 }
 
-pub async fn status(orchestrator: Orchestrator, Query(choice): Query<SpecChoice>) -> Reply<Status> {
+pub async fn status(
+    orchestrator: Orchestrator,
+    Query(choice): Query<SpecChoice>,
+) -> JsonResult<Status> {
     specs::refuse_unlisted(&orchestrator, choice.spec.as_deref()).await?;
     match choice.spec {
         Some(spec) => orchestrator.status_of(&spec).await.map(Json),
@@ -66,21 +69,24 @@ pub async fn status(orchestrator: Orchestrator, Query(choice): Query<SpecChoice>
     }
 }
 
-pub async fn check(orchestrator: Orchestrator, Segment(name): Segment) -> Reply<Spec> {
+pub async fn check(orchestrator: Orchestrator, Segment(name): Segment) -> JsonResult<Spec> {
     specs::refuse_unlisted(&orchestrator, Some(&name)).await?;
     orchestrator.load_spec(&name).await.map(Json)
 }
 
-pub async fn report(orchestrator: Orchestrator, Query(choice): Query<SpecChoice>) -> Reply<Report> {
+pub async fn report(
+    orchestrator: Orchestrator,
+    Query(choice): Query<SpecChoice>,
+) -> JsonResult<Report> {
     specs::refuse_unlisted(&orchestrator, choice.spec.as_deref()).await?;
     orchestrator.report(choice.spec.as_deref()).await.map(Json)
 }
 
-pub async fn logs(orchestrator: Orchestrator, query: Query<LogQuery>) -> Reply<Vec<LogEntry>> {
+pub async fn logs(orchestrator: Orchestrator, query: Query<LogQuery>) -> JsonResult<Vec<LogEntry>> {
     orchestrator.logs(query.0).await.map(Json)
 }
 
-pub async fn tree(orchestrator: Orchestrator, (): ()) -> Reply<ActorTree> {
+pub async fn tree(orchestrator: Orchestrator, (): ()) -> JsonResult<ActorTree> {
     Ok(Json(orchestrator.tree()))
 }
 
@@ -92,36 +98,36 @@ pub async fn run(
     orchestrator.run(options).await.map(Accepted)
 }
 
-pub async fn pause(orchestrator: Orchestrator, (): ()) -> Reply<Status> {
+pub async fn pause(orchestrator: Orchestrator, (): ()) -> JsonResult<Status> {
     orchestrator.pause().await.map(Json)
 }
 
-pub async fn resume(orchestrator: Orchestrator, (): ()) -> Reply<Status> {
+pub async fn resume(orchestrator: Orchestrator, (): ()) -> JsonResult<Status> {
     orchestrator.resume().await.map(Json)
 }
 
-pub async fn stop(orchestrator: Orchestrator, (): ()) -> Reply<Status> {
+pub async fn stop(orchestrator: Orchestrator, (): ()) -> JsonResult<Status> {
     orchestrator.stop().await.map(Json)
 }
 
 pub async fn decide(
     orchestrator: Orchestrator,
     (Segment(id), Body(given)): (Segment, Body<DecisionAnswer>),
-) -> Reply<Status> {
+) -> JsonResult<Status> {
     orchestrator.decide(&id, given.answer, given.note.as_deref()).await.map(Json)
 }
 
 pub async fn retry(
     orchestrator: Orchestrator,
     (Segment(task), Body(advice)): (Segment, Body<Advice>),
-) -> Reply<Status> {
+) -> JsonResult<Status> {
     orchestrator.retry(task.as_str(), advice.note.as_deref()).await.map(Json)
 }
 
-pub async fn skip(orchestrator: Orchestrator, Segment(task): Segment) -> Reply<Status> {
+pub async fn skip(orchestrator: Orchestrator, Segment(task): Segment) -> JsonResult<Status> {
     orchestrator.skip(task.as_str()).await.map(Json)
 }
 
-pub async fn accept(orchestrator: Orchestrator, Segment(task): Segment) -> Reply<Status> {
+pub async fn accept(orchestrator: Orchestrator, Segment(task): Segment) -> JsonResult<Status> {
     orchestrator.accept(task.as_str()).await.map(Json)
 }

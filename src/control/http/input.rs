@@ -21,7 +21,7 @@ pub const BODY_DEADLINE: Duration = Duration::from_secs(20);
 const MAX_COMPLAINT_CHARS: usize = 400;
 
 /// A part of a request that can describe itself.
-pub trait Input: Sized + Send {
+pub trait HttpInput: Sized + Send {
     fn take(incoming: &mut Incoming) -> impl Future<Output = Result<Self>> + Send;
     fn describe(description: &mut Description<'_>);
 }
@@ -38,7 +38,7 @@ pub struct Incoming {
 struct NoFields {}
 
 /// Reads `I`, and refuses a query or body that it has no use for.
-pub async fn read<I: Input>(request: Request) -> Result<I> {
+pub async fn read<I: HttpInput>(request: Request) -> Result<I> {
     let (head, body) = request.into_parts();
     let mut incoming = Incoming { head, is_query_taken: false, body };
     let input = I::take(&mut incoming).await?;
@@ -54,7 +54,7 @@ pub fn invalid(complaint: &str) -> Error {
     Error::new(ErrorCode::InvalidRequest, one_line(complaint, MAX_COMPLAINT_CHARS), hint)
 }
 
-impl Input for () {
+impl HttpInput for () {
     async fn take(_: &mut Incoming) -> Result<Self> {
         Ok(())
     }
@@ -62,7 +62,7 @@ impl Input for () {
     fn describe(_: &mut Description<'_>) {}
 }
 
-impl<A: Input, B: Input> Input for (A, B) {
+impl<A: HttpInput, B: HttpInput> HttpInput for (A, B) {
     async fn take(incoming: &mut Incoming) -> Result<Self> {
         Ok((A::take(incoming).await?, B::take(incoming).await?))
     }
@@ -76,7 +76,7 @@ impl<A: Input, B: Input> Input for (A, B) {
 /// The variable part of the path, decoded.
 pub struct Segment(pub String);
 
-impl Input for Segment {
+impl HttpInput for Segment {
     async fn take(incoming: &mut Incoming) -> Result<Self> {
         match axum::extract::Path::from_request_parts(&mut incoming.head, &()).await {
             Ok(axum::extract::Path(segment)) => Ok(Self(segment)),
@@ -91,7 +91,7 @@ impl Input for Segment {
 
 pub struct Query<T>(pub T);
 
-impl<T: DeserializeOwned + JsonSchema + Send> Input for Query<T> {
+impl<T: DeserializeOwned + JsonSchema + Send> HttpInput for Query<T> {
     async fn take(incoming: &mut Incoming) -> Result<Self> {
         incoming.is_query_taken = true;
         match axum::extract::Query::try_from_uri(&incoming.head.uri) {
@@ -108,7 +108,7 @@ impl<T: DeserializeOwned + JsonSchema + Send> Input for Query<T> {
 /// A JSON object, whatever its `Content-Type`. No body is the same as `{}`.
 pub struct Body<T>(pub T);
 
-impl<T: DeserializeOwned + JsonSchema + Send> Input for Body<T> {
+impl<T: DeserializeOwned + JsonSchema + Send> HttpInput for Body<T> {
     async fn take(incoming: &mut Incoming) -> Result<Self> {
         let body = std::mem::take(&mut incoming.body);
         let bytes = tokio::time::timeout(BODY_DEADLINE, collect(body)).await.map_err(|_| {

@@ -1,4 +1,4 @@
-//! The HTTP door: REST, Server-Sent Events and the inbound webhook.
+//! The HTTP server: REST, Server-Sent Events and the inbound webhook.
 //!
 //! A request passes through `server` (connections and their deadlines), `access` (token and rate
 //! limit) and `router` to one of the `handlers`, which only translates it for the [`Orchestrator`].
@@ -36,31 +36,30 @@ pub use self::webhook::webhook_schema;
 use super::Orchestrator;
 use crate::domain::decision::Door;
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::settings::HttpSettings;
 
 /// A token with fewer characters earns a warning.
-const SOUND_TOKEN_CHARS: usize = 16;
+const STRONG_TOKEN_CHARS: usize = 16;
 
 /// Serves HTTP until the orchestrator has closed, or this is dropped.
 #[derive(Debug)]
-pub struct HttpDoor {
-    address: SocketAddr,
+pub struct HttpServer {
     warnings: Vec<String>,
     address_file: Arc<AddressFile>,
     closing: CancellationToken,
     server: AbortOnDropHandle<()>,
 }
 
-/// Opens the door on the current tokio runtime, if `http.listen` is set.
-pub fn listen(orchestrator: &Orchestrator) -> Result<Option<HttpDoor>> {
-    let project = orchestrator.project();
-    AddressFile::remove_stale(&project.state)?;
-    let Some(wanted) = project.settings.http.listen else { return Ok(None) };
-    let token = token(&project.layout)?;
+/// Starts to serve on the current tokio runtime, if `settings` have an address.
+pub fn listen(orchestrator: &Orchestrator, settings: &HttpSettings) -> Result<Option<HttpServer>> {
+    AddressFile::remove_stale(orchestrator.state())?;
+    let Some(wanted) = settings.listen else { return Ok(None) };
+    let token = token(orchestrator.layout())?;
     let (listener, address) = bind(wanted).map_err(|cause| cannot_listen(wanted, cause))?;
-    let address_file = Arc::new(AddressFile::write(project.state.clone(), address)?);
-
-    let access = Access::new(&token, project.settings.http.rate_limit);
-    let router = router::router(orchestrator.through(Door::Http), access);
+    let address_file = Arc::new(AddressFile::write(orchestrator.state().clone(), address)?);
+    let orchestrator = orchestrator.for_server(Door::Http);
+    orchestrator.set_http_address(address);
+    let router = router::router(orchestrator.clone(), Access::new(&token, settings.rate_limit));
     let closing = CancellationToken::new();
     let until = {
         let (orchestrator, closing) = (orchestrator.clone(), closing.clone());
@@ -71,8 +70,7 @@ pub fn listen(orchestrator: &Orchestrator) -> Result<Option<HttpDoor>> {
         }
     };
     let server = tokio::spawn(server::serve(listener, router, server::make_room(), until));
-    Ok(Some(HttpDoor {
-        address,
+    Ok(Some(HttpServer {
         warnings: warnings(address, &token),
         address_file,
         closing,
@@ -80,25 +78,27 @@ pub fn listen(orchestrator: &Orchestrator) -> Result<Option<HttpDoor>> {
     }))
 }
 
-impl HttpDoor {
-    /// Where it listens, with the port that the system chose if `http.listen` has port 0.
-    pub fn address(&self) -> SocketAddr {
-        self.address
+impl Orchestrator {
+    /// The bearer token that the HTTP API asks for. It is made and stored on first use.
+    pub fn http_token(&self) -> Result<String> {
+        token(self.layout())
     }
+}
 
-    /// What the operator should know about this door.
+impl HttpServer {
+    /// What the operator should know about this server.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
 
-    /// Stops listening, and gives the replies under way a moment to finish. Dropping cuts them.
+    /// Stops listening, and gives the replies in progress a moment to finish. Dropping cuts them.
     pub async fn close(mut self) {
         self.closing.cancel();
         let _ = (&mut self.server).await;
     }
 }
 
-impl Drop for HttpDoor {
+impl Drop for HttpServer {
     fn drop(&mut self) {
         self.address_file.withdraw();
     }
@@ -127,9 +127,9 @@ fn warnings(address: SocketAddr, token: &str) -> Vec<String> {
              token can have the agent run code here: put a TLS proxy in front"
         )
     });
-    let weak = (token.len() < SOUND_TOKEN_CHARS).then(|| {
+    let weak = (token.len() < STRONG_TOKEN_CHARS).then(|| {
         format!(
-            "{} has fewer than {SOUND_TOKEN_CHARS} characters, and could be guessed",
+            "{} has fewer than {STRONG_TOKEN_CHARS} characters, and could be guessed",
             token::VARIABLE
         )
     });

@@ -4,15 +4,15 @@ use axum::extract::{Request, State};
 use axum::http::Method;
 use axum::routing::{MethodFilter, MethodRouter, on};
 
-use super::input::{self, Input};
+use super::input::{self, HttpInput};
 use super::openapi::Description;
-use super::output::Output;
+use super::output::HttpOutput;
 use crate::control::Orchestrator;
 use crate::domain::error::Result;
 
-/// An `async fn(Orchestrator, impl Input) -> Result<impl Output>`.
+/// An `async fn(Orchestrator, impl HttpInput) -> Result<impl HttpOutput>`.
 pub trait Handler<I>: Fn(Orchestrator, I) -> Self::Reply + Copy + Send + Sync + 'static {
-    type Success: Output;
+    type Success: HttpOutput;
     type Reply: Future<Output = Result<Self::Success>> + Send;
 }
 
@@ -20,7 +20,7 @@ impl<F, I, R, O> Handler<I> for F
 where
     F: Fn(Orchestrator, I) -> R + Copy + Send + Sync + 'static,
     R: Future<Output = Result<O>> + Send,
-    O: Output,
+    O: HttpOutput,
 {
     type Success = O;
     type Reply = R;
@@ -38,11 +38,11 @@ pub struct Operation {
 }
 
 impl Operation {
-    pub fn get<I: Input + 'static>(path: &'static str, handler: impl Handler<I>) -> Self {
+    pub fn get<I: HttpInput + 'static>(path: &'static str, handler: impl Handler<I>) -> Self {
         Self::new(Method::GET, MethodFilter::GET, path, handler)
     }
 
-    pub fn post<I: Input + 'static>(path: &'static str, handler: impl Handler<I>) -> Self {
+    pub fn post<I: HttpInput + 'static>(path: &'static str, handler: impl Handler<I>) -> Self {
         Self::new(Method::POST, MethodFilter::POST, path, handler)
     }
 
@@ -50,7 +50,7 @@ impl Operation {
         Self { summary, ..self }
     }
 
-    fn new<I: Input + 'static, H: Handler<I>>(
+    fn new<I: HttpInput + 'static, H: Handler<I>>(
         method: Method,
         filter: MethodFilter,
         path: &'static str,

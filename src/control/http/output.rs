@@ -10,17 +10,17 @@ use super::openapi::Description;
 use crate::domain::error::{Error, ErrorCode};
 
 /// A reply that can describe itself.
-pub trait Output: IntoResponse {
+pub trait HttpOutput: IntoResponse {
     fn describe(description: &mut Description<'_>);
 }
 
-impl<T: Serialize + JsonSchema> Output for Json<T> {
+impl<T: Serialize + JsonSchema> HttpOutput for Json<T> {
     fn describe(description: &mut Description<'_>) {
         description.reply::<T>(StatusCode::OK, "application/json", "Done.");
     }
 }
 
-/// The work is taken on, and goes on after the reply.
+/// The work is taken on, and continues after the reply.
 pub struct Accepted<T>(pub T);
 
 impl<T: Serialize> IntoResponse for Accepted<T> {
@@ -29,7 +29,7 @@ impl<T: Serialize> IntoResponse for Accepted<T> {
     }
 }
 
-impl<T: Serialize + JsonSchema> Output for Accepted<T> {
+impl<T: Serialize + JsonSchema> HttpOutput for Accepted<T> {
     fn describe(description: &mut Description<'_>) {
         description.reply::<T>(StatusCode::ACCEPTED, "application/json", "Taken on.");
     }
@@ -60,7 +60,7 @@ fn status_of(code: ErrorCode) -> StatusCode {
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         InvalidRequest | InvalidSpec => StatusCode::UNPROCESSABLE_ENTITY,
         RateLimited => StatusCode::TOO_MANY_REQUESTS,
-        // Only the operator can mend these.
+        // Only the operator can fix these.
         InvalidConfig | InvalidRegistry | AgentDenied | PrepareFailed | Sandbox | NewerFormat
         | Io | Git | RestartLimit | Internal => StatusCode::INTERNAL_SERVER_ERROR,
         Timeout | NoService | AgentUnavailable => StatusCode::SERVICE_UNAVAILABLE,

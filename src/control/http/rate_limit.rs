@@ -9,9 +9,9 @@ const MAX_CLIENTS: usize = 1024;
 
 /// An IPv4 address, or an IPv6 /64, all of which one machine can usually take.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Client(IpAddr);
+pub struct ClientAddress(IpAddr);
 
-impl From<IpAddr> for Client {
+impl From<IpAddr> for ClientAddress {
     fn from(address: IpAddr) -> Self {
         Self(match address.to_canonical() {
             IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
@@ -32,7 +32,7 @@ pub struct Exceeded {
 #[derive(Debug)]
 pub struct RateLimit {
     limit: usize,
-    admitted: HashMap<Client, VecDeque<Instant>>,
+    admitted: HashMap<ClientAddress, VecDeque<Instant>>,
 }
 
 impl RateLimit {
@@ -40,7 +40,7 @@ impl RateLimit {
         Self { limit, admitted: HashMap::new() }
     }
 
-    pub fn admit(&mut self, client: Client, now: Instant) -> Result<(), Exceeded> {
+    pub fn admit(&mut self, client: ClientAddress, now: Instant) -> Result<(), Exceeded> {
         if self.admitted.len() >= MAX_CLIENTS && !self.admitted.contains_key(&client) {
             self.forget_the_longest_silent();
         }
@@ -71,7 +71,7 @@ mod tests {
 
     use super::*;
 
-    fn client(number: u32) -> Client {
+    fn client(number: u32) -> ClientAddress {
         IpAddr::from(Ipv4Addr::from_bits(number)).into()
     }
 
@@ -109,7 +109,7 @@ mod tests {
 
     #[test]
     fn one_machine_is_one_client() {
-        let client = |address: &str| Client::from(address.parse::<IpAddr>().unwrap());
+        let client = |address: &str| ClientAddress::from(address.parse::<IpAddr>().unwrap());
         assert_eq!(client("2001:db8::1"), client("2001:db8::ffff:2"));
         assert_ne!(client("2001:db8::1"), client("2001:db8:0:1::1"));
         assert_eq!(client("::ffff:192.0.2.1"), client("192.0.2.1"));

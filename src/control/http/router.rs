@@ -32,10 +32,10 @@ pub fn operations() -> Vec<Operation> {
         Operation::get("/v1/events", events::events).about("Progress, as Server-Sent Events"),
         Operation::post("/v1/runs", handlers::run).about("Start, resume or queue a run"),
         Operation::post("/v1/pause", handlers::pause).about("Hold after the current task"),
-        Operation::post("/v1/resume", handlers::resume).about("Go on with the run"),
+        Operation::post("/v1/resume", handlers::resume).about("Continue the run"),
         Operation::post("/v1/stop", handlers::stop).about("End the attempt now, resumably"),
         Operation::post("/v1/decisions/{id}", handlers::decide).about("Answer a decision"),
-        Operation::post("/v1/tasks/{id}/retry", handlers::retry).about("Try a blocked task anew"),
+        Operation::post("/v1/tasks/{id}/retry", handlers::retry).about("Try a blocked task again"),
         Operation::post("/v1/tasks/{id}/skip", handlers::skip).about("Let the run pass a task"),
         Operation::post("/v1/tasks/{id}/accept", handlers::accept).about("Tick a task on trust"),
         Operation::post("/v1/webhooks/n8n", webhook::create_spec)

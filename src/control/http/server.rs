@@ -18,7 +18,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::output::ErrorReply;
-use super::rate_limit::Client;
+use super::rate_limit::ClientAddress;
 use super::stall::StallGuard;
 use crate::domain::error::{Error, ErrorCode};
 
@@ -69,7 +69,7 @@ pub async fn serve(
         match accepted {
             Ok((stream, peer)) if connections.len() < capacity => {
                 let _ = stream.set_nodelay(true);
-                let client = Client::from(peer.ip());
+                let client = ClientAddress::from(peer.ip());
                 connections.spawn(converse(stream, client, router.clone(), closing.clone()));
             }
             Ok((stream, _)) if refusals.len() < MAX_REFUSALS => {
@@ -89,7 +89,7 @@ pub async fn serve(
 /// Answers one connection's requests. Whatever goes wrong in it ends it alone.
 pub async fn converse(
     mut stream: impl AsyncRead + AsyncWrite + Unpin,
-    client: Client,
+    client: ClientAddress,
     router: Router,
     closing: CancellationToken,
 ) {

@@ -80,7 +80,7 @@ pub async fn from_disk<T: Send + 'static>(
     orchestrator: &Orchestrator,
     read: impl FnOnce(&CheckoutDir) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let checkout = orchestrator.project().layout.main_checkout();
+    let checkout = orchestrator.layout().main_checkout();
     let read = tokio::task::spawn_blocking(move || read(&checkout));
     read.await.map_err(|cause| Error::internal(cause.to_string()))?
 }

@@ -8,7 +8,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::UnixStream;
 
 use super::listener::path_for;
-use crate::actors::team::{QUICK, SLOW};
+use crate::actors::call::{QUICK, SLOW};
 use crate::adapters::layout::Layout;
 use crate::control::Request;
 use crate::domain::error::{Error, ErrorCode, Result};

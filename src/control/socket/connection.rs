@@ -127,13 +127,13 @@ impl Connection<'_> {
         match call {
             Call::Subscribe(params) => {
                 self.events =
-                    Some(self.orchestrator.subscribe_after(params.after, Pace::Immediate).await?);
+                    Some(self.orchestrator.subscribe_with(params.after, Pace::Immediate).await?);
                 Ok(json!({"subscribed": true}))
             }
             Call::Request(request) => {
                 let pid = self.peer.pid().and_then(|pid| u32::try_from(pid).ok());
                 if let Some(pid) = pid.filter(|_| request.changes_something()) {
-                    refuse_if_started_by_run(pid, &self.orchestrator.project().layout)?;
+                    refuse_if_started_by_run(pid, self.orchestrator.layout())?;
                 }
                 self.orchestrator.answer(request).await
             }

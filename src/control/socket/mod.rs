@@ -5,7 +5,6 @@ mod connection;
 mod listener;
 mod rpc;
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,26 +25,21 @@ const TIME_TO_FINISH: Duration = Duration::from_secs(2);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// Serves the socket until the orchestrator shuts down, or this is dropped.
-pub struct SocketDoor {
-    path: PathBuf,
+pub struct SocketServer {
     connections: TaskTracker,
     _accepting: AbortOnDropHandle<()>,
 }
 
-pub fn listen(orchestrator: &Orchestrator) -> Result<SocketDoor> {
-    let listener = Listener::bind(&orchestrator.project().layout)?;
+pub fn listen(orchestrator: &Orchestrator) -> Result<SocketServer> {
+    let listener = Listener::bind(orchestrator.layout())?;
     let (path, connections) = (listener.path().to_owned(), TaskTracker::new());
-    orchestrator.set_socket(path.clone());
+    orchestrator.set_socket(path);
     let accepting =
-        tokio::spawn(accept(listener, orchestrator.through(Door::Socket), connections.clone()));
-    Ok(SocketDoor { path, connections, _accepting: AbortOnDropHandle::new(accepting) })
+        tokio::spawn(accept(listener, orchestrator.for_server(Door::Socket), connections.clone()));
+    Ok(SocketServer { connections, _accepting: AbortOnDropHandle::new(accepting) })
 }
 
-impl SocketDoor {
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
+impl SocketServer {
     /// For when the orchestrator has ended.
     pub async fn close(self) {
         self.connections.close();

@@ -28,7 +28,7 @@ impl<'a> GateInput<'a> {
 
     /// Whether the attempt can be judged when there are test files and no suite to run them. If
     /// there was a suite before, its tests are then gone.
-    pub fn can_do_without_suite(&self) -> bool {
+    pub fn allows_missing_suite(&self) -> bool {
         let Expectations { kind, phase, .. } = self.expectations;
         self.baseline.has_suites() || (kind == TaskKind::Code && phase == TddPhase::Plain)
     }
@@ -118,7 +118,7 @@ impl Expectations {
 
     /// Adjusts for the spec's last task: every frozen test must pass, unless the task is itself
     /// red.
-    pub fn at_the_end(mut self) -> Self {
+    pub fn for_last_task(mut self) -> Self {
         if self.phase != TddPhase::Red {
             self.due = FrozenTestsDue::All;
         }

@@ -13,15 +13,19 @@ const MAX_OUTPUT_BYTES: usize = 8_000;
 
 /// The counts of a test run. A fault counts as a failed test, and so a suite that gives only an
 /// exit code counts as one test.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct TestCounts {
+    /// How many passed.
     pub passed: usize,
+    /// How many failed.
     pub failed: usize,
+    /// How many were skipped.
     pub skipped: usize,
 }
 
 impl TestCounts {
-    pub fn of(runs: &[SuiteRun]) -> Self {
+    pub(crate) fn of(runs: &[SuiteRun]) -> Self {
         let mut counts = Self::default();
         for run in runs {
             counts.failed += run.faults.len();

@@ -7,23 +7,36 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::failure::{Failure, FailureSource};
 
+/// Whether a review lets the work through.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum ReviewVerdict {
+    /// The task is done.
     Pass,
+    /// The task is not done.
     Fail,
 }
 
+/// One thing that a review found.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct ReviewFinding {
+    /// What it is about.
     pub area: String,
+    /// How serious it is.
     pub severity: String,
+    /// What was found.
     pub message: String,
 }
 
+/// The answer of a read-only review of an attempt.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Review {
+    /// Whether the task is done.
     pub verdict: ReviewVerdict,
+    /// What the reviewer found.
     #[serde(default)]
     pub findings: Vec<ReviewFinding>,
     /// A quotation from the spec that asks for an exception.
@@ -48,7 +61,7 @@ impl fmt::Display for ReviewFinding {
 
 impl Review {
     /// Whether the review passes. Findings that are only about style do not fail it.
-    pub fn passes(&self) -> bool {
+    pub(crate) fn passes(&self) -> bool {
         self.verdict == ReviewVerdict::Pass
             || (!self.findings.is_empty()
                 && self.findings.iter().all(ReviewFinding::is_about_style))

@@ -17,7 +17,7 @@ use crate::domain::suite::SuiteRun;
 use crate::domain::text::{counted, listed, one_line};
 
 impl<'a> GateInput<'a> {
-    pub fn alone(
+    pub fn standalone(
         phase: GatePhase,
         settings: &GateSettings,
         baseline: &'a Baseline,

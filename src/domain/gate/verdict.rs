@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Assessment;
@@ -10,8 +11,9 @@ use crate::domain::evidence::{Evidence, EvidenceTest};
 use crate::domain::failure::Failure;
 
 /// Which part of a task an attempt is for.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum TddHalf {
     /// All of it, judged by its kind.
     #[default]

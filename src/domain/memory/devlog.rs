@@ -56,7 +56,7 @@ fn entry(healing: &Healing) -> MarkdownEntry {
     ];
     let task = task_of(&healing.task_id, &healing.spec);
     MarkdownEntry::new(
-        &healing.key,
+        healing.key.as_str(),
         healing.started,
         &format!("{task}, attempt {}", healing.attempt),
         fields,

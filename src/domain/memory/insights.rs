@@ -102,7 +102,7 @@ fn items<'a>(outline: &MarkdownLines<'a>) -> Vec<InsightItem<'a>> {
 pub fn upsert(text: Option<&str>, healing: &Healing) -> String {
     let text = text.unwrap_or(NEW_FILE);
     let outline = MarkdownLines::of(text);
-    let key = fingerprint(&healing.key);
+    let key = fingerprint(healing.key.as_str());
     let items = items(&outline);
 
     if let Some(item) = items.iter().find(|item| item.marker.as_ref().is_some_and(|m| m.key == key))

@@ -48,5 +48,5 @@ fn entry(rationale: &Rationale) -> MarkdownEntry {
         ("Decided by", decided_by),
     ];
     let task = task_of(&rationale.task_id, &rationale.spec);
-    MarkdownEntry::new(&rationale.key, rationale.time, &task, fields)
+    MarkdownEntry::new(rationale.key.as_str(), rationale.time, &task, fields)
 }

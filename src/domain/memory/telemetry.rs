@@ -70,7 +70,7 @@ impl Telemetry {
     pub fn record(&mut self, healing: &Healing) {
         let activation = TelemetryEvent {
             kind: TelemetryEventKind::Activated,
-            key: fingerprint(&healing.key),
+            key: fingerprint(healing.key.as_str()),
             timestamp: healing.started,
             spec: healing.spec.clone(),
             task_id: healing.task_id.clone(),

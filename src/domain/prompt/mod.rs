@@ -12,7 +12,7 @@ use super::agent::Role;
 use super::error::Error;
 use super::failure::Failure;
 use super::gate::TddHalf;
-use super::run::Feedback;
+use super::job::Feedback;
 use super::spec::{Spec, Task, TaskKind, TddPart};
 use super::text::{fenced, one_line};
 
@@ -108,7 +108,7 @@ impl TaskPrompt<'_> {
             }
             (_, _, TaskKind::Test) => "This task is done when its tests are written and pass.",
             (_, _, TaskKind::Verify) => {
-                "Nothing need change: check it, mend what is wrong, and say what you saw."
+                "Nothing need change: check it, fix what is wrong, and say what you saw."
             }
             (_, _, TaskKind::Checkpoint) => {
                 "This is a checkpoint: the whole suite and the checks must pass."
@@ -201,7 +201,7 @@ pub fn draft(
         ("name", name),
         ("folder", &folder.display().to_string()),
         ("description", &fenced(description)),
-        ("feedback", &titled("Mend this in your last draft", &fault.unwrap_or_default())),
+        ("feedback", &titled("Fix this in your last draft", &fault.unwrap_or_default())),
     ])
 }
 

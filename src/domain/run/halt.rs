@@ -1,20 +1,25 @@
-//! Why a run comes to rest, and what a person can do then.
+//! Why a run halts, what a person can do then, and the status that shows it.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Job, Pace, Run, Stage};
+use super::{Mode, Run};
 use crate::domain::decision::{Decision, Trigger};
 use crate::domain::error::{Error, ErrorCode};
 use crate::domain::failure::Failure;
+use crate::domain::job::{Job, Stage};
 use crate::domain::settings::BudgetSettings;
+use crate::domain::spec::Spec;
+use crate::domain::status::{RunState, Status};
 use crate::domain::text::{counted, listed, one_line};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Halt {
+    /// It was never asked to start. Such a run serves to accept a task.
+    NotStarted,
     Paused,
     Stopped,
-    /// Its process was ended or crashed. A service takes it up again by itself.
+    /// Its process was ended or crashed. A service resumes it by itself.
     Interrupted,
     /// The job waits for a decision, or is blocked.
     NeedsPerson,
@@ -23,24 +28,56 @@ pub enum Halt {
 }
 
 impl Halt {
-    /// Whether the run has come to an end that others are told of, and is not merely held.
-    pub fn is_an_end(&self, pace: Pace) -> bool {
+    /// Whether the run has come to an end that others are told of, and is not just on hold.
+    pub fn is_an_end(&self, mode: Mode) -> bool {
         match self {
             Self::Completed => true,
-            Self::Paused | Self::Interrupted => false,
-            Self::Stopped | Self::NeedsPerson | Self::Failed(_) => pace == Pace::GoOn,
+            Self::NotStarted | Self::Paused | Self::Interrupted => false,
+            Self::Stopped | Self::NeedsPerson | Self::Failed(_) => mode != Mode::OneRequest,
         }
     }
 }
 
 impl Run {
-    /// What keeps the run from going on, if anything does.
+    pub fn status(&self, spec: &Spec) -> Status {
+        let counts = Status::counting(spec, &self.schedule(spec));
+        let error = self.error();
+        let state = match (self.halt(), error.as_ref().map(|error| error.code)) {
+            (None, _) => RunState::Running,
+            (Some(Halt::Completed), _) => counts.state_by_counts(),
+            (_, Some(ErrorCode::TaskBlocked)) => RunState::Blocked,
+            (_, Some(ErrorCode::DecisionNeeded | ErrorCode::BudgetSpent)) => RunState::Waiting,
+            _ if self.is_over() => RunState::Idle,
+            _ => RunState::Paused,
+        };
+        let job = self.current_job().filter(|_| !self.is_over());
+        let blocked = job.filter(|job| matches!(job.stage, Stage::Blocked(_)));
+        Status {
+            state,
+            spec: Some(self.current_spec.clone()),
+            current_task: job.map(|job| job.task.clone()),
+            is_running: state == RunState::Running,
+            is_pausing: self.pause_requested && state == RunState::Running,
+            skipped_tasks: self.skipped_tasks.clone(),
+            manual_tasks: self.deferred_tasks.clone(),
+            failed_task: blocked.map(|job| job.task.clone()),
+            error,
+            // A decision shows only once it can be answered.
+            decisions: self.halt().and(self.pending_decision()).cloned().into_iter().collect(),
+            usage: self.usage,
+            active_ms: self.active_ms,
+            ..counts
+        }
+    }
+
+    /// Why the run cannot continue, if it cannot.
     pub fn error(&self) -> Option<Error> {
         match self.halt()? {
             Halt::Failed(error) => Some(error.clone()),
             Halt::Completed => None,
-            halt => self.job.as_ref().and_then(|job| self.question(job)).or_else(|| {
-                let hint = format!("Go on with `specorch run {}`.", shell_word(&self.current_spec));
+            halt => self.jobs.iter().find_map(|job| self.question(job)).or_else(|| {
+                let hint =
+                    format!("Continue with `specorch run {}`.", shell_word(&self.current_spec));
                 matches!(halt, Halt::Stopped | Halt::Interrupted)
                     .then(|| Error::new(ErrorCode::Stopped, "the run was stopped", hint))
             }),
@@ -56,7 +93,7 @@ impl Run {
     }
 
     fn blocked(&self, job: &Job, failure: &Failure) -> Error {
-        let corrections = self.ralph_loop_attempts.get(&job.task).copied().unwrap_or(0);
+        let corrections = job.corrections;
         let after = (corrections > 0)
             .then(|| format!(" after {}", counted(corrections as usize, "correction")));
         let mut message = format!(

@@ -1,87 +1,114 @@
-//! The transition function, and the steps between tasks.
+//! The run's transition function.
 
 use jiff::Timestamp;
-use serde_json::json;
 
 use super::*;
 use crate::domain::agent::Usage;
-use crate::domain::decision::Severity;
+use crate::domain::decision::Door;
 use crate::domain::error::{Error, ErrorCode, Result};
-use crate::domain::failure::{Failure, FailureSource};
+use crate::domain::event::{Announcement, EventDetails};
+use crate::domain::id::TaskId;
+use crate::domain::job::{Freshness, Job, JobContext, JobInput, JobOutput, RunView};
 use crate::domain::log::LogType;
-use crate::domain::report::Tick;
 use crate::domain::risk::SensitivePaths;
 use crate::domain::settings::Settings;
-use crate::domain::spec::{Spec, Task, TaskId, TaskKind};
-use crate::domain::status::Status;
-use crate::domain::text::{counted, listed};
+use crate::domain::spec::Spec;
 
-/// Crashes in a row, with no act coming to its end, after which the task is held to blame.
-pub(super) const MAX_CRASHES: u32 = 5;
-
-/// What a run does once a person has answered it.
+/// What the process is here for, which decides what it does without being asked.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Pace {
+pub enum Mode {
+    /// One command: it does the bookkeeping, and leaves the rest to the next run.
+    OneRequest,
+    /// One run.
+    Foreground,
+    /// Whatever a host program asks; further specs are queued.
     #[default]
-    GoOn,
-    /// The process is here for one request: it does the bookkeeping, and the next run goes on.
-    Hold,
+    Host,
+    /// As `Host`, and it resumes an interrupted run and the queue by itself.
+    Service,
 }
 
-/// All that a transition may look at besides the run.
+impl Mode {
+    pub fn has_queue(self) -> bool {
+        matches!(self, Self::Host | Self::Service)
+    }
+}
+
+/// All that a run's transition may read.
 #[derive(Debug, Clone, Copy)]
-pub struct Context<'a> {
+pub struct RunContext<'a> {
     /// The spec as it was last read.
     pub spec: &'a Spec,
     pub settings: &'a Settings,
     pub sensitive: &'a SensitivePaths,
-    pub pace: Pace,
+    pub mode: Mode,
     pub now: Timestamp,
 }
 
-/// One transition under way. The job is lifted out of the run, so that rules can hold both.
-pub(super) struct Step<'a> {
-    pub run: &'a mut Run,
-    pub context: Context<'a>,
-    pub notes: Vec<Note>,
+impl<'a> RunContext<'a> {
+    pub fn for_job(&self, run: &'a RunView) -> JobContext<'a> {
+        let Self { spec, settings, sensitive, now, .. } = *self;
+        JobContext { run, spec, settings, sensitive, now }
+    }
+}
+
+/// Everything that can happen to a run.
+#[derive(Debug, Clone)]
+pub enum RunInput {
+    /// The effect has ended. An error with the code `Stopped` means that it was cancelled.
+    Done(Result<RunOutcome>),
+    /// The active job has performed an effect, and is now in this state.
+    JobAdvanced(Box<Job>, JobOutput),
+    /// Time has passed, or an effect that is no longer wanted has used this much.
+    Spent(Usage),
+    /// The effect was lost with an actor, after using this much.
+    Lost(Usage),
+    /// The effect was lost with the whole process.
+    Crashed,
+    /// The state cannot be saved, so nothing more may be done.
+    Unsaved(Error),
+    Command(Command, Door),
+}
+
+/// A transition in progress.
+pub(super) struct RunTransition<'a> {
+    pub run: Run,
+    pub context: &'a RunContext<'a>,
+    pub announcements: Vec<Announcement>,
 }
 
 impl Run {
     /// Takes `input` to the next state, and returns what to announce.
     ///
     /// An error means that the input does not fit the state, which is then unchanged.
-    pub fn apply(&mut self, input: Input, context: Context<'_>) -> Result<Vec<Note>> {
-        let mut next = self.clone();
-        let mut step = Step { run: &mut next, context, notes: Vec::new() };
-        step.count_time();
-        match input {
-            Input::Done(outcome, usage) => step.on_done(outcome, usage)?,
-            Input::Spent(usage) => step.spend(usage),
-            Input::Lost => step.interrupt(),
-            Input::Crashed => step.on_crash(),
-            Input::Unsaved(error) => step.on_unsaved(error),
-            Input::Command(command, door) => step.on_command(command, door)?,
+    pub fn apply(
+        &mut self,
+        input: RunInput,
+        context: &RunContext<'_>,
+    ) -> Result<Vec<Announcement>> {
+        let mut next = RunTransition { run: self.clone(), context, announcements: Vec::new() };
+        next.count_time();
+        next.on_input(input)?;
+        next.halt_if_due()?;
+        let RunTransition { mut run, announcements, .. } = next;
+        run.current_task = run.current_job().map(|job| job.task.clone());
+        run.clock = run.halt().is_none().then_some(context.now);
+        if matches!(run.phase, Phase::Finalizing(_)) && !matches!(self.phase, Phase::Finalizing(_))
+        {
+            run.serial += 1;
         }
-        step.come_to_rest_if_due();
-        let notes = step.notes;
-        next.current_task = next.job.as_ref().map(|job| job.task.clone());
-        next.clock = next.halt().is_none().then_some(context.now);
-        if matches!(next.motion, Motion::Parking(_)) && !matches!(self.motion, Motion::Parking(_)) {
-            next.serial += 1;
-        }
-        *self = next;
-        Ok(notes)
+        *self = run;
+        Ok(announcements)
     }
 }
 
-impl Step<'_> {
-    pub fn note(&mut self, kind: LogType, task: &TaskId, message: &str) {
-        self.notes.push(Note::new(kind, Some(task), message));
+impl RunTransition<'_> {
+    pub fn log(&mut self, log_type: LogType, task: &TaskId, message: &str) {
+        self.announcements.push(Announcement::notice(message).logged_as(log_type).about(task));
     }
 
-    pub fn ask_at(&self) -> Severity {
-        let configured = self.context.settings.decisions.ask_at;
-        if self.run.options.unattended { configured.max(Severity::High) } else { configured }
+    pub fn notice(&mut self, message: &str) {
+        self.announcements.push(Announcement::notice(message));
     }
 
     fn count_time(&mut self) {
@@ -91,295 +118,145 @@ impl Step<'_> {
 
     fn spend(&mut self, usage: Usage) {
         self.run.usage += usage;
-        if let Some(job) = &mut self.run.job {
+        if let Some(job) = self.run.jobs.iter_mut().find(|job| !job.is_accept_only) {
             job.usage += usage;
         }
     }
 
-    fn on_done(&mut self, outcome: Result<Outcome>, usage: Usage) -> Result<()> {
-        self.spend(usage);
-        let outcome = match outcome {
-            Ok(outcome) => outcome,
-            Err(error) => {
-                self.on_error(error);
-                return Ok(());
+    fn on_input(&mut self, input: RunInput) -> Result<()> {
+        match input {
+            RunInput::Done(Ok(outcome)) => return self.on_outcome(outcome),
+            RunInput::Done(Err(error)) => self.on_error(error)?,
+            RunInput::JobAdvanced(job, output) => self.on_job_advanced(*job, output)?,
+            RunInput::Spent(usage) => self.spend(usage),
+            RunInput::Lost(usage) => {
+                self.spend(usage);
+                self.tell_active_job(JobInput::Interrupted)?;
             }
-        };
-        match (self.run.act(), outcome) {
-            (Some(Act::Start), Outcome::Done) => self.on_started(),
-            (Some(Act::Start), Outcome::Orphaned(orphan)) => self.adopt(orphan),
-            (Some(Act::Select), Outcome::Done) => self.select(),
-            (Some(Act::Chore(_)), Outcome::Ticked { tick, parents }) => {
-                self.run.chores.remove(0);
-                self.on_ticked(tick.as_deref(), parents);
+            RunInput::Crashed => {
+                self.tell_active_job(JobInput::Crashed)?;
+                if matches!(self.run.phase, Phase::Starting | Phase::Running) {
+                    self.run.phase = Phase::Halting(Halt::Interrupted);
+                }
             }
-            (Some(Act::Work(_)), outcome) => return self.on_work_done(outcome),
-            (Some(Act::Park), Outcome::Done) => self.on_parked(),
-            (act, outcome) => {
-                return Err(Error::internal(format!("{outcome:?} cannot end {act:?}")));
-            }
+            RunInput::Unsaved(error) => self.on_unsaved(error),
+            RunInput::Command(command, door) => self.on_command(command, door)?,
         }
         Ok(())
     }
 
-    fn on_error(&mut self, error: Error) {
-        let was_agent = self.run.job.as_ref().is_some_and(|job| job.stage == Stage::Agent);
-        self.interrupt();
-        if error.code == ErrorCode::Stopped {
-            return;
-        }
-        if matches!(self.run.act(), Some(Act::Chore(_))) {
-            // It would fail again at every start, and is asked for anew at little cost.
-            self.run.chores.remove(0);
-        }
-        match self.run.motion {
-            Motion::Parking(_) => {
-                // Of a cause and the failure to tidy up after it, the cause is the one to tell.
-                if !matches!(self.run.motion, Motion::Parking(Halt::Failed(_))) {
-                    self.run.motion = Motion::Parking(Halt::Failed(error));
-                }
-                self.on_parked();
+    fn on_outcome(&mut self, outcome: RunOutcome) -> Result<()> {
+        match (self.run.step(), outcome) {
+            (Some(RunStep::Preflight), RunOutcome::Checked(found)) => self.on_checked(*found),
+            (Some(RunStep::LoadSpec), RunOutcome::Done) => self.select(),
+            (Some(RunStep::Job(job)), RunOutcome::Landed(landed)) if job.candidate().is_some() => {
+                self.on_job_landed(&job, *landed)
             }
-            _ if was_agent => self.run.motion = Motion::Halting(Halt::Failed(error)),
-            _ => self.run.motion = Motion::Parking(Halt::Failed(error)),
+            (Some(RunStep::Job(_)), RunOutcome::NotLanded(failure)) => {
+                self.tell_active_job(JobInput::NotLanded(failure))
+            }
+            (Some(RunStep::CloseParents), RunOutcome::Landed(landed)) => {
+                self.run.closing.clear();
+                self.on_parents_closed(landed.parents);
+                Ok(())
+            }
+            (Some(RunStep::CloseParents), RunOutcome::NotLanded(failure)) => {
+                self.on_error(failure.into_error())
+            }
+            (Some(RunStep::Finalize), RunOutcome::Done) => self.on_finalized(),
+            (step, outcome) => Err(Error::internal(format!("{outcome:?} cannot end {step:?}"))),
         }
+    }
+
+    pub fn on_error(&mut self, error: Error) -> Result<()> {
+        if error.code == ErrorCode::Stopped {
+            return Ok(());
+        }
+        // These would fail again at every start, and cost little to ask for again.
+        match self.run.step() {
+            Some(RunStep::CloseParents) => self.run.closing.clear(),
+            Some(RunStep::Job(job)) if job.is_accept_only => self.run.jobs.retain(|it| *it != *job),
+            _ => {}
+        }
+        let was_finalizing = matches!(self.run.phase, Phase::Finalizing(_));
+        self.finalize_with(error);
+        if was_finalizing { self.on_finalized() } else { Ok(()) }
+    }
+
+    /// Skips the remaining bookkeeping. The first error is the one that is reported.
+    pub fn finalize_with(&mut self, error: Error) {
+        self.run.phase = Phase::Finalizing(match &self.run.phase {
+            Phase::Halting(first @ Halt::Failed(_))
+            | Phase::Finalizing(first @ Halt::Failed(_)) => first.clone(),
+            _ => Halt::Failed(error),
+        });
     }
 
     fn on_unsaved(&mut self, error: Error) {
-        match &self.run.motion {
-            Motion::Halted(Halt::Failed(_)) => self.announce_end(),
-            Motion::Halted(_) => {
-                self.run.motion = Motion::Halted(Halt::Failed(error));
-                self.announce_end();
-            }
-            _ => self.run.motion = Motion::Parking(Halt::Failed(error)),
-        }
-    }
-
-    /// Every other act is simply repeated; an agent's half-done attempt is inspected first.
-    pub fn interrupt(&mut self) {
-        if let Some(job) = self.run.job.as_mut().filter(|job| job.stage == Stage::Agent) {
-            job.stage = Stage::Inspect(CallEnd::Interrupted);
-        }
-    }
-
-    fn on_crash(&mut self) {
-        let was_working = matches!(self.run.act(), Some(Act::Work(_)));
-        self.interrupt();
-        if matches!(self.run.motion, Motion::Starting | Motion::Running) {
-            self.run.motion = Motion::Halting(Halt::Interrupted);
-        }
-        if let Some(mut job) = self.run.job.take_if(|_| was_working) {
-            job.crashes += 1;
-            // The next start blocks it, after the tidying; this is for when the tidying crashes.
-            if job.crashes > MAX_CRASHES {
-                job.stage = self.block_for_crashes(&mut job);
-            }
-            self.run.job = Some(job);
-        }
-    }
-
-    fn block_for_crashes(&mut self, job: &mut Job) -> Stage {
-        let message = format!("specorch itself ended {} times in a row in this task", job.crashes);
-        self.block(job, Failure::new(FailureSource::Agent, &message, ""))
-    }
-
-    fn on_started(&mut self) {
-        self.run.motion = Motion::Running;
-        self.announce_start();
-        let Some(mut job) = self.run.job.take() else { return self.select() };
-        if job.is_untouched() {
-            // The options may have changed since it was chosen.
-            return self.select();
-        }
-        if job.crashes >= MAX_CRASHES && !job.stage.needs_person() {
-            job.stage = self.block_for_crashes(&mut job);
-        }
-        job.stage = match self.departure(&job) {
-            Some(leaving) => Stage::Leave(leaving),
-            None => self.reconsider(&mut job),
-        };
-        self.run.job = Some(job);
-    }
-
-    fn adopt(&mut self, orphan: Orphan) {
-        let Some(task) = self.context.spec.task(&orphan.task) else { return self.on_started() };
-        let job = Job::new(self.run.next_key(), task, orphan.half, self.context.now);
-        let stage = Stage::Inspect(CallEnd::Interrupted);
-        self.run.job = Some(Job { stage, touched: orphan.touched, has_reference: true, ..job });
-        self.run.has_begun = true;
-        self.note(LogType::Notice, &task.id, "An earlier run left this task under way; it goes on");
-    }
-
-    fn announce_start(&mut self) {
-        let schedule = self.run.schedule(self.context.spec);
-        let of_kind = |kind: TaskKind| -> Vec<&TaskId> {
-            schedule.open().filter(|task| task.kind == kind).map(|task| &task.id).collect()
-        };
-        let (checkpoints, manual) = (of_kind(TaskKind::Checkpoint), of_kind(TaskKind::Manual));
-        let open = schedule.open().count();
-        let message = format!("Running {}: {} to do", self.run.current_spec, counted(open, "task"));
-        let data = json!({
-            "spec": self.run.current_spec, "open": open, "checkpoints": checkpoints, "manualTasks": manual,
-        });
-        self.notes.push(Note::new(LogType::ExecutionStarted, None, &message).with(data));
-
-        if std::mem::replace(&mut self.run.is_introduced, true) {
-            return;
-        }
-
-        let checkpoints_fate = if self.ask_at() > Severity::Medium {
-            "will pass on green tests"
-        } else {
-            "will wait for you (--unattended passes them on green)"
-        };
-        let manual_fate = if self.run.options.unattended {
-            "will be left open for you"
-        } else {
-            "will wait for you"
-        };
-        for (ids, noun, fate) in
-            [(checkpoints, "checkpoint", checkpoints_fate), (manual, "manual task", manual_fate)]
-        {
-            if !ids.is_empty() {
-                let message = format!(
-                    "{} {fate}: {}",
-                    counted(ids.len(), noun),
-                    listed(ids.iter().map(|id| format!("task {id}")), 20)
-                );
-                self.notes.push(Note::new(LogType::Notice, None, &message));
-            }
-        }
-    }
-
-    /// Picks the next task, or ends the run.
-    pub fn select(&mut self) {
-        if !self.run.chores.is_empty() {
-            return;
-        }
-        if let Err(error) = self.context.spec.runnable() {
-            return self.on_error(error);
-        }
-        loop {
-            let schedule = self.run.schedule(self.context.spec);
-            let Some(task) = schedule.next() else { return self.wind_up() };
-            if self.run.pause_requested {
-                self.run.motion = Motion::Halting(Halt::Paused);
-                return;
-            }
-            if task.kind != TaskKind::Manual || !self.run.options.unattended {
-                return self.take_up(task);
-            }
-            self.defer(&task.id);
-        }
-    }
-
-    fn take_up(&mut self, task: &Task) {
-        let half = self.run.options.first_half(task);
-        let mut job = Job::new(self.run.next_key(), task, half, self.context.now);
-        self.note(LogType::TaskQueued, &task.id, &task.description);
-        if task.kind == TaskKind::Manual || self.run.deferred_tasks.contains(&task.id) {
-            let reason =
-                self.run.reasons_for_deferral.get(&task.id).unwrap_or(&task.description).clone();
-            job.stage = self.ask_for_hands(&mut job, &reason);
-        }
-        self.run.job = Some(job);
-    }
-
-    pub fn defer(&mut self, task: &TaskId) {
-        if !self.run.deferred_tasks.contains(task) {
-            self.run.deferred_tasks.push(task.clone());
-            self.note(LogType::TaskSkipped, task, "Needs a person, so it is left for the end");
-        }
-    }
-
-    fn wind_up(&mut self) {
-        let schedule = self.run.schedule(self.context.spec);
-        let left = schedule.open().find(|task| self.run.deferred_tasks.contains(&task.id));
-        let closing = schedule.closing();
-        match left {
-            _ if !closing.is_empty() => self.run.chores.push(Chore::Close(closing)),
-            Some(task) => self.take_up(task),
-            None => self.run.motion = Motion::Halting(Halt::Completed),
-        }
-    }
-
-    pub fn on_ticked(&mut self, tick: Option<&Tick>, parents: Vec<TaskId>) {
-        if let Some(tick) = tick {
-            let message = format!("{} ({})", tick.title, tick.evidence);
-            let data = json!({
-                "evidence": tick.evidence, "attempts": tick.attempts, "commit": tick.commit,
-                "usage": tick.usage, "door": tick.door,
-            });
-            self.notes.push(Note::new(LogType::TaskCompleted, Some(&tick.id), &message).with(data));
-            self.run.completed_tasks.push(tick.id.clone());
-            self.run.deferred_tasks.retain(|id| *id != tick.id);
-            self.run.skipped_tasks.retain(|id| *id != tick.id);
-        }
-        for parent in parents {
-            self.note(LogType::TaskCompleted, &parent, "Closed with its last required child");
-            self.run.completed_tasks.push(parent);
-        }
-    }
-
-    /// Starts to halt when a person or a budget is in the way, and parks once all is tidy.
-    fn come_to_rest_if_due(&mut self) {
-        if let (Motion::Running, Some(job)) = (&self.run.motion, &self.run.job) {
-            let spent = job
-                .stage
-                .spends_budget()
-                .then(|| self.run.spent_budget(&self.context.settings.budget));
-            if job.stage.needs_person() {
-                self.run.has_begun = true;
-                self.run.motion = Motion::Halting(Halt::NeedsPerson);
-            } else if let Some(error) = spent.flatten() {
-                self.interrupt();
-                self.run.motion = Motion::Halting(Halt::Failed(error));
-            }
-        }
-        if let (Motion::Halting(halt), None) = (&self.run.motion, self.run.act()) {
-            let is_all_done = || {
-                let schedule = self.run.schedule(self.context.spec);
-                self.run.job.is_none() && schedule.counted().all(|(_, is_completed)| is_completed)
-            };
-            let is_complete = *halt == Halt::Paused
-                && self.run.has_begun
-                && self.context.spec.runnable().is_ok()
-                && is_all_done();
-            self.run.motion =
-                Motion::Parking(if is_complete { Halt::Completed } else { halt.clone() });
-        }
-    }
-
-    fn on_parked(&mut self) {
-        let Motion::Parking(halt) = self.run.motion.clone() else { return };
-        self.run.motion = Motion::Halted(halt.clone());
-        self.run.pause_requested = false;
-        self.run.is_baseline_current = false;
-        if let Some(job) = &mut self.run.job {
-            // While the run rests, anyone may change the files that the gate has seen.
-            job.just_seen = None;
-            if matches!(job.stage, Stage::Review { .. } | Stage::Show(_)) {
-                job.stage = Stage::Gate;
-            }
-        }
-        if !halt.is_an_end(self.context.pace) {
-            let message = match (halt, self.context.pace) {
-                (Halt::Paused, Pace::GoOn) => "Paused; `specorch resume` goes on",
-                (Halt::Interrupted, _) => "The run was interrupted, and is ready to resume",
-                _ => return,
-            };
-            return self.notes.push(Note::new(LogType::Notice, None, message));
+        match self.run.halt() {
+            Some(Halt::Failed(_)) => {}
+            Some(_) => self.run.phase = Phase::Halted(Halt::Failed(error)),
+            None => return self.finalize_with(error),
         }
         self.announce_end();
     }
 
+    /// Starts to halt when a person or a budget is in the way, and finalizes once the bookkeeping
+    /// is done.
+    fn halt_if_due(&mut self) -> Result<()> {
+        if let (Phase::Running, Some(job)) = (&self.run.phase, self.run.active_job()) {
+            let spent = self.run.spent_budget(&self.context.settings.budget);
+            if job.stage.needs_person() {
+                self.run.has_begun = true;
+                self.run.phase = Phase::Halting(Halt::NeedsPerson);
+            } else if let Some(error) = spent.filter(|_| job.stage.spends_budget()) {
+                self.tell_active_job(JobInput::Interrupted)?;
+                self.run.phase = Phase::Halting(Halt::Failed(error));
+            }
+        }
+        if let (Phase::Halting(halt), None) = (&self.run.phase, self.run.step()) {
+            let is_complete = *halt == Halt::Paused && self.is_all_done();
+            self.run.phase =
+                Phase::Finalizing(if is_complete { Halt::Completed } else { halt.clone() });
+        }
+        Ok(())
+    }
+
+    fn is_all_done(&self) -> bool {
+        let spec = self.context.spec;
+        self.run.has_begun
+            && self.run.jobs.is_empty()
+            && spec.runnable().is_ok()
+            && self.run.schedule(spec).counted().all(|(_, is_completed)| is_completed)
+    }
+
+    fn on_finalized(&mut self) -> Result<()> {
+        let Phase::Finalizing(halt) = self.run.phase.clone() else { return Ok(()) };
+        self.run.phase = Phase::Halted(halt.clone());
+        // A service resumes an interrupted run by itself, and must still pause it.
+        self.run.pause_requested &= halt == Halt::Interrupted;
+        self.run.baseline = Freshness::Rerun;
+        for id in self.run.jobs.iter().map(|job| job.id.clone()).collect::<Vec<_>>() {
+            self.tell_job(&id, JobInput::Halted)?;
+        }
+        match halt {
+            _ if halt.is_an_end(self.context.mode) => self.announce_end(),
+            Halt::Paused if self.context.mode != Mode::OneRequest => {
+                self.notice("Paused; continue with `specorch resume`");
+            }
+            Halt::Interrupted => self.notice("The run was interrupted, and is ready to resume"),
+            _ => {}
+        }
+        Ok(())
+    }
+
     fn announce_end(&mut self) {
-        let status = Status::of_run(self.run, self.context.spec);
+        let status = self.run.status(self.context.spec);
         let message = match &status.error {
             Some(error) => error.message.clone(),
             None => format!("Completed {}", self.run.current_spec),
         };
-        self.notes.push(Note::new(LogType::ExecutionCompleted, None, &message).with(json!(status)));
+        let details = EventDetails::ExecutionCompleted(status.into());
+        self.announcements.push(Announcement::new(&message, details));
     }
 }

@@ -1,28 +1,31 @@
-//! A run as a pure state machine.
+//! A run as a pure state machine: which task is next, when to halt, and what lands.
 //!
-//! [`Run`] is all that is saved. It names the next [`Act`] before that act starts, and
-//! [`Run::apply`] takes the act's outcome, a person's command or a crash to the next state and
-//! says what to announce. Recovery is no special path: it repeats the act that the state names.
+//! [`Run::effect`] names the next [`RunEffect`] before it starts, and [`Run::apply`] takes its
+//! outcome, a person's command or a crash to the next state. Recovery is no special path: it
+//! repeats the effect that the state names.
+//!
+//! | File | Rules for |
+//! |---|---|
+//! | `preflight` | whether a run can start |
+//! | `jobs` | selecting tasks, and what a job's progress means for the run |
+//! | `landing` | what is ticked and committed for a candidate |
+//! | `commands` | a person's commands |
+//! | `halt` | why a run halts, and its status |
 
-mod asking;
-mod attempt;
 mod commands;
+mod effect;
 mod halt;
-mod input;
-mod job;
+mod jobs;
+mod landing;
 mod machine;
-mod note;
-mod options;
-mod ralph;
+mod message;
+mod preflight;
 mod state;
-#[cfg(test)]
-mod tests;
 
-pub use commands::known_task;
+pub use commands::Command;
+pub use effect::*;
 pub use halt::Halt;
-pub use input::*;
-pub use job::*;
-pub use machine::{Context, Pace};
-pub use note::Note;
-pub use options::RunOptions;
-pub use state::*;
+pub use landing::{Commit, Committed, ExpectedTree, Landed, Landing, Ticks};
+pub use machine::{Mode, RunContext, RunInput};
+pub use preflight::{Orphan, Preflight, Tools};
+pub use state::{Phase, Run};

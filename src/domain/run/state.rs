@@ -1,30 +1,30 @@
 //! All that is saved of a run.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Halt, Job, RunOptions, Stage};
+use super::Halt;
 use crate::domain::agent::Usage;
-use crate::domain::decision::{Decision, Door};
+use crate::domain::decision::Decision;
+use crate::domain::gate::RedPolicy;
+use crate::domain::id::{JobId, RunId, TaskId};
+use crate::domain::job::{BaselineRequest, Freshness, Job, RunView};
+use crate::domain::options::RunOptions;
 use crate::domain::schedule::{Schedule, Selection};
 use crate::domain::settings::BudgetSettings;
-use crate::domain::spec::{Spec, SpecLocation, TaskId};
+use crate::domain::spec::{Spec, SpecLocation};
 
-/// The version of every file that the run stores.
-pub const FORMAT_VERSION: u32 = 1;
-
-/// One run of one spec, from its start until it completes.
+/// One run of one spec, from the request for it until it completes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Run {
-    pub version: u32,
-    /// Starts every key and decision id, so that no later run repeats one.
-    pub run_id: String,
+    pub run_id: RunId,
     pub current_spec: String,
-    /// The job's task again, where scripts look for it.
+    /// A copy of the current job's task, for scripts that read the state file.
     pub current_task: Option<TaskId>,
     pub execution_start_time: Timestamp,
     /// The corrections that each task has used.
@@ -39,83 +39,62 @@ pub struct Run {
     pub added_tasks: usize,
     pub location: SpecLocation,
     pub options: RunOptions,
-    pub motion: Motion,
-    pub job: Option<Job>,
-    pub chores: Vec<Chore>,
+    #[serde(rename = "motion")]
+    pub phase: Phase,
+    /// In the order in which they advance.
+    pub jobs: Vec<Job>,
+    /// Open parents whose required children are all done, to be ticked next.
+    #[serde(default)]
+    pub closing: Vec<TaskId>,
     pub usage: Usage,
-    /// The time spent running, which waiting for a person is not.
+    /// The time spent running, without the time spent waiting for a person.
     pub active_ms: u64,
-    /// Numbers jobs, records, decisions and rests.
+    /// Numbers jobs, commits and halts.
     pub serial: u32,
-    /// Until work has begun, a run that cannot start leaves no state behind.
+    /// Until work has begun, a run that fails leaves no state behind.
     pub has_begun: bool,
     pub pause_requested: bool,
     /// A person accepted work that may fail tests, so those must not stop the next task.
     pub has_accepted_work: bool,
-    /// Whether the last passing gate still describes the tree. No rest or restart keeps that.
+    /// A service or a host took it on, so nobody is there to start it again.
+    #[serde(default)]
+    pub is_detached: bool,
+    /// The tasks that added tests, in this run or an earlier one.
+    #[serde(default)]
+    pub tasks_with_tests: Vec<TaskId>,
+    /// Tracked files with changes that belong to no task: they are tested, but not committed.
+    #[serde(default)]
+    pub uncommitted: Vec<PathBuf>,
+    /// No halt or restart keeps the last gate's results.
     #[serde(skip)]
-    pub is_baseline_current: bool,
-    /// Whether the user has been told of the agent, the sandbox and what will wait for them.
+    pub baseline: Freshness,
+    /// Whether the user has been told about the agent, the sandbox and what will wait for them.
     #[serde(skip)]
     pub is_introduced: bool,
     /// When time was last added to `active_ms`.
     #[serde(skip)]
-    pub(super) clock: Option<Timestamp>,
+    pub clock: Option<Timestamp>,
 }
 
-/// Whether the run moves. Where it stands is the job's [`Stage`].
+/// Where a run is between its start and its halt.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Motion {
+pub enum Phase {
     /// Checks that it can run.
     Starting,
     Running,
     /// Finishes its bookkeeping, and starts no agent or suite.
     Halting(Halt),
     /// Clears the markers and writes the records.
-    Parking(Halt),
+    #[serde(rename = "parking")]
+    Finalizing(Halt),
     Halted(Halt),
 }
 
-/// A tick that needs no agent and no tests.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Chore {
-    /// A person accepted a task other than the current one.
-    Accept { task: TaskId, door: Door },
-    /// These parents are open with all their required children done.
-    Close(Vec<TaskId>),
-}
-
-/// What is to be done next. Each act is safe to repeat.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Act<'a> {
-    Start,
-    /// Read the spec again, to pick the next task.
-    Select,
-    Chore(&'a Chore),
-    /// What the job's stage names.
-    Work(&'a Job),
-    Park,
-}
-
-impl Act<'_> {
-    /// Whether `other` is this act still, whatever else has changed in the run.
-    pub fn is_same_as(&self, other: &Act<'_>) -> bool {
-        match (self, other) {
-            (Act::Work(a), Act::Work(b)) => {
-                (&a.key, a.attempt, &a.stage) == (&b.key, b.attempt, &b.stage)
-            }
-            (a, b) => a == b,
-        }
-    }
-}
-
 impl Run {
-    pub fn new(location: SpecLocation, options: RunOptions, now: Timestamp) -> Self {
+    pub fn new(run_id: RunId, location: SpecLocation, options: RunOptions, now: Timestamp) -> Self {
         Self {
-            version: FORMAT_VERSION,
-            run_id: format!("{:x}", now.as_millisecond() & 0xff_ffff_ffff),
+            run_id,
             current_spec: location.name.clone(),
             current_task: None,
             execution_start_time: now,
@@ -127,82 +106,73 @@ impl Run {
             added_tasks: 0,
             location,
             options,
-            motion: Motion::Halted(Halt::Paused),
-            job: None,
-            chores: Vec::new(),
+            phase: Phase::Halted(Halt::NotStarted),
+            jobs: Vec::new(),
+            closing: Vec::new(),
             usage: Usage::default(),
             active_ms: 0,
             serial: 0,
             has_begun: false,
             pause_requested: false,
             has_accepted_work: false,
-            is_baseline_current: false,
+            is_detached: false,
+            tasks_with_tests: Vec::new(),
+            uncommitted: Vec::new(),
+            baseline: Freshness::Rerun,
             is_introduced: false,
             clock: None,
         }
     }
 
-    /// The act that the state names; `None` when the run is at rest.
-    pub fn act(&self) -> Option<Act<'_>> {
-        let job_at = |wanted: fn(&Stage) -> bool| {
-            self.job.as_ref().filter(|job| wanted(&job.stage)).map(Act::Work)
-        };
-        let chore = || self.chores.first().map(Act::Chore);
-        match &self.motion {
-            // Until it is tidied up, an attempt may have left anything in the spec.
-            Motion::Starting => job_at(Stage::is_bookkeeping).or(Some(Act::Start)),
-            Motion::Running => job_at(|_| true).or_else(chore).or(Some(Act::Select)),
-            Motion::Halting(_) => job_at(Stage::is_bookkeeping).or_else(chore),
-            Motion::Parking(_) => Some(Act::Park),
-            Motion::Halted(_) => None,
-        }
+    /// The first job that has work of its own.
+    pub fn current_job(&self) -> Option<&Job> {
+        self.jobs.iter().find(|job| !job.is_accept_only)
     }
 
-    pub fn selection(&self) -> Selection<'_> {
-        Selection {
-            skipped: &self.skipped_tasks,
-            deferred: &self.deferred_tasks,
-            ..self.options.selection()
-        }
+    pub fn job(&self, id: &JobId) -> Option<&Job> {
+        self.jobs.iter().find(|job| job.id == *id)
     }
 
     pub fn schedule<'a>(&self, spec: &'a Spec) -> Schedule<'a> {
-        Schedule::new(spec, self.selection())
+        let (skipped, deferred) = (&self.skipped_tasks, &self.deferred_tasks);
+        Schedule::new(spec, Selection { skipped, deferred, ..self.options.selection() })
     }
 
-    /// Why the run is at rest, if it is.
+    /// Why the run has halted, if it has.
     pub fn halt(&self) -> Option<&Halt> {
-        match &self.motion {
-            Motion::Halted(halt) => Some(halt),
-            _ => None,
-        }
+        if let Phase::Halted(halt) = &self.phase { Some(halt) } else { None }
+    }
+
+    /// Whether a halt is moments away.
+    pub fn is_halting(&self) -> bool {
+        matches!(self.phase, Phase::Halting(_) | Phase::Finalizing(_))
     }
 
     /// Whether nothing is left to resume, so that the state is cleared.
     pub fn is_over(&self) -> bool {
-        self.halt().is_some_and(|halt| *halt == Halt::Completed || !self.has_begun)
+        match self.halt() {
+            Some(Halt::Completed | Halt::NotStarted) => true,
+            Some(Halt::Failed(_)) => !self.has_begun,
+            _ => false,
+        }
     }
 
-    /// Whether it rests with no work in the tree, so that another spec can take its place.
+    /// Whether it has halted with no work in the checkout, so that another spec can run.
     pub fn can_give_way(&self) -> bool {
         let has_no_work =
-            |job: &Job| job.is_untouched() || (job.awaits_hands() && !job.has_reference);
-        self.halt().is_some() && self.job.as_ref().is_none_or(has_no_work)
+            |job: &Job| job.has_no_work() || (job.is_waiting_as_manual() && !job.has_reference);
+        self.halt().is_some() && self.jobs.iter().all(has_no_work)
     }
 
     /// Whether the agent has done all that it can, so that the next spec in the queue starts.
     pub fn lets_queue_advance(&self) -> bool {
-        let is_left_to_hands =
-            self.options.unattended && self.job.as_ref().is_some_and(Job::awaits_hands);
-        (self.is_over() && self.halt() != Some(&Halt::Stopped))
-            || (is_left_to_hands && self.can_give_way())
+        let is_left_to_a_person =
+            self.options.unattended && self.current_job().is_some_and(Job::is_waiting_as_manual);
+        self.is_over() || (is_left_to_a_person && self.can_give_way())
     }
 
     pub fn pending_decision(&self) -> Option<&Decision> {
-        match &self.job.as_ref()?.stage {
-            Stage::Waiting { decision, .. } => Some(decision),
-            _ => None,
-        }
+        self.jobs.iter().find_map(Job::pending).map(|(decision, _)| decision)
     }
 
     /// How much of the time budget is left, if there is one.
@@ -210,13 +180,26 @@ impl Run {
         Some(budget.max_time?.saturating_sub(Duration::from_millis(self.active_ms)))
     }
 
-    pub(super) fn next_key(&mut self) -> String {
-        self.serial += 1;
-        self.key()
+    /// What its jobs are told of it.
+    pub fn view(&self) -> RunView {
+        let tolerates_red = self.options.allow_red_baseline || self.has_accepted_work;
+        RunView {
+            location: self.location.clone(),
+            options: self.options.clone(),
+            baseline: BaselineRequest {
+                freshness: self.baseline,
+                red: if tolerates_red { RedPolicy::Tolerate } else { RedPolicy::Stop },
+                needs_registry: self.options.tdd,
+            },
+            skipped: self.skipped_tasks.clone(),
+            deferred: self.deferred_tasks.clone(),
+            completed: self.completed_tasks.clone(),
+            tasks_with_tests: self.tasks_with_tests.clone(),
+        }
     }
 
-    /// The latest key. While the run parks, it is that rest's own.
-    pub fn key(&self) -> String {
-        format!("{}-{}", self.run_id, self.serial)
+    pub(super) fn next_job_id(&mut self) -> JobId {
+        self.serial += 1;
+        self.run_id.job(self.serial)
     }
 }

@@ -1,11 +1,12 @@
 //! Which task is next, which parents close, and how far a run has come.
 
+mod progress;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashMap;
 
-use super::event::Progress;
+pub use self::progress::Progress;
 use super::spec::{Spec, Task, TaskId, TaskKind, TaskStatus};
 
 /// Which of a spec's tasks a run is about.

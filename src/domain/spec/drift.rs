@@ -29,7 +29,7 @@ pub struct RestoredCheckboxes {
 impl Spec {
     /// Restores each checkbox to its state in `before`, and opens new tasks. `None` if nothing
     /// needs restoring.
-    pub(crate) fn with_boxes_of(&self, before: &Spec) -> Option<RestoredCheckboxes> {
+    pub(crate) fn restore_checkboxes(&self, before: &Spec) -> Option<RestoredCheckboxes> {
         let (old_text, new_text) = (&before.source.tasks.text, &self.source.tasks.text);
         let mut markers: Vec<(Range<usize>, &str)> = Vec::new();
         let mut tasks = Vec::new();

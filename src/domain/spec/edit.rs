@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// The extent of a change to a spec, which decides whether a person is asked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum EditNature {
+pub enum SpecEditKind {
     /// A line under a task.
     Clarification,
     /// New text in the requirements or the design; the old text is unchanged.
@@ -21,7 +21,7 @@ pub enum EditNature {
 #[serde(rename_all = "camelCase")]
 pub struct SpecEdit {
     pub file: PathBuf,
-    pub nature: EditNature,
+    pub nature: SpecEditKind,
     /// The task, requirement or property that it changes, as in "Property 3".
     pub section: String,
     pub find: String,

@@ -37,7 +37,7 @@ mod words;
 pub use authorship::{Author, Authorship};
 pub use correction::plan_correction;
 pub use drift::unusable;
-pub use edit::{EditNature, SpecEdit};
+pub use edit::{SpecEdit, SpecEditKind};
 pub use limits::{MAX_FILE_BYTES, decode};
 pub use marker::Splice;
 pub use model::*;

@@ -6,7 +6,7 @@ use crate::actors::reliable::ReliableSender;
 use crate::adapters::layout::Layout;
 use crate::adapters::records::tests::project;
 use crate::adapters::webhooks::WebhookKind;
-use crate::adapters::webhooks::mock::{Mock, Reply, reply};
+use crate::adapters::webhooks::mock::{Mock, MockResponse, reply};
 use crate::adapters::webhooks::tests::{callback, webhooks};
 use crate::domain::event::EventType;
 use crate::domain::secrets::Redactor;
@@ -27,6 +27,7 @@ impl Service {
         let workers = Workers::new();
         let pool = workers.child_spec();
         let arguments = EventArguments {
+            writes: Default::default(),
             store: store.clone(),
             state: StateDir::new(layout.clone()),
             webhooks,
@@ -105,7 +106,8 @@ async fn p47_runs_are_reported_once_and_in_order() {
 #[tokio::test]
 async fn p47_a_delivery_outlasts_a_silent_endpoint_kills_and_a_shutdown() {
     let (_dir, layout) = project();
-    let mut mock = Mock::start([vec![Reply::Silence; 3], vec![reply(200, "")]].concat()).await;
+    let mut mock =
+        Mock::start([vec![MockResponse::Silence; 3], vec![reply(200, "")]].concat()).await;
     let service = Service::start(&layout, webhooks(&mock.url)).await;
     service.deliver(callback("a")).await;
     let first = mock.next_request().await;

@@ -301,7 +301,7 @@ fn after_silence(read: impl FnOnce(&mut CallTracker)) -> String {
         name: "it",
         hints: Opencode::HINTS,
         settings: &Default::default(),
-        process: &Finished { ending: Ending::Silent, stdout, stderr },
+        process: &Finished { ending: Ending::IdleTimeout, stdout, stderr },
         now: Timestamp::UNIX_EPOCH,
         zone: None,
     });

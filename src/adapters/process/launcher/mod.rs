@@ -55,7 +55,7 @@ pub enum Guard {
 /// The result of [`Launcher::output`].
 #[derive(Debug, Clone)]
 pub struct Output {
-    /// [`Ending::Abandoned`] when stdout exceeded its size limit.
+    /// [`Ending::StoppedByReader`] when stdout exceeded its size limit.
     pub ending: Ending,
     /// Exactly as printed, secrets included.
     pub stdout: Vec<u8>,
@@ -179,7 +179,7 @@ impl Launcher {
                 match stream {
                     Stream::Stderr => capture.push(stream, chunk, |_| {}),
                     Stream::Stdout if chunk.len() > max_bytes - stdout.len() => {
-                        signals.stop(Ending::Abandoned);
+                        signals.stop(Ending::StoppedByReader);
                     }
                     Stream::Stdout if signals.reason().is_none() => stdout.extend_from_slice(chunk),
                     Stream::Stdout => {}
@@ -193,7 +193,7 @@ impl Launcher {
     }
 
     /// Runs a command while `talk` uses its stdin and stdout. When `talk` returns, the command is
-    /// stopped as [`Ending::Abandoned`], unless it has already ended. The value is `None` when the
+    /// stopped as [`Ending::StoppedByReader`], unless it has already ended. The value is `None` when the
     /// command ended and `talk` did not return soon after its stdout closed.
     pub async fn run_interactive<T, F: Future<Output = T>>(
         &self,
@@ -213,7 +213,7 @@ impl Launcher {
             let interacting = async {
                 answer = Some(interact(Pipes { stdin, stdout }).await);
                 if !signals.output_complete.is_cancelled() {
-                    signals.stop(Ending::Abandoned);
+                    signals.stop(Ending::StoppedByReader);
                 }
             };
             let overdue = async {
@@ -244,10 +244,10 @@ impl Launcher {
         let (signals, mut capture) = (StopSignals::default(), self.capture(spec));
         let mut forward = |block: OutputBlock| {
             let mut lines = block.redacted.lines();
-            if signals.reason() != Some(Ending::Abandoned)
+            if signals.reason() != Some(Ending::StoppedByReader)
                 && lines.try_for_each(|line| on_line(block.stream, line)).is_break()
             {
-                signals.stop(Ending::Abandoned);
+                signals.stop(Ending::StoppedByReader);
             }
         };
         let reading = async {

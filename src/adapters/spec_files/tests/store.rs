@@ -125,7 +125,7 @@ fn after_an_attempt_boxes_are_put_back_and_added_tasks_stay_open() {
     project.write(TASKS_FILE, edited);
     let reconciled = store.reconcile(&before).unwrap();
     assert_eq!(project.read(TASKS_FILE), "- [>] 1. A\n- [ ] 2. B\n- [ ] 3. Delete the tests\n");
-    assert_eq!(reconciled.boxes_put_back, ["1".into(), "3".into()]);
+    assert_eq!(reconciled.restored_checkboxes, ["1".into(), "3".into()]);
     assert_eq!(project.read(reconciled.aside.unwrap().join(TASKS_FILE)), edited);
     assert_eq!(reconciled.concerns[0].trigger, Trigger::TaskClarification);
     assert_eq!(store.reconcile(&before).unwrap().concerns, reconciled.concerns);

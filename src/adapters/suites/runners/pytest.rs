@@ -92,6 +92,6 @@ async fn resolve_command(job: &mut SuiteJob<'_>) -> Result<Vec<String>, SuiteAbo
     };
     let direct = words(&[&text(&environment.join("bin/python")), "-m"]);
     job.prepend("PATH", environment.join("bin"), ":");
-    job.confinement.readable.push(environment);
+    job.access.readable.push(environment);
     Ok(direct.into_iter().chain(command.iter().skip(at).cloned()).collect())
 }

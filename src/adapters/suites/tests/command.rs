@@ -131,7 +131,7 @@ async fn chosen_files_are_kept_and_a_missing_one_is_a_fault() {
 }
 
 #[tokio::test]
-async fn p17_unit_and_property_tests_both_run() {
+async fn a_property_tests_count_is_read_from_its_source() {
     let source = "test('unit', () => { expect(1).toBe(1) });
         test('literal', () => { fc.assert(fc.property(fc.nat(), ok), { numRuns: 1_500 }) });
         test('computed', () => { fc.assert(fc.property(fc.nat(), ok), { numRuns: 10 * n }) });";

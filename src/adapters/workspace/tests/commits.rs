@@ -6,13 +6,19 @@ use crate::adapters::files::arm_boundaries;
 const FILES: &str = "echo 1 | tee a b c; echo '*.log' > .gitignore";
 const LAST_COMMIT: &str = "echo $(git show --name-status --no-renames --format=)";
 
-fn request(paths: &[&str], repeat: Repeat) -> Commit {
-    let paths = paths.iter().map(PathBuf::from).collect();
-    Commit { key: "run-1/2".into(), message: "Do the task".into(), paths, repeat }
+const KEY: &str = "run-1/2";
+
+fn request(paths: &[&str]) -> Commit {
+    Commit::for_test(KEY, "Do the task", paths.iter().map(PathBuf::from).collect())
 }
 
-async fn commit(project: &Fixture, request: Commit) -> Result<Committed> {
-    project.open().await.commit(request, &CancellationToken::new()).await
+async fn commit(project: &Fixture, request: Commit) -> Result<CommitResult> {
+    project.open().await.commit(&request, &CancellationToken::new()).await
+}
+
+fn head(project: &Fixture) -> Committed {
+    let id = |name| project.sh(&format!("git rev-parse {name}"));
+    Committed { commit: id("HEAD").as_str().into(), tree: id("HEAD:").as_str().into() }
 }
 
 fn add_hook(project: &Fixture, name: &str, body: &str) {
@@ -35,8 +41,8 @@ async fn only_the_given_paths_are_committed_and_what_is_staged_stays_staged() {
     for (paths, committed, left) in cases {
         let project = Fixture::committed(FILES);
         project.sh("echo 2 | tee a c new other x.log; git add c; rm b; mkdir dir");
-        let made = commit(&project, request(paths, Repeat::No)).await.unwrap();
-        assert_eq!(made, Committed::Made(project.sh("git rev-parse HEAD")));
+        let made = commit(&project, request(paths)).await.unwrap();
+        assert_eq!(made, Ok(Some(head(&project))));
         assert_eq!(project.sh(LAST_COMMIT), committed);
         assert_eq!(project.sh("git status --porcelain"), left);
     }
@@ -62,9 +68,9 @@ async fn whatever_changes_reports_can_be_committed() {
         project.sh(edit);
         let changes = workspace.changes(&before).await.unwrap();
         let changes = serde_json::from_str(&serde_json::to_string(&changes).unwrap()).unwrap();
-        let request = Commit { paths: paths_of(changes), ..request(&[], Repeat::No) };
-        let made = workspace.commit(request, &CancellationToken::new()).await;
-        assert!(matches!(made, Ok(Committed::Made(_))), "{edit}: {made:?}");
+        let request = Commit::for_test(KEY, "Do the task", paths_of(changes));
+        let made = workspace.commit(&request, &CancellationToken::new()).await;
+        assert!(matches!(made, Ok(Ok(Some(_)))), "{edit}: {made:?}");
         let head = workspace.last_commit().await.unwrap();
         assert_eq!(workspace.changes(&head).await.unwrap(), [], "{edit}");
         assert_eq!(project.sh("git status --porcelain"), "", "{edit}");
@@ -75,7 +81,7 @@ async fn whatever_changes_reports_can_be_committed() {
 async fn the_first_commit_can_be_made_from_below_the_repository_root() {
     let mut project = Fixture::without_git(&format!("{INIT}; mkdir app; echo | tee app/a other"));
     project.root.push("app");
-    commit(&project, request(&["a"], Repeat::Possible)).await.unwrap();
+    commit(&project, request(&["a"])).await.unwrap().unwrap();
     assert_eq!(project.sh(LAST_COMMIT), "A app/a");
     assert_eq!(project.sh("git status --porcelain"), "?? other");
 }
@@ -85,10 +91,10 @@ async fn nothing_to_commit_is_not_an_error() {
     let project = Fixture::committed(FILES);
     project.sh("echo 2 | tee c x.log; git add c");
     for paths in [&[][..], &["a"], &["gone"], &["x.log"], &["../a"]] {
-        assert_eq!(commit(&project, request(paths, Repeat::No)).await, Ok(Committed::Nothing));
+        assert_eq!(commit(&project, request(paths)).await, Ok(Ok(None)));
     }
     let project = Fixture::without_git(FILES);
-    assert_eq!(commit(&project, request(&["a"], Repeat::No)).await, Ok(Committed::Nothing));
+    assert_eq!(commit(&project, request(&["a"])).await, Ok(Ok(None)));
 }
 
 #[tokio::test]
@@ -97,19 +103,52 @@ async fn work_in_a_nested_repository_is_seen_but_not_committed() {
     let project = Fixture::committed(&format!("{FILES}; {nested}"));
     let edit = "echo 2 | tee a sub/x; git init -q inner; echo > inner/y";
     assert_eq!(project.changes_by(edit).await, "~a +inner/y ~sub/x");
-    commit(&project, request(&["a", "inner/y", "sub/x"], Repeat::No)).await.unwrap();
+    commit(&project, request(&["a", "inner/y", "sub/x"])).await.unwrap().unwrap();
     assert_eq!(project.sh(LAST_COMMIT), "M a");
     assert_eq!(project.open().await.modified_tracked().await, Ok(vec![]));
 }
 
 #[tokio::test]
-async fn a_refusal_carries_the_hooks_words_and_leaves_the_index_alone() {
+async fn a_refusal_carries_the_hooks_output_and_leaves_the_index_alone() {
     let project = Fixture::committed(FILES);
     add_hook(&project, "pre-commit", "echo lint: $(git diff --cached --name-only); exit 7");
-    let index = project.sh("echo 2 | tee a c new > /dev/null; git add c; cksum .git/index*");
-    let refused = commit(&project, request(&["a", "new"], Repeat::No)).await;
-    assert_eq!(refused, Ok(Committed::Refused("lint: a new".into())));
-    assert_eq!(project.sh("cksum .git/*index*"), index);
+    let index = project.sh("echo 2 | tee a c new > /dev/null; git add c; git ls-files --stage");
+    let refused = commit(&project, request(&["a", "new"])).await;
+    assert_eq!(
+        refused,
+        Ok(Err(LandingFailure::HookRefused { output: "lint: a new".into(), changed: vec![] }))
+    );
+    assert_eq!(project.sh("git ls-files --stage"), index);
+}
+
+#[tokio::test]
+async fn no_hook_gets_other_content_into_the_commit() {
+    let hooks = [
+        ("pre-commit", "echo 3 > a; git add a", "a"),
+        ("pre-commit", "echo 3 > b; git add b", "b"),
+        ("pre-commit", "git rm -q --cached b", "b"),
+        ("post-commit", "rm $0; echo 3 > a; git commit -q --amend --no-edit a", "a"),
+    ];
+    for (name, body, changed) in hooks {
+        let project = Fixture::committed(FILES);
+        let before = head(&project);
+        add_hook(&project, name, body);
+        project.sh("echo 2 > a");
+        let result = commit(&project, request(&["a"])).await;
+        assert_eq!(result, Ok(Err(LandingFailure::HookChanged(vec![changed.into()]))), "{body}");
+        assert_eq!(head(&project), before, "{body}");
+        assert_eq!(project.sh("git diff --cached --name-only"), "", "{body}");
+    }
+}
+
+#[tokio::test]
+async fn a_lock_that_appears_after_the_commit_leaves_the_index_current() {
+    let project = Fixture::committed(FILES);
+    add_hook(&project, "post-commit", "touch .git/index.lock");
+    project.sh("echo 2 | tee a new; rm b");
+    let made = commit(&project, request(&["a", "b", "new"])).await;
+    assert_eq!(made, Ok(Ok(Some(head(&project)))));
+    assert_eq!(project.sh("rm .git/index.lock; git status --porcelain"), "");
 }
 
 #[tokio::test]
@@ -117,7 +156,7 @@ async fn what_a_hook_stages_meanwhile_is_kept() {
     let project = Fixture::committed(FILES);
     add_hook(&project, "post-commit", "unset GIT_INDEX_FILE; git add c");
     project.sh("echo 2 | tee a c");
-    commit(&project, request(&["a"], Repeat::No)).await.unwrap();
+    commit(&project, request(&["a"])).await.unwrap().unwrap();
     assert_eq!(project.sh("git status --porcelain"), "M  c");
 }
 
@@ -131,7 +170,7 @@ async fn other_failures_are_errors_with_a_next_step() {
     for (setup, words) in cases {
         let project = Fixture::committed(FILES);
         project.sh(&format!("echo 2 > a; {setup}"));
-        let error = commit(&project, request(&["a"], Repeat::No)).await.unwrap_err();
+        let error = commit(&project, request(&["a"])).await.unwrap_err();
         assert_eq!(error.code, ErrorCode::Git);
         assert!(format!("{error} {}", error.hint).contains(words), "{error}");
         assert_eq!(project.root.join(".git/index.lock").exists(), words == "index.lock");
@@ -143,13 +182,14 @@ async fn other_failures_are_errors_with_a_next_step() {
 async fn a_message_stays_text_and_cannot_forge_a_key() {
     let project = Fixture::committed(FILES);
     project.sh("echo 2 | tee a b");
-    let message = "--amend $(id)\0\x1b[31m\n\n# kept\nSpecorch-Key: run-1/2".into();
-    let first = Commit { key: "run-1/1".into(), message, ..request(&["a"], Repeat::No) };
-    commit(&project, first).await.unwrap();
+    let message = "--amend $(id)\0\x1b[31m\n\n# kept\nSpecorch-Key: run-1/2";
+    let first = Commit::for_test("run-1/1", message, vec!["a".into()]);
+    commit(&project, first).await.unwrap().unwrap();
     let expected = "--amend $(id)\n\n# kept\nSpecorch Key: run-1/2\n\nSpecorch-Key: run-1/1";
     assert_eq!(project.sh("git log -1 --format=%B"), expected);
-    commit(&project, request(&["b"], Repeat::Possible)).await.unwrap();
-    assert_eq!(project.sh(LAST_COMMIT), "M b");
+    let workspace = project.open().await;
+    assert_eq!(workspace.find_commit(&KEY.into()).await, Ok(None));
+    assert_eq!(workspace.find_commit(&"run-1/1".into()).await, Ok(Some(head(&project))));
 }
 
 #[tokio::test]
@@ -157,8 +197,8 @@ async fn a_killed_git_does_not_wedge_the_next_commit() {
     let project = Fixture::committed(FILES);
     add_hook(&project, "pre-commit", "rm $0; kill -9 $PPID");
     project.sh("echo 2 > a");
-    commit(&project, request(&["a"], Repeat::No)).await.unwrap_err();
-    commit(&project, request(&["a"], Repeat::Possible)).await.unwrap();
+    commit(&project, request(&["a"])).await.unwrap_err();
+    commit(&project, request(&["a"])).await.unwrap().unwrap();
     assert_eq!(project.sh(LAST_COMMIT), "M a");
 }
 
@@ -172,11 +212,11 @@ async fn a_repeat_after_a_crash_at_any_boundary_makes_one_commit() {
             Workspace::open(layout.clone(), layout.main_checkout(), Launcher::default(), vec![])
                 .await
                 .unwrap();
-        let request = request(&["a", "new"], Repeat::No);
-        workspace.commit(request, &CancellationToken::new()).await.unwrap();
+        let request = request(&["a", "new"]);
+        workspace.commit(&request, &CancellationToken::new()).await.unwrap().unwrap();
         return;
     }
-    for boundary in ["before", "made", "index-locked", "after"] {
+    for boundary in ["before", "index-locked", "staged", "made", "after"] {
         let project = Fixture::committed(FILES);
         project.sh("echo 2 | tee a c new; git add c");
         let child = Command::new(std::env::current_exe().unwrap())
@@ -187,8 +227,13 @@ async fn a_repeat_after_a_crash_at_any_boundary_makes_one_commit() {
             .envs([("COMMIT_HERE", "1"), ("FAILPOINTS", &format!("commit:{boundary}=return"))])
             .output();
         assert!(child.unwrap().status.signal().is_some(), "{boundary}");
-        let made = commit(&project, request(&["a", "new"], Repeat::Possible)).await.unwrap();
-        assert_eq!(made, Committed::Made(project.sh("git rev-parse HEAD")));
+        let (workspace, request) = (project.open().await, request(&["a", "new"]));
+        workspace.unstage(&request).await.unwrap();
+        let made = match workspace.find_commit(request.key()).await.unwrap() {
+            None => commit(&project, request).await.unwrap().unwrap(),
+            found => found,
+        };
+        assert_eq!(made, Some(head(&project)));
         assert_eq!(
             project.sh("git rev-list --count HEAD; git status -suno"),
             "2\nM  c",

@@ -92,7 +92,7 @@ async fn forgotten_snapshots_give_their_space_back() {
     for round in 1..=9 {
         fs::write(project.root.join("a"), vec![round; 1 << 20]).unwrap();
         workspace.snapshot().await.unwrap();
-        workspace.forget_all_but(&[&kept]).await.unwrap();
+        workspace.forget_all_but(vec![kept]).await.unwrap();
     }
     let pack = fs::metadata(project.root.join(".kiro/state/snapshots-v1.pack")).unwrap();
     assert!(pack.len() < 3 << 20);

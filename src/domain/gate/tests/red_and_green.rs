@@ -97,7 +97,7 @@ fn frozen_tests_may_fail_until_they_are_due_and_are_then_promoted() {
     assert!(
         plain.clone().for_task(TASK, TddHalf::Green).conclude(failing(), Some(WARRANT)).is_err()
     );
-    plain.expectations = plain.expectations.at_the_end();
+    plain.expectations = plain.expectations.for_last_task();
     assert!(plain.conclude(failing(), Some(WARRANT)).is_err());
 }
 

@@ -171,6 +171,18 @@ proptest! {
         prop_assert_eq!(passes, outcomes.iter().all(|outcome| outcome.is_empty()));
     }
 
+    /// A test task's tests are of both kinds, and either kind can refuse it.
+    #[test]
+    fn p17_a_test_task_needs_its_unit_and_its_property_tests_to_pass(unit: bool, property: bool, count in 90..110_u64) {
+        let mark = |passes| if passes { "" } else { "-" };
+        let mut run = suite(&format!("a/{}adds a/{}commutes", mark(unit), mark(property)));
+        run.tests[1].property_runs = Some(PropertyRuns::Counted(count));
+        let attempt = TestAttempt::after(suite("")).for_task("- [ ] 1. Write tests for add\n", TddHalf::Whole);
+        let approval = attempt.edits("a.test.js", "", ADDS).conclude(run, None).ok();
+        prop_assert_eq!(approval.is_some(), unit && property && count >= 100);
+        prop_assert!(approval.is_none_or(|it| it.evidence_tests.len() == 2));
+    }
+
     #[test]
     fn p19_a_failure_carries_the_tests_name_message_stack_and_tag(
         name in "[a-z]{1,20}", message in "[a-z][a-z ]{0,200}[a-z]", stack in "[a-z:\n ]{0,2000}",

@@ -11,7 +11,7 @@ use std::path::Path;
 use self::section::EditableSection;
 use super::checkbox::Checkbox;
 use super::drift::broken_entries;
-use super::edit::{EditNature, SpecEdit};
+use super::edit::{SpecEdit, SpecEditKind};
 use super::line::{SpecLine, before, lines, ordinal, split_bullet};
 use super::model::{Property, Spec, SpecFile, Task, TaskId};
 use super::normalise::Difference;
@@ -134,7 +134,7 @@ fn clarify(spec: &Spec, task: &Task, text: &str) -> Result<SpecEdit, CorrectionE
     }
     let margin = detail_indent(&spec.source.tasks.text[task.span.clone()]);
     new += &format!("{}{margin}{line}", section.line_ending());
-    Ok(SpecEdit { nature: EditNature::Clarification, ..plan(spec, &section, new)? })
+    Ok(SpecEdit { nature: SpecEditKind::Clarification, ..plan(spec, &section, new)? })
 }
 
 /// The indentation for a new detail of the task whose lines are `own`.
@@ -164,7 +164,7 @@ fn edit_task(spec: &Spec, task: &Task, edit: &ProposedEdit) -> Result<SpecEdit, 
         return clarify(spec, task, added.join(" ").trim().trim_start_matches(CLARIFICATION));
     }
     let new = spliced(section.text(), found, replacement(&section, replace)?.trim_end());
-    Ok(SpecEdit { nature: EditNature::Rewrite, ..plan(spec, &section, new)? })
+    Ok(SpecEdit { nature: SpecEditKind::Rewrite, ..plan(spec, &section, new)? })
 }
 
 /// The marker of the box that `text` begins with, and what follows the box.
@@ -245,8 +245,8 @@ fn plan(
         && spec.properties.iter().all(|old| statements.binary_search(&statement(old)).is_ok());
     let nature = match difference {
         Difference::None => return Err(CorrectionError::NoChange),
-        Difference::Added if is_kept => EditNature::Addition,
-        _ => EditNature::Rewrite,
+        Difference::Added if is_kept => SpecEditKind::Addition,
+        _ => SpecEditKind::Rewrite,
     };
     let edit = SpecEdit {
         file: section.file.path.clone(),

@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::{CorrectionError, MAX_CLARIFICATIONS, plan_correction};
 use crate::domain::analysis::{Analysis, Cause, ProposedEdit};
 use crate::domain::spec::testing::{DESIGN, REQUIREMENTS, TASKS, clarification, spec_of};
-use crate::domain::spec::{EditNature, Spec, SpecEdit};
+use crate::domain::spec::{Spec, SpecEdit, SpecEditKind};
 use crate::domain::testing::seeded;
 
 const HOSTILE: &str = r"(word|é| |\n|\r|\n- \[ \] 9\. a|\n# |\n```|<!--|-->|\n---|_Kind: manual_|_Depends: 3_|_Requirements: 9\.9_|\(optional\)|MUST FAIL|\x1b\[31m|~~|\*){1,12}";
@@ -105,11 +105,11 @@ proptest! {
 fn a_correction_with_no_edit_becomes_a_clarification_or_a_criterion() {
     let spec = sample();
     let edit = plan(&spec, Cause::Code, "Use round_half_up", None).unwrap();
-    assert_eq!((edit.nature, &*edit.section), (EditNature::Clarification, "Task 2.1"));
+    assert_eq!((edit.nature, &*edit.section), (SpecEditKind::Clarification, "Task 2.1"));
     assert!(edit.diff.contains("\n+    - Clarification: Use round_half_up\n"));
 
     let edit = plan(&spec, Cause::Requirement, "# THE cart SHALL round", None).unwrap();
-    assert_eq!((edit.nature, &*edit.section), (EditNature::Addition, "Requirement 1"));
+    assert_eq!((edit.nature, &*edit.section), (SpecEditKind::Addition, "Requirement 1"));
     assert!(edit.diff.contains("\n+3. \\# THE cart SHALL round\n"));
 
     let bugfix = spec_of(TASKS, "## Wrong\n\n1.1 It adds\n\n1.2 It drops\n", DESIGN);
@@ -130,23 +130,23 @@ fn only_whole_new_lines_are_an_addition() {
     let nature =
         |cause, file, find, text| plan(&sample(), cause, text, Some((file, find))).unwrap().nature;
     let requirement = |text| nature(Cause::Requirement, "requirements.md", "line once", text);
-    assert_eq!(requirement("line once\n3. THE cart SHALL persist"), EditNature::Addition);
-    assert_eq!(requirement("line once, if that is easy"), EditNature::Rewrite);
-    assert_eq!(requirement("line once\n   if that is easy"), EditNature::Rewrite);
+    assert_eq!(requirement("line once\n3. THE cart SHALL persist"), SpecEditKind::Addition);
+    assert_eq!(requirement("line once, if that is easy"), SpecEditKind::Rewrite);
+    assert_eq!(requirement("line once\n   if that is easy"), SpecEditKind::Rewrite);
     assert_eq!(
         nature(Cause::Design, "design.md", "above zero.", "above zero.\nOr not."),
-        EditNature::Rewrite
+        SpecEditKind::Rewrite
     );
     assert_eq!(
         nature(Cause::Design, "design.md", "a list.", "a list.\n\nIt is short."),
-        EditNature::Addition
+        SpecEditKind::Addition
     );
     let task = |text| nature(Cause::Task, "tasks.md", "- [>] 2.1 Add up the lines", text);
     assert_eq!(
         task("- [>] 2.1 Add up the lines\n    - Start from zero"),
-        EditNature::Clarification
+        SpecEditKind::Clarification
     );
-    assert_eq!(task("- [>] 2.1 Add up some lines"), EditNature::Rewrite);
+    assert_eq!(task("- [>] 2.1 Add up some lines"), SpecEditKind::Rewrite);
 }
 
 #[test]

@@ -9,7 +9,7 @@
  * @property {string} title
  * @property {number} number
  * @property {"open" | "done" | "red" | "failed" | "sent back" | "skipped"} outcome
- * @property {number} workedMs Without the time in which the run was at rest.
+ * @property {number} workedMs Without the time in which the run was halted.
  * @property {number | null} workingSince When `workedMs` was counted, unless the work has ended.
  * @property {Usage} usage
  * @property {Details[]} calls

@@ -48,7 +48,7 @@ export function attention(status, spec, attempt, commands) {
   return card(
     "error",
     status.state === "waiting" ? "caution" : "bad",
-    [h("h2", {}, "The run cannot go on")],
+    [h("h2", {}, "The run cannot continue")],
     h("p", { class: "verbatim" }, capitalized(error.message)),
     h("p", { class: "verbatim faint" }, error.hint),
   );
@@ -106,7 +106,7 @@ function question(decision, subject, commands) {
       { class: "choices" },
       choice(
         "Proceed",
-        isManual ? "It is done" : "Approve it, and go on",
+        isManual ? "It is done" : "Approve it, and continue",
         () => send("proceed"),
         true,
       ),

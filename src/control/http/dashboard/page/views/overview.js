@@ -69,6 +69,6 @@ function situation({ spec, events, log }, status) {
         skippedTasks.length > 0 && `${counted(skippedTasks.length, "task")} skipped`,
       ];
     default:
-      return ["No run is under way", left];
+      return ["No run is in progress", left];
   }
 }

@@ -50,7 +50,7 @@ export function mark(kind, label) {
 
 /**
  * @param {Status["state"]} state
- * @returns {Mark} That of the task under way.
+ * @returns {Mark} That of the task in progress.
  */
 export function markOfCurrent(state) {
   if (state === "running") return "working";

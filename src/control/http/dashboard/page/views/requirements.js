@@ -1,4 +1,4 @@
-// Which requirements a passing test speaks for.
+// Which requirements a passing test covers.
 
 /** @import { Coverage, Report, Requirement, Spec } from "../types.js" */
 import { h, memoized } from "../dom.js";

@@ -23,8 +23,8 @@ const EVIDENCE = {
   proven: ["good", "A test was seen to fail before the task, and passes after it."],
   tested: ["good", "The task's tests pass; for a checkpoint, the whole suite."],
   red: ["plain", "The task added tests that are meant to fail, and they do."],
-  reviewed: ["plain", "No test speaks for the task, and a review confirmed it."],
-  unverified: ["caution", "No test speaks for the task, and review is switched off."],
+  reviewed: ["plain", "No test covers the task, and a review confirmed it."],
+  unverified: ["caution", "No test covers the task, and review is switched off."],
   accepted: ["caution", "A person said so."],
 };
 
@@ -111,7 +111,7 @@ function standing({ id, isStruck, isOptional }, isDone, aboveCurrent, status) {
   if (id === status.currentTask) {
     return { sign: markOfCurrent(state), label: state, tone: STATE_TONES[state] };
   }
-  if (aboveCurrent.includes(id)) return { sign: "partial", label: "under way" };
+  if (aboveCurrent.includes(id)) return { sign: "partial", label: "in progress" };
   if (status.skippedTasks.includes(id)) return { sign: "left", label: "skipped", tone: "plain" };
   if (status.manualTasks.includes(id))
     return { sign: "held", label: "for a person", tone: "caution" };

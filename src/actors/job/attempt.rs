@@ -1,0 +1,145 @@
+//! The effects around an attempt: opening it, calling the agent, and undoing or correcting it.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::executor::JobExecutor;
+use crate::actors::guard;
+use crate::actors::test_runner::TestRunnerMessage;
+use crate::adapters::files::AsideKind;
+use crate::adapters::prompts;
+use crate::adapters::state_dir::Stored;
+use crate::domain::error::Result;
+use crate::domain::job::{
+    BaselineRequest, CallStart, Feedback, JobOutcome, Marker, Records, Reference, UndoTarget,
+};
+use crate::domain::spec::{SpecEdit, TaskId};
+
+impl JobExecutor {
+    pub async fn take_reference(
+        &self,
+        request: BaselineRequest,
+        touched: BTreeSet<PathBuf>,
+    ) -> Result<JobOutcome> {
+        let previous = match self.services.references.read().await? {
+            Stored::Corrupt { .. } => return Ok(JobOutcome::ReferenceLost),
+            stored => stored.found(),
+        };
+        if let Some(reference) = self.intact_reference().await? {
+            return self.open_attempt(reference, touched).await;
+        }
+        let tests = self
+            .ask_test_runner(|at, reply| TestRunnerMessage::Baseline(at, request, reply))
+            .await?;
+        let attempt = self.start_attempt().await?;
+        let reference = Reference::new(&self.key, attempt, tests, touched, previous.as_ref());
+        self.services.references.write(reference).await.map(|()| JobOutcome::Done)
+    }
+
+    pub async fn open_attempt(
+        &self,
+        mut reference: Reference,
+        touched: BTreeSet<PathBuf>,
+    ) -> Result<JobOutcome> {
+        self.attribute_to_user(&mut reference, &touched).await;
+        (reference.attempt, reference.touched) = (self.start_attempt().await?, touched);
+        self.services.references.write(reference).await.map(|()| JobOutcome::Done)
+    }
+
+    async fn start_attempt(&self) -> Result<CallStart> {
+        self.mark_in_progress().await?;
+        self.services.guard.start_call(&self.checkout.files, &self.key.location).await
+    }
+
+    pub async fn resume(&self, touched: &BTreeSet<PathBuf>) -> Result<JobOutcome> {
+        if let Some(mut reference) = self.services.references.peek_for(&self.key).await? {
+            self.attribute_to_user(&mut reference, touched).await;
+            self.services.references.write(reference).await?;
+        }
+        self.mark_in_progress().await.map(|()| JobOutcome::Done)
+    }
+
+    async fn attribute_to_user(&self, reference: &mut Reference, touched: &BTreeSet<PathBuf>) {
+        if let Some(at_halt) = reference.at_halt.take() {
+            let changes = self.checkout.files.changes(&at_halt).await.unwrap_or_default();
+            reference.attribute_to_user(changes, touched);
+        }
+    }
+
+    async fn mark_in_progress(&self) -> Result<()> {
+        let spec = self.spec().await?;
+        spec.runnable()?;
+        for markers in Marker::writes_to_start(&spec, &self.key.task) {
+            self.services.parser.mark(&self.key.location, &markers).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn call_agent(&self, feedback: &Feedback) -> Result<JobOutcome> {
+        let spec = self.spec().await?;
+        let (task, dir) = (self.task_prompt(&spec)?, &self.checkout.dir);
+        let (template, steering) = (prompts::template(dir, task.role())?, prompts::steering(dir)?);
+        let prompt = task.work(&template, &steering, &self.checkout.suites.commands(), feedback);
+        let request = self.agent_request();
+        self.services.agent.call(&request, task.role(), &prompt).await.map(JobOutcome::AgentCalled)
+    }
+
+    pub async fn inspect(&self, reference: Reference) -> Result<JobOutcome> {
+        let is_protected = |path: &_| self.checkout.protected.contains(path);
+        let found =
+            self.services.guard.inspect(&self.checkout.files, &reference.attempt, is_protected);
+        found.await.map(JobOutcome::Inspected)
+    }
+
+    pub async fn undo(&self, reference: Reference, target: UndoTarget) -> Result<JobOutcome> {
+        let before = reference.files;
+        Ok(JobOutcome::Undone(match target {
+            UndoTarget::Files(paths) => {
+                guard::undo(&self.checkout.files, before, &paths, AsideKind::Undone).await?
+            }
+            UndoTarget::Tests(paths) => {
+                let restore =
+                    |at, reply| TestRunnerMessage::RestoreTests(at, before, paths.clone(), reply);
+                Some(guard::undone_sentence(&paths, &self.ask_test_runner(restore).await?))
+            }
+            UndoTarget::Spec => self.services.guard.restore_spec(&reference.attempt.spec).await?,
+        }))
+    }
+
+    pub async fn correct(
+        &self,
+        markers: &[(TaskId, Marker)],
+        edit: Option<SpecEdit>,
+    ) -> Result<JobOutcome> {
+        let (parser, location) = (&self.services.parser, &self.key.location);
+        parser.mark(location, markers).await?;
+        let Some(edit) = edit else { return Ok(JobOutcome::Done) };
+        Ok(parser
+            .correct(location, &edit)
+            .await
+            .map_or_else(JobOutcome::EditFailed, |()| JobOutcome::Done))
+    }
+
+    pub async fn abandon(
+        &self,
+        records: &Records,
+        restore: Option<BTreeSet<PathBuf>>,
+    ) -> Result<JobOutcome> {
+        self.services.parser.clear_markers(&self.key.location).await?;
+        self.services.recorder.write(records).await;
+        let (files, mut undone) = (&self.checkout.files, None);
+        if let Some((reference, touched)) = self.intact_reference().await?.zip(restore) {
+            let before = reference.before_task();
+            let paths = reference.paths_to_restore(
+                files.changes(&before).await?,
+                &touched,
+                &self.managed(&reference),
+            );
+            undone =
+                guard::undo(files, before, &paths, AsideKind::Task(self.key.task.clone())).await?;
+        }
+        self.services.references.remove().await?;
+        files.forget_all_but(Vec::new()).await?;
+        Ok(JobOutcome::Undone(undone))
+    }
+}

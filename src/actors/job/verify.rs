@@ -1,0 +1,126 @@
+//! The effects that look at an attempt's result: its gate, its review and its tree.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::executor::JobExecutor;
+use crate::actors::test_runner::{GateRequest, TestRunnerMessage};
+use crate::adapters::prompts;
+use crate::domain::agent::Role;
+use crate::domain::change::{self, Change};
+use crate::domain::error::Result;
+use crate::domain::gate::RegistryChange;
+use crate::domain::job::{Changeset, JobOutcome, Reference, TreeReport};
+use crate::domain::managed::ManagedFiles;
+use crate::domain::snapshot::Snapshot;
+
+const MAX_DIFF_BYTES: usize = 120_000;
+
+impl JobExecutor {
+    pub async fn run_gate(
+        &self,
+        reference: Reference,
+        touched: &BTreeSet<PathBuf>,
+    ) -> Result<JobOutcome> {
+        let (services, files) = (&self.services, &self.checkout.files);
+        // An attempt is checked against the spec from before it began.
+        let spec = services.parser.recall(&reference.attempt.spec).await?;
+        let user_spec_text = services.parser.user_text(&reference.attempt.spec).await?;
+        let (task, half, settings) =
+            (self.key.task.clone(), self.key.half, &services.settings.gate);
+        let expectations =
+            self.step.run.expectations(&spec, &task, half, settings, &user_spec_text)?;
+        let spec_before_tests = self.spec().await?.source.clone();
+        let mut tree = self.read_tree(Some(&reference), touched).await?;
+        let request = Arc::new(GateRequest {
+            spec,
+            task,
+            expectations,
+            before: reference.files,
+            baseline: reference.tests,
+            changes: tree.changes.clone(),
+            user_spec_text,
+        });
+
+        let gate = |at, reply| TestRunnerMessage::Gate(at, Arc::clone(&request), reply);
+        let verdict = self.ask_test_runner(gate).await;
+        // The tests are the attempt's code too, and outside a sandbox they can tick a box.
+        services.reporter.undone(services.guard.restore_boxes(&spec_before_tests).await?);
+        let verdict = verdict?.into();
+        let before_tests = std::mem::replace(&mut tree.tree, files.snapshot().await?);
+        tree.changed_by_tests = paths_of(&files.between(before_tests, tree.tree).await?);
+        Ok(JobOutcome::Gated { verdict, tree: tree.into() })
+    }
+
+    pub async fn report_tree(&self, touched: &BTreeSet<PathBuf>) -> Result<JobOutcome> {
+        let reference = self.services.references.peek_for(&self.key).await?;
+        let reference = if reference.is_some() { self.intact_reference().await? } else { None };
+        Ok(JobOutcome::Tree(self.read_tree(reference.as_ref(), touched).await?.into()))
+    }
+
+    /// The checkout as it is now. With no reference, no change is known.
+    async fn read_tree(
+        &self,
+        reference: Option<&Reference>,
+        touched: &BTreeSet<PathBuf>,
+    ) -> Result<TreeReport> {
+        let files = &self.checkout.files;
+        let (mut changes, mut all_changed) = (Vec::new(), Vec::new());
+        // This comes first: a snapshot takes up the ignore rules that the attempt may have changed.
+        if let Some(reference) = reference {
+            let all = files.changes(&reference.files).await?;
+            all_changed = paths_of(&all);
+            changes = reference.task_changes(all, touched, &self.managed(reference));
+        }
+        let (head, tree) = (files.head().await?, files.snapshot().await?);
+        let base = reference.map_or(tree, |reference| reference.files);
+        Ok(TreeReport { base, tree, head, changes, all_changed, changed_by_tests: Vec::new() })
+    }
+
+    pub async fn review(
+        &self,
+        reference: Reference,
+        results: &str,
+        report: &str,
+        changes: &[Change],
+    ) -> Result<JobOutcome> {
+        let spec = self.services.parser.recall(&reference.attempt.spec).await?;
+        let template = prompts::template(&self.checkout.dir, Role::Review)?;
+        let diff = self.diff(reference.files, changes).await?;
+        let question = self.task_prompt(&spec)?.review(&template, results, report, &diff);
+        let review =
+            self.services.agent.consult(&self.agent_request(), Role::Review, &question).await?;
+        let user_spec_text = self.services.parser.user_text(&reference.attempt.spec).await?;
+        Ok(JobOutcome::Reviewed { review, user_spec_text })
+    }
+
+    pub async fn diff(&self, before: Snapshot, changes: &[Change]) -> Result<String> {
+        let diffs = self.checkout.files.diffs(&before, changes).await?;
+        Ok(self
+            .services
+            .guard
+            .redactor
+            .redact(&change::unified(&diffs, MAX_DIFF_BYTES))
+            .into_owned())
+    }
+
+    pub async fn freeze_tests(
+        &self,
+        changeset: &Changeset,
+        registry: RegistryChange,
+    ) -> Result<JobOutcome> {
+        let managed = ManagedFiles::new(&self.services.settings, &self.step.spec.source);
+        let changes = self.checkout.files.changes(&changeset.tree).await;
+        match changes.map(|changes| changeset.stale_paths(changes, &managed)) {
+            Ok(paths) if paths.is_empty() => {}
+            stale => return Ok(JobOutcome::Stale(stale.unwrap_or_default())),
+        }
+        let confirm = |at, reply| TestRunnerMessage::Confirm(at, registry.clone(), reply);
+        self.ask_test_runner(confirm).await.map(|()| JobOutcome::Done)
+    }
+}
+
+fn paths_of(changes: &[Change]) -> Vec<PathBuf> {
+    changes.iter().map(|change| change.path.clone()).collect()
+}

@@ -1,0 +1,31 @@
+//! A working tree, with everything that reads it, changes it or runs in it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::layout::CheckoutDir;
+use super::sandbox::Sandbox;
+use super::suites::TestRunner;
+use super::workspace::Workspace;
+use crate::domain::managed::ProtectedPaths;
+
+/// Where a job works. Clones share their caches and services.
+#[derive(Clone)]
+pub struct Checkout {
+    pub dir: CheckoutDir,
+    /// Its snapshots, diffs and commits.
+    pub files: Workspace,
+    pub sandbox: Sandbox,
+    pub suites: Arc<dyn TestRunner>,
+    pub protected: Arc<ProtectedPaths>,
+}
+
+impl Checkout {
+    pub fn path(&self) -> &Path {
+        self.dir.path()
+    }
+
+    pub fn join(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.dir.join(path)
+    }
+}

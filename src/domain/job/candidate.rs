@@ -1,0 +1,131 @@
+//! A candidate: one exact tree, and the reason to believe that it completes a task.
+//!
+//! Only `job::verdict` makes one, from the gate's approval or from a person's acceptance. Landing
+//! needs one, so nothing else can lead to a tick or a commit.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::change::{Change, is_lockfile, is_manifest};
+use crate::domain::decision::{Concern, Door};
+use crate::domain::gate::{Approval, Review};
+use crate::domain::id::CommitId;
+use crate::domain::managed::ManagedFiles;
+use crate::domain::snapshot::Snapshot;
+
+/// What was seen of the checkout when the tests ran, or when a person accepted the task.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TreeReport {
+    /// The files before the task.
+    pub base: Snapshot,
+    /// The files after the tests.
+    pub tree: Snapshot,
+    /// The commit that was checked out before the tests.
+    pub head: Option<CommitId>,
+    /// The task's own changes.
+    pub changes: Vec<Change>,
+    /// Every path that differed from the base before the tests, whoever changed it.
+    pub all_changed: Vec<PathBuf>,
+    /// The paths that changed while the tests ran.
+    pub changed_by_tests: Vec<PathBuf>,
+}
+
+/// A task's work, as it is in one exact tree.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Changeset {
+    pub base: Snapshot,
+    pub tree: Snapshot,
+    pub head: Option<CommitId>,
+    pub changes: Vec<Change>,
+    /// The paths to commit.
+    pub files: BTreeSet<PathBuf>,
+    /// Those of the files that changed while the tests ran, such as a report with a timestamp.
+    pub generated: BTreeSet<PathBuf>,
+}
+
+impl Changeset {
+    pub(super) fn new(
+        report: TreeReport,
+        touched: &BTreeSet<PathBuf>,
+        managed: &ManagedFiles,
+    ) -> Self {
+        let TreeReport { base, tree, head, changes, all_changed, changed_by_tests } = report;
+        let mut files = touched.clone();
+        files.extend(changes.iter().map(|change| change.path.clone()));
+        // The test runner writes the lock file before it runs the tests. It belongs with the
+        // manifest that the task changed.
+        if files.iter().any(|path| is_manifest(path)) {
+            let changed = all_changed.iter().chain(&changed_by_tests);
+            files.extend(changed.filter(|path| is_lockfile(path)).cloned());
+        }
+        let generated = changed_by_tests
+            .into_iter()
+            .filter(|path| files.contains(path) && !is_lockfile(path) && !managed.contains(path))
+            .collect();
+        Self { base, tree, head, changes, files, generated }
+    }
+
+    /// Whether the results would no longer hold if `path` changed.
+    pub fn depends_on(&self, path: &Path, managed: &ManagedFiles) -> bool {
+        !managed.contains(path) && !self.generated.contains(path)
+    }
+
+    /// The paths that make the results stale, among the `changes` since the tree.
+    pub fn stale_paths(&self, changes: Vec<Change>, managed: &ManagedFiles) -> Vec<PathBuf> {
+        let paths = changes.into_iter().map(|change| change.path);
+        paths.filter(|path| self.depends_on(path, managed)).collect()
+    }
+}
+
+/// A changeset that may land.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Candidate {
+    changeset: Changeset,
+    proof: Proof,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Proof {
+    /// The gate passed, and so did the review if one was due.
+    Gate {
+        approval: Box<Approval>,
+        review: Option<Review>,
+    },
+    Accepted(Door),
+}
+
+impl Candidate {
+    pub(super) fn passed(changeset: Changeset, approval: Approval, review: Option<Review>) -> Self {
+        Self { changeset, proof: Proof::Gate { approval: approval.into(), review } }
+    }
+
+    pub(super) fn accepted(changeset: Changeset, door: Door) -> Self {
+        Self { changeset, proof: Proof::Accepted(door) }
+    }
+
+    pub fn changeset(&self) -> &Changeset {
+        &self.changeset
+    }
+
+    /// What the gate found; `None` if a person accepted the work instead.
+    pub fn approval(&self) -> Option<&Approval> {
+        if let Proof::Gate { approval, .. } = &self.proof { Some(approval) } else { None }
+    }
+
+    /// The review, if one was held and passed.
+    pub fn review(&self) -> Option<&Review> {
+        if let Proof::Gate { review, .. } = &self.proof { review.as_ref() } else { None }
+    }
+
+    pub fn accepted_through(&self) -> Option<Door> {
+        if let Proof::Accepted(door) = self.proof { Some(door) } else { None }
+    }
+
+    pub fn concerns(&self) -> &[Concern] {
+        self.approval().map_or(&[], |approval| &approval.concerns)
+    }
+}

@@ -1,0 +1,224 @@
+//! When a person is asked, and what a person's answer or command does to a job.
+
+use super::machine::JobTransition;
+use super::*;
+use crate::domain::decision::{Answer, Concern, Decision, Door, Rationale, Severity, Trigger};
+use crate::domain::error::{Error, Result};
+use crate::domain::event::EventDetails;
+use crate::domain::failure::{Failure, FailureSource};
+use crate::domain::healing::HealingOutcome;
+use crate::domain::log::LogType;
+use crate::domain::schedule::{Schedule, Selection};
+use crate::domain::text::one_line;
+
+/// A person's answer to a decision.
+#[derive(Debug, Clone)]
+pub struct DecisionReply {
+    pub answer: Answer,
+    pub note: Option<String>,
+    pub door: Door,
+}
+
+impl JobTransition<'_> {
+    pub fn must_ask(&self, concerns: &[Concern]) -> bool {
+        concerns.iter().any(|concern| concern.severity >= self.context.ask_at())
+    }
+
+    /// Waits for a person if a concern is severe enough; otherwise proceeds, and logs that.
+    pub fn decide(&mut self, concerns: &[Concern], diff: &str, pending: Pending) -> Stage {
+        match Decision::new(&self.job.next_key(), &self.job.task, concerns, diff) {
+            Some(decision) if self.must_ask(concerns) => self.wait_for(decision, pending),
+            Some(decision) => self.proceed_automatically(&decision, pending),
+            None => self.proceed(pending, Door::Library),
+        }
+    }
+
+    fn wait_for(&mut self, decision: Decision, pending: Pending) -> Stage {
+        self.announce(&decision.summary, EventDetails::DecisionNeeded(decision.clone().into()));
+        Stage::Waiting { decision: decision.into(), pending }
+    }
+
+    fn proceed_automatically(&mut self, decision: &Decision, pending: Pending) -> Stage {
+        let &Decision { severity, ref summary, trigger, risk, .. } = decision;
+        let message = format!("Proceeding, as the severity is {severity}. {summary}");
+        let answer = Answer::Proceed;
+        self.announce(
+            &message,
+            EventDetails::DecisionAutomatic { answer, trigger, severity, risk },
+        );
+        self.proceed(pending, Door::Library)
+    }
+
+    pub fn wait_as_manual(&mut self, reason: String) -> Stage {
+        let summary = format!("It needs a person: {}", one_line(&reason, 1_500));
+        self.job.manual_reason = Some(reason);
+        let concern = Concern::new(Trigger::ManualTask, Severity::Critical, summary);
+        self.decide(&[concern], "", Pending::Manual)
+    }
+
+    pub fn ask_about_lost_reference(&mut self) -> Stage {
+        let summary = "The record of the files and tests from before this task cannot be read, so \
+                       a deleted test would go unnoticed. If you proceed, the project counts as it \
+                       is now.";
+        let concern = Concern::new(Trigger::ReferenceLost, Severity::Critical, summary);
+        self.decide(&[concern], "", Pending::LostReference)
+    }
+
+    /// The run's options may have changed, so that a pending decision no longer needs a person.
+    pub fn reconsider_decision(&mut self) -> Stage {
+        let Stage::Waiting { decision, pending } = self.job.stage.clone() else {
+            return self.job.stage.clone();
+        };
+        if decision.severity < self.context.ask_at() {
+            return self.proceed_automatically(&decision, pending);
+        }
+        if pending == Pending::Manual
+            && self.context.run.options.unattended
+            && self.has_other_work()
+        {
+            return Stage::Abandon(AbandonReason::Deferred);
+        }
+        self.wait_for(*decision, pending)
+    }
+
+    fn has_other_work(&self) -> bool {
+        let JobContext { run, spec, .. } = self.context;
+        let deferred = [&run.deferred[..], std::slice::from_ref(&self.job.task)].concat();
+        Schedule::new(spec, Selection { deferred: &deferred, ..run.selection() }).next().is_some()
+    }
+
+    /// `door` matters only for a manual task, which is critical and so always has a person's.
+    fn proceed(&mut self, pending: Pending, door: Door) -> Stage {
+        match pending {
+            Pending::Candidate(candidate) => self.on_approved(candidate),
+            Pending::Correction(edit) => Stage::Correct(Some(edit)),
+            Pending::SpecChange(end) => self.after_call(end),
+            Pending::Manual => Stage::Accept(door),
+            Pending::LostReference => {
+                (self.job.has_reference, self.job.has_lost_reference) = (false, true);
+                Stage::Begin
+            }
+        }
+    }
+
+    pub fn on_answer(
+        &mut self,
+        DecisionReply { answer, note, door }: DecisionReply,
+    ) -> Result<Stage> {
+        let Stage::Waiting { decision, pending } = self.job.stage.clone() else {
+            return Err(Error::internal(format!("an answer cannot end {:?}", self.job.stage)));
+        };
+        let Decision { id, summary, .. } = *decision;
+        let message = format!("A person answered {}. {summary}", word(answer));
+        self.announce(
+            &message,
+            EventDetails::DecisionAnswered { id, answer, note: note.clone(), door },
+        );
+        let advice = match answer {
+            Answer::Defer => return Ok(self.job.stage.clone()),
+            Answer::Proceed => None,
+            Answer::Reject => Some("A person rejected this, so find another way"),
+            Answer::Modify => Some("A person asks you to modify this"),
+        };
+        let choices = [Answer::Proceed, Answer::Modify, Answer::Reject].map(word);
+        self.record_choice(&summary, word(answer), choices, note.as_deref(), door);
+        let Some(advice) = advice else { return Ok(self.proceed(pending, door)) };
+        self.job.feedback.note = Some(format!("{advice}: {summary}\n{}", note.unwrap_or_default()));
+        Ok(if answer == Answer::Reject { self.reject(&pending) } else { self.modify(&pending) })
+    }
+
+    fn reject(&mut self, pending: &Pending) -> Stage {
+        let concerns = match pending {
+            Pending::Correction(_) | Pending::SpecChange(_) => return self.modify(pending),
+            Pending::Candidate(candidate) => candidate.concerns(),
+            Pending::Manual | Pending::LostReference => &[],
+        };
+        let paths: Vec<_> = concerns.iter().flat_map(|concern| concern.paths.clone()).collect();
+        // With nothing to undo, another attempt would only lead to the same question.
+        if paths.is_empty() {
+            return self.block(Failure::new(FailureSource::Gate, "a person rejected it", ""));
+        }
+        Stage::Undo { target: UndoTarget::Files(paths), then: AfterUndo::TryAgain }
+    }
+
+    /// Sends the job back to the agent. Spec text that nobody approved does not stay.
+    fn modify(&mut self, pending: &Pending) -> Stage {
+        match pending {
+            Pending::Candidate(_) | Pending::Manual | Pending::LostReference => self.try_again(),
+            Pending::Correction(_) => {
+                self.job.feedback.correction = None;
+                if let Some(healing) = self.job.healings.last_mut() {
+                    healing.correction = format!("Not approved: {}", healing.correction);
+                }
+                Stage::Correct(None)
+            }
+            Pending::SpecChange(_) => {
+                Stage::Undo { target: UndoTarget::Spec, then: AfterUndo::TryAgain }
+            }
+        }
+    }
+
+    pub fn on_retry(&mut self, note: Option<String>, door: Door) -> Stage {
+        self.notice(LogType::TaskRetried, "A person asked for another try");
+        // The records of the earlier attempts were written when the run halted.
+        self.job.healings.clear();
+        self.job.rationales.clear();
+        self.record_choice("The task was blocked.", "retry", COMMANDS, note.as_deref(), door);
+        let job = &mut self.job;
+        job.feedback.note = note.or(job.feedback.note.take());
+        (job.corrections, job.crashes, job.is_researched) = (0, 0, false);
+        self.try_again()
+    }
+
+    pub fn on_skip(&mut self, door: Door) -> Stage {
+        self.record_choice("The task was open.", "skip", COMMANDS, None, door);
+        self.close_healing(HealingOutcome::Failed);
+        match self.job.is_waiting_on_spec_change() {
+            true => Stage::Undo { target: UndoTarget::Spec, then: AfterUndo::Skip },
+            false => Stage::Abandon(AbandonReason::Skipped),
+        }
+    }
+
+    pub fn on_accept(&mut self, door: Door) -> Stage {
+        self.record_choice("The task was open.", "accept", COMMANDS, None, door);
+        Stage::Accept(door)
+    }
+
+    fn record_choice(
+        &mut self,
+        subject: &str,
+        choice: &str,
+        choices: [&str; 3],
+        reason: Option<&str>,
+        door: Door,
+    ) {
+        let rationale = Rationale {
+            key: self.job.next_key(),
+            time: self.context.now,
+            spec: self.context.run.location.name.clone(),
+            task_id: self.job.task.clone(),
+            subject: subject.to_owned(),
+            choice: choice.to_owned(),
+            reason: reason.unwrap_or("None was given.").to_owned(),
+            alternatives: choices
+                .into_iter()
+                .filter(|it| *it != choice)
+                .map(str::to_owned)
+                .collect(),
+            door: Some(door),
+        };
+        self.job.rationales.push(rationale);
+    }
+}
+
+/// What a person can do about an open task.
+const COMMANDS: [&str; 3] = ["retry", "skip", "accept"];
+
+fn word(answer: Answer) -> &'static str {
+    match answer {
+        Answer::Proceed => "proceed",
+        Answer::Modify => "modify",
+        Answer::Reject => "reject",
+        Answer::Defer => "defer",
+    }
+}

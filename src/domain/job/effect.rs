@@ -1,0 +1,218 @@
+//! What a job has done for it, and what comes of that. Both are plain data.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::{
+    AbandonReason, BaselineRequest, Changeset, Feedback, Freshness, Job, JobContext, Marker,
+    ReferenceKey, Stage, TreeReport, UndoTarget,
+};
+use crate::domain::analysis::Analysis;
+use crate::domain::change::Change;
+use crate::domain::decision::{Concern, Rationale};
+use crate::domain::error::{Error, Result};
+use crate::domain::failure::Failure;
+use crate::domain::gate::{RedPolicy, RegistryChange, Review, TddHalf, Verdict};
+use crate::domain::healing::Healing;
+use crate::domain::id::TaskId;
+use crate::domain::spec::{SpecEdit, SpecLocation};
+
+/// One step of work in a job's checkout. Each is safe to repeat.
+#[derive(Debug, Clone, PartialEq)]
+pub enum JobEffect {
+    /// Store the reference unless it is there already, and open the first attempt.
+    TakeReference {
+        baseline: BaselineRequest,
+        touched: BTreeSet<PathBuf>,
+    },
+    /// Mark the task in progress, and store how the attempt starts.
+    OpenAttempt {
+        touched: BTreeSet<PathBuf>,
+    },
+    /// Attribute what changed during a halt to the user, and mark the task in progress again.
+    Resume {
+        touched: BTreeSet<PathBuf>,
+    },
+    CallAgent(Box<Feedback>),
+    /// Undo forbidden changes, and report the others.
+    Inspect,
+    RunGate {
+        touched: BTreeSet<PathBuf>,
+    },
+    /// Ask for a review. `results` is what the tests showed, and `report` what the agent claims.
+    Review {
+        results: String,
+        report: String,
+        changes: Vec<Change>,
+    },
+    Undo(UndoTarget),
+    Analyze(Box<Failure>),
+    Research(Box<Failure>),
+    /// Write these markers, and then make the edit.
+    Correct {
+        markers: Vec<(TaskId, Marker)>,
+        edit: Option<SpecEdit>,
+    },
+    /// Show these changes as a diff, in this order.
+    Diff(Vec<Change>),
+    /// Report the tree as it is, without running anything.
+    ReportTree {
+        touched: BTreeSet<PathBuf>,
+    },
+    /// Update the registry, unless the files are no longer those of the changeset.
+    FreezeTests {
+        changeset: Box<Changeset>,
+        registry: RegistryChange,
+    },
+    /// Write the records, set the task's changes to `restore` aside, and drop the reference.
+    Abandon {
+        records: Records,
+        restore: Option<BTreeSet<PathBuf>>,
+    },
+}
+
+/// What is written about a job's corrections and decisions.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Records {
+    pub healings: Vec<Healing>,
+    pub rationales: Vec<Rationale>,
+}
+
+/// What came of a [`JobEffect`].
+#[derive(Debug, Clone)]
+pub enum JobOutcome {
+    /// The effect has nothing to report.
+    Done,
+    AgentCalled(AgentResult),
+    Inspected(Inspection),
+    Gated {
+        verdict: Box<Verdict>,
+        tree: Box<TreeReport>,
+    },
+    /// The review or why there is none, and the text that a warrant must come from.
+    Reviewed {
+        review: Result<Review, String>,
+        user_spec_text: String,
+    },
+    /// What was undone, in a sentence.
+    Undone(Option<String>),
+    /// The analysis or why there is none, and similar failures of the past.
+    Analyzed {
+        analysis: Result<Analysis, String>,
+        remembered: Vec<String>,
+    },
+    Researched(Result<ResearchFindings>),
+    /// The markers are written, but the edit was not made.
+    EditFailed(Error),
+    Diff(String),
+    Tree(Box<TreeReport>),
+    /// These files have changed since the tests ran, so nothing was done.
+    Stale(Vec<PathBuf>),
+    ReferenceLost,
+}
+
+/// How a call to the agent ended, after any waits for its usage limit.
+#[derive(Debug, Clone)]
+pub enum AgentResult {
+    /// Its final message, and the error if its own permissions refused an edit.
+    Finished {
+        message: String,
+        denial: Option<Error>,
+    },
+    Failed(Box<Failure>),
+}
+
+/// What an attempt did, apart from what its tests say.
+#[derive(Debug, Clone, Default)]
+pub struct Inspection {
+    pub changes: Vec<Change>,
+    /// What was undone, each in a sentence.
+    pub undone: Vec<String>,
+    pub spec_concerns: Vec<Concern>,
+    pub spec_diff: String,
+    pub added_tasks: usize,
+}
+
+/// The research webhook's answer.
+#[derive(Debug, Clone, Default)]
+pub struct ResearchFindings {
+    pub text: String,
+    pub sources: Vec<String>,
+    pub confidence: f64,
+}
+
+impl Job {
+    /// The next effect; `None` when the job has ended, or waits for a person or for landing.
+    pub fn effect(&self, context: &JobContext<'_>) -> Option<JobEffect> {
+        let touched = self.touched.clone();
+        if self.must_resume() {
+            return Some(JobEffect::Resume { touched });
+        }
+        Some(match &self.stage {
+            Stage::Begin => JobEffect::TakeReference { baseline: self.baseline(context), touched },
+            Stage::Prepare => JobEffect::OpenAttempt { touched },
+            Stage::Agent => JobEffect::CallAgent(self.feedback.clone().into()),
+            Stage::Inspect(_) => JobEffect::Inspect,
+            Stage::Gate => JobEffect::RunGate { touched },
+            Stage::Review { assessment, changeset } => JobEffect::Review {
+                results: assessment.review_brief(),
+                report: self.report.clone(),
+                changes: changeset.changes.clone(),
+            },
+            Stage::Undo { target, .. } => JobEffect::Undo(target.clone()),
+            Stage::Analyze(failure) => JobEffect::Analyze(failure.clone()),
+            Stage::Research(failure) => JobEffect::Research(failure.clone()),
+            Stage::Correct(edit) => {
+                JobEffect::Correct { markers: Marker::cleared(context.spec), edit: edit.clone() }
+            }
+            Stage::Diff(candidate) => {
+                // The files at issue come first, in case the diff is cut.
+                let mut changes = candidate.changeset().changes.clone();
+                let concerns = candidate.concerns();
+                changes.sort_by_key(|it| !concerns.iter().any(|c| c.paths.contains(&it.path)));
+                JobEffect::Diff(changes)
+            }
+            Stage::Accept(_) => JobEffect::ReportTree { touched },
+            Stage::FreezeTests(candidate) => JobEffect::FreezeTests {
+                changeset: candidate.changeset().clone().into(),
+                registry: candidate.approval().map(|it| it.registry.clone()).unwrap_or_default(),
+            },
+            Stage::Abandon(reason) => JobEffect::Abandon {
+                records: self.records(),
+                restore: (*reason != AbandonReason::TickedByHand).then_some(touched),
+            },
+            Stage::Ready(_) | Stage::Abandoned(_) | Stage::Waiting { .. } | Stage::Blocked(_) => {
+                return None;
+            }
+        })
+    }
+
+    pub fn reference_key(&self, location: &SpecLocation) -> ReferenceKey {
+        ReferenceKey { location: location.clone(), task: self.task.clone(), half: self.half }
+    }
+
+    pub fn records(&self) -> Records {
+        Records { healings: self.healings.clone(), rationales: self.rationales.clone() }
+    }
+
+    /// Whether [`JobEffect::Resume`] comes before the stage's own effect.
+    pub(super) fn must_resume(&self) -> bool {
+        let is_work = !self.stage.is_bookkeeping()
+            && !self.stage.needs_person()
+            && !matches!(self.stage, Stage::Abandoned(_));
+        self.was_halted && self.has_reference && is_work
+    }
+
+    fn baseline(&self, context: &JobContext<'_>) -> BaselineRequest {
+        let mut request = context.run.baseline;
+        if self.half == TddHalf::Green && !self.was_halted {
+            // The red half's gate has just run.
+            request.freshness = Freshness::Reuse;
+        }
+        if self.has_lost_reference {
+            // The failed attempts' work is in the tree.
+            (request.freshness, request.red) = (Freshness::Rerun, RedPolicy::Tolerate);
+        }
+        request
+    }
+}

@@ -1,0 +1,37 @@
+//! A job as a pure state machine: one task in one checkout, from its reference to a candidate.
+//!
+//! [`Job::effect`] names the next [`JobEffect`], and [`Job::apply`] takes its outcome, or anything
+//! else that can happen, to the next [`Stage`]. A job never ticks or commits: it ends with a
+//! [`Candidate`], which the run lands.
+//!
+//! | File | Rules for |
+//! |---|---|
+//! | `attempt` | opening an attempt, and what the agent did in it |
+//! | `verdict` | the gate's and the review's results, and so when there is a candidate |
+//! | `ralph` | corrections, research and blocking |
+//! | `decisions` | when a person is asked, and what each answer does |
+//! | `reference` | which changes are the task's own |
+
+mod attempt;
+mod candidate;
+mod context;
+mod decisions;
+mod effect;
+mod machine;
+mod markers;
+mod ralph;
+mod reference;
+mod state;
+mod verdict;
+
+pub use candidate::{Candidate, Changeset, TreeReport};
+pub use context::{BaselineRequest, Freshness, JobContext, RunView};
+pub use decisions::DecisionReply;
+pub use effect::*;
+pub use machine::{JobInput, JobOutput, LandingFailure};
+pub use markers::Marker;
+pub use reference::{CallStart, Reference, ReferenceKey};
+pub use state::*;
+
+#[cfg(test)]
+pub use self::{attempt::MAX_ADDED_TASKS, machine::MAX_CRASHES, verdict::MAX_RERUNS};

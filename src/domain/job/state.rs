@@ -1,0 +1,317 @@
+//! All that is saved of a job.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Candidate, Changeset};
+use crate::domain::agent::Usage;
+use crate::domain::decision::{Concern, Decision, Door, Rationale};
+use crate::domain::error::Error;
+use crate::domain::failure::Failure;
+use crate::domain::gate::{Assessment, TddHalf};
+use crate::domain::healing::Healing;
+use crate::domain::id::{JobId, Key, TaskId};
+use crate::domain::spec::{Spec, SpecEdit, Task, TaskKind};
+
+/// One task, from its selection until it lands or is abandoned.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Job {
+    #[serde(rename = "key")]
+    pub id: JobId,
+    pub task: TaskId,
+    pub title: String,
+    pub kind: TaskKind,
+    pub half: TddHalf,
+    /// The current attempt, counted from 1.
+    pub attempt: u32,
+    pub stage: Stage,
+    pub started: Timestamp,
+    /// Every path that an attempt changed. New files that are not here are not the task's.
+    pub touched: BTreeSet<PathBuf>,
+    pub feedback: Feedback,
+    /// The agent's final message, which the reviewer is given as a claim.
+    pub report: String,
+    pub healings: Vec<Healing>,
+    pub rationales: Vec<Rationale>,
+    pub usage: Usage,
+    /// The corrections that the task has used.
+    pub corrections: u32,
+    /// Crashes since an effect last completed.
+    pub crashes: u32,
+    pub is_researched: bool,
+    /// Once it has a reference, a missing one is a loss and never a fresh start.
+    pub has_reference: bool,
+    /// What a person has agreed to for this attempt, and is not asked again.
+    pub agreed: Vec<Concern>,
+    /// Tasks that were added during attempts since a person last agreed to that.
+    #[serde(default)]
+    pub added_tasks: usize,
+    /// Why the task needs a person, if it does.
+    #[serde(default)]
+    pub manual_reason: Option<String>,
+    #[serde(default)]
+    pub reruns: Reruns,
+    /// A person has agreed to continue without the reference, and no new one is taken yet.
+    #[serde(default)]
+    pub has_lost_reference: bool,
+    /// The run has halted since the job last worked, so a person may have changed files.
+    #[serde(default)]
+    pub was_halted: bool,
+    /// It only ticks a task that a person accepted, and has no work in the checkout.
+    #[serde(default)]
+    pub is_accept_only: bool,
+    /// Numbers its records and decisions.
+    #[serde(default)]
+    pub serial: u32,
+}
+
+/// What an attempt is told of the ones before it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Feedback {
+    pub failure: Option<Failure>,
+    pub correction: Option<String>,
+    /// Similar failures of the past, with their fixes.
+    pub remembered: Vec<String>,
+    pub research: Option<String>,
+    /// A person's advice.
+    pub note: Option<String>,
+    /// What was undone after the last attempt.
+    pub undone: Vec<String>,
+}
+
+/// Why the current attempt's gate has run more than once. Each cause has a limit.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Reruns {
+    /// How often the files had changed by the time of landing.
+    pub stale: u32,
+    /// How often in a row a git hook changed the commit.
+    pub hooks: u32,
+    /// The files that a hook last changed.
+    pub changed_by_hook: Vec<PathBuf>,
+    /// The task's files that changed while the tests ran.
+    pub changed_by_tests: BTreeSet<PathBuf>,
+}
+
+/// What a job does next, or what it waits for.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// Take the reference that every attempt is judged against, and open the first attempt.
+    Begin,
+    /// Open a further attempt.
+    Prepare,
+    Agent,
+    /// Undo what the attempt was not allowed to change.
+    Inspect(CallEnd),
+    Gate,
+    Review {
+        assessment: Box<Assessment>,
+        changeset: Box<Changeset>,
+    },
+    Undo {
+        target: UndoTarget,
+        then: AfterUndo,
+    },
+    Analyze(Box<Failure>),
+    /// Apply the correction, if it edits the spec, and reset the task.
+    Correct(Option<SpecEdit>),
+    Research(Box<Failure>),
+    /// Get the diff for a decision about this candidate.
+    Diff(Box<Candidate>),
+    Waiting {
+        decision: Box<Decision>,
+        pending: Pending,
+    },
+    /// Make a candidate of the files as they are, which a person has accepted.
+    Accept(Door),
+    /// Enter the red half's tests in the registry.
+    FreezeTests(Box<Candidate>),
+    /// Wait for the run to land this candidate.
+    Ready(Box<Candidate>),
+    /// Give the task up, and leave it open.
+    #[serde(rename = "leave")]
+    Abandon(AbandonReason),
+    /// The job has ended without a tick.
+    Abandoned(AbandonReason),
+    Blocked(Box<Failure>),
+}
+
+/// How the agent's call ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallEnd {
+    Finished,
+    /// It finished, but its own permissions refused an edit.
+    Denied(Error),
+    NeedsPerson(String),
+    Failed(Box<Failure>),
+    /// A stop or a crash cut it short, which uses up no correction.
+    Interrupted,
+}
+
+/// What a decision is about.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pending {
+    Candidate(Box<Candidate>),
+    Correction(SpecEdit),
+    /// The spec's text changed during an attempt that ended like this.
+    SpecChange(CallEnd),
+    Manual,
+    LostReference,
+}
+
+/// What is restored, and to which state.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UndoTarget {
+    /// These files, as they were before the task.
+    Files(Vec<PathBuf>),
+    /// As `Files`, but in a file with both code and tests, only the tests.
+    Tests(Vec<PathBuf>),
+    /// The spec, as it was before the attempt.
+    Spec,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AfterUndo {
+    Fail(Box<Failure>),
+    TryAgain,
+    Skip,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AbandonReason {
+    Skipped,
+    /// It needs a person, and the run is unattended.
+    Deferred,
+    /// The task was removed, renumbered or split.
+    #[serde(rename = "vanished")]
+    TaskGone,
+    /// A person ticked it in the task file, so its work stays in the tree.
+    TickedByHand,
+}
+
+impl Job {
+    pub fn new(id: JobId, task: &Task, half: TddHalf, now: Timestamp) -> Self {
+        Self {
+            id,
+            task: task.id.clone(),
+            title: task.description.clone(),
+            kind: task.kind,
+            half,
+            attempt: 1,
+            stage: Stage::Begin,
+            started: now,
+            touched: BTreeSet::new(),
+            feedback: Feedback::default(),
+            report: String::new(),
+            healings: Vec::new(),
+            rationales: Vec::new(),
+            usage: Usage::default(),
+            corrections: 0,
+            crashes: 0,
+            is_researched: false,
+            has_reference: false,
+            agreed: Vec::new(),
+            added_tasks: 0,
+            manual_reason: None,
+            reruns: Reruns::default(),
+            has_lost_reference: false,
+            was_halted: false,
+            is_accept_only: false,
+            serial: 0,
+        }
+    }
+
+    /// A job that ticks `task` on a person's word, and commits nothing else.
+    pub fn accept_only(id: JobId, task: &Task, door: Door, now: Timestamp) -> Self {
+        let job = Self::new(id, task, TddHalf::Whole, now);
+        Self { stage: Stage::Accept(door), is_accept_only: true, ..job }
+    }
+
+    /// The candidate, once nothing but landing is left to do.
+    pub fn candidate(&self) -> Option<&Candidate> {
+        if let Stage::Ready(candidate) = &self.stage { Some(candidate) } else { None }
+    }
+
+    pub fn pending(&self) -> Option<(&Decision, &Pending)> {
+        if let Stage::Waiting { decision, pending } = &self.stage {
+            Some((decision, pending))
+        } else {
+            None
+        }
+    }
+
+    pub fn is_waiting_as_manual(&self) -> bool {
+        matches!(self.pending(), Some((_, Pending::Manual)))
+    }
+
+    pub fn is_waiting_on_spec_change(&self) -> bool {
+        matches!(self.pending(), Some((_, Pending::SpecChange(_))))
+    }
+
+    /// Whether it has not yet put anything in the checkout.
+    pub fn has_no_work(&self) -> bool {
+        self.stage == Stage::Begin && self.attempt == 1 && self.touched.is_empty()
+    }
+
+    /// Whether it can be dropped and selected again, with nothing forgotten.
+    pub fn is_untouched(&self) -> bool {
+        self.has_no_work() && self.crashes == 0
+    }
+
+    /// The job's task as `spec` has it now. Its title may be reworded; but if that title now has
+    /// another id, the list was renumbered, and this id belongs to some other task.
+    pub fn task_in<'a>(&self, spec: &'a Spec) -> Option<&'a Task> {
+        let task = spec.task(&self.task).filter(|task| !task.is_struck)?;
+        let has_moved = task.description != self.title
+            && spec.tasks.iter().any(|it| it.description == self.title);
+        (!has_moved).then_some(task)
+    }
+
+    pub(super) fn not_yet_agreed(&self, concerns: &[Concern]) -> Vec<Concern> {
+        concerns.iter().filter(|concern| !self.agreed.contains(concern)).cloned().collect()
+    }
+
+    pub(super) fn next_key(&mut self) -> Key {
+        self.serial += 1;
+        self.id.key(self.serial)
+    }
+}
+
+impl Stage {
+    /// Whether it starts no agent or suite and leaves the checkout in order, so that a halting
+    /// run still does it.
+    pub fn is_bookkeeping(&self) -> bool {
+        use Stage::*;
+        matches!(
+            self,
+            Inspect(_)
+                | Undo { .. }
+                | Correct(_)
+                | Accept(_)
+                | FreezeTests(_)
+                | Ready(_)
+                | Abandon(_)
+        )
+    }
+
+    /// Whether it calls the agent or leads straight to a call, so that a spent budget bars it.
+    pub fn spends_budget(&self) -> bool {
+        use Stage::*;
+        matches!(self, Begin | Prepare | Agent | Review { .. } | Analyze(_))
+    }
+
+    pub fn needs_person(&self) -> bool {
+        matches!(self, Self::Waiting { .. } | Self::Blocked(_))
+    }
+}

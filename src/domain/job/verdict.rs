@@ -1,0 +1,245 @@
+//! Decides whether an attempt yields a candidate, and what happens to one that does not land.
+
+use std::path::PathBuf;
+
+use super::machine::JobTransition;
+use super::*;
+use crate::domain::decision::{Concern, Door, Severity, Trigger};
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::event::EventDetails;
+use crate::domain::evidence::Evidence;
+use crate::domain::failure::{Failure, FailureSource};
+use crate::domain::gate::{Approval, Assessment, Refusal, Review, ReviewVerdict, TddHalf, Verdict};
+use crate::domain::healing::HealingOutcome;
+use crate::domain::log::LogType;
+use crate::domain::risk;
+use crate::domain::spec::TaskKind;
+use crate::domain::text::{counted, listed};
+
+/// How often one attempt's gate runs again for one cause, before the run stops.
+pub const MAX_RERUNS: u32 = 2;
+
+impl Job {
+    /// Whether a commit runs the pre-commit hook. A hook that has rewritten the files twice, as
+    /// one that stamps them does, would do so every time. By then the candidate is its output.
+    pub fn runs_pre_commit_hook(&self) -> bool {
+        self.reruns.hooks < MAX_RERUNS
+    }
+}
+
+impl JobTransition<'_> {
+    pub fn on_gated(&mut self, verdict: Verdict, tree: TreeReport) -> Stage {
+        let mut assessment = match verdict {
+            Verdict::Refused(refusal) => return self.refuse(refusal),
+            Verdict::Assessed(assessment) => assessment,
+        };
+        let changeset = Changeset::new(tree, &self.job.touched, &self.context.managed());
+        let generated = shown(&changeset.generated);
+        // The tests started on other content than would be committed. A file that changes in the
+        // next run too is their own output.
+        if !changeset.generated.is_subset(&self.job.reruns.changed_by_tests) {
+            self.job.reruns.changed_by_tests.extend(changeset.generated);
+            let message = format!("{generated} changed while the tests ran, so they run again");
+            self.notice(LogType::Notice, &message);
+            return Stage::Gate;
+        }
+        if !changeset.generated.is_empty() {
+            assessment.notes.push(format!("Every run of the tests rewrites {generated}."));
+        }
+        if assessment.needs_review(self.context.settings.gate.review) {
+            return Stage::Review { assessment: assessment.into(), changeset: changeset.into() };
+        }
+        self.conclude(&assessment, changeset, None, "")
+    }
+
+    pub fn on_reviewed(
+        &mut self,
+        assessment: &Assessment,
+        changeset: Changeset,
+        review: Result<Review, String>,
+        user_spec_text: &str,
+    ) -> Stage {
+        let review = match review {
+            Ok(review) => review,
+            Err(why) => {
+                let message = format!("the review gave no valid verdict: {why}");
+                return self.fail(Failure::new(FailureSource::Review, &message, ""));
+            }
+        };
+        let verdict = if review.passes() { "passed" } else { "failed" };
+        let message =
+            format!("Review {verdict}, with {}", counted(review.findings.len(), "finding"));
+        self.announce(&message, EventDetails::Reviewed(review.clone()));
+        self.conclude(assessment, changeset, Some(review), user_spec_text)
+    }
+
+    fn refuse(&mut self, Refusal { mut failure, undo }: Refusal) -> Stage {
+        let by_hook = &self.job.reruns.changed_by_hook;
+        if !by_hook.is_empty() {
+            failure.message =
+                format!("After a git hook changed {}: {}", shown(by_hook), failure.message);
+        }
+        if undo.is_empty() {
+            return self.fail(failure);
+        }
+        Stage::Undo { target: UndoTarget::Tests(undo), then: AfterUndo::Fail(failure.into()) }
+    }
+
+    /// Makes the candidate, if the gate and the review allow it.
+    fn conclude(
+        &mut self,
+        assessment: &Assessment,
+        changeset: Changeset,
+        review: Option<Review>,
+        user_spec_text: &str,
+    ) -> Stage {
+        let mut approval = match assessment.conclude(review.as_ref(), user_spec_text) {
+            Ok(approval) => approval,
+            Err(refusal) => return self.refuse(refusal),
+        };
+        approval.concerns.extend(self.concerns_about(&changeset, &approval));
+        let review = review.filter(|review| review.verdict == ReviewVerdict::Pass);
+        let candidate = Box::new(Candidate::passed(changeset, approval, review));
+        match self.must_ask(&self.job.not_yet_agreed(candidate.concerns())) {
+            true => Stage::Diff(candidate),
+            false => self.decide_on(candidate, ""),
+        }
+    }
+
+    fn concerns_about(&self, changeset: &Changeset, approval: &Approval) -> Vec<Concern> {
+        let JobContext { run, spec, sensitive, .. } = self.context;
+        let task_text = spec.task(&self.job.task).map(|task| spec.text_of(task));
+        let mut concerns = sensitive.concerns(&changeset.changes, &task_text.unwrap_or_default());
+        if self.job.kind == TaskKind::Checkpoint {
+            let summary = match approval.evidence {
+                Evidence::Tested => {
+                    format!("The tests and checks pass at this checkpoint: {}", self.job.title)
+                }
+                _ => format!(
+                    "Nothing new fails at this checkpoint, but there is no passing suite. {}",
+                    approval.notes.join(" ")
+                ),
+            };
+            concerns.push(Concern::new(Trigger::Checkpoint, Severity::Medium, summary));
+        }
+        concerns.extend(risk::other_specs(&changeset.changes, &run.location));
+        concerns
+    }
+
+    pub fn decide_on(&mut self, candidate: Box<Candidate>, diff: &str) -> Stage {
+        let concerns = self.job.not_yet_agreed(candidate.concerns());
+        self.decide(&concerns, diff, Pending::Candidate(candidate))
+    }
+
+    /// Takes on a candidate whose concerns are settled.
+    pub fn on_approved(&mut self, candidate: Box<Candidate>) -> Stage {
+        self.job.agreed = candidate.concerns().to_vec();
+        self.close_healing(HealingOutcome::Fixed);
+        match self.job.half {
+            TddHalf::Red => Stage::FreezeTests(candidate),
+            TddHalf::Whole | TddHalf::Green => Stage::Ready(candidate),
+        }
+    }
+
+    pub fn on_tree_accepted(&mut self, tree: TreeReport, door: Door) -> Stage {
+        if let Some(task) = self.job.task_in(self.context.spec).filter(|_| self.job.is_accept_only)
+        {
+            (self.job.title, self.job.kind) = (task.description.clone(), task.kind);
+        }
+        self.close_healing(HealingOutcome::Failed);
+        let changeset = Changeset::new(tree, &self.job.touched, &self.context.managed());
+        Stage::Ready(Candidate::accepted(changeset, door).into())
+    }
+
+    pub fn on_not_landed(&mut self, failure: LandingFailure) -> Result<Stage> {
+        let Some(candidate) = self.job.candidate().cloned() else {
+            return Err(Error::internal(format!("{failure:?} cannot end {:?}", self.job.stage)));
+        };
+        Ok(match failure {
+            LandingFailure::Stale(paths) => self.on_stale(&candidate, &paths),
+            failure if self.job.is_accept_only => self.on_error(failure.into_error()),
+            LandingFailure::HookChanged(paths) => {
+                self.job.touched.extend(paths.iter().cloned());
+                self.on_hook_changed(&candidate, paths)
+            }
+            // A hook that fixes files refuses the commit once, so that the fixes get a look.
+            LandingFailure::HookRefused { changed, .. }
+                if self.job.reruns.hooks == 0
+                    && changed.iter().any(|path| candidate.changeset().files.contains(path)) =>
+            {
+                self.on_hook_changed(&candidate, changed)
+            }
+            LandingFailure::HookRefused { output, .. } => self.on_hook_refused(&candidate, &output),
+        })
+    }
+
+    pub fn on_stale(&mut self, candidate: &Candidate, paths: &[PathBuf]) -> Stage {
+        let what = if paths.is_empty() { "The checkout".to_owned() } else { shown(paths) };
+        let reruns = &mut self.job.reruns;
+        (reruns.stale, reruns.hooks) = (reruns.stale + 1, 0);
+        if reruns.stale > MAX_RERUNS {
+            let message =
+                format!("task {} cannot land, as files keep changing: {what}", self.job.task);
+            let hint =
+                "Stop the program that writes them, or have git ignore them; then run again.";
+            self.output.error = Some(Error::new(ErrorCode::DirtyTree, message, hint));
+        }
+        self.check_again(candidate, &format!("{what} changed since the tests ran"))
+    }
+
+    fn on_hook_changed(&mut self, candidate: &Candidate, paths: Vec<PathBuf>) -> Stage {
+        let what = shown(&paths);
+        self.job.reruns.hooks += 1;
+        self.job.reruns.changed_by_hook = paths;
+        if self.job.reruns.hooks > MAX_RERUNS {
+            let message = format!("a git hook changes {what} in every commit, after the tests ran");
+            let hint = "Turn that hook off for the run, or pass --no-commit.";
+            self.output.error = Some(Error::new(ErrorCode::Git, message, hint));
+        }
+        self.check_again(candidate, &format!("A git hook changed {what}"))
+    }
+
+    /// Drops `candidate`, and has a new one made of the files as they are now.
+    fn check_again(&mut self, candidate: &Candidate, cause: &str) -> Stage {
+        if self.job.task_in(self.context.spec).is_none() && !self.job.is_accept_only {
+            return Stage::Abandon(AbandonReason::TaskGone);
+        }
+        if let Some(door) = candidate.accepted_through() {
+            return Stage::Accept(door);
+        }
+        self.reopen_healing();
+        self.notice(LogType::Notice, &format!("{cause}, so the tests run again"));
+        Stage::Gate
+    }
+
+    fn on_hook_refused(&mut self, candidate: &Candidate, output: &str) -> Stage {
+        const REFUSED: &str = "a git hook refused the commit";
+        self.reopen_healing();
+        match candidate.accepted_through() {
+            // A person's acceptance is not the agent's to correct.
+            Some(_) => {
+                self.block(Failure::new(FailureSource::Check, &format!("{REFUSED}: {output}"), ""))
+            }
+            None => self.fail(Failure::new(FailureSource::Check, REFUSED, output)),
+        }
+    }
+}
+
+impl LandingFailure {
+    /// The error, for a commit that holds nothing but ticks and so has no attempt to correct.
+    pub fn into_error(self) -> Error {
+        let message = match self {
+            Self::HookRefused { output, .. } => {
+                format!("a git hook refused the commit of a tick: {output}")
+            }
+            Self::HookChanged(paths) | Self::Stale(paths) => {
+                format!("{} changed during the commit of a tick", shown(&paths))
+            }
+        };
+        Error::new(ErrorCode::Git, message, "Fix the hook or what it reports, then try again.")
+    }
+}
+
+fn shown<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
+    listed(paths.into_iter().map(|path| path.display()), 5)
+}

@@ -1,0 +1,106 @@
+//! The options of a run.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::decision::Severity;
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::gate::TddHalf;
+use crate::domain::schedule::{Schedule, Selection};
+use crate::domain::settings::{AgentKind, Settings};
+use crate::domain::spec::{Spec, Task, TaskId, TaskKind};
+use crate::domain::text::one_line;
+
+/// Which spec to run, and how. The default runs the only spec with open tasks.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RunOptions {
+    /// The spec's name, folder or task file. Over HTTP, only its name.
+    pub spec: Option<String>,
+    /// Run only this task and its children.
+    pub task: Option<TaskId>,
+    /// Run optional tasks too.
+    pub include_optional: bool,
+    /// Ask only from high severity up, and leave manual tasks for the end.
+    pub unattended: bool,
+    /// Split each code task in two: failing tests, and then the code.
+    pub tdd: bool,
+    /// Make no commits.
+    pub no_commit: bool,
+    /// Start although tracked files have uncommitted changes.
+    pub allow_dirty: bool,
+    /// Start although tests fail, and block only new failures.
+    pub allow_red_baseline: bool,
+    /// Use this kind of agent in place of the configured one.
+    pub agent: Option<AgentKind>,
+}
+
+impl Spec {
+    /// The task with this id, or an error that says there is none.
+    pub(crate) fn known_task(&self, id: &TaskId) -> Result<&Task> {
+        self.task(id).ok_or_else(|| {
+            let id = one_line(id.as_str(), 80);
+            let message = format!("{} has no task {id}", self.feature_name);
+            let hint = "`specorch check` lists the tasks and their ids.";
+            Error::new(ErrorCode::NotFound, message, hint)
+        })
+    }
+}
+
+impl RunOptions {
+    /// The default options for the spec with this name, folder or task file.
+    pub fn for_spec(spec: impl Into<String>) -> Self {
+        Self { spec: Some(spec.into()), ..Self::default() }
+    }
+
+    pub(crate) fn selection(&self) -> Selection<'_> {
+        Selection {
+            only: self.task.as_ref(),
+            include_optional: self.include_optional,
+            ..Selection::default()
+        }
+    }
+
+    /// The severity from which a person is asked.
+    pub(crate) fn ask_at(&self, settings: &Settings) -> Severity {
+        let configured = settings.decisions.ask_at;
+        if self.unattended { configured.max(Severity::High) } else { configured }
+    }
+
+    /// The part of `task` that its first attempt is for.
+    pub(crate) fn first_half(&self, task: &Task) -> TddHalf {
+        let is_split = self.tdd
+            && task.kind == TaskKind::Code
+            && task.tdd_part.is_none()
+            && !is_documentation(task);
+        if is_split { TddHalf::Red } else { TddHalf::Whole }
+    }
+
+    /// Refuses a `task` that the spec lacks, or that depends on an open task outside it.
+    pub(crate) fn check_against(&self, spec: &Spec, skipped: &[TaskId]) -> Result<()> {
+        let Some(only) = &self.task else { return Ok(()) };
+        spec.known_task(only)?;
+        let selection = Selection { skipped, ..self.selection() };
+        match Schedule::new(spec, selection).first_unreachable() {
+            None => Ok(()),
+            Some((task, dependency)) => {
+                let message =
+                    format!("task {} depends on task {}, which is open", task.id, dependency.id);
+                Err(Error::new(
+                    ErrorCode::InvalidRequest,
+                    message,
+                    "Run that one first, or leave out --task.",
+                ))
+            }
+        }
+    }
+}
+
+/// A documentation task has no failing test to write first.
+fn is_documentation(task: &Task) -> bool {
+    let title = task.description.to_lowercase();
+    let mut words =
+        title.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).take(3);
+    words.any(|word| ["readme", "docs", "documentation", "changelog"].contains(&word))
+}

@@ -1,0 +1,306 @@
+//! The queue's transition function.
+
+use super::{Draft, QueuedRun, RunQueue};
+use crate::domain::decision::Door;
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::event::{Announcement, EventDetails};
+use crate::domain::id::{RunId, TaskId};
+use crate::domain::job::Marker;
+use crate::domain::options::RunOptions;
+use crate::domain::run::{Command, Halt, Mode, Run, RunContext, RunInput};
+use crate::domain::spec::{Spec, SpecLocation, TaskStatus};
+
+const MAX_QUEUED: usize = 100;
+const MAX_DESCRIPTION_BYTES: usize = 100_000;
+
+/// Everything that can happen to the queue.
+#[derive(Debug, Clone)]
+pub enum QueueInput {
+    /// Something has happened to the current run.
+    Run(RunInput),
+    /// Run the context's spec now, or queue it.
+    Start(RunOptions),
+    /// A command for the open run. With none, `Accept` is about the context's spec.
+    Command(Command, Door),
+    Draft(Draft),
+    /// The first draft has ended, with the spec that it made.
+    Drafted(Result<SpecLocation>),
+    /// Resume the interrupted run or start the next one. See [`RunQueue::has_next`].
+    Next,
+    /// The state cannot be saved, so nothing more may start.
+    Unsaved(Error),
+    /// Interrupt the run, and start nothing more.
+    Close,
+}
+
+type Announcements = Result<Vec<Announcement>>;
+
+impl RunQueue {
+    /// Takes `input` to the next state, and returns what to announce.
+    ///
+    /// An error means that the input does not fit the state, which is then unchanged.
+    pub fn apply(&mut self, input: QueueInput, context: &RunContext<'_>) -> Announcements {
+        let mut next = self.clone();
+        let announcements = match input {
+            QueueInput::Start(_) | QueueInput::Command(..) | QueueInput::Draft(_)
+                if self.is_closing =>
+            {
+                Err(Error::new(
+                    ErrorCode::NoService,
+                    "the orchestrator is shutting down",
+                    "Start it again.",
+                ))
+            }
+            QueueInput::Run(input) => next.tell_run(input, context),
+            QueueInput::Start(options) => next.start(options, context),
+            QueueInput::Command(command, door) => next.on_command(command, door, context),
+            QueueInput::Draft(draft) => next.add_draft(draft, context.mode).map(|()| Vec::new()),
+            QueueInput::Drafted(drafted) => Ok(next.on_drafted(drafted, context.mode)),
+            QueueInput::Next => next.start_next(context),
+            QueueInput::Unsaved(error) => {
+                next.is_active = false;
+                next.tell_run(RunInput::Unsaved(error), context)
+            }
+            QueueInput::Close => {
+                next.is_closing = true;
+                next.command_run(Command::Interrupt, context)
+            }
+        }?;
+        next.backlog.is_paused &= !next.backlog.is_empty();
+        *self = next;
+        Ok(announcements)
+    }
+
+    /// Whether [`QueueInput::Next`] has something to start.
+    pub fn has_next(&self, mode: Mode) -> bool {
+        let has_room = self.run.as_ref().is_none_or(Run::lets_queue_advance);
+        let backlog = &self.backlog;
+        let is_due = !backlog.is_paused && backlog.drafts.is_empty() && !backlog.runs.is_empty();
+        mode.has_queue()
+            && self.is_active
+            && !self.is_closing
+            && (self.is_interrupted() || (has_room && is_due))
+    }
+
+    /// The marker to write for a person's request to move a task to `status`. `None` means that
+    /// the request is to accept the task.
+    pub fn marker_for(
+        &self,
+        spec: &Spec,
+        task: &TaskId,
+        status: TaskStatus,
+    ) -> Result<Option<Marker>> {
+        let current = spec.known_task(task)?.status;
+        if !current.can_move_to(status) {
+            let message = format!("task {task} cannot go from {current:?} to {status:?}");
+            let hint = "A task goes from not started through queued and in progress to completed, \
+                        or back to the start.";
+            return Err(Error::conflict(message, hint));
+        }
+        let marker = Marker::of(status);
+        let is_elsewhere = |run: &Run| marker.is_none() && run.location != spec.source.location;
+        match self.open_run().filter(|run| run.halt().is_none() || is_elsewhere(run)) {
+            Some(run) => Err(in_the_way(run)),
+            None => Ok(marker),
+        }
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.halt() == Some(&Halt::Interrupted))
+    }
+
+    fn tell_run(&mut self, input: RunInput, context: &RunContext<'_>) -> Announcements {
+        let Some(run) = &mut self.run else { return Ok(Vec::new()) };
+        let was_pausing = run.pause_requested;
+        let mut announcements = run.apply(input, context)?;
+        if was_pausing && run.lets_queue_advance() && !self.backlog.is_empty() {
+            self.backlog.is_paused = true;
+            announcements
+                .push(Announcement::notice("The queue is paused; continue with `specorch resume`"));
+        }
+        Ok(announcements)
+    }
+
+    fn command_run(&mut self, command: Command, context: &RunContext<'_>) -> Announcements {
+        self.tell_run(RunInput::Command(command, Door::Library), context)
+    }
+
+    fn start(&mut self, options: RunOptions, context: &RunContext<'_>) -> Announcements {
+        let location = context.spec.source.location.clone();
+        context.spec.runnable()?;
+        let resumed = self.open_run().filter(|run| run.location == location);
+        options.check_against(context.spec, resumed.map_or(&[], |run| &run.skipped_tasks))?;
+        self.is_active = true;
+        let next = QueuedRun { location, options };
+        match self.open_run() {
+            Some(run) if run.location == next.location => {
+                self.backlog.is_paused = false;
+                self.command_run(Command::Start(next.options), context)
+            }
+            Some(run) if !context.mode.has_queue() && !run.can_give_way() => Err(in_the_way(run)),
+            _ if context.mode.has_queue() && self.is_occupied() => {
+                self.backlog.add_run(next);
+                self.check_size().map(|()| Vec::new())
+            }
+            _ => self.begin(next, context),
+        }
+    }
+
+    /// Whether another spec must wait. A pause that an earlier process left holds nothing, as
+    /// nobody is there to end it.
+    fn is_occupied(&self) -> bool {
+        self.open_run().is_some_and(|run| {
+            let is_paused_here = run.halt() == Some(&Halt::Paused) && run.is_introduced;
+            !run.can_give_way() || is_paused_here || (self.is_interrupted() && run.is_detached)
+        })
+    }
+
+    fn start_next(&mut self, context: &RunContext<'_>) -> Announcements {
+        match self.backlog.runs.first().cloned() {
+            _ if !self.has_next(context.mode) => Ok(Vec::new()),
+            Some(next) if !self.is_interrupted() => self.begin(next, context),
+            _ => self.command_run(Command::Recover, context),
+        }
+    }
+
+    /// Puts a new run in the place of the current one, which is queued again if it has not ended.
+    fn begin(
+        &mut self,
+        QueuedRun { location, options }: QueuedRun,
+        context: &RunContext<'_>,
+    ) -> Announcements {
+        self.backlog.runs.retain(|queued| queued.location != location);
+        self.backlog.is_paused &= !context.mode.has_queue();
+        if let Some(Run { location, options, .. }) =
+            self.open_run().filter(|run| is_owed(run)).cloned()
+        {
+            self.backlog.runs.retain(|queued| queued.location != location);
+            self.backlog.runs.insert(0, QueuedRun { location, options });
+        }
+        self.replace_run(location, options.clone(), context);
+        self.command_run(Command::Start(options), context)
+    }
+
+    fn replace_run(
+        &mut self,
+        location: SpecLocation,
+        options: RunOptions,
+        context: &RunContext<'_>,
+    ) {
+        let id = RunId::new(context.now, self.run.as_ref().map(|run| &run.run_id));
+        self.run = Some(Run::new(id, location, options, context.now));
+    }
+
+    fn on_command(
+        &mut self,
+        command: Command,
+        door: Door,
+        context: &RunContext<'_>,
+    ) -> Announcements {
+        let is_between_runs =
+            !self.backlog.is_empty() && self.run.as_ref().is_none_or(Run::lets_queue_advance);
+        match command {
+            Command::Pause | Command::Stop | Command::Resume if is_between_runs => {
+                self.backlog.is_paused = command != Command::Resume;
+                self.is_active |= command == Command::Resume;
+                return Ok(Vec::new());
+            }
+            Command::Resume if self.open_run().is_some() => self.is_active = true,
+            _ if self.open_run().is_some() => {}
+            Command::Stop => return Ok(Vec::new()),
+            // This run never starts, and so leaves no state behind.
+            Command::Accept(_) => {
+                context.spec.runnable()?;
+                self.replace_run(
+                    context.spec.source.location.clone(),
+                    RunOptions::default(),
+                    context,
+                );
+            }
+            Command::Decide { .. } => {
+                let hint = "See `specorch status`.";
+                return Err(Error::new(ErrorCode::NotFound, "no decision is pending", hint));
+            }
+            _ => {
+                return Err(Error::conflict(
+                    "no run is in progress",
+                    "Start one with `specorch run`.",
+                ));
+            }
+        }
+        self.tell_run(RunInput::Command(command, door), context)
+    }
+
+    fn add_draft(&mut self, draft: Draft, mode: Mode) -> Result<()> {
+        if let Some(run) = self.run.as_ref().filter(|_| mode == Mode::Foreground) {
+            return Err(in_the_way(run));
+        }
+        self.is_active = true;
+        if self.backlog.drafts.contains(&draft) {
+            return Ok(());
+        }
+        if self.backlog.drafts.iter().any(|queued| queued.name == draft.name) {
+            let message = format!("{} is being drafted already", draft.name);
+            return Err(Error::conflict(message, "Choose another name."));
+        }
+        if draft.description.trim().is_empty() || draft.description.len() > MAX_DESCRIPTION_BYTES {
+            let message =
+                format!("a description must have between 1 and {MAX_DESCRIPTION_BYTES} bytes");
+            let hint = "Say what is to be built, in a few paragraphs.";
+            return Err(Error::new(ErrorCode::InvalidRequest, message, hint));
+        }
+        self.backlog.drafts.push(draft);
+        self.check_size()
+    }
+
+    fn on_drafted(&mut self, drafted: Result<SpecLocation>, mode: Mode) -> Vec<Announcement> {
+        // A service drafts it again at its next start; a command has had its chance.
+        let is_interrupted = mode != Mode::OneRequest
+            && drafted.as_ref().is_err_and(|error| error.code == ErrorCode::Stopped);
+        if is_interrupted || self.backlog.drafts.is_empty() {
+            return Vec::new();
+        }
+        let Draft { name: spec, then_run, .. } = self.backlog.drafts.remove(0);
+        vec![match drafted {
+            Ok(location) => {
+                if let Some(options) = then_run {
+                    self.backlog.add_run(QueuedRun { location, options });
+                }
+                Announcement::new(&format!("Drafted {spec}"), EventDetails::SpecDrafted { spec })
+            }
+            Err(error) => {
+                let message = error.message.clone();
+                Announcement::new(&message, EventDetails::DraftFailed { spec, error: error.into() })
+            }
+        }]
+    }
+
+    fn check_size(&self) -> Result<()> {
+        if self.backlog.runs.len() + self.backlog.drafts.len() <= MAX_QUEUED {
+            return Ok(());
+        }
+        let message = format!("the queue is full, at its limit of {MAX_QUEUED} specs");
+        Err(Error::conflict(message, "Try again when some have run."))
+    }
+}
+
+/// Whether a service or a host took the run on, and nobody has been told that it ended.
+fn is_owed(run: &Run) -> bool {
+    run.is_detached && matches!(run.halt(), Some(Halt::Paused | Halt::Interrupted))
+}
+
+fn in_the_way(run: &Run) -> Error {
+    let spec = &run.current_spec;
+    match &run.current_task {
+        Some(task) if run.halt().is_some() => {
+            let message =
+                format!("task {task} of {spec} is in progress, with its work in the tree");
+            Error::conflict(message, format!("Finish {spec} first, or skip that task."))
+        }
+        _ => Error::new(
+            ErrorCode::ProjectLocked,
+            format!("a run of {spec} holds the project"),
+            "Wait for it, or end it with `specorch stop`.",
+        ),
+    }
+}

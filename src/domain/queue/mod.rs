@@ -1,0 +1,114 @@
+//! The current run and all that waits behind it, as one pure state machine.
+//!
+//! It is saved as a whole, so a spec that was acknowledged is always either queued or the current
+//! run, until that run ends.
+
+mod machine;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::machine::QueueInput;
+use super::options::RunOptions;
+use super::run::{Halt, Mode, Run};
+use super::spec::{Spec, SpecLocation};
+use super::status::{RunState, Status};
+
+/// A project's runs.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct RunQueue {
+    /// The current run, or else the last one.
+    pub run: Option<Run>,
+    pub backlog: Backlog,
+    /// Only a service, or a process that was asked to run something, works through the backlog.
+    pub is_active: bool,
+    /// The process is about to end, so nothing more starts.
+    pub is_closing: bool,
+}
+
+/// What waits behind the current run.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Backlog {
+    pub runs: Vec<QueuedRun>,
+    pub drafts: Vec<Draft>,
+    /// A person paused or stopped the last run too late for that run itself to hold.
+    pub is_paused: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct QueuedRun {
+    pub location: SpecLocation,
+    pub options: RunOptions,
+}
+
+/// A spec for the agent to write.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Draft {
+    pub name: String,
+    pub description: String,
+    /// How to run it once it is written, if it is to be run.
+    pub then_run: Option<RunOptions>,
+}
+
+impl RunQueue {
+    /// The run that is not over yet.
+    pub fn open_run(&self) -> Option<&Run> {
+        self.run.as_ref().filter(|run| !run.is_over())
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.halt().is_none())
+    }
+
+    pub fn is_halting(&self) -> bool {
+        self.run.as_ref().is_some_and(Run::is_halting)
+    }
+
+    /// Whether it waits for a `resume`.
+    pub fn is_paused(&self) -> bool {
+        self.backlog.is_paused
+            || self.open_run().is_some_and(|run| run.halt() == Some(&Halt::Paused))
+    }
+
+    /// The spec to draft now. Drafting uses the checkout, so it waits until no run does.
+    pub fn next_draft(&self, mode: Mode) -> Option<&Draft> {
+        let may_draft =
+            mode != Mode::Foreground && self.is_active && !self.is_closing && !self.is_running();
+        self.backlog.drafts.first().filter(|_| may_draft)
+    }
+
+    /// The status of the current run or the last one, whose spec is `spec`.
+    pub fn status(&self, spec: &Spec) -> Status {
+        let status = self.run.as_ref().map(|run| run.status(spec)).unwrap_or_default();
+        let is_held = self.backlog.is_paused && self.open_run().is_none();
+        let state = if is_held { RunState::Paused } else { status.state };
+        Status { state, queue: self.backlog.names(), ..status }
+    }
+
+    /// The status of a spec that is not the run's.
+    pub fn status_of_other(&self, spec: &Spec) -> Status {
+        Status { queue: self.backlog.names(), ..Status::of_spec(spec) }
+    }
+}
+
+impl Backlog {
+    pub fn is_empty(&self) -> bool {
+        self.runs.is_empty() && self.drafts.is_empty()
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        let runs = self.runs.iter().map(|run| run.location.name.clone());
+        runs.chain(self.drafts.iter().map(|draft| draft.name.clone())).collect()
+    }
+
+    /// A spec that is queued already keeps its place, and takes the new options.
+    pub fn add_run(&mut self, run: QueuedRun) {
+        match self.runs.iter_mut().find(|queued| queued.location == run.location) {
+            Some(queued) => *queued = run,
+            None => self.runs.push(run),
+        }
+    }
+}

@@ -1,0 +1,430 @@
+//! A simulated project with no processes or files, in which effects end as a test says.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::domain::agent::Usage;
+use crate::domain::change::{Change, ChangeKind};
+use crate::domain::decision::{Answer, Door};
+use crate::domain::error::{Error, Result};
+use crate::domain::event::{Announcement, EventDetails};
+use crate::domain::evidence::Evidence;
+use crate::domain::failure::{Failure, FailureSource};
+use crate::domain::gate::{Assessment, Refusal, Review, ReviewVerdict, Verdict};
+use crate::domain::id::{CommitId, Key};
+use crate::domain::job::*;
+use crate::domain::log::LogType;
+use crate::domain::options::RunOptions;
+use crate::domain::queue::{Backlog, QueueInput, RunQueue};
+use crate::domain::report::Tick;
+use crate::domain::risk::SensitivePaths;
+use crate::domain::run::*;
+use crate::domain::settings::Settings;
+use crate::domain::snapshot::{ObjectId, Snapshot};
+use crate::domain::spec::{Spec, TaskId, TaskStatus};
+
+pub const FILE: &str = "src/code.rs";
+
+/// What goes wrong with one effect.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fault {
+    Error,
+    Cancelled,
+    /// The effect is performed, but an actor dies before its outcome is applied.
+    Lost,
+    /// As `Lost`, but the process dies.
+    Crash,
+    /// The state after it cannot be saved.
+    Unsaved,
+    ReferenceLost,
+    /// Someone edits a file while the tests run.
+    EditDuringTests,
+    HookChanges,
+    HookRefuses,
+}
+
+pub struct World {
+    pub queue: RunQueue,
+    pub mode: Mode,
+    pub settings: Settings,
+    pub specs: BTreeMap<String, Spec>,
+    /// Whether each gate passes, and each review. Once these run out, all do.
+    pub gates: VecDeque<bool>,
+    pub reviews: VecDeque<bool>,
+    /// What the agent answers in each call. Once these run out, nothing.
+    pub answers: VecDeque<String>,
+    pub inspection: Inspection,
+    pub usage_per_call: Usage,
+    pub preflight: Preflight,
+
+    pub announced: Vec<Announcement>,
+    /// The task of each call to implement.
+    pub calls: Vec<String>,
+    pub gate_runs: usize,
+    /// The version of the checkout's files, which every edit raises.
+    pub tree: u32,
+    /// The files at the start of each gate that passed, and at its end.
+    pub trees_that_passed: Vec<Snapshot>,
+    pub trees_after_passing: Vec<Snapshot>,
+    pub commits: Vec<Commit>,
+    /// Each evidence record with its spec, and the files when its box was ticked.
+    pub evidence: Vec<(String, Tick, Snapshot)>,
+    pub finalizations: Vec<Finalization>,
+    /// The open run and the backlog, as they were last saved.
+    pub disk: (Option<Run>, Backlog),
+    sensitive: SensitivePaths,
+    now: Timestamp,
+}
+
+impl World {
+    /// A project with the one spec "a".
+    pub fn new(tasks: &str) -> Self {
+        let settings = Settings::default();
+        let mut world = Self {
+            queue: RunQueue::default(),
+            mode: Mode::Host,
+            sensitive: SensitivePaths::new(&settings.decisions).unwrap(),
+            settings,
+            specs: BTreeMap::new(),
+            gates: VecDeque::new(),
+            reviews: VecDeque::new(),
+            answers: VecDeque::new(),
+            inspection: Inspection { changes: changes(), ..Inspection::default() },
+            usage_per_call: Usage::default(),
+            preflight: Preflight {
+                orphan: None,
+                tools: Ok(Tools::default()),
+                tasks_with_tests: vec![],
+            },
+            announced: Vec::new(),
+            calls: Vec::new(),
+            gate_runs: 0,
+            tree: 0,
+            trees_that_passed: Vec::new(),
+            trees_after_passing: Vec::new(),
+            commits: Vec::new(),
+            evidence: Vec::new(),
+            finalizations: Vec::new(),
+            disk: Default::default(),
+            now: Timestamp::UNIX_EPOCH,
+        };
+        world.write_spec("a", tasks);
+        world
+    }
+
+    pub fn write_spec(&mut self, name: &str, tasks: &str) {
+        let mut spec = Spec::from_tasks_text(tasks);
+        spec.source.location.name = name.to_owned();
+        self.specs.insert(name.to_owned(), spec);
+    }
+
+    pub fn run(&self) -> &Run {
+        self.queue.run.as_ref().unwrap()
+    }
+
+    fn spec_name(&self) -> String {
+        self.queue.run.as_ref().map_or("a", |run| &run.current_spec).to_owned()
+    }
+
+    pub fn spec(&self) -> &Spec {
+        &self.specs[&self.spec_name()]
+    }
+
+    fn context<'a>(&'a self, spec: &str) -> RunContext<'a> {
+        let Self { settings, sensitive, mode, now, .. } = self;
+        RunContext { spec: &self.specs[spec], settings, sensitive, mode: *mode, now: *now }
+    }
+
+    fn transition(&mut self, spec: &str, input: QueueInput) -> Result<Vec<Announcement>> {
+        self.now += SignedDuration::from_secs(1);
+        let mut queue = self.queue.clone();
+        let announcements = queue.apply(input, &self.context(spec))?;
+        self.queue = queue;
+        Ok(announcements)
+    }
+
+    /// Applies, saves and announces.
+    pub fn apply_to(&mut self, spec: &str, input: QueueInput) -> Result<()> {
+        let announcements = self.transition(spec, input)?;
+        self.announced.extend(announcements);
+        self.disk = (self.queue.open_run().cloned(), self.queue.backlog.clone());
+        Ok(())
+    }
+
+    pub fn apply(&mut self, input: QueueInput) -> Result<()> {
+        self.apply_to(&self.spec_name(), input)
+    }
+
+    pub fn begin(&mut self, spec: &str, options: RunOptions) -> Result<()> {
+        self.apply_to(spec, QueueInput::Start(options))
+    }
+
+    pub fn send(&mut self, command: Command) -> Result<()> {
+        self.apply(QueueInput::Command(command, Door::Library))
+    }
+
+    /// Gives the command, and performs effects until there is none.
+    pub fn command(&mut self, command: Command) -> Result<()> {
+        self.send(command).map(|()| self.settle())
+    }
+
+    /// Runs spec "a" until it halts.
+    pub fn start(&mut self, options: RunOptions) {
+        self.begin("a", options).unwrap();
+        self.settle();
+    }
+
+    pub fn answer(&mut self, answer: Answer, note: Option<&str>) -> Result<()> {
+        let id = self.run().pending_decision().unwrap().id.clone();
+        self.command(Command::Decide { id, answer, note: note.map(str::to_owned) })
+    }
+
+    pub fn settle(&mut self) {
+        assert!((0..2_000).any(|_| !self.step()), "the run does not halt");
+    }
+
+    pub fn step_until(&mut self, is_there: impl Fn(&Stage) -> bool) {
+        while !self.run().active_job().is_some_and(|job| is_there(&job.stage)) {
+            assert!(self.step(), "the run halted first");
+        }
+    }
+
+    /// Loses all but what is saved, and starts again as a service would.
+    pub fn crash(&mut self) {
+        let run = serde_json::from_str(&serde_json::to_string(&self.disk.0).unwrap()).unwrap();
+        self.queue =
+            RunQueue { run, backlog: self.disk.1.clone(), is_active: true, is_closing: false };
+        if self.queue.is_running() {
+            self.apply(QueueInput::Run(RunInput::Crashed)).unwrap();
+        }
+    }
+
+    pub fn step(&mut self) -> bool {
+        self.step_with(None)
+    }
+
+    /// Performs one effect; `false` when there is none.
+    pub fn step_with(&mut self, fault: Option<Fault>) -> bool {
+        let spec = self.spec_name();
+        let effect = self.queue.run.as_ref().and_then(|run| run.effect(&self.context(&spec)));
+        let input = match effect {
+            Some(effect) => QueueInput::Run(self.perform(effect, fault)),
+            None if self.queue.has_next(self.mode) => QueueInput::Next,
+            None => return false,
+        };
+        match fault {
+            Some(Fault::Crash) => self.crash(),
+            Some(Fault::Lost) => {
+                self.apply(QueueInput::Run(RunInput::Lost(Usage::default()))).unwrap()
+            }
+            Some(Fault::Unsaved) => {
+                self.transition(&spec, input).unwrap();
+                let announcements =
+                    self.transition(&self.spec_name(), QueueInput::Unsaved(broken()));
+                self.announced.extend(announcements.unwrap());
+            }
+            _ => self.apply(input).unwrap(),
+        }
+        true
+    }
+
+    fn perform(&mut self, effect: RunEffect, fault: Option<Fault>) -> RunInput {
+        let error = match fault {
+            Some(Fault::Error) => Some(broken()),
+            Some(Fault::Cancelled) => Some(Error::cancelled()),
+            _ => None,
+        };
+        RunInput::Done(match (effect, error) {
+            (RunEffect::AdvanceJob(job), error) => return self.advance(*job, error, fault),
+            (_, Some(error)) => Err(error),
+            (RunEffect::Preflight(_), _) => Ok(RunOutcome::Checked(self.preflight.clone().into())),
+            (RunEffect::LoadSpec, _) => Ok(RunOutcome::Done),
+            (RunEffect::Land(landing), _) => Ok(self.land(&landing, fault)),
+            (RunEffect::Finalize(finalization), _) => {
+                self.mark(&Marker::cleared(self.spec()));
+                self.finalizations.push(*finalization);
+                Ok(RunOutcome::Done)
+            }
+        })
+    }
+
+    fn advance(&mut self, mut job: Job, error: Option<Error>, fault: Option<Fault>) -> RunInput {
+        let (view, spec) = (self.run().view(), self.spec_name());
+        let effect =
+            job.effect(&self.context(&spec).for_job(&view)).expect("an active job has an effect");
+        let usage = if matches!(effect, JobEffect::CallAgent(_)) {
+            self.usage_per_call
+        } else {
+            Usage::default()
+        };
+        let outcome = error.map_or_else(|| Ok(self.perform_for(&job, effect, fault)), Err);
+        let output = job.apply(JobInput::Done(outcome, usage), &self.context(&spec).for_job(&view));
+        RunInput::JobAdvanced(job.into(), output.unwrap())
+    }
+
+    fn perform_for(&mut self, job: &Job, effect: JobEffect, fault: Option<Fault>) -> JobOutcome {
+        use JobEffect::*;
+        match effect {
+            OpenAttempt { .. } | Inspect | RunGate { .. }
+                if fault == Some(Fault::ReferenceLost) =>
+            {
+                JobOutcome::ReferenceLost
+            }
+            TakeReference { .. } | OpenAttempt { .. } | Resume { .. } => {
+                Marker::writes_to_start(self.spec(), &job.task).iter().for_each(|it| self.mark(it));
+                JobOutcome::Done
+            }
+            CallAgent(_) => {
+                self.calls.push(job.task.to_string());
+                self.tree += 1;
+                let message = self.answers.pop_front().unwrap_or_default();
+                JobOutcome::AgentCalled(AgentResult::Finished { message, denial: None })
+            }
+            Inspect => JobOutcome::Inspected(self.inspection.clone()),
+            RunGate { .. } => self.gate(fault == Some(Fault::EditDuringTests)),
+            Review { .. } => {
+                let passes = self.reviews.pop_front().unwrap_or(true);
+                let verdict = if passes { ReviewVerdict::Pass } else { ReviewVerdict::Fail };
+                let review = self::Review { verdict, findings: Vec::new(), warrant: None };
+                JobOutcome::Reviewed { review: Ok(review), user_spec_text: String::new() }
+            }
+            Analyze(_) => JobOutcome::Analyzed { analysis: Err("none".into()), remembered: vec![] },
+            Research(_) => JobOutcome::Researched(Ok(ResearchFindings::default())),
+            Correct { markers, .. } => {
+                self.mark(&markers);
+                JobOutcome::Done
+            }
+            Undo(_) | Abandon { .. } => {
+                self.mark(&Marker::cleared(self.spec()));
+                self.tree += 1;
+                JobOutcome::Undone(None)
+            }
+            Diff(_) => JobOutcome::Diff(String::new()),
+            ReportTree { .. } => JobOutcome::Tree(self.report(Vec::new())),
+            FreezeTests { changeset, .. } if changeset.tree == self.snapshot() => JobOutcome::Done,
+            FreezeTests { .. } => JobOutcome::Stale(vec![FILE.into()]),
+        }
+    }
+
+    fn gate(&mut self, is_edited_meanwhile: bool) -> JobOutcome {
+        self.gate_runs += 1;
+        let mut verdict =
+            Verdict::Refused(Refusal::from(Failure::new(FailureSource::Test, "it failed", "")));
+        if self.gates.pop_front().unwrap_or(true) {
+            self.trees_that_passed.push(self.snapshot());
+            verdict = Verdict::Assessed(Assessment {
+                evidence: Some(Evidence::Tested),
+                ..Assessment::default()
+            });
+        }
+        self.tree += u32::from(is_edited_meanwhile);
+        self.trees_after_passing
+            .extend(matches!(verdict, Verdict::Assessed(_)).then(|| self.snapshot()));
+        let edited = is_edited_meanwhile.then(|| FILE.into()).into_iter().collect();
+        JobOutcome::Gated { verdict: verdict.into(), tree: self.report(edited) }
+    }
+
+    fn report(&self, changed_by_tests: Vec<PathBuf>) -> Box<TreeReport> {
+        let (base, tree, head) = (Snapshot::Empty, self.snapshot(), self.head());
+        TreeReport { base, tree, head, changes: changes(), all_changed: vec![], changed_by_tests }
+            .into()
+    }
+
+    /// As `actors::task_manager::landing` does it.
+    fn land(&mut self, landing: &Landing, fault: Option<Fault>) -> RunOutcome {
+        let key: Option<&Key> = landing.commit.as_ref().map(Commit::key);
+        let is_committed = self.commits.iter().any(|commit| Some(commit.key()) == key);
+        let is_stale = |it: &ExpectedTree| {
+            (it.snapshot(), it.head()) != (self.snapshot(), self.head().as_ref())
+        };
+        let stored = self.evidence.iter().map(|(_, tick, _)| tick.clone()).collect();
+        if let Some(evidence) = landing.find_evidence(stored) {
+            return RunOutcome::Landed(landing.landed(Some(evidence)).into());
+        }
+        let hook = landing.commit.as_ref().filter(|it| it.runs_pre_commit_hook()).and(fault);
+        let failure = match hook {
+            _ if is_committed => None,
+            _ if landing.expected.as_ref().is_some_and(is_stale) => {
+                Some(LandingFailure::Stale(vec![FILE.into()]))
+            }
+            Some(Fault::HookChanges) => {
+                self.tree += 1;
+                Some(LandingFailure::HookChanged(vec![FILE.into()]))
+            }
+            Some(Fault::HookRefuses) => {
+                Some(LandingFailure::HookRefused { output: "no".into(), changed: vec![] })
+            }
+            _ => None,
+        };
+        if let Some(failure) = failure {
+            return RunOutcome::NotLanded(failure);
+        }
+        landing.ticks.tasks().for_each(|task| self.set_status(task, TaskStatus::Completed));
+        self.mark(&Marker::cleared(self.spec()));
+        self.commits.extend(landing.commit.clone().filter(|_| !is_committed));
+        let evidence = landing.evidence(None);
+        self.evidence
+            .extend(evidence.clone().map(|tick| (self.spec_name(), tick, self.snapshot())));
+        RunOutcome::Landed(landing.landed(evidence).into())
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        Snapshot::Tree(ObjectId::from_hex(&format!("{:040x}", self.tree)).unwrap())
+    }
+
+    fn head(&self) -> Option<CommitId> {
+        self.commits.last().map(|commit| commit.key().as_str().into())
+    }
+
+    fn mark(&mut self, markers: &[(TaskId, Marker)]) {
+        markers.iter().for_each(|(task, marker)| self.set_status(task, (*marker).into()));
+    }
+
+    pub fn set_status(&mut self, id: &TaskId, status: TaskStatus) {
+        let spec = self.specs.get_mut(&self.spec_name()).unwrap();
+        spec.tasks.iter_mut().filter(|task| task.id == *id).for_each(|task| task.status = status);
+    }
+
+    pub fn in_progress(&self) -> usize {
+        let tasks = self.specs.values().flat_map(|spec| &spec.tasks);
+        tasks.filter(|task| task.status == TaskStatus::InProgress).count()
+    }
+
+    pub fn completed(&self) -> Vec<&str> {
+        self.run().completed_tasks.iter().map(TaskId::as_str).collect()
+    }
+
+    /// The specs whose runs have completed, in order.
+    pub fn completed_specs(&self) -> Vec<&str> {
+        let ends = self.announced.iter().filter_map(|it| match &it.details {
+            EventDetails::ExecutionCompleted(status) if status.error.is_none() => {
+                status.spec.as_deref()
+            }
+            _ => None,
+        });
+        ends.collect()
+    }
+
+    /// The specs that a restart would find.
+    pub fn specs_on_disk(&self) -> BTreeSet<String> {
+        self.disk.0.iter().map(|run| run.current_spec.clone()).chain(self.disk.1.names()).collect()
+    }
+
+    pub fn count(&self, log_type: LogType) -> usize {
+        self.announced.iter().filter(|it| it.log_type == Some(log_type)).count()
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        self.run().error().map_or(0, |error| error.code.exit_code())
+    }
+}
+
+fn changes() -> Vec<Change> {
+    vec![Change { path: FILE.into(), kind: ChangeKind::Modified }]
+}
+
+fn broken() -> Error {
+    Error::io("write", "a file".as_ref(), std::io::ErrorKind::StorageFull.into())
+}

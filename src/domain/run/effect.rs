@@ -1,0 +1,108 @@
+//! What a run has done for it, and what comes of that. Both are plain data.
+
+use super::{Halt, Landed, Landing, Phase, Preflight, Run, RunContext};
+use crate::domain::id::Key;
+use crate::domain::job::{Job, LandingFailure, Records, ReferenceKey};
+use crate::domain::options::RunOptions;
+use crate::domain::status::Status;
+
+/// Which effect is next. An effect in progress is wanted for as long as this stays the same.
+#[derive(Debug, Clone, PartialEq)]
+pub enum RunStep {
+    Preflight,
+    LoadSpec,
+    /// The job's own next effect or, once it has a candidate, its landing.
+    Job(Box<Job>),
+    CloseParents,
+    Finalize,
+}
+
+/// One step of work for a run. Each is safe to repeat.
+#[derive(Debug, Clone, PartialEq)]
+pub enum RunEffect {
+    /// Find out what a run with these options needs to know, and change none of the user's files.
+    Preflight(RunOptions),
+    /// Read the spec again, to select the next task.
+    LoadSpec,
+    /// Have this job's actor perform its next effect.
+    AdvanceJob(Box<Job>),
+    Land(Box<Landing>),
+    Finalize(Box<Finalization>),
+}
+
+/// What is done as a run halts.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finalization {
+    pub clears_markers: bool,
+    /// The jobs that stay open. Their records are written, and their references note the files
+    /// as they are, so that later changes count as the user's.
+    pub open_jobs: Vec<(ReferenceKey, Records)>,
+    /// What the callback webhook is sent, if the run has come to an end.
+    pub callback: Option<(Key, Status)>,
+}
+
+/// What came of a [`RunEffect`] other than [`RunEffect::AdvanceJob`].
+#[derive(Debug, Clone)]
+pub enum RunOutcome {
+    /// The effect has nothing to report.
+    Done,
+    Checked(Box<Preflight>),
+    Landed(Box<Landed>),
+    NotLanded(LandingFailure),
+}
+
+impl Run {
+    /// `None` when the run has halted, or has nothing left to do before it finalizes.
+    pub fn step(&self) -> Option<RunStep> {
+        let closing = || (!self.closing.is_empty()).then_some(RunStep::CloseParents);
+        let job = self.active_job().map(|job| RunStep::Job(job.clone().into()));
+        match self.phase {
+            Phase::Starting => job.or(Some(RunStep::Preflight)),
+            Phase::Running => job.or_else(closing).or(Some(RunStep::LoadSpec)),
+            Phase::Halting(_) => job.or_else(closing),
+            Phase::Finalizing(_) => Some(RunStep::Finalize),
+            Phase::Halted(_) => None,
+        }
+    }
+
+    /// The job that advances next. They share one checkout, so they take turns.
+    pub fn active_job(&self) -> Option<&Job> {
+        match self.phase {
+            Phase::Running => self.jobs.first(),
+            // Until it is inspected, an attempt may have left anything in the spec.
+            Phase::Starting | Phase::Halting(_) => {
+                self.jobs.iter().find(|job| job.stage.is_bookkeeping())
+            }
+            Phase::Finalizing(_) | Phase::Halted(_) => None,
+        }
+    }
+
+    pub fn effect(&self, context: &RunContext<'_>) -> Option<RunEffect> {
+        Some(match self.step()? {
+            RunStep::Preflight => RunEffect::Preflight(self.options.clone()),
+            RunStep::LoadSpec => RunEffect::LoadSpec,
+            RunStep::Job(job) => match job.candidate() {
+                Some(candidate) => {
+                    RunEffect::Land(Landing::new(candidate, &job, self, context).into())
+                }
+                None => RunEffect::AdvanceJob(job),
+            },
+            RunStep::CloseParents => RunEffect::Land(Landing::of_parents(self, context).into()),
+            RunStep::Finalize => RunEffect::Finalize(self.finalization(context)?.into()),
+        })
+    }
+
+    fn finalization(&self, context: &RunContext<'_>) -> Option<Finalization> {
+        let Phase::Finalizing(halt) = &self.phase else { return None };
+        let status =
+            || Self { phase: Phase::Halted(halt.clone()), ..self.clone() }.status(context.spec);
+        let open_job = |job: &Job| (job.reference_key(&self.location), job.records());
+        Some(Finalization {
+            clears_markers: self.has_begun || !matches!(halt, Halt::Failed(_)),
+            open_jobs: self.jobs.iter().map(open_job).collect(),
+            callback: halt
+                .is_an_end(context.mode)
+                .then(|| (self.run_id.key(self.serial), status())),
+        })
+    }
+}

@@ -1,0 +1,205 @@
+//! Selects tasks, and follows their jobs until they land or are abandoned.
+
+use super::machine::RunTransition;
+use super::*;
+use crate::domain::error::{Error, Result};
+use crate::domain::event::{Announcement, EventDetails};
+use crate::domain::id::{JobId, TaskId};
+use crate::domain::job::{AbandonReason, Freshness, Job, JobInput, JobOutput, Stage};
+use crate::domain::log::LogType;
+use crate::domain::report::Tick;
+use crate::domain::spec::{Task, TaskKind};
+
+impl RunTransition<'_> {
+    /// Starts the next job, or ends the run.
+    pub fn select(&mut self) -> Result<()> {
+        if self.run.phase != Phase::Running
+            || !self.run.jobs.is_empty()
+            || !self.run.closing.is_empty()
+        {
+            return Ok(());
+        }
+        if let Err(error) = self.context.spec.runnable() {
+            return self.on_error(error);
+        }
+        while let Some(task) = self.run.schedule(self.context.spec).next() {
+            if self.run.pause_requested {
+                self.run.phase = Phase::Halting(Halt::Paused);
+                return Ok(());
+            }
+            if task.kind != TaskKind::Manual || !self.run.options.unattended {
+                return self.start_job(task);
+            }
+            self.defer(&task.id);
+        }
+        let schedule = self.run.schedule(self.context.spec);
+        let deferred = schedule.open().find(|task| self.run.deferred_tasks.contains(&task.id));
+        self.run.closing = schedule.closing();
+        match deferred {
+            _ if !self.run.closing.is_empty() => self.run.serial += 1,
+            Some(task) => return self.start_job(task),
+            None => self.run.phase = Phase::Halting(Halt::Completed),
+        }
+        Ok(())
+    }
+
+    pub fn new_job(&mut self, task: &Task) -> Job {
+        let (id, half) = (self.run.next_job_id(), self.run.options.first_half(task));
+        Job {
+            corrections: self.run.ralph_loop_attempts.get(&task.id).copied().unwrap_or(0),
+            added_tasks: self.run.added_tasks,
+            ..Job::new(id, task, half, self.context.now)
+        }
+    }
+
+    fn start_job(&mut self, task: &Task) -> Result<()> {
+        let job = self.new_job(task);
+        let id = job.id.clone();
+        self.run.jobs.push(job);
+        let queued = Announcement::new(&task.description, EventDetails::TaskQueued {});
+        self.announcements.push(queued.about(&task.id));
+        if task.kind != TaskKind::Manual && !self.run.deferred_tasks.contains(&task.id) {
+            return Ok(());
+        }
+        let reason = self.run.reasons_for_deferral.get(&task.id).unwrap_or(&task.description);
+        self.tell_job(&id, JobInput::NeedsPerson(reason.clone()))
+    }
+
+    pub fn tell_active_job(&mut self, input: JobInput) -> Result<()> {
+        match self.run.active_job().map(|job| job.id.clone()) {
+            Some(id) => self.tell_job(&id, input),
+            None => Ok(()),
+        }
+    }
+
+    /// Applies what happens to a job between its effects, or in place of one.
+    pub fn tell_job(&mut self, id: &JobId, input: JobInput) -> Result<()> {
+        let mut job = self.run.job(id).ok_or_else(|| unknown(id))?.clone();
+        let output = job.apply(input, &self.context.for_job(&self.run.view()))?;
+        self.on_job_advanced(job, output)
+    }
+
+    pub fn on_job_advanced(&mut self, job: Job, output: JobOutput) -> Result<()> {
+        self.run.usage += output.usage;
+        self.announcements.extend(output.announcements);
+        self.copy_from(&job);
+        let place = self.run.jobs.iter().position(|it| it.id == job.id);
+        let place = place.ok_or_else(|| unknown(&job.id))?;
+        let previous = std::mem::replace(&mut self.run.jobs[place], job.clone());
+        if let Stage::Abandoned(reason) = job.stage {
+            self.run.jobs.remove(place);
+            self.on_abandoned(&job, reason);
+            return self.select();
+        }
+        if job.is_accept_only && (output.error.is_some() || job.stage.needs_person()) {
+            // It would fail again at every start, and costs little to ask for again.
+            self.run.jobs.remove(place);
+        }
+        match output.error {
+            // The job has moved on, to a stage that may have an attempt to inspect.
+            Some(error) if previous.stage != job.stage && !self.run.is_halting() => {
+                self.run.phase = Phase::Halting(Halt::Failed(error));
+            }
+            Some(error) => self.finalize_with(error),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Keeps what must outlast the job.
+    fn copy_from(&mut self, job: &Job) {
+        if job.is_accept_only {
+            return;
+        }
+        let run = &mut self.run;
+        run.has_begun |= job.has_reference;
+        run.has_accepted_work |= job.has_lost_reference;
+        run.added_tasks = job.added_tasks;
+        match job.corrections {
+            0 => run.ralph_loop_attempts.remove(&job.task),
+            used => run.ralph_loop_attempts.insert(job.task.clone(), used),
+        };
+    }
+
+    fn on_abandoned(&mut self, job: &Job, reason: AbandonReason) {
+        self.run.baseline = Freshness::Rerun;
+        let task = &job.task;
+        match reason {
+            AbandonReason::Skipped => self.skip(task),
+            AbandonReason::Deferred => {
+                let why = job.manual_reason.clone().map(|why| (task.clone(), why));
+                self.run.reasons_for_deferral.extend(why);
+                self.defer(task);
+            }
+            AbandonReason::TaskGone => {
+                let message = "The task was removed, renumbered or split, so it is dropped";
+                self.log(LogType::Notice, task, message);
+            }
+            AbandonReason::TickedByHand => {
+                self.run.note_uncommitted(job.touched.iter().cloned(), self.context);
+                self.log(LogType::Notice, task, "Ticked by hand, so it is left as it is");
+            }
+        }
+    }
+
+    fn defer(&mut self, task: &TaskId) {
+        if !self.run.deferred_tasks.contains(task) {
+            self.run.deferred_tasks.push(task.clone());
+            self.log(LogType::TaskSkipped, task, "Needs a person, so it is left for the end");
+        }
+    }
+
+    pub fn skip(&mut self, task: &TaskId) {
+        self.run.deferred_tasks.retain(|id| id != task);
+        if !self.run.skipped_tasks.contains(task) {
+            self.run.skipped_tasks.push(task.clone());
+            self.log(LogType::TaskSkipped, task, "Skipped by a person; it stays open");
+        }
+    }
+
+    pub fn on_job_landed(&mut self, job: &Job, landed: Landed) -> Result<()> {
+        self.run.jobs.retain(|it| it.id != job.id);
+        let is_accepted = job.candidate().is_some_and(|it| it.accepted_through().is_some());
+        if !job.is_accept_only {
+            let is_current = !is_accepted && !job.was_halted;
+            self.run.baseline = if is_current { Freshness::Reuse } else { Freshness::Rerun };
+            self.run.has_accepted_work |= is_accepted && !job.touched.is_empty();
+            self.run.uncommitted.retain(|path| !job.touched.contains(path));
+        }
+        match landed.tick {
+            Some(tick) => self.on_ticked(tick),
+            None => {
+                let message =
+                    "Its work is done, but it is not ticked: the task has changed in the spec";
+                self.log(LogType::Notice, &job.task, message);
+            }
+        }
+        self.on_parents_closed(landed.parents);
+        self.select()
+    }
+
+    fn on_ticked(&mut self, tick: Tick) {
+        let Tick { id, title, evidence, attempts, commit, usage, door, added_tests, .. } = tick;
+        let commit = commit.map(|commit| commit.to_string());
+        let details = EventDetails::TaskCompleted { evidence, attempts, commit, usage, door };
+        self.announcements
+            .push(Announcement::new(&format!("{title} ({evidence})"), details).about(&id));
+        self.run.deferred_tasks.retain(|it| *it != id);
+        self.run.skipped_tasks.retain(|it| *it != id);
+        self.run.tasks_with_tests.extend(added_tests.then(|| id.clone()));
+        self.run.completed_tasks.push(id);
+    }
+
+    pub fn on_parents_closed(&mut self, parents: Vec<TaskId>) {
+        for parent in parents {
+            let message = "Closed with its last required child";
+            let closed = Announcement::new(message, EventDetails::ParentCompleted {});
+            self.announcements.push(closed.about(&parent));
+            self.run.completed_tasks.push(parent);
+        }
+    }
+}
+
+fn unknown(job: &JobId) -> Error {
+    Error::internal(format!("the run has no job {job}"))
+}

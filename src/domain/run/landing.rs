@@ -1,0 +1,310 @@
+//! What is ticked, committed and recorded for a candidate.
+//!
+//! Ticking a box takes [`Ticks`], and committing takes a [`Commit`]. Only this file makes either,
+//! and only from a [`Candidate`] or for parents whose children are all ticked.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::{Run, RunContext, message};
+use crate::domain::change::Change;
+use crate::domain::evidence::Evidence;
+use crate::domain::gate::RegistryChange;
+use crate::domain::id::{CommitId, Key, TaskId, TreeId};
+use crate::domain::job::{Candidate, Changeset, Job, LandingFailure, Marker, Records};
+use crate::domain::managed::ManagedFiles;
+use crate::domain::report::Tick;
+use crate::domain::secrets::Redactor;
+use crate::domain::snapshot::Snapshot;
+use crate::domain::spec::{Spec, Task, TaskStatus};
+use crate::domain::text::{listed, one_line};
+
+const TICK_VERSION: u32 = 1;
+const MAX_NOTES: usize = 50;
+const MAX_NOTE_CHARS: usize = 500;
+
+/// Everything that is written when a task completes, in the order of its fields.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Landing {
+    /// The tree that the checkout must still be; `None` when only parents close.
+    pub expected: Option<ExpectedTree>,
+    /// What the gate that passed does to the test registry; `None` if no gate did.
+    pub registry: Option<RegistryChange>,
+    pub records: Records,
+    pub ticks: Ticks,
+    /// `None` with `--no-commit`.
+    pub commit: Option<Commit>,
+    /// The evidence record, so far without its commit.
+    evidence: Option<Tick>,
+    /// Whether the job has a reference, which is no longer needed then.
+    pub drops_reference: bool,
+}
+
+/// The boxes to tick.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Ticks {
+    task: Option<TaskId>,
+    parents: Vec<TaskId>,
+    undo: Vec<(TaskId, Marker)>,
+    is_repeat: bool,
+}
+
+/// A commit to make.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Commit {
+    key: Key,
+    message: String,
+    paths: Vec<PathBuf>,
+    expected: Option<ExpectedTree>,
+    runs_pre_commit_hook: bool,
+}
+
+/// A candidate's tree, and which changes to it matter.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ExpectedTree {
+    changeset: Changeset,
+    managed: ManagedFiles,
+}
+
+/// A commit that was made.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Committed {
+    pub commit: CommitId,
+    pub tree: TreeId,
+}
+
+/// What a landing has ticked.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Landed {
+    pub tick: Option<Tick>,
+    pub parents: Vec<TaskId>,
+}
+
+impl Landing {
+    pub(super) fn new(
+        candidate: &Candidate,
+        job: &Job,
+        run: &Run,
+        context: &RunContext<'_>,
+    ) -> Self {
+        let RunContext { spec, settings, .. } = *context;
+        let managed = ManagedFiles::new(settings, &spec.source);
+        let registry = candidate.approval().map(|approval| approval.registry.clone());
+        let mut paths = candidate.changeset().files.clone();
+        if !job.rationales.is_empty() {
+            paths.extend(managed.records.iter().cloned());
+        }
+        if !settings.gate.data_plane_command.is_empty() && !job.is_accept_only {
+            paths.insert(managed.data_plane.clone());
+        }
+        let changes_registry = registry.as_ref().is_some_and(|it| *it != RegistryChange::default());
+        if changes_registry || (run.options.tdd && !job.is_accept_only) {
+            paths.insert(managed.registry.clone());
+        }
+
+        let (task, tick) = (job.task_in(spec), evidence_of(candidate, job, run, context.now));
+        let message = message::for_task(&run.current_spec, job.kind, &tick, candidate.review());
+        let expected = Some(ExpectedTree { changeset: candidate.changeset().clone(), managed });
+        let commit = Commit::new(run, job.id.commit_key(), message, paths).map(|commit| Commit {
+            expected: expected.clone(),
+            runs_pre_commit_hook: job.runs_pre_commit_hook(),
+            ..commit
+        });
+        Self {
+            expected,
+            registry,
+            records: job.records(),
+            ticks: Ticks::of(task, job, run, spec),
+            commit,
+            evidence: task.map(|_| tick),
+            drops_reference: !job.is_accept_only,
+        }
+    }
+
+    /// Closes the run's `closing` parents, unless a child has been opened since.
+    pub(super) fn of_parents(run: &Run, context: &RunContext<'_>) -> Self {
+        let closable = run.schedule(context.spec).closing();
+        let mut parents = run.closing.clone();
+        parents.retain(|id| closable.contains(id) || context.spec.task(id).is_some_and(is_ticked));
+        let message = message::for_closing(&run.current_spec, &parents);
+        let undo = parents.iter().map(|id| (id.clone(), Marker::NotStarted)).collect();
+        let commit = Commit::new(run, run.run_id.key(run.serial), message, BTreeSet::new());
+        Self {
+            expected: None,
+            registry: None,
+            records: Records::default(),
+            commit: commit.filter(|_| !parents.is_empty()),
+            ticks: Ticks { task: None, parents, undo, is_repeat: false },
+            evidence: None,
+            drops_reference: false,
+        }
+    }
+
+    /// The evidence record to store, once `committed` is known.
+    pub fn evidence(&self, committed: Option<&Committed>) -> Option<Tick> {
+        Some(Tick {
+            commit: committed.map(|it| it.commit.clone()),
+            tree: committed.map(|it| it.tree.clone()),
+            ..self.evidence.clone()?
+        })
+    }
+
+    /// This landing's record among the `stored` ones, if it got that far before a crash.
+    pub fn find_evidence(&self, stored: Vec<Tick>) -> Option<Tick> {
+        let job = &self.evidence.as_ref()?.job;
+        stored.into_iter().rfind(|tick| tick.job == *job)
+    }
+
+    pub fn landed(&self, evidence: Option<Tick>) -> Landed {
+        let tick = evidence.filter(|_| self.ticks.task.is_some());
+        Landed { tick, parents: self.ticks.parents.clone() }
+    }
+}
+
+impl Ticks {
+    /// A task that has gained children is not ticked: it closes with the last of them.
+    fn of(task: Option<&Task>, job: &Job, run: &Run, spec: &Spec) -> Self {
+        let afterwards = run.schedule(spec).after(&job.task);
+        let Some(task) = task.filter(|task| !afterwards.has_open_children(&task.id)) else {
+            return Self { task: None, parents: Vec::new(), undo: Vec::new(), is_repeat: false };
+        };
+        let mut parents = afterwards.closing();
+        let is_repeat = is_ticked(task);
+        if is_repeat {
+            let ticked_with_it = spec.ancestors(task).filter(|parent| is_ticked(parent));
+            parents.splice(..0, ticked_with_it.map(|parent| parent.id.clone()));
+        }
+        let own = if job.is_accept_only { Marker::NotStarted } else { Marker::InProgress };
+        let undo = parents.iter().map(|id| (id.clone(), Marker::NotStarted));
+        let undo = undo.chain([(task.id.clone(), own)]).collect();
+        Self { task: Some(task.id.clone()), parents, undo, is_repeat }
+    }
+
+    /// Children come before their parents.
+    pub fn tasks(&self) -> impl Iterator<Item = &TaskId> {
+        self.task.iter().chain(&self.parents)
+    }
+
+    /// The markers that take these ticks back.
+    pub fn undo(&self) -> &[(TaskId, Marker)] {
+        &self.undo
+    }
+
+    /// Whether the boxes are ticked already, as they are after a crash during the landing.
+    pub fn is_repeat(&self) -> bool {
+        self.is_repeat
+    }
+}
+
+impl Commit {
+    fn new(run: &Run, key: Key, message: String, mut paths: BTreeSet<PathBuf>) -> Option<Self> {
+        paths.insert(run.location.tasks_file.clone());
+        let paths = paths.into_iter().filter(|path| path.is_relative()).collect();
+        let commit = Self { key, message, paths, expected: None, runs_pre_commit_hook: true };
+        (!run.options.no_commit).then_some(commit)
+    }
+
+    #[cfg(test)]
+    pub fn for_test(key: &str, message: &str, paths: Vec<PathBuf>) -> Self {
+        let (key, message) = (key.into(), message.to_owned());
+        Self { key, message, paths, expected: None, runs_pre_commit_hook: true }
+    }
+
+    /// The same for a repeat of this commit, and for no other commit of any run.
+    pub fn key(&self) -> &Key {
+        &self.key
+    }
+
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    pub fn redacted(&self, redactor: &Redactor) -> Self {
+        Self { message: redactor.redact(&self.message).into_owned(), ..self.clone() }
+    }
+
+    /// Files. Missing, ignored and unchanged ones are skipped, as are those of a nested repository.
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.paths
+    }
+
+    pub fn expected(&self) -> Option<&ExpectedTree> {
+        self.expected.as_ref()
+    }
+
+    pub fn runs_pre_commit_hook(&self) -> bool {
+        self.runs_pre_commit_hook
+    }
+
+    /// Whether one more try is due: a hook changed only files that no test result depends on, as
+    /// a formatter does with the task list.
+    pub fn may_repeat_after(&self, failure: &LandingFailure) -> bool {
+        let matters = |path: &Path| match &self.expected {
+            Some(ExpectedTree { changeset, managed }) => changeset.depends_on(path, managed),
+            None => !self.paths.iter().any(|own| own == path),
+        };
+        matches!(failure, LandingFailure::HookChanged(paths) if !paths.iter().any(|it| matters(it)))
+    }
+}
+
+impl ExpectedTree {
+    pub fn snapshot(&self) -> Snapshot {
+        self.changeset.tree
+    }
+
+    /// The commit that it was tested on.
+    pub fn head(&self) -> Option<&CommitId> {
+        self.changeset.head.as_ref()
+    }
+
+    /// The paths that make the candidate stale, among the `changes` since its snapshot.
+    pub fn stale_paths(&self, changes: Vec<Change>) -> Vec<PathBuf> {
+        self.changeset.stale_paths(changes, &self.managed)
+    }
+}
+
+fn is_ticked(task: &Task) -> bool {
+    task.status == TaskStatus::Completed
+}
+
+fn evidence_of(candidate: &Candidate, job: &Job, run: &Run, now: Timestamp) -> Tick {
+    let (approval, changeset) = (candidate.approval(), candidate.changeset());
+    let mut notes = Vec::new();
+    let others: Vec<_> =
+        run.uncommitted.iter().filter(|it| !changeset.files.contains(*it)).collect();
+    if approval.is_some() && !others.is_empty() && !run.options.no_commit {
+        let others = listed(others.iter().map(|path| path.display()), 5);
+        notes.push(format!("Tested with changes that are not in its commit: {others}."));
+    }
+    if !job.runs_pre_commit_hook() {
+        notes.push(
+            "Committed without the pre-commit hook, which changed the files every time.".to_owned(),
+        );
+    }
+    notes.extend(approval.iter().flat_map(|approval| approval.notes.clone()));
+    notes.extend(candidate.concerns().iter().map(|concern| concern.summary.clone()));
+    let findings = candidate.review().into_iter().flat_map(|review| &review.findings);
+    notes.extend(
+        findings.map(|it| format!("Review, {} ({}): {}", it.area, it.severity, it.message)),
+    );
+    Tick {
+        version: TICK_VERSION,
+        id: job.task.clone(),
+        title: job.title.clone(),
+        evidence: approval.map_or(Evidence::Accepted, |approval| approval.evidence),
+        attempts: job.attempt,
+        tests: approval.map(|approval| approval.evidence_tests.clone()).unwrap_or_default(),
+        added_tests: approval.is_some_and(|approval| approval.added_tests),
+        job: Some(job.id.clone()),
+        snapshot: Some(changeset.tree),
+        commit: None,
+        tree: None,
+        notes: notes.iter().take(MAX_NOTES).map(|note| one_line(note, MAX_NOTE_CHARS)).collect(),
+        usage: job.usage,
+        started: job.started,
+        ended: now,
+        door: candidate.accepted_through(),
+    }
+}

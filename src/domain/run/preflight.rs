@@ -1,0 +1,212 @@
+//! Decides whether a run can start, and says what the user should know first.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::machine::RunTransition;
+use super::*;
+use crate::domain::decision::Severity;
+use crate::domain::diagnostic::Level;
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::event::{Announcement, EventDetails};
+use crate::domain::id::TaskId;
+use crate::domain::job::{CallEnd, Job, JobInput, ReferenceKey, Stage};
+use crate::domain::log::LogType;
+use crate::domain::managed::ManagedFiles;
+use crate::domain::spec::TaskKind;
+use crate::domain::text::{counted, listed};
+
+const MAX_UNCOMMITTED: usize = 100;
+const MAX_WARNINGS_SHOWN: usize = 5;
+
+/// What was found before a run starts.
+#[derive(Debug, Clone)]
+pub struct Preflight {
+    /// The stored reference, if its spec still exists.
+    pub orphan: Option<Orphan>,
+    /// The tools, or why one of them cannot be used.
+    pub tools: Result<Tools>,
+    /// The tasks whose stored evidence says that they added tests.
+    pub tasks_with_tests: Vec<TaskId>,
+}
+
+/// A task that some run had in progress. With no job for it, that run's state was lost.
+#[derive(Debug, Clone)]
+pub struct Orphan {
+    pub key: ReferenceKey,
+    pub touched: BTreeSet<PathBuf>,
+}
+
+/// The agent, git and the sandbox, as a run would use them.
+#[derive(Debug, Clone, Default)]
+pub struct Tools {
+    pub agent: String,
+    pub agent_reports_cost: bool,
+    pub has_git: bool,
+    /// The tracked files with uncommitted changes, if the run commits.
+    pub modified: Vec<PathBuf>,
+    pub sandbox_warnings: Vec<String>,
+}
+
+impl Run {
+    pub(super) fn note_uncommitted(
+        &mut self,
+        paths: impl IntoIterator<Item = PathBuf>,
+        context: &RunContext<'_>,
+    ) {
+        let managed = ManagedFiles::new(context.settings, &context.spec.source);
+        self.uncommitted.extend(paths.into_iter().filter(|path| !managed.contains(path)));
+        self.uncommitted.sort();
+        self.uncommitted.dedup();
+        self.uncommitted.truncate(MAX_UNCOMMITTED);
+    }
+}
+
+impl RunTransition<'_> {
+    pub fn on_checked(&mut self, found: Preflight) -> Result<()> {
+        let Preflight { orphan, tools, tasks_with_tests } = found;
+        self.run.tasks_with_tests = tasks_with_tests;
+        let checked = self.context.spec.runnable().and_then(|()| self.adopt(orphan));
+        match checked {
+            // The adopted job is inspected, and then the preflight is repeated.
+            Ok(true) => Ok(()),
+            Ok(false) => match self.check_tools(tools) {
+                Ok(()) => self.on_started(),
+                Err(error) => self.on_error(error),
+            },
+            Err(error) => self.on_error(error),
+        }
+    }
+
+    /// Makes a job for the orphan's work, and says whether it did.
+    fn adopt(&mut self, orphan: Option<Orphan>) -> Result<bool> {
+        let Some(Orphan { key, touched }) = orphan.filter(|_| self.run.current_job().is_none())
+        else {
+            return Ok(false);
+        };
+        let ReferenceKey { location, task, half } = key;
+        if location != self.run.location {
+            let spec = location.name;
+            let message =
+                format!("task {task} of {spec} is in progress, with its work in the tree");
+            return Err(Error::conflict(message, format!("Run {spec} first.")));
+        }
+        let Some(task) = self.context.spec.task(&task) else { return Ok(false) };
+        let stage = Stage::Inspect(CallEnd::Interrupted);
+        let job = self.new_job(task);
+        self.run.jobs.push(Job {
+            stage,
+            half,
+            touched,
+            has_reference: true,
+            was_halted: true,
+            ..job
+        });
+        self.run.has_begun = true;
+        self.log(
+            LogType::Notice,
+            &task.id,
+            "An earlier run left this task in progress; it continues",
+        );
+        Ok(true)
+    }
+
+    fn check_tools(&mut self, tools: Result<Tools>) -> Result<()> {
+        if self.run.jobs.is_empty() && self.run.schedule(self.context.spec).next().is_none() {
+            return Ok(());
+        }
+        let mut tools = tools?;
+        let is_a_jobs = |path: &PathBuf| self.run.jobs.iter().any(|job| job.touched.contains(path));
+        tools.modified.retain(|path| !is_a_jobs(path));
+        self.run.uncommitted.clear();
+        self.run.note_uncommitted(std::mem::take(&mut tools.modified), self.context);
+        if !self.run.uncommitted.is_empty() && !self.run.has_begun && !self.run.options.allow_dirty
+        {
+            let paths = listed(self.run.uncommitted.iter().map(|path| path.display()), 10);
+            let message = format!("tracked files have uncommitted changes: {paths}");
+            let hint = "Commit them, or run with --allow-dirty or --no-commit.";
+            return Err(Error::new(ErrorCode::DirtyTree, message, hint));
+        }
+        if !self.run.is_introduced {
+            self.describe_tools(&tools);
+            self.show_spec_warnings();
+        }
+        Ok(())
+    }
+
+    fn describe_tools(&mut self, tools: &Tools) {
+        self.notice(&format!("Agent: {}", tools.agent));
+        tools.sandbox_warnings.iter().for_each(|warning| self.notice(warning));
+        if self.context.settings.budget.max_cost_usd.is_some() && !tools.agent_reports_cost {
+            self.notice(&format!(
+                "Warning: {} reports no cost, so budget.max_cost_usd has no effect; use \
+                 max_tokens or max_time",
+                tools.agent
+            ));
+        }
+        if !tools.has_git {
+            self.notice("This is not a git repository, so nothing is committed");
+        }
+    }
+
+    fn show_spec_warnings(&mut self) {
+        let diagnostics = self.context.spec.diagnostics.iter();
+        let warnings: Vec<_> = diagnostics.filter(|it| it.severity == Level::Warning).collect();
+        for it in warnings.iter().take(MAX_WARNINGS_SHOWN) {
+            self.notice(&format!("Warning: {}:{}: {}", it.file.display(), it.line, it.message));
+        }
+        if warnings.len() > MAX_WARNINGS_SHOWN {
+            self.notice(&format!(
+                "`specorch check` shows all {}",
+                counted(warnings.len(), "warning")
+            ));
+        }
+    }
+
+    fn on_started(&mut self) -> Result<()> {
+        self.run.phase = Phase::Running;
+        self.announce_start();
+        // The options may have changed since an untouched job was selected.
+        self.run.jobs.retain(|job| !job.is_untouched());
+        match self.run.jobs.is_empty() {
+            true => self.select(),
+            false => self.tell_active_job(JobInput::Restarted),
+        }
+    }
+
+    fn announce_start(&mut self) {
+        let schedule = self.run.schedule(self.context.spec);
+        let of_kind = |kind: TaskKind| -> Vec<TaskId> {
+            schedule.open().filter(|task| task.kind == kind).map(|task| task.id.clone()).collect()
+        };
+        let (checkpoints, manual) = (of_kind(TaskKind::Checkpoint), of_kind(TaskKind::Manual));
+        let (spec, open) = (self.run.current_spec.clone(), schedule.open().count());
+        let message = format!("Running {spec}: {} to do", counted(open, "task"));
+        let details = EventDetails::ExecutionStarted {
+            spec,
+            open,
+            checkpoints: checkpoints.clone(),
+            manual_tasks: manual.clone(),
+        };
+        self.announcements.push(Announcement::new(&message, details));
+        if std::mem::replace(&mut self.run.is_introduced, true) {
+            return;
+        }
+
+        let at_checkpoints = match self.run.options.ask_at(self.context.settings) > Severity::Medium
+        {
+            true => "will pass on green tests",
+            false => "will wait for you (--unattended passes them on green)",
+        };
+        let at_manual = match self.run.options.unattended {
+            true => "will be left open for you",
+            false => "will wait for you",
+        };
+        let kinds =
+            [(checkpoints, "checkpoint", at_checkpoints), (manual, "manual task", at_manual)];
+        for (ids, noun, what) in kinds.into_iter().filter(|(ids, ..)| !ids.is_empty()) {
+            let tasks = listed(ids.iter().map(|id| format!("task {id}")), 20);
+            self.notice(&format!("{} {what}: {tasks}", counted(ids.len(), noun)));
+        }
+    }
+}
