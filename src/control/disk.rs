@@ -16,7 +16,7 @@ use crate::domain::options::RunOptions;
 use crate::domain::prompt::TaskPrompt;
 use crate::domain::queue::RunQueue;
 use crate::domain::report::Report;
-use crate::domain::run::{Halt, Phase, Run};
+use crate::domain::run::{Halt, Mode, Phase, Run};
 use crate::domain::schedule::{Schedule, Selection};
 use crate::domain::spec::{Spec, SpecLocation, Task, TaskKind};
 use crate::domain::status::Status;
@@ -78,7 +78,7 @@ pub fn status(layout: &Layout, wanted: Option<&str>) -> Result<Status> {
     if run.halt().is_none() && !ProjectLock::is_held(layout) {
         run.phase = Phase::Halted(Halt::Interrupted);
     }
-    Ok(queue.status(&spec))
+    Ok(queue.status(&spec, Mode::Service))
 }
 
 pub fn report(layout: &Layout, wanted: Option<&str>) -> Result<Report> {

@@ -17,7 +17,7 @@ use super::spec::{Requirement, Spec, Task, TaskId, TaskStatus};
 /// What is stored of one tick. Of several for one task, the last counts.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Tick {
+pub struct EvidenceRecord {
     pub version: u32,
     pub id: TaskId,
     pub title: String,
@@ -111,9 +111,10 @@ pub struct RequirementReport {
 
 impl Report {
     /// A tick counts only while its task is still ticked.
-    pub(crate) fn new(spec: &Spec, ticks: &[Tick]) -> Self {
-        let latest: HashMap<&TaskId, &Tick> = ticks.iter().map(|tick| (&tick.id, tick)).collect();
-        let ticked: Vec<(&Task, &Tick)> = spec
+    pub(crate) fn new(spec: &Spec, ticks: &[EvidenceRecord]) -> Self {
+        let latest: HashMap<&TaskId, &EvidenceRecord> =
+            ticks.iter().map(|tick| (&tick.id, tick)).collect();
+        let ticked: Vec<(&Task, &EvidenceRecord)> = spec
             .tasks
             .iter()
             .filter(|task| task.status == TaskStatus::Completed)
@@ -136,7 +137,7 @@ impl Report {
 }
 
 impl TaskReport {
-    fn new(task: &Task, tick: &Tick) -> Self {
+    fn new(task: &Task, tick: &EvidenceRecord) -> Self {
         Self {
             id: task.id.clone(),
             description: task.description.clone(),
@@ -162,7 +163,7 @@ impl TaskReport {
 }
 
 impl RequirementReport {
-    fn new(spec: &Spec, requirement: &Requirement, ticked: &[(&Task, &Tick)]) -> Self {
+    fn new(spec: &Spec, requirement: &Requirement, ticked: &[(&Task, &EvidenceRecord)]) -> Self {
         let is_cited_in = |refs: &[String]| {
             refs.iter().any(|cited| {
                 *cited == requirement.id

@@ -30,9 +30,9 @@ pub struct JobActor;
 
 pub enum JobMessage {
     /// Performs the job's next effect, and answers with the state after it.
-    Advance(Box<Advance>, Reply<Advanced>),
+    Advance(Box<Advance>, Reply<Box<Advanced>>),
     /// From the effect, with the spec as it is afterwards.
-    Done(Box<Advance>, Result<JobOutcome>, Reply<Advanced>),
+    Done(Box<Advance>, Result<JobOutcome>, Reply<Box<Advanced>>),
 }
 
 /// A request for one step.
@@ -78,7 +78,7 @@ impl JobState {
         &mut self,
         myself: ActorRef<JobMessage>,
         mut step: Box<Advance>,
-        reply: Reply<Advanced>,
+        reply: Reply<Box<Advanced>>,
     ) {
         let JobArguments { job, checkout, services, workers, span, .. } = &self.arguments;
         let Some(effect) = job.effect(&Self::context(services, &step)) else {
@@ -97,13 +97,13 @@ impl JobState {
         workers.spawn(Owner::Job, perform.instrument(span));
     }
 
-    fn apply(&mut self, step: Advance, outcome: Result<JobOutcome>) -> Result<Advanced> {
+    fn apply(&mut self, step: Advance, outcome: Result<JobOutcome>) -> Result<Box<Advanced>> {
         self.effect = None;
         let JobArguments { job, services, span, .. } = &mut self.arguments;
         let output =
             job.apply(JobInput::Done(outcome, step.meter.read()), &Self::context(services, &step))?;
         tracing::debug!(parent: &*span, error = output.error.as_ref().map(tracing::field::display), "an effect has ended");
-        Ok(Advanced { job: job.clone(), output, spec: step.spec })
+        Ok(Advanced { job: job.clone(), output, spec: step.spec }.into())
     }
 }
 

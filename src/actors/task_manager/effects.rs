@@ -34,7 +34,7 @@ pub enum EffectEnd {
     /// With the spec as it is afterwards, if it can be read.
     Run(Result<RunOutcome>, Option<Arc<Spec>>),
     /// With `None` if the job's actor died, and what the effect used.
-    Job(Option<Result<Advanced>>, Usage),
+    Job(Option<Result<Box<Advanced>>>, Usage),
     Draft(String, Result<Arc<Spec>>),
 }
 
@@ -152,11 +152,11 @@ impl Manager {
 
     fn on_job_step_ended(
         &mut self,
-        advanced: Option<Advanced>,
+        advanced: Option<Box<Advanced>>,
         usage: Usage,
         is_wanted: bool,
     ) -> RunInput {
-        let Some(Advanced { job, output, spec }) = advanced else {
+        let Some(Advanced { job, output, spec }) = advanced.map(|it| *it) else {
             self.job_links.clear();
             return RunInput::Lost(usage);
         };

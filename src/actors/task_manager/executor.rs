@@ -17,7 +17,7 @@ use crate::domain::agent::Role;
 use crate::domain::error::{Error, Result};
 use crate::domain::job::ReferenceKey;
 use crate::domain::options::RunOptions;
-use crate::domain::report::Tick;
+use crate::domain::report::EvidenceRecord;
 use crate::domain::run::{Finalization, Orphan, Preflight, RunEffect, RunOutcome, Tools};
 use crate::domain::spec::SpecLocation;
 use crate::supervision::Handle;
@@ -98,7 +98,7 @@ impl RunExecutor {
         })
     }
 
-    pub(super) async fn ticks(&self, location: &SpecLocation) -> Result<Vec<Tick>> {
+    pub(super) async fn ticks(&self, location: &SpecLocation) -> Result<Vec<EvidenceRecord>> {
         let (state, location) = (self.state.clone(), location.clone());
         blocking(move || run_files::ticks(&state, &location)).await
     }

@@ -50,7 +50,7 @@ impl JobLink {
         &self,
         spawner: &JobSpawner,
         step: Advance,
-    ) -> impl Future<Output = Option<Result<Advanced>>> + use<> {
+    ) -> impl Future<Output = Option<Result<Box<Advanced>>>> + use<> {
         let JobSpawner { pool, services, checkout, workers } = spawner.clone();
         let arguments = JobArguments {
             job: self.job.clone(),

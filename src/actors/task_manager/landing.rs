@@ -11,7 +11,7 @@ use crate::adapters::workspace::CommitResult;
 use crate::adapters::{blocking, run_files};
 use crate::domain::error::{ErrorCode, Result};
 use crate::domain::job::LandingFailure;
-use crate::domain::report::Tick;
+use crate::domain::report::EvidenceRecord;
 use crate::domain::run::{Committed, Landing, RunOutcome};
 use crate::domain::spec::SpecLocation;
 
@@ -106,7 +106,11 @@ impl RunExecutor {
         }
     }
 
-    async fn finish(&self, landing: &Landing, evidence: Option<Tick>) -> Result<RunOutcome> {
+    async fn finish(
+        &self,
+        landing: &Landing,
+        evidence: Option<EvidenceRecord>,
+    ) -> Result<RunOutcome> {
         if let Some(expected) = landing.expected.as_ref().filter(|_| landing.drops_reference) {
             self.references.remove().await?;
             self.checkout.files.forget_all_but(vec![expected.snapshot()]).await?;

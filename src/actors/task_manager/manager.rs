@@ -208,7 +208,7 @@ impl Manager {
     }
 
     async fn answer_those_waiting(&mut self) {
-        let is_paused = self.queue.is_paused() && !self.queue.is_closing;
+        let is_paused = self.queue.is_paused(self.arguments.mode) && !self.queue.is_closing;
         let is_due = |(until, _): &mut (Until, _)| *until == Until::Idle || !is_paused;
         for (_, reply) in self.waiting.extract_if(.., is_due).collect::<Vec<_>>() {
             answer(reply, self.status_of(None).await);

@@ -73,7 +73,7 @@ impl Manager {
         };
         match location.filter(|location| run.is_none_or(|run| run.location != *location)) {
             Some(other) => Ok(self.queue.status_of_other(&*parser.load(&other).await?)),
-            None => Ok(self.queue.status(&self.spec)),
+            None => Ok(self.queue.status(&self.spec, self.arguments.mode)),
         }
     }
 
@@ -87,7 +87,7 @@ impl Manager {
     /// A request comes by twice: to be applied and saved, and then to be answered.
     pub(super) async fn on_request(&mut self, request: ActionRequest, reply: Reply<Status>) {
         if request.is_applied.load(SeqCst) {
-            return answer(reply, Ok(self.queue.status(&self.spec)));
+            return answer(reply, Ok(self.queue.status(&self.spec, self.arguments.mode)));
         }
         if !self.queue.is_running() {
             self.reload_spec().await;

@@ -13,7 +13,7 @@ use super::state_dir::{FORMAT_VERSION, StateDir, Stored};
 use crate::domain::error::Result;
 use crate::domain::memory::fingerprint;
 use crate::domain::queue::{Backlog, RunQueue};
-use crate::domain::report::Tick;
+use crate::domain::report::EvidenceRecord;
 use crate::domain::run::{Halt, Run};
 use crate::domain::spec::SpecLocation;
 
@@ -97,11 +97,11 @@ pub fn save(state: &StateDir, queue: &RunQueue) -> Result<()> {
     }
 }
 
-pub fn record_tick(state: &StateDir, spec: &SpecLocation, tick: &Tick) -> Result<()> {
+pub fn record_tick(state: &StateDir, spec: &SpecLocation, tick: &EvidenceRecord) -> Result<()> {
     state.append_line(&evidence_file(spec), tick)
 }
 
-pub fn ticks(state: &StateDir, spec: &SpecLocation) -> Result<Vec<Tick>> {
+pub fn ticks(state: &StateDir, spec: &SpecLocation) -> Result<Vec<EvidenceRecord>> {
     state.read_lines(&evidence_file(spec))
 }
 

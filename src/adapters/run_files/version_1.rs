@@ -86,3 +86,72 @@ fn accept_only_job(chore: &Value, run: &Value) -> Value {
         "isResearched": false, "hasReference": false, "agreed": [], "isAcceptOnly": true,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::StateFile;
+    use super::*;
+    use crate::domain::decision::Door;
+    use crate::domain::job::Stage;
+    use crate::domain::run::{Halt, Phase, Run};
+
+    /// A state that version 1 saved while it ticked a task, with `change` made to it.
+    fn migrated(change: impl FnOnce(&mut Value)) -> Run {
+        let saved =
+            include_str!("../../../tests/fixtures/v1-ticking/kiro/state/orchestrator-state.json");
+        let mut state: Value = serde_json::from_str(saved).unwrap();
+        change(&mut state);
+        StateFile::try_from(state).unwrap().run.unwrap()
+    }
+
+    #[test]
+    fn a_verdict_that_was_not_yet_landing_goes_back_to_the_gate() {
+        for name in ["review", "show", "recheck", "settle_red"] {
+            let run = migrated(|state| {
+                let work = state["job"]["stage"]["finish"].take();
+                state["job"]["stage"] = json!({name: work});
+            });
+            assert_eq!(run.jobs[0].stage, Stage::Gate, "{name}");
+        }
+    }
+
+    #[test]
+    fn accepted_work_stays_accepted() {
+        let run = migrated(|state| {
+            state["job"]["stage"]["finish"]["acceptedThrough"] = "http".into();
+            state["job"]["stage"]["finish"]["changes"] = Value::Null;
+        });
+        assert_eq!(run.jobs[0].candidate().unwrap().accepted_through(), Some(Door::Http));
+    }
+
+    #[test]
+    fn chores_become_jobs_and_parents_to_close() {
+        let run = migrated(|state| {
+            state["chores"] =
+                json!([{"accept": {"task": "3", "door": "socket"}}, {"close": ["4"]}]);
+            (state["job"], state["hasBegun"]) = (Value::Null, false.into());
+            state["motion"] = json!({"halting": "paused"});
+        });
+        assert_eq!(
+            (&run.jobs[0].stage, run.jobs[0].is_accept_only),
+            (&Stage::Accept(Door::Socket), true)
+        );
+        assert_eq!((run.closing, run.phase), (vec!["4".into()], Phase::Halting(Halt::NotStarted)));
+    }
+
+    #[test]
+    fn any_other_json_is_refused_without_a_panic() {
+        let jobs = [
+            json!({}),
+            json!({"stage": {"finish": 1}}),
+            json!({"stage": {"waiting": []}}),
+            json!(7),
+        ];
+        let states = jobs.map(|job| json!({"version": 1, "job": job, "chores": [1], "motion": 2}));
+        for state in
+            states.into_iter().chain([json!([]), json!({"version": 1}), json!({"version": 2})])
+        {
+            assert!(StateFile::try_from(state).is_err());
+        }
+    }
+}

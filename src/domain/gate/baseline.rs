@@ -59,7 +59,7 @@ pub struct Baseline {
     pub(super) frozen: Vec<PathBuf>,
     /// The frozen files that do not build or load, so their tests have no results yet.
     pub(super) unbuilt: Vec<PathBuf>,
-    /// The files that the previous step froze.
+    /// The test files that the task before this one wrote to fail, and entered in the registry.
     pub(super) just_frozen: Vec<PathBuf>,
     /// The scripts that command suites start.
     pub(super) scripts: Vec<PathBuf>,

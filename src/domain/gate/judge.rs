@@ -50,7 +50,8 @@ pub fn judge(input: &GateInput, gate_runs: &GateRuns) -> Result<GatePass, GateSt
     exceptions.extend(red::check_new_tests(input, &comparison, &new_failures, &unbuilt)?);
     let mut notes =
         property_runs::check(input, &comparison).map_err(|failure| GateStop::from(*failure))?;
-    // A removal is refused or needs a person's decision, so no copy could change the outcome.
+    // Removed tests are refused or go to a person anyway, so the old tests need not be run on
+    // the new code.
     let finding = match comparison.lost.is_empty() {
         true => behaviour::check(input, gate_runs, &view, &comparison)?,
         false => behaviour::BehaviourFinding::default(),

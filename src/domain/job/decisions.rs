@@ -29,7 +29,7 @@ impl JobTransition<'_> {
         match Decision::new(&self.job.next_key(), &self.job.task, concerns, diff) {
             Some(decision) if self.must_ask(concerns) => self.wait_for(decision, pending),
             Some(decision) => self.proceed_automatically(&decision, pending),
-            None => self.proceed(pending, Door::Library),
+            None => self.proceed(pending, None),
         }
     }
 
@@ -46,7 +46,7 @@ impl JobTransition<'_> {
             &message,
             EventDetails::DecisionAutomatic { answer, trigger, severity, risk },
         );
-        self.proceed(pending, Door::Library)
+        self.proceed(pending, None)
     }
 
     pub fn wait_as_manual(&mut self, reason: String) -> Stage {
@@ -58,8 +58,8 @@ impl JobTransition<'_> {
 
     pub fn ask_about_lost_reference(&mut self) -> Stage {
         let summary = "The record of the files and tests from before this task cannot be read, so \
-                       a deleted test would go unnoticed. If you proceed, the project counts as it \
-                       is now.";
+                       a deleted test would go unnoticed. If you proceed, the task is compared \
+                       with the files as they are now.";
         let concern = Concern::new(Trigger::ReferenceLost, Severity::Critical, summary);
         self.decide(&[concern], "", Pending::LostReference)
     }
@@ -87,13 +87,14 @@ impl JobTransition<'_> {
         Schedule::new(spec, Selection { deferred: &deferred, ..run.selection() }).next().is_some()
     }
 
-    /// `door` matters only for a manual task, which is critical and so always has a person's.
-    fn proceed(&mut self, pending: Pending, door: Door) -> Stage {
+    /// `door` is how a person's answer came in; `None` if nobody was asked.
+    fn proceed(&mut self, pending: Pending, door: Option<Door>) -> Stage {
         match pending {
             Pending::Candidate(candidate) => self.on_approved(candidate),
             Pending::Correction(edit) => Stage::Correct(Some(edit)),
             Pending::SpecChange(end) => self.after_call(end),
-            Pending::Manual => Stage::Accept(door),
+            // Only a person can say that a manual task is done.
+            Pending::Manual => door.map_or_else(|| self.job.stage.clone(), Stage::Accept),
             Pending::LostReference => {
                 (self.job.has_reference, self.job.has_lost_reference) = (false, true);
                 Stage::Begin
@@ -122,7 +123,7 @@ impl JobTransition<'_> {
         };
         let choices = [Answer::Proceed, Answer::Modify, Answer::Reject].map(word);
         self.record_choice(&summary, word(answer), choices, note.as_deref(), door);
-        let Some(advice) = advice else { return Ok(self.proceed(pending, door)) };
+        let Some(advice) = advice else { return Ok(self.proceed(pending, Some(door))) };
         self.job.feedback.note = Some(format!("{advice}: {summary}\n{}", note.unwrap_or_default()));
         Ok(if answer == Answer::Reject { self.reject(&pending) } else { self.modify(&pending) })
     }

@@ -21,7 +21,7 @@ pub const MAX_RERUNS: u32 = 2;
 
 impl Job {
     /// Whether a commit runs the pre-commit hook. A hook that has rewritten the files twice, as
-    /// one that stamps them does, would do so every time. By then the candidate is its output.
+    /// one that stamps them does, would do so every time. Its last output has been tested, and is committed.
     pub fn runs_pre_commit_hook(&self) -> bool {
         self.reruns.hooks < MAX_RERUNS
     }
@@ -131,7 +131,7 @@ impl JobTransition<'_> {
         self.decide(&concerns, diff, Pending::Candidate(candidate))
     }
 
-    /// Takes on a candidate whose concerns are settled.
+    /// Sends a candidate on to landing, now that nothing about it waits for a person.
     pub fn on_approved(&mut self, candidate: Box<Candidate>) -> Stage {
         self.job.agreed = candidate.concerns().to_vec();
         self.close_healing(HealingOutcome::Fixed);

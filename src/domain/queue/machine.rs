@@ -113,7 +113,8 @@ impl RunQueue {
         let Some(run) = &mut self.run else { return Ok(Vec::new()) };
         let was_pausing = run.pause_requested;
         let mut announcements = run.apply(input, context)?;
-        if was_pausing && run.lets_queue_advance() && !self.backlog.is_empty() {
+        let has_backlog = context.mode.has_queue() && !self.backlog.is_empty();
+        if was_pausing && run.lets_queue_advance() && has_backlog {
             self.backlog.is_paused = true;
             announcements
                 .push(Announcement::notice("The queue is paused; continue with `specorch resume`"));

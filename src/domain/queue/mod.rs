@@ -68,9 +68,14 @@ impl RunQueue {
     }
 
     /// Whether it waits for a `resume`.
-    pub fn is_paused(&self) -> bool {
-        self.backlog.is_paused
+    pub fn is_paused(&self, mode: Mode) -> bool {
+        self.is_backlog_paused(mode)
             || self.open_run().is_some_and(|run| run.halt() == Some(&Halt::Paused))
+    }
+
+    /// A process that does not work through the backlog is not held up by it.
+    fn is_backlog_paused(&self, mode: Mode) -> bool {
+        self.backlog.is_paused && mode.has_queue()
     }
 
     /// The spec to draft now. Drafting uses the checkout, so it waits until no run does.
@@ -81,9 +86,9 @@ impl RunQueue {
     }
 
     /// The status of the current run or the last one, whose spec is `spec`.
-    pub fn status(&self, spec: &Spec) -> Status {
+    pub fn status(&self, spec: &Spec, mode: Mode) -> Status {
         let status = self.run.as_ref().map(|run| run.status(spec)).unwrap_or_default();
-        let is_held = self.backlog.is_paused && self.open_run().is_none();
+        let is_held = self.is_backlog_paused(mode) && self.open_run().is_none();
         let state = if is_held { RunState::Paused } else { status.state };
         Status { state, queue: self.backlog.names(), ..status }
     }

@@ -7,7 +7,7 @@ use crate::domain::event::{Announcement, EventDetails};
 use crate::domain::id::{JobId, TaskId};
 use crate::domain::job::{AbandonReason, Freshness, Job, JobInput, JobOutput, Stage};
 use crate::domain::log::LogType;
-use crate::domain::report::Tick;
+use crate::domain::report::EvidenceRecord;
 use crate::domain::spec::{Task, TaskKind};
 
 impl RunTransition<'_> {
@@ -178,8 +178,10 @@ impl RunTransition<'_> {
         self.select()
     }
 
-    fn on_ticked(&mut self, tick: Tick) {
-        let Tick { id, title, evidence, attempts, commit, usage, door, added_tests, .. } = tick;
+    fn on_ticked(&mut self, tick: EvidenceRecord) {
+        let EvidenceRecord {
+            id, title, evidence, attempts, commit, usage, door, added_tests, ..
+        } = tick;
         let commit = commit.map(|commit| commit.to_string());
         let details = EventDetails::TaskCompleted { evidence, attempts, commit, usage, door };
         self.announcements

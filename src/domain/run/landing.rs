@@ -15,7 +15,7 @@ use crate::domain::gate::RegistryChange;
 use crate::domain::id::{CommitId, Key, TaskId, TreeId};
 use crate::domain::job::{Candidate, Changeset, Job, LandingFailure, Marker, Records};
 use crate::domain::managed::ManagedFiles;
-use crate::domain::report::Tick;
+use crate::domain::report::EvidenceRecord;
 use crate::domain::secrets::Redactor;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::spec::{Spec, Task, TaskStatus};
@@ -37,7 +37,7 @@ pub struct Landing {
     /// `None` with `--no-commit`.
     pub commit: Option<Commit>,
     /// The evidence record, so far without its commit.
-    evidence: Option<Tick>,
+    evidence: Option<EvidenceRecord>,
     /// Whether the job has a reference, which is no longer needed then.
     pub drops_reference: bool,
 }
@@ -78,7 +78,7 @@ pub struct Committed {
 /// What a landing has ticked.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Landed {
-    pub tick: Option<Tick>,
+    pub tick: Option<EvidenceRecord>,
     pub parents: Vec<TaskId>,
 }
 
@@ -143,8 +143,8 @@ impl Landing {
     }
 
     /// The evidence record to store, once `committed` is known.
-    pub fn evidence(&self, committed: Option<&Committed>) -> Option<Tick> {
-        Some(Tick {
+    pub fn evidence(&self, committed: Option<&Committed>) -> Option<EvidenceRecord> {
+        Some(EvidenceRecord {
             commit: committed.map(|it| it.commit.clone()),
             tree: committed.map(|it| it.tree.clone()),
             ..self.evidence.clone()?
@@ -152,12 +152,12 @@ impl Landing {
     }
 
     /// This landing's record among the `stored` ones, if it got that far before a crash.
-    pub fn find_evidence(&self, stored: Vec<Tick>) -> Option<Tick> {
+    pub fn find_evidence(&self, stored: Vec<EvidenceRecord>) -> Option<EvidenceRecord> {
         let job = &self.evidence.as_ref()?.job;
         stored.into_iter().rfind(|tick| tick.job == *job)
     }
 
-    pub fn landed(&self, evidence: Option<Tick>) -> Landed {
+    pub fn landed(&self, evidence: Option<EvidenceRecord>) -> Landed {
         let tick = evidence.filter(|_| self.ticks.task.is_some());
         Landed { tick, parents: self.ticks.parents.clone() }
     }
@@ -269,7 +269,7 @@ fn is_ticked(task: &Task) -> bool {
     task.status == TaskStatus::Completed
 }
 
-fn evidence_of(candidate: &Candidate, job: &Job, run: &Run, now: Timestamp) -> Tick {
+fn evidence_of(candidate: &Candidate, job: &Job, run: &Run, now: Timestamp) -> EvidenceRecord {
     let (approval, changeset) = (candidate.approval(), candidate.changeset());
     let mut notes = Vec::new();
     let others: Vec<_> =
@@ -289,7 +289,7 @@ fn evidence_of(candidate: &Candidate, job: &Job, run: &Run, now: Timestamp) -> T
     notes.extend(
         findings.map(|it| format!("Review, {} ({}): {}", it.area, it.severity, it.message)),
     );
-    Tick {
+    EvidenceRecord {
         version: TICK_VERSION,
         id: job.task.clone(),
         title: job.title.clone(),

@@ -1,7 +1,7 @@
 //! The message of a task's commit.
 
 use crate::domain::gate::Review;
-use crate::domain::report::Tick;
+use crate::domain::report::EvidenceRecord;
 use crate::domain::spec::{TaskId, TaskKind};
 use crate::domain::text::{listed, one_line};
 
@@ -16,7 +16,12 @@ fn line(text: &str, max_chars: usize) -> String {
 }
 
 /// In the Conventional Commits form, which is what most commit hooks ask for.
-pub fn for_task(spec: &str, kind: TaskKind, tick: &Tick, passed_review: Option<&Review>) -> String {
+pub fn for_task(
+    spec: &str,
+    kind: TaskKind,
+    tick: &EvidenceRecord,
+    passed_review: Option<&Review>,
+) -> String {
     let prefix = match kind {
         TaskKind::Code => "feat",
         TaskKind::Test | TaskKind::Red => "test",

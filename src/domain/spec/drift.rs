@@ -34,7 +34,8 @@ impl Spec {
         let mut markers: Vec<(Range<usize>, &str)> = Vec::new();
         let mut tasks = Vec::new();
         for (task, old) in self.tasks.iter().zip(match_tasks(before, self)) {
-            // A tick applies only to the wording of the task that was ticked.
+            // A ticked task with a new title is other work. It is never ticked again from here,
+            // and if it is still ticked, its new title is a concern for a person.
             let is_same_work = |old: &&Task| {
                 old.status != TaskStatus::Completed || title_of(old) == title_of(task)
             };

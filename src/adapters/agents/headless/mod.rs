@@ -58,9 +58,9 @@ pub trait HeadlessCli: Default + Send + 'static {
     fn read_event(&mut self, event: &Value, tracker: &mut CallTracker);
 
     /// Handles one line from stderr.
-    fn read_log(&mut self, _line: &str, _account: &mut CallTracker) {}
+    fn read_log(&mut self, _line: &str, _tracker: &mut CallTracker) {}
 
-    fn read_exit(&mut self, _code: i32, _stderr: &str, _account: &mut CallTracker) {}
+    fn read_exit(&mut self, _code: i32, _stderr: &str, _tracker: &mut CallTracker) {}
 }
 
 /// The inputs for building a command line.

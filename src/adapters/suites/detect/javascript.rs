@@ -29,7 +29,7 @@ pub fn suites(root: &Path, inventory: &ProjectInventory) -> Vec<SuiteSettings> {
         let own_tests: Vec<_> =
             inventory.test_files_in(Language::JavaScript).filter(is_own).collect();
         let outer = found.iter().rfind(|(outer, ..)| dir.starts_with(outer.dir));
-        let (runner, command) = match package.from_test_script() {
+        let (runner, command) = match package.test_script_runner() {
             Some(from_test_script) => from_test_script,
             // Without tests of its own, an unknown script only calls those of other packages.
             None if own_tests.is_empty()
@@ -74,7 +74,7 @@ pub fn command(runner: Runner, root: &Path, dir: &Path) -> Vec<String> {
         Runner::Jest => words(&["jest"]),
         _ => words(&["node", "--test"]),
     };
-    match package.from_test_script() {
+    match package.test_script_runner() {
         Some((from_test_script, command)) if from_test_script == runner => command,
         _ => package.via_yarn_if_pnp(plain),
     }
@@ -108,7 +108,7 @@ impl<'a> NpmPackage<'a> {
         Self { root, dir, manifest: read_json(&root.join(dir).join("package.json")) }
     }
 
-    fn from_test_script(&self) -> Option<(Runner, Vec<String>)> {
+    fn test_script_runner(&self) -> Option<(Runner, Vec<String>)> {
         let (runner, mut command) = script::runner_in(self.manifest.get("scripts")?)?;
         // Agents are shown this command, so it must not start watch mode.
         command.retain(|word| !matches!(word.as_str(), "--watch" | "--watchAll"));

@@ -44,13 +44,27 @@ fn a_pause_or_a_late_stop_in_the_last_task_holds_the_queue_across_a_restart() {
             world.step();
         }
         world.command(if is_stop { Command::Stop } else { Command::Pause }).unwrap();
-        assert_eq!(world.queue.status(world.spec()).state, RunState::Paused);
+        assert_eq!(world.queue.status(world.spec(), world.mode).state, RunState::Paused);
         world.crash();
         world.settle();
-        assert_eq!((world.completed_specs(), world.queue.is_paused()), (vec!["a"], true));
+        assert_eq!((world.completed_specs(), world.queue.is_paused(world.mode)), (vec!["a"], true));
         world.command(Command::Resume).unwrap();
         assert_eq!(world.completed_specs(), ["a", "b", "c"]);
     }
+}
+
+#[test]
+fn a_paused_queue_does_not_hold_a_foreground_run_and_stays_paused() {
+    let mut world = three_queued();
+    world.command(Command::Pause).unwrap();
+    world.mode = Mode::Foreground;
+    world.begin("c", attended()).unwrap();
+    world.settle();
+    assert_eq!(world.queue.status(world.spec(), world.mode).state, RunState::Completed);
+    assert_eq!(
+        (world.queue.is_paused(world.mode), world.queue.is_paused(Mode::Service)),
+        (false, true)
+    );
 }
 
 #[test]

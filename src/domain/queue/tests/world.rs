@@ -18,7 +18,7 @@ use crate::domain::job::*;
 use crate::domain::log::LogType;
 use crate::domain::options::RunOptions;
 use crate::domain::queue::{Backlog, QueueInput, RunQueue};
-use crate::domain::report::Tick;
+use crate::domain::report::EvidenceRecord;
 use crate::domain::risk::SensitivePaths;
 use crate::domain::run::*;
 use crate::domain::settings::Settings;
@@ -70,7 +70,7 @@ pub struct World {
     pub trees_after_passing: Vec<Snapshot>,
     pub commits: Vec<Commit>,
     /// Each evidence record with its spec, and the files when its box was ticked.
-    pub evidence: Vec<(String, Tick, Snapshot)>,
+    pub evidence: Vec<(String, EvidenceRecord, Snapshot)>,
     pub finalizations: Vec<Finalization>,
     /// The open run and the backlog, as they were last saved.
     pub disk: (Option<Run>, Backlog),
