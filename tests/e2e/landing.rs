@@ -149,3 +149,43 @@ fn code_that_changes_while_its_tests_run_is_tested_again() {
     project.specorch(&["run"]).exits(1).says("changed while the tests ran");
     assert_eq!(project.boxes(), " ");
 }
+
+#[test]
+fn the_tests_own_output_is_committed_but_a_persons_edit_to_it_is_tested_first() {
+    let mut project = Project::new(ONE);
+    project.configure("ralph.max_attempts = 0");
+    let append = format!("echo 'echo again >> {PART}' >> tests/part1_test.sh");
+    project.agent(&format!("do_task; {append}; echo 'FROM scratch' > Dockerfile"));
+    project.specorch(&["run"]).exits(3);
+    project.write(PART, "broken\n");
+    project.decide(&["proceed"]).exits(0);
+    project.specorch(&["run"]).exits(1);
+
+    project.specorch(&["retry", "1"]).exits(0);
+    project.specorch(&["run", "--unattended"]).exits(0);
+    assert!(assert_landed(&project).contains("Every run of the tests rewrites src/part1.txt"));
+}
+
+#[test]
+fn the_evidence_names_another_file_that_changed_while_the_tests_ran() {
+    let project = Project::new(ONE);
+    project.write("notes.txt", "mine\n");
+    project.commit();
+    project.agent("do_task; echo 'echo more >> notes.txt' >> tests/part1_test.sh");
+    project.specorch(&["run"]).exits(0);
+    project.specorch(&["report"]).says("Changed while the tests ran, and not committed: notes.txt");
+}
+
+#[test]
+fn a_stop_does_not_wait_for_a_hung_hook() {
+    let project = Project::new(ONE);
+    add_hook(&project, "pre-commit", r#"[ -e "$OUT/go" ] || { : > "$OUT/holding"; sleep 600; }"#);
+    let run = project.start(&["run"]);
+    project.wait_until_holding();
+    project.specorch(&["stop"]).exits(0);
+    run.wait().exits(3);
+    assert_eq!(project.boxes(), " ");
+    project.release();
+    project.specorch(&["run"]).exits(0);
+    assert_landed(&project);
+}

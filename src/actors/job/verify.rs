@@ -49,7 +49,7 @@ impl JobExecutor {
         services.reporter.undone(services.guard.restore_boxes(&spec_before_tests).await?);
         let verdict = verdict?.into();
         let before_tests = std::mem::replace(&mut tree.tree, files.snapshot().await?);
-        tree.changed_by_tests = paths_of(&files.between(before_tests, tree.tree).await?);
+        tree.changed_by_tests = files.between(before_tests, tree.tree).await?;
         Ok(JobOutcome::Gated { verdict, tree: tree.into() })
     }
 
@@ -70,7 +70,7 @@ impl JobExecutor {
         // This comes first: a snapshot takes up the ignore rules that the attempt may have changed.
         if let Some(reference) = reference {
             let all = files.changes(&reference.files).await?;
-            all_changed = paths_of(&all);
+            all_changed = all.iter().map(|change| change.path.clone()).collect();
             changes = reference.task_changes(all, touched, &self.managed(reference));
         }
         let (head, tree) = (files.head().await?, files.snapshot().await?);
@@ -119,8 +119,4 @@ impl JobExecutor {
         let confirm = |at, reply| TestRunnerMessage::Confirm(at, registry.clone(), reply);
         self.ask_test_runner(confirm).await.map(|()| JobOutcome::Done)
     }
-}
-
-fn paths_of(changes: &[Change]) -> Vec<PathBuf> {
-    changes.iter().map(|change| change.path.clone()).collect()
 }

@@ -22,12 +22,17 @@ use crate::domain::queue::{Draft, QueueInput};
 use crate::domain::run::{Run, RunEffect, RunInput, RunOutcome, RunStep};
 use crate::domain::spec::Spec;
 
+/// How long a commit, with its hooks, may still take once the run is stopping.
+const TIME_TO_COMMIT: Duration = Duration::from_secs(5);
+
 /// The effect in progress. Nothing else starts until it has ended.
 pub(super) struct InFlight {
     /// `None` for a draft.
     step: Option<RunStep>,
     cancel: CancellationToken,
-    _time_budget: Option<AbortOnDropHandle<()>>,
+    /// Cuts a landing short. Unlike after `cancel`, its outcome still counts.
+    hurry: Option<CancellationToken>,
+    timer: Option<AbortOnDropHandle<()>>,
 }
 
 pub enum EffectEnd {
@@ -44,18 +49,21 @@ impl Manager {
         let run = self.queue.run.clone().filter(|run| run.halt().is_none());
         self.job_links.retain(|link| run.as_ref().is_some_and(|run| run.jobs.contains(&link.job)));
         let effect = run.as_ref().and_then(|run| run.effect(&self.context(&self.spec)));
-        let (cancel, mut time_budget) = (CancellationToken::new(), None);
+        let (cancel, mut hurry, mut timer) = (CancellationToken::new(), None, None);
         match (run.as_ref().zip(effect), self.queue.next_draft(self.arguments.mode).cloned()) {
             (Some((run, RunEffect::AdvanceJob(job))), _) => {
-                time_budget = self.watch_time_budget(run, &job);
+                timer = self.watch_time_budget(run, &job);
                 self.advance_job(run, *job, cancel.clone());
+            }
+            (Some((run, landing @ RunEffect::Land(_))), _) => {
+                self.perform(run, landing, hurry.insert(cancel.child_token()).clone());
             }
             (Some((run, effect)), _) => self.perform(run, effect, cancel.clone()),
             (None, Some(draft)) => self.draft(draft, cancel.clone()),
             (None, None) => return false,
         }
         let step = run.and_then(|run| run.step());
-        self.in_flight = Some(InFlight { step, cancel, _time_budget: time_budget });
+        self.in_flight = Some(InFlight { step, cancel, hurry, timer });
         true
     }
 
@@ -121,11 +129,21 @@ impl Manager {
             Some(_) => {
                 !cancel.is_cancelled() && *step == self.queue.run.as_ref().and_then(Run::step)
             }
-            None => !self.queue.is_closing,
+            // A draft starts again after the halt, which a caller is waiting for.
+            None => !self.queue.is_closing && !self.queue.is_halting(),
         }
     }
 
-    pub(super) fn cancel_unwanted_effect(&self) {
+    pub(super) fn cancel_unwanted_effect(&mut self) {
+        if self.queue.run.as_ref().is_some_and(Run::is_stopping)
+            && let Some(in_flight) = &mut self.in_flight
+            && let Some(hurry) = in_flight.hurry.take()
+        {
+            in_flight.timer = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+                tokio::time::sleep(TIME_TO_COMMIT).await;
+                hurry.cancel();
+            })));
+        }
         if let Some(unwanted) = self.in_flight.as_ref().filter(|it| !self.is_wanted(it)) {
             unwanted.cancel.cancel();
         }

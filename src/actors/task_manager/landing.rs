@@ -9,7 +9,7 @@ use crate::actors::call::{QUICK, ask};
 use crate::actors::test_runner::{TestContext, TestRunnerMessage};
 use crate::adapters::workspace::CommitResult;
 use crate::adapters::{blocking, run_files};
-use crate::domain::error::{ErrorCode, Result};
+use crate::domain::error::Result;
 use crate::domain::job::LandingFailure;
 use crate::domain::report::EvidenceRecord;
 use crate::domain::run::{Committed, Landing, RunOutcome};
@@ -42,8 +42,7 @@ impl RunExecutor {
             Some(earlier) => Ok(Ok(Some(earlier))),
             None => self.commit(landing, cancel).await,
         };
-        let is_stopped = committed.as_ref().is_err_and(|error| error.code == ErrorCode::Stopped);
-        if !matches!(committed, Ok(Ok(_))) && !is_stopped {
+        if !matches!(committed, Ok(Ok(_))) {
             self.parser.mark(location, landing.ticks.undo()).await?;
         }
         let evidence = match committed? {

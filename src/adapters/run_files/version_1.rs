@@ -83,7 +83,8 @@ fn accept_only_job(chore: &Value, run: &Value) -> Value {
         "stage": {"accept": chore["door"]}, "started": run["executionStartTime"], "touched": [],
         "feedback": {"remembered": [], "undone": []}, "report": "", "healings": [],
         "rationales": [], "usage": {"inputTokens": 0, "outputTokens": 0}, "crashes": 0,
-        "isResearched": false, "hasReference": false, "agreed": [], "isAcceptOnly": true,
+        "isResearched": false, "hasReference": false, "agreed": [], "corrections": 0,
+        "isAcceptOnly": true,
     })
 }
 

@@ -18,12 +18,14 @@ use super::tree_guard::TreeGuard;
 use crate::adapters::files::boundary;
 use crate::adapters::process::{Ending, Finished, ProcessSpec, ignore_lines};
 use crate::domain::error::{Error, ErrorCode, Result};
-use crate::domain::id::Key;
+use crate::domain::id::{Key, TreeId};
 use crate::domain::job::LandingFailure;
 use crate::domain::run::{Commit, Committed};
 use crate::domain::text::{head_and_tail, one_line, plain};
 
-const TRAILER: &str = "Specorch-Key:";
+const KEY_TRAILER: &str = "Specorch-Key:";
+/// Shows after a crash whether a hook has amended the commit.
+const TREE_TRAILER: &str = "Specorch-Tree:";
 /// Hooks may run a whole suite.
 const DEADLINE: Duration = Duration::from_secs(10 * 60);
 /// Well within what one argument may hold.
@@ -45,6 +47,7 @@ impl Repository {
     /// Stages the commit's files as they are now; `None` if none has changed.
     pub fn stage_commit(&mut self, commit: &Commit) -> Result<Option<StagedCommit>> {
         self.refresh()?;
+        self.check_no_merge()?;
         boundary("commit:before");
         for _ in 0..MAX_INDEX_TRIES {
             let (index, mut paths) = (PrivateIndex::new(self)?, self.paths_of(commit));
@@ -52,6 +55,9 @@ impl Repository {
                 return Ok(None);
             }
             let guard = TreeGuard::new(self, &paths)?;
+            // `git add` skips a file that is marked as unchanged, and a filter may not repeat itself.
+            let reset = ["reset", "--quiet", &guard.tree().to_string()];
+            self.git.output(self.on_paths(&reset, &index, &paths))?;
             if index.publish()? {
                 boundary("commit:staged");
                 return Ok(Some(StagedCommit { paths, guard }));
@@ -82,32 +88,41 @@ impl Repository {
         cancel: &CancellationToken,
     ) -> Result<CommitResult> {
         let (index, parent) = (PrivateIndex::new(self)?, self.listing.head.as_deref());
+        // The commit is made from the guard's tree, and git does not read the files again.
+        let tree = staged.guard.tree().to_string();
+        let read_tree = self.git.command(&["read-tree", "--reset", &tree]);
+        self.git.output(read_tree.env("GIT_INDEX_FILE", index.path()))?;
         let finished = self.run_commit(commit, &index, staged, cancel)?;
         boundary("commit:made");
         // A hook that runs after the commit can still hang or be stopped, or make commits itself.
         let mut new = self.log(parent)?;
-        let ours = new.iter().position(|(_, message)| has_trailer(message, commit.key()));
+        let ours =
+            new.iter().position(|(_, message)| has_line(message, &key_trailer(commit.key())));
         let oldest = new.len().checked_sub(1).filter(|_| finished.ending.is_success());
         let Some((made, _)) = ours.or(oldest).map(|place| new.swap_remove(place)) else {
             return self.explain(&finished, staged);
         };
         if made.tree != *staged.guard.tree() {
             let changed = staged.guard.paths_changed_in(self, &made.tree)?;
-            self.move_head_back(parent)?;
+            // With other commits on top, it stays, and the task is committed again after them.
+            if new.is_empty() {
+                self.move_head_back(&made.commit.to_string(), parent)?;
+            }
             return Ok(Err(LandingFailure::HookChanged(changed)));
-        }
-        // It holds no more than what a hook has staged.
-        if let Err(error) = index.publish() {
-            tracing::debug!(%error, "the index stays as it was before the commit");
         }
         boundary("commit:after");
         Ok(Ok(Some(made)))
     }
 
-    /// The commit with this key, if it was made just before a crash or a stop.
+    /// The commit with this key, if it was made just before a crash and has not been amended.
     pub fn find_commit(&self, key: &Key) -> Result<Option<Committed>> {
-        let found = self.log(None)?.into_iter().find(|(_, message)| has_trailer(message, key));
-        Ok(found.map(|(committed, _)| committed))
+        let key = key_trailer(key);
+        let found = self.log(None)?.into_iter().find(|(_, message)| has_line(message, &key));
+        // Format version 1 named no tree.
+        let is_intact = |(made, message): &(Committed, String)| {
+            !message.contains(TREE_TRAILER) || has_line(message, &tree_trailer(&made.tree))
+        };
+        Ok(found.filter(is_intact).map(|(made, _)| made))
     }
 
     /// Makes the index agree with HEAD on the commit's paths. Failing that is no reason to stop:
@@ -127,6 +142,20 @@ impl Repository {
         if let Err(error) = reset() {
             tracing::warn!(%error, "the task's files stay staged");
         }
+    }
+
+    /// A commit now would conclude the user's merge or cherry-pick.
+    fn check_no_merge(&self) -> Result<()> {
+        let operations = [("MERGE_HEAD", "merge"), ("CHERRY_PICK_HEAD", "cherry-pick")];
+        let found = operations.into_iter().find(|(file, _)| self.git_dir.join(file).exists());
+        found.map_or(Ok(()), |(_, operation)| {
+            let message = format!("cannot commit during a {operation}");
+            Err(Error::new(
+                ErrorCode::Git,
+                message,
+                "Finish or abort it, then run the command again.",
+            ))
+        })
     }
 
     fn paths_of(&self, commit: &Commit) -> Vec<PathBuf> {
@@ -152,14 +181,7 @@ impl Repository {
         let changed: HashSet<_> =
             status.filter(|(code, _)| code != b"AD").map(|(_, p)| p).collect();
         paths.retain(|path| changed.contains(path));
-        let (present, deleted): (Vec<_>, Vec<_>) =
-            paths.iter().cloned().partition(|path| self.is_file(path));
-        if !deleted.is_empty() {
-            self.update_index(index.path(), &["--force-remove"], &deleted)?;
-        }
-        if !present.is_empty() {
-            self.git.output(self.on_paths(&["add", "--all", "--force"], index, &present))?;
-        }
+        self.update_index(index.path(), paths)?;
         Ok(!paths.is_empty())
     }
 
@@ -170,19 +192,12 @@ impl Repository {
         staged: &StagedCommit,
         cancel: &CancellationToken,
     ) -> Result<Finished> {
-        let message = message(commit.message(), commit.key());
+        let message = message(commit, staged.guard.tree());
         // Git would start its maintenance in the background, where the guardian kills it midway.
         let mut arguments = vec!["-c", "maintenance.auto=false", "-c", "gc.auto=0"];
-        arguments.extend([
-            "commit",
-            "--only",
-            "--quiet",
-            "--cleanup=whitespace",
-            "--message",
-            &message,
-        ]);
+        arguments.extend(["commit", "--quiet", "--cleanup=whitespace", "--message", &message]);
         arguments.extend_from_slice(TreeGuard::arguments(commit));
-        let spec = self.on_paths(&arguments, index, &staged.paths);
+        let spec = self.git.command(&arguments).env("GIT_INDEX_FILE", index.path());
         let mut spec = staged.guard.install(spec, commit);
         spec.deadline = DEADLINE;
         let finished =
@@ -236,11 +251,11 @@ impl Repository {
     }
 
     /// Takes back a commit that a hook has amended. It stays in the reflog.
-    fn move_head_back(&self, parent: Option<&str>) -> Result<()> {
+    fn move_head_back(&self, from: &str, parent: Option<&str>) -> Result<()> {
         let reason = "specorch: a hook changed the commit after the tests";
         let query = match parent {
-            Some(parent) => ["update-ref", "-m", reason, "HEAD", parent],
-            None => ["update-ref", "-m", reason, "-d", "HEAD"],
+            Some(parent) => ["update-ref", "-m", reason, "HEAD", parent, from],
+            None => ["update-ref", "-m", reason, "-d", "HEAD", from],
         };
         self.git.output(self.git.command(&query)).map(drop)
     }
@@ -266,8 +281,11 @@ impl Repository {
             .stdin(paths.iter().flat_map(literal).collect::<Vec<_>>())
     }
 
-    fn is_file(&self, path: &Path) -> bool {
+    /// To git, a file behind a symlinked folder does not exist.
+    pub(super) fn is_file(&self, path: &Path) -> bool {
+        let mut folders = path.ancestors().skip(1).filter(|folder| *folder != Path::new(""));
         fs::symlink_metadata(self.git.root.join(path)).is_ok_and(|found| !found.is_dir())
+            && !folders.any(|folder| self.git.root.join(folder).is_symlink())
     }
 
     fn is_nested(&self, path: &Path) -> bool {
@@ -281,18 +299,22 @@ fn index_keeps_changing() -> Error {
     Error::new(ErrorCode::Git, "another program keeps changing git's index", hint)
 }
 
-fn trailer(key: &Key) -> String {
-    format!("{TRAILER} {}", one_line(key.as_str(), usize::MAX))
+fn key_trailer(key: &Key) -> String {
+    format!("{KEY_TRAILER} {}", one_line(key.as_str(), usize::MAX))
 }
 
-fn has_trailer(message: &str, key: &Key) -> bool {
-    let trailer = trailer(key);
-    message.lines().any(|line| line == trailer)
+fn tree_trailer(tree: &TreeId) -> String {
+    format!("{TREE_TRAILER} {tree}")
 }
 
-/// The message with the trailer last, and no other line that could pass for one.
-fn message(text: &str, key: &Key) -> String {
-    let text = head_and_tail(&plain(text), MAX_MESSAGE_BYTES);
-    let text = text.trim().replace(TRAILER, &TRAILER.replace('-', " "));
-    format!("{text}\n\n{}\n", trailer(key))
+fn has_line(message: &str, wanted: &str) -> bool {
+    message.lines().any(|line| line == wanted)
+}
+
+/// The message with the trailers last, and no other line that could pass for one.
+fn message(commit: &Commit, tree: &TreeId) -> String {
+    let text = head_and_tail(&plain(commit.message()), MAX_MESSAGE_BYTES);
+    let defuse = |text: String, trailer: &str| text.replace(trailer, &trailer.replace('-', " "));
+    let text = [KEY_TRAILER, TREE_TRAILER].into_iter().fold(text, defuse);
+    format!("{}\n\n{}\n{}\n", text.trim(), tree_trailer(tree), key_trailer(commit.key()))
 }

@@ -37,7 +37,7 @@ impl TreeGuard {
         let run = |arguments| git.output(git.command(arguments).env("GIT_INDEX_FILE", &index));
         let read_tree = repository.listing().head.as_deref().map(|head| ["read-tree", head]);
         read_tree.as_ref().map(|arguments| run(arguments)).transpose()?;
-        repository.update_index(&index, &["--add", "--remove", "--replace"], paths)?;
+        repository.update_index(&index, paths)?;
         let tree = String::from_utf8_lossy(&run(&["write-tree"])?).trim().into();
         Ok(Self { tree, scratch })
     }
@@ -93,16 +93,18 @@ impl TreeGuard {
 }
 
 impl Repository {
-    pub(super) fn update_index(
-        &self,
-        index: &Path,
-        options: &[&str],
-        paths: &[PathBuf],
-    ) -> Result<()> {
-        let listed: Vec<u8> =
-            paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect();
-        let spec = self.git.command(&[&["update-index"], options, &["-z", "--stdin"]].concat());
-        self.git.output(spec.env("GIT_INDEX_FILE", index).stdin(listed)).map(drop)
+    /// Makes `index` hold `paths` as they are in the working tree.
+    pub(super) fn update_index(&self, index: &Path, paths: &[PathBuf]) -> Result<()> {
+        let (present, deleted): (Vec<_>, Vec<_>) =
+            paths.iter().partition(|path| self.is_file(path));
+        let updates = [(deleted, "--force-remove"), (present, "--add")];
+        for (paths, option) in updates.into_iter().filter(|(paths, _)| !paths.is_empty()) {
+            let listed =
+                paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat());
+            let spec = self.git.command(&["update-index", option, "--replace", "-z", "--stdin"]);
+            self.git.output(spec.env("GIT_INDEX_FILE", index).stdin(listed.collect::<Vec<_>>()))?;
+        }
+        Ok(())
     }
 
     /// Git's paths start from the repository's root, and ours from the project's.

@@ -4,7 +4,7 @@
 //! needs one, so nothing else can lead to a tick or a commit.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -28,8 +28,8 @@ pub struct TreeReport {
     pub changes: Vec<Change>,
     /// Every path that differed from the base before the tests, whoever changed it.
     pub all_changed: Vec<PathBuf>,
-    /// The paths that changed while the tests ran.
-    pub changed_by_tests: Vec<PathBuf>,
+    /// What changed while the tests ran.
+    pub changed_by_tests: Vec<Change>,
 }
 
 /// A task's work, as it is in one exact tree.
@@ -53,6 +53,7 @@ impl Changeset {
         managed: &ManagedFiles,
     ) -> Self {
         let TreeReport { base, tree, head, changes, all_changed, changed_by_tests } = report;
+        let changed_by_tests: Vec<_> = changed_by_tests.into_iter().map(|it| it.path).collect();
         let mut files = touched.clone();
         files.extend(changes.iter().map(|change| change.path.clone()));
         // The test runner writes the lock file before it runs the tests. It belongs with the
@@ -68,15 +69,10 @@ impl Changeset {
         Self { base, tree, head, changes, files, generated }
     }
 
-    /// Whether the results would no longer hold if `path` changed.
-    pub fn depends_on(&self, path: &Path, managed: &ManagedFiles) -> bool {
-        !managed.contains(path) && !self.generated.contains(path)
-    }
-
     /// The paths that make the results stale, among the `changes` since the tree.
     pub fn stale_paths(&self, changes: Vec<Change>, managed: &ManagedFiles) -> Vec<PathBuf> {
         let paths = changes.into_iter().map(|change| change.path);
-        paths.filter(|path| self.depends_on(path, managed)).collect()
+        paths.filter(|path| !managed.contains(path) && !self.generated.contains(path)).collect()
     }
 }
 

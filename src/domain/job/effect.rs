@@ -174,7 +174,7 @@ impl Job {
             }
             Stage::Accept(_) => JobEffect::ReportTree { touched },
             Stage::FreezeTests(candidate) => JobEffect::FreezeTests {
-                changeset: candidate.changeset().clone().into(),
+                changeset: self.to_compare(candidate).into(),
                 registry: candidate.approval().map(|it| it.registry.clone()).unwrap_or_default(),
             },
             Stage::Abandon(reason) => JobEffect::Abandon {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::machine::JobTransition;
 use super::*;
+use crate::domain::change::{Change, ChangeKind};
 use crate::domain::decision::{Concern, Door, Severity, Trigger};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::EventDetails;
@@ -25,6 +26,14 @@ impl Job {
     pub fn runs_pre_commit_hook(&self) -> bool {
         self.reruns.hooks < MAX_RERUNS
     }
+
+    /// The candidate's changeset, to compare with the checkout. After a halt a person may have
+    /// edited even the files that the tests generate.
+    pub fn to_compare(&self, candidate: &Candidate) -> Changeset {
+        let mut changeset = candidate.changeset().clone();
+        changeset.generated.retain(|_| !self.was_halted);
+        changeset
+    }
 }
 
 impl JobTransition<'_> {
@@ -33,7 +42,19 @@ impl JobTransition<'_> {
             Verdict::Refused(refusal) => return self.refuse(refusal),
             Verdict::Assessed(assessment) => assessment,
         };
-        let changeset = Changeset::new(tree, &self.job.touched, &self.context.managed());
+        let managed = self.context.managed();
+        let mut others = tree.changed_by_tests.clone();
+        let changeset = Changeset::new(tree, &self.job.touched, &managed);
+        others.retain(|Change { path, kind }| {
+            let is_new = matches!(kind, ChangeKind::Added | ChangeKind::FolderAdded);
+            !is_new && !changeset.files.contains(path) && !managed.contains(path)
+        });
+        if !others.is_empty() {
+            let others = shown(others.iter().map(|change| &change.path));
+            assessment
+                .notes
+                .push(format!("Changed while the tests ran, and not committed: {others}."));
+        }
         let generated = shown(&changeset.generated);
         // The tests started on other content than would be committed. A file that changes in the
         // next run too is their own output.

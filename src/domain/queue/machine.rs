@@ -73,13 +73,12 @@ impl RunQueue {
 
     /// Whether [`QueueInput::Next`] has something to start.
     pub fn has_next(&self, mode: Mode) -> bool {
-        let has_room = self.run.as_ref().is_none_or(Run::lets_queue_advance);
         let backlog = &self.backlog;
         let is_due = !backlog.is_paused && backlog.drafts.is_empty() && !backlog.runs.is_empty();
         mode.has_queue()
             && self.is_active
             && !self.is_closing
-            && (self.is_interrupted() || (has_room && is_due))
+            && (self.is_interrupted() || (self.has_room() && is_due))
     }
 
     /// The marker to write for a person's request to move a task to `status`. `None` means that
@@ -131,35 +130,43 @@ impl RunQueue {
         context.spec.runnable()?;
         let resumed = self.open_run().filter(|run| run.location == location);
         options.check_against(context.spec, resumed.map_or(&[], |run| &run.skipped_tasks))?;
+        let must_wait = context.mode.has_queue() && self.is_occupied();
         self.is_active = true;
-        let next = QueuedRun { location, options };
         match self.open_run() {
-            Some(run) if run.location == next.location => {
+            Some(run) if run.location == location => {
                 self.backlog.is_paused = false;
-                self.command_run(Command::Start(next.options), context)
+                self.command_run(Command::Start(options), context)
             }
-            Some(run) if !context.mode.has_queue() && !run.can_give_way() => Err(in_the_way(run)),
-            _ if context.mode.has_queue() && self.is_occupied() => {
-                self.backlog.add_run(next);
+            _ if must_wait => {
+                self.backlog.add_run(location, options);
                 self.check_size().map(|()| Vec::new())
             }
-            _ => self.begin(next, context),
+            Some(run) if !run.can_give_way() => Err(in_the_way(run)),
+            _ => self.begin(location, options, context),
         }
     }
 
-    /// Whether another spec must wait. A pause that an earlier process left holds nothing, as
-    /// nobody is there to end it.
+    /// Whether another spec must wait its turn. A run that an earlier process left paused gives
+    /// way, as nobody is there to resume it.
     fn is_occupied(&self) -> bool {
-        self.open_run().is_some_and(|run| {
+        let is_in_the_way = |run: &Run| {
             let is_paused_here = run.halt() == Some(&Halt::Paused) && run.is_introduced;
             !run.can_give_way() || is_paused_here || (self.is_interrupted() && run.is_detached)
-        })
+        };
+        let has_others_ahead = self.is_active && self.has_room() && !self.backlog.runs.is_empty();
+        self.open_run().is_some_and(is_in_the_way) || self.backlog.is_paused || has_others_ahead
+    }
+
+    fn has_room(&self) -> bool {
+        self.run.as_ref().is_none_or(Run::lets_queue_advance)
     }
 
     fn start_next(&mut self, context: &RunContext<'_>) -> Announcements {
         match self.backlog.runs.first().cloned() {
             _ if !self.has_next(context.mode) => Ok(Vec::new()),
-            Some(next) if !self.is_interrupted() => self.begin(next, context),
+            Some(next) if !self.is_interrupted() => {
+                self.begin(next.location, next.options, context)
+            }
             _ => self.command_run(Command::Recover, context),
         }
     }
@@ -167,19 +174,36 @@ impl RunQueue {
     /// Puts a new run in the place of the current one, which is queued again if it has not ended.
     fn begin(
         &mut self,
-        QueuedRun { location, options }: QueuedRun,
+        location: SpecLocation,
+        options: RunOptions,
         context: &RunContext<'_>,
     ) -> Announcements {
-        self.backlog.runs.retain(|queued| queued.location != location);
-        self.backlog.is_paused &= !context.mode.has_queue();
-        if let Some(Run { location, options, .. }) =
-            self.open_run().filter(|run| is_owed(run)).cloned()
-        {
-            self.backlog.runs.retain(|queued| queued.location != location);
-            self.backlog.runs.insert(0, QueuedRun { location, options });
+        let queued = self.backlog.runs.extract_if(.., |queued| queued.location == location).next();
+        let notice = self.open_run().cloned().and_then(|run| self.suspend(run));
+        match queued.and_then(|queued| queued.suspended) {
+            Some(run) => self.run = Some(*run),
+            None => self.replace_run(location, options.clone(), context),
         }
-        self.replace_run(location, options.clone(), context);
-        self.command_run(Command::Start(options), context)
+        Ok(notice.into_iter().chain(self.command_run(Command::Start(options), context)?).collect())
+    }
+
+    /// Queues a run that gives way, if a service or a host took it on and it has not ended.
+    fn suspend(&mut self, run: Run) -> Option<Announcement> {
+        let spec = &run.current_spec;
+        let message = match run.halt()? {
+            Halt::Paused | Halt::Interrupted if run.is_detached => {
+                let message = format!("{spec} is not finished, and returns to the queue");
+                let (location, options) = (run.location.clone(), run.options.clone());
+                self.backlog.runs.retain(|queued| queued.location != location);
+                self.backlog
+                    .runs
+                    .insert(0, QueuedRun { location, options, suspended: Some(run.into()) });
+                message
+            }
+            Halt::NeedsPerson => return None,
+            _ => format!("{spec} is not finished, and is not queued; run it again to continue"),
+        };
+        Some(Announcement::notice(&message))
     }
 
     fn replace_run(
@@ -198,8 +222,7 @@ impl RunQueue {
         door: Door,
         context: &RunContext<'_>,
     ) -> Announcements {
-        let is_between_runs =
-            !self.backlog.is_empty() && self.run.as_ref().is_none_or(Run::lets_queue_advance);
+        let is_between_runs = !self.backlog.is_empty() && self.has_room();
         match command {
             Command::Pause | Command::Stop | Command::Resume if is_between_runs => {
                 self.backlog.is_paused = command != Command::Resume;
@@ -265,7 +288,7 @@ impl RunQueue {
         vec![match drafted {
             Ok(location) => {
                 if let Some(options) = then_run {
-                    self.backlog.add_run(QueuedRun { location, options });
+                    self.backlog.add_run(location, options);
                 }
                 Announcement::new(&format!("Drafted {spec}"), EventDetails::SpecDrafted { spec })
             }
@@ -283,11 +306,6 @@ impl RunQueue {
         let message = format!("the queue is full, at its limit of {MAX_QUEUED} specs");
         Err(Error::conflict(message, "Try again when some have run."))
     }
-}
-
-/// Whether a service or a host took the run on, and nobody has been told that it ended.
-fn is_owed(run: &Run) -> bool {
-    run.is_detached && matches!(run.halt(), Some(Halt::Paused | Halt::Interrupted))
 }
 
 fn in_the_way(run: &Run) -> Error {

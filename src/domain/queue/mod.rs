@@ -28,7 +28,7 @@ pub struct RunQueue {
 }
 
 /// What waits behind the current run.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Backlog {
     pub runs: Vec<QueuedRun>,
@@ -37,10 +37,13 @@ pub struct Backlog {
     pub is_paused: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct QueuedRun {
     pub location: SpecLocation,
     pub options: RunOptions,
+    /// The run as it was, if it gave way to another. It keeps its skips and what it has used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suspended: Option<Box<Run>>,
 }
 
 /// A spec for the agent to write.
@@ -110,10 +113,10 @@ impl Backlog {
     }
 
     /// A spec that is queued already keeps its place, and takes the new options.
-    pub fn add_run(&mut self, run: QueuedRun) {
-        match self.runs.iter_mut().find(|queued| queued.location == run.location) {
-            Some(queued) => *queued = run,
-            None => self.runs.push(run),
+    fn add_run(&mut self, location: SpecLocation, options: RunOptions) {
+        match self.runs.iter_mut().find(|queued| queued.location == location) {
+            Some(queued) => queued.options = options,
+            None => self.runs.push(QueuedRun { location, options, suspended: None }),
         }
     }
 }

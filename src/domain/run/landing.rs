@@ -106,7 +106,7 @@ impl Landing {
 
         let (task, tick) = (job.task_in(spec), evidence_of(candidate, job, run, context.now));
         let message = message::for_task(&run.current_spec, job.kind, &tick, candidate.review());
-        let expected = Some(ExpectedTree { changeset: candidate.changeset().clone(), managed });
+        let expected = Some(ExpectedTree { changeset: job.to_compare(candidate), managed });
         let commit = Commit::new(run, job.id.commit_key(), message, paths).map(|commit| Commit {
             expected: expected.clone(),
             runs_pre_commit_hook: job.runs_pre_commit_hook(),
@@ -242,7 +242,7 @@ impl Commit {
     /// a formatter does with the task list.
     pub fn may_repeat_after(&self, failure: &LandingFailure) -> bool {
         let matters = |path: &Path| match &self.expected {
-            Some(ExpectedTree { changeset, managed }) => changeset.depends_on(path, managed),
+            Some(expected) => !expected.managed.contains(path),
             None => !self.paths.iter().any(|own| own == path),
         };
         matches!(failure, LandingFailure::HookChanged(paths) if !paths.iter().any(|it| matters(it)))

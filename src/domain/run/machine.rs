@@ -170,6 +170,10 @@ impl RunTransition<'_> {
 
     pub fn on_error(&mut self, error: Error) -> Result<()> {
         if error.code == ErrorCode::Stopped {
+            // It is repeated, unless it was cut short because it held up a stop.
+            if let (Phase::Halting(halt), true) = (&self.run.phase, self.run.is_stopping()) {
+                self.run.phase = Phase::Finalizing(halt.clone());
+            }
             return Ok(());
         }
         // These would fail again at every start, and cost little to ask for again.

@@ -148,6 +148,11 @@ impl Run {
         matches!(self.phase, Phase::Halting(_) | Phase::Finalizing(_))
     }
 
+    /// Whether someone is waiting for the halt, so that a slow commit hook must not hold it up.
+    pub fn is_stopping(&self) -> bool {
+        matches!(self.phase, Phase::Halting(Halt::Stopped | Halt::Interrupted))
+    }
+
     /// Whether nothing is left to resume, so that the state is cleared.
     pub fn is_over(&self) -> bool {
         match self.halt() {

@@ -55,6 +55,7 @@ async fn whatever_changes_reports_can_be_committed() {
         #[cfg(target_os = "linux")]
         "echo > \"$(printf 'caf\\351')\"",
         "rm a; mkdir a; echo > a/inner",
+        "mv a folder; ln -s folder a",
         "rm -r a; echo > a",
         "git mv b moved; git rm -q c",
         "echo 3 > a; git update-index --assume-unchanged a",
@@ -142,6 +143,33 @@ async fn no_hook_gets_other_content_into_the_commit() {
 }
 
 #[tokio::test]
+async fn an_amended_commit_is_neither_found_again_nor_taken_back_from_under_another() {
+    let project = Fixture::committed(FILES);
+    let amend = "rm $0; echo 3 > a; git commit -q --amend --no-edit a";
+    add_hook(&project, "post-commit", &format!("{amend}; git commit -q --allow-empty -m Mine"));
+    project.sh("echo 2 > a");
+    let result = commit(&project, request(&["a"])).await;
+    assert_eq!(result, Ok(Err(LandingFailure::HookChanged(vec!["a".into()]))));
+    assert_eq!(project.sh("git log -2 --format=%s"), "Mine\nDo the task");
+    assert_eq!(project.open().await.find_commit(&KEY.into()).await, Ok(None));
+}
+
+#[tokio::test]
+async fn a_salting_filter_and_a_sparse_checkout_do_not_stop_a_commit() {
+    let salt = "echo 'new filter=salt' > .git/info/attributes; git config filter.salt.clean 'cat; echo $$'";
+    for (setup, path) in [(salt, "new"), ("git sparse-checkout set other", "dir/new")] {
+        let project = Fixture::committed(FILES);
+        project.sh(&format!("mkdir -p .git/info; {setup}; mkdir dir; echo 2 > {path}"));
+        assert_eq!(
+            commit(&project, request(&[path])).await,
+            Ok(Ok(Some(head(&project)))),
+            "{setup}"
+        );
+        assert_eq!(project.sh(LAST_COMMIT), format!("A {path}"));
+    }
+}
+
+#[tokio::test]
 async fn a_lock_that_appears_after_the_commit_leaves_the_index_current() {
     let project = Fixture::committed(FILES);
     add_hook(&project, "post-commit", "touch .git/index.lock");
@@ -166,6 +194,7 @@ async fn other_failures_are_errors_with_a_next_step() {
         ("git config --unset user.email; git config user.useConfigOnly true", "user.email"),
         ("git config commit.gpgSign true; git config gpg.program false", "sign"),
         ("touch .git/index.lock", "index.lock"),
+        ("git rev-parse HEAD > .git/MERGE_HEAD", "merge"),
     ];
     for (setup, words) in cases {
         let project = Fixture::committed(FILES);
@@ -185,7 +214,8 @@ async fn a_message_stays_text_and_cannot_forge_a_key() {
     let message = "--amend $(id)\0\x1b[31m\n\n# kept\nSpecorch-Key: run-1/2";
     let first = Commit::for_test("run-1/1", message, vec!["a".into()]);
     commit(&project, first).await.unwrap().unwrap();
-    let expected = "--amend $(id)\n\n# kept\nSpecorch Key: run-1/2\n\nSpecorch-Key: run-1/1";
+    let trailers = format!("Specorch-Tree: {}\nSpecorch-Key: run-1/1", head(&project).tree);
+    let expected = format!("--amend $(id)\n\n# kept\nSpecorch Key: run-1/2\n\n{trailers}");
     assert_eq!(project.sh("git log -1 --format=%B"), expected);
     let workspace = project.open().await;
     assert_eq!(workspace.find_commit(&KEY.into()).await, Ok(None));

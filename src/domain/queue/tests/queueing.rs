@@ -68,6 +68,38 @@ fn a_paused_queue_does_not_hold_a_foreground_run_and_stays_paused() {
 }
 
 #[test]
+fn a_new_spec_waits_behind_a_paused_queue() {
+    let mut world = three_queued();
+    world.command(Command::Pause).unwrap();
+    world.write_spec("d", ONE);
+    world.begin("d", attended()).unwrap();
+    world.settle();
+    assert_eq!(world.queue.backlog.names(), ["b", "c", "d"]);
+}
+
+#[test]
+fn a_run_that_gave_way_keeps_its_skips() {
+    let mut world = at("- [ ] 1. Build a\n- [ ] 2. Build b\n- [ ] 3. Build c\n", is_agent);
+    world.send(Command::Skip("2".into())).unwrap();
+    world.command(Command::Pause).unwrap();
+    world.crash();
+    world.write_spec("b", ONE);
+    world.begin("b", attended()).unwrap();
+    world.settle();
+    assert_eq!((world.completed_specs(), world.completed()), (vec!["b", "a"], vec!["1", "3"]));
+}
+
+#[test]
+fn a_stopped_run_gives_way_to_another_spec_and_says_so() {
+    let mut world = three_queued();
+    world.command(Command::Stop).unwrap();
+    world.begin("c", attended()).unwrap();
+    assert!(
+        world.announced.last().unwrap().message.starts_with("a is not finished, and is not queued")
+    );
+}
+
+#[test]
 fn a_pause_outlasts_a_crash() {
     let mut world = at(TWO, is_agent);
     world.send(Command::Pause).unwrap();

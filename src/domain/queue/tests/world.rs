@@ -1,7 +1,6 @@
 //! A simulated project with no processes or files, in which effects end as a test says.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -322,11 +321,11 @@ impl World {
         self.tree += u32::from(is_edited_meanwhile);
         self.trees_after_passing
             .extend(matches!(verdict, Verdict::Assessed(_)).then(|| self.snapshot()));
-        let edited = is_edited_meanwhile.then(|| FILE.into()).into_iter().collect();
+        let edited = if is_edited_meanwhile { changes() } else { Vec::new() };
         JobOutcome::Gated { verdict: verdict.into(), tree: self.report(edited) }
     }
 
-    fn report(&self, changed_by_tests: Vec<PathBuf>) -> Box<TreeReport> {
+    fn report(&self, changed_by_tests: Vec<Change>) -> Box<TreeReport> {
         let (base, tree, head) = (Snapshot::Empty, self.snapshot(), self.head());
         TreeReport { base, tree, head, changes: changes(), all_changed: vec![], changed_by_tests }
             .into()
