@@ -56,6 +56,24 @@ proptest! {
 }
 
 #[test]
+fn p39_a_correction_that_would_damage_the_spec_is_not_written() {
+    let (project, mut store, location) = cart(TASKS);
+    let spec = store.load(&location).unwrap();
+    for (sound, damaged, reason) in [
+        ("1.2, 2.1_", "1.2_", "break the reference to 2.1"),
+        ("1.2, 2.1_", "1.2, 2.1, 9.9_", "introduce a problem"),
+        ("Round to", "[ ] 2.3 Round to", "change a checkbox"),
+    ] {
+        let mut edit = clarification(&spec, "2.1", "In cents");
+        edit.replace = edit.replace.replace(sound, damaged);
+        let outcome = store.apply(&location, &edit);
+        assert_eq!(project.read(TASKS_FILE), TASKS);
+        let message = outcome.unwrap_err().message;
+        assert!(message.contains(reason), "{message}");
+    }
+}
+
+#[test]
 fn p41_a_backup_exists_before_a_spec_file_changes() {
     let (project, mut store, location) = cart(TASKS);
     store.begin_run(&location);

@@ -184,7 +184,7 @@ proptest! {
     }
 
     #[test]
-    fn p19_a_failure_carries_the_tests_name_message_stack_and_tag(
+    fn p19_p21_a_failure_carries_the_tests_name_message_stack_and_tag(
         name in "[a-z]{1,20}", message in "[a-z][a-z ]{0,200}[a-z]", stack in "[a-z:\n ]{0,2000}",
         is_new: bool,
     ) {
@@ -203,7 +203,7 @@ proptest! {
 
     #[test]
     fn p20_a_new_property_test_counts_only_with_enough_cases(
-        count in 0..200_u64, requested in prop::option::of(1..100_u64),
+        count in prop_oneof![0..200_u64, 99..=100_u64], requested in prop::option::of(1..100_u64),
     ) {
         let mut attempt = TestAttempt::after(suite("")).changing_code();
         attempt.expectations.requested_property_runs = requested;

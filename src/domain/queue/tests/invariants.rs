@@ -5,6 +5,8 @@ use proptest::collection::{btree_set, vec};
 use proptest::prelude::*;
 
 use super::*;
+use crate::domain::event::EventDetails;
+use crate::domain::healing::ErrorType;
 use crate::domain::run::{Phase, Run};
 use crate::domain::spec::TaskStatus;
 use crate::domain::testing::{seeded, task_list};
@@ -102,7 +104,8 @@ proptest! {
         let mut completed = 0;
         scenario.play(|world| {
             let has_ticked = std::mem::replace(&mut completed, world.run().completed_tasks.len()) < completed;
-            if has_ticked && world.run().phase == Phase::Running {
+            // After a crash, the next task is queued only when the run resumes.
+            if has_ticked && world.run().phase != Phase::Finalizing(Halt::Interrupted) {
                 let next = world.run().schedule(world.spec()).next().map(|task| task.id.clone());
                 assert_eq!(world.run().current_task, next);
                 assert!(next.is_none() || world.announced.last().unwrap().log_type == Some(LogType::TaskQueued));
@@ -127,6 +130,18 @@ proptest! {
         (world.gates, world.reviews) = (gates.into(), reviews.into());
         world.start(attended());
         prop_assert_eq!(world.completed().len(), usize::from(should_complete));
+    }
+
+    #[test]
+    fn p22_a_failure_without_an_analysis_is_its_own_root_cause(scenario in scenario()) {
+        let gates = [vec![false], scenario.gates.clone()].concat();
+        let world = Scenario { tasks: TWO.into(), gates, reviews: Vec::new(), ..scenario }.play(|_| ());
+        prop_assert!(world.count(LogType::RalphLoopCompleted) > 0);
+        for announcement in &world.announced {
+            if let EventDetails::RalphLoopCompleted { error_type, root_cause, .. } = &announcement.details {
+                prop_assert_eq!((*error_type, root_cause.as_str()), (ErrorType::TestFailure, "it failed"));
+            }
+        }
     }
 
     #[test]
