@@ -22,6 +22,8 @@ mod markers;
 mod ralph;
 mod reference;
 mod state;
+#[cfg(test)]
+mod tests;
 mod verdict;
 
 pub use candidate::{Candidate, Changeset, TreeReport};

@@ -1,5 +1,6 @@
 //! Tests of the gate's rules, on attempts with scripted test results.
 
+mod baselines;
 mod conclusions;
 mod edited_tests;
 mod red_and_green;

@@ -15,8 +15,6 @@ use crate::domain::id::TaskId;
 use crate::domain::spec::{Spec, TaskStatus};
 use crate::domain::testing::{seeded, task_list};
 
-const NEEDS_PERSON: &str = r#"{"outcome": "needs_person", "reason": "A key is missing"}"#;
-
 #[derive(Debug, Clone)]
 enum Happening {
     Effects(usize),

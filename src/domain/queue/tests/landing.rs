@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use super::world::FILE;
 use super::*;
+use crate::domain::change::{Change, ChangeKind};
 use crate::domain::evidence::Evidence;
-use crate::domain::job::MAX_RERUNS;
+use crate::domain::job::{LandingFailure, MAX_RERUNS};
 use crate::domain::run::Tools;
 use crate::domain::spec::TaskStatus;
 
@@ -132,4 +134,22 @@ fn the_evidence_names_changes_that_were_tested_but_not_committed() {
         ["Tested with changes that are not in its commit: notes.txt."]
     );
     assert!(!world.commits[0].paths().iter().any(|path| path == Path::new("notes.txt")));
+}
+
+#[test]
+fn only_our_own_files_may_change_between_the_tests_and_the_commit() {
+    let landing = at(ONE, is_ready).landing();
+    let commit = landing.commit.unwrap();
+    assert!(commit.paths().contains(&FILE.into()) && commit.message().starts_with("feat: task 1"));
+    for (path, matters) in
+        [(FILE, true), ("README.md", true), ("DEVLOG.md", false), (".kiro/a", false)]
+    {
+        let changes = vec![Change { path: path.into(), kind: ChangeKind::Modified }];
+        let stale = commit.expected().unwrap().stale_paths(changes);
+        assert_eq!(stale, Vec::from_iter(matters.then(|| Path::new(path))));
+        assert_eq!(
+            commit.may_repeat_after(&LandingFailure::HookChanged(vec![path.into()])),
+            !matters
+        );
+    }
 }

@@ -1,5 +1,7 @@
 //! The queue, run and job machines together, in a simulated project.
 
+mod attempts;
+mod commands;
 mod faults;
 mod invariants;
 mod jobs;
@@ -21,6 +23,8 @@ const TWO: &str = "- [ ] 1. Build a\n- [ ] 2. Build b\n";
 const CHECKPOINT: &str = "- [ ] 1. Checkpoint - Ensure all tests pass\n- [ ] 2. Build b\n";
 const MANUAL: &str =
     "- [ ] 1. Deploy\n  - _Kind: manual_\n- [ ] 2. Build b\n  - _Depends: 1_\n- [ ] 3. Build c\n";
+
+const NEEDS_PERSON: &str = r#"{"outcome": "needs_person", "reason": "A key is missing"}"#;
 
 fn attended() -> RunOptions {
     RunOptions::default()

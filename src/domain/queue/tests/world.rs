@@ -415,6 +415,18 @@ impl World {
         self.announced.iter().filter(|it| it.log_type == Some(log_type)).count()
     }
 
+    pub fn says(&self, text: &str) -> bool {
+        self.announced.iter().any(|it| it.message.contains(text))
+    }
+
+    /// The landing that is due.
+    pub fn landing(&self) -> Landing {
+        match self.run().effect(&self.context(&self.spec_name())) {
+            Some(RunEffect::Land(landing)) => *landing,
+            other => panic!("{other:?}"),
+        }
+    }
+
     pub fn exit_code(&self) -> u8 {
         self.run().error().map_or(0, |error| error.code.exit_code())
     }
