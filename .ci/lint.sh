@@ -15,5 +15,5 @@ eslint --config .ci/eslint.config.mjs --max-warnings 0 "$dashboard" "$probes" .c
 tsc --project "$dashboard"
 tsc --project "$probes" --typeRoots "$NODE_PATH/@types"
 
-ruff check --no-cache "$probes" scripts
-mypy --strict --cache-dir /dev/null "$probes" scripts/*.py
+ruff check --no-cache "$probes" src/adapters/python scripts
+mypy --strict --cache-dir /dev/null "$probes" src/adapters/python scripts/*.py

@@ -54,6 +54,7 @@ pub use crate::adapters::suites::{Scope, TestRequest, TestRunner};
 pub use crate::cli::main as specorch_main;
 pub use crate::control::{ActorInfo, ActorTree, Builder, Orchestrator};
 pub use crate::domain::agent::{AgentFault, AgentOutcome, AgentReply, Role, Usage};
+pub use crate::domain::branch::Branch;
 pub use crate::domain::decision::{Answer, Decision, Door, Severity, Trigger};
 pub use crate::domain::diagnostic::{Diagnostic, Level};
 pub use crate::domain::error::{Error, ErrorCode, Result};
@@ -64,6 +65,7 @@ pub use crate::domain::gate::{Review, ReviewFinding, ReviewVerdict, TddHalf, Tes
 pub use crate::domain::healing::ErrorType;
 pub use crate::domain::log::{LogEntry, LogQuery, LogType};
 pub use crate::domain::options::RunOptions;
+pub use crate::domain::queue::{Cleaned, KeptWorktree};
 pub use crate::domain::report::{OpenTask, Report, RequirementReport, TaskReport};
 pub use crate::domain::settings::AgentKind;
 pub use crate::domain::spec::{

@@ -9,31 +9,12 @@ set -euo pipefail
 tools="${SPECORCH_TOOLS:?names the folder that holds the test tools}"
 "$(dirname "$0")/node.sh"
 export PATH="$tools/node/bin:$PATH"
-
-# provide NAME PIN...: runs install_NAME in a new folder, unless these pins are there already.
-provide() {
-    local name=$1 dir="$tools/runners/$1"
-    shift
-    [[ "$(cat "$dir/.installed" 2>/dev/null)" == "$*" ]] && return
-    rm -rf "$dir"
-    mkdir -p "$tools/runners"
-    "install_$name" "$dir" "$@"
-    echo "$*" >"$dir/.installed"
-}
-
-install_js() {
-    mkdir "$1"
-    echo '{"private": true}' >"$1/package.json"
-    npm install --prefix "$1" --save-exact --no-audit --no-fund --loglevel=error "${@:2}"
-}
-
-install_venv() {
-    python3 -m venv "$1"
-    "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
-}
+group=runners
+# shellcheck source=.ci/provide.sh
+source "$(dirname "$0")/../provide.sh"
 
 install_go() {
-    micromamba create --yes --quiet --prefix "$1" --channel conda-forge "$2"
+    install_conda "$@"
 }
 
 install_cargo() {

@@ -8,11 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::parser::Parser;
 use crate::adapters::blocking;
+use crate::adapters::checkout::Checkout;
 use crate::adapters::files::AsideKind;
+use crate::adapters::run_files::SuiteOutput;
 use crate::adapters::spec_files::Reconciled;
 use crate::adapters::state_dir::StateDir;
-use crate::adapters::workspace::Workspace;
-use crate::domain::error::Result;
+use crate::adapters::workspace::{EarlierWork, Workspace};
+use crate::domain::change::{Change, ChangeKind};
+use crate::domain::error::{ErrorCode, Result};
 use crate::domain::job::{CallStart, Inspection};
 use crate::domain::secrets::Redactor;
 use crate::domain::snapshot::Snapshot;
@@ -42,7 +45,8 @@ impl ChangeGuard {
         location: &SpecLocation,
     ) -> Result<CallStart> {
         let spec = self.parser.load(location).await?.source.clone();
-        Ok(CallStart { files: files.snapshot().await?, spec })
+        let (files, git) = files.begin_call().await?;
+        Ok(CallStart { files, spec, git })
     }
 
     /// Undoes what is forbidden, and reports what else has changed. Safe to repeat.
@@ -50,15 +54,19 @@ impl ChangeGuard {
         &self,
         files: &Workspace,
         before: &CallStart,
+        earlier: Option<EarlierWork>,
         is_forbidden: impl Fn(&Path) -> bool,
     ) -> Result<Inspection> {
+        let repaired = files.repair_after_call(before, earlier).await?;
+        // On another branch every difference would look like the agent's work.
+        files.check_branch(before.git.as_ref().map(|git| &git.head)).await?;
         let spec = self.parser.reconcile(&before.spec).await?;
         let (changes, forbidden) =
             before.sort_changes(files.changes(&before.files).await?, is_forbidden);
         let undone = undo(files, before.files, &forbidden, AsideKind::Undone).await?;
         Ok(Inspection {
             changes,
-            undone: boxes_sentence(&spec).into_iter().chain(undone).collect(),
+            undone: repaired.into_iter().chain(boxes_sentence(&spec)).chain(undone).collect(),
             spec_diff: self.redactor.redact(&spec.diff).into_owned(),
             spec_concerns: spec.concerns,
             added_tasks: spec.added_tasks,
@@ -82,6 +90,18 @@ impl ChangeGuard {
         Ok(undone.map(|undone| undone_sentence(&undone.paths, &undone.aside)))
     }
 
+    /// Notes the files that a run of the suite has rewritten, so that they stop no later run.
+    pub async fn note_suite_output(&self, checkout: &Checkout, changes: &[Change]) -> Result<()> {
+        let rewritten = changes.iter().filter(|change| change.kind == ChangeKind::Modified);
+        let (files, state): (Vec<_>, _) =
+            (rewritten.map(|it| checkout.join(&it.path)).collect(), self.state.clone());
+        if files.is_empty() {
+            Ok(())
+        } else {
+            blocking(move || SuiteOutput::record(&state, files)).await
+        }
+    }
+
     /// Runs `call`, and undoes whatever it changes. Tasks that were added meanwhile stay: the call
     /// may be long, and they may be a person's.
     pub async fn read_only<T>(
@@ -94,7 +114,13 @@ impl ChangeGuard {
         let stored = ReadOnlyCall { version: 1, before: before.clone() };
         blocking(move || state.write_json(READ_ONLY_FILE, &stored)).await?;
         let result = call.await;
-        let mut found = self.inspect(files, &before, |_| true).await?;
+        let mut found = match self.inspect(files, &before, None, |_| true).await {
+            // The boxes of another branch's spec must not be restored later.
+            Err(error) if error.code == ErrorCode::Git => {
+                return self.end_read_only().await.and(Err(error));
+            }
+            found => found?,
+        };
         if !found.spec_concerns.is_empty() {
             found.undone.extend(self.restore_spec(&before.spec).await?);
         }

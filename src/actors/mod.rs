@@ -5,6 +5,7 @@
 
 pub mod agent_runner;
 pub mod call;
+pub mod checkouts;
 pub mod events;
 pub mod guard;
 pub mod job;

@@ -8,8 +8,8 @@ use tokio_util::task::TaskTracker;
 
 use super::call::{QUICK, Reply, ask};
 use super::serial::Serial;
-use crate::adapters::layout::CheckoutDir;
-use crate::adapters::spec_files::{self, Reconciled, SpecStore};
+use crate::adapters::branches::Branches;
+use crate::adapters::spec_files::{self, Carry, Reconciled, SpecStore};
 use crate::adapters::state_dir::StateDir;
 use crate::domain::error::{ErrorCode, Result};
 use crate::domain::job::Marker;
@@ -32,6 +32,8 @@ pub enum ParserMessage {
     Reconcile(SpecSource, Reply<Reconciled>),
     Restore(SpecSource, Reply<Option<PathBuf>>),
     Correct(SpecLocation, SpecEdit, Reply<()>),
+    RemoveHints(SpecLocation, TaskId, Vec<String>, Reply<()>),
+    Carry(Box<Carry>, Reply<Vec<String>>),
     UserText(SpecSource, Reply<String>),
     Create(String, SpecTexts, Author, Reply<Arc<Spec>>),
 }
@@ -103,6 +105,27 @@ impl Parser {
             .await
     }
 
+    /// Takes these clarifications of `task` out of the task list.
+    pub(crate) async fn remove_hints(
+        &self,
+        location: &SpecLocation,
+        task: &TaskId,
+        hints: &[String],
+    ) -> Result<()> {
+        if hints.is_empty() {
+            return Ok(());
+        }
+        ask(self, QUICK, |reply| {
+            ParserMessage::RemoveHints(location.clone(), task.clone(), hints.to_vec(), reply)
+        })
+        .await
+    }
+
+    /// Brings the user's spec into a worktree, and returns what they should know.
+    pub(crate) async fn carry(&self, carry: &Carry) -> Result<Vec<String>> {
+        ask(self, QUICK, |reply| ParserMessage::Carry(carry.clone().into(), reply)).await
+    }
+
     /// The text without anything that an agent wrote.
     pub(crate) async fn user_text(&self, source: &SpecSource) -> Result<String> {
         ask(self, QUICK, |reply| ParserMessage::UserText(source.clone(), reply)).await
@@ -124,64 +147,99 @@ impl Parser {
 /// Give each incarnation a clone of the same arguments.
 #[derive(Clone)]
 pub struct ParserArguments {
-    pub checkout: CheckoutDir,
+    pub branches: Branches,
     pub state: StateDir,
     pub markers: MarkerStyle,
     pub writes: TaskTracker,
 }
 
+/// The store, and which checkout it must work in for each spec.
+pub struct Specs {
+    store: SpecStore,
+    arguments: ParserArguments,
+}
+
+impl Specs {
+    /// For reading. If the user has deleted a worktree, their own files stand in for its.
+    fn reading(&mut self, location: &SpecLocation) -> Result<&mut SpecStore> {
+        self.store.move_to(self.arguments.branches.dir_to_read(location)?);
+        Ok(&mut self.store)
+    }
+
+    fn writing(&mut self, location: &SpecLocation) -> Result<&mut SpecStore> {
+        self.store.move_to(self.arguments.branches.dir_of(location)?);
+        Ok(&mut self.store)
+    }
+
+    fn recall(&mut self, source: SpecSource) -> Result<Arc<Spec>> {
+        let now = self.reading(&source.location)?.load(&source.location).ok();
+        Ok(now.filter(|spec| spec.source == source).unwrap_or_else(|| Spec::parse(source).into()))
+    }
+
+    fn create(&mut self, name: &str, texts: &SpecTexts, author: Author) -> Result<Arc<Spec>> {
+        self.store.move_to(self.arguments.state.layout().main_checkout());
+        self.store.create(name, &texts.requirements, &texts.design, &texts.tasks, author)
+    }
+}
+
 impl Actor for ParserActor {
     type Msg = ParserMessage;
-    type State = (CheckoutDir, Serial<SpecStore>);
+    type State = Serial<Specs>;
     type Arguments = ParserArguments;
 
     async fn pre_start(
         &self,
         _: ActorRef<ParserMessage>,
-        ParserArguments { checkout, state, markers, writes }: ParserArguments,
+        arguments: ParserArguments,
     ) -> Result<Self::State, ActorProcessingErr> {
-        let store =
-            Serial::start(&writes, || SpecStore::new(checkout.clone(), state, markers)).await;
-        Ok((checkout, store))
+        let ParserArguments { state, markers, writes, .. } = arguments.clone();
+        let store = SpecStore::new(state.layout().main_checkout(), state, markers);
+        Ok(Serial::start(&writes, || Specs { store, arguments }).await)
     }
 
     async fn handle(
         &self,
         _: ActorRef<ParserMessage>,
         message: ParserMessage,
-        (checkout, store): &mut Self::State,
+        specs: &mut Self::State,
     ) -> Result<(), ActorProcessingErr> {
         use ParserMessage::*;
         match message {
-            Find(wanted, reply) => {
-                let checkout = checkout.clone();
-                store.answer(reply, move |_| spec_files::find(&checkout, wanted.as_deref()));
+            Find(wanted, reply) => specs.answer(reply, move |it| {
+                spec_files::find(&it.arguments.state.layout().main_checkout(), wanted.as_deref())
+            }),
+            Load(at, reply) => specs.answer(reply, move |it| it.reading(&at)?.load(&at)),
+            Recall(source, reply) => specs.answer(reply, move |it| it.recall(source)),
+            BeginRun(at, reply) => {
+                specs.answer(reply, move |it| it.writing(&at).map(|store| store.begin_run(&at)))
             }
-            Load(at, reply) => store.answer(reply, move |store| store.load(&at)),
-            Recall(source, reply) => store.answer(reply, move |store| {
-                let unchanged =
-                    store.load(&source.location).ok().filter(|spec| spec.source == source);
-                Ok(unchanged.unwrap_or_else(|| Spec::parse(source).into()))
-            }),
-            BeginRun(at, reply) => store.answer(reply, move |store| {
-                store.begin_run(&at);
-                Ok(())
-            }),
-            Mark(at, markers, reply) => store.answer(reply, move |store| store.mark(&at, &markers)),
-            Tick(at, ticks, reply) => store.answer(reply, move |store| store.tick(&at, &ticks)),
+            Mark(at, markers, reply) => {
+                specs.answer(reply, move |it| it.writing(&at)?.mark(&at, &markers))
+            }
+            Tick(at, ticks, reply) => {
+                specs.answer(reply, move |it| it.writing(&at)?.tick(&at, &ticks))
+            }
             ClearMarkers(at, reply) => {
-                store.answer(reply, move |store| store.clear_markers(&at).map(drop))
+                specs.answer(reply, move |it| it.writing(&at)?.clear_markers(&at).map(drop))
             }
-            Reconcile(before, reply) => store.answer(reply, move |store| store.reconcile(&before)),
-            Restore(before, reply) => store.answer(reply, move |store| store.restore(&before)),
+            Reconcile(old, reply) => {
+                specs.answer(reply, move |it| it.writing(&old.location)?.reconcile(&old))
+            }
+            Restore(old, reply) => {
+                specs.answer(reply, move |it| it.writing(&old.location)?.restore(&old))
+            }
             Correct(at, edit, reply) => {
-                store.answer(reply, move |store| store.apply(&at, &edit).map(drop))
+                specs.answer(reply, move |it| it.writing(&at)?.apply(&at, &edit).map(drop))
             }
-            UserText(source, reply) => store.answer(reply, move |store| store.user_text(&source)),
-            Create(name, SpecTexts { requirements, design, tasks }, author, reply) => {
-                store.answer(reply, move |store| {
-                    store.create(&name, &requirements, &design, &tasks, author)
-                });
+            RemoveHints(at, task, hints, reply) => {
+                specs.answer(reply, move |it| it.writing(&at)?.remove_hints(&at, &task, &hints))
+            }
+            Carry(carry, reply) => specs.answer(reply, move |it| {
+                carry.apply(it.arguments.state.layout(), it.arguments.markers)
+            }),
+            UserText(source, reply) => specs.answer(reply, move |it| it.store.user_text(&source)),
+            Create(name, texts, author, reply) => {
+                specs.answer(reply, move |it| it.create(&name, &texts, author))
             }
         }
         Ok(())

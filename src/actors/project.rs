@@ -5,26 +5,20 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::checkouts::{CheckoutOpener, Checkouts, WrapTestRunner};
 use super::test_runner::GateServices;
 use crate::adapters::agents::{Agent, AgentSource, WrapAgent};
-use crate::adapters::checkout::Checkout;
-use crate::adapters::layout::{CONFIG_FILE, CheckoutDir, Layout};
+use crate::adapters::branches::Branches;
+use crate::adapters::config;
+use crate::adapters::layout::Layout;
 use crate::adapters::process::Launcher;
 use crate::adapters::records::Transcripts;
-use crate::adapters::sandbox::Sandbox;
 use crate::adapters::state_dir::StateDir;
-use crate::adapters::suites::{ProjectSuites, TestRunner};
-use crate::adapters::workspace::Workspace;
-use crate::adapters::{config, prompts};
-use crate::domain::agent::Role;
+use crate::adapters::suites::TestRunner;
 use crate::domain::error::Result;
-use crate::domain::managed::ProtectedPaths;
 use crate::domain::risk::SensitivePaths;
 use crate::domain::secrets::Redactor;
 use crate::domain::settings::Settings;
-
-/// Puts a host's own code around a test runner.
-pub type WrapTestRunner = Arc<dyn Fn(Arc<dyn TestRunner>) -> Arc<dyn TestRunner> + Send + Sync>;
 
 /// What a host may bring in place of the built-in parts, or around them.
 #[derive(Clone, Default)]
@@ -72,31 +66,17 @@ impl Project {
         })
     }
 
-    /// Opens the working tree in `dir`. It writes nothing.
-    pub async fn checkout(&self, dir: CheckoutDir) -> Result<Checkout> {
-        let Self { layout, settings, launcher, host, .. } = self;
-        let mut protected = vec![layout.relative(&self.config_file).to_owned(), CONFIG_FILE.into()];
-        protected.push(settings.gate.registry.clone());
-        protected.extend(Role::ALL.map(prompts::template_file));
-        protected.retain(|path| path.is_relative());
-
-        let sandbox = Sandbox::new(&settings.sandbox, &dir, &self.config_file);
-        let suites = host.test_runner.clone().unwrap_or_else(|| {
-            Arc::new(ProjectSuites::new(settings, dir.clone(), launcher.clone(), sandbox.clone()))
-        });
-        Ok(Checkout {
-            files: Workspace::open(
-                layout.clone(),
-                dir.clone(),
-                launcher.clone(),
-                protected.clone(),
-            )
-            .await?,
-            suites: host.test_runner_wrappers.iter().fold(suites, |inner, wrap| wrap(inner)),
-            protected: ProtectedPaths::new(protected, &settings.gate.protected)?.into(),
-            dir,
-            sandbox,
-        })
+    /// Writes nothing.
+    pub async fn checkouts(&self) -> Result<Checkouts> {
+        let opener = CheckoutOpener {
+            layout: self.layout.clone(),
+            settings: Arc::clone(&self.settings),
+            launcher: self.launcher.clone(),
+            config_file: self.config_file.clone(),
+            test_runner: self.host.test_runner.clone(),
+            test_runner_wrappers: self.host.test_runner_wrappers.clone(),
+        };
+        Checkouts::open(opener, Branches::new(self.state.clone())).await
     }
 
     pub fn agents(&self) -> AgentSource {
@@ -112,6 +92,7 @@ impl Project {
         GateServices {
             layout: self.layout.clone(),
             settings: self.settings.gate.clone().into(),
+            devlog: self.settings.memory.devlog.clone(),
             launcher: self.launcher.clone(),
             transcripts: self.transcripts.clone(),
         }

@@ -9,6 +9,7 @@ use super::agent_runner::{AgentRequest, AgentRunner};
 use super::call::{Reply, answer, without_panic};
 use super::serial::Serial;
 use super::workers::{Owner, Workers};
+use crate::adapters::layout::CheckoutDir;
 use crate::adapters::prompts;
 use crate::adapters::records::{InsightGraph, Rationales};
 use crate::adapters::webhooks::{ResearchRequest, Webhooks};
@@ -19,6 +20,8 @@ use crate::domain::gate::TddHalf;
 use crate::domain::job::{JobOutcome, Records, ResearchFindings};
 use crate::domain::memory::classify;
 use crate::domain::prompt::TaskPrompt;
+use crate::domain::secrets::Redactor;
+use crate::domain::settings::MemorySettings;
 use crate::domain::spec::{Spec, TaskId};
 
 const MAX_REMEMBERED: usize = 5;
@@ -30,7 +33,7 @@ pub enum RalphMessage {
     Analyze(Box<FailedAttempt>, Reply<JobOutcome>),
     Research(Box<FailedAttempt>, Reply<JobOutcome>),
     /// Writes the insight graph and the rationales, each item once.
-    Remember(Records, Reply<()>),
+    Remember(Records, MemorySettings, Reply<()>),
 }
 
 /// A failure with its whole context.
@@ -49,13 +52,35 @@ pub struct RalphArguments {
     pub agent: AgentRunner,
     pub webhooks: Webhooks,
     pub workers: Workers,
-    pub memory: (InsightGraph, Rationales),
+    pub memory: Memory,
     pub writes: TaskTracker,
+}
+
+/// The project's memory of past failures.
+#[derive(Clone)]
+pub struct Memory {
+    /// The user's checkout.
+    pub dir: CheckoutDir,
+    pub settings: MemorySettings,
+    pub redactor: Redactor,
+}
+
+impl Memory {
+    fn similar(&self, failure: &Failure) -> Vec<String> {
+        let places = [self.settings.redirected(|_| true), self.settings.clone()];
+        let graphs =
+            places.iter().map(|files| InsightGraph::new(&self.dir, files, self.redactor.clone()));
+        let mut hints: Vec<_> =
+            graphs.flat_map(|graph| graph.similar(failure, MAX_REMEMBERED)).collect();
+        hints.dedup();
+        hints.truncate(MAX_REMEMBERED);
+        hints
+    }
 }
 
 pub struct RalphState {
     arguments: RalphArguments,
-    memory: Serial<(InsightGraph, Rationales)>,
+    memory: Serial<Memory>,
 }
 
 impl Actor for RalphLoopActor {
@@ -81,8 +106,8 @@ impl Actor for RalphLoopActor {
     ) -> Result<(), ActorProcessingErr> {
         let RalphArguments { agent, webhooks, workers, .. } = arguments.clone();
         match message {
-            RalphMessage::Analyze(mut attempt, reply) => memory.run(move |(insights, _)| {
-                let remembered = insights.similar(&attempt.failure, MAX_REMEMBERED);
+            RalphMessage::Analyze(mut attempt, reply) => memory.run(move |memory| {
+                let remembered = memory.similar(&attempt.failure);
                 let cancel = attempt.request.cancel.clone();
                 workers.run(&myself, Owner::RalphLoop, cancel, |cancel| async move {
                     attempt.request.cancel = cancel;
@@ -96,8 +121,10 @@ impl Actor for RalphLoopActor {
                     answer(reply, attempt.research(&webhooks).await);
                 });
             }
-            RalphMessage::Remember(records, reply) => {
-                memory.answer(reply, move |(insights, rationales)| {
+            RalphMessage::Remember(records, files, reply) => {
+                memory.answer(reply, move |Memory { dir, redactor, .. }| {
+                    let insights = InsightGraph::new(dir, &files, redactor.clone());
+                    let rationales = Rationales::new(dir, &files, redactor.clone());
                     let remembered =
                         records.healings.iter().try_for_each(|it| insights.remember(it));
                     remembered

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::agent_runner::AgentRunner;
+use super::checkouts::Checkouts;
 use super::events::{
     EventArguments, EventBroadcastActor, EventMessage, EventStore, Pace, Subscription,
 };
@@ -13,7 +14,7 @@ use super::job::JobServices;
 use super::log::{LogActor, LogArguments, LogMessage};
 use super::parser::{Parser, ParserActor, ParserArguments};
 use super::project::Project;
-use super::ralph_loop::{RalphArguments, RalphLoopActor, RalphMessage};
+use super::ralph_loop::{Memory, RalphArguments, RalphLoopActor, RalphMessage};
 use super::recorder::Recorder;
 use super::reliable::ReliableSender;
 use super::reporter::Reporter;
@@ -22,8 +23,6 @@ use super::task_manager::{
 };
 use super::test_runner::{TestRunnerActor, TestRunnerArguments, TestRunnerMessage};
 use super::workers::{Owner, Workers};
-use crate::adapters::checkout::Checkout;
-use crate::adapters::records::{InsightGraph, Rationales};
 use crate::adapters::run_files::References;
 use crate::adapters::webhooks::Webhooks;
 use crate::domain::error::{Error, ErrorCode, Result};
@@ -53,7 +52,7 @@ pub struct Handles {
 /// Makes each actor's arguments.
 struct Wiring<'a> {
     project: &'a Project,
-    checkout: &'a Checkout,
+    checkouts: &'a Checkouts,
     handles: &'a Handles,
     workers: &'a Workers,
     test_runner: Handle<TestRunnerMessage>,
@@ -63,7 +62,7 @@ struct Wiring<'a> {
 impl Root {
     pub async fn start(
         project: &Project,
-        checkout: &Checkout,
+        checkouts: &Checkouts,
         config: &SupervisorConfig,
         mode: Mode,
     ) -> Result<(Self, Subscription)> {
@@ -81,7 +80,7 @@ impl Root {
         let (test_runner, ralph_loop) = (Handle::new(), Handle::new());
         let wiring = Wiring {
             project,
-            checkout,
+            checkouts,
             handles: &handles,
             workers: &workers,
             test_runner,
@@ -125,10 +124,10 @@ impl Wiring<'_> {
         manager: TaskArguments,
         config: &SupervisorConfig,
     ) -> Result<Supervisor> {
-        let (Self { handles, workers, .. }, dir) = (self, &self.checkout.dir);
+        let Self { handles, workers, checkouts, .. } = self;
         let Project { layout, settings, redactor, state, .. } = self.project;
         let webhooks = Webhooks::new(&settings.webhooks, redactor.clone());
-        let log = LogArguments::new(layout.clone(), dir, &settings.memory, redactor.clone());
+        let log = LogArguments::new(layout.clone(), redactor.clone());
         let events = EventArguments {
             store: store.clone(),
             state: state.clone(),
@@ -137,7 +136,7 @@ impl Wiring<'_> {
             writes: TaskTracker::new(),
         };
         let parser = ParserArguments {
-            checkout: dir.clone(),
+            branches: checkouts.branches.clone(),
             state: state.clone(),
             markers: settings.spec.markers,
             writes: TaskTracker::new(),
@@ -146,12 +145,15 @@ impl Wiring<'_> {
             services: self.project.gate_services(),
             workers: Workers::clone(workers),
         };
-        let insights = InsightGraph::new(dir, &settings.memory, redactor.clone());
         let ralph = RalphArguments {
             agent: self.agent(),
             webhooks,
             workers: Workers::clone(workers),
-            memory: (insights, Rationales::new(dir, &settings.memory, redactor.clone())),
+            memory: Memory {
+                dir: layout.main_checkout(),
+                settings: settings.memory.clone(),
+                redactor: redactor.clone(),
+            },
             writes: TaskTracker::new(),
         };
         let built = Supervisor::builder("root")
@@ -178,9 +180,10 @@ impl Wiring<'_> {
 
     fn task_manager(&self, mode: Mode) -> TaskArguments {
         let Project { settings, sensitive, state, .. } = self.project;
-        let (Handles { parser, reporter, .. }, checkout) = (self.handles, self.checkout);
+        let (Handles { parser, reporter, .. }, checkouts) = (self.handles, self.checkouts);
         let executor = RunExecutor {
-            checkout: checkout.clone(),
+            checkouts: checkouts.clone(),
+            settings: Arc::clone(settings),
             state: state.clone(),
             references: References::new(state.clone()),
             agents: self.project.agents(),
@@ -200,8 +203,8 @@ impl Wiring<'_> {
             reporter: reporter.clone(),
             workers: self.workers.clone(),
             executor,
-            jobs: JobSpawner::new(self.job_services(), checkout.clone(), self.workers.clone()),
-            drafter: Drafter { checkout: checkout.clone(), agent, guard, recorder },
+            jobs: JobSpawner::new(self.job_services(), checkouts.clone(), self.workers.clone()),
+            drafter: Drafter { checkout: checkouts.main.clone(), agent, guard, recorder },
             process: Arc::default(),
         }
     }
@@ -242,7 +245,8 @@ impl Wiring<'_> {
 
     fn recorder(&self) -> Recorder {
         let Handles { log, events, reporter, .. } = self.handles.clone();
-        Recorder { log, ralph_loop: self.ralph_loop.clone(), events, reporter }
+        let settings = self.project.settings.memory.clone();
+        Recorder { log, ralph_loop: self.ralph_loop.clone(), events, reporter, settings }
     }
 }
 

@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::layout::CheckoutDir;
+use super::process::Variables;
 use super::sandbox::Sandbox;
 use super::suites::TestRunner;
 use super::workspace::Workspace;
+use super::worktree::Worktree;
 use crate::domain::managed::ProtectedPaths;
 
 /// Where a job works. Clones share their caches and services.
@@ -18,6 +20,10 @@ pub struct Checkout {
     pub sandbox: Sandbox,
     pub suites: Arc<dyn TestRunner>,
     pub protected: Arc<ProtectedPaths>,
+    /// `None` for the user's own checkout.
+    pub worktree: Option<Worktree>,
+    /// What every process in it has in its environment, beyond ours.
+    pub variables: Variables,
 }
 
 impl Checkout {

@@ -66,9 +66,15 @@ impl Layout {
     }
 
     /// The nearest folder from `start` upward that is marked as a project, or else `start`.
-    pub fn nearest_root(start: &Path) -> &Path {
-        let is_marked =
-            |dir: &&Path| [CONFIG_FILE, ".kiro", ".git"].iter().any(|mark| dir.join(mark).exists());
+    ///
+    /// In `home` only our own file counts: `~/.kiro` holds Kiro's settings, and `~/.git` dotfiles.
+    pub fn nearest_root<'a>(start: &'a Path, home: Option<&Path>) -> &'a Path {
+        let is_marked = |dir: &&Path| {
+            let is_home = home.is_some_and(|home| home.starts_with(dir));
+            let marks: &[&str] =
+                if is_home { &[CONFIG_FILE] } else { &[CONFIG_FILE, ".kiro", ".git"] };
+            marks.iter().any(|mark| dir.join(mark).exists())
+        };
         start.ancestors().find(is_marked).unwrap_or(start)
     }
 

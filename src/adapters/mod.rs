@@ -1,13 +1,17 @@
 //! The outside world: agents, test runners, processes, the sandbox, git, files and webhooks.
 
 pub mod agents;
+pub mod branches;
 pub mod checkout;
 pub mod config;
 pub mod files;
+pub mod forge;
+pub mod git;
 pub mod layout;
 pub mod lock;
 pub mod process;
 pub mod prompts;
+pub mod python;
 pub mod records;
 pub mod registry;
 pub mod run_files;
@@ -17,6 +21,7 @@ pub mod state_dir;
 pub mod suites;
 pub mod webhooks;
 pub mod workspace;
+pub mod worktree;
 
 use crate::domain::error::{Error, Result};
 

@@ -9,8 +9,8 @@ use crate::domain::agent::Role;
 use crate::domain::error::{Error, Result};
 use crate::domain::prompt::{Steering, Template};
 
-const PROMPTS_DIR: &str = ".kiro/prompts";
-const STEERING_DIR: &str = ".kiro/steering";
+pub const PROMPTS_DIR: &str = ".kiro/prompts";
+pub const STEERING_DIR: &str = ".kiro/steering";
 const MAX_STEERING_FILES: usize = 100;
 
 /// Where a project keeps its own template for `role`, relative to its root.

@@ -125,6 +125,16 @@ pub enum CliCommand {
         /// The task's id
         task: TaskId,
     },
+    /// Revert a task's commit with a new commit, and open the task again
+    Undo {
+        /// The task's id
+        task: TaskId,
+        /// The task's spec [default: the current run's, or the last one's]
+        #[arg(long, value_name = "SPEC")]
+        spec: Option<String>,
+    },
+    /// Remove worktrees and old logs, and nothing that holds uncommitted work
+    Clean,
     /// Run a command in the sandbox
     Sandbox(super::sandbox::SandboxArgs),
     /// Query the execution log
@@ -180,6 +190,15 @@ pub struct RunArgs {
     /// Split each code task in two: failing tests, then the code
     #[arg(long)]
     pub tdd: bool,
+    /// Commit on a branch of the run's own [default: specorch/SPEC]
+    #[arg(long, value_name = "NAME", require_equals = true)]
+    pub branch: Option<Option<String>>,
+    /// Work on that branch in a worktree, and leave this checkout alone
+    #[arg(long)]
+    pub worktree: bool,
+    /// Push that branch, and open or update its pull request
+    #[arg(long)]
+    pub pr: bool,
     /// Show the order and the next prompt, and change nothing
     #[arg(long)]
     pub dry_run: bool,

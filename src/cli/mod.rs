@@ -2,6 +2,7 @@
 
 mod args;
 mod check;
+mod clean;
 mod console;
 mod demo;
 mod doctor;
@@ -93,6 +94,8 @@ async fn dispatch(cli: Cli, console: Console) -> Result<ExitStatusCode> {
         CliCommand::Retry { task, note } => steer(Request::Retry { task, note }).await,
         CliCommand::Skip { task } => steer(Request::Skip { task }).await,
         CliCommand::Accept { task } => steer(Request::Accept { task }).await,
+        CliCommand::Undo { task, spec } => status::undo(&session, task, spec).await,
+        CliCommand::Clean => clean::clean(&session).await,
         CliCommand::Watch => remote::watch(&session).await,
         CliCommand::Ui(args) => ui::ui(&session, args).await,
         CliCommand::Logs(args) => logs::logs(&session, args).await,

@@ -10,6 +10,7 @@ use super::{ExitStatusCode, check, remote, status};
 use crate::actors::events::Subscription;
 use crate::control::socket::Client;
 use crate::control::{Builder, OnFailure, Orchestrator, Started, disk};
+use crate::domain::branch::Branch;
 use crate::domain::decision::Door;
 use crate::domain::error::Result;
 use crate::domain::event::EventType;
@@ -29,6 +30,9 @@ pub async fn run(session: &Session, args: RunArgs) -> Result<ExitStatusCode> {
         allow_dirty: args.allow_dirty,
         allow_red_baseline: args.allow_red_baseline,
         agent: args.agent,
+        branch: args.branch.map_or(Branch::Current, |name| name.map_or(Branch::Own, Branch::Named)),
+        worktree: args.worktree,
+        pr: args.pr,
     };
     if args.dry_run {
         return show_plan(session, &options).await;

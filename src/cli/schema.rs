@@ -12,6 +12,7 @@ use crate::domain::error::Error;
 use crate::domain::event::Event;
 use crate::domain::gate::{GateReport, Review, TestReport};
 use crate::domain::log::LogEntry;
+use crate::domain::queue::Cleaned;
 use crate::domain::report::Report;
 use crate::domain::settings;
 use crate::domain::spec::Spec;
@@ -24,6 +25,7 @@ pub enum SchemaName {
     Plan,
     Status,
     Report,
+    Clean,
     Tree,
     Test,
     Gate,
@@ -54,6 +56,7 @@ impl SchemaName {
             Self::Plan => schema_for!(Plan),
             Self::Status => schema_for!(Status),
             Self::Report => schema_for!(Report),
+            Self::Clean => schema_for!(Cleaned),
             Self::Tree => schema_for!(ActorTree),
             Self::Test => schema_for!(TestReport),
             Self::Gate => schema_for!(GateReport),

@@ -29,7 +29,8 @@ impl Session {
             None => {
                 let here = std::env::current_dir()
                     .map_err(|cause| Error::io("find", Path::new("."), cause))?;
-                Layout::nearest_root(&here).to_owned()
+                let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+                Layout::nearest_root(&here, home.as_deref()).to_owned()
             }
         };
         Ok(Self { layout: Layout::open(&root)?, config_file: global.config.clone(), console })
@@ -85,6 +86,8 @@ impl Session {
             Request::Decide { .. }
             | Request::Retry { .. }
             | Request::Skip { .. }
+            | Request::Undo { .. }
+            | Request::Clean {}
             | Request::Accept { .. } => self.answer_with_own_tree(request).await,
             _ => Err(no_service()),
         }
@@ -92,13 +95,14 @@ impl Session {
 
     async fn answer_with_own_tree(&self, request: Request) -> Result<Value> {
         let orchestrator = self.builder(Mode::OneRequest).start().await?.through(Door::CommandLine);
-        let status = async {
-            orchestrator.answer(request).await?;
-            orchestrator.wait_until(Until::Idle).await
+        let is_chore = matches!(request, Request::Undo { .. } | Request::Clean {});
+        let answer = async {
+            let answer = orchestrator.answer(request).await?;
+            let status = orchestrator.wait_until(Until::Idle).await?;
+            Ok(if is_chore { answer } else { json!(status) })
         };
-        let status = status.await;
-        orchestrator.shutdown().await?;
-        Ok(json!(status?))
+        let answer = answer.await;
+        orchestrator.shutdown().await.and(answer)
     }
 }
 

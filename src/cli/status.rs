@@ -1,6 +1,5 @@
 //! A status as text, and the summary that closes a run.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::console::{BAD, CAUTION, FAINT, GOOD, STRONG, paint};
@@ -34,6 +33,14 @@ pub async fn show_after(session: &Session, request: Request) -> Result<ExitStatu
     Ok(failure.map_or(0, |error| error.code.exit_code()))
 }
 
+pub async fn undo(session: &Session, task: TaskId, spec: Option<String>) -> Result<ExitStatusCode> {
+    let undone = plain(&format!("Task {task} is undone, and open again."));
+    let status: Status =
+        session.ask(Request::Undo { task, spec: session.spec_argument(spec) }).await?;
+    session.console.result(&status, || format!("{undone}\n{}", describe(&status)));
+    Ok(0)
+}
+
 pub fn describe(status: &Status) -> String {
     let mut lines = vec![headline(status)];
     let mut add = |label: &str, text: String| {
@@ -45,6 +52,9 @@ pub fn describe(status: &Status) -> String {
     add("pausing", if status.is_pausing { "after this task".to_owned() } else { String::new() });
     add("skipped", skipped(status));
     add("left for a person", tasks(&status.manual_tasks));
+    add("branch", listed(&status.branch, 1));
+    add("worktree", listed(status.worktree.iter().map(|path| path.display()), 1));
+    add("pull request", listed(&status.pull_request, 1));
     add("queue", listed(&status.queue, 20));
     add("socket", listed(status.socket.iter().map(|path| path.display()), 1));
     match &status.error {
@@ -116,26 +126,19 @@ pub fn summary(status: &Status, report: Option<&Report>) -> String {
             paint(STRONG, format!("{:10}", task.evidence))
         ));
     }
-    lines.extend(
-        report.filter(|_| !tasks.is_empty()).map(|it| format!("Evidence: {}", evidence_tally(it))),
-    );
+    lines
+        .extend(report.filter(|_| !tasks.is_empty()).map(|it| format!("Evidence: {}", it.tally())));
     if !status.skipped_tasks.is_empty() {
         lines.push(plain(&format!("Skipped: {}", skipped(status))));
     }
+    if let (Some(branch), Some(folder)) = (&status.branch, &status.worktree) {
+        lines.push(plain(&format!("Branch: {branch}, in {}", folder.display())));
+    }
+    lines.extend(
+        status.pull_request.iter().map(|address| plain(&format!("Pull request: {address}"))),
+    );
     lines.push(headline(status));
     lines.join("\n")
-}
-
-/// How many tasks have each kind of evidence.
-pub fn evidence_tally(report: &Report) -> String {
-    let mut kinds = BTreeMap::new();
-    for task in &report.tasks {
-        *kinds.entry(task.evidence).or_insert(0) += 1;
-    }
-    if kinds.is_empty() {
-        return "No task has been ticked on evidence yet".to_owned();
-    }
-    listed(kinds.iter().map(|(kind, count)| format!("{count} {kind}")), kinds.len())
 }
 
 pub fn duration(milliseconds: u64) -> String {

@@ -13,7 +13,7 @@ use crate::actors::project::{HostParts, Project};
 use crate::actors::tree::Root;
 use crate::adapters::agents::Agent;
 use crate::adapters::config::{self, Config};
-use crate::adapters::layout::{CheckoutDir, Layout};
+use crate::adapters::layout::Layout;
 use crate::adapters::lock::ProjectLock;
 use crate::adapters::sandbox::Sandbox;
 use crate::adapters::suites::TestRunner;
@@ -25,7 +25,6 @@ use crate::domain::settings::Settings;
 #[must_use]
 pub struct Builder {
     root: PathBuf,
-    checkout: Option<CheckoutDir>,
     settings: SettingsSource,
     host: HostParts,
     mode: Mode,
@@ -61,7 +60,6 @@ impl Orchestrator {
     pub fn builder(root: impl Into<PathBuf>) -> Builder {
         Builder {
             root: root.into(),
-            checkout: None,
             settings: SettingsSource::File(None),
             host: HostParts::default(),
             mode: Mode::Host,
@@ -153,11 +151,6 @@ impl Builder {
         Self { mode, ..self }
     }
 
-    #[cfg(test)]
-    pub(crate) fn checkout(self, dir: CheckoutDir) -> Self {
-        Self { checkout: Some(dir), ..self }
-    }
-
     /// Takes the project's lock, and starts the actors on the current tokio runtime.
     ///
     /// No task is worked on until [`Orchestrator::run`] or [`Orchestrator::resume`] asks for it.
@@ -170,14 +163,13 @@ impl Builder {
     pub(crate) async fn start_subscribed(self) -> Result<Started> {
         let layout = Layout::open(&self.root)?;
         let lock = ProjectLock::acquire(&layout)?;
-        let dir = self.checkout.clone().unwrap_or_else(|| layout.main_checkout());
-        Sandbox::sweep(&dir);
+        Sandbox::sweep(&layout.main_checkout());
         let Config { mut settings, supervisor, path } = self.config(&layout)?;
         settings.http.listen = self.http_address.or(settings.http.listen);
         let project = Project::new(layout, settings, &path, self.host.clone())?;
-        let checkout = project.checkout(dir).await?;
+        let checkouts = project.checkouts().await?;
         project.launcher.sweep().await;
-        let (root, events) = Root::start(&project, &checkout, &supervisor, self.mode).await?;
+        let (root, events) = Root::start(&project, &checkouts, &supervisor, self.mode).await?;
         let orchestrator = Orchestrator::new(root, lock, project.state, project.launcher);
         match self.start_servers(&orchestrator, &project.settings) {
             Ok(warnings) => Ok(Started { orchestrator, events, warnings }),

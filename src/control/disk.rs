@@ -5,12 +5,13 @@ use std::path::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::adapters::layout::Layout;
+use crate::adapters::branches::Branches;
+use crate::adapters::layout::{CheckoutDir, Layout};
 use crate::adapters::lock::ProjectLock;
 use crate::adapters::run_files;
 use crate::adapters::state_dir::StateDir;
 use crate::adapters::{prompts, spec_files};
-use crate::domain::error::Result;
+use crate::domain::error::{ErrorCode, Result};
 use crate::domain::job::Feedback;
 use crate::domain::options::RunOptions;
 use crate::domain::prompt::TaskPrompt;
@@ -39,22 +40,33 @@ fn open_run(layout: &Layout) -> Result<Option<Run>> {
     Ok(queue(layout)?.open_run().cloned())
 }
 
+fn dir_of(layout: &Layout, location: &SpecLocation) -> Result<CheckoutDir> {
+    Branches::new(StateDir::new(layout.clone())).dir_to_read(location)
+}
+
+/// A spec with its latest run's ticks, which may be in a worktree.
+pub fn read_as_run(layout: &Layout, location: &SpecLocation) -> Result<Spec> {
+    spec_files::read(&dir_of(layout, location)?, location)
+}
+
 /// The spec that `wanted` names; by default, that of `run`, if it is still there.
 fn locate(layout: &Layout, wanted: Option<&str>, run: Option<&Run>) -> Result<SpecLocation> {
-    match run.filter(|run| {
-        wanted.is_none() && layout.main_checkout().join(&run.location.tasks_file).exists()
-    }) {
+    let is_there =
+        |at: &SpecLocation| dir_of(layout, at).is_ok_and(|dir| dir.join(&at.tasks_file).exists());
+    match run.filter(|run| wanted.is_none() && is_there(&run.location)) {
         Some(run) => Ok(run.location.clone()),
         None => spec_files::find(&layout.main_checkout(), wanted),
     }
 }
 
 /// The spec that `wanted` names; by default, that of the open run, or the only one with open tasks.
+/// It is the user's own text, where they have one.
 pub fn spec(layout: &Layout, wanted: Option<&str>) -> Result<Spec> {
-    spec_files::read(
-        &layout.main_checkout(),
-        &locate(layout, wanted, open_run(layout).ok().flatten().as_ref())?,
-    )
+    let location = locate(layout, wanted, open_run(layout).ok().flatten().as_ref())?;
+    match spec_files::read(&layout.main_checkout(), &location) {
+        Err(error) if error.code == ErrorCode::NotFound => read_as_run(layout, &location),
+        users => users,
+    }
 }
 
 pub fn status(layout: &Layout, wanted: Option<&str>) -> Result<Status> {
@@ -70,7 +82,7 @@ pub fn status(layout: &Layout, wanted: Option<&str>) -> Result<Status> {
             location => location?,
         },
     };
-    let spec = spec_files::read(&layout.main_checkout(), &location);
+    let spec = read_as_run(layout, &location);
     let Some(run) = queue.run.as_mut().filter(|run| run.location == location) else {
         return Ok(queue.status_of_other(&spec?));
     };
@@ -84,7 +96,7 @@ pub fn status(layout: &Layout, wanted: Option<&str>) -> Result<Status> {
 pub fn report(layout: &Layout, wanted: Option<&str>) -> Result<Report> {
     let location = locate(layout, wanted, queue(layout)?.run.as_ref())?;
     let ticks = run_files::ticks(&StateDir::new(layout.clone()), &location)?;
-    Ok(Report::new(&spec_files::read(&layout.main_checkout(), &location)?, &ticks))
+    Ok(Report::new(&read_as_run(layout, &location)?, &ticks))
 }
 
 pub async fn plan(
@@ -93,9 +105,13 @@ pub async fn plan(
     options: &RunOptions,
 ) -> Result<Plan> {
     let (project, checkout) = super::setup::open(layout, config_file).await?;
-    let spec = spec(layout, options.spec.as_deref())?;
-    spec.runnable()?;
+    let options = options.clone().with_settings(&project.settings.run);
+    let mut spec = spec(layout, options.spec.as_deref())?;
     let run = open_run(layout)?.filter(|run| run.location == spec.source.location);
+    if options.worktree || run.as_ref().is_some_and(|run| run.worktree.is_some()) {
+        spec = read_as_run(layout, &spec.source.location)?;
+    }
+    spec.runnable()?;
     let skipped = run.as_ref().map_or(&[][..], |run| &run.skipped_tasks);
     options.check_against(&spec, skipped)?;
     let order = Schedule::new(&spec, Selection { skipped, ..options.selection() }).order();

@@ -8,8 +8,6 @@ mod orchestrator;
 mod request;
 pub mod setup;
 pub mod socket;
-#[cfg(test)]
-mod tests;
 pub mod verify;
 mod views;
 

@@ -26,7 +26,7 @@ use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::Event;
 use crate::domain::log::{LogEntry, LogQuery};
 use crate::domain::options::RunOptions;
-use crate::domain::queue::Draft;
+use crate::domain::queue::{ChoreOutcome, Cleaned, Draft};
 use crate::domain::report::Report;
 use crate::domain::run::Command;
 use crate::domain::spec::{Author, Spec, TaskId, TaskStatus};
@@ -205,6 +205,30 @@ impl Orchestrator {
     /// Ticks and commits a task on a person's word, with the evidence `accepted`.
     pub async fn accept(&self, task: impl Into<TaskId>) -> Result<Status> {
         self.command(Command::Accept(task.into())).await
+    }
+
+    /// Takes a ticked task's commit back with a new commit, and opens the task again. If later work
+    /// conflicts, nothing changes, and the error names those tasks. No run may be at work.
+    ///
+    /// `spec` is by default that of the current run, or else of the last.
+    pub async fn undo(&self, spec: Option<&str>, task: impl Into<TaskId>) -> Result<Status> {
+        self.do_chore(Action::Undo { spec: spec.map(str::to_owned), task: task.into() }).await?;
+        self.ask_for_status(QUICK, |reply| TaskMessage::Status(spec.map(str::to_owned), reply))
+            .await
+    }
+
+    /// Removes the worktrees whose work is all on a branch, and logs and backups that are over
+    /// 30 days old. No run may be at work.
+    pub async fn clean(&self) -> Result<Cleaned> {
+        match self.do_chore(Action::Clean).await? {
+            ChoreOutcome::Cleaned(cleaned) => Ok(cleaned),
+            ChoreOutcome::Undone(_) => Err(Error::conflict("an undo came between", "Try again.")),
+        }
+    }
+
+    async fn do_chore(&self, action: Action) -> Result<ChoreOutcome> {
+        self.request(action).await?;
+        ask(&self.actors().task_manager, SLOW, TaskMessage::WaitForChore).await
     }
 
     /// Moves a task one step on, or back to the start, while nothing runs. The task file shows

@@ -29,6 +29,8 @@ pub enum Request {
     Retry { task: TaskId, note: Option<String> },
     Skip { task: TaskId },
     Accept { task: TaskId },
+    Undo { task: TaskId, spec: Option<String> },
+    Clean {},
     New { name: String, description: String },
     Kill { actor: String },
     Shutdown {},
@@ -48,9 +50,9 @@ pub fn refuse_if_started_by_run(pid: u32, layout: &Layout) -> Result<()> {
 }
 
 impl Request {
-    pub const METHODS: [&str; 15] = [
+    pub const METHODS: [&str; 17] = [
         "status", "report", "logs", "tree", "run", "pause", "resume", "stop", "decide", "retry",
-        "skip", "accept", "new", "kill", "shutdown",
+        "skip", "accept", "undo", "clean", "new", "kill", "shutdown",
     ];
 
     /// Whether it must be refused to a process that the run itself started.
@@ -77,6 +79,8 @@ impl Orchestrator {
             Request::Retry { task, note } => json!(self.retry(task, note.as_deref()).await?),
             Request::Skip { task } => json!(self.skip(task).await?),
             Request::Accept { task } => json!(self.accept(task).await?),
+            Request::Undo { task, spec } => json!(self.undo(spec.as_deref(), task).await?),
+            Request::Clean {} => json!(self.clean().await?),
             Request::New { name, description } => {
                 json!(self.draft_spec(&name, &description).await?)
             }

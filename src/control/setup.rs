@@ -1,21 +1,27 @@
 //! Setting a project up, and finding out whether it can run.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use tokio_util::sync::CancellationToken;
 
 use crate::actors::project::{HostParts, Project};
 use crate::actors::setup;
 use crate::adapters::agents::{self, Installation};
 use crate::adapters::checkout::Checkout;
+use crate::adapters::git::HookTrial;
 use crate::adapters::layout::{CONFIG_FILE, Layout};
 use crate::adapters::process::Launcher;
 use crate::adapters::suites::ProjectSuites;
-use crate::adapters::{config, spec_files, suites};
+use crate::adapters::{blocking, config, spec_files, suites};
+use crate::domain::branch::Branch;
 use crate::domain::error::{Error, Result};
+use crate::domain::options::RunOptions;
+use crate::domain::run::{Messages, refused_branch, refused_message};
 use crate::domain::settings::{AgentKind, SandboxMode, SuiteSettings};
-use crate::domain::text::listed;
+use crate::domain::text::{listed, one_line};
 
 /// What a project and its machine have.
 pub struct Detected {
@@ -51,7 +57,7 @@ pub(super) async fn open(
     let config = config::load(layout, config_file)?;
     let project =
         Project::new(layout.clone(), config.settings, &config.path, HostParts::default())?;
-    let checkout = project.checkout(layout.main_checkout()).await?;
+    let checkout = project.checkouts().await?.main;
     Ok((project, checkout))
 }
 
@@ -84,12 +90,14 @@ impl Diagnosis {
     }
 }
 
-/// Calls no model, and runs no test.
+/// Calls no model, and runs no test unless one of git's hooks does.
 pub async fn examine(layout: &Layout, config_file: Option<&Path>) -> Result<Vec<Diagnosis>> {
     let (project, checkout) = open(layout, config_file).await?;
     let mut found = agents(&project, &checkout).await;
     found.extend(suites(&project, &checkout));
-    found.extend([git(&checkout).await, sandbox(&project, &checkout).await, specs(layout)]);
+    found.push(git(&checkout).await);
+    found.extend(hooks(&project, &checkout).await);
+    found.extend([sandbox(&project, &checkout).await, specs(layout)]);
     Ok(found)
 }
 
@@ -178,6 +186,44 @@ async fn git(checkout: &Checkout) -> Diagnosis {
             let modified = listed(modified.iter().map(|path| path.display()), 5);
             Diagnosis::new("git", Readiness::Warning, format!("uncommitted changes in {modified}"))
         }
+    }
+}
+
+/// Tries the commit hooks, if there are any, as a run would meet them.
+async fn hooks(project: &Project, checkout: &Checkout) -> Option<Diagnosis> {
+    let (git, settings) = (checkout.files.git()?.clone(), Arc::clone(&project.settings));
+    let spec =
+        spec_files::find(&checkout.dir, None).map_or_else(|_| "spec".to_owned(), |it| it.name);
+    let tried = blocking(move || {
+        let never = CancellationToken::new();
+        let trial = HookTrial::new(&git, &never)?;
+        let names = ["pre-commit", "prepare-commit-msg", "commit-msg"];
+        if !names.into_iter().any(|name| trial.has_hook(name).unwrap_or(false)) {
+            return Ok(None);
+        }
+        let message = Messages { settings: &settings.git, spec: &spec }.sample();
+        if let Some(output) = trial.message_refusal(&message)? {
+            return Err(refused_message(&message, &output));
+        }
+        let has_own_branch =
+            RunOptions::default().with_settings(&settings.run).branch != Branch::Current;
+        Ok(Some(match trial.empty_commit_refusal()? {
+            Some(output) if !trial.is_about_branch(&output)? => (
+                Readiness::Warning,
+                format!("pre-commit fails with nothing to commit: {}", one_line(&output, 300)),
+            ),
+            Some(output) if !has_own_branch => {
+                return Err(refused_branch(&git.current_head()?, &output));
+            }
+            _ => (
+                Readiness::Ok,
+                format!("they take `{}`", message.lines().next().unwrap_or_default()),
+            ),
+        }))
+    });
+    match tried.await {
+        Ok(found) => found.map(|(health, detail)| Diagnosis::new("hooks", health, detail)),
+        Err(error) => Some(Diagnosis::failed("hooks", &error)),
     }
 }
 

@@ -19,6 +19,6 @@ pub async fn gate_runner(
     let config = config::load(layout, config_file)?;
     let host = HostParts { guardian: process::own_program().ok(), ..HostParts::default() };
     let project = Project::new(layout.clone(), config.settings, &config.path, host)?;
-    let checkout = project.checkout(layout.main_checkout()).await?;
+    let checkout = project.checkouts().await?.main;
     Ok(project.gate_services().in_checkout(checkout, on_progress))
 }

@@ -76,6 +76,7 @@ impl FileDiff {
         let is_long = before.lines().count().min(after.lines().count()) > MAX_DIFFED_LINES;
         let left_out = match () {
             () if is_lockfile(&self.path) => "a lock file",
+            () if is_env_file(&self.path) => "local settings, which may be secret",
             () if !is_text || is_long => "binary or too large to show",
             () if before == after && self.kind == ChangeKind::Modified => "only its mode",
             () if before == after => "empty",
@@ -150,6 +151,14 @@ pub fn is_lockfile(path: &Path) -> bool {
                 | "go.sum"
                 | "go.work.sum"
         )
+}
+
+/// Whether this file holds one machine's settings, as `.env.local` does and `.env.example` does not.
+pub fn is_env_file(path: &Path) -> bool {
+    const SHARED: [&str; 7] =
+        ["example", "sample", "template", "dist", "defaults", "schema", "tpl"];
+    let name = file_name(path).to_lowercase();
+    (name == ".env" || name.starts_with(".env.")) && !name.split('.').any(|it| SHARED.contains(&it))
 }
 
 /// Whether this file declares a project's dependencies.

@@ -10,15 +10,13 @@ use super::risk::glob_set;
 use super::settings::Settings;
 use super::spec::SpecSource;
 
-/// The file that takes self-healing entries.
-pub const DEVLOG_FILE: &str = "DEVLOG.md";
 /// Where new specs are written.
 pub const KIRO_SPECS: &str = ".kiro/specs";
 /// The gate writes this file beside a spec's task list.
 pub const DATA_PLANE_CURRENT: &str = "data-plane-current.yaml";
 
-/// The files in a checkout that specorch itself writes. They are committed with a task, but are
-/// no part of its work, and a change to them does not call for another run of the tests.
+/// The files in a checkout that specorch itself writes. They are no part of a task's work,
+/// and a change to them does not call for another run of the tests.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ManagedFiles {
     pub registry: PathBuf,
@@ -31,11 +29,11 @@ pub struct ManagedFiles {
 impl ManagedFiles {
     pub fn new(settings: &Settings, spec: &SpecSource) -> Self {
         let memory = &settings.memory;
-        let memory = [&memory.insight_graph, &memory.rationales, &memory.telemetry];
+        let memory = [&memory.devlog, &memory.insight_graph, &memory.rationales, &memory.telemetry];
         Self {
             registry: settings.gate.registry.clone(),
             data_plane: spec.location.tasks_file.with_file_name(DATA_PLANE_CURRENT),
-            records: [DEVLOG_FILE.into()].into_iter().chain(memory.map(Clone::clone)).collect(),
+            records: memory.map(Clone::clone).into(),
             spec: spec.files().map(|file| file.path.clone()).collect(),
         }
     }
@@ -48,7 +46,11 @@ impl ManagedFiles {
     /// The spec, the registry and the data plane do not count as work even if an attempt changes
     /// them. A record does: a task may be about `DEVLOG.md`.
     pub fn is_never_work(&self, path: &Path) -> bool {
-        path == self.registry || path == self.data_plane || self.spec.iter().any(|it| it == path)
+        path == self.registry || path == self.data_plane || self.is_spec(path)
+    }
+
+    pub fn is_spec(&self, path: &Path) -> bool {
+        self.spec.iter().any(|it| it == path)
     }
 
     pub fn is_record(&self, path: &Path) -> bool {

@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod analysis;
+pub mod branch;
 pub mod change;
 pub mod checks;
 pub mod decision;
@@ -19,6 +20,7 @@ pub mod managed;
 pub mod memory;
 pub mod options;
 pub mod prompt;
+pub mod pull_request;
 pub mod queue;
 pub mod report;
 pub mod risk;
@@ -29,8 +31,10 @@ pub mod settings;
 pub mod snapshot;
 pub mod spec;
 pub mod status;
+pub mod subject;
 pub mod suite;
 pub mod test_source;
 #[cfg(test)]
 pub mod testing;
 pub mod text;
+pub mod undo;

@@ -3,11 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::domain::branch::Branch;
 use crate::domain::decision::Severity;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::gate::TddHalf;
 use crate::domain::schedule::{Schedule, Selection};
-use crate::domain::settings::{AgentKind, Settings};
+use crate::domain::settings::{AgentKind, RunSettings, Settings};
 use crate::domain::spec::{Spec, Task, TaskId, TaskKind};
 use crate::domain::text::one_line;
 
@@ -34,6 +35,20 @@ pub struct RunOptions {
     pub allow_red_baseline: bool,
     /// Use this kind of agent in place of the configured one.
     pub agent: Option<AgentKind>,
+    /// Commit on a branch of the run's own: `true` for `specorch/SPEC`, or a name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub branch: Branch,
+    /// Work on that branch in a worktree, and leave the user's checkout alone.
+    #[serde(skip_serializing_if = "is_default")]
+    pub worktree: bool,
+    /// Push that branch, and open or update its pull request.
+    #[serde(skip_serializing_if = "is_default")]
+    pub pr: bool,
+}
+
+/// A service of an earlier release refuses an option that it does not know.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Spec {
@@ -52,6 +67,23 @@ impl RunOptions {
     /// The default options for the spec with this name, folder or task file.
     pub fn for_spec(spec: impl Into<String>) -> Self {
         Self { spec: Some(spec.into()), ..Self::default() }
+    }
+
+    /// These options together with those of `[run]`, and with what they imply.
+    pub(crate) fn with_settings(self, settings: &RunSettings) -> Self {
+        // Without commits there is nothing for a configured branch to hold.
+        let place = if self.no_commit { &RunSettings::default() } else { settings };
+        let (worktree, pr) = (self.worktree || place.worktree, self.pr || place.pr);
+        let implied = if worktree || pr { Branch::Own } else { Branch::Current };
+        Self {
+            branch: self.branch.or(&place.branch).or(&implied),
+            worktree,
+            pr,
+            unattended: self.unattended || settings.unattended,
+            include_optional: self.include_optional || settings.include_optional,
+            tdd: self.tdd || settings.tdd,
+            ..self
+        }
     }
 
     pub(crate) fn selection(&self) -> Selection<'_> {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
-use regex::{Regex, RegexBuilder};
+use regex::{Captures, Regex, RegexBuilder};
 use serde_json::Value;
 
 const MASK: &str = "[redacted]";
@@ -14,7 +14,7 @@ const MIN_SECRET_LEN: usize = 8;
 pub const OWN_TOKEN_PREFIX: &str = "specorch_";
 
 /// The prefixes of well-known credentials: a cheap test before the pattern is compiled.
-const PREFIXES: [&str; 12] = [
+const PREFIXES: [&str; 19] = [
     OWN_TOKEN_PREFIX,
     "sk-",
     "k_live_",
@@ -24,9 +24,16 @@ const PREFIXES: [&str; 12] = [
     "gho_",
     "ghs_",
     "github_pat_",
+    "ghu_",
+    "ghr_",
+    "npm_",
+    "pypi-",
+    "hf_",
     "xox",
     "AIza",
     "PRIVATE KEY-",
+    "glpat-",
+    "gldt-",
 ];
 
 static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
@@ -36,8 +43,12 @@ static CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
         r"\bsk-[A-Za-z0-9]{32,}",
         r"\b[sr]k_live_\w{16,}",
         r"\b(?:AKIA|ASIA)[0-9A-Z]{16}\b",
-        r"\bgh[pos]_\w{30,}",
+        r"\bgh[posur]_\w{30,}",
         r"\bgithub_pat_\w{30,}",
+        r"\bgl(?:pat|dt)-[\w-]{20,}",
+        r"\bnpm_[A-Za-z0-9]{36}\b",
+        r"\bpypi-AgE[\w-]{50,}",
+        r"\bhf_[A-Za-z]{34}\b",
         r"\bxox[abprs]-[\w-]{10,}",
         r"\bAIza[\w-]{35}",
         r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\sA-Za-z0-9+/=]*",
@@ -52,6 +63,37 @@ fn may_hold_credential(text: &str) -> bool {
 /// The first substring of `text` that looks like a well-known key or token.
 pub fn find_credential(text: &str) -> Option<&str> {
     may_hold_credential(text).then(|| CREDENTIAL.find(text)).flatten().map(|found| found.as_str())
+}
+
+/// A URL's start, its password and its host.
+static URL_WITH_PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r#"(?-u:\b)([a-zA-Z][a-zA-Z0-9+.-]*://[^ \t\n:/@"'`]*:)([^ \t\n/@"'`]+)@([a-zA-Z0-9_.-]*)"#,
+    )
+    .expect("a valid pattern")
+});
+
+fn may_hold_password(text: &str) -> bool {
+    text.contains("://") && text.contains('@')
+}
+
+/// The password and the host of each URL in `text` that has a password.
+pub fn url_passwords(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let found = may_hold_password(text).then(|| URL_WITH_PASSWORD.captures_iter(text));
+    found
+        .into_iter()
+        .flatten()
+        .map(|url| url.extract().1)
+        .map(|[_, password, host]| (password, host))
+}
+
+/// Whether a URL's password is worth keeping secret: it is no variable or stand-in, and the host
+/// is neither this machine nor a container beside it.
+pub fn is_real_password(password: &str, host: &str) -> bool {
+    const STAND_INS: [&str; 6] = ["password", "passwd", "pass", "pwd", "secret", "token"];
+    let is_variable = password.contains(['{', '<', '[', '*']) || password.starts_with(['$', '%']);
+    let is_local = !host.contains('.') || host.starts_with("127.") || host == "0.0.0.0";
+    !is_variable && !is_local && !STAND_INS.contains(&&*password.to_lowercase())
 }
 
 /// Whether an environment variable of this name is likely to hold a credential.
@@ -109,6 +151,13 @@ impl Redactor {
         }
         if find_credential(&text).is_some() {
             text = CREDENTIAL.replace_all(&text, MASK).into_owned().into();
+        }
+        if url_passwords(&text).any(|(password, host)| is_real_password(password, host)) {
+            let mask = |url: &Captures| match is_real_password(&url[2], &url[3]) {
+                true => format!("{}{MASK}@{}", &url[1], &url[3]),
+                false => url[0].to_owned(),
+            };
+            text = URL_WITH_PASSWORD.replace_all(&text, mask).into_owned().into();
         }
         text
     }

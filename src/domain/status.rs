@@ -82,6 +82,15 @@ pub struct Status {
     pub usage: Usage,
     /// The time that the run has been at work, in milliseconds.
     pub active_ms: u64,
+    /// The branch that the run commits on.
+    #[serde(default)]
+    pub branch: Option<String>,
+    /// The project's folder in the run's own worktree, if it has one.
+    #[serde(default)]
+    pub worktree: Option<PathBuf>,
+    /// The address of the run's pull request.
+    #[serde(default)]
+    pub pull_request: Option<String>,
     /// The specs that run after this one.
     pub queue: Vec<String>,
     /// The control socket, while something listens on it.

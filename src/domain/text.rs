@@ -65,6 +65,21 @@ pub fn fenced(text: &str) -> String {
     format!("{fence}\n{}\n{fence}", text.trim_end())
 }
 
+/// `text` with nothing in it that a forge would act on: no mention, and no reference to an issue
+/// that a closing keyword could go with. A zero-width space breaks each, so it reads the same.
+pub fn inert(text: &str) -> String {
+    static TRIGGER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)(@|[#!]|\bGH-|/(?:issues|pulls?|merge_requests|work_items)/)(\\?\w)")
+            .expect("a valid pattern")
+    });
+    TRIGGER.replace_all(text, "$1\u{200b}$2").into_owned()
+}
+
+/// `word` as it can be pasted into a shell.
+pub fn shell_word(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| one_line(word, 80), Into::into)
+}
+
 /// `count` with its noun, as in "1 test" and "2 tests".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -98,6 +113,14 @@ mod tests {
     #[test]
     fn escapes_and_controls_are_dropped() {
         assert_eq!(plain("\x1b[31mred\x1b[0m\x1b]0;title\x07\r\n\u{202e}ok\x1b"), "red\nok");
+    }
+
+    #[test]
+    fn mentions_and_references_are_broken_and_other_text_is_kept() {
+        let text = "@ann fixes #1, closes a/b!2, GH-3 and https://x.test/a/b/issues/4. a - b! C# @";
+        let expected =
+            "@|ann fixes #|1, closes a/b!|2, GH-|3 and https://x.test/a/b/issues/|4. a - b! C# @";
+        assert_eq!(inert(text).replace('\u{200b}', "|"), expected);
     }
 
     #[test]

@@ -54,7 +54,7 @@ fn p19_p30_a_failure_is_analysed_corrected_and_recorded() {
         );
     }
     assert!(
-        project.read(TASKS).contains("Write right")
+        project.prompt("implement", "1", 2).contains("Write right")
             && project.boxes() == "x"
             && !project.has("stray.txt")
     );

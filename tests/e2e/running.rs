@@ -170,11 +170,7 @@ fn the_users_own_changes_and_the_suites_litter_stay_out_of_commits() {
     project.agent("if [ $ATTEMPT = 1 ]; then botch_task; else do_task; fi");
     project.specorch(&["run", "--allow-dirty"]).exits(0);
     let committed = project.git(&["show", "--name-only", "--format="]);
-    assert!(committed.contains("src/part1.txt") && committed.contains("DEVLOG.md"), "{committed}");
-    assert!(
-        ["notes", "untracked", "litter"].iter().all(|name| !committed.contains(name)),
-        "{committed}"
-    );
+    assert_eq!(committed, format!("{TASKS}\nsrc/part1.txt\ntests/part1_test.sh\n"));
     assert_eq!(project.read("notes.txt"), "mine");
 }
 

@@ -9,9 +9,12 @@ use crate::actors::test_runner::TestRunnerMessage;
 use crate::adapters::files::AsideKind;
 use crate::adapters::prompts;
 use crate::adapters::state_dir::Stored;
+use crate::adapters::workspace::EarlierWork;
 use crate::domain::error::Result;
+use crate::domain::gate::Baseline;
 use crate::domain::job::{
-    BaselineRequest, CallStart, Feedback, JobOutcome, Marker, Records, Reference, UndoTarget,
+    BaselineRequest, CallStart, Feedback, Freshness, JobOutcome, Marker, Records, Reference,
+    UndoTarget,
 };
 use crate::domain::spec::{SpecEdit, TaskId};
 
@@ -28,12 +31,27 @@ impl JobExecutor {
         if let Some(reference) = self.intact_reference().await? {
             return self.open_attempt(reference, touched).await;
         }
-        let tests = self
-            .ask_test_runner(|at, reply| TestRunnerMessage::Baseline(at, request, reply))
-            .await?;
+        let tests = self.run_baseline(request).await?;
         let attempt = self.start_attempt().await?;
         let reference = Reference::new(&self.key, attempt, tests, touched, previous.as_ref());
         self.services.references.write(reference).await.map(|()| JobOutcome::Done)
+    }
+
+    async fn run_baseline(&self, request: BaselineRequest) -> Result<Baseline> {
+        let files = &self.checkout.files;
+        let before = match request.freshness {
+            Freshness::Rerun => Some(files.snapshot().await?),
+            Freshness::Reuse => None,
+        };
+        let tests =
+            self.ask_test_runner(|at, reply| TestRunnerMessage::Baseline(at, request, reply)).await;
+        if let Some(before) = before {
+            self.services
+                .guard
+                .note_suite_output(&self.checkout, &files.changes(&before).await?)
+                .await?;
+        }
+        tests
     }
 
     pub async fn open_attempt(
@@ -84,10 +102,21 @@ impl JobExecutor {
         self.services.agent.call(&request, task.role(), &prompt).await.map(JobOutcome::AgentCalled)
     }
 
-    pub async fn inspect(&self, reference: Reference) -> Result<JobOutcome> {
+    pub async fn inspect(
+        &self,
+        mut reference: Reference,
+        touched: BTreeSet<PathBuf>,
+    ) -> Result<JobOutcome> {
+        // After a person's switch, they have either come back or told the run to follow.
+        reference.attempt.git.take_if(|git| Some(&git.head) != self.step.run.head.as_ref());
+        let earlier = Some(EarlierWork { paths: touched, base: reference.files });
         let is_protected = |path: &_| self.checkout.protected.contains(path);
-        let found =
-            self.services.guard.inspect(&self.checkout.files, &reference.attempt, is_protected);
+        let found = self.services.guard.inspect(
+            &self.checkout.files,
+            &reference.attempt,
+            earlier,
+            is_protected,
+        );
         found.await.map(JobOutcome::Inspected)
     }
 
@@ -124,9 +153,13 @@ impl JobExecutor {
         &self,
         records: &Records,
         restore: Option<BTreeSet<PathBuf>>,
+        hints: &[String],
     ) -> Result<JobOutcome> {
         self.services.parser.clear_markers(&self.key.location).await?;
-        self.services.recorder.write(records).await;
+        if self.spec().await.is_ok() {
+            self.services.parser.remove_hints(&self.key.location, &self.key.task, hints).await?;
+        }
+        self.services.recorder.write(records, &self.checkout).await;
         let (files, mut undone) = (&self.checkout.files, None);
         if let Some((reference, touched)) = self.intact_reference().await?.zip(restore) {
             let before = reference.before_task();

@@ -64,7 +64,16 @@ impl JobExecutor {
     }
 
     pub async fn perform(&self, effect: JobEffect) -> Result<JobOutcome> {
-        let outcome = self.dispatch(effect).await;
+        // An agent's own switch is put back by the inspection that follows its call.
+        let check_branch = || self.checkout.files.check_branch(self.step.run.head.as_ref());
+        let is_call = matches!(effect, JobEffect::CallAgent(_));
+        if !matches!(effect, JobEffect::Inspect { .. }) {
+            check_branch().await?;
+        }
+        let mut outcome = self.dispatch(effect).await;
+        if !is_call {
+            outcome = check_branch().await.and(outcome);
+        }
         self.services.reporter.undone(self.services.guard.restore_state().await?);
         outcome
     }
@@ -79,7 +88,7 @@ impl JobExecutor {
             },
             Resume { touched } => self.resume(&touched).await,
             CallAgent(feedback) => self.call_agent(&feedback).await,
-            Inspect => self.with_reference(|it| self.inspect(it)).await,
+            Inspect { touched } => self.with_reference(|it| self.inspect(it, touched)).await,
             RunGate { touched } => self.with_reference(|it| self.run_gate(it, &touched)).await,
             Review { results, report, changes } => {
                 self.with_reference(|it| self.review(it, &results, &report, &changes)).await
@@ -94,7 +103,7 @@ impl JobExecutor {
             }
             ReportTree { touched } => self.report_tree(&touched).await,
             FreezeTests { changeset, registry } => self.freeze_tests(&changeset, registry).await,
-            Abandon { records, restore } => self.abandon(&records, restore).await,
+            Abandon { records, restore, hints } => self.abandon(&records, restore, &hints).await,
         }
     }
 

@@ -10,7 +10,7 @@ use crate::adapters::prompts;
 use crate::domain::agent::Role;
 use crate::domain::change::{self, Change};
 use crate::domain::error::Result;
-use crate::domain::gate::RegistryChange;
+use crate::domain::gate::{RegistryChange, Verdict};
 use crate::domain::job::{Changeset, JobOutcome, Reference, TreeReport};
 use crate::domain::managed::ManagedFiles;
 use crate::domain::snapshot::Snapshot;
@@ -33,7 +33,13 @@ impl JobExecutor {
             self.step.run.expectations(&spec, &task, half, settings, &user_spec_text)?;
         let spec_before_tests = self.spec().await?.source.clone();
         let mut tree = self.read_tree(Some(&reference), touched).await?;
+        let commits = !self.step.run.options.no_commit;
+        if let Some(failure) = tree.additions.failure(&services.settings.git).filter(|_| commits) {
+            let verdict = Verdict::Refused(failure.into()).into();
+            return Ok(JobOutcome::Gated { verdict, tree: tree.into() });
+        }
         let request = Arc::new(GateRequest {
+            left_out: tree.additions.left_out(),
             spec,
             task,
             expectations,
@@ -47,10 +53,10 @@ impl JobExecutor {
         let verdict = self.ask_test_runner(gate).await;
         // The tests are the attempt's code too, and outside a sandbox they can tick a box.
         services.reporter.undone(services.guard.restore_boxes(&spec_before_tests).await?);
-        let verdict = verdict?.into();
         let before_tests = std::mem::replace(&mut tree.tree, files.snapshot().await?);
         tree.changed_by_tests = files.between(before_tests, tree.tree).await?;
-        Ok(JobOutcome::Gated { verdict, tree: tree.into() })
+        services.guard.note_suite_output(&self.checkout, &tree.changed_by_tests).await?;
+        Ok(JobOutcome::Gated { verdict: verdict?.into(), tree: tree.into() })
     }
 
     pub async fn report_tree(&self, touched: &BTreeSet<PathBuf>) -> Result<JobOutcome> {
@@ -75,7 +81,18 @@ impl JobExecutor {
         }
         let (head, tree) = (files.head().await?, files.snapshot().await?);
         let base = reference.map_or(tree, |reference| reference.files);
-        Ok(TreeReport { base, tree, head, changes, all_changed, changed_by_tests: Vec::new() })
+        let paths = changes.iter().map(|change| &change.path).chain(touched).cloned().collect();
+        let additions =
+            files.additions((base, tree), paths, self.services.settings.git.max_file_size).await?;
+        Ok(TreeReport {
+            base,
+            tree,
+            head,
+            changes,
+            all_changed,
+            changed_by_tests: Vec::new(),
+            additions,
+        })
     }
 
     pub async fn review(

@@ -8,7 +8,7 @@ use tokio::sync::Semaphore;
 
 use super::reliable::{Acknowledgements, Batch, Deliverable};
 use super::serial::Serial;
-use crate::adapters::layout::{CheckoutDir, Layout};
+use crate::adapters::layout::Layout;
 use crate::adapters::records::{self, HealingRecords, LogWriter};
 use crate::domain::error::Result;
 use crate::domain::healing::Healing;
@@ -26,7 +26,7 @@ pub enum LogMessage {
     /// From the actor's [`ReliableSender`](super::reliable::ReliableSender).
     Append(Batch<LogEntry>, RpcReplyPort<Result<()>>),
     /// Writes each to `DEVLOG.md` and the telemetry, once.
-    Healings(Vec<Healing>, RpcReplyPort<Result<()>>),
+    Healings(Vec<Healing>, MemorySettings, RpcReplyPort<Result<()>>),
     Query(LogQuery, RpcReplyPort<Result<Vec<LogEntry>>>),
 }
 
@@ -35,21 +35,14 @@ pub enum LogMessage {
 pub struct LogArguments {
     layout: Layout,
     redactor: Redactor,
-    records: HealingRecords,
     acknowledged: Acknowledgements,
     query_turns: Arc<Semaphore>,
     writes: TaskTracker,
 }
 
 impl LogArguments {
-    pub fn new(
-        layout: Layout,
-        checkout: &CheckoutDir,
-        memory: &MemorySettings,
-        redactor: Redactor,
-    ) -> Self {
+    pub fn new(layout: Layout, redactor: Redactor) -> Self {
         Self {
-            records: HealingRecords::new(&layout, checkout, memory, redactor.clone()),
             layout,
             redactor,
             acknowledged: Acknowledgements::default(),
@@ -93,8 +86,10 @@ impl Actor for LogActor {
                     appended.reduce(Result::and).unwrap_or(Ok(()))
                 });
             }
-            LogMessage::Healings(healings, reply) => {
-                let records = arguments.records.clone();
+            LogMessage::Healings(healings, files, reply) => {
+                let LogArguments { layout, redactor, .. } = &*arguments;
+                let records =
+                    HealingRecords::new(layout, &layout.main_checkout(), &files, redactor.clone());
                 writer.answer(reply, move |_| records.record(&healings));
             }
             LogMessage::Query(query, reply) => {

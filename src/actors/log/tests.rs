@@ -11,12 +11,7 @@ const DEADLINE: Duration = Duration::from_secs(60);
 
 async fn start(layout: &Layout) -> (Handle<LogMessage>, Tree) {
     let handle = Handle::new();
-    let arguments = LogArguments::new(
-        layout.clone(),
-        &layout.main_checkout(),
-        &MemorySettings::default(),
-        Redactor::default(),
-    );
+    let arguments = LogArguments::new(layout.clone(), Redactor::default());
     let child = ChildSpec::new("log", &handle, move || (LogActor, arguments.clone()));
     let supervisor = Supervisor::builder("root").limits(1_000, 5).child(child).build().unwrap();
     (handle, supervisor.start().await.unwrap())
@@ -67,7 +62,9 @@ async fn p30_an_activation_written_by_two_processes_has_one_entry() {
     let (dir, layout) = project();
     for outcome in [Pending, Fixed, Fixed] {
         let (handle, tree) = start(&layout).await;
-        let write = |reply| LogMessage::Healings(vec![healing("a", outcome)], reply);
+        let write = |reply| {
+            LogMessage::Healings(vec![healing("a", outcome)], MemorySettings::default(), reply)
+        };
         handle.call(write, DEADLINE).await.unwrap().unwrap();
         tree.shutdown().await;
     }

@@ -18,7 +18,7 @@ use crate::actors::workers::Owner;
 use crate::domain::agent::Usage;
 use crate::domain::error::Result;
 use crate::domain::job::Job;
-use crate::domain::queue::{Draft, QueueInput};
+use crate::domain::queue::{ChoreOutcome, Draft, QueueInput};
 use crate::domain::run::{Run, RunEffect, RunInput, RunOutcome, RunStep};
 use crate::domain::spec::Spec;
 
@@ -27,15 +27,21 @@ const TIME_TO_COMMIT: Duration = Duration::from_secs(5);
 
 /// The effect in progress. Nothing else starts until it has ended.
 pub(super) struct InFlight {
-    /// `None` for a draft.
-    step: Option<RunStep>,
+    purpose: Purpose,
     cancel: CancellationToken,
     /// Cuts a landing short. Unlike after `cancel`, its outcome still counts.
     hurry: Option<CancellationToken>,
     timer: Option<AbortOnDropHandle<()>>,
 }
 
+enum Purpose {
+    Step(Option<RunStep>),
+    Draft,
+    Chore,
+}
+
 pub enum EffectEnd {
+    Chore(Result<ChoreOutcome>),
     /// With the spec as it is afterwards, if it can be read.
     Run(Result<RunOutcome>, Option<Arc<Spec>>),
     /// With `None` if the job's actor died, and what the effect used.
@@ -50,7 +56,12 @@ impl Manager {
         self.job_links.retain(|link| run.as_ref().is_some_and(|run| run.jobs.contains(&link.job)));
         let effect = run.as_ref().and_then(|run| run.effect(&self.context(&self.spec)));
         let (cancel, mut hurry, mut timer) = (CancellationToken::new(), None, None);
+        let mut purpose = Purpose::Step(run.as_ref().and_then(Run::step));
         match (run.as_ref().zip(effect), self.queue.next_draft(self.arguments.mode).cloned()) {
+            _ if let Some(chore) = self.queue.next_chore() => {
+                purpose = Purpose::Chore;
+                self.start_chore(chore.clone(), cancel.clone());
+            }
             (Some((run, RunEffect::AdvanceJob(job))), _) => {
                 timer = self.watch_time_budget(run, &job);
                 self.advance_job(run, *job, cancel.clone());
@@ -59,11 +70,13 @@ impl Manager {
                 self.perform(run, landing, hurry.insert(cancel.child_token()).clone());
             }
             (Some((run, effect)), _) => self.perform(run, effect, cancel.clone()),
-            (None, Some(draft)) => self.draft(draft, cancel.clone()),
+            (None, Some(draft)) => {
+                purpose = Purpose::Draft;
+                self.draft(draft, cancel.clone());
+            }
             (None, None) => return false,
         }
-        let step = run.and_then(|run| run.step());
-        self.in_flight = Some(InFlight { step, cancel, hurry, timer });
+        self.in_flight = Some(InFlight { purpose, cancel, hurry, timer });
         true
     }
 
@@ -100,7 +113,7 @@ impl Manager {
         });
     }
 
-    fn in_worker<Work: Future<Output = EffectEnd> + Send + 'static>(
+    pub(super) fn in_worker<Work: Future<Output = EffectEnd> + Send + 'static>(
         &self,
         cancel: CancellationToken,
         work: impl FnOnce(CancellationToken) -> Work,
@@ -124,13 +137,14 @@ impl Manager {
         })))
     }
 
-    fn is_wanted(&self, InFlight { step, cancel, .. }: &InFlight) -> bool {
-        match step {
-            Some(_) => {
+    fn is_wanted(&self, InFlight { purpose, cancel, .. }: &InFlight) -> bool {
+        match purpose {
+            Purpose::Chore => !self.queue.is_closing,
+            Purpose::Step(step) => {
                 !cancel.is_cancelled() && *step == self.queue.run.as_ref().and_then(Run::step)
             }
             // A draft starts again after the halt, which a caller is waiting for.
-            None => !self.queue.is_closing && !self.queue.is_halting(),
+            Purpose::Draft => !self.queue.is_closing && !self.queue.is_halting(),
         }
     }
 
@@ -152,6 +166,7 @@ impl Manager {
     pub(super) fn on_effect_ended(&mut self, end: EffectEnd) -> Result<()> {
         let is_wanted = self.in_flight.take().is_some_and(|it| self.is_wanted(&it));
         let input = match end {
+            EffectEnd::Chore(outcome) => return self.on_chore_ended(outcome),
             EffectEnd::Draft(name, drafted) => {
                 let location = drafted.clone().map(|spec| spec.source.location.clone());
                 self.drafted = Some((name, drafted));

@@ -1,31 +1,33 @@
 //! Performs a run's own effects, and reports what it saw.
 
+use std::sync::Arc;
+
 use tokio_util::sync::CancellationToken;
 
+use crate::actors::checkouts::Checkouts;
 use crate::actors::guard::ChangeGuard;
 use crate::actors::parser::Parser;
 use crate::actors::recorder::Recorder;
 use crate::actors::reporter::Reporter;
-use crate::actors::test_runner::TestRunnerMessage;
+use crate::actors::test_runner::{TestContext, TestRunnerMessage};
 use crate::adapters::agents::AgentSource;
+use crate::adapters::blocking;
 use crate::adapters::checkout::Checkout;
 use crate::adapters::run_files::{self, References};
 use crate::adapters::state_dir::StateDir;
 use crate::adapters::webhooks::{Delivery, WebhookKind};
-use crate::adapters::{blocking, prompts};
-use crate::domain::agent::Role;
 use crate::domain::error::{Error, Result};
 use crate::domain::job::ReferenceKey;
-use crate::domain::options::RunOptions;
 use crate::domain::report::EvidenceRecord;
-use crate::domain::run::{Finalization, Orphan, Preflight, RunEffect, RunOutcome, Tools};
+use crate::domain::run::{Finalization, RunEffect, RunOutcome};
+use crate::domain::settings::Settings;
 use crate::domain::spec::SpecLocation;
 use crate::supervision::Handle;
 
 #[derive(Clone)]
 pub struct RunExecutor {
-    /// Where candidates land.
-    pub checkout: Checkout,
+    pub checkouts: Checkouts,
+    pub settings: Arc<Settings>,
     pub state: StateDir,
     pub references: References,
     pub agents: AgentSource,
@@ -44,10 +46,18 @@ impl RunExecutor {
         cancel: &CancellationToken,
     ) -> Result<RunOutcome> {
         match effect {
+            RunEffect::Place(request) => {
+                self.place(location, request, cancel).await.map(RunOutcome::Placed)
+            }
+            RunEffect::Publish(branch) => {
+                self.publish(location, branch, cancel).await.map(RunOutcome::Published)
+            }
             RunEffect::Preflight(options) => self.preflight(location, &options).await,
             RunEffect::LoadSpec => self.parser.load(location).await.map(|_| RunOutcome::Done),
             RunEffect::Land(landing) => {
-                let outcome = self.land(&landing, location, cancel).await;
+                let outcome = self
+                    .land(&self.checkouts.of(location).await?, &landing, location, cancel)
+                    .await;
                 // Git's hooks are the project's code, and an attempt may have written them.
                 self.reporter.undone(self.guard.restore_state().await?);
                 outcome
@@ -59,43 +69,13 @@ impl RunExecutor {
         }
     }
 
-    async fn preflight(&self, location: &SpecLocation, options: &RunOptions) -> Result<RunOutcome> {
-        let state = self.state.clone();
-        blocking(move || {
-            state.accept_foreign_changes();
-            Ok(())
-        })
-        .await?;
-        self.parser.load(location).await?;
-        self.parser.begin_run(location).await?;
-        let orphan =
-            self.references.peek().await?.map(|it| Orphan { key: it.key(), touched: it.touched });
-        let with_tests = self.ticks(location).await?.into_iter().filter(|tick| tick.added_tests);
-        Ok(RunOutcome::Checked(Box::new(Preflight {
-            orphan: orphan.filter(|it| self.checkout.join(&it.key.location.tasks_file).exists()),
-            tools: self.tools(options).await,
-            tasks_with_tests: with_tests.map(|tick| tick.id).collect(),
-        })))
-    }
-
-    async fn tools(&self, options: &RunOptions) -> Result<Tools> {
-        let Checkout { dir, files, sandbox, .. } = &self.checkout;
-        let agent = self.agents.select(options.agent, dir)?;
-        for role in Role::ALL {
-            prompts::template(dir, role)?;
-        }
-        let mut modified = Vec::new();
-        if !options.no_commit {
-            files.check_identity().await?;
-            modified = files.modified_tracked().await?;
-        }
-        Ok(Tools {
-            agent: agent.name().to_owned(),
-            agent_reports_cost: agent.reports_cost(),
-            has_git: files.has_git(),
-            modified,
-            sandbox_warnings: sandbox.probe(&self.agents.launcher).await?.warnings,
-        })
+    pub(super) fn test_context(
+        &self,
+        checkout: &Checkout,
+        cancel: &CancellationToken,
+    ) -> TestContext {
+        let (checkout, reporter) = (checkout.clone(), self.reporter.clone());
+        TestContext { checkout, reporter, cancel: cancel.clone(), span: tracing::Span::current() }
     }
 
     pub(super) async fn ticks(&self, location: &SpecLocation) -> Result<Vec<EvidenceRecord>> {
@@ -112,13 +92,16 @@ impl RunExecutor {
         self.reporter.undone(self.guard.recover_read_only().await?);
         let cleared =
             if clears_markers { self.parser.clear_markers(location).await } else { Ok(()) };
-        for (key, records) in &open_jobs {
-            self.recorder.write(records).await;
-            if let Err(error) = self.note_halt(key).await {
-                tracing::warn!(%error, "what a person changes now will count as the task's");
+        // The run has said already if its worktree is gone.
+        if let Ok(checkout) = self.checkouts.of(location).await {
+            for (key, records) in &open_jobs {
+                self.recorder.write(records, &checkout).await;
+                if let Err(error) = self.note_halt(&checkout, key).await {
+                    tracing::warn!(%error, "what a person changes now will count as the task's");
+                }
             }
+            let _ = self.test_runner.send(TestRunnerMessage::EndRun(checkout));
         }
-        let _ = self.test_runner.send(TestRunnerMessage::EndRun(self.checkout.clone()));
         if let Some((key, status)) = callback {
             let (id, body) = (key.to_string(), serde_json::json!(status));
             self.recorder.deliver(Delivery { id, target: WebhookKind::Callback, body }).await;
@@ -126,12 +109,14 @@ impl RunExecutor {
         cleared.map(|()| RunOutcome::Done)
     }
 
-    async fn note_halt(&self, key: &ReferenceKey) -> Result<()> {
+    async fn note_halt(&self, checkout: &Checkout, key: &ReferenceKey) -> Result<()> {
         let reference = self.references.peek_for(key).await?;
         let Some(mut reference) = reference.filter(|it| it.at_halt.is_none()) else {
             return Ok(());
         };
-        reference.at_halt = Some(self.checkout.files.snapshot().await?);
+        // Another branch's files are not what the task will go on from.
+        checkout.files.check_branch(reference.attempt.git.as_ref().map(|git| &git.head)).await?;
+        reference.at_halt = Some(checkout.files.snapshot().await?);
         self.references.write(reference).await
     }
 }

@@ -7,9 +7,9 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::Span;
 
 use crate::actors::call::SLOW;
+use crate::actors::checkouts::Checkouts;
 use crate::actors::job::{Advance, Advanced, JobActor, JobArguments, JobMessage, JobServices};
 use crate::actors::workers::{Owner, Workers};
-use crate::adapters::checkout::Checkout;
 use crate::domain::error::Result;
 use crate::domain::job::Job;
 use crate::supervision::{Handle, Pool};
@@ -19,13 +19,13 @@ use crate::supervision::{Handle, Pool};
 pub struct JobSpawner {
     pool: Pool<JobActor>,
     services: JobServices,
-    checkout: Checkout,
+    checkouts: Checkouts,
     workers: Workers,
 }
 
 impl JobSpawner {
-    pub fn new(services: JobServices, checkout: Checkout, workers: Workers) -> Self {
-        Self { pool: workers.pool_of("job", || JobActor), services, checkout, workers }
+    pub fn new(services: JobServices, checkouts: Checkouts, workers: Workers) -> Self {
+        Self { pool: workers.pool_of("job", || JobActor), services, checkouts, workers }
     }
 }
 
@@ -51,17 +51,17 @@ impl JobLink {
         spawner: &JobSpawner,
         step: Advance,
     ) -> impl Future<Output = Option<Result<Box<Advanced>>>> + use<> {
-        let JobSpawner { pool, services, checkout, workers } = spawner.clone();
-        let arguments = JobArguments {
-            job: self.job.clone(),
-            checkout,
-            services,
-            workers: workers.clone(),
-            lifetime: self.lifetime.token().clone(),
-            span: self.span.clone(),
-        };
+        let JobSpawner { pool, services, checkouts, workers } = spawner.clone();
+        let (job, span, lifetime) =
+            (self.job.clone(), self.span.clone(), self.lifetime.token().clone());
         let actor = Arc::clone(&self.actor);
         async move {
+            let checkout = match checkouts.of(&step.run.location).await {
+                Ok(checkout) => checkout,
+                Err(error) => return Some(Err(error)),
+            };
+            let arguments =
+                JobArguments { job, checkout, services, workers: workers.clone(), lifetime, span };
             let start = actor.get_or_try_init(|| pool.start_child(arguments));
             let actor = step.cancel.run_until_cancelled(start).await?.ok()?;
             let advanced =

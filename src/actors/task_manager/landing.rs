@@ -6,7 +6,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::executor::RunExecutor;
 use crate::actors::call::{QUICK, ask};
-use crate::actors::test_runner::{TestContext, TestRunnerMessage};
+use crate::actors::test_runner::TestRunnerMessage;
+use crate::adapters::checkout::Checkout;
 use crate::adapters::workspace::CommitResult;
 use crate::adapters::{blocking, run_files};
 use crate::domain::error::Result;
@@ -18,17 +19,19 @@ use crate::domain::spec::SpecLocation;
 impl RunExecutor {
     pub(super) async fn land(
         &self,
+        checkout: &Checkout,
         landing: &Landing,
         location: &SpecLocation,
         cancel: &CancellationToken,
     ) -> Result<RunOutcome> {
-        let earlier = self.earlier_commit(landing).await?;
+        checkout.files.check_branch(landing.head.as_ref()).await?;
+        let earlier = self.earlier_commit(checkout, landing).await?;
         if earlier.is_none()
-            && let Some(stale) = self.compare_tree(landing).await?
+            && let Some(stale) = self.compare_tree(checkout, landing).await?
         {
             // With no commit to find, only the evidence shows that an earlier try got through.
             if let Some(evidence) = landing.find_evidence(self.ticks(location).await?) {
-                return self.finish(landing, Some(evidence)).await;
+                return self.finish(checkout, landing, Some(evidence)).await;
             }
             if landing.ticks.is_repeat() {
                 self.parser.mark(location, landing.ticks.undo()).await?;
@@ -36,11 +39,14 @@ impl RunExecutor {
             return Ok(RunOutcome::NotLanded(stale));
         }
 
-        self.write_records(landing).await?;
+        self.write_records(checkout, landing).await?;
+        if let Some((task, hints)) = &landing.hints {
+            self.parser.remove_hints(location, task, hints).await?;
+        }
         self.parser.tick(location, &landing.ticks).await?;
         let committed = match earlier {
             Some(earlier) => Ok(Ok(Some(earlier))),
-            None => self.commit(landing, cancel).await,
+            None => self.commit(checkout, landing, cancel).await,
         };
         if !matches!(committed, Ok(Ok(_))) {
             self.parser.mark(location, landing.ticks.undo()).await?;
@@ -53,12 +59,16 @@ impl RunExecutor {
             let (state, location) = (self.state.clone(), location.clone());
             blocking(move || run_files::record_tick(&state, &location, &tick)).await?;
         }
-        self.finish(landing, evidence).await
+        self.finish(checkout, landing, evidence).await
     }
 
     /// The commit that an earlier try made. Also clears what that try left in git's index.
-    async fn earlier_commit(&self, landing: &Landing) -> Result<Option<Committed>> {
-        let files = &self.checkout.files;
+    async fn earlier_commit(
+        &self,
+        checkout: &Checkout,
+        landing: &Landing,
+    ) -> Result<Option<Committed>> {
+        let files = &checkout.files;
         let Some((commit, expected)) = landing.commit.as_ref().zip(landing.expected.as_ref())
         else {
             return Ok(None);
@@ -71,32 +81,36 @@ impl RunExecutor {
         Ok(earlier)
     }
 
-    async fn compare_tree(&self, landing: &Landing) -> Result<Option<LandingFailure>> {
+    async fn compare_tree(
+        &self,
+        checkout: &Checkout,
+        landing: &Landing,
+    ) -> Result<Option<LandingFailure>> {
         match &landing.expected {
-            Some(expected) => self.checkout.files.compare(expected).await,
+            Some(expected) => checkout.files.compare(expected).await,
             None => Ok(None),
         }
     }
 
-    async fn write_records(&self, landing: &Landing) -> Result<()> {
+    async fn write_records(&self, checkout: &Checkout, landing: &Landing) -> Result<()> {
         if let Some(change) = &landing.registry {
-            let context = TestContext {
-                checkout: self.checkout.clone(),
-                reporter: self.reporter.clone(),
-                cancel: CancellationToken::new(),
-                span: tracing::Span::current(),
-            };
+            let context = self.test_context(checkout, &CancellationToken::new());
             let confirm =
                 |reply| TestRunnerMessage::Confirm(context.clone(), change.clone(), reply);
             ask(&self.test_runner, QUICK, confirm).await?;
         }
-        self.recorder.write(&landing.records).await;
+        self.recorder.write(&landing.records, checkout).await;
         Ok(())
     }
 
-    async fn commit(&self, landing: &Landing, cancel: &CancellationToken) -> Result<CommitResult> {
+    async fn commit(
+        &self,
+        checkout: &Checkout,
+        landing: &Landing,
+        cancel: &CancellationToken,
+    ) -> Result<CommitResult> {
         let Some(commit) = &landing.commit else { return Ok(Ok(None)) };
-        let (files, commit) = (&self.checkout.files, commit.redacted(&self.guard.redactor));
+        let (files, commit) = (&checkout.files, commit.redacted(&self.guard.redactor));
         match files.commit(&commit, cancel).await? {
             Err(failure) if commit.may_repeat_after(&failure) => {
                 files.commit(&commit, cancel).await
@@ -107,12 +121,13 @@ impl RunExecutor {
 
     async fn finish(
         &self,
+        checkout: &Checkout,
         landing: &Landing,
         evidence: Option<EvidenceRecord>,
     ) -> Result<RunOutcome> {
         if let Some(expected) = landing.expected.as_ref().filter(|_| landing.drops_reference) {
             self.references.remove().await?;
-            self.checkout.files.forget_all_but(vec![expected.snapshot()]).await?;
+            checkout.files.forget_all_but(vec![expected.snapshot()]).await?;
         }
         Ok(RunOutcome::Landed(landing.landed(evidence).into()))
     }

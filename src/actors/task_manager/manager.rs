@@ -20,7 +20,7 @@ use crate::adapters::{blocking, run_files};
 use crate::domain::agent::Usage;
 use crate::domain::error::Result;
 use crate::domain::event::Announcement;
-use crate::domain::queue::{QueueInput, RunQueue};
+use crate::domain::queue::{ChoreOutcome, QueueInput, RunQueue};
 use crate::domain::run::{Mode, RunContext, RunInput};
 use crate::domain::spec::Spec;
 use crate::domain::status::Status;
@@ -42,6 +42,8 @@ pub struct Manager {
     pub(super) waiting_for_drafts: Vec<(String, Reply<Spec>)>,
     /// The last draft that ended, by its name.
     pub(super) drafted: Option<(String, Result<Arc<Spec>>)>,
+    pub(super) waiting_for_chore: Vec<Reply<ChoreOutcome>>,
+    pub(super) last_chore: Option<Result<ChoreOutcome>>,
 }
 
 /// A transition whose save has ended.
@@ -86,6 +88,8 @@ impl Manager {
             waiting: Vec::new(),
             waiting_for_drafts: Vec::new(),
             drafted: None,
+            waiting_for_chore: Vec::new(),
+            last_chore: None,
         };
         manager.reload_spec().await;
         if manager.queue.is_running() {
@@ -204,6 +208,7 @@ impl Manager {
         }
         (self.queue, self.spec) = (queue, spec);
         self.answer_those_waiting_for_draft();
+        self.answer_those_waiting_for_chore();
         Ok(())
     }
 

@@ -3,13 +3,19 @@
 //! It holds no rule of its own. It tells the [`RunQueue`](crate::domain::queue::RunQueue) what
 //! happens, saves the new state, and only then announces it and starts the effect that it names.
 
+mod chores;
+mod clean;
 mod drafting;
 mod effects;
 mod executor;
 mod job_link;
 mod landing;
 mod manager;
+mod place;
+mod preflight;
+mod publish;
 mod requests;
+mod undo;
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
@@ -28,6 +34,7 @@ use super::reporter::Reporter;
 use super::workers::Workers;
 use crate::adapters::state_dir::StateDir;
 use crate::domain::error::Error;
+use crate::domain::queue::ChoreOutcome;
 use crate::domain::risk::SensitivePaths;
 use crate::domain::run::Mode;
 use crate::domain::settings::Settings;
@@ -52,6 +59,8 @@ pub enum TaskMessage {
     Wait(Until, Reply<Status>),
     /// Replies once this spec, which is in the queue, is drafted.
     WaitForDraft(String, Reply<Spec>),
+    /// Replies once the undo or the clean that was asked for has ended.
+    WaitForChore(Reply<ChoreOutcome>),
     EffectEnded(Box<EffectEnd>),
     Saved(Box<Saved>),
     /// The time budget may have run out.
@@ -116,6 +125,7 @@ impl Actor for TaskManagerActor {
             TaskMessage::Request(request, reply) => manager.requests.push_back((request, reply)),
             TaskMessage::Wait(until, reply) => manager.waiting.push((until, reply)),
             TaskMessage::WaitForDraft(name, reply) => manager.wait_for_draft(name, reply).await,
+            TaskMessage::WaitForChore(reply) => manager.wait_for_chore(reply),
             TaskMessage::EffectEnded(end) => manager.ended = Some(*end),
             TaskMessage::Saved(saved) => manager.on_saved(*saved)?,
             TaskMessage::TimeUp => manager.is_time_up = true,

@@ -8,10 +8,11 @@ use crate::actors::call::{Reply, answer};
 use crate::domain::decision::Door;
 use crate::domain::error::Result;
 use crate::domain::options::RunOptions;
-use crate::domain::queue::{Draft, QueueInput};
+use crate::domain::queue::{Chore, Draft, QueueInput};
 use crate::domain::run::Command;
 use crate::domain::spec::{Spec, TaskId, TaskStatus};
 use crate::domain::status::Status;
+use crate::domain::undo::UndoPlan;
 
 /// Something to change. Each is answered with the status after it.
 #[derive(Debug, Clone)]
@@ -24,6 +25,12 @@ pub enum Action {
         task: TaskId,
         status: TaskStatus,
     },
+    /// Without a spec, it is about that of the current run or the last.
+    Undo {
+        spec: Option<String>,
+        task: TaskId,
+    },
+    Clean,
     /// Interrupts the run, and starts nothing more.
     Close,
 }
@@ -125,6 +132,10 @@ impl Manager {
                 }
                 (QueueInput::Draft(draft), current)
             }
+            Action::Clean => (QueueInput::Chore(Chore::Clean), current),
+            Action::Undo { spec, task } => {
+                (QueueInput::Chore(self.undo_of(spec.as_deref(), task).await?), current)
+            }
             Action::SetTaskStatus { spec, task, status } => {
                 return self.set_task_status(&spec, task, status, door).await;
             }
@@ -139,6 +150,18 @@ impl Manager {
             (None, Some(run)) => parser.load(&run.location).await,
             _ => parser.load(&parser.find(wanted).await?).await,
         }
+    }
+
+    async fn undo_of(&self, wanted: Option<&str>, task: TaskId) -> Result<Chore> {
+        let spec = match (wanted, &self.queue.run) {
+            (None, Some(last)) => self.arguments.parser.load(&last.location).await?,
+            _ => self.spec_named(wanted).await?,
+        };
+        let chore = Chore::Undo { location: spec.source.location.clone(), task: task.clone() };
+        if self.queue.backlog.chore.as_ref() != Some(&chore) {
+            UndoPlan::check_ticked(&spec, &task)?;
+        }
+        Ok(chore)
     }
 
     async fn set_task_status(

@@ -23,11 +23,12 @@ use crate::domain::text::one_line;
 const COMMAND_DEADLINE: Duration = Duration::from_secs(15 * 60);
 const DATA_PLANE_TARGET: &str = "data-plane-target.yaml";
 
-/// The text that a change is compared with.
+/// The text that a change is compared with, and the files that stay out of its commit.
 #[derive(Clone, Copy)]
 pub struct CheckContext<'a> {
     pub task_text: &'a str,
     pub spec_text: &'a str,
+    pub left_out: &'a [PathBuf],
 }
 
 impl GateRunner {
@@ -54,6 +55,7 @@ impl GateRunner {
             diffs: input.diffs,
             files: &files,
             ignored: &ignored,
+            left_out: context.left_out,
             manifests: &manifests,
             task_text: context.task_text,
             spec_text: context.spec_text,

@@ -16,7 +16,6 @@ use crate::domain::gate::{
     self, Baseline, DynamicVerification, GateInput, GatePhase, GateReport, GateRuns, RedPolicy,
     TestReport, TestSelection,
 };
-use crate::domain::managed::DEVLOG_FILE;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::suite::{SuiteRun, TestResult};
 
@@ -101,7 +100,7 @@ impl GateRunner {
             }
             data_plane.extend(self.data_plane(&location, cancel).await?);
         }
-        let context = CheckContext { task_text: &spec_text, spec_text: &spec_text };
+        let context = CheckContext { task_text: &spec_text, spec_text: &spec_text, left_out: &[] };
         let findings = self.static_checks(&changed, context, &gate_runs.runs).await?;
         Ok(GateReport::of(phase, findings, dynamic, data_plane))
     }
@@ -121,9 +120,7 @@ impl GateRunner {
     }
 
     fn is_ours(&self, path: &Path) -> bool {
-        path.starts_with(".kiro")
-            || path == self.settings.registry
-            || path == Path::new(DEVLOG_FILE)
+        path.starts_with(".kiro") || path == self.settings.registry || path == self.devlog
     }
 }
 

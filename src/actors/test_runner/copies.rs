@@ -30,6 +30,10 @@ impl ProjectCopy {
 
     /// Gives a file this content, or removes it. No symlink is followed out of the copy.
     fn set(&self, path: &Path, content: Option<&[u8]>) -> Result<()> {
+        // A copy holds the project alone, and no sibling package.
+        if path.starts_with("..") {
+            return Ok(());
+        }
         let file = self.root.join(path);
         let write = || -> io::Result<()> {
             let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != self.root);

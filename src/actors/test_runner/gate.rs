@@ -1,5 +1,6 @@
 //! Gathers the facts for one attempt's gate. `domain::gate` decides on them.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
@@ -28,6 +29,8 @@ pub struct GateRequest {
     pub baseline: Baseline,
     /// What the task has changed, without the spec's files and our records.
     pub changes: Vec<Change>,
+    /// Those of the changed files that will not be committed.
+    pub left_out: Vec<PathBuf>,
     /// The spec as a person left it.
     pub user_spec_text: String,
 }
@@ -54,8 +57,11 @@ impl GateRunner {
                 Ok(judged) => judged,
                 Err(refusal) => return refused(refusal),
             };
-        let context =
-            CheckContext { task_text: &spec.text_of(task), spec_text: &request.user_spec_text };
+        let context = CheckContext {
+            task_text: &spec.text_of(task),
+            spec_text: &request.user_spec_text,
+            left_out: &request.left_out,
+        };
         let findings = self.static_checks(&input, context, &gate_runs.runs).await?;
         if let Some(failure) = gate::failure_of_findings(&findings) {
             return refused(failure.into());

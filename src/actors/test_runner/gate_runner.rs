@@ -34,6 +34,7 @@ pub enum TestProgress {
 pub struct GateServices {
     pub layout: Layout,
     pub settings: Arc<GateSettings>,
+    pub devlog: PathBuf,
     pub launcher: Launcher,
     pub transcripts: Transcripts,
 }
@@ -42,6 +43,7 @@ pub struct GateServices {
 pub struct GateRunner {
     pub(super) layout: Layout,
     pub(super) settings: Arc<GateSettings>,
+    pub(super) devlog: PathBuf,
     pub(super) launcher: Launcher,
     pub(super) checkout: Checkout,
     transcripts: Transcripts,
@@ -54,10 +56,14 @@ impl GateServices {
         checkout: Checkout,
         on_progress: impl Fn(TestProgress) + Send + Sync + 'static,
     ) -> GateRunner {
-        let Self { layout, settings, launcher, transcripts } = self;
+        let Self { layout, settings, devlog, mut launcher, transcripts } = self;
+        if !checkout.variables.is_empty() {
+            launcher = launcher.with_variables(checkout.variables.clone());
+        }
         GateRunner {
             layout,
             settings,
+            devlog,
             launcher,
             checkout,
             transcripts,

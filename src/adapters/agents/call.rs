@@ -1,5 +1,7 @@
 //! The [`Agent`] trait and its request type.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -53,6 +55,9 @@ pub struct AgentCall {
     pub activity: Activity,
     /// The command lines of the project's suites, which the agent may run.
     pub test_commands: Vec<String>,
+    /// Variables to give every process of the agent. With them a worktree's tools use its own
+    /// files, and the agent's git commands are told from a person's.
+    pub environment: BTreeMap<OsString, OsString>,
 }
 
 impl AgentCall {
@@ -69,6 +74,7 @@ impl AgentCall {
             cancel: CancellationToken::new(),
             activity: Activity::default(),
             test_commands: Vec::new(),
+            environment: BTreeMap::new(),
         }
     }
 }

@@ -43,6 +43,7 @@ impl AgentProgram {
     /// The process for one call, without its stdin.
     pub fn process(&self, argv: &[String], call: &AgentCall) -> ProcessSpec {
         let spec = ProcessSpec::new(argv, &call.root, self.settings.timeout);
+        let spec = call.environment.iter().fold(spec, |spec, (name, value)| spec.env(name, value));
         OUTER_AGENT_VARIABLES
             .into_iter()
             .fold(spec, ProcessSpec::unset)

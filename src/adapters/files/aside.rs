@@ -28,6 +28,10 @@ pub enum AsideKind {
     Spec,
     Draft,
     Corrupt,
+    /// Uncommitted changes that an agent may have discarded.
+    Overwritten,
+    /// Files as git has them too.
+    Committed,
     /// A task file that differs from the real one only in its checkboxes.
     Boxes,
     /// What an attempt wrote over our own state files.
@@ -35,7 +39,7 @@ pub enum AsideKind {
 }
 
 impl AsideKind {
-    const DISPOSABLE: [Self; 2] = [Self::Boxes, Self::State];
+    const DISPOSABLE: [Self; 3] = [Self::Boxes, Self::State, Self::Committed];
 
     fn label(&self) -> String {
         let safe = |c: char| if c.is_ascii_alphanumeric() || c == '.' { c } else { '-' };
@@ -48,6 +52,8 @@ impl AsideKind {
             Self::Spec => "spec",
             Self::Draft => "draft",
             Self::Corrupt => "corrupt",
+            Self::Overwritten => "overwritten",
+            Self::Committed => "committed",
             Self::Boxes => "boxes",
             Self::State => "state",
         }

@@ -21,7 +21,7 @@ mod tree;
 use std::time::Duration;
 
 pub use guardian::{GUARDIAN_COMMAND, guardian_main};
-pub use launcher::{Guard, Launcher, OnLine, Output, Pipes, Services, ignore_lines};
+pub use launcher::{Guard, Launcher, OnLine, Output, Pipes, Services, Variables, ignore_lines};
 pub use os::own_program;
 pub use process_set::was_started_by_run;
 pub use spec::{Ending, Finished, LaunchError, ProcessSpec, Stream};

@@ -10,7 +10,6 @@ use crate::domain::decision::Rationale;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::failure::Failure;
 use crate::domain::healing::Healing;
-use crate::domain::managed::DEVLOG_FILE;
 use crate::domain::memory::telemetry::{self, Telemetry};
 use crate::domain::memory::{devlog, insights, rationales};
 use crate::domain::secrets::Redactor;
@@ -36,7 +35,7 @@ impl HealingRecords {
     ) -> Self {
         Self {
             layout: layout.clone(),
-            devlog: checkout.join(DEVLOG_FILE),
+            devlog: checkout.join(&settings.devlog),
             telemetry: checkout.join(&settings.telemetry),
             backups: Backups::new(layout, checkout),
             redactor,

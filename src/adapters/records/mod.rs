@@ -4,6 +4,8 @@ mod log_files;
 mod log_reader;
 mod log_writer;
 mod memory;
+mod old_files;
+mod places;
 #[cfg(test)]
 pub mod tests;
 mod transcripts;
@@ -11,4 +13,5 @@ mod transcripts;
 pub use self::log_reader::{LogFollower, entries, query};
 pub use self::log_writer::LogWriter;
 pub use self::memory::{HealingRecords, InsightGraph, Rationales};
+pub use self::old_files::remove_old_files;
 pub use self::transcripts::Transcripts;

@@ -1,6 +1,7 @@
 //! The stored forms of a run: its state, its jobs' references, and the evidence that outlives it.
 
 mod references;
+mod suite_output;
 mod version_1;
 
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::references::References;
+pub use self::suite_output::SuiteOutput;
 use super::state_dir::{FORMAT_VERSION, StateDir, Stored};
 use crate::domain::error::Result;
 use crate::domain::memory::fingerprint;

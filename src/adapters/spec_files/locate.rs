@@ -1,10 +1,11 @@
 //! Finds specs by the layouts of the tools that write them.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
 
 use super::read::read;
+use crate::adapters::files::normalized;
 use crate::adapters::layout::CheckoutDir;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::managed::KIRO_SPECS;
@@ -210,18 +211,6 @@ fn dialect_of(file: &Path) -> Dialect {
     } else {
         Dialect::Checklist
     }
-}
-
-/// `path` without `.` and `..`, so that one spec has one location.
-fn normalized(path: &Path) -> PathBuf {
-    let mut clean = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => _ = clean.pop(),
-            part => clean.push(part),
-        }
-    }
-    clean
 }
 
 /// `file` as a path under the root, if it is inside it once symlinks to the root are resolved.

@@ -1,5 +1,6 @@
 //! Finds, reads and writes a project's spec files.
 
+mod carry;
 mod create;
 mod locate;
 mod read;
@@ -7,6 +8,7 @@ mod store;
 #[cfg(test)]
 mod tests;
 
+pub use self::carry::{Carry, all_files};
 pub use self::create::{draft, place_for};
 pub use self::locate::{find, list};
 pub use self::read::read;

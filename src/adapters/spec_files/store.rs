@@ -59,6 +59,13 @@ impl SpecStore {
         Self { checkout, state, backups, style, parsed: Arc::default(), backed_up: None }
     }
 
+    /// Works in `checkout` from now on.
+    pub fn move_to(&mut self, checkout: CheckoutDir) {
+        if checkout != self.checkout {
+            *self = Self::new(checkout, self.state.clone(), self.style);
+        }
+    }
+
     /// The spec as it is on disk. It is parsed only if someone else has changed it.
     pub fn load(&mut self, location: &SpecLocation) -> Result<Arc<Spec>> {
         self.refresh(location)?;
@@ -192,6 +199,21 @@ impl SpecStore {
             self.parsed = Arc::new(edited);
         }
         Err(keeps_changing(&edit.file))
+    }
+
+    /// Takes these clarifications of `task` out of the task file.
+    pub fn remove_hints(
+        &mut self,
+        location: &SpecLocation,
+        task: &TaskId,
+        hints: &[String],
+    ) -> Result<()> {
+        for _ in 0..MAX_REAPPLIES {
+            let spec = self.load(location)?;
+            let Some(text) = spec.without_clarifications(task, hints) else { return Ok(()) };
+            self.exchange(&spec.source.tasks, &text, None)?;
+        }
+        Err(keeps_changing(&location.tasks_file))
     }
 
     /// The text of `source` without the lines that an agent wrote. Only this text can justify a

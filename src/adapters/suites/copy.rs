@@ -14,7 +14,7 @@ use ignore::WalkBuilder;
 use super::inventory::{ProjectInventory, folder_of};
 use super::job::{SuiteAbort, SuiteJob};
 use super::suite::normalised;
-use crate::adapters::files;
+use crate::adapters::{files, python};
 use crate::domain::change::file_name;
 use crate::domain::error::{Error, Result};
 use crate::domain::suite::Runner;
@@ -112,6 +112,12 @@ pub fn expose_dependencies(job: &mut SuiteJob) -> Result<(), SuiteAbort> {
     job.access.readable.push(root.into());
     // uv would install the copy into the original's environment.
     job.set("UV_NO_SYNC", "1");
+    job.write(&format!("site/{}", python::MODULE_FILE), python::MODULE)?;
+    job.prepend("PYTHONPATH", job.scratch("site"), ":");
+    job.set(
+        python::MOVES_VARIABLE,
+        python::moves(job.variable(python::MOVES_VARIABLE), root, project),
+    );
     if job.suite.runner == Runner::Command && job.dir.join("pyproject.toml").exists() {
         job.prepend("PYTHONPATH", job.dir.clone(), ":");
         job.prepend("PYTHONPATH", job.dir.join("src"), ":");

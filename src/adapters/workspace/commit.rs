@@ -3,31 +3,25 @@
 //! The files are staged in the user's index before the commit is made, so that nothing after it
 //! can fail and leave the index behind HEAD.
 
-use std::collections::HashSet;
-use std::fs;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
 
 use tokio_util::sync::CancellationToken;
 
-use super::git::{Repository, failed, not_started, records};
 use super::index::PrivateIndex;
-use super::names::{inside, native};
+use super::repository::Repository;
 use super::tree_guard::TreeGuard;
 use crate::adapters::files::boundary;
-use crate::adapters::process::{Ending, Finished, ProcessSpec, ignore_lines};
+use crate::adapters::git::{HookTrial, LONG_DEADLINE, failed, hook_output, records};
+use crate::adapters::process::{Ending, Finished, ProcessSpec};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::{Key, TreeId};
 use crate::domain::job::LandingFailure;
-use crate::domain::run::{Commit, Committed};
+use crate::domain::run::{Commit, Committed, refused_branch, refused_message};
 use crate::domain::text::{head_and_tail, one_line, plain};
 
-const KEY_TRAILER: &str = "Specorch-Key:";
+pub const KEY_TRAILER: &str = "Specorch-Key:";
 /// Shows after a crash whether a hook has amended the commit.
 const TREE_TRAILER: &str = "Specorch-Tree:";
-/// Hooks may run a whole suite.
-const DEADLINE: Duration = Duration::from_secs(10 * 60);
 /// Well within what one argument may hold.
 const MAX_MESSAGE_BYTES: usize = 32 << 10;
 /// How far back a repeat looks, past the commits that a person made since the crash.
@@ -39,25 +33,30 @@ pub type CommitResult = Result<Option<Committed>, LandingFailure>;
 
 /// Files that are staged for a commit, and the tree that it must have.
 pub struct StagedCommit {
-    paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
     guard: TreeGuard,
 }
 
 impl Repository {
-    /// Stages the commit's files as they are now; `None` if none has changed.
-    pub fn stage_commit(&mut self, commit: &Commit) -> Result<Option<StagedCommit>> {
+    /// Stages `paths` as they are now; `None` if none has changed.
+    pub fn stage_commit(&mut self, paths: Vec<PathBuf>) -> Result<Option<StagedCommit>> {
         self.refresh()?;
         self.check_no_merge()?;
         boundary("commit:before");
+        let paths = self.committable(paths)?;
+        if paths.is_empty() {
+            return Ok(None);
+        }
+        let guard = TreeGuard::new(self, &paths)?;
+        if self.listing.head.as_deref().is_some_and(|head| guard.is_tree_of(self, head)) {
+            self.unstage(&paths);
+            return Ok(None);
+        }
+        let tree = guard.tree().to_string();
         for _ in 0..MAX_INDEX_TRIES {
-            let (index, mut paths) = (PrivateIndex::new(self)?, self.paths_of(commit));
-            if !self.stage(&index, &mut paths)? {
-                return Ok(None);
-            }
-            let guard = TreeGuard::new(self, &paths)?;
-            // `git add` skips a file that is marked as unchanged, and a filter may not repeat itself.
-            let reset = ["reset", "--quiet", &guard.tree().to_string()];
-            self.git.output(self.on_paths(&reset, &index, &paths))?;
+            // `git add` skips a file that is marked as unchanged or lies outside a sparse checkout.
+            let index = PrivateIndex::new(self)?;
+            self.git.output(self.on_paths(&["reset", "--quiet", &tree], &index, &paths))?;
             if index.publish()? {
                 boundary("commit:staged");
                 return Ok(Some(StagedCommit { paths, guard }));
@@ -76,7 +75,7 @@ impl Repository {
         let result = self.commit_staged(commit, staged, cancel);
         match &result {
             Ok(Ok(Some(made))) => self.note_commit(&made.commit.to_string(), &staged.paths),
-            _ => self.unstage(commit),
+            _ => self.unstage(&staged.paths),
         }
         result
     }
@@ -92,15 +91,16 @@ impl Repository {
         let tree = staged.guard.tree().to_string();
         let read_tree = self.git.command(&["read-tree", "--reset", &tree]);
         self.git.output(read_tree.env("GIT_INDEX_FILE", index.path()))?;
-        let finished = self.run_commit(commit, &index, staged, cancel)?;
+        let finished = self.run_commit(commit, &index, staged, cancel);
         boundary("commit:made");
         // A hook that runs after the commit can still hang or be stopped, or make commits itself.
         let mut new = self.log(parent)?;
         let ours =
             new.iter().position(|(_, message)| has_line(message, &key_trailer(commit.key())));
-        let oldest = new.len().checked_sub(1).filter(|_| finished.ending.is_success());
+        let has_succeeded = finished.as_ref().is_ok_and(|it| it.ending.is_success());
+        let oldest = new.len().checked_sub(1).filter(|_| has_succeeded);
         let Some((made, _)) = ours.or(oldest).map(|place| new.swap_remove(place)) else {
-            return self.explain(&finished, staged);
+            return self.explain(&finished?, commit, staged);
         };
         if made.tree != *staged.guard.tree() {
             let changed = staged.guard.paths_changed_in(self, &made.tree)?;
@@ -125,14 +125,13 @@ impl Repository {
         Ok(found.filter(is_intact).map(|(made, _)| made))
     }
 
-    /// Makes the index agree with HEAD on the commit's paths. Failing that is no reason to stop:
+    /// Makes the index agree with HEAD on `paths`. Failing that is no reason to stop:
     /// the files are then staged, and the next try stages them again.
-    pub fn unstage(&self, commit: &Commit) {
-        let paths = self.paths_of(commit);
+    pub fn unstage(&self, paths: &[PathBuf]) {
         let reset = || {
             for _ in (0..MAX_INDEX_TRIES).filter(|_| !paths.is_empty()) {
                 let index = PrivateIndex::new(self)?;
-                self.git.output(self.on_paths(&["reset", "--quiet"], &index, &paths))?;
+                self.git.output(self.on_paths(&["reset", "--quiet"], &index, paths))?;
                 if index.publish()? {
                     break;
                 }
@@ -158,33 +157,6 @@ impl Repository {
         })
     }
 
-    fn paths_of(&self, commit: &Commit) -> Vec<PathBuf> {
-        let paths = commit.paths().iter().filter_map(|path| inside(&self.git.root, &native(path)));
-        paths.filter(|path| !self.is_nested(path)).collect()
-    }
-
-    /// Leaves in `paths` only what git can commit, stages that, and says whether there is any.
-    fn stage(&self, index: &PrivateIndex, paths: &mut Vec<PathBuf>) -> Result<bool> {
-        let add = |paths: &[PathBuf]| self.on_paths(&["add", "--all"], index, paths);
-        // A file that became a folder goes when the folder's files come.
-        let is_deleted =
-            |path: &Path| self.listing.paths.contains(path) && !self.git.root.join(path).is_dir();
-        paths.retain(|path| self.is_file(path) || is_deleted(path));
-        // Most often all are plain changed files, and asking git first would cost a process.
-        if !paths.is_empty()
-            && paths.iter().all(|path| self.is_file(path))
-            && self.git.output(add(paths)).is_ok()
-        {
-            return Ok(true);
-        }
-        let status = self.status("--untracked-files=all")?.into_iter();
-        let changed: HashSet<_> =
-            status.filter(|(code, _)| code != b"AD").map(|(_, p)| p).collect();
-        paths.retain(|path| changed.contains(path));
-        self.update_index(index.path(), paths)?;
-        Ok(!paths.is_empty())
-    }
-
     fn run_commit(
         &self,
         commit: &Commit,
@@ -198,38 +170,51 @@ impl Repository {
         arguments.extend(["commit", "--quiet", "--cleanup=whitespace", "--message", &message]);
         arguments.extend_from_slice(TreeGuard::arguments(commit));
         let spec = self.git.command(&arguments).env("GIT_INDEX_FILE", index.path());
-        let mut spec = staged.guard.install(spec, commit);
-        spec.deadline = DEADLINE;
-        let finished =
-            self.git.runtime.block_on(self.git.launcher.run(spec, cancel, &mut ignore_lines));
-        finished.map_err(not_started)
+        self.git.try_run(staged.guard.install(spec, commit), cancel)
     }
 
-    /// Git exits with 1 when a hook refuses, when the guard does, and with nothing to commit.
-    fn explain(&self, finished: &Finished, staged: &StagedCommit) -> Result<CommitResult> {
+    /// Git exits with 1 when a hook refuses, and when the guard does.
+    fn explain(
+        &self,
+        finished: &Finished,
+        commit: &Commit,
+        staged: &StagedCommit,
+    ) -> Result<CommitResult> {
         match finished.ending {
-            Ending::Exited(1) => {
-                let head = self.listing.head.as_deref();
-                if head.is_some_and(|head| staged.guard.is_tree_of(self, head)) {
-                    return Ok(Ok(None));
+            Ending::Exited(1) => match staged.guard.paths_changed_by_hook(self) {
+                Some(changed) => Ok(Err(LandingFailure::HookChanged(changed))),
+                None if staged.guard.has_run() => {
+                    Err(refused_message(commit.message(), &hook_output(finished)))
                 }
-                if let Some(changed) = staged.guard.paths_changed_by_hook(self) {
-                    return Ok(Err(LandingFailure::HookChanged(changed)));
+                None => {
+                    let output = hook_output(finished);
+                    Ok(Err(LandingFailure::HookRefused { output, changed: Vec::new() }))
                 }
-                let output =
-                    match plain(&format!("{}\n{}", finished.stdout, finished.stderr)).trim() {
-                        "" => "A git hook refused the commit, and printed nothing.".to_owned(),
-                        output => output.to_owned(),
-                    };
-                Ok(Err(LandingFailure::HookRefused { output, changed: Vec::new() }))
-            }
-            Ending::Cancelled => Err(Error::cancelled()),
+            },
             Ending::TimedOut => Err(Error::new(
                 ErrorCode::Git,
-                format!("`git commit` took more than {}", humantime::format_duration(DEADLINE)),
+                format!(
+                    "`git commit` took more than {}",
+                    humantime::format_duration(LONG_DEADLINE)
+                ),
                 "Look for a hook or a signing prompt that waits for input, or pass `--no-commit`.",
             )),
             ending => self.check_identity().and(Err(failed("commit", ending, &finished.stderr))),
+        }
+    }
+
+    /// Fails if a hook has refused `commit` for something that no change to its files would mend.
+    pub fn check_refusal(&self, commit: &Commit, cancel: &CancellationToken) -> Result<()> {
+        let trial = HookTrial::new(&self.git, cancel)?;
+        match trial.empty_commit_refusal()? {
+            Some(output) if trial.is_about_branch(&output)? => {
+                Err(refused_branch(&self.branch()?, &output))
+            }
+            None if !trial.has_hook("pre-commit")? => {
+                let refusal = trial.message_refusal(commit.message())?;
+                refusal.map_or(Ok(()), |output| Err(refused_message(commit.message(), &output)))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -263,7 +248,7 @@ impl Repository {
     /// Keeps the listing current, so that the next task need not ask git for it.
     fn note_commit(&mut self, hash: &str, paths: &[PathBuf]) {
         for path in paths {
-            if self.is_file(path) {
+            if self.is_file(path) || self.is_repository(path) {
                 self.listing.paths.insert(path);
             } else {
                 self.listing.paths.remove(path);
@@ -272,25 +257,8 @@ impl Repository {
         self.listing.head = Some(hash.to_owned());
     }
 
-    /// `paths` must not be empty, which git would take to mean all.
     fn on_paths(&self, arguments: &[&str], index: &PrivateIndex, paths: &[PathBuf]) -> ProcessSpec {
-        let literal = |path: &PathBuf| [b":(literal)", path.as_os_str().as_bytes(), b"\0"].concat();
-        let from_stdin = ["--pathspec-from-file=-", "--pathspec-file-nul"];
-        let spec = self.git.command(&[arguments, &from_stdin].concat());
-        spec.env("GIT_INDEX_FILE", index.path())
-            .stdin(paths.iter().flat_map(literal).collect::<Vec<_>>())
-    }
-
-    /// To git, a file behind a symlinked folder does not exist.
-    pub(super) fn is_file(&self, path: &Path) -> bool {
-        let mut folders = path.ancestors().skip(1).filter(|folder| *folder != Path::new(""));
-        fs::symlink_metadata(self.git.root.join(path)).is_ok_and(|found| !found.is_dir())
-            && !folders.any(|folder| self.git.root.join(folder).is_symlink())
-    }
-
-    fn is_nested(&self, path: &Path) -> bool {
-        let mut folders = path.ancestors().filter(|folder| *folder != Path::new(""));
-        folders.any(|folder| self.git.root.join(folder).join(".git").exists())
+        self.git.on_paths(arguments, paths).env("GIT_INDEX_FILE", index.path())
     }
 }
 
@@ -299,7 +267,7 @@ fn index_keeps_changing() -> Error {
     Error::new(ErrorCode::Git, "another program keeps changing git's index", hint)
 }
 
-fn key_trailer(key: &Key) -> String {
+pub fn key_trailer(key: &Key) -> String {
     format!("{KEY_TRAILER} {}", one_line(key.as_str(), usize::MAX))
 }
 

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::names::{inside, native};
+use super::names::native;
 use super::store::{SnapshotStore, lost};
 use super::tree::{FileNode, ObjectId};
 use crate::adapters::files;
@@ -22,7 +22,8 @@ pub const MAX_RESTORED_BYTES: u64 = 64 << 20;
 
 impl SnapshotStore {
     pub fn diffs(&mut self, snapshot: Snapshot, changes: Vec<Change>) -> Result<Vec<FileDiff>> {
-        let tree = self.tree(snapshot)?;
+        let paths: Vec<_> = changes.iter().map(|change| change.path.clone()).collect();
+        let tree = self.tree_with(snapshot, &paths)?;
         let old_id = |change: &Change| Some(tree.find(&native(&change.path))?.as_blob()?.id);
         let (mut old_texts, mut room) = (HashMap::new(), MAX_TOTAL_TEXT_BYTES);
         self.fetch(changes.iter().filter_map(old_id), MAX_TEXT_BYTES, &mut |id, content| {
@@ -41,7 +42,8 @@ impl SnapshotStore {
         let (edited, new): (Vec<_>, Vec<_>) = diffs.iter_mut().partition(|d| d.before.is_some());
         let (root, mut room) = (self.checkout.path(), MAX_TOTAL_TEXT_BYTES);
         for diff in edited.into_iter().chain(new) {
-            diff.after = inside(root, &native(&diff.path))
+            diff.after = self
+                .within(&native(&diff.path))
                 .filter(|_| diff.kind != ChangeKind::Deleted)
                 .and_then(|path| read_from_disk(&root.join(path), MAX_TEXT_BYTES))
                 .and_then(|content| as_text(&content, &mut room));
@@ -50,8 +52,8 @@ impl SnapshotStore {
     }
 
     pub fn read(&mut self, snapshot: Snapshot, path: &Path) -> Result<Option<Vec<u8>>> {
-        let tree = self.tree(snapshot)?;
-        let found = inside(self.checkout.path(), path).and_then(|path| tree.find(&path));
+        let tree = self.tree_with(snapshot, &[path.to_owned()])?;
+        let found = self.within(path).and_then(|path| tree.find(&path));
         let Some(FileNode::File(blob)) = found else { return Ok(None) };
         let mut found = None;
         self.fetch([blob.id], MAX_RESTORED_BYTES, &mut |_, content| {

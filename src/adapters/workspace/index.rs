@@ -1,19 +1,18 @@
 //! A private copy of git's index, for one commit.
 //!
 //! Git works on the copy, which then replaces the real index. So the lock that a killed git leaves
-//! is the copy's, and never blocks the user. We take `index.lock` as a hard link to the copy, which proves it ours after a crash.
+//! is the copy's, and never blocks the user. We take `index.lock` as a hard link to the copy, which
+//! proves it ours after a crash.
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use backon::{BlockingRetryable, ExponentialBuilder};
 
-use super::git::Repository;
-use super::tree::ObjectId;
+use super::repository::Repository;
 use crate::adapters::files::{self, boundary};
 use crate::domain::error::{Error, ErrorCode, Result};
 
@@ -28,9 +27,7 @@ type IndexIdentity = (u64, u64, Option<SystemTime>);
 
 impl PrivateIndex {
     pub fn new(repository: &Repository) -> Result<Self> {
-        // One repository can hold several projects, each with a run of its own.
-        let store = ObjectId::of(repository.prefix.as_os_str().as_bytes());
-        let copy = repository.git_dir.join(format!("specorch-index-{store}"));
+        let copy = repository.own_path("index");
         let real = repository.git_dir.join("index");
         let index = Self { original: identity(&real), copy, real };
         index.clear();

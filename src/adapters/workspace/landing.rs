@@ -4,6 +4,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::commit::CommitResult;
 use super::store::SnapshotStore;
+use crate::domain::branch::Head;
 use crate::domain::error::Result;
 use crate::domain::id::CommitId;
 use crate::domain::job::LandingFailure;
@@ -25,22 +26,41 @@ impl SnapshotStore {
     }
 
     pub fn commit(&mut self, commit: &Commit, cancel: &CancellationToken) -> Result<CommitResult> {
-        let staged = self.repository.as_mut().map(|repository| repository.stage_commit(commit));
-        let Some(staged) = staged.transpose()?.flatten() else { return Ok(Ok(None)) };
-        // What is staged can no longer change, so this comparison covers the commit.
-        let stale = self.compare_for(commit);
-        let Some(repository) = &mut self.repository else { return Ok(Ok(None)) };
-        if !matches!(stale, Ok(None)) {
-            repository.unstage(commit);
-            return stale.map(|stale| stale.map_or(Ok(None), Err));
-        }
-        let mut result = repository.commit(commit, &staged, cancel)?;
-        if let Err(LandingFailure::HookRefused { changed, .. }) = &mut result
-            && let Some(LandingFailure::Stale(paths)) = self.compare_for(commit)?
-        {
-            *changed = paths;
+        let mut result = self.try_commit(commit, cancel)?;
+        if let Err(LandingFailure::HookRefused { changed, .. }) = &mut result {
+            if let Some(LandingFailure::Stale(paths)) = self.compare_for(commit)? {
+                *changed = paths;
+            }
+            if let Some(repository) = self.repository.as_ref().filter(|_| changed.is_empty()) {
+                repository.check_refusal(commit, cancel)?;
+            }
         }
         Ok(result)
+    }
+
+    fn try_commit(&mut self, commit: &Commit, cancel: &CancellationToken) -> Result<CommitResult> {
+        let Some(repository) = &mut self.repository else { return Ok(Ok(None)) };
+        let sorted = repository.sort_paths(commit.paths())?;
+        if let Some(failure) = repository.commit_nested(commit, &sorted, cancel)? {
+            return Ok(Err(failure));
+        }
+        let Some(staged) = repository.stage_commit(sorted.own)? else { return Ok(Ok(None)) };
+        // What is staged can no longer change, so these checks cover the commit.
+        let stale = self.check_branch(commit.branch()).and_then(|()| self.compare_for(commit));
+        let Some(repository) = &mut self.repository else { return Ok(Ok(None)) };
+        if !matches!(stale, Ok(None)) {
+            repository.unstage(&staged.paths);
+            return stale.map(|stale| stale.map_or(Ok(None), Err));
+        }
+        repository.commit(commit, &staged, cancel)
+    }
+
+    /// Fails unless the checkout is on `expected`, if that is known.
+    pub fn check_branch(&self, expected: Option<&Head>) -> Result<()> {
+        match self.repository.as_ref().zip(expected) {
+            Some((repository, expected)) => expected.check(&repository.branch()?),
+            None => Ok(()),
+        }
     }
 
     fn compare_for(&mut self, commit: &Commit) -> Result<Option<LandingFailure>> {

@@ -1,16 +1,22 @@
 //! The project's files: what they were, what has changed since, and commits of those changes.
 //!
 //! We read the working tree ourselves and notice changes by metadata. Git's index, HEAD and stash
-//! take no part in that, so nothing done to them hides a change, and no subprocess is needed.
+//! take no part in that, so nothing done to them hides a change.
 
+mod additions;
+mod calls;
 mod commit;
+mod committable;
 mod contents;
-mod git;
+mod discarded;
 mod ignores;
 mod index;
 mod landing;
 mod names;
+mod outside;
 mod pack;
+mod refs;
+mod repository;
 mod restore;
 mod scan;
 mod store;
@@ -18,33 +24,39 @@ mod store;
 mod tests;
 mod tree;
 mod tree_guard;
+mod undo;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tokio_util::sync::CancellationToken;
 
+pub use self::calls::EarlierWork;
 pub use self::commit::CommitResult;
-use self::git::{Git, Repository};
 use self::names::{native, portable};
+pub use self::pack::pack_file;
+use self::repository::Repository;
 use self::store::SnapshotStore;
 use self::tree::FileNode;
 use super::blocking;
 use super::files::{Aside, AsideKind};
+use super::git::Git;
 use super::layout::{CheckoutDir, Layout};
 use super::process::Launcher;
+use crate::domain::branch::Head;
 use crate::domain::change::{Change, FileDiff};
 use crate::domain::error::Result;
 use crate::domain::id::{CommitId, Key};
-use crate::domain::job::LandingFailure;
+use crate::domain::job::{Additions, LandingFailure};
 use crate::domain::run::{Commit, Committed, ExpectedTree};
 use crate::domain::snapshot::Snapshot;
+use std::collections::BTreeSet;
 
 /// One checkout's files. Paths are relative to the project root. Calls take turns.
 #[derive(Clone)]
 pub struct Workspace {
     store: Arc<Mutex<SnapshotStore>>,
-    has_git: bool,
+    git: Option<Git>,
 }
 
 impl Workspace {
@@ -58,16 +70,21 @@ impl Workspace {
         let git = Git::new(launcher, checkout.path());
         blocking(move || {
             let repository = Repository::discover(git)?;
-            let has_git = repository.is_some();
+            let git = repository.as_ref().map(|repository| repository.git.clone());
             let store = SnapshotStore::new(layout, checkout, repository, &always_watch);
-            Ok(Self { store: Arc::new(Mutex::new(store)), has_git })
+            Ok(Self { store: Arc::new(Mutex::new(store)), git })
         })
         .await
     }
 
     /// Whether the project was in a git repository when it was opened.
     pub fn has_git(&self) -> bool {
-        self.has_git
+        self.git.is_some()
+    }
+
+    /// Git in the project's root, if it is in a repository.
+    pub fn git(&self) -> Option<&Git> {
+        self.git.as_ref()
     }
 
     /// Stores the files as they are now.
@@ -151,6 +168,45 @@ impl Workspace {
             .await
     }
 
+    /// The branch that is checked out; `None` without git.
+    pub async fn branch(&self) -> Result<Option<Head>> {
+        self.with(|store| store.repository.as_ref().map(Repository::branch).transpose()).await
+    }
+
+    /// Fails unless the checkout is on `expected`, if that is known.
+    pub async fn check_branch(&self, expected: Option<&Head>) -> Result<()> {
+        let expected = expected.cloned();
+        self.with(move |store| store.check_branch(expected.as_ref())).await
+    }
+
+    /// What a commit of `paths` would add. `now` must be the latest snapshot.
+    pub async fn additions(
+        &self,
+        (before, now): (Snapshot, Snapshot),
+        paths: BTreeSet<PathBuf>,
+        max_bytes: u64,
+    ) -> Result<Additions> {
+        self.with(move |store| store.additions((before, now), &paths, max_bytes)).await
+    }
+
+    /// Those of `paths` that are not in the last commit: all of them, without git.
+    pub async fn untracked(&self, mut paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+        self.with(move |store| {
+            if let Some(repository) = &mut store.repository {
+                repository.refresh()?;
+                paths.retain(|path| !repository.listing().paths.contains(path));
+            }
+            Ok(paths)
+        })
+        .await
+    }
+
+    /// Has git ignore `paths` in this clone alone.
+    pub async fn exclude(&self, paths: Vec<PathBuf>) -> Result<()> {
+        self.with(move |store| store.repository.as_ref().map_or(Ok(()), |it| it.exclude(&paths)))
+            .await
+    }
+
     /// The commit that is checked out, if there is one.
     pub async fn head(&self) -> Result<Option<CommitId>> {
         self.with(|store| store.head()).await
@@ -158,7 +214,11 @@ impl Workspace {
 
     /// What differs between two snapshots, in order of path.
     pub async fn between(&self, before: Snapshot, after: Snapshot) -> Result<Vec<Change>> {
-        self.with(move |store| Ok(store.tree(before)?.changes_to(&*store.tree(after)?))).await
+        self.with(move |store| {
+            let (before, after) = (store.tree(before)?, store.tree(after)?);
+            store.difference(&before, &after)
+        })
+        .await
     }
 
     /// Why the working tree is no longer the expected one, if it is not.
@@ -191,7 +251,9 @@ impl Workspace {
     pub async fn unstage(&self, commit: &Commit) -> Result<()> {
         let commit = commit.clone();
         self.with(move |store| {
-            store.repository.iter().for_each(|repository| repository.unstage(&commit));
+            if let Some(repository) = &store.repository {
+                repository.unstage(&repository.sort_paths(commit.paths())?.own);
+            }
             Ok(())
         })
         .await

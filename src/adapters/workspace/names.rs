@@ -31,6 +31,14 @@ pub fn native(path: &Path) -> PathBuf {
     OsString::from_vec(bytes).into()
 }
 
+/// As [`inside`], but `path` may also lead into the rest of the repository, of which the project
+/// is at `prefix`.
+pub fn within(root: &Path, prefix: &Path, path: &Path) -> Option<PathBuf> {
+    let up: PathBuf =
+        path.iter().take(prefix.iter().count()).take_while(|it| *it == "..").collect();
+    Some(up.join(inside(root, path.strip_prefix(&up).ok()?)?))
+}
+
 /// `path` as plain names below `root`, or `None` if it leads elsewhere.
 pub fn inside(root: &Path, path: &Path) -> Option<PathBuf> {
     use std::path::Component::{CurDir, Normal};

@@ -11,10 +11,10 @@ use std::path::PathBuf;
 
 use super::tree::ObjectId;
 use crate::adapters::files::{self, Stamp};
-use crate::adapters::layout::Layout;
+use crate::adapters::layout::{CheckoutDir, Layout};
 use crate::domain::error::{Error, Result};
+use crate::domain::memory::fingerprint;
 
-const FILE_NAME: &str = "snapshots-v1.pack";
 const HEADER_BYTES: u64 = 24;
 /// In place of a length: the content was too large to keep.
 const NOT_KEPT: u32 = u32::MAX;
@@ -31,6 +31,7 @@ struct RecordSpan {
 #[derive(Debug)]
 pub struct Pack {
     layout: Layout,
+    path: PathBuf,
     /// Kept open, so that deleting `.kiro/state` under a run loses nothing.
     file: Option<File>,
     /// The file's metadata as we left it.
@@ -45,11 +46,20 @@ pub struct Pack {
     compacted_size: u64,
 }
 
+/// Each checkout has its own.
+pub fn pack_file(layout: &Layout, checkout: &CheckoutDir) -> PathBuf {
+    layout.state_dir().join(match *checkout == layout.main_checkout() {
+        true => "snapshots-v1.pack".to_owned(),
+        false => format!("snapshots-v1-{}.pack", fingerprint(&checkout.path().to_string_lossy())),
+    })
+}
+
 impl Pack {
     /// Creates nothing.
-    pub fn open(layout: &Layout) -> Result<Self> {
+    pub fn open(layout: &Layout, checkout: &CheckoutDir) -> Result<Self> {
         let mut pack = Self {
             layout: layout.clone(),
+            path: pack_file(layout, checkout),
             file: None,
             stamp: None,
             records: HashMap::new(),
@@ -123,7 +133,7 @@ impl Pack {
     }
 
     fn path(&self) -> PathBuf {
-        self.layout.state_dir().join(FILE_NAME)
+        self.path.clone()
     }
 
     fn stamp_on_disk(&self) -> Option<Stamp> {

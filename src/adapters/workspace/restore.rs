@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use super::contents::{MAX_RESTORED_BYTES, not_kept};
 use super::ignores::is_cache_name;
-use super::names::inside;
+use super::outside::is_outside;
 use super::store::SnapshotStore;
 use super::tree::{Blob, FileNode, FileTree, ObjectId};
 use crate::adapters::files::{self, Aside, AsideKind, retrying};
@@ -31,16 +31,16 @@ impl SnapshotStore {
         paths: &[PathBuf],
         kind: &AsideKind,
     ) -> Result<Aside> {
-        let (tree, root) = (self.tree(snapshot)?, self.checkout.path().to_owned());
+        let (tree, root) = (self.tree_with(snapshot, paths)?, self.checkout.path().to_owned());
         let aside = Aside::create(&self.layout, kind)?;
         let undo = Undo { root: &root, aside: &aside, tree: &tree };
         let mut wanted = PathsByContent::new();
-        for path in paths.iter().filter_map(|path| inside(&root, path)) {
+        for path in paths.iter().filter_map(|path| self.within(path)) {
             match tree.find(&path) {
                 Some(FileNode::File(blob)) => wanted.entry(blob.id).or_default().push((path, blob)),
                 Some(FileNode::Folder(_)) => undo.make_folders(&path)?,
-                Some(FileNode::Ignored | FileNode::Cache) => {}
-                None => undo.remove(&path)?,
+                Some(_) if !is_outside(&path) => {}
+                Some(_) | None => undo.remove(&path)?,
             }
         }
         let ids: Vec<ObjectId> = wanted.keys().copied().collect();
@@ -59,7 +59,7 @@ impl SnapshotStore {
         let tree = snapshot.map_or_else(|| Ok(now.clone()), |snapshot| self.tree(snapshot))?;
         let (mut wanted, mut room) = (PathsByContent::new(), MAX_IGNORED_BYTES);
         retrying("create", destination, || fs::create_dir_all(destination))?;
-        for (path, node) in tree.walk() {
+        for (path, node) in tree.walk().filter(|(path, _)| !is_outside(path)) {
             let (from, to) = (root.join(&path), destination.join(&path));
             match (node, now.find(&path)) {
                 (FileNode::Folder(_), _) => retrying("create", &to, || fs::create_dir_all(&to))?,

@@ -250,21 +250,24 @@ impl Scan<'_> {
         {
             return Ok(Some(*cached));
         }
-        let path = found.path();
-        files::retrying("read", &path, || {
-            let metadata = if_readable(found.metadata())?;
-            let Some(metadata) = metadata.filter(|found| found.is_file() || found.is_symlink())
-            else {
-                return Ok(None);
-            };
-            let id = if_readable(content_id(&path, &metadata))?;
-            Ok(Some(Blob {
-                id: id.unwrap_or_else(|| metadata_id(&metadata)),
-                mode: metadata.mode(),
-                stamp: Stamp::settled(&metadata, self.began),
-            }))
-        })
+        read_blob(&found.path(), self.began)
     }
+}
+
+/// Hashes a file during a scan that `began` then.
+pub fn read_blob(path: &Path, began: SystemTime) -> Result<Option<Blob>> {
+    files::retrying("read", path, || {
+        let metadata = if_readable(fs::symlink_metadata(path))?;
+        let Some(metadata) = metadata.filter(|found| found.is_file() || found.is_symlink()) else {
+            return Ok(None);
+        };
+        let id = if_readable(content_id(path, &metadata))?;
+        Ok(Some(Blob {
+            id: id.unwrap_or_else(|| metadata_id(&metadata)),
+            mode: metadata.mode(),
+            stamp: Stamp::settled(&metadata, began),
+        }))
+    })
 }
 
 type DirListing = Vec<(Box<OsStr>, DirEntry)>;

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::contents::read_from_disk;
-use super::git::Repository;
 use super::ignores::{IGNORE_FILE, IgnoreFile, OuterFiles};
-use super::names::inside;
+use super::names::{inside, within};
 use super::pack::Pack;
+use super::repository::Repository;
 use super::scan::{Scan, ScanDepth};
 use super::tree::{Blob, FileNode, FileTree, ObjectId};
 use crate::adapters::files;
@@ -43,6 +43,8 @@ pub struct SnapshotStore {
     pack: Option<Pack>,
     /// The last scan, whose stamps spare the next one its reading.
     cached: Option<Arc<FileTree>>,
+    /// The same for the changed files around the project.
+    pub(super) outside: Option<Arc<FileTree>>,
     /// Whether `cached` leaves out just what the ignore rules of its time did.
     follows_own_rules: bool,
     /// The last snapshot, all of which is known to be stored.
@@ -72,6 +74,7 @@ impl SnapshotStore {
             repository,
             pack: None,
             cached: None,
+            outside: None,
             follows_own_rules: false,
             stored: None,
             remembered: Vec::new(),
@@ -83,7 +86,7 @@ impl SnapshotStore {
 
     pub fn snapshot(&mut self) -> Result<Snapshot> {
         self.outer_files = None;
-        let tree = self.scan(None)?;
+        let tree = self.scan(None).and_then(|project| self.with_outside(project))?;
         self.repair()?;
         let listing_number = self.repository.as_ref().map_or(0, |git| git.listing().number);
         let is_same_listing =
@@ -111,10 +114,13 @@ impl SnapshotStore {
 
     pub fn changes(&mut self, snapshot: Snapshot) -> Result<Vec<Change>> {
         let before = self.tree(snapshot)?;
-        if matches!(snapshot, Snapshot::Tree(_)) {
+        let is_ours = matches!(snapshot, Snapshot::Tree(_));
+        if is_ours {
             self.repair()?;
         }
-        let changes = before.changes_to(&*self.scan(Some(snapshot))?);
+        let project = self.scan(Some(snapshot))?;
+        let now = if is_ours { self.with_outside(project)? } else { project };
+        let changes = self.difference(&before, &now)?;
         self.follows_own_rules = self.stored.as_ref().is_some_and(|last| last.id() == before.id())
             && !changes.iter().any(|change| change.path.ends_with(IGNORE_FILE));
         Ok(changes)
@@ -166,7 +172,7 @@ impl SnapshotStore {
         self.pack()?.compact(&live)
     }
 
-    /// The working tree as it is now, as seen from a snapshot or else by today's rules.
+    /// The project's files as they are now, as seen from a snapshot or else by today's rules.
     pub fn scan(&mut self, reference: Option<Snapshot>) -> Result<Arc<FileTree>> {
         self.scan_for(reference, ScanDepth::Contents)
     }
@@ -225,7 +231,7 @@ impl SnapshotStore {
     }
 
     pub fn pack(&mut self) -> Result<&mut Pack> {
-        let pack = self.pack.take().map_or_else(|| Pack::open(&self.layout), Ok)?;
+        let pack = self.pack.take().map_or_else(|| Pack::open(&self.layout, &self.checkout), Ok)?;
         Ok(self.pack.insert(pack))
     }
 
@@ -282,6 +288,12 @@ impl SnapshotStore {
             Some((way.clone(), known.or_insert_with(|| IgnoreFile::new(&content)).clone()))
         };
         sources.filter_map(read).collect()
+    }
+
+    /// `path` as plain names, if it is in the project or in its repository.
+    pub fn within(&self, path: &Path) -> Option<PathBuf> {
+        let prefix = self.repository.as_ref().map_or(Path::new(""), |it| &it.prefix);
+        within(self.checkout.path(), prefix, path)
     }
 
     fn require_git(&self) -> Result<&Repository> {

@@ -4,14 +4,13 @@
 //! the index of that commit. Our editor compares that index with the expected tree, and aborts the
 //! commit if they differ.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::git::{Repository, records};
 use super::names::portable;
+use super::repository::Repository;
+use crate::adapters::git::{as_path, nul_separated, records};
 use crate::adapters::process::ProcessSpec;
 use crate::domain::error::{Error, Result};
 use crate::domain::id::TreeId;
@@ -72,6 +71,11 @@ impl TreeGuard {
         Some(repository.project_paths(&listed))
     }
 
+    /// Whether git got past the pre-commit hook.
+    pub fn has_run(&self) -> bool {
+        self.report().exists()
+    }
+
     /// The files in which `other` differs from the expected tree.
     pub fn paths_changed_in(
         &self,
@@ -96,24 +100,16 @@ impl Repository {
     /// Makes `index` hold `paths` as they are in the working tree.
     pub(super) fn update_index(&self, index: &Path, paths: &[PathBuf]) -> Result<()> {
         let (present, deleted): (Vec<_>, Vec<_>) =
-            paths.iter().partition(|path| self.is_file(path));
+            paths.iter().partition(|path| self.is_file(path) || self.is_repository(path));
         let updates = [(deleted, "--force-remove"), (present, "--add")];
         for (paths, option) in updates.into_iter().filter(|(paths, _)| !paths.is_empty()) {
-            let listed =
-                paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat());
             let spec = self.git.command(&["update-index", option, "--replace", "-z", "--stdin"]);
-            self.git.output(spec.env("GIT_INDEX_FILE", index).stdin(listed.collect::<Vec<_>>()))?;
+            self.git.output(spec.env("GIT_INDEX_FILE", index).stdin(nul_separated("", paths)))?;
         }
         Ok(())
     }
 
-    /// Git's paths start from the repository's root, and ours from the project's.
     fn project_paths(&self, listed: &[u8]) -> Vec<PathBuf> {
-        let to_root: PathBuf = self.prefix.iter().map(|_| "..").collect();
-        let from_project = |path: &Path| match path.strip_prefix(&self.prefix) {
-            Ok(inside) => portable(inside),
-            Err(_) => portable(&to_root.join(path)),
-        };
-        records(listed).map(|path| from_project(Path::new(OsStr::from_bytes(path)))).collect()
+        records(listed).map(|path| portable(&self.project_path(as_path(path)))).collect()
     }
 }

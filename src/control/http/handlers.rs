@@ -13,6 +13,7 @@ use crate::domain::decision::Answer;
 use crate::domain::error::Result;
 use crate::domain::log::{LogEntry, LogQuery};
 use crate::domain::options::RunOptions;
+use crate::domain::queue::Cleaned;
 use crate::domain::report::Report;
 use crate::domain::spec::Spec;
 use crate::domain::status::Status;
@@ -130,4 +131,16 @@ pub async fn skip(orchestrator: Orchestrator, Segment(task): Segment) -> JsonRes
 
 pub async fn accept(orchestrator: Orchestrator, Segment(task): Segment) -> JsonResult<Status> {
     orchestrator.accept(task.as_str()).await.map(Json)
+}
+
+pub async fn undo(
+    orchestrator: Orchestrator,
+    (Segment(task), Body(choice)): (Segment, Body<SpecChoice>),
+) -> JsonResult<Status> {
+    specs::refuse_unlisted(&orchestrator, choice.spec.as_deref()).await?;
+    orchestrator.undo(choice.spec.as_deref(), task.as_str()).await.map(Json)
+}
+
+pub async fn clean(orchestrator: Orchestrator, (): ()) -> JsonResult<Cleaned> {
+    orchestrator.clean().await.map(Json)
 }

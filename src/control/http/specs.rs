@@ -4,9 +4,9 @@ use axum::Json;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::adapters::layout::CheckoutDir;
+use crate::adapters::layout::Layout;
 use crate::adapters::spec_files;
-use crate::control::Orchestrator;
+use crate::control::{Orchestrator, disk};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::Progress;
 use crate::domain::spec::{Dialect, SpecLocation};
@@ -36,8 +36,8 @@ struct SpecSummary {
 }
 
 impl SpecSummary {
-    fn read(checkout: &CheckoutDir, location: SpecLocation) -> Self {
-        let spec = spec_files::read(checkout, &location);
+    fn read(layout: &Layout, location: SpecLocation) -> Self {
+        let spec = disk::read_as_run(layout, &location);
         let Status { completed_count, total_count, progress, .. } =
             spec.as_ref().map(Status::of_spec).unwrap_or_default();
         let error = spec.and_then(|spec| spec.runnable()).err();
@@ -47,10 +47,10 @@ impl SpecSummary {
 }
 
 pub async fn list_specs(orchestrator: Orchestrator, (): ()) -> Result<Json<SpecList>> {
-    let specs = from_disk(&orchestrator, |checkout| {
-        Ok(spec_files::list(checkout)
+    let specs = from_disk(&orchestrator, |layout| {
+        Ok(spec_files::list(&layout.main_checkout())
             .into_iter()
-            .map(|it| SpecSummary::read(checkout, it))
+            .map(|it| SpecSummary::read(layout, it))
             .collect())
     });
     Ok(Json(SpecList { specs: specs.await? }))
@@ -59,7 +59,8 @@ pub async fn list_specs(orchestrator: Orchestrator, (): ()) -> Result<Json<SpecL
 /// The orchestrator would also take a path, and so must see nothing but a listed name.
 pub async fn refuse_unlisted(orchestrator: &Orchestrator, name: Option<&str>) -> Result<()> {
     let Some(name) = name else { return Ok(()) };
-    let specs = from_disk(orchestrator, |checkout| Ok(spec_files::list(checkout))).await?;
+    let specs =
+        from_disk(orchestrator, |layout| Ok(spec_files::list(&layout.main_checkout()))).await?;
     let shown = one_line(name, 200);
     match specs.iter().filter(|spec| spec.name == name).count() {
         1 => Ok(()),
@@ -78,9 +79,9 @@ pub async fn refuse_unlisted(orchestrator: &Orchestrator, name: Option<&str>) ->
 /// Does some reading off the async threads.
 pub async fn from_disk<T: Send + 'static>(
     orchestrator: &Orchestrator,
-    read: impl FnOnce(&CheckoutDir) -> Result<T> + Send + 'static,
+    read: impl FnOnce(&Layout) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let checkout = orchestrator.layout().main_checkout();
-    let read = tokio::task::spawn_blocking(move || read(&checkout));
+    let layout = orchestrator.layout().clone();
+    let read = tokio::task::spawn_blocking(move || read(&layout));
     read.await.map_err(|cause| Error::internal(cause.to_string()))?
 }

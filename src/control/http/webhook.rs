@@ -14,6 +14,7 @@ use super::specs::from_disk;
 use crate::actors::parser::SpecTexts;
 use crate::adapters::spec_files;
 use crate::control::Orchestrator;
+use crate::domain::branch::Branch;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::options::RunOptions;
 use crate::domain::queue::Draft;
@@ -86,6 +87,12 @@ struct WebhookRunOptions {
     allow_red_baseline: bool,
     /// Use this kind of agent in place of the configured one.
     agent: Option<AgentKind>,
+    /// Commit on a branch of the run's own: `true` for `specorch/SPEC`, or a name.
+    branch: Branch,
+    /// Work on that branch in a worktree.
+    worktree: bool,
+    /// Push that branch, and open or update its pull request.
+    pr: bool,
 }
 
 /// What became of a webhook's payload.
@@ -147,6 +154,9 @@ impl RunRequest {
             allow_dirty: given.allow_dirty,
             allow_red_baseline: given.allow_red_baseline,
             agent: given.agent,
+            branch: given.branch,
+            worktree: given.worktree,
+            pr: given.pr,
         })
     }
 }
@@ -194,9 +204,10 @@ async fn from_texts(
     }
     if let Some(options) = run.clone().filter(|options| options.task.is_some()) {
         let (name, texts) = (name.to_owned(), texts.clone());
-        from_disk(orchestrator, move |checkout| {
+        from_disk(orchestrator, move |layout| {
             let SpecTexts { requirements, design, tasks } = &texts;
-            let spec = spec_files::draft(checkout, &name, requirements, design, tasks)?;
+            let spec =
+                spec_files::draft(&layout.main_checkout(), &name, requirements, design, tasks)?;
             options.check_against(&spec, &[])
         })
         .await?;

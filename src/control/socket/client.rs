@@ -35,7 +35,9 @@ impl Client {
     }
 
     pub async fn ask(&mut self, request: &Request) -> Result<Value> {
-        let deadline = if matches!(request, Request::New { .. }) { SLOW } else { QUICK * 2 };
+        let is_slow =
+            matches!(request, Request::New { .. } | Request::Undo { .. } | Request::Clean {});
+        let deadline = if is_slow { SLOW } else { QUICK * 2 };
         self.call(json!(request), deadline).await
     }
 

@@ -2,6 +2,7 @@
 //!
 //! An error blocks a task, so a check reports one only when it is certain.
 
+mod conflicts;
 mod coupling;
 mod data_plane;
 mod dependencies;
@@ -40,7 +41,7 @@ const MAX_MESSAGE_CHARS: usize = 300;
 
 type Check = fn(&CheckedAttempt) -> Vec<RawFinding>;
 
-const CHECKS: [(StaticCheck, Check); 9] = [
+const CHECKS: [(StaticCheck, Check); 10] = [
     (StaticCheck::Hallucination, hallucination::check),
     (StaticCheck::Stack, stack::check),
     (StaticCheck::Incomplete, incomplete::check),
@@ -50,6 +51,7 @@ const CHECKS: [(StaticCheck, Check); 9] = [
     (StaticCheck::Dependencies, dependencies::check),
     (StaticCheck::Size, size::check),
     (StaticCheck::Secrets, secrets::check),
+    (StaticCheck::Conflicts, conflicts::check),
 ];
 
 /// The TDD phase of the attempt being checked.
@@ -71,6 +73,8 @@ pub struct CheckInput<'a> {
     pub files: &'a [PathBuf],
     /// The ignored files and folders, whose content is unknown.
     pub ignored: &'a [PathBuf],
+    /// The changed files that will not be committed.
+    pub left_out: &'a [PathBuf],
     /// The text of each of `files` that is a manifest (see [`super::change::is_manifest`]).
     pub manifests: &'a [(PathBuf, String)],
     /// The task with its details, and those of its parents.

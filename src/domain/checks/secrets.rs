@@ -1,8 +1,8 @@
-//! Finds keys and tokens. A finding never quotes the secret.
+//! Finds keys, tokens and passwords in URLs. A finding never quotes the secret.
 
 use super::edit::{AddedLine, EditedFile};
 use super::{CheckedAttempt, DefaultSeverity, RawFinding};
-use crate::domain::secrets::find_credential;
+use crate::domain::secrets::{find_credential, is_real_password, url_passwords};
 
 const PLACEHOLDER_WORDS: [&str; 9] =
     ["example", "xxxxx", "your", "placeholder", "dummy", "fake", "sample", "redacted", "changeme"];
@@ -11,12 +11,16 @@ const MIN_KEY_BODY: usize = 40;
 
 pub fn check(attempt: &CheckedAttempt) -> Vec<RawFinding> {
     let mut raw_findings = Vec::new();
-    for edit in &attempt.edits {
+    // A new `.env` is where secrets belong, and it is never committed.
+    for edit in
+        attempt.edits.iter().filter(|edit| !attempt.input.left_out.iter().any(|it| it == edit.path))
+    {
         for line in &edit.added {
-            let weight =
-                credentials(line.text).filter_map(|it| severity_of(attempt, edit, line, it)).min();
-            let message =
-                "this looks like a key or token: remove it, and read it from the environment";
+            let passwords =
+                url_passwords(line.text).filter(|(it, host)| is_real_password(it, host));
+            let found = credentials(line.text).chain(passwords.map(|(password, _)| password));
+            let weight = found.filter_map(|it| severity_of(attempt, edit, line, it)).min();
+            let message = "this looks like a key, token or password: remove it, and read it from the environment";
             raw_findings.extend(weight.map(|weight| edit.finding(weight, line.number, message)));
         }
     }

@@ -44,6 +44,7 @@ impl CheckFixture {
         let files: Vec<PathBuf> = now.iter().map(|(path, _)| path.clone()).collect();
         now.retain(|(path, _)| is_manifest(path));
         let input = CheckInput {
+            left_out: &[],
             diffs: &diffs,
             files: &files,
             ignored: &self.ignored,

@@ -1,6 +1,7 @@
 //! The baseline: every test's result from before a task.
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +10,7 @@ use super::copies::{GateRuns, GateStop, TestCopy};
 use super::{environment, frozen, property_runs};
 use crate::domain::error::{Error, ErrorCode};
 use crate::domain::suite::{FaultKind, SuiteFault, SuiteRun, TestId, TestResult, TestStatus};
+use crate::domain::test_source::family_of;
 use crate::domain::text::{listed, one_line};
 
 /// One test's result in the baseline.
@@ -140,6 +142,16 @@ impl Baseline {
             }
         }
         baseline
+    }
+
+    /// The tests that passed here and do not in `after`, by the names that evidence gives them.
+    pub fn lost_in(&self, after: &Self) -> BTreeSet<String> {
+        let passes =
+            |status: Option<BaselineStatus>| status.is_some_and(BaselineStatus::is_passing);
+        let lost =
+            self.tests().filter(|(id, was)| was.is_passing() && !passes(after.baseline_status(id)));
+        lost.map(|(id, _)| TestId { name: family_of(&id.name).to_owned(), ..id }.to_string())
+            .collect()
     }
 
     /// Whether the suite takes so long that the tests related to a change are worth running first.

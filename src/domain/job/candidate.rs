@@ -8,7 +8,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::change::{Change, is_lockfile, is_manifest};
+use super::Additions;
+use crate::domain::change::{Change, ChangeKind, is_lockfile, is_manifest};
 use crate::domain::decision::{Concern, Door};
 use crate::domain::gate::{Approval, Review};
 use crate::domain::id::CommitId;
@@ -30,6 +31,7 @@ pub struct TreeReport {
     pub all_changed: Vec<PathBuf>,
     /// What changed while the tests ran.
     pub changed_by_tests: Vec<Change>,
+    pub additions: Additions,
 }
 
 /// A task's work, as it is in one exact tree.
@@ -44,6 +46,12 @@ pub struct Changeset {
     pub files: BTreeSet<PathBuf>,
     /// Those of the files that changed while the tests ran, such as a report with a timestamp.
     pub generated: BTreeSet<PathBuf>,
+    /// The task's files that must not be committed, such as a new `.env`.
+    #[serde(default)]
+    pub left_out: Vec<PathBuf>,
+    /// Those of the files that were there before the task, but that git did not track.
+    #[serde(default)]
+    pub untracked: Vec<PathBuf>,
 }
 
 impl Changeset {
@@ -52,7 +60,8 @@ impl Changeset {
         touched: &BTreeSet<PathBuf>,
         managed: &ManagedFiles,
     ) -> Self {
-        let TreeReport { base, tree, head, changes, all_changed, changed_by_tests } = report;
+        let TreeReport { base, tree, head, changes, all_changed, changed_by_tests, additions } =
+            report;
         let changed_by_tests: Vec<_> = changed_by_tests.into_iter().map(|it| it.path).collect();
         let mut files = touched.clone();
         files.extend(changes.iter().map(|change| change.path.clone()));
@@ -62,11 +71,19 @@ impl Changeset {
             let changed = all_changed.iter().chain(&changed_by_tests);
             files.extend(changed.filter(|path| is_lockfile(path)).cloned());
         }
+        let left_out = additions.left_out();
+        files.retain(|path| !left_out.contains(path));
+        let is_new: BTreeSet<_> =
+            changes.iter().filter(|it| it.kind == ChangeKind::Added).map(|it| &it.path).collect();
+        let mut untracked = additions.new_files;
+        untracked.retain(|path| {
+            files.contains(path) && !is_new.contains(path) && !managed.contains(path)
+        });
         let generated = changed_by_tests
             .into_iter()
             .filter(|path| files.contains(path) && !is_lockfile(path) && !managed.contains(path))
             .collect();
-        Self { base, tree, head, changes, files, generated }
+        Self { base, tree, head, changes, files, generated, left_out, untracked }
     }
 
     /// The paths that make the results stale, among the `changes` since the tree.

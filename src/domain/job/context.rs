@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use crate::domain::branch::Head;
 use crate::domain::decision::Severity;
 use crate::domain::error::Result;
 use crate::domain::gate::{Expectations, RedPolicy, TddHalf};
@@ -39,6 +40,8 @@ impl JobContext<'_> {
 pub struct RunView {
     pub location: SpecLocation,
     pub options: RunOptions,
+    /// What the checkout must be on.
+    pub head: Option<Head>,
     pub baseline: BaselineRequest,
     pub skipped: Vec<TaskId>,
     pub deferred: Vec<TaskId>,

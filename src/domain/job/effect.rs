@@ -35,7 +35,9 @@ pub enum JobEffect {
     },
     CallAgent(Box<Feedback>),
     /// Undo forbidden changes, and report the others.
-    Inspect,
+    Inspect {
+        touched: BTreeSet<PathBuf>,
+    },
     RunGate {
         touched: BTreeSet<PathBuf>,
     },
@@ -64,10 +66,12 @@ pub enum JobEffect {
         changeset: Box<Changeset>,
         registry: RegistryChange,
     },
-    /// Write the records, set the task's changes to `restore` aside, and drop the reference.
+    /// Write the records, set the task's changes to `restore` aside, take the `hints` out of the
+    /// task list, and drop the reference.
     Abandon {
         records: Records,
         restore: Option<BTreeSet<PathBuf>>,
+        hints: Vec<String>,
     },
 }
 
@@ -152,7 +156,7 @@ impl Job {
             Stage::Begin => JobEffect::TakeReference { baseline: self.baseline(context), touched },
             Stage::Prepare => JobEffect::OpenAttempt { touched },
             Stage::Agent => JobEffect::CallAgent(self.feedback.clone().into()),
-            Stage::Inspect(_) => JobEffect::Inspect,
+            Stage::Inspect(_) => JobEffect::Inspect { touched },
             Stage::Gate => JobEffect::RunGate { touched },
             Stage::Review { assessment, changeset } => JobEffect::Review {
                 results: assessment.review_brief(),
@@ -180,6 +184,7 @@ impl Job {
             Stage::Abandon(reason) => JobEffect::Abandon {
                 records: self.records(),
                 restore: (*reason != AbandonReason::TickedByHand).then_some(touched),
+                hints: self.hints.clone(),
             },
             Stage::Ready(_) | Stage::Abandoned(_) | Stage::Waiting { .. } | Stage::Blocked(_) => {
                 return None;

@@ -8,10 +8,12 @@
 //! |---|---|
 //! | `attempt` | opening an attempt, and what the agent did in it |
 //! | `verdict` | the gate's and the review's results, and so when there is a candidate |
+//! | `additions` | what must not be committed |
 //! | `ralph` | corrections, research and blocking |
 //! | `decisions` | when a person is asked, and what each answer does |
 //! | `reference` | which changes are the task's own |
 
+mod additions;
 mod attempt;
 mod candidate;
 mod context;
@@ -26,6 +28,7 @@ mod state;
 mod tests;
 mod verdict;
 
+pub use additions::Additions;
 pub use candidate::{Candidate, Changeset, TreeReport};
 pub use context::{BaselineRequest, Freshness, JobContext, RunView};
 pub use decisions::DecisionReply;

@@ -2,7 +2,7 @@
 
 use super::machine::JobTransition;
 use super::*;
-use crate::domain::analysis::Analysis;
+use crate::domain::analysis::{Analysis, Cause};
 use crate::domain::decision::{Concern, Rationale};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::{Announcement, EventDetails};
@@ -79,6 +79,9 @@ impl JobTransition<'_> {
         self.record_healing(healing);
         match plan_correction(self.context.spec, &self.job.task, &analysis) {
             Ok(edit) => {
+                self.job
+                    .hints
+                    .extend(edit.clarification().filter(|_| analysis.cause == Cause::Code));
                 let (concern, diff) = (Concern::of_edit(&edit), edit.diff.clone());
                 self.decide(&[concern], &diff, Pending::Correction(edit))
             }

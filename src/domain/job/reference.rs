@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::domain::branch::GitState;
 use crate::domain::change::{Change, ChangeKind};
 use crate::domain::gate::{Baseline, TddHalf};
 use crate::domain::id::TaskId;
@@ -52,6 +53,8 @@ pub struct ReferenceKey {
 pub struct CallStart {
     pub files: Snapshot,
     pub spec: SpecSource,
+    #[serde(default)]
+    pub git: Option<GitState>,
 }
 
 impl CallStart {

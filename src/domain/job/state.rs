@@ -64,6 +64,9 @@ pub struct Job {
     /// It only ticks a task that a person accepted, and has no work in the checkout.
     #[serde(default)]
     pub is_accept_only: bool,
+    /// The lines that corrections of faulty code have added under the task. They go with the job.
+    #[serde(default)]
+    pub hints: Vec<String>,
     /// Numbers its records and decisions.
     #[serde(default)]
     pub serial: u32,
@@ -228,6 +231,7 @@ impl Job {
             has_lost_reference: false,
             was_halted: false,
             is_accept_only: false,
+            hints: Vec::new(),
             serial: 0,
         }
     }

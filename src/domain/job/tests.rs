@@ -31,7 +31,7 @@ fn reference() -> (Reference, ManagedFiles, String) {
         ReferenceKey { location: spec.location.clone(), task: "1".into(), half: TddHalf::Whole };
     let (managed, tasks) =
         (ManagedFiles::new(&Settings::default(), &spec), spec.tasks.path.clone());
-    let start = CallStart { files: Snapshot::Empty, spec };
+    let start = CallStart { git: None, files: Snapshot::Empty, spec };
     let reference = Reference::new(&key, start, Baseline::default(), BTreeSet::new(), None);
     (reference, managed, tasks.display().to_string())
 }
@@ -78,6 +78,7 @@ fn a_test_task_must_add_tests_by_the_time_its_parent_closes() {
             "- [ ] 1. Parts\n  - [{first}] 1.1 Write tests for a\n  - [{second}] 1.2 Build a\n- [ ] 2. Build b\n"
         ));
         let run = RunView {
+            head: None,
             location: spec.source.location.clone(),
             options: Default::default(),
             baseline: BaselineRequest {

@@ -15,7 +15,7 @@ use crate::domain::healing::HealingOutcome;
 use crate::domain::log::LogType;
 use crate::domain::risk;
 use crate::domain::spec::TaskKind;
-use crate::domain::text::{counted, listed};
+use crate::domain::text::{counted, listed, one_line};
 
 /// How often one attempt's gate runs again for one cause, before the run stops.
 pub const MAX_RERUNS: u32 = 2;
@@ -130,7 +130,9 @@ impl JobTransition<'_> {
     fn concerns_about(&self, changeset: &Changeset, approval: &Approval) -> Vec<Concern> {
         let JobContext { run, spec, sensitive, .. } = self.context;
         let task_text = spec.task(&self.job.task).map(|task| spec.text_of(task));
-        let mut concerns = sensitive.concerns(&changeset.changes, &task_text.unwrap_or_default());
+        let mut committed = changeset.changes.clone();
+        committed.retain(|change| !changeset.left_out.contains(&change.path));
+        let mut concerns = sensitive.concerns(&committed, &task_text.unwrap_or_default());
         if self.job.kind == TaskKind::Checkpoint {
             let summary = match approval.evidence {
                 Evidence::Tested => {
@@ -241,7 +243,10 @@ impl JobTransition<'_> {
             Some(_) => {
                 self.block(Failure::new(FailureSource::Check, &format!("{REFUSED}: {output}"), ""))
             }
-            None => self.fail(Failure::new(FailureSource::Check, REFUSED, output)),
+            None => {
+                let message = format!("{REFUSED}: {}", one_line(&complaints(output), 300));
+                self.fail(Failure::new(FailureSource::Check, &message, output))
+            }
         }
     }
 }
@@ -259,6 +264,18 @@ impl LandingFailure {
         };
         Error::new(ErrorCode::Git, message, "Fix the hook or what it reports, then try again.")
     }
+}
+
+/// A hook's output without the lines about checks that passed.
+fn complaints(output: &str) -> String {
+    let is_fine = |line: &&str| {
+        line.ends_with("Passed")
+            || line.ends_with("Skipped")
+            || line.starts_with(['✔', '⋯'])
+            || line.starts_with("[STARTED]")
+            || line.starts_with("[COMPLETED]")
+    };
+    output.lines().filter(|line| !is_fine(line)).collect::<Vec<_>>().join("\n")
 }
 
 fn shown<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> String {

@@ -1,11 +1,12 @@
 //! The queue's transition function.
 
-use super::{Draft, QueuedRun, RunQueue};
+use super::{Chore, ChoreOutcome, Cleaned, Draft, QueuedRun, RunQueue};
 use crate::domain::decision::Door;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::{Announcement, EventDetails};
 use crate::domain::id::{RunId, TaskId};
 use crate::domain::job::Marker;
+use crate::domain::log::LogType;
 use crate::domain::options::RunOptions;
 use crate::domain::run::{Command, Halt, Mode, Run, RunContext, RunInput};
 use crate::domain::spec::{Spec, SpecLocation, TaskStatus};
@@ -25,6 +26,9 @@ pub enum QueueInput {
     Draft(Draft),
     /// The first draft has ended, with the spec that it made.
     Drafted(Result<SpecLocation>),
+    Chore(Chore),
+    /// The chore has ended; with `None`, it failed.
+    ChoreEnded(Option<ChoreOutcome>),
     /// Resume the interrupted run or start the next one. See [`RunQueue::has_next`].
     Next,
     /// The state cannot be saved, so nothing more may start.
@@ -42,7 +46,10 @@ impl RunQueue {
     pub fn apply(&mut self, input: QueueInput, context: &RunContext<'_>) -> Announcements {
         let mut next = self.clone();
         let announcements = match input {
-            QueueInput::Start(_) | QueueInput::Command(..) | QueueInput::Draft(_)
+            QueueInput::Start(_)
+            | QueueInput::Command(..)
+            | QueueInput::Draft(_)
+            | QueueInput::Chore(_)
                 if self.is_closing =>
             {
                 Err(Error::new(
@@ -52,10 +59,14 @@ impl RunQueue {
                 ))
             }
             QueueInput::Run(input) => next.tell_run(input, context),
-            QueueInput::Start(options) => next.start(options, context),
+            QueueInput::Start(options) => {
+                next.start(options.with_settings(&context.settings.run), context)
+            }
             QueueInput::Command(command, door) => next.on_command(command, door, context),
             QueueInput::Draft(draft) => next.add_draft(draft, context.mode).map(|()| Vec::new()),
-            QueueInput::Drafted(drafted) => Ok(next.on_drafted(drafted, context.mode)),
+            QueueInput::Drafted(drafted) => Ok(next.on_drafted(drafted, context)),
+            QueueInput::Chore(chore) => next.add_chore(chore).map(|()| Vec::new()),
+            QueueInput::ChoreEnded(outcome) => Ok(next.on_chore_ended(outcome)),
             QueueInput::Next => next.start_next(context),
             QueueInput::Unsaved(error) => {
                 next.is_active = false;
@@ -127,9 +138,12 @@ impl RunQueue {
 
     fn start(&mut self, options: RunOptions, context: &RunContext<'_>) -> Announcements {
         let location = context.spec.source.location.clone();
-        context.spec.runnable()?;
         let resumed = self.open_run().filter(|run| run.location == location);
-        options.check_against(context.spec, resumed.map_or(&[], |run| &run.skipped_tasks))?;
+        // A worktree's spec is checked once the user's edits are carried over.
+        if !options.worktree && resumed.is_none_or(|run| run.worktree.is_none()) {
+            context.spec.runnable()?;
+            options.check_against(context.spec, resumed.map_or(&[], |run| &run.skipped_tasks))?;
+        }
         let must_wait = context.mode.has_queue() && self.is_occupied();
         self.is_active = true;
         match self.open_run() {
@@ -255,6 +269,42 @@ impl RunQueue {
         self.tell_run(RunInput::Command(command, door), context)
     }
 
+    fn add_chore(&mut self, chore: Chore) -> Result<()> {
+        if let Some(run) = self.run.as_ref().filter(|run| run.halt().is_none()) {
+            let hint = "Wait for it, or hold it with `specorch pause` or `specorch stop` first.";
+            return Err(Error::conflict(format!("{} is running", run.current_spec), hint));
+        }
+        if self.backlog.chore.as_ref().is_some_and(|other| *other != chore) {
+            return Err(Error::conflict(
+                "an undo or a clean is under way",
+                "Try again in a moment.",
+            ));
+        }
+        self.backlog.chore = Some(chore);
+        Ok(())
+    }
+
+    fn on_chore_ended(&mut self, outcome: Option<ChoreOutcome>) -> Vec<Announcement> {
+        match (self.backlog.chore.take(), outcome) {
+            (Some(Chore::Undo { location, task }), Some(ChoreOutcome::Undone(opened))) => {
+                let suspended =
+                    self.backlog.runs.iter_mut().filter_map(|it| it.suspended.as_deref_mut());
+                let runs = self.run.iter_mut().chain(suspended);
+                runs.filter(|run| run.location == location).for_each(|run| run.reopen(&opened));
+                let notice = Announcement::notice("A person undid it, so it is open again");
+                vec![notice.logged_as(LogType::ChangesUndone).about(&task)]
+            }
+            (_, Some(ChoreOutcome::Cleaned(Cleaned { removed, .. }))) => {
+                for run in self.run.iter_mut() {
+                    run.worktree
+                        .take_if(|folder| removed.iter().any(|top| folder.starts_with(top)));
+                }
+                Vec::new()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     fn add_draft(&mut self, draft: Draft, mode: Mode) -> Result<()> {
         if let Some(run) = self.run.as_ref().filter(|_| mode == Mode::Foreground) {
             return Err(in_the_way(run));
@@ -277,9 +327,13 @@ impl RunQueue {
         self.check_size()
     }
 
-    fn on_drafted(&mut self, drafted: Result<SpecLocation>, mode: Mode) -> Vec<Announcement> {
+    fn on_drafted(
+        &mut self,
+        drafted: Result<SpecLocation>,
+        context: &RunContext<'_>,
+    ) -> Vec<Announcement> {
         // A service drafts it again at its next start; a command has had its chance.
-        let is_interrupted = mode != Mode::OneRequest
+        let is_interrupted = context.mode != Mode::OneRequest
             && drafted.as_ref().is_err_and(|error| error.code == ErrorCode::Stopped);
         if is_interrupted || self.backlog.drafts.is_empty() {
             return Vec::new();
@@ -288,7 +342,7 @@ impl RunQueue {
         vec![match drafted {
             Ok(location) => {
                 if let Some(options) = then_run {
-                    self.backlog.add_run(location, options);
+                    self.backlog.add_run(location, options.with_settings(&context.settings.run));
                 }
                 Announcement::new(&format!("Drafted {spec}"), EventDetails::SpecDrafted { spec })
             }

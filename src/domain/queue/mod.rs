@@ -3,15 +3,17 @@
 //! It is saved as a whole, so a spec that was acknowledged is always either queued or the current
 //! run, until that run ends.
 
+mod chore;
 mod machine;
 #[cfg(test)]
 mod tests;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::chore::{Chore, ChoreOutcome, Cleaned, KeptWorktree};
 pub use self::machine::QueueInput;
 use super::options::RunOptions;
-use super::run::{Halt, Mode, Run};
+use super::run::{Halt, Mode, Run, RunStep};
 use super::spec::{Spec, SpecLocation};
 use super::status::{RunState, Status};
 
@@ -33,6 +35,9 @@ pub struct RunQueue {
 pub struct Backlog {
     pub runs: Vec<QueuedRun>,
     pub drafts: Vec<Draft>,
+    /// It comes before all else.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chore: Option<Chore>,
     /// A person paused or stopped the last run too late for that run itself to hold.
     pub is_paused: bool,
 }
@@ -66,8 +71,22 @@ impl RunQueue {
         self.run.as_ref().is_some_and(|run| run.halt().is_none())
     }
 
+    /// Whether the run is moments away from its halt, with no push still to make.
     pub fn is_halting(&self) -> bool {
-        self.run.as_ref().is_some_and(Run::is_halting)
+        self.run
+            .as_ref()
+            .is_some_and(|run| run.is_halting() && run.step() != Some(RunStep::Publish))
+    }
+
+    /// The chore to do now.
+    pub fn next_chore(&self) -> Option<&Chore> {
+        self.backlog.chore.as_ref().filter(|_| !self.is_closing)
+    }
+
+    /// The runs that are not over: the current one, and those that gave way to another.
+    pub fn unfinished_runs(&self) -> impl Iterator<Item = &Run> {
+        let suspended = self.backlog.runs.iter().filter_map(|queued| queued.suspended.as_deref());
+        self.open_run().into_iter().chain(suspended)
     }
 
     /// Whether it waits for a `resume`.
@@ -104,7 +123,7 @@ impl RunQueue {
 
 impl Backlog {
     pub fn is_empty(&self) -> bool {
-        self.runs.is_empty() && self.drafts.is_empty()
+        self.runs.is_empty() && self.drafts.is_empty() && self.chore.is_none()
     }
 
     pub fn names(&self) -> Vec<String> {

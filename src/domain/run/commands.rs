@@ -84,11 +84,13 @@ impl RunTransition<'_> {
                 return Err(Error::conflict(message, hint));
             }
         }
+        let options = self.run.keeping_place(options)?;
         // What an earlier start allowed stays allowed: the failures and changes are still there.
         let allow_red_baseline = options.allow_red_baseline || self.run.options.allow_red_baseline;
         let no_commit = options.no_commit || self.run.options.no_commit;
         self.run.options = RunOptions { allow_red_baseline, no_commit, ..options };
         (self.run.is_introduced, self.run.pause_requested) = (false, false);
+        self.run.is_placed = false;
         self.run.is_detached |= self.context.mode.has_queue();
         self.run.phase = Phase::Starting;
         Ok(())
@@ -119,6 +121,11 @@ impl RunTransition<'_> {
     fn stop(&mut self, halt: Halt) -> Result<()> {
         let is_a_persons = halt == Halt::Stopped;
         match self.run.phase {
+            // A push may hang for minutes. The next start repeats it.
+            Phase::Halting(_) if self.run.step() == Some(RunStep::Publish) => {
+                self.run.has_begun = true;
+                self.run.phase = Phase::Halting(halt);
+            }
             Phase::Starting | Phase::Running | Phase::Halted(Halt::Paused) => {
                 self.tell_active_job(JobInput::Interrupted)?;
                 self.run.phase = Phase::Halting(halt);

@@ -1,6 +1,7 @@
 //! What a run has done for it, and what comes of that. Both are plain data.
 
-use super::{Halt, Landed, Landing, Phase, Preflight, Run, RunContext};
+use super::{Halt, Landed, Landing, Phase, Place, PlaceRequest, Preflight, Run, RunContext};
+use crate::domain::branch::BranchName;
 use crate::domain::id::Key;
 use crate::domain::job::{Job, LandingFailure, Records, ReferenceKey};
 use crate::domain::options::RunOptions;
@@ -9,17 +10,21 @@ use crate::domain::status::Status;
 /// Which effect is next. An effect in progress is wanted for as long as this stays the same.
 #[derive(Debug, Clone, PartialEq)]
 pub enum RunStep {
+    Place,
     Preflight,
     LoadSpec,
     /// The job's own next effect or, once it has a candidate, its landing.
     Job(Box<Job>),
     CloseParents,
+    Publish,
     Finalize,
 }
 
 /// One step of work for a run. Each is safe to repeat.
 #[derive(Debug, Clone, PartialEq)]
 pub enum RunEffect {
+    /// Switch to the run's branch, or make its worktree ready.
+    Place(PlaceRequest),
     /// Find out what a run with these options needs to know, and change none of the user's files.
     Preflight(RunOptions),
     /// Read the spec again, to select the next task.
@@ -27,6 +32,8 @@ pub enum RunEffect {
     /// Have this job's actor perform its next effect.
     AdvanceJob(Box<Job>),
     Land(Box<Landing>),
+    /// Push the run's branch, and open or update its pull request.
+    Publish(BranchName),
     Finalize(Box<Finalization>),
 }
 
@@ -46,7 +53,10 @@ pub struct Finalization {
 pub enum RunOutcome {
     /// The effect has nothing to report.
     Done,
+    Placed(Place),
     Checked(Box<Preflight>),
+    /// With the pull request's address, unless the branch has nothing to show.
+    Published(Option<String>),
     Landed(Box<Landed>),
     NotLanded(LandingFailure),
 }
@@ -54,12 +64,16 @@ pub enum RunOutcome {
 impl Run {
     /// `None` when the run has halted, or has nothing left to do before it finalizes.
     pub fn step(&self) -> Option<RunStep> {
-        let closing = || (!self.closing.is_empty()).then_some(RunStep::CloseParents);
+        let is_closing = !self.closing.is_empty() || self.must_commit_spec;
+        let closing = || is_closing.then_some(RunStep::CloseParents);
         let job = self.active_job().map(|job| RunStep::Job(job.clone().into()));
         match self.phase {
+            Phase::Starting if !self.is_placed => Some(RunStep::Place),
             Phase::Starting => job.or(Some(RunStep::Preflight)),
             Phase::Running => job.or_else(closing).or(Some(RunStep::LoadSpec)),
-            Phase::Halting(_) => job.or_else(closing),
+            Phase::Halting(_) => {
+                job.or_else(closing).or(self.branch_to_publish().map(|_| RunStep::Publish))
+            }
             Phase::Finalizing(_) => Some(RunStep::Finalize),
             Phase::Halted(_) => None,
         }
@@ -79,6 +93,8 @@ impl Run {
 
     pub fn effect(&self, context: &RunContext<'_>) -> Option<RunEffect> {
         Some(match self.step()? {
+            RunStep::Place => RunEffect::Place(self.place_request()),
+            RunStep::Publish => RunEffect::Publish(self.branch_to_publish()?.clone()),
             RunStep::Preflight => RunEffect::Preflight(self.options.clone()),
             RunStep::LoadSpec => RunEffect::LoadSpec,
             RunStep::Job(job) => match job.candidate() {
@@ -90,6 +106,15 @@ impl Run {
             RunStep::CloseParents => RunEffect::Land(Landing::of_parents(self, context).into()),
             RunStep::Finalize => RunEffect::Finalize(self.finalization(context)?.into()),
         })
+    }
+
+    /// A run is published when it has come as far as it can, and not when it is put on hold.
+    fn branch_to_publish(&self) -> Option<&BranchName> {
+        let Phase::Halting(Halt::Completed | Halt::NeedsPerson | Halt::Failed(_)) = self.phase
+        else {
+            return None;
+        };
+        self.own_branch().filter(|_| self.options.pr && self.must_publish)
     }
 
     fn finalization(&self, context: &RunContext<'_>) -> Option<Finalization> {

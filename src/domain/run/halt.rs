@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Mode, Run};
+use crate::domain::branch::Head;
 use crate::domain::decision::{Decision, Trigger};
 use crate::domain::error::{Error, ErrorCode};
 use crate::domain::failure::Failure;
@@ -10,7 +11,7 @@ use crate::domain::job::{Job, Stage};
 use crate::domain::settings::BudgetSettings;
 use crate::domain::spec::Spec;
 use crate::domain::status::{RunState, Status};
-use crate::domain::text::{counted, listed, one_line};
+use crate::domain::text::{counted, listed, one_line, shell_word};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -65,6 +66,9 @@ impl Run {
             // A decision shows only once it can be answered.
             decisions: self.halt().and(self.pending_decision()).cloned().into_iter().collect(),
             usage: self.usage,
+            branch: self.head.as_ref().and_then(Head::branch).map(ToString::to_string),
+            worktree: self.worktree.clone(),
+            pull_request: self.pull_request.clone(),
             active_ms: self.active_ms,
             ..counts
         }
@@ -155,9 +159,4 @@ impl Run {
         );
         Some(Error::new(ErrorCode::BudgetSpent, message, hint))
     }
-}
-
-/// `word` as it can be pasted into a shell.
-fn shell_word(word: &str) -> String {
-    shlex::try_quote(word).map_or_else(|_| one_line(word, 80), Into::into)
 }

@@ -7,6 +7,7 @@ use crate::domain::event::{Announcement, EventDetails};
 use crate::domain::id::{JobId, TaskId};
 use crate::domain::job::{AbandonReason, Freshness, Job, JobInput, JobOutput, Stage};
 use crate::domain::log::LogType;
+use crate::domain::managed::ManagedFiles;
 use crate::domain::report::EvidenceRecord;
 use crate::domain::spec::{Task, TaskKind};
 
@@ -16,6 +17,7 @@ impl RunTransition<'_> {
         if self.run.phase != Phase::Running
             || !self.run.jobs.is_empty()
             || !self.run.closing.is_empty()
+            || self.run.must_commit_spec
         {
             return Ok(());
         }
@@ -124,6 +126,15 @@ impl RunTransition<'_> {
     fn on_abandoned(&mut self, job: &Job, reason: AbandonReason) {
         self.run.baseline = Freshness::Rerun;
         let task = &job.task;
+        let corrections = job.healings.iter().filter(|it| it.spec_change.is_some()).count();
+        if corrections > job.hints.len() && reason != AbandonReason::TickedByHand {
+            let managed = ManagedFiles::new(self.context.settings, &self.context.spec.source);
+            self.run
+                .spec_files
+                .extend(job.touched.iter().filter(|it| managed.is_spec(it)).cloned());
+            self.run.must_commit_spec = true;
+            self.run.serial += 1;
+        }
         match reason {
             AbandonReason::Skipped => self.skip(task),
             AbandonReason::Deferred => {
@@ -159,6 +170,11 @@ impl RunTransition<'_> {
 
     pub fn on_job_landed(&mut self, job: &Job, landed: Landed) -> Result<()> {
         self.run.jobs.retain(|it| it.id != job.id);
+        for note in
+            job.candidate().map(|it| self.run.notes_on_files(it.changeset())).unwrap_or_default()
+        {
+            self.log(LogType::Notice, &job.task, &note);
+        }
         let is_accepted = job.candidate().is_some_and(|it| it.accepted_through().is_some());
         if !job.is_accept_only {
             let is_current = !is_accepted && !job.was_halted;
@@ -192,7 +208,10 @@ impl RunTransition<'_> {
         self.run.completed_tasks.push(id);
     }
 
+    /// Every landing ends here.
     pub fn on_parents_closed(&mut self, parents: Vec<TaskId>) {
+        self.run.spec_files.clear();
+        self.run.must_publish = true;
         for parent in parents {
             let message = "Closed with its last required child";
             let closed = Announcement::new(message, EventDetails::ParentCompleted {});

@@ -1,14 +1,16 @@
 //! What is ticked, committed and recorded for a candidate.
 //!
 //! Ticking a box takes [`Ticks`], and committing takes a [`Commit`]. Only this file makes either,
-//! and only from a [`Candidate`] or for parents whose children are all ticked.
+//! and ticks only from a [`Candidate`] or for parents whose children are all ticked.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::{Run, RunContext, message};
+use super::message::TaskWork;
+use super::{Messages, Run, RunContext};
+use crate::domain::branch::Head;
 use crate::domain::change::Change;
 use crate::domain::evidence::Evidence;
 use crate::domain::gate::RegistryChange;
@@ -17,6 +19,7 @@ use crate::domain::job::{Candidate, Changeset, Job, LandingFailure, Marker, Reco
 use crate::domain::managed::ManagedFiles;
 use crate::domain::report::EvidenceRecord;
 use crate::domain::secrets::Redactor;
+use crate::domain::settings::Settings;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::spec::{Spec, Task, TaskStatus};
 use crate::domain::text::{listed, one_line};
@@ -28,11 +31,15 @@ const MAX_NOTE_CHARS: usize = 500;
 /// Everything that is written when a task completes, in the order of its fields.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Landing {
+    /// What the checkout must still be on.
+    pub head: Option<Head>,
     /// The tree that the checkout must still be; `None` when only parents close.
     pub expected: Option<ExpectedTree>,
     /// What the gate that passed does to the test registry; `None` if no gate did.
     pub registry: Option<RegistryChange>,
     pub records: Records,
+    /// A task's clarifications that have served their purpose.
+    pub hints: Option<(TaskId, Vec<String>)>,
     pub ticks: Ticks,
     /// `None` with `--no-commit`.
     pub commit: Option<Commit>,
@@ -57,6 +64,7 @@ pub struct Commit {
     key: Key,
     message: String,
     paths: Vec<PathBuf>,
+    branch: Option<Head>,
     expected: Option<ExpectedTree>,
     runs_pre_commit_hook: bool,
 }
@@ -93,9 +101,6 @@ impl Landing {
         let managed = ManagedFiles::new(settings, &spec.source);
         let registry = candidate.approval().map(|approval| approval.registry.clone());
         let mut paths = candidate.changeset().files.clone();
-        if !job.rationales.is_empty() {
-            paths.extend(managed.records.iter().cloned());
-        }
         if !settings.gate.data_plane_command.is_empty() && !job.is_accept_only {
             paths.insert(managed.data_plane.clone());
         }
@@ -105,7 +110,13 @@ impl Landing {
         }
 
         let (task, tick) = (job.task_in(spec), evidence_of(candidate, job, run, context.now));
-        let message = message::for_task(&run.current_spec, job.kind, &tick, candidate.review());
+        let message = run.messages(settings).for_task(TaskWork {
+            kind: job.kind,
+            tick: &tick,
+            files: candidate.changeset().files.iter().filter(|it| !managed.contains(it)).collect(),
+            passed_review: candidate.review(),
+            healings: &job.healings,
+        });
         let expected = Some(ExpectedTree { changeset: job.to_compare(candidate), managed });
         let commit = Commit::new(run, job.id.commit_key(), message, paths).map(|commit| Commit {
             expected: expected.clone(),
@@ -113,6 +124,8 @@ impl Landing {
             ..commit
         });
         Self {
+            head: run.head.clone(),
+            hints: (!job.hints.is_empty()).then(|| (job.task.clone(), job.hints.clone())),
             expected,
             registry,
             records: job.records(),
@@ -128,14 +141,16 @@ impl Landing {
         let closable = run.schedule(context.spec).closing();
         let mut parents = run.closing.clone();
         parents.retain(|id| closable.contains(id) || context.spec.task(id).is_some_and(is_ticked));
-        let message = message::for_closing(&run.current_spec, &parents);
+        let message = run.messages(context.settings).for_closing(&parents);
         let undo = parents.iter().map(|id| (id.clone(), Marker::NotStarted)).collect();
         let commit = Commit::new(run, run.run_id.key(run.serial), message, BTreeSet::new());
         Self {
+            head: run.head.clone(),
+            hints: None,
             expected: None,
             registry: None,
             records: Records::default(),
-            commit: commit.filter(|_| !parents.is_empty()),
+            commit: commit.filter(|_| !parents.is_empty() || run.must_commit_spec),
             ticks: Ticks { task: None, parents, undo, is_repeat: false },
             evidence: None,
             drops_reference: false,
@@ -201,15 +216,28 @@ impl Ticks {
 impl Commit {
     fn new(run: &Run, key: Key, message: String, mut paths: BTreeSet<PathBuf>) -> Option<Self> {
         paths.insert(run.location.tasks_file.clone());
-        let paths = paths.into_iter().filter(|path| path.is_relative()).collect();
-        let commit = Self { key, message, paths, expected: None, runs_pre_commit_hook: true };
+        paths.extend(run.spec_files.iter().cloned());
+        let commit = Self { branch: run.head.clone(), ..Self::of(key, message, paths) };
         (!run.options.no_commit).then_some(commit)
+    }
+
+    /// The commit that takes the one with the hash `undone` back. It ticks nothing.
+    pub fn of_undo(undone: &CommitId, message: String, paths: Vec<PathBuf>) -> Self {
+        Self::of(Self::undo_key(undone), message, paths)
+    }
+
+    pub fn undo_key(undone: &CommitId) -> Key {
+        format!("undo-{undone}").as_str().into()
+    }
+
+    fn of(key: Key, message: String, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        let paths = paths.into_iter().filter(|path| path.is_relative()).collect();
+        Self { key, message, paths, branch: None, expected: None, runs_pre_commit_hook: true }
     }
 
     #[cfg(test)]
     pub fn for_test(key: &str, message: &str, paths: Vec<PathBuf>) -> Self {
-        let (key, message) = (key.into(), message.to_owned());
-        Self { key, message, paths, expected: None, runs_pre_commit_hook: true }
+        Self::of(key.into(), message.to_owned(), paths)
     }
 
     /// The same for a repeat of this commit, and for no other commit of any run.
@@ -225,9 +253,13 @@ impl Commit {
         Self { message: redactor.redact(&self.message).into_owned(), ..self.clone() }
     }
 
-    /// Files. Missing, ignored and unchanged ones are skipped, as are those of a nested repository.
+    /// Files. Missing, ignored and unchanged ones are skipped.
     pub fn paths(&self) -> &[PathBuf] {
         &self.paths
+    }
+
+    pub fn branch(&self) -> Option<&Head> {
+        self.branch.as_ref()
     }
 
     pub fn expected(&self) -> Option<&ExpectedTree> {
@@ -265,13 +297,38 @@ impl ExpectedTree {
     }
 }
 
+impl Run {
+    fn messages<'a>(&'a self, settings: &'a Settings) -> Messages<'a> {
+        Messages { settings: &settings.git, spec: &self.current_spec }
+    }
+
+    /// What the user would not expect of the files in a task's commit.
+    pub(super) fn notes_on_files(&self, changeset: &Changeset) -> Vec<String> {
+        let edited = self.uncommitted.iter().filter(|path| changeset.files.contains(*path));
+        let notes: [(&str, Vec<&PathBuf>); 2] = [
+            ("Left out of the commit, as it may hold secrets", changeset.left_out.iter().collect()),
+            (
+                "The commit also holds your own uncommitted edits to",
+                edited.chain(&changeset.untracked).collect(),
+            ),
+        ];
+        let notes =
+            notes.into_iter().filter(|(_, paths)| !paths.is_empty() && !self.options.no_commit);
+        notes
+            .map(|(text, paths)| {
+                format!("{text}: {}.", listed(paths.iter().map(|it| it.display()), 10))
+            })
+            .collect()
+    }
+}
+
 fn is_ticked(task: &Task) -> bool {
     task.status == TaskStatus::Completed
 }
 
 fn evidence_of(candidate: &Candidate, job: &Job, run: &Run, now: Timestamp) -> EvidenceRecord {
     let (approval, changeset) = (candidate.approval(), candidate.changeset());
-    let mut notes = Vec::new();
+    let mut notes = run.notes_on_files(changeset);
     let others: Vec<_> =
         run.uncommitted.iter().filter(|it| !changeset.files.contains(*it)).collect();
     if approval.is_some() && !others.is_empty() && !run.options.no_commit {

@@ -147,6 +147,14 @@ impl RunTransition<'_> {
 
     fn on_outcome(&mut self, outcome: RunOutcome) -> Result<()> {
         match (self.run.step(), outcome) {
+            (Some(RunStep::Place), RunOutcome::Placed(place)) => {
+                self.on_placed(place);
+                Ok(())
+            }
+            (Some(RunStep::Publish), RunOutcome::Published(address)) => {
+                self.on_published(address);
+                Ok(())
+            }
             (Some(RunStep::Preflight), RunOutcome::Checked(found)) => self.on_checked(*found),
             (Some(RunStep::LoadSpec), RunOutcome::Done) => self.select(),
             (Some(RunStep::Job(job)), RunOutcome::Landed(landed)) if job.candidate().is_some() => {
@@ -157,6 +165,7 @@ impl RunTransition<'_> {
             }
             (Some(RunStep::CloseParents), RunOutcome::Landed(landed)) => {
                 self.run.closing.clear();
+                self.run.must_commit_spec = false;
                 self.on_parents_closed(landed.parents);
                 Ok(())
             }
@@ -166,6 +175,14 @@ impl RunTransition<'_> {
             (Some(RunStep::Finalize), RunOutcome::Done) => self.on_finalized(),
             (step, outcome) => Err(Error::internal(format!("{outcome:?} cannot end {step:?}"))),
         }
+    }
+
+    fn on_published(&mut self, address: Option<String>) {
+        self.notice(&match &address {
+            Some(address) => format!("Pull request: {address}"),
+            None => "The branch has no commit of its own, so there is no pull request".to_owned(),
+        });
+        (self.run.pull_request, self.run.must_publish) = (address, false);
     }
 
     pub fn on_error(&mut self, error: Error) -> Result<()> {
@@ -178,7 +195,16 @@ impl RunTransition<'_> {
         }
         // These would fail again at every start, and cost little to ask for again.
         match self.run.step() {
-            Some(RunStep::CloseParents) => self.run.closing.clear(),
+            Some(RunStep::CloseParents) => {
+                (self.run.closing, self.run.must_commit_spec) = Default::default()
+            }
+            // What a person must do first stays the reason for the halt.
+            Some(RunStep::Publish) if self.run.phase != Phase::Halting(Halt::Completed) => {
+                self.run.must_publish = false;
+                self.notice(&format!("Warning: {error}. {}", error.hint));
+                return Ok(());
+            }
+            Some(RunStep::Publish) => self.run.has_begun = true,
             Some(RunStep::Job(job)) if job.is_accept_only => self.run.jobs.retain(|it| *it != *job),
             _ => {}
         }
@@ -218,10 +244,14 @@ impl RunTransition<'_> {
                 self.run.phase = Phase::Halting(Halt::Failed(error));
             }
         }
+        if self.run.phase == Phase::Halting(Halt::Paused)
+            && self.run.step().is_none()
+            && self.is_all_done()
+        {
+            self.run.phase = Phase::Halting(Halt::Completed);
+        }
         if let (Phase::Halting(halt), None) = (&self.run.phase, self.run.step()) {
-            let is_complete = *halt == Halt::Paused && self.is_all_done();
-            self.run.phase =
-                Phase::Finalizing(if is_complete { Halt::Completed } else { halt.clone() });
+            self.run.phase = Phase::Finalizing(halt.clone());
         }
         Ok(())
     }

@@ -6,6 +6,7 @@
 //!
 //! | File | Rules for |
 //! |---|---|
+//! | `place` | which branch and checkout it works in |
 //! | `preflight` | whether a run can start |
 //! | `jobs` | selecting tasks, and what a job's progress means for the run |
 //! | `landing` | what is ticked and committed for a candidate |
@@ -19,6 +20,7 @@ mod jobs;
 mod landing;
 mod machine;
 mod message;
+mod place;
 mod preflight;
 mod state;
 
@@ -27,5 +29,7 @@ pub use effect::*;
 pub use halt::Halt;
 pub use landing::{Commit, Committed, ExpectedTree, Landed, Landing, Ticks};
 pub use machine::{Mode, RunContext, RunInput};
-pub use preflight::{Orphan, Preflight, Tools};
+pub use message::{Messages, refused_branch, refused_message};
+pub use place::{Place, PlaceRequest};
+pub use preflight::{Orphan, Preflight, Tools, dirty_tree};
 pub use state::{Phase, Run};

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::machine::RunTransition;
 use super::*;
+use crate::domain::branch::Head;
 use crate::domain::decision::Severity;
 use crate::domain::diagnostic::Level;
 use crate::domain::error::{Error, ErrorCode, Result};
@@ -35,6 +36,7 @@ pub struct Preflight {
 pub struct Orphan {
     pub key: ReferenceKey,
     pub touched: BTreeSet<PathBuf>,
+    pub head: Option<Head>,
 }
 
 /// The agent, git and the sandbox, as a run would use them.
@@ -45,7 +47,16 @@ pub struct Tools {
     pub has_git: bool,
     /// The tracked files with uncommitted changes, if the run commits.
     pub modified: Vec<PathBuf>,
-    pub sandbox_warnings: Vec<String>,
+    /// The spec's files that the run's branch lacks, or has in an older form.
+    pub spec_files: Vec<PathBuf>,
+    pub warnings: Vec<String>,
+}
+
+pub fn dirty_tree(modified: &[PathBuf]) -> Error {
+    let paths = listed(modified.iter().map(|path| path.display()), 10);
+    let message = format!("tracked files have uncommitted changes: {paths}");
+    let hint = "Commit them, or run with --worktree, --allow-dirty or --no-commit.";
+    Error::new(ErrorCode::DirtyTree, message, hint)
 }
 
 impl Run {
@@ -66,7 +77,7 @@ impl RunTransition<'_> {
     pub fn on_checked(&mut self, found: Preflight) -> Result<()> {
         let Preflight { orphan, tools, tasks_with_tests } = found;
         self.run.tasks_with_tests = tasks_with_tests;
-        let checked = self.context.spec.runnable().and_then(|()| self.adopt(orphan));
+        let checked = self.check_spec().and_then(|()| self.adopt(orphan));
         match checked {
             // The adopted job is inspected, and then the preflight is repeated.
             Ok(true) => Ok(()),
@@ -78,9 +89,19 @@ impl RunTransition<'_> {
         }
     }
 
+    fn check_spec(&self) -> Result<()> {
+        self.context.spec.runnable()?;
+        // Only now does a worktree's spec have both the run's ticks and the user's edits.
+        match self.run.worktree.is_some() && !self.run.is_introduced {
+            true => self.run.options.check_against(self.context.spec, &self.run.skipped_tasks),
+            false => Ok(()),
+        }
+    }
+
     /// Makes a job for the orphan's work, and says whether it did.
     fn adopt(&mut self, orphan: Option<Orphan>) -> Result<bool> {
-        let Some(Orphan { key, touched }) = orphan.filter(|_| self.run.current_job().is_none())
+        let Some(Orphan { key, touched, head }) =
+            orphan.filter(|_| self.run.current_job().is_none())
         else {
             return Ok(false);
         };
@@ -92,6 +113,9 @@ impl RunTransition<'_> {
             return Err(Error::conflict(message, format!("Run {spec} first.")));
         }
         let Some(task) = self.context.spec.task(&task) else { return Ok(false) };
+        if !self.run.is_on_own_branch {
+            self.run.head = head.or(self.run.head.take());
+        }
         let stage = Stage::Inspect(CallEnd::Interrupted);
         let job = self.new_job(task);
         self.run.jobs.push(Job {
@@ -116,16 +140,16 @@ impl RunTransition<'_> {
             return Ok(());
         }
         let mut tools = tools?;
+        self.run.spec_files.extend(std::mem::take(&mut tools.spec_files));
         let is_a_jobs = |path: &PathBuf| self.run.jobs.iter().any(|job| job.touched.contains(path));
         tools.modified.retain(|path| !is_a_jobs(path));
         self.run.uncommitted.clear();
         self.run.note_uncommitted(std::mem::take(&mut tools.modified), self.context);
-        if !self.run.uncommitted.is_empty() && !self.run.has_begun && !self.run.options.allow_dirty
-        {
-            let paths = listed(self.run.uncommitted.iter().map(|path| path.display()), 10);
-            let message = format!("tracked files have uncommitted changes: {paths}");
-            let hint = "Commit them, or run with --allow-dirty or --no-commit.";
-            return Err(Error::new(ErrorCode::DirtyTree, message, hint));
+        // What lies in a worktree of ours is no work of the user's.
+        let is_allowed =
+            self.run.has_begun || self.run.options.allow_dirty || self.run.worktree.is_some();
+        if !self.run.uncommitted.is_empty() && !is_allowed {
+            return Err(dirty_tree(&self.run.uncommitted));
         }
         if !self.run.is_introduced {
             self.describe_tools(&tools);
@@ -136,13 +160,20 @@ impl RunTransition<'_> {
 
     fn describe_tools(&mut self, tools: &Tools) {
         self.notice(&format!("Agent: {}", tools.agent));
-        tools.sandbox_warnings.iter().for_each(|warning| self.notice(warning));
+        tools.warnings.iter().for_each(|warning| self.notice(warning));
         if self.context.settings.budget.max_cost_usd.is_some() && !tools.agent_reports_cost {
             self.notice(&format!(
                 "Warning: {} reports no cost, so budget.max_cost_usd has no effect; use \
                  max_tokens or max_time",
                 tools.agent
             ));
+        }
+        match (self.run.own_branch(), &self.run.worktree) {
+            (Some(branch), Some(folder)) => {
+                self.notice(&format!("Branch: {branch}, in {}", folder.display()))
+            }
+            (Some(branch), None) => self.notice(&format!("Branch: {branch}")),
+            (None, _) => {}
         }
         if !tools.has_git {
             self.notice("This is not a git repository, so nothing is committed");
@@ -164,7 +195,7 @@ impl RunTransition<'_> {
     }
 
     fn on_started(&mut self) -> Result<()> {
-        self.run.phase = Phase::Running;
+        (self.run.phase, self.run.must_publish) = (Phase::Running, true);
         self.announce_start();
         // The options may have changed since an untouched job was selected.
         self.run.jobs.retain(|job| !job.is_untouched());

@@ -1,6 +1,7 @@
 //! All that is saved of a run.
 
-use std::collections::BTreeMap;
+use crate::domain::branch::Head;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -65,6 +66,28 @@ pub struct Run {
     /// Tracked files with changes that belong to no task: they are tested, but not committed.
     #[serde(default)]
     pub uncommitted: Vec<PathBuf>,
+    /// What the checkout must be on; `None` without git, and until the run has started.
+    #[serde(default)]
+    pub head: Option<Head>,
+    /// Whether that is a branch that the options asked for.
+    #[serde(default)]
+    pub is_on_own_branch: bool,
+    #[serde(default)]
+    pub worktree: Option<PathBuf>,
+    #[serde(default)]
+    pub pull_request: Option<String>,
+    /// Something has happened that the pull request does not show yet.
+    #[serde(default)]
+    pub must_publish: bool,
+    /// The spec's files that the next commit takes along.
+    #[serde(default)]
+    pub spec_files: BTreeSet<PathBuf>,
+    /// A task that was given up has left corrections in the spec, which get a commit of their own.
+    #[serde(default)]
+    pub must_commit_spec: bool,
+    /// Whether this process has made its checkout ready.
+    #[serde(skip)]
+    pub is_placed: bool,
     /// No halt or restart keeps the last gate's results.
     #[serde(skip)]
     pub baseline: Freshness,
@@ -118,6 +141,14 @@ impl Run {
             is_detached: false,
             tasks_with_tests: Vec::new(),
             uncommitted: Vec::new(),
+            head: None,
+            is_on_own_branch: false,
+            worktree: None,
+            pull_request: None,
+            must_publish: false,
+            spec_files: BTreeSet::new(),
+            must_commit_spec: false,
+            is_placed: false,
             baseline: Freshness::Rerun,
             is_introduced: false,
             clock: None,
@@ -191,6 +222,7 @@ impl Run {
         RunView {
             location: self.location.clone(),
             options: self.options.clone(),
+            head: self.head.clone(),
             baseline: BaselineRequest {
                 freshness: self.baseline,
                 red: if tolerates_red { RedPolicy::Tolerate } else { RedPolicy::Stop },
@@ -201,6 +233,14 @@ impl Run {
             completed: self.completed_tasks.clone(),
             tasks_with_tests: self.tasks_with_tests.clone(),
         }
+    }
+
+    /// Takes in that a person has undone the commit of a task, which opened these tasks.
+    pub fn reopen(&mut self, tasks: &[TaskId]) {
+        self.completed_tasks.retain(|id| !tasks.contains(id));
+        self.tasks_with_tests.retain(|id| !tasks.contains(id));
+        self.ralph_loop_attempts.retain(|id, _| !tasks.contains(id));
+        self.closing.clear();
     }
 
     pub(super) fn next_job_id(&mut self) -> JobId {

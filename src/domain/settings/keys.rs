@@ -20,6 +20,7 @@ const fn duration(max_minutes: u64) -> Shape {
 /// Under a month, so that "5M", which is five months, is not taken for five minutes.
 const DURATION: Shape = duration(30 * 24 * 60);
 const FILE: Shape = Shape::Scalar(Scalar::ProjectFile);
+const FLAG: Shape = Shape::Scalar(Scalar::Flag);
 const GLOBS: Shape = Shape::List(Scalar::Glob);
 const NAME: Shape = Shape::Scalar(Scalar::Name);
 const POSITIVE: Shape = Shape::Scalar(Scalar::Positive);
@@ -29,6 +30,9 @@ const URL: Shape = Shape::Scalar(Scalar::Url);
 pub const ROOT: &[Key] = &[
     Key::new("agent", Shape::Table(AGENT), "The coding agent that does the tasks."),
     Key::new("suite", Shape::Tables(SUITE), "The test suites. With none, they are detected."),
+    Key::new("run", Shape::Table(RUN), "Options that every run has."),
+    Key::new("git", Shape::Table(GIT), "Commits and pull requests."),
+    Key::new("worktree", Shape::Table(WORKTREE), "What a new worktree gets."),
     Key::new("gate", Shape::Table(GATE), "What a task must pass before it is ticked."),
     Key::new("ralph", Shape::Table(RALPH), "How failed attempts are corrected."),
     Key::new("decisions", Shape::Table(DECISIONS), "When the run asks for a decision."),
@@ -59,8 +63,29 @@ const SUITE: &[Key] = &[
     Key::new("command", Shape::Command, "Replaces the runner's usual command."),
     Key::new("dir", Shape::Scalar(Scalar::ProjectDir), "The folder in which the suite runs."),
     Key::new("prepare", Shape::Command, "Runs first, with network."),
-    Key::new("network", Shape::Scalar(Scalar::Flag), "Lets the sandboxed suite use the network."),
+    Key::new("network", FLAG, "Lets the sandboxed suite use the network."),
     Key::new("timeout", DURATION, "The time limit of one run of the suite."),
+];
+
+const RUN: &[Key] = &[
+    Key::new("branch", Shape::Scalar(Scalar::FlagOrName), "As --branch: true, or a name."),
+    Key::new("worktree", FLAG, "As --worktree."),
+    Key::new("pr", FLAG, "As --pr."),
+    Key::new("unattended", FLAG, "As --unattended."),
+    Key::new("include_optional", FLAG, "As --include-optional."),
+    Key::new("tdd", FLAG, "As --tdd."),
+];
+
+const GIT: &[Key] = &[
+    Key::new("message", Shape::Scalar(Scalar::Subject), "The subject of each commit."),
+    Key::new("forge", word(&["auto", "gh", "glab", "tea"]), "What opens pull requests."),
+    Key::new("max_file_size", Shape::Scalar(Scalar::Size), "The largest file that a task may add."),
+    Key::new("max_new_files", integer(1, u32::MAX as u64), "How many files a task may add."),
+];
+
+const WORKTREE: &[Key] = &[
+    Key::new("copy", GLOBS, "Untracked files that a worktree gets."),
+    Key::new("setup", Shape::Command, "Runs once in a new worktree, to install dependencies."),
 ];
 
 const GATE: &[Key] = &[
@@ -87,6 +112,7 @@ const STATIC_CHECKS: &[Key] = &[
     Key::new("dependencies", SEVERITY, "Many new dependencies that the spec does not name."),
     Key::new("size", SEVERITY, "A change far larger than its task."),
     Key::new("secrets", SEVERITY, "Keys and tokens."),
+    Key::new("conflicts", SEVERITY, "Conflict markers."),
 ];
 
 const RALPH: &[Key] =
@@ -139,6 +165,7 @@ const WEBHOOKS: &[Key] = &[
 ];
 
 const MEMORY: &[Key] = &[
+    Key::new("devlog", FILE, "An entry for each correction."),
     Key::new("insight_graph", FILE, "Past failures and what fixed them."),
     Key::new("rationales", FILE, "The reasons for past decisions."),
     Key::new("telemetry", FILE, "Counts of failures and corrections."),

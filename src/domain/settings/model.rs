@@ -8,7 +8,9 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::domain::branch::Branch;
 use crate::domain::decision::Severity;
+use crate::domain::subject::SubjectTemplate;
 use crate::domain::suite::Runner;
 
 const fn minutes(count: u64) -> Duration {
@@ -22,6 +24,9 @@ pub struct Settings {
     /// If empty, suites are detected.
     #[serde(rename = "suite")]
     pub suites: Vec<SuiteSettings>,
+    pub run: RunSettings,
+    pub git: GitSettings,
+    pub worktree: WorktreeSettings,
     pub gate: GateSettings,
     pub ralph: RalphSettings,
     pub decisions: DecisionSettings,
@@ -135,6 +140,7 @@ pub enum StaticCheck {
     Dependencies,
     Size,
     Secrets,
+    Conflicts,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -172,6 +178,65 @@ impl Default for GateSettings {
             severity: BTreeMap::new(),
             data_plane_command: Vec::new(),
         }
+    }
+}
+
+/// Options that every run has, besides those that it is given.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RunSettings {
+    pub branch: Branch,
+    pub worktree: bool,
+    pub pr: bool,
+    pub unattended: bool,
+    pub include_optional: bool,
+    pub tdd: bool,
+}
+
+/// The program through which pull requests are opened.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ForgeChoice {
+    #[default]
+    Auto,
+    Gh,
+    Glab,
+    Tea,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct GitSettings {
+    pub message: Option<SubjectTemplate>,
+    pub forge: ForgeChoice,
+    /// In bytes.
+    pub max_file_size: u64,
+    pub max_new_files: usize,
+}
+
+impl Default for GitSettings {
+    fn default() -> Self {
+        Self {
+            message: None,
+            forge: ForgeChoice::Auto,
+            max_file_size: 50 << 20,
+            max_new_files: 1_000,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WorktreeSettings {
+    /// Globs of untracked files that a worktree gets.
+    pub copy: Vec<String>,
+    /// One command; if empty, the installed dependencies are copied.
+    pub setup: Vec<String>,
+}
+
+impl Default for WorktreeSettings {
+    fn default() -> Self {
+        Self { copy: vec!["**/.env*".to_owned()], setup: Vec::new() }
     }
 }
 
@@ -325,6 +390,7 @@ impl Default for WebhookSettings {
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct MemorySettings {
+    pub devlog: PathBuf,
     pub insight_graph: PathBuf,
     pub rationales: PathBuf,
     pub telemetry: PathBuf,
@@ -333,6 +399,7 @@ pub struct MemorySettings {
 impl Default for MemorySettings {
     fn default() -> Self {
         Self {
+            devlog: "DEVLOG.md".into(),
             insight_graph: ".kiro/memory/insight-graph.md".into(),
             rationales: ".kiro/memory/rationales.md".into(),
             telemetry: ".kiro/memory/telemetry.json".into(),

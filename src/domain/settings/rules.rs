@@ -54,6 +54,7 @@ fn suite_without_command(suite: &TomlNode) -> Option<ConfigError> {
 fn shared_files(root: &DeTable, settings: &Settings) -> Vec<ConfigError> {
     let files = [
         ("gate", "registry", &settings.gate.registry),
+        ("memory", "devlog", &settings.memory.devlog),
         ("memory", "insight_graph", &settings.memory.insight_graph),
         ("memory", "rationales", &settings.memory.rationales),
         ("memory", "telemetry", &settings.memory.telemetry),

@@ -9,6 +9,7 @@ use toml::de::DeValue;
 
 use super::fault::nearest;
 use super::shape::Scalar;
+use crate::domain::subject::SubjectTemplate;
 
 pub enum ScalarError {
     WrongType,
@@ -28,7 +29,7 @@ fn allow_if(is_allowed: bool, value: impl Into<Value>) -> Result<Value, ScalarEr
 
 pub fn read(scalar: Scalar, value: &DeValue) -> Result<Value, ScalarError> {
     match (scalar, value) {
-        (Scalar::Flag, DeValue::Boolean(flag)) => Ok(json!(flag)),
+        (Scalar::Flag | Scalar::FlagOrName, DeValue::Boolean(flag)) => Ok(json!(flag)),
         (Scalar::Integer { min, max }, DeValue::Integer(_)) => {
             let number = whole(value)?;
             allow_if((min..=max).contains(&number), number)
@@ -61,7 +62,10 @@ fn read_string(scalar: Scalar, text: &str) -> Result<Value, ScalarError> {
         Scalar::Flag | Scalar::Integer { .. } | Scalar::Positive => Err(ScalarError::WrongType),
         _ if text.contains('\0') => Err(hinted("Remove the NUL character.")),
         Scalar::Argument => Ok(text.into()),
-        Scalar::Name | Scalar::Path => allow_if(!is_blank, text),
+        Scalar::Name | Scalar::FlagOrName | Scalar::Path => allow_if(!is_blank, text),
+        Scalar::Subject => {
+            SubjectTemplate::fault(text).map_or(Ok(text.into()), |it| Err(hinted(it)))
+        }
         Scalar::Word(words) if words.contains(&text) => Ok(text.into()),
         Scalar::Word(words) => {
             let near = nearest(text, words.iter().copied());

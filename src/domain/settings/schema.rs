@@ -60,7 +60,8 @@ fn of_scalar(scalar: Scalar) -> Value {
     let matching = |pattern: &str| json!({ "type": "string", "pattern": pattern });
     match scalar {
         Scalar::Flag => json!({ "type": "boolean" }),
-        Scalar::Argument => json!({ "type": "string" }),
+        Scalar::FlagOrName => json!({ "type": ["boolean", "string"] }),
+        Scalar::Argument | Scalar::Subject => json!({ "type": "string" }),
         Scalar::Word(words) => json!({ "type": "string", "enum": words }),
         Scalar::Integer { min, max: UNBOUNDED } => {
             json!({ "type": "integer", "minimum": min })

@@ -43,6 +43,10 @@ pub enum Shape {
 #[derive(Debug, Clone, Copy)]
 pub enum Scalar {
     Flag,
+    /// A flag, or a string that is not blank.
+    FlagOrName,
+    /// A template for a commit's subject.
+    Subject,
     /// Any string that a program can be given.
     Argument,
     /// A string that is not blank.
@@ -86,6 +90,8 @@ impl Scalar {
                 return format!("a duration such as \"90s\" or \"5m\", above 0 and at most {max}");
             }
             Self::Flag => "true or false",
+            Self::FlagOrName => "true, false or a name",
+            Self::Subject => "a subject such as \"PROJ-123: {title}\"",
             Self::Argument => "a string with no NUL character",
             Self::Name => "a string that is not blank",
             Self::Positive => "a number above 0",
@@ -105,7 +111,9 @@ impl Scalar {
     /// The error code for a value that has the right type but is not allowed.
     pub fn code(self) -> ConfigErrorCode {
         match self {
-            Self::Flag | Self::Name => ConfigErrorCode::WrongType,
+            Self::Flag | Self::FlagOrName | Self::Name | Self::Subject => {
+                ConfigErrorCode::WrongType
+            }
             Self::Argument => ConfigErrorCode::Command,
             Self::Word(_) => ConfigErrorCode::UnknownWord,
             Self::Integer { .. } | Self::Positive => ConfigErrorCode::OutOfRange,

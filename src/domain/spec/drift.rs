@@ -155,7 +155,7 @@ fn differing_files<'a>(
 }
 
 /// Matches each task of `after` to its version in `before`, even if it has a new id or title.
-fn match_tasks<'a>(before: &'a Spec, after: &Spec) -> Vec<Option<&'a Task>> {
+pub(super) fn match_tasks<'a>(before: &'a Spec, after: &Spec) -> Vec<Option<&'a Task>> {
     fn written_id(task: &Task) -> String {
         task.id.as_str().split('#').next().unwrap_or_default().to_owned()
     }

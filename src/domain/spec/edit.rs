@@ -29,3 +29,11 @@ pub struct SpecEdit {
     /// The change as a unified diff.
     pub diff: String,
 }
+
+impl SpecEdit {
+    /// The line that a clarification adds, without its indentation.
+    pub fn clarification(&self) -> Option<String> {
+        let line = self.replace.lines().next_back()?;
+        (self.nature == SpecEditKind::Clarification).then(|| line.trim().to_owned())
+    }
+}

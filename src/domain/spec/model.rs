@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -180,6 +180,15 @@ pub struct SpecLocation {
     pub name: String,
     pub dialect: Dialect,
     pub tasks_file: PathBuf,
+}
+
+impl SpecLocation {
+    /// The folder whose files all belong to the spec, if it has one.
+    pub fn folder(&self) -> Option<&Path> {
+        let folder = self.tasks_file.parent().filter(|folder| folder.file_name().is_some())?;
+        let is_among_specs = folder.iter().rev().skip(1).any(|it| it == "specs" || it == "changes");
+        (self.dialect != Dialect::Checklist && is_among_specs).then_some(folder)
+    }
 }
 
 /// One file of a spec, byte for byte.

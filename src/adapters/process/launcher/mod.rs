@@ -25,6 +25,9 @@ use crate::domain::secrets::Redactor;
 /// Receives each output line, redacted and without its line ending. `Break` stops the command.
 pub type OnLine<'a> = &'a mut (dyn FnMut(Stream, &str) -> ControlFlow<()> + Send);
 
+/// Environment variables, by name.
+pub type Variables = BTreeMap<OsString, OsString>;
+
 /// An [`OnLine`] for callers that need only the head and tail.
 pub fn ignore_lines(_: Stream, _: &str) -> ControlFlow<()> {
     ControlFlow::Continue(())
@@ -38,7 +41,7 @@ pub struct Launcher {
     ledger_dir: Option<Arc<PathBuf>>,
     root: Option<Arc<PathBuf>>,
     /// `None` means this process's environment.
-    environment: Option<Arc<BTreeMap<OsString, OsString>>>,
+    environment: Option<Arc<Variables>>,
     redactor: Redactor,
     skip_grace: CancellationToken,
 }
@@ -106,6 +109,12 @@ impl Launcher {
         let variables = variables.into_iter();
         let owned = variables.map(|(name, value)| (name.as_ref().into(), value.as_ref().into()));
         Self { environment: Some(Arc::new(owned.collect())), ..self }
+    }
+
+    /// The same launcher, whose children also get `variables`.
+    pub fn with_variables(&self, variables: Variables) -> Self {
+        let environment = self.environment().into_iter().chain(variables).collect();
+        Self { environment: Some(Arc::new(environment)), ..self.clone() }
     }
 
     pub fn redactor(&self) -> &Redactor {

@@ -9,37 +9,12 @@ import functools
 import inspect
 import json
 import os
-import sys
 import warnings
 from collections.abc import Generator, Sequence
 
 import pytest
 
 HYPOTHESIS_DEFAULT_EXAMPLES = 100
-
-
-def use_the_copy(original: str, copy: str) -> None:
-    """Points editable installs, which name the original project, at its copy."""
-
-    def moved(path: str) -> str:
-        def inside(folder: str) -> bool:
-            return (path + os.sep).startswith(folder + os.sep)
-
-        is_installed = "site-packages" in path or (sys.prefix != original and inside(sys.prefix))
-        if inside(original) and not inside(copy) and not is_installed:
-            return copy + path[len(original) :]
-        return path
-
-    roots = [moved(path) for path in sys.path if moved(path) != path]
-    sys.path[:] = map(moved, sys.path)
-    for name, module in list(sys.modules.items()):
-        if name.startswith("__editable__") and hasattr(module, "MAPPING"):
-            module.MAPPING.update({key: moved(path) for key, path in module.MAPPING.items()})
-    os.environ["PYTHONPATH"] = os.pathsep.join(roots + [os.environ.get("PYTHONPATH", "")])
-
-
-if "SPECORCH_ORIGINAL" in os.environ:
-    use_the_copy(os.environ["SPECORCH_ORIGINAL"], os.environ["SPECORCH_COPY"])
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -29,10 +29,6 @@ impl RunnerDriver for PytestDriver {
         job.set("PYTHONDONTWRITEBYTECODE", "1");
         job.set("SPECORCH_REPORT", &path);
         job.set("SPECORCH_MIN_PROPERTY_RUNS", job.context.min_property_runs.to_string());
-        if job.context.is_copy() {
-            job.set("SPECORCH_ORIGINAL", job.context.root);
-            job.set("SPECORCH_COPY", job.context.project);
-        }
         if job.selection != SuiteSelection::All {
             job.set("SPECORCH_NARROWED", "1");
         }

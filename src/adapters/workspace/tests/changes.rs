@@ -88,10 +88,10 @@ async fn an_edit_that_keeps_size_and_time_is_seen() {
 }
 
 #[tokio::test]
-async fn a_project_below_the_repository_root_sees_only_itself() {
+async fn a_project_below_the_repository_root_sees_changes_around_it() {
     let mut project = Fixture::committed("mkdir app; echo 1 > app/a; echo /app/out > .gitignore");
     project.root.push("app");
-    assert_eq!(project.changes_by("echo 2 | tee a out ../other").await, "~a");
+    assert_eq!(project.changes_by("echo 2 | tee a out ../other").await, "+../other ~a");
     project.sh("echo >> ../.gitignore");
     assert_eq!(project.open().await.modified_tracked().await.unwrap(), [Path::new("a")]);
 

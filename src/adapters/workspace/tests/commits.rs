@@ -99,13 +99,13 @@ async fn nothing_to_commit_is_not_an_error() {
 }
 
 #[tokio::test]
-async fn work_in_a_nested_repository_is_seen_but_not_committed() {
+async fn work_in_a_submodule_is_committed_there_and_then_its_pointer() {
     let nested = format!("mkdir sub; (cd sub; {INIT}; echo 1 > x; git add x; git commit -qm x)");
     let project = Fixture::committed(&format!("{FILES}; {nested}"));
-    let edit = "echo 2 | tee a sub/x; git init -q inner; echo > inner/y";
-    assert_eq!(project.changes_by(edit).await, "~a +inner/y ~sub/x");
-    commit(&project, request(&["a", "inner/y", "sub/x"])).await.unwrap().unwrap();
-    assert_eq!(project.sh(LAST_COMMIT), "M a");
+    assert_eq!(project.changes_by("echo 2 | tee a sub/x").await, "~a ~sub/x");
+    commit(&project, request(&["a", "sub/x"])).await.unwrap().unwrap();
+    assert_eq!(project.sh(LAST_COMMIT), "M a M sub");
+    assert_eq!(project.sh(&format!("cd sub; {LAST_COMMIT}")), "M x");
     assert_eq!(project.open().await.modified_tracked().await, Ok(vec![]));
 }
 

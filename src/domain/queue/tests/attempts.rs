@@ -87,7 +87,7 @@ fn work_whose_state_was_lost_is_taken_up_by_its_own_spec_only() {
         world.write_spec("b", TWO);
         let location = world.specs[spec].source.location.clone();
         let key = ReferenceKey { location, task: "2".into(), half: Default::default() };
-        world.preflight.orphan = Some(Orphan { key, touched: Default::default() });
+        world.preflight.orphan = Some(Orphan { head: None, key, touched: Default::default() });
         world.start(attended());
         assert_eq!(world.calls, calls);
         assert_eq!(world.exit_code(), exit_code);

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::domain::agent::Usage;
+use crate::domain::branch::{Branch, Head};
 use crate::domain::change::{Change, ChangeKind};
 use crate::domain::decision::{Answer, Door};
 use crate::domain::error::{Error, Result};
@@ -70,6 +71,8 @@ pub struct World {
     pub commits: Vec<Commit>,
     /// Each evidence record with its spec, and the files when its box was ticked.
     pub evidence: Vec<(String, EvidenceRecord, Snapshot)>,
+    /// How many commits there were at each push.
+    pub published: Vec<usize>,
     pub finalizations: Vec<Finalization>,
     /// The open run and the backlog, as they were last saved.
     pub disk: (Option<Run>, Backlog),
@@ -105,6 +108,7 @@ impl World {
             trees_after_passing: Vec::new(),
             commits: Vec::new(),
             evidence: Vec::new(),
+            published: Vec::new(),
             finalizations: Vec::new(),
             disk: Default::default(),
             now: Timestamp::UNIX_EPOCH,
@@ -238,6 +242,17 @@ impl World {
         RunInput::Done(match (effect, error) {
             (RunEffect::AdvanceJob(job), error) => return self.advance(*job, error, fault),
             (_, Some(error)) => Err(error),
+            (RunEffect::Place(request), _) => {
+                let name = if request.branch == Branch::Current { "main" } else { "own" };
+                Ok(RunOutcome::Placed(Place {
+                    head: Some(Head::Branch(name.into())),
+                    worktree: None,
+                }))
+            }
+            (RunEffect::Publish(_), _) => {
+                self.published.push(self.commits.len());
+                Ok(RunOutcome::Published(Some("address".into())))
+            }
             (RunEffect::Preflight(_), _) => Ok(RunOutcome::Checked(self.preflight.clone().into())),
             (RunEffect::LoadSpec, _) => Ok(RunOutcome::Done),
             (RunEffect::Land(landing), _) => Ok(self.land(&landing, fault)),
@@ -266,7 +281,7 @@ impl World {
     fn perform_for(&mut self, job: &Job, effect: JobEffect, fault: Option<Fault>) -> JobOutcome {
         use JobEffect::*;
         match effect {
-            OpenAttempt { .. } | Inspect | RunGate { .. }
+            OpenAttempt { .. } | Inspect { .. } | RunGate { .. }
                 if fault == Some(Fault::ReferenceLost) =>
             {
                 JobOutcome::ReferenceLost
@@ -281,7 +296,7 @@ impl World {
                 let message = self.answers.pop_front().unwrap_or_default();
                 JobOutcome::AgentCalled(AgentResult::Finished { message, denial: None })
             }
-            Inspect => JobOutcome::Inspected(self.inspection.clone()),
+            Inspect { .. } => JobOutcome::Inspected(self.inspection.clone()),
             RunGate { .. } => self.gate(fault == Some(Fault::EditDuringTests)),
             Review { .. } => {
                 let passes = self.reviews.pop_front().unwrap_or(true);
@@ -327,8 +342,16 @@ impl World {
 
     fn report(&self, changed_by_tests: Vec<Change>) -> Box<TreeReport> {
         let (base, tree, head) = (Snapshot::Empty, self.snapshot(), self.head());
-        TreeReport { base, tree, head, changes: changes(), all_changed: vec![], changed_by_tests }
-            .into()
+        TreeReport {
+            base,
+            tree,
+            head,
+            changes: changes(),
+            all_changed: vec![],
+            changed_by_tests,
+            additions: Additions::default(),
+        }
+        .into()
     }
 
     /// As `actors::task_manager::landing` does it.

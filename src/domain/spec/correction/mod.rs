@@ -80,6 +80,19 @@ pub fn plan_correction(
 }
 
 impl Spec {
+    /// The task file without these clarifications of `task`; `None` if it has none of them.
+    pub(crate) fn without_clarifications(
+        &self,
+        task: &TaskId,
+        unwanted: &[String],
+    ) -> Option<String> {
+        let section = EditableSection::of_task(self, self.task(task)?);
+        let is_unwanted = |line: &SpecLine<'_>| unwanted.iter().any(|it| it == line.text.trim());
+        let found: Vec<SpecLine<'_>> = lines(section.text()).skip(1).filter(is_unwanted).collect();
+        let text = without_lines(section.text(), found.iter().rev());
+        (!found.is_empty()).then(|| spliced(&section.file.text, section.span.clone(), &text))
+    }
+
     /// This spec with `edit` applied; `None` if it is already applied.
     pub(crate) fn edited(&self, edit: &SpecEdit) -> Result<Option<Spec>, CorrectionError> {
         let sections = EditableSection::all(self, &edit.file);
@@ -127,14 +140,20 @@ fn clarify(spec: &Spec, task: &Task, text: &str) -> Result<SpecEdit, CorrectionE
     if text.is_empty() || earlier.iter().any(|earlier| earlier.text.trim() == line) {
         return Err(CorrectionError::NoChange);
     }
-    let mut new = section.text().to_owned();
-    for oldest in earlier.iter().rev().skip(MAX_CLARIFICATIONS - 1) {
-        let previous_end = new[..oldest.start].trim_end_matches(['\r', '\n']).len();
-        new.replace_range(previous_end..oldest.range().end, "");
-    }
+    let mut new = without_lines(section.text(), earlier.iter().rev().skip(MAX_CLARIFICATIONS - 1));
     let margin = detail_indent(&spec.source.tasks.text[task.span.clone()]);
     new += &format!("{}{margin}{line}", section.line_ending());
     Ok(SpecEdit { nature: SpecEditKind::Clarification, ..plan(spec, &section, new)? })
+}
+
+/// `text` without some of its lines, which come last first.
+fn without_lines<'a>(text: &str, unwanted: impl Iterator<Item = &'a SpecLine<'a>>) -> String {
+    let mut text = text.to_owned();
+    for line in unwanted {
+        let previous_end = text[..line.start].trim_end_matches(['\r', '\n']).len();
+        text.replace_range(previous_end..line.range().end, "");
+    }
+    text
 }
 
 /// The indentation for a new detail of the task whose lines are `own`.

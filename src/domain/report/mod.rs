@@ -1,18 +1,20 @@
 //! The evidence of a spec, by task and by requirement.
 
+mod markdown;
+
 use std::collections::HashMap;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::agent::Usage;
-use super::decision::Door;
-use super::evidence::{Evidence, EvidenceTest};
-use super::id::{CommitId, JobId, TreeId};
-use super::schedule::{Schedule, Selection};
-use super::snapshot::Snapshot;
-use super::spec::{Requirement, Spec, Task, TaskId, TaskStatus};
+use crate::domain::agent::Usage;
+use crate::domain::decision::Door;
+use crate::domain::evidence::{Evidence, EvidenceTest};
+use crate::domain::id::{CommitId, JobId, TreeId};
+use crate::domain::schedule::{Schedule, Selection};
+use crate::domain::snapshot::Snapshot;
+use crate::domain::spec::{Requirement, Spec, Task, TaskId, TaskStatus};
 
 /// What is stored of one tick. Of several for one task, the last counts.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

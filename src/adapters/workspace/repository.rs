@@ -1,71 +1,23 @@
-//! Asks the `git` program. Every call here blocks, so it belongs on a blocking thread.
+//! The git repository that holds a checkout: where it is, and what its last commit has.
 
+use crate::adapters::files;
 use std::collections::HashSet;
-use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
-
-use tokio::runtime::Handle;
-use tokio_util::sync::CancellationToken;
 
 use super::ignores::{IGNORE_FILE, PathSet};
 use super::store::lost;
 use super::tree::{Blob, FileNode, FileTree, ObjectId};
-use crate::adapters::process::{Ending, Guard, LaunchError, Launcher, Output, ProcessSpec};
+use crate::adapters::git::{Git, MAX_BATCH_BYTES, as_path, failed, records};
+use crate::adapters::process::{Ending, Launcher};
+use crate::domain::branch::Head;
 use crate::domain::error::{Error, ErrorCode, Result};
-use crate::domain::text::one_line;
 
-const DEADLINE: Duration = Duration::from_secs(120);
-const MAX_LISTING_BYTES: usize = 512 << 20;
-const MAX_BATCH_BYTES: usize = 2 << 20;
 /// Room for the line before a blob's content.
 const BLOB_HEADER_BYTES: usize = 100;
 const SUBMODULE_MODE: u32 = 0o160_000;
-/// Set when we are called from a hook. They would point git away from what the project root says.
-const INHERITED: [&str; 4] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_LITERAL_PATHSPECS"];
-
-/// Runs git in the project root.
-pub struct Git {
-    pub launcher: Launcher,
-    pub root: PathBuf,
-    pub runtime: Handle,
-}
-
-impl Git {
-    pub fn new(launcher: Launcher, root: &Path) -> Self {
-        Self { launcher, root: root.to_owned(), runtime: Handle::current() }
-    }
-
-    pub fn command(&self, arguments: &[&str]) -> ProcessSpec {
-        let spec = ProcessSpec::new(["git"].iter().chain(arguments), &self.root, DEADLINE);
-        INHERITED.iter().fold(spec, ProcessSpec::unset)
-    }
-
-    /// Runs a command that starts no hook, whatever its exit code.
-    pub fn try_output(&self, spec: ProcessSpec, max_bytes: usize) -> Result<Output> {
-        let spec = spec.env("LC_ALL", "C").env("GIT_OPTIONAL_LOCKS", "0");
-        let (spec, never) = (spec.env("GIT_NO_REPLACE_OBJECTS", "1"), CancellationToken::new());
-        let output = self.launcher.output(spec, max_bytes, Guard::GroupOnly, &never);
-        self.runtime.block_on(output).map_err(not_started)
-    }
-
-    pub fn output(&self, spec: ProcessSpec) -> Result<Vec<u8>> {
-        let action = spec.argv.get(1).map(|name| name.to_string_lossy().into_owned());
-        let output = self.try_output(spec, MAX_LISTING_BYTES)?;
-        match output.ending.is_success() {
-            true => Ok(output.stdout),
-            false => Err(failed(&action.unwrap_or_default(), output.ending, &output.stderr)),
-        }
-    }
-
-    fn succeeds(&self, arguments: &[&str]) -> Result<bool> {
-        Ok(self.try_output(self.command(arguments), MAX_BATCH_BYTES)?.ending.is_success())
-    }
-}
 
 /// What the last commit holds of the project.
 #[derive(Debug, Default)]
@@ -91,6 +43,8 @@ pub struct Repository {
     pub git_dir: PathBuf,
     /// The folder that all working trees share.
     pub common_dir: PathBuf,
+    /// The root of the working tree, without symlinks.
+    pub top: PathBuf,
     /// The way from the repository's root to the project's.
     pub prefix: PathBuf,
     /// Each with the way from its folder to the project root.
@@ -118,7 +72,7 @@ impl Repository {
         let (git_dir, common_dir) = (root.join(git_dir), root.join(common_dir));
         let prefix: PathBuf = prefix.iter().collect();
         // A repository that ignores the whole project, such as a home folder's, is not its own.
-        if prefix != Path::new("") && git.succeeds(&["check-ignore", "--quiet", "."])? {
+        if prefix != Path::new("") && git.query(&["check-ignore", "--quiet", "."])?.is_some() {
             return Ok(None);
         }
         let above = root.ancestors().skip(1).take(prefix.iter().count());
@@ -132,7 +86,8 @@ impl Repository {
         let general = [common_dir.join("info/exclude")].into_iter().chain(personal);
         let outer_ignore_files = above.chain(general.map(|path| (path, prefix.clone()))).collect();
         let listing = HeadListing::default();
-        Ok(Some(Self { git, git_dir, common_dir, prefix, outer_ignore_files, listing }))
+        let top = root.ancestors().nth(prefix.iter().count()).unwrap_or(&root).to_owned();
+        Ok(Some(Self { git, git_dir, common_dir, top, prefix, outer_ignore_files, listing }))
     }
 
     pub fn outer_ignore_files(&self) -> &[(PathBuf, PathBuf)] {
@@ -141,6 +96,29 @@ impl Repository {
 
     pub fn listing(&self) -> &HeadListing {
         &self.listing
+    }
+
+    /// A place of ours in the git folder, where `git clean` does not reach. One repository can hold
+    /// several projects, each with a run of its own.
+    pub fn own_path(&self, name: &str) -> PathBuf {
+        let project = ObjectId::of(self.prefix.as_os_str().as_bytes());
+        self.git_dir.join(format!("specorch-{name}-{project}"))
+    }
+
+    /// The way from the project's root to a path that starts from the repository's.
+    pub fn project_path(&self, path: &Path) -> PathBuf {
+        let shared = self.prefix.iter().zip(path).take_while(|(a, b)| a == b).count();
+        let up = self.prefix.iter().skip(shared).map(|_| "..".as_ref());
+        up.chain(path.iter().skip(shared)).collect()
+    }
+
+    /// The branch that is checked out, read from git's files unless it keeps them as a table.
+    pub fn branch(&self) -> Result<Head> {
+        let head = fs::read_to_string(self.git_dir.join("HEAD")).unwrap_or_default();
+        match head.trim_end().strip_prefix("ref: ") {
+            Some(name) if name != "refs/heads/.invalid" => Ok(Head::of_ref(name)),
+            _ => self.git.current_head(),
+        }
     }
 
     /// The current commit, read from git's files where that is simple, as it is after a commit.
@@ -227,25 +205,60 @@ impl Repository {
     }
 
     pub fn modified_tracked(&self) -> Result<Vec<PathBuf>> {
-        Ok(self.status("--untracked-files=no")?.into_iter().map(|(_, path)| path).collect())
+        let mut paths =
+            self.status(&["--untracked-files=no", "--ignore-submodules=untracked", "."])?;
+        for submodule in paths.extract_if(.., |path| self.is_repository(path)).collect::<Vec<_>>() {
+            let inner = Self::discover(self.git.at(&submodule))?;
+            let inner =
+                inner.map(|inner| inner.modified_tracked()).transpose()?.unwrap_or_default();
+            // With no file changed in it, it is on another commit.
+            paths.extend(inner.is_empty().then(|| submodule.clone()));
+            paths.extend(inner.iter().map(|path| submodule.join(path)));
+        }
+        Ok(paths)
     }
 
-    /// Each changed path in the project, with git's two letters for it.
-    pub fn status(&self, untracked: &str) -> Result<Vec<([u8; 2], PathBuf)>> {
-        // We cannot commit inside a submodule, so work there must not count as a dirty tree.
-        let options = ["--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty", untracked];
-        let output =
-            self.git.output(self.git.command(&[&["status"], &options[..], &["."]].concat()))?;
-        let parse = |record: &[u8]| {
-            let (&[staged, unstaged, _], path) = record.split_first_chunk()?;
-            Some(([staged, unstaged], as_path(path).strip_prefix(&self.prefix).ok()?.to_owned()))
+    /// The paths that `git status` lists with these arguments, from the project's root.
+    pub fn status(&self, arguments: &[&str]) -> Result<Vec<PathBuf>> {
+        let options = ["status", "--porcelain", "-z", "--no-renames"];
+        let output = self.git.output(self.git.command(&[&options, arguments].concat()))?;
+        let paths = records(&output).filter_map(|record| record.get(3..));
+        Ok(paths.map(|path| self.project_path(as_path(path))).collect())
+    }
+
+    /// Whether `folder` is the root of a repository inside this one.
+    pub fn is_repository(&self, folder: &Path) -> bool {
+        folder.file_name().is_some() && self.git.root.join(folder).join(".git").exists()
+    }
+
+    /// The outermost repository inside this one that holds `path`.
+    pub fn nested_root<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        path.ancestors().filter(|folder| self.is_repository(folder)).last()
+    }
+
+    /// Adds `paths` to the clone's own ignore file.
+    pub fn exclude(&self, paths: &[PathBuf]) -> Result<()> {
+        let pattern = |path: &PathBuf| {
+            let path = self
+                .prefix
+                .join(path)
+                .components()
+                .filter(|it| *it != Component::CurDir)
+                .collect::<PathBuf>();
+            let escape = |c: char| if r"\*?[ ".contains(c) { format!("\\{c}") } else { c.into() };
+            format!("/{}", path.to_string_lossy().chars().map(escape).collect::<String>())
         };
-        Ok(records(&output).filter_map(parse).collect())
+        let file = self.common_dir.join("info/exclude");
+        let known = files::read(&file)?.unwrap_or_default();
+        let known = String::from_utf8_lossy(&known);
+        let new = paths.iter().map(pattern).filter(|it| !known.lines().any(|line| line == it));
+        let lines: String = new.map(|pattern| pattern + "\n").collect();
+        if lines.is_empty() { Ok(()) } else { files::append(&file, lines.as_bytes()) }
     }
 
     pub fn check_identity(&self) -> Result<()> {
-        if self.git.succeeds(&["var", "GIT_AUTHOR_IDENT"])?
-            && self.git.succeeds(&["var", "GIT_COMMITTER_IDENT"])?
+        if self.git.query(&["var", "GIT_AUTHOR_IDENT"])?.is_some()
+            && self.git.query(&["var", "GIT_COMMITTER_IDENT"])?.is_some()
         {
             return Ok(());
         }
@@ -262,24 +275,6 @@ impl Repository {
     }
 }
 
-pub fn failed(action: &str, ending: Ending, stderr: &str) -> Error {
-    Error::new(
-        ErrorCode::Git,
-        format!("`git {action}` {ending}: {}", one_line(stderr, 800)),
-        "Fix what git reports, then run the command again.",
-    )
-}
-
-pub fn not_started(cause: LaunchError) -> Error {
-    let hint = "The project is in a git repository. Install git, then run the command again.";
-    Error::new(ErrorCode::Git, cause.to_string(), hint).with_source(cause)
-}
-
-/// The parts of output that NULs separate.
-pub fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
-}
-
 fn default_excludes_file(launcher: &Launcher) -> Option<PathBuf> {
     let folder =
         |name| launcher.variable(name).filter(|value| !value.is_empty()).map(PathBuf::from);
@@ -287,16 +282,12 @@ fn default_excludes_file(launcher: &Launcher) -> Option<PathBuf> {
     Some(config.join("git/ignore"))
 }
 
-fn as_path(bytes: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(bytes))
-}
-
 fn one_a_line<'a>(ids: impl IntoIterator<Item = &'a ObjectId>) -> String {
     ids.into_iter().map(|id| format!("{id}\n")).collect()
 }
 
 /// Each record is `MODE TYPE HASH<tab>PATH`.
-fn parse_listing(output: &[u8]) -> impl Iterator<Item = (&Path, FileNode)> {
+pub fn parse_listing(output: &[u8]) -> impl Iterator<Item = (&Path, FileNode)> {
     records(output).filter_map(|record| {
         let (fields, path) = record.split_at(record.iter().position(|byte| *byte == b'\t')?);
         let mut fields = str::from_utf8(fields).ok()?.split(' ');

@@ -1,0 +1,52 @@
+//! Removes the worktrees that hold no work of their own, and old records.
+
+use super::executor::RunExecutor;
+use crate::adapters::run_files::SuiteOutput;
+use crate::adapters::workspace::pack_file;
+use crate::adapters::worktree::Worktree;
+use crate::adapters::{blocking, files, records};
+use crate::domain::error::Result;
+use crate::domain::queue::{Cleaned, KeptWorktree};
+use crate::domain::run::Run;
+
+impl RunExecutor {
+    /// Safe to repeat.
+    pub(super) async fn clean(&self, unfinished: &[Run]) -> Result<Cleaned> {
+        let layout = self.state.layout().clone();
+        let old_files = blocking(move || Ok(records::remove_old_files(&layout))).await?;
+        let mut cleaned = Cleaned { old_files, ..Cleaned::default() };
+        for worktree in self.checkouts.branches.worktrees()? {
+            let path = worktree.top().to_owned();
+            let uses_it =
+                |run: &&Run| run.worktree.as_ref().is_some_and(|it| it.starts_with(&path));
+            let reason = match unfinished.iter().find(uses_it) {
+                Some(run) => Some(format!("the run of {} is not finished", run.current_spec)),
+                None => {
+                    self.remove_worktree(worktree).await.unwrap_or_else(|error| Some(error.message))
+                }
+            };
+            match reason {
+                Some(reason) => cleaned.kept.push(KeptWorktree { path, reason }),
+                None => cleaned.removed.push(path),
+            }
+        }
+        Ok(cleaned)
+    }
+
+    /// Says why, if it stays.
+    async fn remove_worktree(&self, worktree: Worktree) -> Result<Option<String>> {
+        self.checkouts.close_worktree().await;
+        let (state, branches) = (self.state.clone(), self.checkouts.branches.clone());
+        self.with_git(move |git| {
+            let output = SuiteOutput::read(&state)?;
+            let reason = worktree.unlanded_work(git, |file| output.contains(file))?;
+            if reason.is_none() {
+                worktree.remove(git)?;
+                files::remove(&pack_file(state.layout(), &worktree.dir()))?;
+                branches.forget_worktree(&worktree)?;
+            }
+            Ok(reason)
+        })
+        .await
+    }
+}

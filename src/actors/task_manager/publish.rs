@@ -1,0 +1,64 @@
+//! Pushes a run's branch, and shows its report in a pull request.
+
+use tokio_util::sync::CancellationToken;
+
+use super::executor::RunExecutor;
+use crate::adapters::blocking;
+use crate::adapters::branches::SpecBranch;
+use crate::adapters::forge::Forge;
+use crate::domain::branch::{BranchName, Head};
+use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::pull_request::PullRequest;
+use crate::domain::report::Report;
+use crate::domain::spec::SpecLocation;
+
+impl RunExecutor {
+    /// Gives the pull request's address, unless the branch has no commit to show.
+    pub(super) async fn publish(
+        &self,
+        location: &SpecLocation,
+        branch: BranchName,
+        cancel: &CancellationToken,
+    ) -> Result<Option<String>> {
+        let checkout = self.checkouts.of(location).await?;
+        let Some(git) = checkout.files.git().cloned() else { return Ok(None) };
+        // After a person's switch the files are not the branch's, and neither is their report.
+        checkout.files.check_branch(Some(&Head::Branch(branch.clone()))).await?;
+        let base = self.checkouts.branches.current(location)?.and_then(|it| it.base);
+        let report = Report::new(&*self.parser.load(location).await?, &self.ticks(location).await?);
+        let (choice, cancel) = (self.settings.git.forge, cancel.clone());
+        blocking(move || {
+            if base.as_ref().map(|base| git.is_ahead(&branch, base)).transpose()? == Some(false) {
+                return Ok(None);
+            }
+            let forge = Forge::new(&git, &branch, base.as_ref(), choice, &cancel)?;
+            check_not_default(&forge, &branch)?;
+            forge.publish(PullRequest { branch, base, report }).map(Some)
+        })
+        .await
+    }
+
+    /// A warning if the run will not be able to open its pull request. The work is still worth doing.
+    pub(super) async fn check_forge(&self, location: &SpecLocation) -> Result<Option<String>> {
+        let Some(SpecBranch { name, base, .. }) = self.checkouts.branches.current(location)? else {
+            return Ok(None);
+        };
+        let choice = self.settings.git.forge;
+        self.with_git(move |git| {
+            let never = CancellationToken::new();
+            let forge = Forge::new(git, &name, base.as_ref(), choice, &never);
+            forge.as_ref().map_or(Ok(()), |forge| check_not_default(forge, &name))?;
+            let problem = forge.and_then(|forge| forge.check_client()).err();
+            Ok(problem.map(|error| format!("Warning: --pr will fail, as {error}")))
+        })
+        .await
+    }
+}
+
+fn check_not_default(forge: &Forge<'_>, branch: &BranchName) -> Result<()> {
+    if !forge.is_default_branch(branch)? {
+        return Ok(());
+    }
+    let message = format!("--pr would push to {branch}, the branch that pull requests go into");
+    Err(Error::new(ErrorCode::InvalidRequest, message, "Name another with --branch=NAME."))
+}

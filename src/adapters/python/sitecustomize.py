@@ -1,0 +1,43 @@
+"""Points editable installs at the copy of the project that is being tested.
+
+Python imports this module as it starts. SPECORCH_MOVES lists folders in pairs: each original, and
+then its copy.
+"""
+
+from __future__ import annotations
+
+import importlib.machinery
+import importlib.util
+import os
+import sys
+
+
+def use_the_copy(original: str, copy: str) -> None:
+    def moved(path: str) -> str:
+        def inside(folder: str) -> bool:
+            return (path + os.sep).startswith(folder + os.sep)
+
+        is_installed = "site-packages" in path or (sys.prefix != original and inside(sys.prefix))
+        if inside(original) and not inside(copy) and not is_installed:
+            return copy + path[len(original) :]
+        return path
+
+    sys.path[:] = map(moved, sys.path)
+    for name, module in list(sys.modules.items()):
+        if name.startswith("__editable__") and hasattr(module, "MAPPING"):
+            module.MAPPING.update({key: moved(path) for key, path in module.MAPPING.items()})
+
+
+def run_the_hidden_module() -> None:
+    """An installation may have a module of this name too."""
+    later = sys.path[sys.path.index(os.path.dirname(__file__)) + 1 :]
+    others = [folder for folder in later if folder != os.path.dirname(__file__)]
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", others)
+    if spec and spec.loader:
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+
+
+run_the_hidden_module()
+folders = os.environ.get("SPECORCH_MOVES", "").splitlines()
+for pair in zip(folders[::2], folders[1::2]):
+    use_the_copy(*pair)

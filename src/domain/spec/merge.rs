@@ -1,0 +1,97 @@
+//! Brings the user's edits to a spec into a worktree's copy of it, which has the run's ticks.
+
+use super::drift::match_tasks;
+use super::model::{Spec, SpecFile, SpecSource, Task};
+use crate::domain::settings::MarkerStyle;
+
+/// Three versions of one file.
+#[derive(Debug, Clone, Copy)]
+pub struct Versions<'a> {
+    /// The user's, when it was last carried over.
+    pub base: &'a str,
+    /// The user's now.
+    pub user: &'a str,
+    /// The worktree's.
+    pub run: &'a str,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Merged {
+    pub text: String,
+    /// Both sides changed the same lines, so this is the user's text alone.
+    pub has_lost_edits: bool,
+}
+
+impl Versions<'_> {
+    pub fn merge(self) -> Merged {
+        // Git may have given the worktree other line ends.
+        let run = self.run.replace("\r\n", "\n");
+        let run = if self.base.contains("\r\n") { run.replace('\n', "\r\n") } else { run };
+        let merged = diffy::merge(self.base, &run, self.user).ok();
+        Merged {
+            has_lost_edits: merged.is_none(),
+            text: merged.unwrap_or_else(|| self.user.into()),
+        }
+    }
+
+    /// For a task file. Boxes are merged task by task, so a tick never conflicts with an edit.
+    pub fn merge_tasks(self, source: &SpecSource, style: MarkerStyle) -> Merged {
+        let parse = |text: &str| {
+            let tasks = SpecFile { path: source.tasks.path.clone(), text: text.to_owned() };
+            Spec::parse(SpecSource { tasks, ..source.clone() })
+        };
+        let [base, user, run] = [self.base, self.user, self.run].map(parse);
+        let unticked = run.restore_checkboxes(&base).map(|restored| restored.text);
+        let merged = Versions { run: unticked.as_deref().unwrap_or(self.run), ..self }.merge();
+        let spec = parse(&merged.text);
+        let [in_base, in_user, in_run] = [&base, &user, &run].map(|it| match_tasks(it, &spec));
+        let status = |task: Option<&Task>| task.map(|task| task.status);
+        let changes = spec.tasks.iter().enumerate().filter_map(|(at, task)| {
+            // A task that the user has retitled is other work, which no tick of the run is for.
+            let is_runs = status(in_user[at]) == status(in_base[at]);
+            let same_work = in_run[at].filter(|it| is_runs && it.description == task.description);
+            Some((task.id.clone(), same_work?.status))
+        });
+        Merged { text: spec.spliced(&spec.splices(&changes.collect::<Vec<_>>(), style)), ..merged }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn merged(base: &str, user: &str, run: &str) -> (String, bool) {
+        let source = Spec::from_tasks_text(base).source;
+        let merged = Versions { base, user, run }.merge_tasks(&source, MarkerStyle::Standard);
+        (merged.text, merged.has_lost_edits)
+    }
+
+    #[test]
+    fn the_runs_ticks_follow_their_tasks_through_the_users_edits() {
+        let (base, run) =
+            ("- [ ] 1. A\n- [ ] 2. B\n- [ ] 3. C\n", "- [x] 1. A\n- [x] 2. B\n- [ ] 3. C\n");
+        let cases = [
+            ("- [ ] 1. New\n- [ ] 2. A\n- [ ] 3. B\n", "- [ ] 1. New\n- [x] 2. A\n- [x] 3. B\n"),
+            (
+                "- [ ] 1. A\n- [ ] 2. Other\n- [x] 3. C\n",
+                "- [x] 1. A\n- [ ] 2. Other\n- [x] 3. C\n",
+            ),
+            (
+                "- [ ] 1. A\r\n  - more\r\n- [ ] 2. B\r\n",
+                "- [x] 1. A\r\n  - more\r\n- [x] 2. B\r\n",
+            ),
+        ];
+        for (user, expected) in cases {
+            assert_eq!(merged(base, user, run), (expected.to_owned(), false));
+        }
+    }
+
+    #[test]
+    fn a_correction_is_kept_unless_the_user_has_changed_the_same_lines() {
+        let base = "- [ ] 1. A\n- [ ] 2. B\n- [ ] 3. C\n";
+        let run = "- [x] 1. A\n  - Clarification: so\n- [ ] 2. B\n- [ ] 3. C\n";
+        assert_eq!(merged(base, &base.replace('C', "D"), run), (run.replace(". C", ". D"), false));
+        let user = base.replace("A\n", "A\n  - mine\n");
+        assert_eq!(merged(base, &user, run), (user.replacen("[ ]", "[x]", 1), true));
+    }
+}
