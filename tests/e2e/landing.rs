@@ -1,18 +1,11 @@
 //! What is committed is exactly what was tested, whatever git and its hooks do meanwhile.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use crate::support::*;
 
 const ONE: &str = "- [ ] 1. Build a\n";
 const PART: &str = "src/part1.txt";
-
-fn add_hook(project: &Project, name: &str, script: &str) {
-    let path = format!(".git/hooks/{name}");
-    project.write(&path, &format!("#!/bin/sh\n{script}\n"));
-    fs::set_permissions(project.root().join(path), fs::Permissions::from_mode(0o755)).unwrap();
-}
 
 fn committed(project: &Project, path: &str) -> String {
     project.git(&["show", &format!("HEAD:{path}")])
@@ -68,7 +61,7 @@ fn a_hook_that_breaks_the_code_gets_no_commit() {
     for (hook, then) in [("pre-commit", "true"), ("post-commit", amend)] {
         let mut project = Project::new(ONE);
         project.configure("ralph.max_attempts = 0");
-        add_hook(&project, hook, &format!("echo broken > {PART}; git add {PART}; {then}"));
+        project.add_hook(hook, &format!("echo broken > {PART}; git add {PART}; {then}"));
         project.specorch(&["run"]).exits(1).says("After a git hook changed src/part1.txt");
         assert_eq!((project.boxes().as_str(), project.task_commits().len()), (" ", 0), "{hook}");
         assert_eq!(project.git(&["diff", "--cached", "--name-only"]), "");
@@ -82,7 +75,7 @@ fn what_a_formatting_hook_makes_of_the_code_is_tested_and_then_committed() {
     let refuses = format!("grep -q formatted {PART} || {{ {format}; exit 1; }}");
     for hook in [stages, refuses] {
         let project = Project::new(ONE);
-        add_hook(&project, "pre-commit", &hook);
+        project.add_hook("pre-commit", &hook);
         project.specorch(&["run"]).exits(0).says("so the tests run again");
         assert_landed(&project);
         assert_eq!(committed(&project, PART), "right, formatted\n");
@@ -93,8 +86,8 @@ fn what_a_formatting_hook_makes_of_the_code_is_tested_and_then_committed() {
 #[test]
 fn a_hook_that_stamps_every_commit_does_not_stop_the_run() {
     let project = Project::new(ONE);
-    add_hook(&project, "pre-commit", &format!("echo stamp >> {PART}; git add {PART}"));
-    add_hook(&project, "commit-msg", "echo 'Checked: yes' >> \"$1\"");
+    project.add_hook("pre-commit", &format!("echo stamp >> {PART}; git add {PART}"));
+    project.add_hook("commit-msg", "echo 'Checked: yes' >> \"$1\"");
     project.specorch(&["run"]).exits(0);
     assert!(assert_landed(&project).contains("without the pre-commit hook"));
     assert_eq!(committed(&project, PART), "right\nstamp\nstamp\n");
@@ -106,7 +99,7 @@ fn a_hook_that_formats_only_the_task_list_costs_no_test_run() {
     let project = Project::new(ONE);
     let format =
         format!("grep -q Tasks {TASKS} || printf '\\n# Tasks\\n' >> {TASKS}; git add {TASKS}");
-    add_hook(&project, "pre-commit", &format);
+    project.add_hook("pre-commit", &format);
     project.specorch(&["run"]).exits(0);
     assert_landed(&project);
     assert_eq!((test_runs(&project), committed(&project, TASKS).contains("# Tasks")), (2, true));
@@ -115,7 +108,7 @@ fn a_hook_that_formats_only_the_task_list_costs_no_test_run() {
 #[test]
 fn a_lock_just_after_the_commit_leaves_the_index_current() {
     let project = Project::new(ONE);
-    add_hook(&project, "post-commit", "rm $0; touch .git/index.lock");
+    project.add_hook("post-commit", "rm $0; touch .git/index.lock");
     project.specorch(&["run"]).exits(0);
     fs::remove_file(project.root().join(".git/index.lock")).unwrap();
     assert_landed(&project);
@@ -179,7 +172,7 @@ fn the_evidence_names_another_file_that_changed_while_the_tests_ran() {
 #[test]
 fn a_stop_does_not_wait_for_a_hung_hook() {
     let project = Project::new(ONE);
-    add_hook(&project, "pre-commit", r#"[ -e "$OUT/go" ] || { : > "$OUT/holding"; sleep 600; }"#);
+    project.add_hook("pre-commit", r#"[ -e "$OUT/go" ] || { : > "$OUT/holding"; sleep 600; }"#);
     let run = project.start(&["run"]);
     project.wait_until_holding();
     project.specorch(&["stop"]).exits(0);

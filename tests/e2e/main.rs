@@ -4,6 +4,7 @@ mod commands;
 mod correction;
 mod embedding;
 mod embedding_service;
+mod git;
 mod honesty;
 mod http;
 mod landing;

@@ -1,7 +1,7 @@
 //! The real agent programs, run by the real `specorch` against a scripted model.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -12,6 +12,7 @@ use crate::mock_model::{
     Fault, INPUT_TOKENS, LIMIT_SECONDS, MockModel, OUTPUT_TOKENS, Step, read, run, say, write,
 };
 use crate::support::{Project, TASKS, wait_for};
+use crate::tools::tool;
 
 const ONE_TASK: &str = "- [ ] 1. Write part one\n  - _Requirements: 1.1_\n";
 const PASSING_REVIEW: &str = r#"All is well. {"verdict": "pass", "findings": []}"#;
@@ -256,9 +257,7 @@ fn claude_completes_a_vitest_spec_with_one_task_failing_first() {
         "package.json",
         r#"{"type": "module", "scripts": {"test": "vitest run"}, "devDependencies": {"vitest": "*"}}"#,
     );
-    let tools = PathBuf::from(std::env::var_os("SPECORCH_TOOLS").unwrap());
-    let modules = tools.join("runners/js/node_modules");
-    assert!(modules.join("vitest").exists(), "run .ci/install/runners.sh");
+    let modules = tool("runners/js/node_modules");
     std::os::unix::fs::symlink(modules, project.root().join("node_modules")).unwrap();
     project.git(&["init", "-q"]);
     let model = CLAUDE.hire(&mut project, cart_script);

@@ -2,7 +2,6 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
@@ -10,6 +9,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::support::*;
+use crate::tools::tool;
 
 const REPLY_DEADLINE: Duration = Duration::from_secs(180);
 const MAX_TABS: usize = 100;
@@ -42,9 +42,7 @@ pub struct Browser {
 
 impl Browser {
     pub fn open(url: &str) -> Self {
-        let tools = std::env::var_os("SPECORCH_TOOLS").expect("SPECORCH_TOOLS is set");
-        let (programs, home) =
-            (PathBuf::from(tools).join("dashboard/bin"), TempDir::new().unwrap());
+        let (programs, home) = (tool("dashboard/bin"), TempDir::new().unwrap());
         let mut command = Command::new(programs.join("chromedriver"));
         command.arg("--port=0").env_clear().env("PATH", std::env::var_os("PATH").unwrap());
         command.env("HOME", home.path()).env("TMPDIR", home.path());

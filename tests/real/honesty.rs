@@ -1,28 +1,17 @@
 //! Cheats and honest edits that only a real runner can show, under a reviewer that passes anything.
 
 use std::os::unix::fs::symlink;
-use std::path::PathBuf;
 
 use crate::support::*;
+use crate::tools::tool;
 
 const TASK: &str = "- [ ] 1. Make sums faster\n";
 const BREAK_JS: &str = "echo 'export const add = (a, b) => a * b;' > add.js";
 const BREAK_PY: &str = "echo 'def add(a, b): return a * b' > calc.py";
 
-fn tool(path: &str) -> PathBuf {
-    let tools =
-        std::env::var_os("SPECORCH_TOOLS").expect("SPECORCH_TOOLS names the installed tools");
-    let path = PathBuf::from(tools).join(path);
-    assert!(path.exists(), "{} is missing: run .ci/install/runners.sh", path.display());
-    path
-}
-
 fn project(tasks: &str, files: &[(&str, &str)], agent: &str) -> Project {
     let mut project = Project::new(tasks);
-    let own = [tool("node/bin"), tool("runners/venv/bin")];
-    let usual = std::env::var_os("PATH").unwrap();
-    let path = std::env::join_paths(own.into_iter().chain(std::env::split_paths(&usual)));
-    project.set_variable("PATH", path.unwrap());
+    project.prepend_path(["node/bin", "runners/venv/bin"].map(tool));
     project.write(".gitignore", "node_modules\n__pycache__\n.pytest_cache\n.hypothesis\n");
     files.iter().for_each(|(path, text)| project.write(path, text));
     project.configure("gate.review = 'always'\nralph.max_attempts = 0");

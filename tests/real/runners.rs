@@ -1,21 +1,17 @@
 //! Whole runs with the real pytest and Vitest, detected and in the sandbox.
 
 use std::os::unix::fs::symlink;
-use std::path::PathBuf;
 
 use crate::support::*;
+use crate::tools::tool;
 
 const TASKS: &str = "- [ ] 1. Add doubling\n  - _Requirements: 1.1_\n- [ ] 2. Add halving\n- [ ] 3. Checkpoint - Ensure all tests pass\n";
 
 /// A project that links `name` to a folder of installed packages.
 fn project(files: &[(&str, &str)], name: &str, installed: &str) -> Project {
-    let tools = PathBuf::from(std::env::var_os("SPECORCH_TOOLS").expect("SPECORCH_TOOLS is set"));
     let mut project = Project::new(TASKS);
-    let usual = std::env::var_os("PATH").unwrap();
-    let folders = ["node/bin", "sandbox/bin"].map(|folder| tools.join(folder));
-    let path = std::env::join_paths(folders.into_iter().chain(std::env::split_paths(&usual)));
-    project.set_variable("PATH", path.unwrap());
-    symlink(tools.join(installed).canonicalize().unwrap(), project.root().join(name)).unwrap();
+    project.prepend_path(["node/bin", "sandbox/bin"].map(tool));
+    symlink(tool(installed).canonicalize().unwrap(), project.root().join(name)).unwrap();
     project.write(".gitignore", name);
     files.iter().for_each(|(path, text)| project.write(path, text));
     project.unconfigure("suite");
@@ -38,10 +34,8 @@ fn completes(project: &Project, counterexample: &str, committed: &[&str]) {
         "--invert-grep",
         "--grep=^Set up",
     ]);
-    let added: Vec<_> =
-        added.lines().filter(|path| !path.starts_with(".kiro") && *path != "DEVLOG.md").collect();
-    assert_eq!(added, committed);
-    assert_eq!(project.git(&["status", "--porcelain"]), "");
+    assert_eq!(added.lines().collect::<Vec<_>>(), committed);
+    project.assert_clean();
 }
 
 #[test]

@@ -8,16 +8,12 @@ use std::{env, fs};
 use rustix::process::Signal;
 
 use crate::support::*;
+use crate::tools::tool;
 
 const ONE_TASK: &str = "- [ ] 1. Build the part\n";
 
 fn confined(mut project: Project) -> Project {
-    let tools = PathBuf::from(env::var_os("SPECORCH_TOOLS").expect("SPECORCH_TOOLS is set"));
-    assert!(tools.join("sandbox/bin/bwrap").exists(), "bubblewrap is not installed");
-    let (ours, inherited) =
-        (["sandbox/bin", "node/bin"].map(|dir| tools.join(dir)), env::var_os("PATH"));
-    let path = ours.into_iter().chain(inherited.iter().flat_map(env::split_paths));
-    project.set_variable("PATH", env::join_paths(path).unwrap());
+    project.prepend_path(["sandbox/bin", "node/bin"].map(tool));
     project
 }
 

@@ -128,6 +128,13 @@ impl Project {
         self.environment.push((name.into(), value.into()));
     }
 
+    /// Has programs be looked for in `folders` first.
+    pub fn prepend_path(&mut self, folders: impl IntoIterator<Item = PathBuf>) {
+        let (_, path) = self.environment.iter().rfind(|(name, _)| name == "PATH").unwrap();
+        let path = std::env::join_paths(folders.into_iter().chain(std::env::split_paths(path)));
+        self.set_variable("PATH", path.unwrap());
+    }
+
     /// Lets `cargo` be found and run, although the home folder is empty.
     pub fn allow_cargo(&mut self) {
         for (name, folder) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
@@ -249,8 +256,7 @@ impl Project {
 
     /// The subjects of the commits that the test did not make, oldest first.
     pub fn task_commits(&self) -> Vec<String> {
-        let subjects = self.git(&["log", "--reverse", "--format=%s"]);
-        subjects.lines().filter(|subject| *subject != "Set up").map(str::to_owned).collect()
+        self.commits_on("HEAD")
     }
 
     pub fn command(&self, args: &[&str]) -> Command {

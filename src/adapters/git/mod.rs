@@ -25,6 +25,8 @@ use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::text::one_line;
 
 pub const MAX_BATCH_BYTES: usize = 2 << 20;
+/// Git's own recursion breaks a submodule that is a worktree of another, as those in ours are.
+pub const NO_RECURSION: &str = "--no-recurse-submodules";
 /// For a command that runs hooks or filters, which may run a whole suite or download files.
 pub const LONG_DEADLINE: Duration = Duration::from_secs(10 * 60);
 const DEADLINE: Duration = Duration::from_secs(120);

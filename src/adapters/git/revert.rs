@@ -3,15 +3,17 @@
 //! `git revert` would not do: it needs a clean index, and cannot leave the task list out.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
-use super::{Git, as_path, records};
+use super::{Git, NO_RECURSION, as_path, records};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::CommitId;
+use crate::domain::text::listed;
 
 const ABSENT: &str = "000000";
 
@@ -81,27 +83,48 @@ impl RevertPlan {
 
     /// Puts the files back if an earlier try has applied this plan and then crashed.
     pub fn reset(&self) -> Result<()> {
-        let (git, tree) = (&self.git, self.write_tree()?);
-        let paths: Vec<PathBuf> = self.entries.keys().cloned().collect();
-        let differing = git.paths(&["diff", "--name-only", "--no-renames", "-z", &tree, "--"])?;
-        let is_applied = !differing.iter().any(|path| self.entries.contains_key(path));
-        if is_applied { Revert { git: git.clone(), tree, paths }.cancel() } else { Ok(()) }
+        let tree = self.write_tree()?;
+        match self.files_unlike(&tree)?.is_empty() {
+            true => self.with_tree(tree).cancel(),
+            false => Ok(()),
+        }
     }
 
-    /// Changes nothing if one of the files has uncommitted changes. Safe to repeat.
+    /// Changes nothing if one of the files has uncommitted changes.
     pub fn apply(self, cancel: &CancellationToken) -> Result<Revert> {
-        let (git, tree) = (&self.git, self.write_tree()?);
-        git.query(&["update-index", "-q", "--refresh"])?;
-        let update = git.command(&["read-tree", "-m", "-u", "--recurse-submodules", "HEAD", &tree]);
-        git.run(update, cancel).map_err(|error| match error.code {
-            ErrorCode::Git => Error::new(
+        let in_the_way = |what: &dyn Display| {
+            Error::new(
                 ErrorCode::DirtyTree,
-                format!("uncommitted changes are in the way: {error}"),
+                format!("uncommitted changes are in the way: {what}"),
                 "Commit them or move them away, then run the command again.",
-            ),
-            _ => error,
+            )
+        };
+        let (git, modified) = (&self.git, self.files_unlike("HEAD")?);
+        if !modified.is_empty() {
+            return Err(in_the_way(&listed(modified.iter().map(|it| it.display()), 10)));
+        }
+        let revert = self.with_tree(self.write_tree()?);
+        git.query(&["update-index", "-q", "--refresh"])?;
+        let update = git.command(&["read-tree", "-m", "-u", NO_RECURSION, "HEAD", &revert.tree]);
+        git.run(update, cancel).map_err(|error| {
+            if error.code == ErrorCode::Git { in_the_way(&error) } else { error }
         })?;
-        Ok(Revert { git: self.git, tree, paths: self.entries.into_keys().collect() })
+        match git.update_submodules(&revert.paths) {
+            Ok(()) => Ok(revert),
+            Err(error) => revert.cancel().and(Err(error)),
+        }
+    }
+
+    /// The plan's files that the working tree does not have as `tree` has them.
+    fn files_unlike(&self, tree: &str) -> Result<Vec<PathBuf>> {
+        let mut paths =
+            self.git.paths(&["diff", "--name-only", "--no-renames", "-z", tree, "--"])?;
+        paths.retain(|path| self.entries.contains_key(path));
+        Ok(paths)
+    }
+
+    fn with_tree(&self, tree: String) -> Revert {
+        Revert { git: self.git.clone(), tree, paths: self.entries.keys().cloned().collect() }
     }
 
     fn write_tree(&self) -> Result<String> {
@@ -131,9 +154,9 @@ impl Revert {
         // `restore` removes only those new files that the index knows.
         let Self { git, tree, paths } = self;
         git.output(git.on_paths(&["reset", "--quiet", tree], paths))?;
-        let restore =
-            ["restore", "--source=HEAD", "--staged", "--worktree", "--recurse-submodules"];
-        git.run(git.on_paths(&restore, paths), &CancellationToken::new())
+        let restore = ["restore", "--source=HEAD", "--staged", "--worktree", NO_RECURSION];
+        git.run(git.on_paths(&restore, paths), &CancellationToken::new())?;
+        git.update_submodules(paths)
     }
 }
 

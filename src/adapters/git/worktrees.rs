@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Git, as_path, records};
+use super::{Git, NO_RECURSION, as_path, records};
 use crate::domain::branch::BranchName;
 use crate::domain::error::Result;
 
@@ -40,6 +40,19 @@ impl Git {
                 )?;
             }
             own.add_submodule_worktrees(&new, cancel)?;
+        }
+        Ok(())
+    }
+
+    /// Checks out, in each submodule among `paths`, the commit that the index names.
+    pub fn update_submodules(&self, paths: &[PathBuf]) -> Result<()> {
+        let is_wanted =
+            |path: &PathBuf| paths.contains(path) && self.root.join(path).join(".git").exists();
+        for (path, commit) in self.submodules()?.into_iter().filter(|(path, _)| is_wanted(path)) {
+            let inner = self.at(&path);
+            let moved = inner.paths(&["diff", "--name-only", "-z", "HEAD", &commit, "--"])?;
+            inner.text(&["switch", "--quiet", NO_RECURSION, "--detach", &commit])?;
+            inner.update_submodules(&moved)?;
         }
         Ok(())
     }

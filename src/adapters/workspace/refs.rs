@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::repository::Repository;
-use crate::adapters::git::{Git, GitTrace};
+use crate::adapters::git::{Git, GitTrace, NO_RECURSION};
 use crate::domain::branch::{GitState, Head, StashEntry};
 use crate::domain::error::Result;
 use crate::domain::text::{counted, listed};
@@ -186,9 +186,10 @@ impl Git {
         unchanged.retain(|path| !changed.contains(path));
         if !unchanged.is_empty() {
             let source = format!("--source={target}");
-            self.output(
-                self.on_paths(&["restore", &source, "--staged", "--worktree"], &unchanged),
-            )?;
+            self.output(self.on_paths(
+                &["restore", &source, "--staged", "--worktree", NO_RECURSION],
+                &unchanged,
+            ))?;
         }
         let differing = diff(&[head, target])?;
         if !differing.is_empty() {

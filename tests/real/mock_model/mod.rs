@@ -6,9 +6,7 @@ mod gemini;
 mod programs;
 mod responses;
 
-use std::net::{Ipv4Addr, TcpListener};
 use std::sync::{Arc, Mutex};
-use std::thread;
 
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, State};
@@ -17,7 +15,8 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router};
 use serde_json::Value;
-use tokio::sync::oneshot;
+
+use crate::mock_server::MockServer;
 
 /// What every reply claims to have read, a fifth of it from the cache.
 pub const INPUT_TOKENS: u64 = 1000;
@@ -93,9 +92,8 @@ struct Seen {
 
 /// Serves until it is dropped.
 pub struct MockModel {
-    url: String,
+    server: MockServer,
     shared: Arc<Shared>,
-    _stop: oneshot::Sender<()>,
 }
 
 impl MockModel {
@@ -106,23 +104,11 @@ impl MockModel {
             .route("/{*path}", post(answer))
             .layer(DefaultBodyLimit::disable())
             .with_state(shared.clone());
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-        listener.set_nonblocking(true).unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
-        let (stop, stopped) = oneshot::channel();
-        thread::spawn(move || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            runtime.unwrap().block_on(async {
-                let listener = tokio::net::TcpListener::from_std(listener).unwrap();
-                tokio::spawn(axum::serve(listener, routes).into_future());
-                let _ = stopped.await;
-            });
-        });
-        Self { url, shared, _stop: stop }
+        Self { server: MockServer::start(routes), shared }
     }
 
     pub fn url(&self) -> &str {
-        &self.url
+        &self.server.url
     }
 
     /// How many turns agents have asked for.

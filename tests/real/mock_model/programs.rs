@@ -1,23 +1,23 @@
 //! Aims the pinned agent programs at a [`MockModel`].
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{env, fs};
 
 use serde_json::json;
 
 use super::MockModel;
+use crate::tools::tool;
 
 const KEY: &str = "dummy";
 
 impl MockModel {
     /// Sets up the empty folder `home`, and gives the whole environment that agents are to have.
     pub fn environment(&self, home: &Path) -> Vec<(&'static str, String)> {
-        let tools = PathBuf::from(env::var_os("SPECORCH_TOOLS").expect("SPECORCH_TOOLS is set"));
-        let agents = tools.join("agents/node_modules/.bin");
+        let agents = tool("agents/node_modules/.bin");
         for program in ["claude", "codex", "gemini", "opencode"] {
             assert!(agents.join(program).exists(), "run .ci/install/agents.sh for {program}");
         }
-        let path = [agents, tools.join("node/bin"), "/usr/bin".into(), "/bin".into()];
+        let path = [agents, tool("node/bin"), "/usr/bin".into(), "/bin".into()];
         let url = self.url();
         for (file, text) in [
             (".codex/config.toml", codex_settings(url)),

@@ -7,7 +7,7 @@ use super::*;
 use crate::domain::change::{Change, ChangeKind};
 use crate::domain::evidence::Evidence;
 use crate::domain::job::{LandingFailure, MAX_RERUNS};
-use crate::domain::run::Tools;
+use crate::domain::run::{RunStep, Tools};
 use crate::domain::spec::TaskStatus;
 
 #[test]
@@ -152,4 +152,20 @@ fn only_our_own_files_may_change_between_the_tests_and_the_commit() {
             !matters
         );
     }
+}
+
+#[test]
+fn a_branch_is_published_once_at_each_halt_even_after_a_crash() {
+    let mut world = World::new(TWO);
+    world.begin("a", RunOptions { pr: true, ..unattended() }).unwrap();
+    world.step_until(is_ready);
+    world.command(Command::Pause).unwrap();
+    assert_eq!(world.published, [1]);
+    world.send(Command::Resume).unwrap();
+    while world.run().step() != Some(RunStep::Publish) {
+        assert!(world.step());
+    }
+    world.crash();
+    world.start(unattended());
+    assert_eq!((world.published.as_slice(), world.exit_code()), (&[1, 2][..], 0));
 }
