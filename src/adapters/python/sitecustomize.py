@@ -6,6 +6,7 @@ then its copy.
 
 from __future__ import annotations
 
+import glob
 import importlib.machinery
 import importlib.util
 import os
@@ -28,6 +29,15 @@ def use_the_copy(original: str, copy: str) -> None:
             module.MAPPING.update({key: moved(path) for key, path in module.MAPPING.items()})
 
 
+def add_unreachable_folders() -> None:
+    """Python drops a line of a .pth file if it finds no such folder, as in the sandbox."""
+    for site in [folder for folder in sys.path if folder.endswith("-packages")]:
+        for file in glob.glob(os.path.join(glob.escape(site), "*.pth")):
+            with open(file, "rb") as lines:
+                paths = [os.fsdecode(line.rstrip()) for line in lines if line.startswith(b"/")]
+            sys.path.extend(path for path in paths if path not in sys.path)
+
+
 def run_the_hidden_module() -> None:
     """An installation may have a module of this name too."""
     later = sys.path[sys.path.index(os.path.dirname(__file__)) + 1 :]
@@ -38,6 +48,7 @@ def run_the_hidden_module() -> None:
 
 
 run_the_hidden_module()
+add_unreachable_folders()
 folders = os.environ.get("SPECORCH_MOVES", "").splitlines()
 for pair in zip(folders[::2], folders[1::2]):
     use_the_copy(*pair)

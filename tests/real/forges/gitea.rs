@@ -19,7 +19,7 @@ fn start_gitea(project: &Project) -> Running {
          gitea migrate >&2
          gitea admin user create --username dev --email dev@example.invalid --random-password \
              --must-change-password=false >&2
-         gitea admin user generate-access-token --username dev --scopes all --raw");
+         gitea admin user generate-access-token --username dev --scopes all --raw | tail -n 1");
     let server =
         Running::start(project.program("gitea", &["--config", file.to_str().unwrap(), "web"]));
     wait_until("Gitea", || std::net::TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok());
@@ -41,18 +41,19 @@ fn tea_keeps_one_pull_request_up_to_date_and_merging_it_closes_no_issue() {
         serde_json::from_str(&project.sh(&format!("tea api --remote origin {request}")))
             .unwrap_or_default()
     };
-    api("-f title=Unrelated repos/dev/app/issues");
+    api("-X POST -f title=Unrelated repos/dev/app/issues");
     assert_one_request_follows_the_runs(&project, || {
         let request = |it: &Value| PullRequest::new(&it["body"], it["draft"] == true);
         api("'repos/dev/app/pulls?state=all'").as_array().unwrap().iter().map(request).collect()
     });
 
-    wait_until("the merge", || {
-        api("-f Do=merge repos/dev/app/pulls/2/merge");
-        api("repos/dev/app/pulls/2")["merged"] == true
+    let answer = wait_for("Gitea to check the branch", || {
+        Some(api("-X POST -f Do=merge repos/dev/app/pulls/2/merge"))
+            .filter(|answer| answer["message"] != "Please try again later")
     });
+    assert_eq!(api("repos/dev/app/pulls/2")["merged"], true, "{answer}");
     // Gitea reads pushed commits in turn, so ours have been read once this one has.
-    api("-f title=Marker repos/dev/app/issues");
+    api("-X POST -f title=Marker repos/dev/app/issues");
     project.sh("git stash -q; git pull -q; git commit -q --allow-empty -m 'Fixes #3'; git push -q");
     wait_until("the marker to close", || api("repos/dev/app/issues/3")["state"] == "closed");
     assert_eq!(api("repos/dev/app/issues/1/timeline").as_array().map_or(0, Vec::len), 0);

@@ -40,6 +40,7 @@ async fn graphql(State(requests): State<Requests>, Json(request): Json<Value>) -
             requests.push(created.clone());
             json!({"createPullRequest": {"pullRequest": created}})
         }
+        _ if query.contains("projectItems") => json!({}),
         _ => json!({"repository": {
             "id": "R_1", "name": "app", "owner": {"login": "dev"}, "viewerPermission": "WRITE",
             "defaultBranchRef": {"name": "main"}, "pullRequest": requests.first(),

@@ -12,6 +12,7 @@ type Requests = Arc<Mutex<Vec<Value>>>;
 /// GitLab knows a draft by its title.
 fn change(request: &mut Value, fields: Value) -> Json<Value> {
     request.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    request["labels"] = json!([]);
     request["draft"] = request["title"].as_str().unwrap().starts_with("Draft:").into();
     Json(request.clone())
 }
@@ -20,7 +21,8 @@ fn change(request: &mut Value, fields: Value) -> Json<Value> {
 fn routes(requests: Requests) -> Router {
     let project = async || {
         Json(
-            json!({"id": 1, "path_with_namespace": "dev/app", "default_branch": "main", "merge_requests_enabled": true}),
+            json!({"id": 1, "path_with_namespace": "dev/app", "default_branch": "main", "merge_requests_enabled": true,
+"http_url_to_repo": "http://gitlab.invalid/dev/app.git", "namespace": {"full_path": "dev"}, "path": "app"}),
         )
     };
     let list = async |State(all): State<Requests>| Json(json!(*all.lock().unwrap()));
