@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 static ESCAPE_SEQUENCE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
@@ -75,6 +75,15 @@ pub fn inert(text: &str) -> String {
     TRIGGER.replace_all(text, "$1\u{200b}$2").into_owned()
 }
 
+/// `text` with [`inert`] references only after closing keywords, so that it still links to issues.
+pub fn closing_nothing(text: &str) -> String {
+    static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)\b(?:clos|fix|resolv|implement|reopen)\w*:? +(?:issues? +)?[!-~]+(?:,? +(?:and +)?[!-~]*#\d+)*")
+            .expect("a valid pattern")
+    });
+    CLOSING.replace_all(text, |found: &Captures| inert(&found[0])).into_owned()
+}
+
 /// `word` as it can be pasted into a shell.
 pub fn shell_word(word: &str) -> String {
     shlex::try_quote(word).map_or_else(|_| one_line(word, 80), Into::into)
@@ -121,6 +130,14 @@ mod tests {
         let expected =
             "@|ann fixes #|1, closes a/b!|2, GH-|3 and https://x.test/a/b/issues/|4. a - b! C# @";
         assert_eq!(inert(text).replace('\u{200b}', "|"), expected);
+    }
+
+    #[test]
+    fn only_references_that_would_close_an_issue_are_broken() {
+        let text = "Fix a bug (#1) for @ann. Fixes: #2, #3 and a/b#4; see #5, close issue #6";
+        let expected =
+            "Fix a bug (#1) for @ann. Fixes: #|2, #|3 and a/b#|4; see #5, close issue #|6";
+        assert_eq!(closing_nothing(text).replace('\u{200b}', "|"), expected);
     }
 
     #[test]

@@ -73,7 +73,7 @@ fn no_descendant_outlives_an_attempt() {
     assert_eq!(strays.alive(), 0);
     fs::write(project.outside("end"), "").unwrap();
     run.wait().exits(0);
-    assert_eq!(fs::read_dir(project.root().join(".kiro/state/processes")).unwrap().count(), 0);
+    assert_eq!(project.sh("ls .kiro/state/processes"), "");
 }
 
 #[test]

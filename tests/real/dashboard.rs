@@ -199,7 +199,7 @@ fn a_flood_of_events_makes_few_requests() {
 fn a_run_in_the_foreground_is_followed_to_its_end_with_a_pasted_token_in_light_and_dark() {
     let project = project("- [ ] 1. Build a\n");
     project.agent("hold; do_task");
-    let run = project.start(&["run"]);
+    let run = project.start(&["run", "--worktree"]);
     project.wait_until_holding();
     let url = url(&project);
     let (page, token) = url.split_once("#token=").unwrap();
@@ -211,6 +211,7 @@ fn a_run_in_the_foreground_is_followed_to_its_end_with_a_pasted_token_in_light_a
     browser.tab_to("Token");
     browser.type_text(&format!("{token}{ENTER}"));
     browser.wait_until_it_shows("#tasks", "Build a");
+    browser.wait_until_it_shows("#overview", "On specorch/demo, in a worktree");
 
     let brightness = |scheme: &str| {
         let features = json!([{"name": "prefers-color-scheme", "value": scheme}]);

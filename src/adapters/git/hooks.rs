@@ -99,11 +99,12 @@ impl<'a> HookTrial<'a> {
     }
 }
 
-/// Hook managers list the checks that passed too.
+/// Hook managers list the checks that passed too, and some hooks print `git status`.
 fn complains_of_branch(line: &str) -> bool {
     let line = line.to_lowercase();
     line.split(|c: char| !c.is_alphanumeric()).any(|word| word == "branch")
         && !line.ends_with("passed")
+        && !["on branch ", "your branch is "].iter().any(|status| line.starts_with(status))
 }
 
 /// What a hook printed, for a person or an agent to read.

@@ -15,6 +15,8 @@ use tokio_util::sync::CancellationToken;
 use super::os::{self, ProcessIdentity};
 use super::process_set::ProcessSet;
 
+const IGNORE_FILE: &str = ".gitignore";
+
 /// The process that made a launch.
 #[derive(Debug, Serialize, Deserialize)]
 struct LedgerOwner {
@@ -45,7 +47,9 @@ impl LedgerEntry {
     pub fn open(dir: &Path, launch_id: &str) -> io::Result<Self> {
         let path = dir.join(launch_id);
         let file = File::create_new(&path).or_else(|_| {
+            // A command such as `doctor` makes no other state, and a hook may look for new files.
             fs::create_dir_all(dir)?;
+            fs::write(dir.join(IGNORE_FILE), "*\n")?;
             File::create_new(&path)
         })?;
         let mut entry = Self { path, file };
@@ -71,6 +75,7 @@ impl LedgerEntry {
 /// Kills the processes of launches whose owner is dead, and returns their number.
 pub async fn sweep(dir: &Path, skip_grace: &CancellationToken) -> usize {
     let paths = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
+    let paths = paths.filter(|path| !path.ends_with(IGNORE_FILE));
     join_all(paths.map(|path| sweep_entry(path, skip_grace))).await.into_iter().sum()
 }
 

@@ -10,7 +10,7 @@ use crate::domain::report::EvidenceRecord;
 use crate::domain::settings::GitSettings;
 use crate::domain::spec::{TaskId, TaskKind};
 use crate::domain::subject::{CommitType, Subject, SubjectTemplate};
-use crate::domain::text::{head_and_tail, inert, listed, one_line};
+use crate::domain::text::{closing_nothing, head_and_tail, inert, listed, one_line};
 
 const AUDIT_MARK: &str = "AUDIT_PASSED";
 const TASK_SUBJECT: &str = "{type}: task {id} {title}";
@@ -91,7 +91,8 @@ impl Messages<'_> {
     fn subject(self, default: &str, commit_type: CommitType, id: &str, title: &str) -> String {
         let template =
             self.settings.message.clone().unwrap_or_else(|| SubjectTemplate::new(default));
-        let [spec, id, title] = [self.spec, id, title].map(unmarked);
+        // An agent may have written the task.
+        let [spec, id, title] = [self.spec, id, title].map(|it| closing_nothing(&unmarked(it)));
         template.fill(Subject { commit_type, spec: &spec, id: &id, title: &title })
     }
 

@@ -91,3 +91,15 @@ fn a_hook_that_forbids_the_branch_stops_the_run_at_once_and_doctor_foretells_it(
         (vec!["implement 1 1".into()], 1)
     );
 }
+
+#[test]
+fn a_hook_that_prints_gits_status_is_not_taken_for_a_ban_on_the_branch() {
+    let project = Project::new(ONE);
+    project.add_hook(
+        "pre-commit",
+        r#"[ -z "$(git ls-files -o --exclude-standard)" ] || ! git status"#,
+    );
+    project.specorch(&["doctor"]).exits(0).says("they take");
+    project.write("new.txt", "");
+    project.specorch(&["doctor"]).exits(0).says("fails with nothing to commit");
+}

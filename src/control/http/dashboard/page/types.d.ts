@@ -40,6 +40,9 @@ export interface Status {
   decisions: Decision[];
   usage: Usage;
   activeMs: number;
+  branch: string | null;
+  worktree: string | null;
+  pullRequest: string | null;
   queue: string[];
 }
 

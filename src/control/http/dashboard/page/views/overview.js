@@ -34,6 +34,7 @@ export function overview(state, status, now) {
       { class: "now" },
       h("p", { class: "subject" }, headline),
       h("p", { class: "faint" }, detail),
+      place(status),
     ),
     h(
       "dl",
@@ -43,6 +44,20 @@ export function overview(state, status, now) {
       ),
     ),
     h("div", meter),
+  );
+}
+
+/** @param {Status} status */
+function place({ branch, worktree, pullRequest }) {
+  const link = pullRequest?.match(/^https?:\/\//) && { href: pullRequest, rel: "noreferrer" };
+  return (
+    branch &&
+    h(
+      "p",
+      { class: "faint", title: worktree },
+      `On ${branch}${worktree ? ", in a worktree" : ""}`,
+      link && [" · ", h("a", link, "Pull request")],
+    )
   );
 }
 
