@@ -8,7 +8,6 @@ use super::Worktree;
 use super::dependencies::is_dependency_folder;
 use crate::adapters::files;
 use crate::adapters::git::Git;
-use crate::adapters::layout::CONFIG_FILE;
 use crate::adapters::prompts::{PROMPTS_DIR, STEERING_DIR};
 use crate::domain::error::Result;
 use crate::domain::settings::Settings;
@@ -19,7 +18,7 @@ pub fn copy(worktree: &Worktree, git: &Git, settings: &Settings) -> Result<()> {
     let globs = settings.worktree.copy.iter();
     let mut wanted: Vec<_> =
         globs.flat_map(|it| [format!(":(glob){it}"), format!(":(glob,top){it}")]).collect();
-    let ours = [CONFIG_FILE, PROMPTS_DIR, STEERING_DIR].map(|name| git.root.join(name));
+    let ours = [PROMPTS_DIR, STEERING_DIR].map(|name| git.root.join(name));
     // Husky keeps its hooks in an ignored folder, without which no hook would run.
     let others = [git.root.join(&settings.gate.registry), git.at_top()?.hooks_dir()?];
     let inside = ours.iter().chain(&others).filter_map(|it| it.strip_prefix(&worktree.origin).ok());

@@ -89,6 +89,17 @@ fn a_worktree_gets_the_env_files_or_else_those_that_are_named() {
 }
 
 #[test]
+fn untracked_settings_and_steering_apply_and_are_not_committed() {
+    let project = Project::new(ONE);
+    project.sh("git rm -q --cached specorch.toml; git commit -qm 'Set up'");
+    project.write(".kiro/steering/style.md", "Use tabs.\n");
+    project.specorch(&["run", "--worktree"]).exits(0);
+    assert!(project.prompt("implement", "1", 1).contains("Use tabs."));
+    assert_eq!(project.files_in(BRANCH), [TASKS, "src/part1.txt", "tests/part1_test.sh"]);
+    project.specorch(&["clean"]).exits(0).says("Removed");
+}
+
+#[test]
 fn links_and_scripts_among_the_dependencies_lead_into_the_worktree() {
     let project = Project::new(ONE);
     project.sh(r#"echo node_modules > .gitignore; mkdir -p src node_modules/.bin; touch src/keep
