@@ -155,17 +155,17 @@ fn only_our_own_files_may_change_between_the_tests_and_the_commit() {
 }
 
 #[test]
-fn a_branch_is_published_once_at_each_halt_even_after_a_crash() {
+fn a_branch_is_published_at_the_end_even_after_a_crash_and_not_at_a_pause() {
     let mut world = World::new(TWO);
     world.begin("a", RunOptions { pr: true, ..unattended() }).unwrap();
     world.step_until(is_ready);
     world.command(Command::Pause).unwrap();
-    assert_eq!(world.published, [1]);
+    assert!(world.published.is_empty());
     world.send(Command::Resume).unwrap();
     while world.run().step() != Some(RunStep::Publish) {
         assert!(world.step());
     }
     world.crash();
     world.start(unattended());
-    assert_eq!((world.published.as_slice(), world.exit_code()), (&[1, 2][..], 0));
+    assert_eq!((world.published.as_slice(), world.exit_code()), (&[2][..], 0));
 }
