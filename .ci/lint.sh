@@ -9,7 +9,7 @@ export PATH="$NODE_PATH/.bin:$tools/linters/bin:$tools/node/bin:$PATH"
 dashboard=src/control/http/dashboard
 probes=src/adapters/suites/probes
 
-shellcheck .ci/run .ci/*.sh .ci/install/*.sh scripts/*.sh
+shellcheck .ci/run .ci/*.sh .ci/install/*.sh scripts/*.sh src/adapters/worktree/*.sh
 
 eslint --config .ci/eslint.config.mjs --max-warnings 0 "$dashboard" "$probes" .ci/eslint.config.mjs
 tsc --project "$dashboard"

@@ -147,10 +147,8 @@ impl AgentRunner {
             self.transcripts.path(&format!("{subject}-{attempt}-{}", role.as_str()))?;
         let reporter = self.reporter.about(task.as_ref());
         let listener = reporter.clone();
-        let mut environment = checkout.files.call_variables().await?;
-        environment.extend(checkout.variables.clone());
         let call = AgentCall {
-            environment,
+            environment: checkout.agent_variables().await?,
             spec: spec.name.clone(),
             task_id: task.clone(),
             attempt: *attempt,

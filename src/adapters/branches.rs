@@ -23,6 +23,8 @@ pub struct SpecBranch {
     pub name: BranchName,
     /// The branch that it started from.
     pub base: Option<BranchName>,
+    /// Whether a run created it.
+    pub is_ours: bool,
     pub worktree: Option<Worktree>,
     /// Whether the spec's latest run was on it.
     pub is_current: bool,
@@ -64,6 +66,24 @@ impl Branches {
         Ok(worktrees)
     }
 
+    pub fn worktrees_not_of(&self, name: &BranchName) -> Result<Vec<Worktree>> {
+        Ok(self
+            .all()?
+            .into_iter()
+            .filter(|it| it.name != *name)
+            .filter_map(|it| it.worktree)
+            .collect())
+    }
+
+    /// The task files of the specs that have run in `worktree`.
+    pub fn specs_in(&self, worktree: &Worktree) -> Result<Vec<PathBuf>> {
+        let all = self.all()?.into_iter();
+        Ok(all
+            .filter(|it| it.worktree.as_ref() == Some(worktree))
+            .map(|it| it.tasks_file)
+            .collect())
+    }
+
     /// The checkout in which the spec is run.
     pub fn dir_of(&self, spec: &SpecLocation) -> Result<CheckoutDir> {
         let worktree = self.worktree_of(spec)?;
@@ -83,6 +103,10 @@ impl Branches {
             let name = current.as_ref().map(|current| &current.name);
             branches.retain(|branch| !is_own(branch) || Some(&branch.name) != name);
             branches.iter_mut().filter(|it| is_own(it)).for_each(|it| it.is_current = false);
+            let worktree = current.as_ref().and_then(|it| Some(it.worktree.as_ref()?.top()));
+            for other in branches.iter_mut().filter(|it| Some(&it.name) != name) {
+                other.worktree.take_if(|it| Some(it.top()) == worktree);
+            }
             branches.extend(current);
             let surplus = branches.len().saturating_sub(MAX_BRANCHES);
             branches.extract_if(..surplus, |it| it.worktree.is_none()).for_each(drop);

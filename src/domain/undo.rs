@@ -54,8 +54,9 @@ impl UndoPlan {
         match spec.known_task(id)?.status {
             TaskStatus::Completed => Ok(()),
             _ => Err(Error::conflict(
-                format!("task {id} is not ticked, so there is nothing to undo"),
-                "`specorch skip` sets aside the work on a task that is under way.",
+                format!("task {id} is not ticked here, so there is nothing to undo"),
+                "If its run was on another branch, switch to that. `specorch skip` sets aside the \
+                 work on a task that is under way.",
             )),
         }
     }
@@ -83,7 +84,7 @@ impl UndoPlan {
         };
         let paths = listed(paths.iter().map(|path| path.display()), 5);
         let later = listed(later.iter().map(name), 20);
-        self.refusal(&format!("later work changed the same lines of {paths}: {later}"))
+        self.refusal(&format!("later work on {paths} conflicts: {later}"))
     }
 
     /// Whether other ticks rest on tests, which the undo could break.

@@ -56,6 +56,26 @@ fn a_run_is_started_paused_stopped_resumed_and_reported_on() {
     assert!(each(&tree["children"], "name").contains(&json!("task_manager")));
 }
 
+#[test]
+fn a_run_in_a_worktree_is_started_shown_undone_and_cleaned_up() {
+    let project = project("- [ ] 1. Build a\n- [ ] 2. Build b\n");
+    let service = Service::start(&project);
+    service.post("/v1/runs", json!({"branch": 7})).fails(422, "invalid_request");
+    service.post("/v1/runs", json!({"worktree": true, "branch": "night"})).is(202);
+    assert_eq!(service.wait_for_state("completed")["branch"], "night");
+    assert_eq!(service.get("/v1/specs").is(200)["specs"][0]["completedCount"], 2);
+
+    service.post("/v1/tasks/2/undo", json!({"spec": "demo"})).is(200);
+    service.send("POST", "/v1/tasks/2/undo", "").fails(409, "conflict");
+    let tasks = &service.get("/v1/specs/demo").is(200)["tasks"];
+    assert_eq!(each(tasks, "status"), ["completed", "not_started"]);
+    assert_eq!(
+        service.send("POST", "/v1/clean", "").is(200)["removed"].as_array().unwrap().len(),
+        1
+    );
+    assert_eq!((project.commits_on("night").len(), project.boxes().as_str()), (3, "  "));
+}
+
 fn each(list: &Value, field: &str) -> Vec<Value> {
     list.as_array().unwrap().iter().map(|item| item[field].clone()).collect()
 }

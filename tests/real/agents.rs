@@ -45,6 +45,7 @@ macro_rules! for_each_program {
         mod $name {
             for_each_program!(@tests $program:
                 completes_a_task_and_reviews_it_read_only,
+                works_in_a_worktree_and_cannot_leave_its_branch,
                 stops_at_the_first_401,
                 waits_out_a_usage_limit,
                 fails_an_attempt_on_a_silent_server
@@ -130,6 +131,16 @@ fn completes_a_task_and_reviews_it_read_only(program: &Program) {
     assert_eq!(usage["inputTokens"], 6 * INPUT_TOKENS);
     assert_eq!(usage["outputTokens"], 6 * OUTPUT_TOKENS);
     assert_eq!(usage["costUsd"].as_f64().is_some_and(|cost| cost > 0.0), program.tells_cost);
+}
+
+fn works_in_a_worktree_and_cannot_leave_its_branch(program: &Program) {
+    let mut project = Project::new(ONE_TASK);
+    let switch = r#"node -e "require('child_process').execSync('git switch -c other')" 2>&1"#;
+    let _model = program.hire(&mut project, |_| [part_one(), vec![run(switch)]].concat());
+    project.assert_untouched_by(|| {
+        project.specorch(&["run", "--worktree"]).exits(0);
+    });
+    assert_eq!(project.sh("git show specorch/demo:one.txt"), "right");
 }
 
 fn stops_at_the_first_401(program: &Program) {

@@ -82,8 +82,10 @@ impl JobExecutor {
         let (head, tree) = (files.head().await?, files.snapshot().await?);
         let base = reference.map_or(tree, |reference| reference.files);
         let paths = changes.iter().map(|change| &change.path).chain(touched).cloned().collect();
-        let additions =
-            files.additions((base, tree), paths, self.services.settings.git.max_file_size).await?;
+        let before = reference.map_or(tree, Reference::before_task);
+        let additions = files
+            .additions((before, tree), paths, self.services.settings.git.max_file_size)
+            .await?;
         Ok(TreeReport {
             base,
             tree,

@@ -2,6 +2,7 @@
 
 use super::executor::RunExecutor;
 use crate::adapters::run_files::SuiteOutput;
+use crate::adapters::spec_files::CarryRecord;
 use crate::adapters::workspace::pack_file;
 use crate::adapters::worktree::Worktree;
 use crate::adapters::{blocking, files, records};
@@ -41,6 +42,9 @@ impl RunExecutor {
             let output = SuiteOutput::read(&state)?;
             let reason = worktree.unlanded_work(git, |file| output.contains(file))?;
             if reason.is_none() {
+                for tasks_file in branches.specs_in(&worktree)? {
+                    CarryRecord::keep(state.layout(), &tasks_file, &worktree.dir())?;
+                }
                 worktree.remove(git)?;
                 files::remove(&pack_file(state.layout(), &worktree.dir()))?;
                 branches.forget_worktree(&worktree)?;

@@ -16,6 +16,7 @@ mod preflight;
 mod publish;
 mod requests;
 mod undo;
+mod worktree;
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};

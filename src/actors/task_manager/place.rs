@@ -1,20 +1,19 @@
 //! Puts a run on its branch, in the user's checkout or in a worktree.
 
-use std::sync::Arc;
-
 use tokio_util::sync::CancellationToken;
 
 use super::executor::RunExecutor;
 use crate::adapters::blocking;
 use crate::adapters::branches::SpecBranch;
 use crate::adapters::git::Git;
-use crate::adapters::spec_files::{self, Carry};
-use crate::adapters::worktree::{Worktree, WorktreeSetup};
+use crate::adapters::spec_files::CarryRecord;
+use crate::adapters::worktree::Worktree;
 use crate::domain::branch::{Branch, BranchName, Head};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::managed::ManagedFiles;
 use crate::domain::run::{Place, PlaceRequest, dirty_tree};
 use crate::domain::spec::SpecLocation;
+use crate::domain::text::counted;
 
 impl RunExecutor {
     pub(super) async fn place(
@@ -37,13 +36,21 @@ impl RunExecutor {
                 .map_or_else(|| BranchName::for_spec(&location.name), |it| it.name.clone()),
             Branch::Named(name) => name.as_str().into(),
         };
-        let mut branch = self.describe_branch(location, name, known).await?;
+        let mut branch = self.describe_branch(location, name, known, &request, cancel).await?;
         let head = Head::Branch(branch.name.clone());
         if request.in_worktree {
             branch.worktree = Some(self.prepare_worktree(location, &branch, cancel).await?);
         } else if !request.is_settled {
             self.switch(location, &branch, request.needs_clean_tree, cancel).await?;
             branch.worktree = None;
+        }
+        if !request.is_settled && !request.has_open_work {
+            self.follow_base(&branch, cancel).await?;
+        }
+        // Later edits wait for the preflight: an open attempt must be inspected without them.
+        let lacks_spec = |it: &&Worktree| !it.dir().join(&location.tasks_file).exists();
+        if let Some(worktree) = branch.worktree.as_ref().filter(lacks_spec) {
+            self.carry_spec(location, worktree, Some(&branch.name)).await?;
         }
         self.set_current(location, Some(branch)).await?;
         let checkout = self.checkouts.of(location).await?;
@@ -54,28 +61,6 @@ impl RunExecutor {
             head: Some(head),
             worktree: checkout.worktree.map(|it| it.dir().path().to_owned()),
         })
-    }
-
-    /// Brings the user's spec, as it is now, into the worktree of `branch`.
-    pub(super) async fn carry_spec(
-        &self,
-        location: &SpecLocation,
-        worktree: &Worktree,
-        branch: Option<&BranchName>,
-    ) -> Result<()> {
-        let (at, branch, user) =
-            (location.clone(), branch.cloned(), self.checkouts.main.dir.clone());
-        let common =
-            self.with_git(move |git| match spec_files::read(&user, &at).ok().zip(branch) {
-                Some((spec, branch)) => {
-                    git.common_texts(&branch, spec_files::all_files(&user, &spec.source))
-                }
-                None => Ok(Default::default()),
-            });
-        let carry =
-            Carry { location: location.clone(), worktree: worktree.clone(), common: common.await? };
-        self.parser.carry(&carry).await?.iter().for_each(|notice| self.reporter.notice(notice));
-        Ok(())
     }
 
     /// Does some work with git in the user's checkout.
@@ -108,7 +93,7 @@ impl RunExecutor {
                 "Warning: this checkout lacks the work on {name}; `specorch run {option}` goes on there"
             );
             if self
-                .with_git(move |git| Ok(git.has_branch(&name)? && !git.has_merged(&name)?))
+                .with_git(move |git| Ok(git.has_branch(&name)? && !git.is_merged(&name, "HEAD")?))
                 .await
                 .unwrap_or(false)
             {
@@ -124,19 +109,45 @@ impl RunExecutor {
         location: &SpecLocation,
         name: BranchName,
         known: Vec<SpecBranch>,
+        request: &PlaceRequest,
+        cancel: &CancellationToken,
     ) -> Result<SpecBranch> {
-        let tasks_file = location.tasks_file.clone();
+        let (tasks_file, cancel) = (location.tasks_file.clone(), cancel.clone());
+        let must_keep_worktree = request.in_worktree && request.has_open_work;
         self.with_git(move |git| {
             git.check_branch_name(&name)?;
-            let known = known.into_iter().find(|branch| branch.name == name);
-            let base = match known.as_ref().filter(|_| git.has_branch(&name).unwrap_or(true)) {
-                Some(known) => known.base.clone(),
-                None => git.current_head()?.branch().filter(|it| **it != name).cloned(),
+            // The work under way goes along to the new branch, and so does a renamed one's worktree.
+            let goes_along = |other: &&SpecBranch| {
+                let Some(worktree) = other.worktree.as_ref().filter(|it| it.is_ready()) else {
+                    return false;
+                };
+                let head = git.at(worktree.top()).current_head();
+                must_keep_worktree && other.is_current
+                    || head.is_ok_and(|head| head.branch() == Some(&name))
             };
+            let exists = git.has_branch(&name)?;
+            if let Some(other) = known.iter().find(goes_along).filter(|it| it.name != name) {
+                let folder = other.worktree.as_ref().map(Worktree::top);
+                folder.into_iter().try_for_each(|it| git.at(it).switch_to(&name, &cancel))?;
+                return Ok(SpecBranch {
+                    name,
+                    is_ours: !exists,
+                    is_current: true,
+                    ..other.clone()
+                });
+            }
+            let known = known.into_iter().find(|branch| branch.name == name);
+            if let Some(known) = known.clone().filter(|_| exists) {
+                return Ok(SpecBranch { is_current: true, ..known });
+            }
+            if known.is_none() && !exists {
+                git.copy_remote_branch(&name)?;
+            }
             Ok(SpecBranch {
                 tasks_file,
+                base: git.current_head()?.branch().filter(|it| **it != name).cloned(),
+                is_ours: !git.has_branch(&name)?,
                 name,
-                base,
                 worktree: known.and_then(|it| it.worktree),
                 is_current: true,
             })
@@ -181,66 +192,38 @@ impl RunExecutor {
         .await
     }
 
-    async fn prepare_worktree(
-        &self,
-        location: &SpecLocation,
-        branch: &SpecBranch,
-        cancel: &CancellationToken,
-    ) -> Result<Worktree> {
-        if location.tasks_file.is_absolute() {
-            let message = format!(
-                "{} is outside the project, so no worktree can hold it",
-                location.tasks_file.display()
-            );
-            return Err(Error::new(
-                ErrorCode::InvalidRequest,
-                message,
-                "Move the spec into the project, or use --branch.",
-            ));
-        }
-        let (name, known) = (branch.name.clone(), branch.worktree.clone());
-        let worktree = self.with_git(move |git| {
-            check_can_add(git, &name)?;
-            known.filter(Worktree::is_ready).map_or_else(|| Worktree::for_branch(git, &name), Ok)
+    /// A branch of ours that has been merged goes on from its base. Any other is the user's to move.
+    async fn follow_base(&self, branch: &SpecBranch, cancel: &CancellationToken) -> Result<()> {
+        let SpecBranch { tasks_file, name, base: Some(base), worktree, is_ours: true, .. } =
+            branch.clone()
+        else {
+            return Ok(());
+        };
+        let (layout, cancel) = (self.state.layout().clone(), cancel.clone());
+        let notice = self.with_git(move |git| {
+            let git = worktree.map_or_else(|| git.clone(), |it| git.at(it.top()));
+            let behind = git.count_commits(&[&base.as_ref_name(), "--not", &name.as_ref_name()])?;
+            if behind == 0 || git.current_head()?.branch() != Some(&name) {
+                return Ok(None);
+            }
+            if git.is_merged(&name, &base.as_ref_name())? && git.catch_up(&base, &cancel).is_ok() {
+                CarryRecord::forget(&layout, &tasks_file)?;
+                return Ok(Some(format!(
+                    "{base} has all the work on {name}, which goes on from there"
+                )));
+            }
+            Ok(Some(format!(
+                "Warning: {name} lacks {} of {base}. To build on that, merge it in {}",
+                counted(behind, "commit"),
+                git.root.display()
+            )))
         });
-        let worktree = worktree.await?;
-        if !worktree.is_ready() {
-            self.checkouts.close_worktree().await;
-            self.reporter.notice(&format!("Making a worktree for {}", branch.name));
-        }
-        let (new, name, settings, cancel) =
-            (worktree.clone(), branch.name.clone(), Arc::clone(&self.settings), cancel.clone());
-        self.with_git(move |git| {
-            WorktreeSetup { worktree: &new, git, settings: &settings, cancel: &cancel }
-                .prepare(&name)
-        })
-        .await?;
-        // Later edits wait for the preflight: an open attempt must be inspected without them.
-        if !worktree.dir().join(&location.tasks_file).exists() {
-            self.carry_spec(location, &worktree, Some(&branch.name)).await?;
-        }
-        Ok(worktree)
+        notice.await?.iter().for_each(|notice| self.reporter.notice(notice));
+        Ok(())
     }
 
     async fn set_current(&self, location: &SpecLocation, branch: Option<SpecBranch>) -> Result<()> {
         let (branches, location) = (self.checkouts.branches.clone(), location.clone());
         blocking(move || branches.set_current(&location, branch)).await
     }
-}
-
-fn check_can_add(git: &Git, branch: &BranchName) -> Result<()> {
-    let (message, hint) = if git.current_head()?.branch() == Some(branch) {
-        (
-            format!("{branch} is checked out here, so no worktree can have it"),
-            "Switch to another branch, or name another with --branch=NAME.",
-        )
-    } else if git.commit_of("HEAD")?.is_none() {
-        (
-            "the repository has no commit for a worktree to start from".to_owned(),
-            "Commit the project, then run again.",
-        )
-    } else {
-        return Ok(());
-    };
-    Err(Error::new(ErrorCode::Git, message, hint))
 }

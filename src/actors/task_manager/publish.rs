@@ -11,6 +11,7 @@ use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::pull_request::PullRequest;
 use crate::domain::report::Report;
 use crate::domain::spec::SpecLocation;
+use crate::domain::text::counted;
 
 impl RunExecutor {
     /// Gives the pull request's address, unless the branch has no commit to show.
@@ -28,7 +29,9 @@ impl RunExecutor {
         let report = Report::new(&*self.parser.load(location).await?, &self.ticks(location).await?);
         let (choice, cancel) = (self.settings.git.forge, cancel.clone());
         blocking(move || {
-            if base.as_ref().map(|base| git.is_ahead(&branch, base)).transpose()? == Some(false) {
+            if let Some(base) = &base
+                && git.is_merged(&branch, &base.as_ref_name())?
+            {
                 return Ok(None);
             }
             let forge = Forge::new(&git, &branch, base.as_ref(), choice, &cancel)?;
@@ -38,7 +41,8 @@ impl RunExecutor {
         .await
     }
 
-    /// A warning if the run will not be able to open its pull request. The work is still worth doing.
+    /// What the user should know of the pull request beforehand. The work is worth doing even if
+    /// there can be none.
     pub(super) async fn check_forge(&self, location: &SpecLocation) -> Result<Option<String>> {
         let Some(SpecBranch { name, base, .. }) = self.checkouts.branches.current(location)? else {
             return Ok(None);
@@ -48,8 +52,13 @@ impl RunExecutor {
             let never = CancellationToken::new();
             let forge = Forge::new(git, &name, base.as_ref(), choice, &never);
             forge.as_ref().map_or(Ok(()), |forge| check_not_default(forge, &name))?;
-            let problem = forge.and_then(|forge| forge.check_client()).err();
-            Ok(problem.map(|error| format!("Warning: --pr will fail, as {error}")))
+            let forge = match forge.and_then(|forge| forge.check_client().map(|()| forge)) {
+                Ok(forge) => forge,
+                Err(error) => return Ok(Some(format!("Warning: --pr will fail, as {error}"))),
+            };
+            let unpushed = forge.unpushed_commits_of_user(&name)?;
+            let commits = counted(unpushed, "commit");
+            Ok((unpushed > 0).then(|| format!("Warning: --pr will also push {commits} of yours")))
         })
         .await
     }

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use super::git::Git;
+use super::git::{Git, KEY_TRAILER};
 use super::process::{Ending, Guard, ProcessSpec};
 use crate::domain::branch::BranchName;
 use crate::domain::error::{Error, ErrorCode, Result};
@@ -95,6 +95,14 @@ impl<'a> Forge<'a> {
         })
     }
 
+    /// How many commits on `branch` are neither on the remote nor a run's.
+    pub fn unpushed_commits_of_user(&self, branch: &BranchName) -> Result<usize> {
+        let pushed = format!("--remotes={}", self.remote);
+        let not_ours = ["--no-merges", "--invert-grep", &format!("--grep=^{KEY_TRAILER}")];
+        self.git
+            .count_commits(&[&not_ours[..], &[&branch.as_ref_name(), "--not", &pushed]].concat())
+    }
+
     /// Fails if no client is installed.
     pub fn check_client(&self) -> Result<()> {
         self.clients().map(drop)
@@ -105,7 +113,14 @@ impl<'a> Forge<'a> {
         let (remote, branch) = (shell_word(&self.remote), shell_word(&request.branch.to_string()));
         let by_hand = "open a pull request with the text of `specorch report --markdown`";
         self.git.push(&self.remote, &request.branch, self.cancel).map_err(|error| {
-            let hint = format!("Nothing is lost: the commits are on {branch}. Run again, or run `git push -u {remote} {branch}` and {by_hand}.");
+            let next = match ["(fetch first)", "(non-fast-forward)"].iter().any(|it| error.message.contains(it)) {
+                true => {
+                    let folder = shell_word(&self.git.root.to_string_lossy());
+                    format!("The remote's has others: run `git -C {folder} pull --rebase {remote} {branch}`, then run again")
+                }
+                false => format!("Run again, or run `git push -u {remote} {branch}` and {by_hand}"),
+            };
+            let hint = format!("Nothing is lost: the commits are on {branch}. {next}.");
             Error { hint, ..error }
         })?;
         if let Some(base) = &request.base

@@ -43,9 +43,15 @@ impl Git {
         Ok(texts)
     }
 
-    /// Whether HEAD has every commit of `branch`.
-    pub fn has_merged(&self, branch: &BranchName) -> Result<bool> {
-        Ok(self.query(&["merge-base", "--is-ancestor", &branch.as_ref_name(), "HEAD"])?.is_some())
+    /// Creates `branch` from the remote's of that name, if there is one.
+    pub fn copy_remote_branch(&self, branch: &BranchName) -> Result<()> {
+        match self.push_remote(&[])? {
+            Some(remote) if self.remote_has(&remote, branch)? => {
+                let theirs = format!("refs/remotes/{remote}/{branch}");
+                self.text(&["branch", "--track", &branch.to_string(), &theirs]).map(drop)
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn has_branch(&self, branch: &BranchName) -> Result<bool> {
@@ -72,6 +78,9 @@ impl Git {
     /// Checks `branch` out, and creates it at the current commit if need be.
     pub fn switch_to(&self, branch: &BranchName, cancel: &CancellationToken) -> Result<()> {
         let how = if self.has_branch(branch)? { "--no-guess" } else { "--create" };
-        self.run(self.command(&["switch", "--quiet", how, &branch.to_string()]), cancel)
+        let switched =
+            self.run(self.command(&["switch", "--quiet", how, &branch.to_string()]), cancel);
+        // A post-checkout hook that fails gives the command its exit code, and undoes nothing.
+        if self.current_head()?.branch() == Some(branch) { Ok(()) } else { switched }
     }
 }

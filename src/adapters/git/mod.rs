@@ -2,6 +2,7 @@
 
 mod branches;
 mod hooks;
+mod merged;
 mod push;
 mod revert;
 mod trace;
@@ -24,6 +25,8 @@ use crate::adapters::process::{
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::text::one_line;
 
+/// Marks a commit as ours.
+pub const KEY_TRAILER: &str = "Specorch-Key:";
 pub const MAX_BATCH_BYTES: usize = 2 << 20;
 /// Git's own recursion breaks a submodule that is a worktree of another, as those in ours are.
 pub const NO_RECURSION: &str = "--no-recurse-submodules";

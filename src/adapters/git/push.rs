@@ -32,12 +32,6 @@ impl Git {
         Ok(self.commit_of(&format!("refs/remotes/{remote}/{branch}"))?.is_some())
     }
 
-    /// Whether `branch` has a commit that `base` lacks.
-    pub fn is_ahead(&self, branch: &BranchName, base: &BranchName) -> Result<bool> {
-        let (branch, base) = (branch.as_ref_name(), base.as_ref_name());
-        Ok(self.query(&["merge-base", "--is-ancestor", &branch, &base])?.is_none())
-    }
-
     /// Pushes `branch` alone. It fails if the branch points to submodule commits that no remote has.
     pub fn push(
         &self,

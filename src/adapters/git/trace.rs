@@ -98,8 +98,9 @@ impl GitTrace {
         })
     }
 
+    /// Whether a command could have changed the user's stash, and not just a worktree's own.
     pub fn changes_stash(&self) -> bool {
-        self.named(&["stash"]).any(|command| !command.has(&["list", "show"]))
+        self.named(&["stash"]).any(|it| !it.has(&["list", "show", "specorch.stash=own"]))
     }
 
     fn named(&self, names: &[&str]) -> impl Iterator<Item = &TracedCommand> {

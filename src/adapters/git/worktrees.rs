@@ -9,7 +9,8 @@ use crate::domain::branch::BranchName;
 use crate::domain::error::Result;
 
 impl Git {
-    /// Checks `branch` out in `folder`, and creates it at the current commit if need be.
+    /// Checks `branch` out in `folder`, and creates it at the current commit if need be. It runs
+    /// no hook, which might need dependencies.
     pub fn add_worktree(
         &self,
         folder: &Path,
@@ -21,7 +22,19 @@ impl Git {
             self.text(&["branch", "--no-track", &name, "HEAD"])?;
         }
         let folder = folder.to_string_lossy();
-        self.run(self.command(&["worktree", "add", "--quiet", &folder, &name]), cancel)
+        let add = self.command(&["worktree", "add", "--quiet", "--no-checkout", &folder, &name]);
+        self.run(add, cancel)?;
+        let new = self.at(&*folder);
+        new.run(new.command(&["reset", "--quiet", "--hard", NO_RECURSION]), cancel)
+    }
+
+    /// Runs the hook that git would have run for this new worktree. Its verdict undoes nothing.
+    pub fn run_checkout_hook(&self, cancel: &CancellationToken) -> Result<()> {
+        let head = self.text(&["rev-parse", "HEAD"])?;
+        let hook = ["hook", "run", "--ignore-missing", "post-checkout", "--"];
+        let none = "0".repeat(head.len());
+        let arguments = [&hook[..], &[&none, &head, "1"]].concat();
+        self.try_run(self.command(&arguments), cancel).map(drop)
     }
 
     /// Gives the working tree in `folder` each submodule that this one has, as a worktree of it. So

@@ -8,7 +8,7 @@ mod store;
 #[cfg(test)]
 mod tests;
 
-pub use self::carry::{Carry, all_files};
+pub use self::carry::{Carry, CarryRecord, all_files};
 pub use self::create::{draft, place_for};
 pub use self::locate::{find, list};
 pub use self::read::read;

@@ -71,6 +71,8 @@ impl AdditionSearch<'_> {
             {
                 found.large_files.push((shown.clone(), bytes));
             }
+            let was_there = self.before.find(&self.root.join(&path)).is_some();
+            found.users_files.extend((!is_tracked && was_there).then(|| shown.clone()));
             found.new_files.extend((!is_tracked).then_some(shown));
         }
         for (folder, paths) in nested {

@@ -36,7 +36,7 @@ impl Workspace {
         .await
     }
 
-    /// What the agent's processes must have in their environment.
+    /// The variables that make git trace the agent's commands.
     pub async fn call_variables(&self) -> Result<Variables> {
         self.with(|store| {
             let file = store.repository.as_ref().map(|repository| repository.own_path(TRACE));

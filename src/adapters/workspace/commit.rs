@@ -11,7 +11,7 @@ use super::index::PrivateIndex;
 use super::repository::Repository;
 use super::tree_guard::TreeGuard;
 use crate::adapters::files::boundary;
-use crate::adapters::git::{HookTrial, LONG_DEADLINE, failed, hook_output, records};
+use crate::adapters::git::{HookTrial, KEY_TRAILER, LONG_DEADLINE, failed, hook_output, records};
 use crate::adapters::process::{Ending, Finished, ProcessSpec};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::{Key, TreeId};
@@ -19,7 +19,6 @@ use crate::domain::job::LandingFailure;
 use crate::domain::run::{Commit, Committed, refused_branch, refused_message};
 use crate::domain::text::{head_and_tail, one_line, plain};
 
-pub const KEY_TRAILER: &str = "Specorch-Key:";
 /// Shows after a crash whether a hook has amended the commit.
 const TREE_TRAILER: &str = "Specorch-Tree:";
 /// Well within what one argument may hold.

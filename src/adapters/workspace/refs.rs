@@ -92,10 +92,15 @@ impl Repository {
         let base = git.first_not_made_in(&moves)?.unwrap_or_else(|| start.clone());
         git.carry_work(&base, &head, &start)?;
         git.set_ref(&before.head, &start)?;
-        Ok(Some(format!(
+        let mut sentence = format!(
             "The agent moved {} to {head:.8}, so it was put back; the work stays in the files.",
             before.head
-        )))
+        );
+        let others = git.text(&["branch", "--format=%(refname:short)", "--contains", &head])?;
+        if base != head && !others.is_empty() {
+            sentence += &format!(" Its untested commit is still on {}.", listed(others.lines(), 5));
+        }
+        Ok(Some(sentence))
     }
 
     /// Stores again the stash entries that the agent dropped. With `drops_its_own`, it also drops

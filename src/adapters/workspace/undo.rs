@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::Workspace;
-use super::commit::{KEY_TRAILER, key_trailer};
+use super::commit::key_trailer;
 use super::repository::Repository;
-use crate::adapters::git::{RevertPlan, records};
+use crate::adapters::git::{KEY_TRAILER, RevertPlan, records};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::{CommitId, Key};
 use crate::domain::undo::LaterCommit;
@@ -27,7 +27,7 @@ impl Workspace {
         self.with_repository(move |repository| {
             let git = &repository.git;
             if let Some(hash) = hash
-                && git.query(&["merge-base", "--is-ancestor", &hash.to_string(), "HEAD"])?.is_some()
+                && git.is_ancestor(&hash.to_string(), "HEAD")?
             {
                 return Ok(Some(hash));
             }

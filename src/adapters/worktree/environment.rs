@@ -2,12 +2,16 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
 use super::Worktree;
+use crate::adapters::git::Git;
 use crate::adapters::process::{Launcher, Variables};
 use crate::adapters::{files, python};
-use crate::domain::error::Result;
+use crate::domain::error::{Error, Result};
+use crate::domain::text::shell_word;
 
 impl Worktree {
     /// What to change in the environment that `launcher` gives. Writes the module that it names.
@@ -54,12 +58,27 @@ impl Worktree {
         Ok(variables)
     }
 
+    /// What an agent needs beside those, for a stash of its own. Writes the program that it names.
+    pub fn agent_variables(&self, git: &Git) -> Result<Variables> {
+        let Ok(real) = git.launcher.locate(&git.command(&[])) else { return Ok(Variables::new()) };
+        let folder = self.own_file("bin");
+        let program = folder.join("git");
+        let word = |path: &Path| shell_word(&path.to_string_lossy());
+        let script = include_str!("git.sh").replace("@GIT@", &word(&real));
+        files::replace(&program, script.replace("@WORKTREE@", &word(&self.top)).as_bytes())?;
+        fs::set_permissions(&program, Permissions::from_mode(0o755))
+            .map_err(|cause| Error::io("write", &program, cause))?;
+        let mut path = folder.into_os_string();
+        path.extend([":".into(), git.launcher.variable("PATH").unwrap_or_default()]);
+        Ok(Variables::from([("PATH".into(), path)]))
+    }
+
     fn shares_cargo_builds(&self, launcher: &Launcher) -> bool {
         let folder = |name| launcher.variable(name).map(PathBuf::from);
         let home = folder("CARGO_HOME").or_else(|| Some(folder("HOME")?.join(".cargo")));
         let folders = self.project.ancestors().map(|it| it.join(".cargo")).chain(home);
         let mut configurations = folders.filter_map(|it| {
-            std::fs::read_to_string(it.join("config.toml")).ok()?.parse::<toml::Table>().ok()
+            fs::read_to_string(it.join("config.toml")).ok()?.parse::<toml::Table>().ok()
         });
         let names_folder = |table: toml::Table| {
             let build = table.get("build");

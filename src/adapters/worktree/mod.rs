@@ -34,8 +34,9 @@ pub struct Worktree {
 impl Worktree {
     /// The place for `branch` of the project that `git` runs in.
     ///
-    /// It is not inside the project, where the user's test runner and editor would find it.
-    pub fn for_branch(git: &Git, branch: &BranchName) -> Result<Self> {
+    /// It is not inside the project, where the user's test runner and editor would find it. Nor
+    /// is it one of `taken`, which may have changed their branch since they were named.
+    pub fn for_branch(git: &Git, branch: &BranchName, taken: &[Self]) -> Result<Self> {
         let variable =
             |name| git.launcher.variable(name).map(PathBuf::from).filter(|it| it.is_absolute());
         let data =
@@ -51,10 +52,22 @@ impl Worktree {
         // Some tools name a package after its folder.
         let name = origin.file_name().unwrap_or("project".as_ref()).to_string_lossy();
         let of_project = format!("{name}-{}", fingerprint(&git.root.to_string_lossy()));
-        let folder = all.join(of_project).join(branch.to_string().replace('/', "+"));
+        let mut folder = all.join(of_project).join(branch.to_string().replace('/', "+"));
+        while taken.iter().any(|other| other.folder == folder) {
+            folder.as_mut_os_string().push("+");
+        }
         let top = folder.join(&*name);
         let project = top.join(git.text(&["rev-parse", "--show-prefix"])?).components().collect();
         Ok(Self { origin, folder, top, project })
+    }
+
+    /// The same worktree, after the user has perhaps moved their checkout.
+    pub fn reconnected(self, git: &Git) -> Result<Self> {
+        let origin = git.at_top()?.root;
+        if origin != self.origin {
+            git.text(&["worktree", "repair", &self.top.to_string_lossy()])?;
+        }
+        Ok(Self { origin, ..self })
     }
 
     /// The root of its working tree.

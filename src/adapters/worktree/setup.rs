@@ -11,7 +11,7 @@ use super::dependencies::Dependencies;
 use super::{Worktree, local_files};
 use crate::adapters::files;
 use crate::adapters::git::Git;
-use crate::adapters::process::{Ending, ProcessSpec, ignore_lines};
+use crate::adapters::process::{Ending, Launcher, ProcessSpec, ignore_lines};
 use crate::domain::branch::BranchName;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::settings::Settings;
@@ -59,16 +59,16 @@ impl WorktreeSetup<'_> {
         fs::create_dir_all(&worktree.project)
             .map_err(|cause| Error::io("create", &worktree.project, cause))?;
         local_files::copy(worktree, self.git, settings)?;
+        let launcher = origin.launcher.with_variables(worktree.variables(&origin.launcher)?);
         match settings.worktree.setup.as_slice() {
             [] => dependencies.copy(cancel)?,
-            command => self.run_setup(command)?,
+            command => self.run_setup(command, &launcher)?,
         }
+        Git::new(launcher, &worktree.top).run_checkout_hook(cancel)?;
         files::remove(&worktree.unfinished_mark())
     }
 
-    fn run_setup(&self, command: &[String]) -> Result<()> {
-        let launcher =
-            self.git.launcher.with_variables(self.worktree.variables(&self.git.launcher)?);
+    fn run_setup(&self, command: &[String], launcher: &Launcher) -> Result<()> {
         let spec =
             ProcessSpec::new(command, &self.worktree.project, SETUP_DEADLINE).env("CI", "true");
         let problem =

@@ -12,7 +12,9 @@ use crate::domain::text::listed;
 pub struct Additions {
     /// The task's files that git neither tracks nor ignores.
     pub new_files: Vec<PathBuf>,
-    /// Those, new or not, that the task took past `git.max_file_size`, each with its size.
+    /// Those of them that were there before the task.
+    pub users_files: Vec<PathBuf>,
+    /// The files, new or not, that the task took past `git.max_file_size`, each with its size.
     pub large_files: Vec<(PathBuf, u64)>,
     /// New repositories that are no submodules. Git cannot commit their files.
     pub new_repositories: Vec<PathBuf>,

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Additions;
-use crate::domain::change::{Change, ChangeKind, is_lockfile, is_manifest};
+use crate::domain::change::{Change, is_lockfile, is_manifest};
 use crate::domain::decision::{Concern, Door};
 use crate::domain::gate::{Approval, Review};
 use crate::domain::id::CommitId;
@@ -73,12 +73,8 @@ impl Changeset {
         }
         let left_out = additions.left_out();
         files.retain(|path| !left_out.contains(path));
-        let is_new: BTreeSet<_> =
-            changes.iter().filter(|it| it.kind == ChangeKind::Added).map(|it| &it.path).collect();
-        let mut untracked = additions.new_files;
-        untracked.retain(|path| {
-            files.contains(path) && !is_new.contains(path) && !managed.contains(path)
-        });
+        let mut untracked = additions.users_files;
+        untracked.retain(|path| files.contains(path) && !managed.contains(path));
         let generated = changed_by_tests
             .into_iter()
             .filter(|path| files.contains(path) && !is_lockfile(path) && !managed.contains(path))

@@ -180,7 +180,7 @@ impl RunTransition<'_> {
     fn on_published(&mut self, address: Option<String>) {
         self.notice(&match &address {
             Some(address) => format!("Pull request: {address}"),
-            None => "The branch has no commit of its own, so there is no pull request".to_owned(),
+            None => "The branch has nothing that its base lacks, so nothing is pushed".to_owned(),
         });
         (self.run.pull_request, self.run.must_publish) = (address, false);
     }

@@ -64,11 +64,11 @@ impl Messages<'_> {
         format!("{}\n\n{body}", self.subject(&default, commit_type, tick.id.as_str(), &tick.title))
     }
 
-    /// With no parents, the commit only holds corrections to the spec.
+    /// With no parents, the commit only holds changes to the spec.
     pub fn for_closing(self, parents: &[TaskId]) -> String {
         let ids = listed(parents, 5);
         let title =
-            if ids.is_empty() { "correct the spec".into() } else { format!("close task {ids}") };
+            if ids.is_empty() { "update the spec".into() } else { format!("close task {ids}") };
         format!(
             "{}\n\n{}",
             self.subject(OTHER_SUBJECT, CommitType::Chore, &ids, &title),

@@ -15,6 +15,8 @@ pub struct PlaceRequest {
     pub in_worktree: bool,
     /// The run is on its branch already. If the checkout is not, a person has switched it.
     pub is_settled: bool,
+    /// A task is under way, with its work in the checkout.
+    pub has_open_work: bool,
     /// Uncommitted changes would stop the run, so no branch is switched to for it.
     pub needs_clean_tree: bool,
 }
@@ -37,6 +39,7 @@ impl Run {
             is_settled: own.is_some() && branch == named,
             branch,
             in_worktree: *worktree,
+            has_open_work: self.jobs.iter().any(|job| job.has_reference),
             needs_clean_tree: !(self.has_begun || *allow_dirty || *no_commit),
         }
     }
@@ -55,9 +58,7 @@ impl Run {
             let hint = "Leave out --no-commit, or finish the run that has it first.";
             return Err(Error::new(ErrorCode::InvalidRequest, message, hint));
         }
-        let own = self.own_branch().map(ToString::to_string);
-        let is_other_branch = matches!(&branch, Branch::Named(name) if Some(name) != own.as_ref());
-        let is_other_checkout = worktree && (self.worktree.is_none() || is_other_branch);
+        let is_other_checkout = worktree && self.worktree.is_none();
         if let Some(job) = self.jobs.iter().find(|job| job.has_reference && is_other_checkout) {
             let message =
                 format!("task {} is in progress, with its work in another checkout", job.task);

@@ -137,6 +137,11 @@ impl RunTransition<'_> {
 
     fn check_tools(&mut self, tools: Result<Tools>) -> Result<()> {
         if self.run.jobs.is_empty() && self.run.schedule(self.context.spec).next().is_none() {
+            // No task's commit will take along the edits that were carried over.
+            if let Some(tools) = tools.ok().filter(|_| self.run.worktree.is_some()) {
+                self.run.must_commit_spec |= !tools.spec_files.is_empty();
+                self.run.spec_files.extend(tools.spec_files);
+            }
             return Ok(());
         }
         let mut tools = tools?;
@@ -173,7 +178,17 @@ impl RunTransition<'_> {
                 self.notice(&format!("Branch: {branch}, in {}", folder.display()))
             }
             (Some(branch), None) => self.notice(&format!("Branch: {branch}")),
+            (None, _) if self.run.head == Some(Head::Detached) && !self.run.options.no_commit => {
+                self.notice("Warning: HEAD is detached, so the commits will be on no branch");
+            }
             (None, _) => {}
+        }
+        let is_read =
+            |path: &&PathBuf| self.context.spec.source.files().any(|it| it.path == **path);
+        let others = self.run.spec_files.iter().filter(|path| !is_read(path));
+        let others = listed(others.map(|path| path.display()), 10);
+        if !others.is_empty() {
+            self.notice(&format!("The spec's other files will be committed with it: {others}"));
         }
         if !tools.has_git {
             self.notice("This is not a git repository, so nothing is committed");

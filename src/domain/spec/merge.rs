@@ -1,7 +1,7 @@
 //! Brings the user's edits to a spec into a worktree's copy of it, which has the run's ticks.
 
 use super::drift::match_tasks;
-use super::model::{Spec, SpecFile, SpecSource, Task};
+use super::model::{Spec, SpecFile, SpecSource, Task, TaskStatus};
 use crate::domain::settings::MarkerStyle;
 
 /// Three versions of one file.
@@ -45,14 +45,15 @@ impl Versions<'_> {
         let merged = Versions { run: unticked.as_deref().unwrap_or(self.run), ..self }.merge();
         let spec = parse(&merged.text);
         let [in_base, in_user, in_run] = [&base, &user, &run].map(|it| match_tasks(it, &spec));
-        let status = |task: Option<&Task>| task.map(|task| task.status);
+        let status = |task: Option<&Task>| task.map_or(TaskStatus::NotStarted, |task| task.status);
         let changes = spec.tasks.iter().enumerate().filter_map(|(at, task)| {
             // A task that the user has retitled is other work, which no tick of the run is for.
             let is_runs = status(in_user[at]) == status(in_base[at]);
             let same_work = in_run[at].filter(|it| is_runs && it.description == task.description);
             Some((task.id.clone(), same_work?.status))
         });
-        Merged { text: spec.spliced(&spec.splices(&changes.collect::<Vec<_>>(), style)), ..merged }
+        let text = spec.spliced(&spec.splices(&changes.collect::<Vec<_>>(), style));
+        Merged { has_lost_edits: merged.has_lost_edits && text != self.run, text }
     }
 }
 
@@ -84,6 +85,13 @@ mod tests {
         for (user, expected) in cases {
             assert_eq!(merged(base, user, run), (expected.to_owned(), false));
         }
+    }
+
+    #[test]
+    fn with_no_common_text_the_users_stands_and_has_the_runs_ticks() {
+        assert_eq!(merged("", "- [ ] 1. A\n", "- [x] 1. A\n"), ("- [x] 1. A\n".into(), false));
+        let expected = ("- [x] 1. A\n- [ ] 2. B\n".into(), true);
+        assert_eq!(merged("", "- [ ] 1. A\n- [ ] 2. B\n", "- [x] 1. A\n"), expected);
     }
 
     #[test]

@@ -77,3 +77,34 @@ fn the_markers_of_a_stash_pop_go_back_to_the_agent_and_the_stash_stays() {
     assert!(project.prompt("implement", "1", 2).contains("conflict marker"));
     assert_eq!(project.sh("git show HEAD:notes.txt stash:notes.txt"), "newer\nstashed");
 }
+
+#[test]
+fn in_a_worktree_the_agent_and_the_user_each_have_their_own_stash() {
+    let project = Project::new(ONE);
+    project.write("notes.txt", "old\n");
+    project.commit();
+    project.sh("echo first > notes.txt; git stash -q");
+    project.agent(
+        "git stash pop; do_task; echo its >> notes.txt; git -c a.b=c -C . stash -qu
+         [ ! -e src ] || exit 1
+         git init -q $OUT/other; (cd $OUT/other; git commit -qm a --allow-empty; touch a)
+         git -C $OUT/other stash -qu; hold; git stash pop",
+    );
+    let run = project.start(&["run", "--worktree"]);
+    project.wait_until_holding();
+    project.sh("git stash drop; echo second > notes.txt; git stash -q");
+    project.assert_untouched_by(|| {
+        project.release();
+        run.wait().exits(0);
+    });
+    assert_eq!(project.sh("git show specorch/demo:notes.txt"), "old\nits");
+    assert_eq!(project.evidence(), ["1 tested"]);
+    project.sh("git -C $OUT/other stash pop");
+}
+
+#[test]
+fn an_untested_commit_that_the_agent_merged_elsewhere_is_named() {
+    let project = Project::new(ONE);
+    project.agent("do_task; git add src; git commit -qm Untested; git branch -f main");
+    project.specorch(&["run", "--branch"]).exits(0).says("untested commit is still on main");
+}

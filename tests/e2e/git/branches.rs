@@ -103,3 +103,39 @@ fn a_hook_that_prints_gits_status_is_not_taken_for_a_ban_on_the_branch() {
     project.write("new.txt", "");
     project.specorch(&["doctor"]).exits(0).says("fails with nothing to commit");
 }
+
+#[test]
+fn work_that_a_hook_refused_in_a_worktree_lands_on_a_branch_that_it_takes() {
+    let project = Project::new(TWO);
+    project.add_hook(
+        "pre-commit",
+        "git branch --show-current | grep -q ^feature/ || ! echo Bad branch",
+    );
+    project.specorch(&["run", "--worktree"]).exits(4).says("--branch=NAME");
+    project.specorch(&["run", "--branch=feature/a"]).exits(0);
+    assert_eq!(project.commits_on("feature/a"), COMMITS);
+    assert_eq!(project.calls_to("implement"), ["1 1", "2 1"]);
+
+    let first = project.worktree();
+    project.sh("rm .git/hooks/pre-commit");
+    project.specorch(&["run", "--worktree", "--branch=specorch/demo", "--task", "1"]).exits(0);
+    assert_ne!(project.worktree(), first);
+}
+
+#[test]
+fn a_checkout_hook_finds_the_dependencies_and_its_failure_stops_nothing() {
+    for option in ["--branch", "--worktree"] {
+        let project = Project::new(ONE);
+        project.sh("mkdir node_modules; touch node_modules/tool");
+        project.add_hook("post-checkout", "ls node_modules >> $OUT/seen; exit 1");
+        project.specorch(&["run", option]).exits(0);
+        assert_eq!(project.sh("cat $OUT/seen"), "tool");
+    }
+}
+
+#[test]
+fn a_run_on_a_detached_head_says_so() {
+    let project = Project::new(ONE);
+    project.sh("git switch -q --detach");
+    project.specorch(&["run"]).exits(0).says("will be on no branch");
+}

@@ -111,13 +111,17 @@ fn the_users_edits_to_a_file_that_the_task_also_changed_are_named() {
 }
 
 #[test]
-fn an_untracked_spec_is_committed_whole() {
+fn an_untracked_spec_is_committed_whole_but_for_a_stray_secret() {
     let project = Project::new(ONE);
     project.sh("git rm -rq --cached .kiro; git commit -qm 'Set up'");
     project.write(".kiro/specs/demo/sketches/flow.txt", "a -> b");
-    project.specorch(&["run"]).exits(0);
+    project.write(".kiro/specs/demo/scratch.md", &format!("glpat-{}", "aZ3".repeat(7)));
+    project
+        .specorch(&["run"])
+        .exits(0)
+        .says("committed with it: .kiro/specs/demo/sketches/flow.txt");
     assert_eq!(project.task_commits().len(), 1);
-    project.assert_clean();
+    assert_eq!(project.sh("git status --porcelain"), "?? .kiro/specs/demo/scratch.md");
 }
 
 #[test]
@@ -130,4 +134,11 @@ fn kiros_own_folder_does_not_make_the_home_folder_a_project() {
     init.current_dir(project.root().with_file_name("home").join("work/app"));
     Running::start(init).wait().exits(0);
     assert_eq!(project.sh("cd; find . -name specorch.toml"), "./work/app/specorch.toml");
+}
+
+#[test]
+fn a_test_from_the_red_step_is_not_taken_for_the_users_edit() {
+    let project = Project::new(ONE);
+    project.agent_in_roles(&[("write-tests", "write_test"), ("implement", "write_code right")]);
+    assert!(!project.specorch(&["run", "--tdd"]).exits(0).output().contains("your own"));
 }

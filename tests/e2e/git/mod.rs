@@ -6,6 +6,7 @@ mod contents;
 mod messages;
 mod pull_requests;
 mod records;
+mod reruns;
 mod undo;
 mod worktrees;
 

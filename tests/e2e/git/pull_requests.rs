@@ -105,8 +105,11 @@ fn a_colleagues_commit_on_the_branch_is_never_overwritten() {
     project.specorch(&["run", "--pr", "--task", "1"]).exits(0);
     project.sh("git clone -qb specorch/demo $OUT/remote $OUT/clone; cd $OUT/clone
         git commit -qm Theirs --allow-empty; git push -q");
-    project.specorch(&["run", "--pr"]).exits(4).says("Nothing is lost");
+    project.specorch(&["run", "--pr"]).exits(4).says("pull --rebase origin specorch/demo");
     assert_eq!(project.sh("git -C $OUT/remote log -1 --format=%s specorch/demo"), "Theirs");
+    project.sh("git pull -q --rebase origin specorch/demo");
+    project.specorch(&["run"]).exits(0);
+    assert_eq!(project.commits_on("origin/specorch/demo").len(), 3);
 }
 
 #[test]
@@ -121,4 +124,25 @@ fn the_default_branch_is_never_pushed_and_a_missing_remote_is_foretold() {
         .says("--pr will fail")
         .says("git remote add");
     assert_eq!(project.commits_on("mine").len(), 1);
+}
+
+#[test]
+fn another_clone_goes_on_with_the_pushed_branch() {
+    let project = with_a_forge(TWO);
+    project.specorch(&["run", "--pr", "--task", "1"]).exits(0);
+    project.sh("git clone -q $OUT/remote $OUT/clone");
+    let clone = project.outside("clone");
+    project.specorch(&["-C", clone.to_str().unwrap(), "run", "--worktree", "--pr"]).exits(0);
+    assert_eq!(project.calls_to("implement"), ["1 1", "2 1"]);
+    assert_eq!(calls_and_draft(&project), "create edit ready false");
+}
+
+#[test]
+fn the_users_unpushed_commits_are_named_and_a_merged_branch_gets_no_second_request() {
+    let project = with_a_forge(ONE);
+    project.commit();
+    project.specorch(&["run", "--worktree", "--pr"]).exits(0).says("also push 1 commit of yours");
+    project.sh("git merge -q --squash specorch/demo; git commit -qm Squashed; rm $OUT/draft");
+    project.specorch(&["run", "demo", "--worktree", "--pr"]).exits(0).says("nothing is pushed");
+    assert_eq!(project.sh("cat $OUT/gh-calls"), "create");
 }

@@ -43,7 +43,7 @@ fn a_parent_opens_with_its_child() {
 fn later_work_on_the_same_lines_is_named_and_nothing_changes() {
     let project = after_a_run(THREE, "do_task; echo $TASK > src/shared.txt");
     project.assert_untouched_by(|| {
-        project.specorch(&["undo", "1"]).exits(2).says("src/shared.txt: task 3, task 2");
+        project.specorch(&["undo", "1"]).exits(2).says("src/shared.txt conflicts: task 3, task 2");
     });
     for task in ["3", "2", "1"] {
         project.specorch(&["undo", task]).exits(0);

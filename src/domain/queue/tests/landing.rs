@@ -166,6 +166,6 @@ fn a_branch_is_published_at_the_end_even_after_a_crash_and_not_at_a_pause() {
         assert!(world.step());
     }
     world.crash();
-    world.start(unattended());
+    world.settle();
     assert_eq!((world.published.as_slice(), world.exit_code()), (&[2][..], 0));
 }
