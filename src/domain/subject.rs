@@ -83,13 +83,14 @@ impl SubjectTemplate {
 impl CommitType {
     /// The type of a change to `files`, for a task with this title.
     pub fn of(title: &str, files: &[&PathBuf]) -> Self {
-        let by_files: [(Self, fn(&Path) -> bool); 4] = [
+        type IsSuch = fn(&Path) -> bool;
+        let by_files: [(Self, IsSuch); 4] = [
             (Self::Test, |path| is_test_file(path) || is_test_support(path)),
             (Self::Build, |path| is_manifest(path) || is_lockfile(path)),
             (Self::Ci, |path| CI_PATHS.iter().any(|known| path.starts_with(known))),
             (Self::Docs, is_documentation),
         ];
-        let fits = |is_such: fn(&Path) -> bool| files.iter().all(|path| is_such(path));
+        let fits = |is_such: IsSuch| files.iter().all(|path| is_such(path));
         match by_files.into_iter().find(|(_, is_such)| fits(*is_such)) {
             _ if files.is_empty() => Self::Chore,
             Some((commit_type, _)) => commit_type,
