@@ -121,7 +121,11 @@ impl Branches {
 
     fn all(&self) -> Result<Vec<SpecBranch>> {
         let stored = self.0.peek_json::<BranchesFile>(BRANCHES_FILE)?.found();
-        Ok(stored.map(|file| file.branches).unwrap_or_default())
+        let mut branches = stored.map(|file| file.branches).unwrap_or_default();
+        for branch in &mut branches {
+            branch.worktree.take_if(|it| it.is_of_another(self.0.layout().project_dir()));
+        }
+        Ok(branches)
     }
 
     fn update(&self, edit: impl FnOnce(&mut Vec<SpecBranch>)) -> Result<()> {

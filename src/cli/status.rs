@@ -37,7 +37,7 @@ pub async fn undo(session: &Session, task: TaskId, spec: Option<String>) -> Resu
     let undone = plain(&format!("Task {task} is undone, and open again."));
     let status: Status =
         session.ask(Request::Undo { task, spec: session.spec_argument(spec) }).await?;
-    session.console.result(&status, || format!("{undone}\n{}", describe(&status)));
+    session.console.result(&status, || format!("{undone}\n{}", headline(&status)));
     Ok(0)
 }
 

@@ -7,8 +7,7 @@ use crate::tools::tool;
 
 const TWO: &str = "- [ ] 1. Build a\n- [ ] 2. Build b\n";
 
-fn with_husky() -> Project {
-    let mut project = Project::new(TWO);
+pub fn with_husky(mut project: Project) -> Project {
     project.prepend_path([tool("node/bin")]);
     symlink(tool("git/js/node_modules"), project.root().join("node_modules")).unwrap();
     project.write(".gitignore", "node_modules\n");
@@ -39,7 +38,7 @@ fn with_pre_commit(hooks: &[&str]) -> Project {
 #[ignore = "second tier: needs husky and lint-staged"]
 fn what_lint_staged_formats_is_tested_and_committed() {
     for option in ["--branch", "--worktree"] {
-        let project = with_husky();
+        let project = with_husky(Project::new(TWO));
         project.specorch(&["run", option]).exits(0).says("so the tests run again");
         assert_eq!(project.calls(), ["implement 1 1", "implement 2 1"]);
         assert_eq!(project.commits_on(BRANCH).len(), 2);
@@ -52,7 +51,7 @@ fn what_lint_staged_formats_is_tested_and_committed() {
 #[test]
 #[ignore = "second tier: needs husky and lint-staged"]
 fn lint_staged_leaves_the_users_staged_and_unstaged_edits_as_they_are() {
-    let project = with_husky();
+    let project = with_husky(Project::new(TWO));
     project.sh("echo 'let  a' | tee a.js b.js; git add .; git commit -nqm 'Set up'");
     project.sh("echo 'let  b' | tee -a a.js b.js; git add a.js; echo 'let  c' >> a.js");
     let edits = "git diff; git diff --cached";
@@ -64,7 +63,7 @@ fn lint_staged_leaves_the_users_staged_and_unstaged_edits_as_they_are() {
 #[test]
 #[ignore = "second tier: needs husky and lint-staged"]
 fn code_that_lint_staged_cannot_format_goes_back_to_the_agent() {
-    let project = with_husky();
+    let project = with_husky(Project::new(TWO));
     project.agent("do_task; if [ $ATTEMPT = 1 ]; then echo 'const = ;'; fi > src/code$TASK.js");
     project.specorch(&["run", "--task", "1"]).exits(0).says("SyntaxError");
     assert!(project.prompt("implement", "1", 2).contains("SyntaxError"));

@@ -80,7 +80,7 @@ impl RunExecutor {
     }
 
     /// A crash may have cut a call short in which the agent had switched. Its job puts that back.
-    async fn is_inspection_due(&self, head: &Head) -> Result<bool> {
+    pub(super) async fn is_inspection_due(&self, head: &Head) -> Result<bool> {
         let reference = self.references.peek().await?.filter(|it| it.at_halt.is_none());
         Ok(reference.and_then(|it| it.attempt.git).is_some_and(|git| git.head == *head))
     }
@@ -201,13 +201,14 @@ impl RunExecutor {
         };
         let (layout, cancel) = (self.state.layout().clone(), cancel.clone());
         let notice = self.with_git(move |git| {
-            let git = worktree.map_or_else(|| git.clone(), |it| git.at(it.top()));
+            let dir = worktree.map_or_else(|| layout.main_checkout(), |it| it.dir());
+            let git = git.at(dir.path());
             let behind = git.count_commits(&[&base.as_ref_name(), "--not", &name.as_ref_name()])?;
             if behind == 0 || git.current_head()?.branch() != Some(&name) {
                 return Ok(None);
             }
             if git.is_merged(&name, &base.as_ref_name())? && git.catch_up(&base, &cancel).is_ok() {
-                CarryRecord::forget(&layout, &tasks_file)?;
+                CarryRecord::forget_files(&layout, &tasks_file, &dir, |path| git.tracks(path))?;
                 return Ok(Some(format!(
                     "{base} has all the work on {name}, which goes on from there"
                 )));

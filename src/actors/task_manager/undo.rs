@@ -34,8 +34,15 @@ impl RunExecutor {
         task: &TaskId,
         cancel: &CancellationToken,
     ) -> Result<Vec<TaskId>> {
-        let (checkout, spec) =
-            (self.checkouts.of(location).await?, self.parser.load(location).await?);
+        let checkout = self.checkouts.of(location).await?;
+        // After a merge the user's spec has the tick too. Carried over later, it would pass for new.
+        if let Some((worktree, head)) =
+            checkout.worktree.as_ref().zip(checkout.files.branch().await?)
+            && !self.is_inspection_due(&head).await?
+        {
+            self.carry_spec(location, worktree, head.branch()).await?;
+        }
+        let spec = self.parser.load(location).await?;
         let plan = UndoPlan::new(&spec, task, self.ticks(location).await?)?;
         let undone =
             TaskUndo { executor: self, checkout: &checkout, spec: &spec, plan: &plan, cancel }

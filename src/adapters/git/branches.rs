@@ -1,7 +1,7 @@
 //! Finds, creates and switches to branches.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
@@ -52,6 +52,11 @@ impl Git {
             }
             _ => Ok(()),
         }
+    }
+
+    pub fn tracks(&self, path: &Path) -> bool {
+        let entry = format!("HEAD:./{}", path.display());
+        self.query(&["cat-file", "-e", &entry]).is_ok_and(|found| found.is_some())
     }
 
     pub fn has_branch(&self, branch: &BranchName) -> Result<bool> {

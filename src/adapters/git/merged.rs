@@ -2,7 +2,7 @@
 
 use tokio_util::sync::CancellationToken;
 
-use super::Git;
+use super::{Git, KEY_TRAILER};
 use crate::domain::branch::BranchName;
 use crate::domain::error::Result;
 
@@ -22,6 +22,12 @@ impl Git {
         let branch = branch.as_ref_name();
         if self.is_ancestor(&branch, base)? {
             return Ok(true);
+        }
+        // A task and its undo cancel out, so the undo would pass for merged.
+        if self.count_commits(&[&format!("--grep=^{KEY_TRAILER} undo-"), &format!("{branch}^!")])?
+            > 0
+        {
+            return Ok(false);
         }
         // The base may have gone on to change the same lines, so its earlier commits count too.
         let last_files =

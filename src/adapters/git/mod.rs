@@ -5,6 +5,7 @@ mod hooks;
 mod merged;
 mod push;
 mod revert;
+mod submodules;
 mod trace;
 mod worktrees;
 
@@ -28,7 +29,7 @@ use crate::domain::text::one_line;
 /// Marks a commit as ours.
 pub const KEY_TRAILER: &str = "Specorch-Key:";
 pub const MAX_BATCH_BYTES: usize = 2 << 20;
-/// Git's own recursion breaks a submodule that is a worktree of another, as those in ours are.
+/// Overrides the user's `submodule.recurse`, where we move submodules ourselves or not at all.
 pub const NO_RECURSION: &str = "--no-recurse-submodules";
 /// For a command that runs hooks or filters, which may run a whole suite or download files.
 pub const LONG_DEADLINE: Duration = Duration::from_secs(10 * 60);

@@ -14,14 +14,16 @@ import sys
 
 
 def use_the_copy(original: str, copy: str) -> None:
-    def moved(path: str) -> str:
+    def moved(given: str) -> str:
+        path = os.path.realpath(given) if os.path.isabs(given) else given
+
         def inside(folder: str) -> bool:
             return (path + os.sep).startswith(folder + os.sep)
 
         is_installed = "site-packages" in path or (sys.prefix != original and inside(sys.prefix))
         if inside(original) and not inside(copy) and not is_installed:
             return copy + path[len(original) :]
-        return path
+        return given
 
     sys.path[:] = map(moved, sys.path)
     for name, module in list(sys.modules.items()):

@@ -71,20 +71,22 @@ impl Carry {
             source => source?,
         };
         let record = CarryRecord::read(layout, tasks_file, &self.worktree)?;
-        let (bases, kept) =
-            record.map_or((self.common.clone(), Texts::new()), |it| (it.users, it.kept));
+        let CarryRecord { mut users, kept, .. } = record.unwrap_or_default();
+        let mut bases = self.common.clone();
+        bases.extend(users.clone());
         for (path, text) in kept.iter().filter(|(path, _)| !self.worktree.join(path).exists()) {
             files::replace(&self.worktree.join(path), text.as_bytes())?;
         }
         let mut paths = all_files(&user, &source);
-        paths.extend(bases.keys().cloned());
-        let (mut users, mut notices) = (Texts::new(), Vec::new());
+        paths.extend(bases.keys().filter(|path| !user.join(path).exists()).cloned());
+        let mut notices = Vec::new();
         for path in paths.into_iter().filter(|path| path.is_relative()) {
             let merge = |versions: Versions<'_>| match path == *tasks_file {
                 true => versions.merge_tasks(&source, style),
                 false => versions.merge(),
             };
             let content = files::read(&user.join(&path))?;
+            users.remove(&path);
             notices.extend(self.carry_file(
                 layout,
                 &path,
@@ -153,6 +155,18 @@ impl CarryRecord {
     /// For a worktree whose files no longer come from what was carried over.
     pub fn forget(layout: &Layout, tasks_file: &Path) -> Result<()> {
         files::remove(&Self::file(layout, tasks_file))
+    }
+
+    /// Forgets the files that git has just given new content.
+    pub fn forget_files(
+        layout: &Layout,
+        tasks_file: &Path,
+        worktree: &CheckoutDir,
+        is_tracked: impl Fn(&Path) -> bool,
+    ) -> Result<()> {
+        let Some(mut record) = Self::read(layout, tasks_file, worktree)? else { return Ok(()) };
+        record.users.retain(|path, _| !is_tracked(path));
+        record.write(layout, tasks_file)
     }
 
     fn read(layout: &Layout, tasks_file: &Path, worktree: &CheckoutDir) -> Result<Option<Self>> {

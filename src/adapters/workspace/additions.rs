@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::names::{native, portable};
-use super::outside::is_outside;
+use super::outside::{changed_repositories, is_outside};
 use super::repository::Repository;
 use super::store::SnapshotStore;
 use super::tree::{FileNode, FileTree};
@@ -28,6 +28,10 @@ impl SnapshotStore {
         if let Some(repository) = &mut self.repository {
             let search = AdditionSearch { root: Path::new(""), before: &before, max_bytes };
             search.run(repository, present.collect(), &mut additions)?;
+            for folder in changed_repositories(&before, &now) {
+                let is_submodule = repository.is_submodule(&folder)?;
+                additions.unreachable_submodules.extend(is_submodule.then(|| portable(&folder)));
+            }
         }
         Ok(additions)
     }
@@ -57,6 +61,13 @@ impl AdditionSearch<'_> {
                 let inner = path.strip_prefix(root).unwrap_or(&path).to_owned();
                 nested.last_mut().into_iter().for_each(|(_, paths)| paths.push(inner.clone()));
                 continue;
+            }
+            let tracked_folder =
+                path.ancestors().skip(1).find(|it| repository.listing().paths.contains(it));
+            if let Some(folder) = tracked_folder
+                && repository.is_submodule(folder)?
+            {
+                found.unreachable_submodules.insert(portable(&self.root.join(folder)));
             }
             let shown = portable(&self.root.join(&path));
             let committed_bytes = || repository.committed_bytes(&path);

@@ -9,7 +9,6 @@ use tokio_util::sync::CancellationToken;
 use super::names::{native, portable, within};
 use super::repository::Repository;
 use crate::adapters::git::{MAX_BATCH_BYTES, as_path, nul_separated, records};
-use crate::domain::branch::Head;
 use crate::domain::error::Result;
 use crate::domain::job::LandingFailure;
 use crate::domain::run::Commit;
@@ -78,21 +77,12 @@ impl Repository {
         if let Some(failure) = self.commit_nested(commit, &sorted, cancel)? {
             return Ok(Some(failure));
         }
-        let Some(staged) = self.stage_commit(sorted.own)? else { return Ok(None) };
-        let parent = self.listing.head.clone();
-        let made = match self.commit(commit, &staged, cancel)? {
-            Ok(made) => made,
-            Err(failure) => return Ok(Some(failure)),
-        };
-        // A submodule is usually on no branch, and git would in time drop a commit with no ref.
-        if let (Some(made), Head::Detached) = (made, self.branch()?) {
-            let hash = made.commit.to_string();
-            self.git.text(&["update-ref", &format!("refs/specorch/{hash}"), &hash])?;
-            if let Some(parent) = parent {
-                self.git.query(&["update-ref", "-d", &format!("refs/specorch/{parent}")])?;
-            }
+        if let Some(staged) = self.stage_commit(sorted.own)?
+            && let Err(failure) = self.commit(commit, &staged, cancel)?
+        {
+            return Ok(Some(failure));
         }
-        Ok(None)
+        self.git.keep_submodule_commit().map(|()| None)
     }
 
     /// `paths` without those that git ignores, and those that neither exist nor were deleted.

@@ -19,13 +19,17 @@ use super::tree::{FileNode, FileTree};
 use crate::adapters::files::Stamp;
 use crate::adapters::layout::Layout;
 use crate::adapters::lock::ProjectLock;
-use crate::domain::change::Change;
+use crate::domain::change::{Change, file_name};
 use crate::domain::error::Result;
+use crate::domain::memory::fingerprint;
 use crate::domain::snapshot::Snapshot;
 
 const PARENT: &str = "..";
 /// In a tree, the mark of a tracked file that is gone.
 const DELETED: FileNode = FileNode::Ignored;
+/// Every tree that covers the rest of the repository has a node of this name there. Snapshots from
+/// an earlier release have none.
+const COVERED: &str = "../.git";
 /// Few enough to fit on a command line.
 const PATHS_PER_QUERY: usize = 500;
 
@@ -42,8 +46,13 @@ impl SnapshotStore {
         let began = SystemTime::now();
         let mut paths = repository.status(&["--untracked-files=all", ":/", ":(exclude)."])?;
         paths.retain(|path| !path.iter().any(is_cache_name) && !repository.is_in_other_run(path));
-        let mut nodes = Vec::new();
-        for path in &paths {
+        // A submodule's files are not read. A name that git would never list stands for them all.
+        let submodules = paths.iter().filter(|path| repository.is_repository(path));
+        let states =
+            submodules.map(|path| Ok(path.join(format!(".git-{}", repository.state_of(path)?))));
+        let marks: Vec<PathBuf> = states.chain([Ok(COVERED.into())]).collect::<Result<_>>()?;
+        let mut nodes: Vec<_> = marks.iter().map(|it| (it.as_path(), FileNode::Ignored)).collect();
+        for path in paths.iter().filter(|path| !repository.is_repository(path)) {
             let file = self.checkout.join(path);
             let known = self.outside.as_ref().and_then(|last| last.find(path)?.as_blob());
             let node = match fs::symlink_metadata(&file) {
@@ -63,7 +72,10 @@ impl SnapshotStore {
     pub fn difference(&self, before: &Arc<FileTree>, after: &Arc<FileTree>) -> Result<Vec<Change>> {
         let listed = [before, after].into_iter().flat_map(|tree| outside_nodes(tree));
         let paths: Vec<PathBuf> = listed.map(|(path, _)| path).collect();
-        Ok(self.completed(before, &paths)?.changes_to(&*self.completed(after, &paths)?))
+        let mut changes =
+            self.completed(before, &paths)?.changes_to(&*self.completed(after, &paths)?);
+        changes.retain(|it| !is_outside(&it.path) || before.find(COVERED.as_ref()).is_some());
+        Ok(changes)
     }
 
     /// The snapshot's tree, in which each of `paths` can be looked up.
@@ -102,6 +114,15 @@ impl SnapshotStore {
     }
 }
 
+/// The repositories around the project that have changes in `after` which `before` lacks.
+pub fn changed_repositories(before: &FileTree, after: &FileTree) -> Vec<PathBuf> {
+    let is_new_mark =
+        |path: &PathBuf| file_name(path).starts_with(".git-") && before.find(path).is_none();
+    let marks = outside_nodes(after).map(|(path, _)| path).filter(is_new_mark);
+    let marks = marks.filter(|_| before.find(COVERED.as_ref()).is_some());
+    marks.filter_map(|mark| Some(mark.parent()?.to_owned())).collect()
+}
+
 fn outside_nodes(tree: &FileTree) -> impl Iterator<Item = (PathBuf, FileNode)> {
     let folder = tree.get(OsStr::new(PARENT)).and_then(FileNode::as_folder);
     let nodes = folder.into_iter().flat_map(|folder| folder.walk());
@@ -114,6 +135,15 @@ impl Repository {
     fn has_outside(&self) -> bool {
         let home = self.git.launcher.variable("HOME").map(PathBuf::from);
         self.prefix != Path::new("") && !home.is_some_and(|home| home.starts_with(&self.top))
+    }
+
+    /// A fingerprint of the commit and the changes of the repository in `folder`.
+    fn state_of(&self, folder: &Path) -> Result<String> {
+        let git = self.git.at(folder);
+        let status =
+            git.query(&["status", "--porcelain=2", "--branch", "--untracked-files=all"])?;
+        let diff = git.query(&["diff", "--no-ext-diff", "--full-index", "HEAD"])?;
+        Ok(fingerprint(&[status, diff].map(Option::unwrap_or_default).concat()))
     }
 
     /// Whether `path` is in another project of this repository, on which a run is at work.

@@ -19,6 +19,8 @@ impl Worktree {
         let inherited = launcher.environment();
         let relocate = |(name, value): (&OsString, &OsString)| {
             let is_kept = name == "HOME" || name.to_string_lossy().starts_with("XDG_");
+            let value =
+                env::join_paths(env::split_paths(value).map(|it| self.by_real_name(&it))).ok()?;
             let relocated = self.relocated_text(value.to_str().filter(|_| !is_kept)?)?;
             Some((name.clone(), relocated.into()))
         };

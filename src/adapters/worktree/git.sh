@@ -7,7 +7,7 @@ is_stash_in_worktree() (
     while :; do
         case $1 in
         -C) cd "${2:-.}" && shift 2 || exit ;;
-        -c) shift 2 ;;
+        -c) shift 2 || exit ;;
         -*) shift ;;
         *) break ;;
         esac

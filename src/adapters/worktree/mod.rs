@@ -70,6 +70,11 @@ impl Worktree {
         Ok(Self { origin, ..self })
     }
 
+    /// Whether it belongs to another checkout than the one that holds `project`, which is a copy.
+    pub fn is_of_another(&self, project: &Path) -> bool {
+        !project.starts_with(&self.origin) && self.origin.join(".git").exists()
+    }
+
     /// The root of its working tree.
     pub fn top(&self) -> &Path {
         &self.top

@@ -7,9 +7,21 @@ use crate::adapters::files::normalized;
 
 impl Worktree {
     pub(super) fn relocated_path(&self, path: &Path) -> PathBuf {
+        let path = self.by_real_name(path);
         let inside =
             path.strip_prefix(&self.origin).ok().filter(|_| !path.starts_with(&self.folder));
-        inside.map_or_else(|| path.to_owned(), |rest| self.top.iter().chain(rest).collect())
+        inside.map_or_else(|| path.clone(), |rest| self.top.iter().chain(rest).collect())
+    }
+
+    /// `path` as it starts from the user's checkout, if a symlink on the way leads there.
+    pub(super) fn by_real_name(&self, path: &Path) -> PathBuf {
+        let resolved = |start: &Path| {
+            let real = start.canonicalize().ok().filter(|it| it.starts_with(&self.origin))?;
+            Some(real.iter().chain(path.strip_prefix(start).ok()?).collect())
+        };
+        let is_elsewhere = path.is_absolute() && !path.starts_with(&self.origin);
+        let real = path.ancestors().filter(|_| is_elsewhere).filter_map(resolved).last();
+        real.unwrap_or_else(|| path.to_owned())
     }
 
     /// The target for a copy of the symlink `link`.

@@ -34,10 +34,11 @@ impl WorktreeSetup<'_> {
     /// Makes the worktree on `branch` unless it is there, and gives it the user's latest local
     /// files. Safe to repeat.
     pub fn prepare(&self, branch: &BranchName) -> Result<()> {
-        match self.worktree.is_ready() {
-            true => local_files::copy(self.worktree, self.git, self.settings),
-            false => self.create(branch),
+        if !self.worktree.is_ready() {
+            return self.create(branch);
         }
+        self.git.at_top()?.share_submodules(&self.worktree.top, self.cancel)?;
+        local_files::copy(self.worktree, self.git, self.settings)
     }
 
     fn create(&self, branch: &BranchName) -> Result<()> {
@@ -55,7 +56,7 @@ impl WorktreeSetup<'_> {
         files::replace(&worktree.unfinished_mark(), b"")?;
         origin.add_worktree(&worktree.top, branch, cancel)?;
         files::boundary("worktree:added");
-        origin.add_submodule_worktrees(&worktree.top, cancel)?;
+        origin.share_submodules(&worktree.top, cancel)?;
         fs::create_dir_all(&worktree.project)
             .map_err(|cause| Error::io("create", &worktree.project, cause))?;
         local_files::copy(worktree, self.git, settings)?;

@@ -1,6 +1,6 @@
 //! What a task's commit would add to the repository, and what of that does not belong there.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::domain::change::is_env_file;
@@ -18,6 +18,8 @@ pub struct Additions {
     pub large_files: Vec<(PathBuf, u64)>,
     /// New repositories that are no submodules. Git cannot commit their files.
     pub new_repositories: Vec<PathBuf>,
+    /// Submodules that the task changed, but that are not checked out or lie outside the project.
+    pub unreachable_submodules: BTreeSet<PathBuf>,
 }
 
 impl Additions {
@@ -52,6 +54,13 @@ impl Additions {
                 5,
             );
             faults.push(format!("Git cannot commit the files of a repository inside this one: delete {folders}, or ignore its folder."));
+        }
+        if !self.unreachable_submodules.is_empty() {
+            let folders = listed(self.unreachable_submodules.iter().map(|it| it.display()), 5);
+            faults.push(format!(
+                "Changes to {folders} cannot be committed, as a submodule must be checked out and \
+                 inside the project's folder for that. Take them back, or ask for a person."
+            ));
         }
         (!faults.is_empty()).then(|| Failure::new(FailureSource::Check, &faults.join(" "), ""))
     }

@@ -142,3 +142,45 @@ fn a_test_from_the_red_step_is_not_taken_for_the_users_edit() {
     project.agent_in_roles(&[("write-tests", "write_test"), ("implement", "write_code right")]);
     assert!(!project.specorch(&["run", "--tdd"]).exits(0).output().contains("your own"));
 }
+
+#[test]
+fn work_in_a_submodule_that_cannot_be_committed_is_not_ticked() {
+    let beside = "mkdir app; git mv .kiro specorch.toml app; git commit -qm 'Set up'";
+    for (set_up, root, lib) in
+        [("git submodule -q deinit lib", ".", "lib"), (beside, "app", "../lib")]
+    {
+        let mut project = Project::new(ONE);
+        project.configure("ralph.max_attempts = 0");
+        project.sh(&format!("{ADD_SUBMODULE}; {set_up}"));
+        project.agent(&format!("do_task; echo new > {lib}/code.txt"));
+        let refusal = format!("Changes to {lib} cannot be committed");
+        project.specorch(&["-C", root, "run"]).exits(1).says(&refusal);
+    }
+}
+
+#[test]
+fn the_users_work_in_a_submodule_beside_the_project_stops_nothing() {
+    let project = Project::new(ONE);
+    project.sh(ADD_SUBMODULE);
+    project.sh("mkdir app; git mv .kiro specorch.toml app; git commit -qm 'Set up'; echo mine > lib/code.txt");
+    project.specorch(&["-C", "app", "run", "--allow-dirty"]).exits(0);
+    assert_eq!(project.sh("git status --porcelain"), "M lib");
+}
+
+#[test]
+fn a_snapshot_of_the_project_alone_makes_no_file_around_it_the_tasks() {
+    let project = Project::new(ONE);
+    project.sh(
+        "mkdir app; git mv .kiro specorch.toml app; git commit -qm 'Set up'; cp ~/.gitconfig .",
+    );
+    project.agent("hold; do_task");
+    // Such are the snapshots of an earlier release, and those in a home folder's repository.
+    let mut first = project.command(&["-C", "app", "run"]);
+    first.env("HOME", project.root());
+    let first = Running::start(first);
+    project.wait_until_holding();
+    first.kill();
+    project.release();
+    project.specorch(&["-C", "app", "run"]).exits(0);
+    assert_eq!(project.sh("git status --porcelain"), "?? .gitconfig");
+}

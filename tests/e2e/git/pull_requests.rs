@@ -146,3 +146,14 @@ fn the_users_unpushed_commits_are_named_and_a_merged_branch_gets_no_second_reque
     project.specorch(&["run", "demo", "--worktree", "--pr"]).exits(0).says("nothing is pushed");
     assert_eq!(project.sh("cat $OUT/gh-calls"), "create");
 }
+
+#[test]
+fn a_branch_is_pushed_only_after_its_commits_in_a_submodule() {
+    let project = with_a_forge(ONE);
+    project.sh(ADD_SUBMODULE);
+    project.agent("do_task; echo new > lib/code.txt");
+    project.specorch(&["run", "--worktree", "--pr"]).exits(4).says("lib");
+    project.sh("git -C lib push -q origin $(git rev-parse specorch/demo:lib):refs/heads/new");
+    project.specorch(&["run"]).exits(0);
+    assert_eq!(calls_and_draft(&project), "create false");
+}

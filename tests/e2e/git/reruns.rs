@@ -102,3 +102,35 @@ fn a_moved_checkout_keeps_its_worktree() {
     project.specorch(&["-C", "../moved", "run", "--worktree"]).exits(0);
     assert_eq!(project.calls_to("implement"), ["1 1", "2 1", "3 1"]);
 }
+
+#[test]
+fn a_copy_of_the_checkout_leaves_the_originals_worktree_alone() {
+    let project = after_task_one(Project::new(THREE));
+    project.sh("cp -a . ../copy");
+    project.specorch(&["-C", "../copy", "run", "--worktree"]).exits(4).says(BRANCH);
+    project.specorch(&["-C", "../copy", "clean"]).exits(0);
+    assert_goes_on(&project, &[]);
+    assert_eq!(project.commits_on(BRANCH).len(), 3);
+}
+
+#[test]
+fn an_ignored_spec_keeps_its_ticks_when_the_branch_is_merged() {
+    let project = Project::new(THREE);
+    project.sh("git rm -rq --cached .kiro; echo .kiro > .gitignore");
+    project.commit();
+    let project = after_task_one(project);
+    project.sh("git merge -q specorch/demo");
+    project.commit();
+    project.specorch(&["clean"]).exits(0);
+    assert_goes_on(&project, &[]).says("goes on from there");
+}
+
+#[test]
+fn an_undo_after_a_squash_is_not_taken_for_merged() {
+    let project = Project::new("- [ ] 1. Build a\n  - first\n- [ ] 2. Build b\n  - second\n");
+    project.specorch(&["run", "--worktree"]).exits(0);
+    project.sh("git merge -q --squash specorch/demo; git commit -qm Squashed");
+    project.specorch(&["undo", "2"]).exits(0);
+    project.specorch(&["run", "demo", "--worktree"]).exits(0);
+    assert_eq!(project.calls_to("implement"), ["1 1", "2 1", "2 1"]);
+}

@@ -195,3 +195,36 @@ fn clean_removes_old_logs_and_no_evidence() {
     assert_eq!(project.sh("find .kiro/logs -name 'transcript-*'"), "");
     assert_eq!(project.evidence(), ["1 tested"]);
 }
+
+#[test]
+fn a_submodule_update_in_the_worktree_leaves_the_users_submodule_whole() {
+    let project = Project::new(ONE);
+    project.sh(ADD_SUBMODULE);
+    project.add_hook("post-checkout", "git submodule update --init");
+    project.agent("git submodule update --init; do_task; echo new > lib/code.txt");
+    let settings = project.read(".git/modules/lib/config");
+    project.assert_untouched_by(|| {
+        project.specorch(&["run", "--worktree"]).exits(0);
+    });
+    assert_eq!(project.read(".git/modules/lib/config"), settings);
+    assert_eq!(project.sh("git -C lib show $(git rev-parse specorch/demo:lib):code.txt"), "new");
+}
+
+#[test]
+fn a_variable_that_names_the_checkout_through_a_link_names_the_worktree() {
+    let mut project = Project::new(ONE);
+    project.sh("ln -s \"$PWD\" $OUT/link");
+    project.set_variable("CODE", project.outside("link/src"));
+    project.agent("write_code right; mkdir tests; echo 'cat $CODE/part1.txt' > tests/a_test.sh");
+    project.specorch(&["run", "--worktree"]).exits(0);
+}
+
+#[test]
+fn a_secret_that_is_added_to_a_carried_file_stays_behind() {
+    let project = Project::new(TWO);
+    project.write(".kiro/specs/demo/notes.md", "Plain\n");
+    project.specorch(&["run", "--worktree", "--task", "1"]).exits(0);
+    project.write(".kiro/specs/demo/notes.md", &format!("glpat-{}", "aZ3".repeat(7)));
+    project.specorch(&["run", "--worktree"]).exits(0);
+    assert_eq!(on_branch(&project, ".kiro/specs/demo/notes.md"), "Plain\n");
+}

@@ -35,7 +35,7 @@ fn start_gitea(project: &Project) -> Running {
 #[test]
 #[ignore = "second tier: needs Gitea and tea"]
 fn tea_keeps_one_pull_request_up_to_date_and_merging_it_closes_no_issue() {
-    let project = project();
+    let project = crate::hooks::with_husky(project());
     let _server = start_gitea(&project);
     let api = |request: &str| -> Value {
         serde_json::from_str(&project.sh(&format!("tea api --remote origin {request}")))

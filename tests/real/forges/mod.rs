@@ -43,10 +43,11 @@ fn add_mock_remote(project: &mut Project, url: &str, server: &MockServer) {
 /// `listed` gives all of the forge's pull requests.
 fn assert_one_request_follows_the_runs(project: &Project, listed: impl Fn() -> Vec<PullRequest>) {
     let run = |options: &[&str], is_draft: bool, tally: &str| {
-        project
-            .specorch(&[&["run", "--worktree", "--pr"], options].concat())
-            .exits(0)
-            .says("Pull request: http");
+        project.sh("echo mine >> mine.txt; git add mine.txt; echo more >> mine.txt");
+        project.assert_untouched_by(|| {
+            let ran = project.specorch(&[&["run", "--worktree", "--pr"], options].concat());
+            ran.exits(0).says("Pull request: http");
+        });
         let [request] = &listed()[..] else { panic!("there is not exactly one request") };
         assert_eq!(request.is_draft, is_draft);
         assert!(request.body.contains(tally), "{}", request.body);

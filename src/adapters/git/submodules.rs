@@ -1,0 +1,102 @@
+//! Gives a worktree the user's submodules, and keeps the commits that are made in them.
+//!
+//! Each is a clone that borrows the objects of the user's. A linked worktree would share its
+//! settings, in which `git submodule update` would then point the user's submodule at our folder.
+
+use std::path::{Path, PathBuf};
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Git, NO_RECURSION, as_path, records};
+use crate::domain::branch::Head;
+use crate::domain::error::Result;
+
+/// In one of our clones, the git folder of the user's submodule.
+const SOURCE_KEY: &str = "specorch.source";
+
+impl Git {
+    /// The path and the commit of each submodule in the index.
+    fn submodules(&self) -> Result<Vec<(PathBuf, String)>> {
+        let listed = self.output(self.command(&["ls-files", "--stage", "-z"]))?;
+        let parse = |record: &[u8]| {
+            let record = record.strip_prefix(b"160000 ")?;
+            let (fields, path) = record.split_at(record.iter().position(|byte| *byte == b'\t')?);
+            let commit = str::from_utf8(fields).ok()?.split(' ').next()?;
+            Some((as_path(path.get(1..)?).to_owned(), commit.to_owned()))
+        };
+        Ok(records(&listed).filter_map(parse).collect())
+    }
+
+    /// Gives the working tree in `folder` each submodule that this one has checked out, and tells
+    /// those that it has already what the user has pushed. Safe to repeat.
+    pub fn share_submodules(&self, folder: &Path, cancel: &CancellationToken) -> Result<()> {
+        for (path, commit) in self.at(folder).submodules()? {
+            let (users, ours) = (self.at(&path), self.at(folder.join(&path)));
+            if !users.root.join(".git").exists() {
+                continue;
+            }
+            let source =
+                users.text(&["rev-parse", "--path-format=absolute", "--git-common-dir"])?;
+            if !ours.root.join(".git").exists() {
+                ours.clone_submodule(&source, &commit, cancel)?;
+            }
+            let remotes = "+refs/remotes/*:refs/remotes/*";
+            ours.query(&["fetch", "--quiet", "--no-tags", NO_RECURSION, &source, remotes])?;
+            users.share_submodules(&ours.root, cancel)?;
+        }
+        Ok(())
+    }
+
+    fn clone_submodule(
+        &self,
+        source: &str,
+        commit: &str,
+        cancel: &CancellationToken,
+    ) -> Result<()> {
+        let clone =
+            ["clone", "--quiet", "--shared", "--no-checkout", "--origin=specorch", source, "."];
+        self.run(self.command(&clone), cancel)?;
+        self.text(&["remote", "remove", "specorch"])?;
+        let settings = [
+            (SOURCE_KEY, ""),
+            ("core.hooksPath", "/hooks"),
+            ("lfs.storage", "/lfs"),
+            ("include.path", "/config"),
+        ];
+        for (key, within) in settings {
+            self.text(&["config", key, &format!("{source}{within}")])?;
+        }
+        let switch = ["switch", "--quiet", "--force", NO_RECURSION, "--detach", commit];
+        self.run(self.command(&switch), cancel)
+    }
+
+    /// Makes sure that the commit of this submodule outlasts both git's pruning and our worktree.
+    pub fn keep_submodule_commit(&self) -> Result<()> {
+        let source = self.query(&["config", "--local", SOURCE_KEY])?;
+        if source.is_none() && self.current_head()? != Head::Detached {
+            return Ok(());
+        }
+        let Some(commit) = self.commit_of("HEAD")? else { return Ok(()) };
+        let keeper = self.at(source.unwrap_or_default());
+        let (here, refspec) = (self.root.to_string_lossy(), format!("HEAD:refs/specorch/{commit}"));
+        let quiet = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", NO_RECURSION];
+        keeper.text(&[&["fetch"], &quiet[..], &[&here, &refspec]].concat())?;
+        if let Some(parent) = self.commit_of("HEAD~")? {
+            keeper.query(&["update-ref", "-d", &format!("refs/specorch/{parent}")])?;
+        }
+        Ok(())
+    }
+
+    /// Checks out, in each submodule among `paths`, the commit that the index names.
+    pub fn update_submodules(&self, paths: &[PathBuf]) -> Result<()> {
+        let is_wanted =
+            |path: &PathBuf| paths.contains(path) && self.root.join(path).join(".git").exists();
+        for (path, commit) in self.submodules()?.into_iter().filter(|(path, _)| is_wanted(path)) {
+            let inner = self.at(&path);
+            let moved = inner.paths(&["diff", "--name-only", "-z", "HEAD", &commit, "--"])?;
+            inner.text(&["switch", "--quiet", NO_RECURSION, "--detach", &commit])?;
+            inner.update_submodules(&moved)?;
+        }
+        Ok(())
+    }
+}
