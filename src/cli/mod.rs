@@ -24,6 +24,7 @@ mod ui;
 mod verify;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
 
@@ -129,8 +130,10 @@ fn print_text(console: Console, text: &str) -> Result<ExitStatusCode> {
 /// also has clients to answer.
 fn runtime(command: &CliCommand) -> Result<tokio::runtime::Runtime> {
     let workers = if matches!(command, CliCommand::Serve { .. }) { 2 } else { 1 };
-    let built =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build();
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    // Idle threads take turns, and each keeps the memory of the largest scan that it has made.
+    builder.thread_keep_alive(Duration::from_millis(20));
+    let built = builder.worker_threads(workers).enable_all().build();
     built.map_err(|cause| Error::unexpected("start the runtime", cause))
 }
 

@@ -86,7 +86,9 @@ impl Diagnosis {
     }
 
     fn failed(name: &'static str, error: &Error) -> Self {
-        Self::new(name, Readiness::Missing, format!("{error}. {}", error.hint))
+        // A message of several lines ends with a program's own words.
+        let gap = if error.message.contains('\n') { "\n" } else { ". " };
+        Self::new(name, Readiness::Missing, format!("{error}{gap}{}", error.hint))
     }
 }
 
