@@ -68,25 +68,38 @@ fn version_1_stopped_in_an_attempt_resumes_that_attempt() {
 }
 
 #[test]
-fn version_1_blocked_stays_blocked_until_it_is_retried_or_skipped() {
-    let project = saved("v1-blocked");
-    project.specorch(&["run"]).exits(1).says("after 1 correction").says("It said wrong");
-    project.specorch(&["retry", "2"]).exits(0);
-    project.specorch(&["run"]).exits(0);
-    assert_eq!(project.evidence(), ALL_REVIEWED);
+fn a_blocked_task_stays_blocked_until_it_is_retried_or_skipped() {
+    for name in ["v1-blocked", "v2-blocked"] {
+        let project = saved(name);
+        project.specorch(&["run"]).exits(1).says("after 1 correction").says("It said wrong");
+        project.specorch(&["retry", "2"]).exits(0);
+        project.specorch(&["run"]).exits(0);
+        assert_eq!(project.evidence(), ALL_REVIEWED);
 
-    let project = saved("v1-blocked");
-    project.specorch(&["skip", "2"]).exits(0);
-    assert!(!project.has("part2.txt"));
+        let project = saved(name);
+        project.specorch(&["skip", "2"]).exits(0);
+        assert!(!project.has("part2.txt"));
+    }
 }
 
 #[test]
-fn version_1_asking_about_finished_work_does_not_ask_twice() {
-    let project = saved("v1-asking");
-    assert_eq!(project.status()["decisions"][0]["trigger"], "deployment_path");
-    project.decide(&["proceed"]).exits(0);
+fn a_question_about_finished_work_is_not_asked_twice() {
+    for name in ["v1-asking", "v2-asking"] {
+        let project = saved(name);
+        assert_eq!(project.status()["decisions"][0]["trigger"], "deployment_path");
+        project.decide(&["proceed"]).exits(0);
+        project.specorch(&["run"]).exits(0);
+        assert_eq!(project.evidence(), ALL_REVIEWED);
+    }
+}
+
+#[test]
+fn version_2_killed_in_an_attempt_resumes_that_attempt() {
+    let project = saved("v2-killed");
+    assert_eq!(project.status()["currentTask"], "2");
     project.specorch(&["run"]).exits(0);
     assert_eq!(project.evidence(), ALL_REVIEWED);
+    assert_eq!(project.specorch(&["report", "--json"]).json()["tasks"][1]["attempts"], 1);
 }
 
 #[test]
