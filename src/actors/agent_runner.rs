@@ -14,7 +14,9 @@ use super::reporter::Reporter;
 use crate::adapters::agents::{Activity, AgentCall, AgentSource};
 use crate::adapters::checkout::Checkout;
 use crate::adapters::records::Transcripts;
-use crate::domain::agent::{AgentOutcome, AgentReply, Role, Usage, last_json_object};
+use crate::domain::agent::{
+    AgentOutcome, AgentReply, CallRecord, Contributor, Conversation, Role, Usage, last_json_object,
+};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::{Announcement, EventDetails};
 use crate::domain::failure::{Failure, FailureSource};
@@ -31,17 +33,23 @@ const MAX_TOTAL_WAIT: Duration = Duration::from_secs(8 * 24 * 60 * 60);
 const FIRST_BACKOFF: Duration = Duration::from_secs(5);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15 * 60);
 
-/// Adds up what an effect's calls use, so that it counts however the effect ends.
+/// Collects an effect's calls and what they use, so that they count however the effect ends.
 #[derive(Debug, Clone, Default)]
-pub struct Meter(Arc<Mutex<Usage>>);
+pub struct Meter(Arc<Mutex<(Usage, Vec<CallRecord>)>>);
 
 impl Meter {
     pub fn read(&self) -> Usage {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).0
     }
 
-    fn add(&self, usage: Usage) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) += usage;
+    pub fn calls(&self) -> Vec<CallRecord> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).1.clone()
+    }
+
+    fn add(&self, usage: Usage, call: CallRecord) {
+        let (total, calls) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        *total += usage;
+        calls.push(call);
     }
 }
 
@@ -54,6 +62,10 @@ pub struct AgentRequest {
     pub attempt: u32,
     /// The kind that the run asks for, in place of the configured one.
     pub kind: Option<AgentKind>,
+    /// What the run's cost budget had left when the effect began, in US dollars.
+    pub budget_left: Option<f64>,
+    /// The conversation to resume, if the agent can.
+    pub conversation: Option<Conversation>,
     pub meter: Meter,
     pub cancel: CancellationToken,
     /// What the call's span belongs to, even if another actor makes the call.
@@ -163,7 +175,10 @@ impl AgentRunner {
         call.activity.report(&format!("Calling {} to {}", agent.name(), role.as_str()));
         let started = Instant::now();
         let AgentReply { outcome, usage } = agent.call(call).await;
-        request.meter.add(usage);
+        let contributor = Contributor { role, agent: agent.name().to_owned(), model: None };
+        request
+            .meter
+            .add(usage, CallRecord { contributor, denied: Vec::new(), conversation: None });
         let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
         tracing::debug!(agent = agent.name(), duration_ms, "the call has ended");
         let details = EventDetails::AgentCalled {

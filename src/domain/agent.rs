@@ -83,6 +83,35 @@ impl AddAssign for Usage {
     }
 }
 
+/// Who answered one call, and what it was kept from doing.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CallRecord {
+    pub contributor: Contributor,
+    /// The commands and edits that the agent's permissions refused, each in one line.
+    pub denied: Vec<String>,
+    pub conversation: Option<Conversation>,
+}
+
+/// An agent that took part in a task.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Contributor {
+    /// What it was called for.
+    pub role: Role,
+    /// The agent's name.
+    pub agent: String,
+    /// The model, where one was asked for or the agent named it.
+    pub model: Option<String>,
+}
+
+/// A conversation that a later call can resume.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Conversation {
+    /// The agent that holds it. To any other, the id means nothing.
+    pub agent: String,
+    pub id: String,
+}
+
 /// Why a call counts as a failed attempt.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]

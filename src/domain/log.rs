@@ -34,6 +34,8 @@ pub enum LogType {
     TaskFailed,
     /// A task has used up its corrections.
     TaskBlocked,
+    /// A task is committed but not ticked, until a person agrees to it.
+    TaskHeld,
     /// A person skipped a task, or it was left for a person.
     TaskSkipped,
     /// A person gave a blocked task new corrections.

@@ -167,6 +167,8 @@ impl JobExecutor {
             task: Some(self.key.task.clone()),
             attempt: self.attempt,
             kind: self.step.run.options.agent,
+            budget_left: None,
+            conversation: None,
             meter: self.step.meter.clone(),
             cancel: self.step.cancel.clone(),
             span: tracing::Span::current(),

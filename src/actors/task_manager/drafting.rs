@@ -39,7 +39,7 @@ impl Drafter {
     pub(super) fn check(&self, draft: &Draft) -> Result<()> {
         spec_files::place_for(&self.checkout.dir, &draft.name)?;
         let kind = draft.then_run.as_ref().and_then(|options| options.agent);
-        self.agent.agents.select(kind, &self.checkout.dir).map(drop)
+        self.agent.agents.check_installed(kind, &self.checkout.dir)
     }
 
     /// Leaves either a valid spec or nothing. Whatever else the agent changes is undone.
@@ -74,6 +74,8 @@ impl Drafter {
             task: None,
             attempt: 1,
             kind: draft.then_run.as_ref().and_then(|options| options.agent),
+            budget_left: None,
+            conversation: None,
             meter: Meter::default(),
             cancel,
             span: tracing::info_span!("draft", spec = draft.name),

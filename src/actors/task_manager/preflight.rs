@@ -57,13 +57,14 @@ impl RunExecutor {
         options: &RunOptions,
     ) -> Result<Tools> {
         let Checkout { dir, files, sandbox, .. } = checkout;
-        let agent = self.agents.select(options.agent, dir)?;
+        let agent = self.agents.examine(options.agent, dir).await?;
         for role in Role::ALL {
             prompts::template(dir, role)?;
         }
         let mut tools = Tools {
-            agent: agent.name().to_owned(),
-            agent_reports_cost: agent.reports_cost(),
+            agent: agent.name,
+            agent_reports_cost: agent.reports_cost,
+            warnings: agent.warnings,
             has_git: files.has_git(),
             ..Tools::default()
         };
@@ -80,7 +81,7 @@ impl RunExecutor {
             tools.spec_files.extend(tools.modified.extract_if(.., is_carried));
         }
         let launcher = self.agents.launcher.with_variables(checkout.variables.clone());
-        tools.warnings = sandbox.probe(&launcher).await?.warnings;
+        tools.warnings.extend(sandbox.probe(&launcher).await?.warnings);
         if options.pr {
             tools.warnings.extend(self.check_forge(&spec.location).await?);
         }

@@ -22,7 +22,34 @@ pub struct AgentSource {
     pub wrappers: Vec<WrapAgent>,
 }
 
+/// The agents that a run would use.
+pub struct AgentSummary {
+    /// For the line that opens a run.
+    pub name: String,
+    pub reports_cost: bool,
+    pub warnings: Vec<String>,
+}
+
 impl AgentSource {
+    /// Starts no process.
+    pub fn check_installed(&self, kind: Option<AgentKind>, checkout: &CheckoutDir) -> Result<()> {
+        self.select(kind, checkout).map(drop)
+    }
+
+    /// Fails if a run could not use its agents. Calls no model.
+    pub async fn examine(
+        &self,
+        kind: Option<AgentKind>,
+        checkout: &CheckoutDir,
+    ) -> Result<AgentSummary> {
+        let agent = self.select(kind, checkout)?;
+        Ok(AgentSummary {
+            name: agent.name().to_owned(),
+            reports_cost: agent.reports_cost(),
+            warnings: Vec::new(),
+        })
+    }
+
     pub fn select(
         &self,
         kind: Option<AgentKind>,

@@ -40,6 +40,7 @@ impl Suite {
             } else {
                 command
             };
+            let timeout = timeout.unwrap_or(Duration::from_secs(5 * 60));
             suites.push(Self { name, runner, command, dir, prepare, network, timeout });
         }
         suites

@@ -24,6 +24,7 @@ const FLAG: Shape = Shape::Scalar(Scalar::Flag);
 const GLOBS: Shape = Shape::List(Scalar::Glob);
 const NAME: Shape = Shape::Scalar(Scalar::Name);
 const POSITIVE: Shape = Shape::Scalar(Scalar::Positive);
+const SECRET_URL: Shape = Shape::Scalar(Scalar::UrlOrVariable);
 const SEVERITY: Shape = word(&["error", "warning", "off"]);
 const URL: Shape = Shape::Scalar(Scalar::Url);
 
@@ -41,6 +42,7 @@ pub const ROOT: &[Key] = &[
     Key::new("sandbox", Shape::Table(SANDBOX), "The sandbox for test suites."),
     Key::new("http", Shape::Table(HTTP), "The HTTP API and the dashboard."),
     Key::new("webhooks", Shape::Table(WEBHOOKS), "Outgoing requests."),
+    Key::new("notify", Shape::Table(NOTIFY), "Who is told when a run ends or needs a person."),
     Key::new("memory", Shape::Table(MEMORY), "Where the records of past runs are kept."),
     Key::new("supervisor", Shape::Table(SUPERVISOR), "How crashed actors are restarted."),
 ];
@@ -74,6 +76,9 @@ const RUN: &[Key] = &[
     Key::new("unattended", FLAG, "As --unattended."),
     Key::new("include_optional", FLAG, "As --include-optional."),
     Key::new("tdd", FLAG, "As --tdd."),
+    Key::new("keep_going", FLAG, "As --keep-going."),
+    Key::new("overnight", FLAG, "As --overnight."),
+    Key::new("until", NAME, "As --until."),
 ];
 
 const GIT: &[Key] = &[
@@ -162,6 +167,14 @@ const WEBHOOKS: &[Key] = &[
     Key::new("learning", URL, "Notified of the outcome of each correction."),
     Key::new("research_timeout", duration(5), "How long to wait for research."),
     Key::new("headers", Shape::Headers, "Header names, and the variables that hold their values."),
+];
+
+const NOTIFY: &[Key] = &[
+    Key::new("command", Shape::Command, "Gets each notification as JSON on stdin."),
+    Key::new("desktop", FLAG, "Shows each on the desktop."),
+    Key::new("slack", SECRET_URL, "A Slack incoming webhook."),
+    Key::new("discord", SECRET_URL, "A Discord webhook."),
+    Key::new("ntfy", SECRET_URL, "An ntfy topic."),
 ];
 
 const MEMORY: &[Key] = &[

@@ -35,6 +35,7 @@ pub struct Settings {
     pub sandbox: SandboxSettings,
     pub http: HttpSettings,
     pub webhooks: WebhookSettings,
+    pub notify: NotifySettings,
     pub memory: MemorySettings,
 }
 
@@ -95,7 +96,8 @@ pub struct SuiteSettings {
     /// One command; empty means none.
     pub prepare: Vec<String>,
     pub network: bool,
-    pub timeout: Duration,
+    /// If it is not set, the limit follows the suite's own time.
+    pub timeout: Option<Duration>,
 }
 
 impl SuiteSettings {
@@ -106,7 +108,7 @@ impl SuiteSettings {
             dir: ".".into(),
             prepare: Vec::new(),
             network: false,
-            timeout: minutes(5),
+            timeout: None,
         }
     }
 
@@ -191,6 +193,9 @@ pub struct RunSettings {
     pub unattended: bool,
     pub include_optional: bool,
     pub tdd: bool,
+    pub keep_going: bool,
+    pub overnight: bool,
+    pub until: Option<String>,
 }
 
 /// The program through which pull requests are opened.
@@ -384,6 +389,27 @@ impl Default for WebhookSettings {
             research_timeout: minutes(5),
         }
     }
+}
+
+/// Who is told when a run ends or needs a person.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NotifySettings {
+    /// One command; empty means none.
+    pub command: Vec<String>,
+    pub desktop: bool,
+    pub slack: Option<UrlSource>,
+    pub discord: Option<UrlSource>,
+    pub ntfy: Option<UrlSource>,
+}
+
+/// A URL that is a secret, and so may be kept out of the file.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UrlSource {
+    Url(String),
+    /// The name of the environment variable that holds it.
+    Variable(String),
 }
 
 /// Paths relative to the project root.

@@ -75,6 +75,10 @@ fn read_string(scalar: Scalar, text: &str) -> Result<Value, ScalarError> {
         Scalar::Size => size(text).map(Value::from).ok_or(NOT_ALLOWED),
         Scalar::Glob => glob(text),
         Scalar::Url => url(text),
+        Scalar::UrlOrVariable => match text.trim_start_matches('$') {
+            name if is_variable_name(name) => Ok(json!({ "variable": name })),
+            _ => url(text).map(|url| json!({ "url": url })),
+        },
         Scalar::ProjectDir => allow_if(!is_blank && is_inside_project(text), text),
         Scalar::ProjectFile => {
             let names_a_file = Path::new(text).file_name().is_some() && !text.ends_with('/');

@@ -73,6 +73,7 @@ fn of_scalar(scalar: Scalar) -> Value {
         Scalar::Duration { .. } => matching(r"^\s*([0-9.]+\s*[a-zA-Zµ]+\s*)+$"),
         Scalar::Size => matching(r"^\s*[0-9.]+\s*[a-zA-Z]+\s*$"),
         Scalar::Url => matching("^https?://"),
+        Scalar::UrlOrVariable => matching(r"^(https?://|\$?[A-Za-z_][A-Za-z0-9_]*$)"),
         Scalar::Address => matching(":[0-9]+$"),
         Scalar::Variable => matching("^[A-Za-z_][A-Za-z0-9_]*$"),
         Scalar::Name | Scalar::Glob | Scalar::Path | Scalar::ProjectDir | Scalar::ProjectFile => {

@@ -63,6 +63,7 @@ pub enum Scalar {
     Size,
     Glob,
     Url,
+    UrlOrVariable,
     Path,
     ProjectDir,
     ProjectFile,
@@ -98,6 +99,9 @@ impl Scalar {
             Self::Size => "a size such as \"512MiB\" or \"4GiB\", at least 1MiB",
             Self::Glob => "a glob relative to the project root, such as \"docs/**\"",
             Self::Url => "an http:// or https:// URL",
+            Self::UrlOrVariable => {
+                "an http:// or https:// URL, or the name of a variable that holds one"
+            }
             Self::Path => "a path",
             Self::ProjectDir => "a folder in the project, relative to its root",
             Self::ProjectFile => "a file in the project, relative to its root",
@@ -120,7 +124,7 @@ impl Scalar {
             Self::Duration { .. } => ConfigErrorCode::Duration,
             Self::Size => ConfigErrorCode::Size,
             Self::Glob => ConfigErrorCode::Glob,
-            Self::Url => ConfigErrorCode::Url,
+            Self::Url | Self::UrlOrVariable => ConfigErrorCode::Url,
             Self::Path | Self::ProjectDir | Self::ProjectFile => ConfigErrorCode::Path,
             Self::Address => ConfigErrorCode::Address,
             Self::Variable => ConfigErrorCode::Header,
@@ -130,6 +134,6 @@ impl Scalar {
 
     /// Whether an invalid value is likely to contain a token.
     pub fn may_be_secret(self) -> bool {
-        matches!(self, Self::Url | Self::Variable)
+        matches!(self, Self::Url | Self::UrlOrVariable | Self::Variable)
     }
 }

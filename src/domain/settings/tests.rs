@@ -82,7 +82,7 @@ fn the_examples_are_read_as_written() {
         dir: "backend".into(),
         prepare: ["uv", "sync"].map(String::from).into(),
         network: true,
-        timeout: Duration::from_secs(600),
+        timeout: Some(Duration::from_secs(600)),
     };
     assert_eq!(settings.suites, [suite]);
     let budget = BudgetSettings {

@@ -77,7 +77,7 @@ async fn an_earlier_report_is_never_read() {
 #[tokio::test]
 async fn a_hang_is_a_timeout_and_a_missing_program_is_named() {
     let mut project = scripted("sleep 600", &[]);
-    project.settings.suites[0].timeout = Duration::from_millis(50);
+    project.settings.suites[0].timeout = Some(Duration::from_millis(50));
     project.configure(Runner::Command, &["no-such-runner"]);
     let runs = project.try_run(Scope::All).await.unwrap();
     assert_results(&runs[0], &["Timeout"]);

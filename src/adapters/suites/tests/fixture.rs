@@ -98,7 +98,7 @@ impl TestProject {
     }
 
     pub fn with_deadline(mut self, runner: Runner, deadline: Duration) -> Self {
-        self.configure(runner, &[]).timeout = deadline;
+        self.configure(runner, &[]).timeout = Some(deadline);
         self
     }
 

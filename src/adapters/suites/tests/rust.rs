@@ -130,7 +130,7 @@ async fn both_runners_tell_a_pass_no_tests_and_a_hang_apart() {
             assert_eq!(run.outcome(), outcome, "{run:#?}");
         }
         project.write(&[("src/lib.rs", "#[test] fn a() { loop { std::thread::park() } }")]);
-        project.settings.suites[0].timeout = Duration::from_secs(2);
+        project.settings.suites[0].timeout = Some(Duration::from_secs(2));
         assert!(faults(&project.run().await).contains("timed out after 2s"));
     }
 }
