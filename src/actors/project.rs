@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::checkouts::{CheckoutOpener, Checkouts, WrapTestRunner};
 use super::test_runner::GateServices;
-use crate::adapters::agents::{Agent, AgentSource, WrapAgent};
+use crate::adapters::agents::{Agent, AgentSource, Pauses, WrapAgent};
 use crate::adapters::branches::Branches;
 use crate::adapters::config;
 use crate::adapters::layout::Layout;
@@ -40,6 +40,7 @@ pub struct Project {
     pub transcripts: Transcripts,
     config_file: PathBuf,
     host: HostParts,
+    agent_pauses: Pauses,
 }
 
 impl Project {
@@ -63,6 +64,7 @@ impl Project {
             redactor,
             launcher,
             host,
+            agent_pauses: Pauses::default(),
         })
     }
 
@@ -85,6 +87,7 @@ impl Project {
             launcher: self.launcher.clone(),
             host_agent: self.host.agent.clone(),
             wrappers: self.host.agent_wrappers.clone(),
+            pauses: self.agent_pauses.clone(),
         }
     }
 

@@ -129,7 +129,7 @@ async fn agents(project: &Project, checkout: &Checkout) -> Vec<Diagnosis> {
         .chain(
             project
                 .agents()
-                .select(None, &checkout.dir)
+                .check_installed(None, &checkout.dir)
                 .err()
                 .map(|error| Diagnosis::failed("agent", &error)),
         )

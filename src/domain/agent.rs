@@ -71,6 +71,18 @@ impl Usage {
     pub fn tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
     }
+
+    /// The part of this running total that came after `earlier`. A figure that has fallen was
+    /// counted anew, and is kept whole.
+    pub(crate) fn since(self, earlier: Self) -> Self {
+        let added = |total: u64, earlier| total.checked_sub(earlier).unwrap_or(total);
+        let cost = |total: f64| total - earlier.cost_usd.filter(|it| *it <= total).unwrap_or(0.0);
+        Self::new(
+            added(self.input_tokens, earlier.input_tokens),
+            added(self.output_tokens, earlier.output_tokens),
+            self.cost_usd.map(cost),
+        )
+    }
 }
 
 impl AddAssign for Usage {
@@ -84,7 +96,7 @@ impl AddAssign for Usage {
 }
 
 /// Who answered one call, and what it was kept from doing.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct CallRecord {
     pub contributor: Contributor,
     /// The commands and edits that the agent's permissions refused, each in one line.
@@ -105,11 +117,14 @@ pub struct Contributor {
 }
 
 /// A conversation that a later call can resume.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
     /// The agent that holds it. To any other, the id means nothing.
     pub agent: String,
     pub id: String,
+    /// What it has used so far. Some agents report only that, and not what one call added.
+    #[serde(default)]
+    pub usage: Usage,
 }
 
 /// Why a call counts as a failed attempt.
@@ -150,6 +165,8 @@ pub enum AgentOutcome {
     Failed(AgentFault, String),
     /// It met a rate or usage limit, which lifts at this time if that is known.
     Limited(Option<Timestamp>, String),
+    /// It could not reach its service, or the service failed. It is called again after a wait.
+    Outage(String),
     /// It is missing, not logged in or out of credit, so the run stops.
     Unavailable(Error),
     /// The call was cancelled.
@@ -164,12 +181,18 @@ pub struct AgentReply {
     pub outcome: AgentOutcome,
     /// What it used.
     pub usage: Usage,
+    /// The model that answered, if the agent names it.
+    pub model: Option<String>,
+    /// The commands and edits that its permissions refused, each in one line.
+    pub denied: Vec<String>,
+    /// The id with which a later call can resume this one's conversation.
+    pub conversation_id: Option<String>,
 }
 
 impl AgentReply {
     /// A call that ended so, and used this much.
     pub fn new(outcome: AgentOutcome, usage: Usage) -> Self {
-        Self { outcome, usage }
+        Self { outcome, usage, model: None, denied: Vec::new(), conversation_id: None }
     }
 }
 
@@ -247,6 +270,13 @@ mod tests {
         total += Usage::new(1, 1, Some(f64::NAN));
         total += Usage::new(0, 0, Some(-1.0));
         assert_eq!(total, Usage::new(u64::MAX, 2, None));
+    }
+
+    #[test]
+    fn a_running_total_gives_what_was_added_unless_it_began_anew() {
+        let earlier = Usage::new(10, 4, Some(0.5));
+        assert_eq!(Usage::new(15, 5, Some(0.75)).since(earlier), Usage::new(5, 1, Some(0.25)));
+        assert_eq!(Usage::new(3, 1, Some(0.25)).since(earlier), Usage::new(3, 1, Some(0.25)));
     }
 
     proptest! {

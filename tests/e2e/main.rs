@@ -1,5 +1,6 @@
 //! The first tier: the real `specorch` program, with shell scripts for agents.
 
+mod agents;
 mod commands;
 mod correction;
 mod embedding;

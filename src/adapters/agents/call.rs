@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::domain::agent::{AgentReply, Role};
+use crate::domain::agent::{AgentReply, Role, Usage};
 use crate::domain::spec::TaskId;
 use crate::domain::text::one_line;
 
@@ -58,6 +59,15 @@ pub struct AgentCall {
     /// Variables to give every process of the agent. With them a worktree's tools use its own
     /// files, and the agent's git commands are told from a person's.
     pub environment: BTreeMap<OsString, OsString>,
+    /// What the run's cost budget has left, in US dollars, if it has one.
+    pub budget_left: Option<f64>,
+    /// The JSON Schema of the answer, in a role that must give one.
+    pub answer_schema: Option<Value>,
+    /// The conversation to resume, as an earlier [`AgentReply`] of this agent named it. The prompt
+    /// is complete without it.
+    pub conversation_id: Option<String>,
+    /// What that conversation has used so far.
+    pub(crate) earlier_usage: Usage,
 }
 
 impl AgentCall {
@@ -75,6 +85,10 @@ impl AgentCall {
             activity: Activity::default(),
             test_commands: Vec::new(),
             environment: BTreeMap::new(),
+            budget_left: None,
+            answer_schema: None,
+            conversation_id: None,
+            earlier_usage: Usage::default(),
         }
     }
 }

@@ -21,4 +21,4 @@ mod tracker;
 
 pub use call::{Activity, Agent, AgentCall};
 pub use selection::{Installation, first_installed, list_installations};
-pub use source::{AgentSource, WrapAgent};
+pub use source::{AgentSource, Pauses, WrapAgent};

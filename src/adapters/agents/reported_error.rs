@@ -4,6 +4,7 @@ use jiff::civil::{DateTime, Time};
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 
+use crate::domain::outage::names_outage;
 use crate::domain::text::head_and_tail;
 
 const MINUTE: SignedDuration = SignedDuration::from_mins(1);
@@ -51,6 +52,8 @@ pub enum ReportedErrorKind {
     UsageLimit,
     /// A rate limit or an overloaded service, which the agent's own retries may outlast.
     Busy,
+    /// The network is lost, or the service fails.
+    Outage,
     ContextTooLong,
     Other,
 }
@@ -66,9 +69,12 @@ impl ReportedErrorKind {
             Some(402) => Self::Credit,
             _ if mentions(&CREDIT_WORDS) => Self::Credit,
             _ if mentions(&USAGE_LIMIT_WORDS) => Self::UsageLimit,
-            Some(429 | 500..=599) => Self::Busy,
+            Some(429 | 529) => Self::Busy,
+            Some(408 | 500..=599) => Self::Outage,
             _ if mentions(&CONTEXT_WORDS) => Self::ContextTooLong,
             _ if mentions(&BUSY_WORDS) => Self::Busy,
+            // A login that cannot be checked or renewed for lack of a network is not lost.
+            None if names_outage(&text) => Self::Outage,
             _ if mentions(&LOGIN_WORDS) => Self::Login,
             Some(403) => Self::Login,
             Some(404) => Self::Setup,
@@ -79,7 +85,7 @@ impl ReportedErrorKind {
 
     /// Whether the error goes away with time.
     pub fn is_temporary(self) -> bool {
-        matches!(self, Self::UsageLimit | Self::Busy)
+        matches!(self, Self::UsageLimit | Self::Busy | Self::Outage)
     }
 }
 
@@ -174,7 +180,10 @@ mod tests {
             (Some(404), "no such model", ReportedErrorKind::Setup),
             (Some(529), "", ReportedErrorKind::Busy),
             (Some(400), "Prompt is too long", ReportedErrorKind::ContextTooLong),
-            (None, "connection reset", ReportedErrorKind::Other),
+            (Some(502), "", ReportedErrorKind::Outage),
+            (None, "connection reset", ReportedErrorKind::Outage),
+            (None, "authentication: network error", ReportedErrorKind::Outage),
+            (Some(400), "bad tool result: connection reset", ReportedErrorKind::Other),
         ] {
             assert_eq!(ReportedErrorKind::classify(status, text), kind, "{status:?} {text}");
         }

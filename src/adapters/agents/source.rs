@@ -1,12 +1,14 @@
-//! Provides the agent for a call: the host's, the configured one, or the kind that a run asks for.
+//! Provides the agents for a role: the host's, the configured ones, or the kind that a run asks for.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::Agent;
 use super::selection::select;
 use crate::adapters::layout::CheckoutDir;
 use crate::adapters::process::Launcher;
+use crate::domain::agent::Role;
 use crate::domain::error::Result;
+use crate::domain::fallback::Pause;
 use crate::domain::settings::{AgentKind, AgentSettings};
 
 /// Puts a host's own code around an agent.
@@ -20,6 +22,27 @@ pub struct AgentSource {
     pub host_agent: Option<Arc<dyn Agent>>,
     /// Innermost first.
     pub wrappers: Vec<WrapAgent>,
+    pub pauses: Pauses,
+}
+
+/// The last pause of each agent that has not answered since. Clones share them.
+#[derive(Debug, Clone, Default)]
+pub struct Pauses(Arc<Mutex<Vec<(AgentSettings, Pause)>>>);
+
+impl Pauses {
+    pub fn of(&self, agent: &AgentSettings) -> Option<Pause> {
+        self.lock().iter().find(|(it, _)| it.is_same_agent(agent)).map(|(_, pause)| pause.clone())
+    }
+
+    pub fn set(&self, agent: &AgentSettings, pause: Option<Pause>) {
+        let mut pauses = self.lock();
+        pauses.retain(|(it, _)| !it.is_same_agent(agent));
+        pauses.extend(pause.map(|pause| (agent.clone(), pause)));
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Vec<(AgentSettings, Pause)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 /// The agents that a run would use.
@@ -31,9 +54,9 @@ pub struct AgentSummary {
 }
 
 impl AgentSource {
-    /// Starts no process.
+    /// Fails if the agent that drafts a spec is missing. Starts no process.
     pub fn check_installed(&self, kind: Option<AgentKind>, checkout: &CheckoutDir) -> Result<()> {
-        self.select(kind, checkout).map(drop)
+        self.build(&self.settings.for_role(Role::WriteSpec, kind), checkout).map(drop)
     }
 
     /// Fails if a run could not use its agents. Calls no model.
@@ -42,7 +65,7 @@ impl AgentSource {
         kind: Option<AgentKind>,
         checkout: &CheckoutDir,
     ) -> Result<AgentSummary> {
-        let agent = self.select(kind, checkout)?;
+        let agent = self.build(&self.settings.for_role(Role::Implement, kind), checkout)?;
         Ok(AgentSummary {
             name: agent.name().to_owned(),
             reports_cost: agent.reports_cost(),
@@ -50,33 +73,26 @@ impl AgentSource {
         })
     }
 
-    pub fn select(
+    /// The role's own agent, and then its fallbacks.
+    pub fn candidates(&self, role: Role, kind: Option<AgentKind>) -> Vec<AgentSettings> {
+        let mut candidates = vec![self.settings.for_role(role, kind)];
+        for fallback in self.settings.fallbacks().filter(|_| self.host_agent.is_none()) {
+            if !candidates.iter().any(|earlier| earlier.is_same_agent(&fallback)) {
+                candidates.push(fallback);
+            }
+        }
+        candidates
+    }
+
+    pub fn build(
         &self,
-        kind: Option<AgentKind>,
+        settings: &AgentSettings,
         checkout: &CheckoutDir,
     ) -> Result<Arc<dyn Agent>> {
         let agent = match &self.host_agent {
             Some(agent) => Arc::clone(agent),
-            None => select(&self.settings_for(kind), &self.launcher, checkout.path())?,
+            None => select(settings, &self.launcher, checkout.path())?,
         };
         Ok(self.wrappers.iter().fold(agent, |inner, wrap| wrap(inner)))
-    }
-
-    fn settings_for(&self, kind: Option<AgentKind>) -> AgentSettings {
-        let configured = AgentSettings::clone(&self.settings);
-        match kind.filter(|kind| *kind != configured.kind) {
-            None => configured,
-            Some(kind) if configured.kind == AgentKind::Auto => {
-                AgentSettings { kind, ..configured }
-            }
-            // Another agent's program, arguments and model would mean nothing to this one.
-            Some(kind) => AgentSettings {
-                kind,
-                command: Vec::new(),
-                args: Vec::new(),
-                model: None,
-                ..configured
-            },
-        }
     }
 }

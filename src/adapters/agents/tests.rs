@@ -61,6 +61,7 @@ pub fn summarize(outcome: &AgentOutcome) -> String {
         AgentOutcome::Failed(fault, details) => format!("{fault:?}: {details}"),
         AgentOutcome::Limited(Some(reset), _) => format!("limited until {reset}"),
         AgentOutcome::Limited(None, message) => format!("limited: {message}"),
+        AgentOutcome::Outage(message) => format!("outage: {message}"),
         AgentOutcome::Unavailable(error) => error.to_string(),
         AgentOutcome::Cancelled => "cancelled".into(),
     }

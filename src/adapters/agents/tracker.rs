@@ -233,6 +233,7 @@ impl AgentExit<'_> {
             ReportedErrorKind::UsageLimit | ReportedErrorKind::Busy => {
                 AgentOutcome::Limited(reset.and_then(|at| at.resolve(self.now, self.zone)), message)
             }
+            ReportedErrorKind::Outage => AgentOutcome::Outage(message),
             ReportedErrorKind::ContextTooLong => {
                 AgentOutcome::Failed(AgentFault::ContextTooLong, message)
             }

@@ -5,6 +5,8 @@
 //! guardian, or if that is killed too, the launcher kills the processes that it can identify.
 
 mod capture;
+mod clock;
+mod countdown;
 mod guardian;
 mod launcher;
 mod ledger;
@@ -20,6 +22,8 @@ mod tree;
 
 use std::time::Duration;
 
+pub use clock::sleep_until;
+pub use countdown::Countdown;
 pub use guardian::{GUARDIAN_COMMAND, guardian_main};
 pub use launcher::{Guard, Launcher, OnLine, Output, Pipes, Services, Variables, ignore_lines};
 pub use os::own_program;
@@ -33,6 +37,8 @@ pub const LAUNCH_ID_VARIABLE: &str = "SPECORCH_LAUNCH";
 
 /// The time from SIGTERM to SIGKILL, which leaves room to end a tree within two seconds.
 const GRACE_PERIOD: Duration = Duration::from_secs(1);
+/// The time from SIGINT to SIGTERM, for a command that is interrupted first.
+const INTERRUPT_PERIOD: Duration = Duration::from_secs(5);
 /// How long to keep killing before giving up on a process that is stuck or another user's.
 const KILL_TIMEOUT: Duration = Duration::from_secs(5);
 /// How often to poll exiting processes for which we get no signal.

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::{Receiver, pipe};
-use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use super::clock::sleep_while_awake;
 use super::spec::{Ending, Stream};
 
 const CHUNK: usize = 64 * 1024;
@@ -112,7 +112,7 @@ impl OutputPipes {
                 () = self.stdout.fill() => return Some(Stream::Stdout),
                 () = self.stderr.fill() => return Some(Stream::Stderr),
                 () = signals.output_complete.cancelled() => {}
-                () = sleep(self.idle.unwrap_or_default()), if self.idle.is_some() => {
+                () = sleep_while_awake(self.idle.unwrap_or_default()), if self.idle.is_some() => {
                     self.idle = None;
                     signals.stop(Ending::IdleTimeout);
                 }

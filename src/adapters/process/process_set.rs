@@ -123,8 +123,12 @@ fn signal(pid: i32, signal: Signal) {
 }
 
 pub fn kill_group(group: i32) {
+    signal_group(group, Signal::KILL);
+}
+
+pub fn signal_group(group: i32, signal: Signal) {
     if let Some(group) = target(group) {
-        let _ = kill_process_group(group, Signal::KILL);
+        let _ = kill_process_group(group, signal);
     }
 }
 

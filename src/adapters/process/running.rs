@@ -1,17 +1,18 @@
 //! Supervises a started command until it ends.
 
 use std::io;
-use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe::Sender;
-use tokio::time::sleep;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use super::clock::sleep_while_awake;
 use super::pipes::StopSignals;
 use super::protocol::OrphanPolicy;
 use super::spec::{Ending, ProcessSpec, StdioMode};
 use super::tree::ProcessTree;
+use super::{GRACE_PERIOD, INTERRUPT_PERIOD};
 
 /// A started command, apart from its output.
 pub struct RunningCommand {
@@ -35,7 +36,7 @@ impl RunningCommand {
         let feeding =
             signals.output_complete.run_until_cancelled(feed(self.stdin.take(), &spec.stdio));
         let waiting = async {
-            let ending = self.wait_for_exit(spec.deadline, cancel, signals).await;
+            let ending = self.wait_for_exit(spec, cancel, signals).await;
             signals.output_complete.cancel();
             ending
         };
@@ -51,7 +52,7 @@ impl RunningCommand {
 
     async fn wait_for_exit(
         &mut self,
-        deadline: Duration,
+        spec: &ProcessSpec,
         cancel: &CancellationToken,
         signals: &StopSignals,
     ) -> io::Result<Ending> {
@@ -60,8 +61,21 @@ impl RunningCommand {
             () = cancel.cancelled() => Ok(Ending::Cancelled),
             ending = self.tree.exited() => ending,
             reason = signals.stopped() => Ok(reason),
-            () = sleep(deadline) => Ok(Ending::TimedOut),
+            () = spec.countdown.ran_out() => Ok(Ending::StoppedByReader),
+            () = sleep_while_awake(spec.deadline) => Ok(Ending::TimedOut),
         };
+        let patience = match ending {
+            // Someone is waiting for this one to end.
+            Ok(Ending::Cancelled) => Some(GRACE_PERIOD),
+            Ok(Ending::TimedOut | Ending::IdleTimeout | Ending::StoppedByReader) => {
+                Some(INTERRUPT_PERIOD)
+            }
+            Ok(Ending::Exited(_) | Ending::Signalled(_)) | Err(_) => None,
+        };
+        if let Some(patience) = patience.filter(|_| spec.is_interrupted_first) {
+            self.tree.interrupt();
+            self.skip_grace.run_until_cancelled(timeout(patience, self.tree.exited())).await;
+        }
         if self.orphans == OrphanPolicy::Keep && matches!(ending, Ok(Ending::Exited(0))) {
             self.tree.forget_group();
         } else {

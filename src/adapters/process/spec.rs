@@ -8,6 +8,7 @@ use std::process::ExitStatus;
 use std::time::Duration;
 use std::{fmt, io};
 
+use super::countdown::Countdown;
 use crate::domain::text::one_line;
 
 /// One command. It never passes through a shell.
@@ -20,6 +21,8 @@ pub struct ProcessSpec {
     pub env: BTreeMap<OsString, Option<OsString>>,
     pub deadline: Duration,
     pub(super) idle: Option<Duration>,
+    pub(super) countdown: Countdown,
+    pub(super) is_interrupted_first: bool,
     pub(super) transcript: Option<PathBuf>,
     pub(super) stdio: StdioMode,
 }
@@ -50,6 +53,8 @@ impl ProcessSpec {
             env: BTreeMap::new(),
             deadline,
             idle: None,
+            countdown: Countdown::default(),
+            is_interrupted_first: false,
             transcript: None,
             stdio: StdioMode::NoInput,
         }
@@ -77,6 +82,16 @@ impl ProcessSpec {
     /// Ends the command when it has printed nothing for this long.
     pub fn idle(self, limit: impl Into<Option<Duration>>) -> Self {
         Self { idle: limit.into(), ..self }
+    }
+
+    /// Ends the command, as [`Ending::StoppedByReader`], when `countdown` runs out.
+    pub fn countdown(self, countdown: &Countdown) -> Self {
+        Self { countdown: countdown.clone(), ..self }
+    }
+
+    /// Sends SIGINT before ending the command, for one that then prints a last report.
+    pub fn interrupted_first(self, is_interrupted_first: bool) -> Self {
+        Self { is_interrupted_first, ..self }
     }
 
     /// Appends the redacted output to this file, under a size cap.

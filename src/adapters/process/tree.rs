@@ -6,6 +6,7 @@ use std::os::unix::net::UnixStream as StdUnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
+use rustix::process::Signal;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
@@ -14,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::ledger::LedgerEntry;
 use super::os::{self, ProcessIdentity};
-use super::process_set::{ProcessSet, group_exists};
+use super::process_set::{ProcessSet, group_exists, signal_group};
 use super::protocol::{self, GuardianMessage, OrphanPolicy};
 use super::spec::Ending;
 use super::{GRACE_PERIOD, KILL_TIMEOUT, POLL_INTERVAL};
@@ -130,6 +131,13 @@ impl ProcessTree {
                 Err(io::Error::other("its guardian exited without a report"))
             }
             (ending, _) => Ok(ending),
+        }
+    }
+
+    /// Sends SIGINT to the command's group, as Ctrl-C would.
+    pub fn interrupt(&self) {
+        if let Some(group) = self.process_set.group {
+            signal_group(group, Signal::INT);
         }
     }
 

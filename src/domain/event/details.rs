@@ -88,6 +88,12 @@ pub enum EventDetails {
         duration_ms: u64,
         /// The file with its output, relative to the project.
         transcript: PathBuf,
+        /// The model, where one was asked for or the agent named it.
+        #[serde(default)]
+        model: Option<String>,
+        /// The commands and edits that the agent's permissions refused.
+        #[serde(default)]
+        denied: Vec<String>,
     },
     /// The agent says what it is doing, in the event's message.
     #[non_exhaustive]
@@ -181,7 +187,7 @@ pub enum EventDetails {
         /// Why.
         error: Box<Error>,
     },
-    /// The run waits for the agent's usage limit to lift.
+    /// The run waits for the agent's usage limit to lift, or for an outage to end.
     #[non_exhaustive]
     AgentLimited {
         /// When it tries again.

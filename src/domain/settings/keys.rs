@@ -49,13 +49,28 @@ pub const ROOT: &[Key] = &[
 
 const AGENT_KINDS: &[&str] = &["auto", "claude", "codex", "gemini", "opencode", "acp", "command"];
 
-const AGENT: &[Key] = &[
-    Key::new("kind", word(AGENT_KINDS), "Which agent; auto takes the first that is installed."),
-    Key::new("command", Shape::Command, "Needed for acp and command; else replaces the program."),
-    Key::new("args", Shape::List(Scalar::Argument), "Extra arguments for the agent."),
-    Key::new("model", NAME, "The model to ask the agent for."),
-    Key::new("timeout", DURATION, "The time limit of one call."),
-    Key::new("idle_timeout", DURATION, "How long a call may go without output."),
+/// The keys that describe one agent, and then the given ones.
+macro_rules! agent_keys {
+    ($($more:expr),* $(,)?) => {&[
+        Key::new("kind", word(AGENT_KINDS), "Which agent; auto takes the first that is installed."),
+        Key::new("command", Shape::Command, "Needed for acp and command; else replaces the program."),
+        Key::new("args", Shape::List(Scalar::Argument), "Extra arguments for the agent."),
+        Key::new("model", NAME, "The model to ask the agent for."),
+        Key::new("timeout", DURATION, "The time limit of one call."),
+        Key::new("idle_timeout", DURATION, "How long a call may go without output."),
+        Key::new("retry_delay", duration(60), "The first wait after an outage or a limit."),
+        $($more),*
+    ]};
+}
+
+const ONE_AGENT: &[Key] = agent_keys![];
+
+const AGENT: &[Key] = agent_keys![
+    Key::new("implement", Shape::Table(ONE_AGENT), "The agent that writes code and tests."),
+    Key::new("review", Shape::Table(ONE_AGENT), "The agent that reviews a task's work."),
+    Key::new("analyze", Shape::Table(ONE_AGENT), "The agent that analyses a failure."),
+    Key::new("plan", Shape::Table(ONE_AGENT), "The agent that drafts a spec."),
+    Key::new("fallback", Shape::Tables(ONE_AGENT), "Used while those before are limited or down."),
 ];
 
 const RUNNERS: &[&str] = &["vitest", "jest", "node", "pytest", "cargo", "nextest", "go", "command"];

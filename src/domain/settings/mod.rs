@@ -3,6 +3,7 @@
 //! `keys` lists every key once. The reader validates a file against that list, so that it can
 //! report every error with its line. The JSON Schema is generated from the same list.
 
+mod agent;
 mod fault;
 mod keys;
 mod model;
@@ -15,6 +16,7 @@ mod shape;
 #[cfg(test)]
 mod tests;
 
+pub use agent::*;
 pub use model::*;
 pub use parse::{MAX_FILE_BYTES, parse};
 pub use scalars::size;

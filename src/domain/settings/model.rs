@@ -8,12 +8,13 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::agent::AgentSettings;
 use crate::domain::branch::Branch;
 use crate::domain::decision::Severity;
 use crate::domain::subject::SubjectTemplate;
 use crate::domain::suite::Runner;
 
-const fn minutes(count: u64) -> Duration {
+pub(super) const fn minutes(count: u64) -> Duration {
     Duration::from_secs(count * 60)
 }
 
@@ -37,53 +38,6 @@ pub struct Settings {
     pub webhooks: WebhookSettings,
     pub notify: NotifySettings,
     pub memory: MemorySettings,
-}
-
-/// The supported coding agents.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum AgentKind {
-    /// The first one that is installed.
-    #[default]
-    Auto,
-    /// Claude Code.
-    Claude,
-    /// Codex.
-    Codex,
-    /// Gemini CLI.
-    Gemini,
-    /// opencode.
-    Opencode,
-    /// Any program that speaks the Agent Client Protocol.
-    Acp,
-    /// Any program that takes a prompt on stdin.
-    Command,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct AgentSettings {
-    pub kind: AgentKind,
-    /// Empty means the kind's usual program.
-    pub command: Vec<String>,
-    pub args: Vec<String>,
-    pub model: Option<String>,
-    pub timeout: Duration,
-    pub idle_timeout: Duration,
-}
-
-impl Default for AgentSettings {
-    fn default() -> Self {
-        Self {
-            kind: AgentKind::Auto,
-            command: Vec::new(),
-            args: Vec::new(),
-            model: None,
-            timeout: minutes(30),
-            idle_timeout: minutes(10),
-        }
-    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]

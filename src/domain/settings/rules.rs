@@ -2,14 +2,14 @@
 
 use std::path::{Component, Path};
 
-use toml::de::DeTable;
+use toml::de::{DeTable, DeValue};
 
 use super::fault::{ConfigError, ConfigErrorCode};
 use super::model::Settings;
 use super::reader::TomlNode;
 
 pub fn faults(root: &DeTable, settings: &Settings) -> Vec<ConfigError> {
-    let mut faults = Vec::from_iter(agent_without_command(root));
+    let mut faults = agents_without_command(root);
     let suites = root.get("suite").and_then(|suites| suites.get_ref().as_array());
     faults.extend(suites.into_iter().flatten().filter_map(suite_without_command));
     faults.extend(shared_files(root, settings));
@@ -26,14 +26,25 @@ fn is_given(command: Option<&TomlNode>) -> bool {
     command.is_some_and(|command| command.get_ref().as_array().is_none_or(|argv| !argv.is_empty()))
 }
 
-fn agent_without_command(root: &DeTable) -> Option<ConfigError> {
-    let node = find(root, "agent", "kind")?;
-    let kind = node.get_ref().as_str().filter(|kind| ["acp", "command"].contains(kind))?;
-    (!is_given(find(root, "agent", "command"))).then(|| {
-        let message = format!("an agent of kind \"{kind}\" needs `agent.command`");
-        let hint = "Add the program and its arguments, as in command = [\"sh\", \"agent.sh\"].";
-        ConfigError::new(ConfigErrorCode::MissingKey, node.span().start, message, hint)
-    })
+fn agents_without_command(root: &DeTable) -> Vec<ConfigError> {
+    let Some(main) = root.get("agent").map(TomlNode::get_ref) else { return Vec::new() };
+    let mut tables = vec![("agent".to_owned(), main)];
+    for (name, node) in main.as_table().into_iter().flatten() {
+        let items = node.get_ref().as_array().map_or(std::slice::from_ref(node), |items| items);
+        tables.extend(items.iter().map(|item| (format!("agent.{name}"), item.get_ref())));
+    }
+    let main_kind = main.get("kind").and_then(|kind| kind.get_ref().as_str());
+    let fault = |(path, table): (String, &DeValue)| {
+        let node = table.get("kind")?;
+        let kind = node.get_ref().as_str().filter(|kind| ["acp", "command"].contains(kind))?;
+        let inherited = main.get("command").filter(|_| main_kind == Some(kind));
+        (!is_given(table.get("command").or(inherited))).then(|| {
+            let message = format!("an agent of kind \"{kind}\" needs `{path}.command`");
+            let hint = "Add the program and its arguments, as in command = [\"sh\", \"agent.sh\"].";
+            ConfigError::new(ConfigErrorCode::MissingKey, node.span().start, message, hint)
+        })
+    };
+    tables.into_iter().filter_map(fault).collect()
 }
 
 fn suite_without_command(suite: &TomlNode) -> Option<ConfigError> {

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::keys::ROOT;
 use super::shape::{Key, Scalar, Shape};
 use super::*;
+use crate::domain::agent::Role;
 use crate::domain::decision::Severity;
 use crate::domain::diagnostic::Diagnostic;
 use crate::domain::error::{ErrorCode, Result};
@@ -36,9 +37,12 @@ fn every_example() -> String {
     ANNOTATED_DEFAULTS.lines().map(enable).collect::<Vec<_>>().join("\n")
 }
 
-/// Every key that takes a value, by its dotted path.
+/// Every key that takes a value, by its dotted path. The subtables of `[agent]` only repeat its keys.
 fn leaves(path: &str, keys: &'static [Key]) -> Vec<(String, &'static Shape)> {
     let below = |key: &'static Key| match key.shape {
+        Shape::Table(_) | Shape::Tables(_) if path == "agent." => {
+            vec![(format!("{path}{}", key.name), &key.shape)]
+        }
         Shape::Table(keys) | Shape::Tables(keys) => leaves(&format!("{path}{}.", key.name), keys),
         Shape::Children(_, keys) => leaves(&format!("{path}{}.parser.", key.name), keys),
         _ => vec![(format!("{path}{}", key.name), &key.shape)],
@@ -134,6 +138,37 @@ fn values_have_the_forms_that_people_write() {
     assert_eq!(settings.suites[0].runner, Runner::Command);
 }
 
+#[test]
+fn a_role_or_a_fallback_inherits_all_but_another_agents_program() {
+    let agent = read(
+        "[agent]
+         kind = 'claude'
+         args = ['-x']
+         model = 'big'
+         timeout = '1m'
+         analyze.model = 'small'
+         review = { kind = 'codex', timeout = '2m' }
+         fallback = [{ model = 'other' }, { kind = 'gemini' }]",
+    )
+    .unwrap()
+    .agent;
+    let shown = |AgentSettings { kind, args, model, timeout, .. }| {
+        format!("{kind:?} {} {} {timeout:?}", args.join(" "), model.unwrap_or_default())
+    };
+    for (role, asked, expected) in [
+        (Role::WriteTests, None, "Claude -x big 60s"),
+        (Role::Analyze, None, "Claude -x small 60s"),
+        (Role::Review, None, "Codex   120s"),
+        (Role::Analyze, Some(AgentKind::Claude), "Claude -x small 60s"),
+        (Role::Analyze, Some(AgentKind::Gemini), "Gemini   60s"),
+        (Role::Review, Some(AgentKind::Claude), "Claude -x big 60s"),
+    ] {
+        assert_eq!(shown(agent.for_role(role, asked)), expected, "{role:?} {asked:?}");
+    }
+    let fallbacks: Vec<_> = agent.fallbacks().map(shown).collect();
+    assert_eq!(fallbacks, ["Claude -x other 60s", "Gemini   60s"]);
+}
+
 /// A line, its code, and words from its message or hint.
 const BAD_LINES: &[(&str, &str, &str)] = &[
     ("agent.kind = claude", "E0001", "quotes"),
@@ -184,6 +219,10 @@ const BAD_LINES: &[(&str, &str, &str)] = &[
     ("http.listen = '7878'", "E0014", "127.0.0.1:7878"),
     ("webhooks.headers.'X Key' = 'KEY'", "E0015", "HTTP header"),
     ("agent.kind = 'acp'", "E0016", "needs `agent.command`"),
+    ("agent.review.kind = 'acp'", "E0016", "needs `agent.review.command`"),
+    ("agent.fallback = [{ kind = 'command' }]", "E0016", "needs `agent.fallback.command`"),
+    ("agent.review.modle = 'a'", "E0004", "Did you mean `model`?"),
+    ("[agent.fallback]", "E0005", "[[agent.fallback]]"),
     ("[[suite]]", "E0016", "neither"),
     ("suite = [{ runner = 'command' }]", "E0016", "needs a `command`"),
     ("gate.registry = './.kiro/memory/telemetry.json'", "E0017", "the same file"),

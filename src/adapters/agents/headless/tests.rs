@@ -236,7 +236,7 @@ async fn geminis_exit_code_and_error_give_the_outcome() {
     for (events, then, expected) in [
         (vec![], "echo 'no key' >&2; exit 41", "gemini is not logged in: no key"),
         (vec![failed("no")], "exit 145", "gemini is not logged in"),
-        (vec![failed("no")], "exit 247", "limited: no"),
+        (vec![failed("no")], "exit 247", "outage: no"),
         (vec![failed("[retry after 60s.]")], "exit 173", "limited until"),
         (vec![failed("The input token count is high")], "exit 144", "ContextTooLong"),
         (vec![failed("no")], "exit 1", "Crashed: no"),
@@ -314,10 +314,7 @@ fn silence_while_waiting_out_a_rate_limit_is_a_limit() {
     let waiting = after_silence(|tracker| Opencode.read_log(&log("Rate limit hit"), tracker));
     assert_eq!(waiting, "limited: Rate limit hit");
     let attempt = "Attempt 2 failed with status 503. Retrying";
-    assert_starts(
-        &after_silence(|tracker| Gemini::default().read_log(attempt, tracker)),
-        "limited",
-    );
+    assert_starts(&after_silence(|tracker| Gemini::default().read_log(attempt, tracker)), "outage");
 
     assert_starts(&after_silence(|tracker| Opencode.read_log(&log("timeout"), tracker)), "Silent");
     let recovered = after_silence(|tracker| {
