@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -171,6 +172,8 @@ pub enum FaultKind {
     Prepare,
     /// The runner's program is not installed.
     MissingRunner,
+    /// The suite's own folder, script or manifest does not exist.
+    MissingFile,
 }
 
 /// A failure of a file, a package or the whole suite.
@@ -247,6 +250,10 @@ impl SuiteRun {
         }
     }
 
+    pub(crate) fn fault(&self, kind: FaultKind) -> Option<&SuiteFault> {
+        self.faults.iter().find(|fault| fault.kind == kind)
+    }
+
     /// The overall outcome of the run.
     pub fn outcome(&self) -> SuiteOutcome {
         let mut statuses = self.tests.iter().map(|test| &test.status);
@@ -290,5 +297,25 @@ mod tests {
         for (run, expected) in cases {
             assert_eq!(run.outcome(), expected, "{run:?}");
         }
+    }
+}
+
+/// The time limit of a suite that has no `timeout`, given how long it took before the task.
+pub(crate) fn default_timeout(usual: Option<Duration>) -> Duration {
+    let (least, most) = (Duration::from_mins(5), Duration::from_hours(4));
+    usual.unwrap_or_default().saturating_mul(5).clamp(least, most)
+}
+
+/// The script that `command` starts, as in `sh check.sh` or `./check.sh`.
+pub(crate) fn script_of(command: &[String]) -> Option<&String> {
+    let (program, arguments) = command.split_first()?;
+    match program.rsplit('/').next()? {
+        "sh" | "bash" => {
+            let is_dash_c = |word: &&String| word.starts_with('-') && word.ends_with('c');
+            let mut before_code = arguments.iter().take_while(|word| !is_dash_c(word));
+            before_code.find(|word| !word.starts_with('-') && *word != "pipefail")
+        }
+        "node" | "python" | "python3" => arguments.first().filter(|word| !word.starts_with('-')),
+        _ => Some(program).filter(|word| word.contains('/')),
     }
 }

@@ -89,7 +89,9 @@ impl JobExecutor {
             Resume { touched } => self.resume(&touched).await,
             CallAgent(feedback) => self.call_agent(&feedback).await,
             Inspect { touched } => self.with_reference(|it| self.inspect(it, touched)).await,
-            RunGate { touched } => self.with_reference(|it| self.run_gate(it, &touched)).await,
+            RunGate { touched, last_failure } => {
+                self.with_reference(|it| self.run_gate(it, &touched, last_failure)).await
+            }
             Review { results, report, changes } => {
                 self.with_reference(|it| self.review(it, &results, &report, &changes)).await
             }

@@ -10,6 +10,7 @@ use crate::adapters::prompts;
 use crate::domain::agent::Role;
 use crate::domain::change::{self, Change};
 use crate::domain::error::Result;
+use crate::domain::failure::FailureSource;
 use crate::domain::gate::{RegistryChange, Verdict};
 use crate::domain::job::{Changeset, JobOutcome, Reference, TreeReport};
 use crate::domain::managed::ManagedFiles;
@@ -22,6 +23,7 @@ impl JobExecutor {
         &self,
         reference: Reference,
         touched: &BTreeSet<PathBuf>,
+        last_failure: Option<FailureSource>,
     ) -> Result<JobOutcome> {
         let (services, files) = (&self.services, &self.checkout.files);
         // An attempt is checked against the spec from before it began.
@@ -47,6 +49,7 @@ impl JobExecutor {
             baseline: reference.tests,
             changes: tree.changes.clone(),
             user_spec_text,
+            last_failure,
         });
 
         let gate = |at, reply| TestRunnerMessage::Gate(at, Arc::clone(&request), reply);

@@ -1,26 +1,23 @@
-//! The checks beside the tests: static ones, configured commands and the data plane.
+//! The checks beside the tests: static ones and the data plane.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
 use super::GateRunner;
 use crate::adapters::files;
-use crate::adapters::process::{Ending, Finished, LaunchError, ProcessSpec, ignore_lines};
+use crate::adapters::process::{Ending, ignore_lines};
 use crate::adapters::sandbox::SandboxAccess;
 use crate::domain::change::{ChangeKind, FileDiff, is_manifest};
 use crate::domain::checks::{self, CheckFinding, CheckInput};
-use crate::domain::error::{Error, ErrorCode, Result};
-use crate::domain::failure::{Failure, FailureSource};
-use crate::domain::gate::{Baseline, GateInput};
+use crate::domain::error::{Error, Result};
+use crate::domain::gate::GateInput;
 use crate::domain::managed::DATA_PLANE_CURRENT;
 use crate::domain::spec::SpecLocation;
 use crate::domain::suite::SuiteRun;
 use crate::domain::test_source::Language;
 use crate::domain::text::one_line;
 
-const COMMAND_DEADLINE: Duration = Duration::from_secs(15 * 60);
 const DATA_PLANE_TARGET: &str = "data-plane-target.yaml";
 
 /// The text that a change is compared with, and the files that stay out of its commit.
@@ -65,57 +62,6 @@ impl GateRunner {
         Ok(checks::run(&input, &self.settings.severity))
     }
 
-    /// Runs `gate.checks`, and returns notes on those that may fail for now.
-    pub(super) async fn configured_checks(
-        &self,
-        input: &GateInput<'_>,
-        after: &Baseline,
-        cancel: &CancellationToken,
-    ) -> Result<Result<Vec<String>, Failure>> {
-        let access =
-            SandboxAccess { project: self.checkout.path().to_owned(), ..SandboxAccess::default() };
-        let mut notes = Vec::new();
-        for argv in &self.settings.checks {
-            let command = argv.join(" ");
-            if let Some(script) = argv.iter().take(2).find(|word| input.changed(Path::new(word))) {
-                notes
-                    .push(format!("This task changed {script}, which the check `{command}` runs."));
-            }
-            let finished = match self.run_command(argv, &access, cancel).await {
-                Ok(finished) => finished,
-                Err(cause)
-                    if argv.first().is_some_and(|program| input.changed(Path::new(program))) =>
-                {
-                    return Ok(Err(Failure::new(FailureSource::Check, &cause.to_string(), "")));
-                }
-                Err(cause) => {
-                    let message = format!("the check `{command}` cannot run: {cause}");
-                    let hint = "Install the program, or change `gate.checks`.";
-                    return Err(Error::new(ErrorCode::NoSuite, message, hint));
-                }
-            };
-            if finished.ending == Ending::Cancelled {
-                return Err(Error::cancelled());
-            } else if finished.ending.is_success() {
-                continue;
-            }
-            let output = format!("{}{}", finished.stdout, finished.stderr);
-            if let Some(hint) = self.checkout.sandbox.explain(&output, &access) {
-                let message = format!("the check `{command}` fails inside the sandbox");
-                return Err(Error::new(ErrorCode::Sandbox, message, hint));
-            }
-            // A type checker objects to tests of code that is still to be written.
-            if after.blames_red_tests(&output) {
-                notes.push(format!("The check `{command}` fails on red tests, as it may for now."));
-                continue;
-            }
-            let cause = one_line(&output, 400);
-            let message = format!("The check `{command}` failed ({}): {cause}", finished.ending);
-            return Ok(Err(Failure::new(FailureSource::Check, &message, &output)));
-        }
-        Ok(Ok(notes))
-    }
-
     /// How the spec's data plane differs from its target, if it has one.
     pub(super) async fn data_plane(
         &self,
@@ -135,7 +81,7 @@ impl GateRunner {
                 network: true,
                 ..SandboxAccess::default()
             };
-            let problem = match self.run_command(argv, &access, cancel).await {
+            let problem = match self.run_command(argv, &access, cancel, &mut ignore_lines).await {
                 Ok(finished) if finished.ending == Ending::Cancelled => {
                     return Err(Error::cancelled());
                 }
@@ -152,17 +98,6 @@ impl GateRunner {
             None => differences.push(format!("{DATA_PLANE_CURRENT} is missing")),
         }
         Ok(differences.iter().map(|it| format!("The data plane of {}: {it}", spec.name)).collect())
-    }
-
-    async fn run_command(
-        &self,
-        argv: &[String],
-        access: &SandboxAccess,
-        cancel: &CancellationToken,
-    ) -> Result<Finished, LaunchError> {
-        let process =
-            ProcessSpec::new(argv, self.checkout.path(), COMMAND_DEADLINE).env("CI", "true");
-        self.checkout.sandbox.run(&self.launcher, process, access, cancel, &mut ignore_lines).await
     }
 
     fn read_text(&self, path: &Path) -> Result<Option<String>> {

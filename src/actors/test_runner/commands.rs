@@ -12,6 +12,7 @@ use crate::adapters::registry::Registry;
 use crate::adapters::spec_files;
 use crate::adapters::suites::Scope;
 use crate::domain::error::Result;
+use crate::domain::failure::FailureSource;
 use crate::domain::gate::{
     self, Baseline, DynamicVerification, GateInput, GatePhase, GateReport, GateRuns, RedPolicy,
     TestReport, TestSelection,
@@ -89,8 +90,11 @@ impl GateRunner {
         };
         let outcome = self.apply_rules(input, &mut gate_runs, before.as_ref(), cancel).await?;
         let mut dynamic = DynamicVerification::of(phase, &listed, &outcome, &gate_runs.runs);
-        if let Ok(judged) = &outcome {
-            dynamic.add_checks(self.configured_checks(input, &judged.next, cancel).await?);
+        if let Ok(mut judged) = outcome {
+            // There is no later attempt to ask, so a complaint about red tests only warns.
+            let asked = Some(FailureSource::Check);
+            dynamic
+                .add_checks(self.configured_checks(input, &mut judged.next, asked, cancel).await?);
         }
 
         let (mut spec_text, mut data_plane) = (String::new(), Vec::new());

@@ -11,6 +11,7 @@ use crate::adapters::suites::Scope;
 use crate::domain::change::{Change, ChangeKind};
 use crate::domain::checks::TddPhase;
 use crate::domain::error::{ErrorCode, Result};
+use crate::domain::failure::FailureSource;
 use crate::domain::gate::{
     self, Baseline, Expectations, GateInput, GatePass, GateRuns, GateStop, Refusal, Verdict,
 };
@@ -33,6 +34,8 @@ pub struct GateRequest {
     pub left_out: Vec<PathBuf>,
     /// The spec as a person left it.
     pub user_spec_text: String,
+    /// Why the attempt before this one was refused.
+    pub last_failure: Option<FailureSource>,
 }
 
 impl GateRunner {
@@ -52,7 +55,7 @@ impl GateRunner {
             return refused(refusal);
         }
         let mut gate_runs = self.run_whole_suite(&input, cancel).await?;
-        let GatePass { mut assessment, next } =
+        let GatePass { mut assessment, mut next } =
             match self.apply_rules(&input, &mut gate_runs, Some(&request.before), cancel).await? {
                 Ok(judged) => judged,
                 Err(refusal) => return refused(refusal),
@@ -67,7 +70,7 @@ impl GateRunner {
             return refused(failure.into());
         }
         assessment.add_warnings(&findings);
-        match self.configured_checks(&input, &next, cancel).await? {
+        match self.configured_checks(&input, &mut next, request.last_failure, cancel).await? {
             Ok(notes) => assessment.notes.extend(notes),
             Err(failure) => return refused(failure.into()),
         }

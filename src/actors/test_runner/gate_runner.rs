@@ -1,18 +1,19 @@
 //! What the workers run tests with.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::adapters::blocking;
 use crate::adapters::checkout::Checkout;
 use crate::adapters::layout::Layout;
 use crate::adapters::process::Launcher;
 use crate::adapters::records::Transcripts;
 use crate::adapters::registry::Registry;
 use crate::adapters::suites::{Scope, TestRequest};
+use crate::adapters::{blocking, spec_files};
 use crate::domain::error::{Error, Result};
 use crate::domain::event::{Announcement, EventDetails};
 use crate::domain::gate::{
@@ -20,7 +21,7 @@ use crate::domain::gate::{
 };
 use crate::domain::settings::GateSettings;
 use crate::domain::snapshot::Snapshot;
-use crate::domain::suite::{Runner, SuiteRun, TestId};
+use crate::domain::suite::{FaultKind, Runner, SuiteFault, SuiteRun, TestId};
 
 /// A test run begins or ends. `what` says which, as in "the baseline".
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,6 +47,8 @@ pub struct GateRunner {
     pub(super) devlog: PathBuf,
     pub(super) launcher: Launcher,
     pub(super) checkout: Checkout,
+    /// How long each suite took before the task. Its default time limit follows from that.
+    pub(super) usual_durations: BTreeMap<String, Duration>,
     transcripts: Transcripts,
     on_progress: Box<dyn Fn(TestProgress) + Send + Sync>,
 }
@@ -67,6 +70,7 @@ impl GateServices {
             launcher,
             checkout,
             transcripts,
+            usual_durations: BTreeMap::new(),
             on_progress: Box::new(on_progress),
         }
     }
@@ -119,12 +123,24 @@ impl GateRunner {
     ) -> Result<Vec<SuiteRun>> {
         let mut request = TestRequest::new(dir, scope, cancel.clone());
         request.transcript = Some(self.transcripts.path("tests")?);
+        request.usual_durations.clone_from(&self.usual_durations);
         (self.on_progress)(TestProgress::Started { what });
-        let runs = self.checkout.suites.run(request).await;
+        let mut runs = self.checkout.suites.run(request).await;
+        for run in runs.iter_mut().flatten() {
+            run.faults.retain(|fault| !self.is_planned(fault));
+        }
         let counts = runs.as_deref().map(TestCounts::of).unwrap_or_default();
         (self.on_progress)(TestProgress::Completed { what, counts });
         // What a runner reports of tests that were cut short is no result.
         if cancel.is_cancelled() { Err(Error::cancelled()) } else { runs }
+    }
+
+    /// Whether the fault is a suite's missing file that an open task names, and so is to write.
+    fn is_planned(&self, fault: &SuiteFault) -> bool {
+        let (FaultKind::MissingFile, Some(file)) = (fault.kind, &fault.file) else { return false };
+        let dir = &self.checkout.dir;
+        let mut specs = spec_files::list(dir).into_iter().flat_map(|it| spec_files::read(dir, &it));
+        specs.any(|spec| gate::is_planned(file, &spec))
     }
 
     /// Runs tests, and once more those that fail unexpectedly.
@@ -148,16 +164,25 @@ impl GateRunner {
     }
 
     pub(super) async fn baseline(
-        &self,
+        &mut self,
         policy: RedPolicy,
         cancel: &CancellationToken,
     ) -> Result<Baseline> {
         let root = self.checkout.path();
         let frozen = self.frozen_files(root)?;
         let is_frozen = |id: &TestId| id.file.as_ref().is_some_and(|file| frozen.contains(file));
-        let gate_runs =
+        let mut gate_runs =
             self.run_with_retry("the baseline", root, Scope::All, is_frozen, cancel).await?;
-        self.baseline_from(gate_runs, None, &frozen, policy, cancel).await
+        // A first run may have had to build everything, and nothing said how long it would take.
+        if gate_runs.runs.iter().any(|run| run.fault(FaultKind::Timeout).is_some()) {
+            let took = |run: &SuiteRun| (run.suite.clone(), Duration::from_millis(run.duration_ms));
+            self.usual_durations = gate_runs.runs.iter().map(took).collect();
+            let what = "the baseline's second try, after a timeout";
+            gate_runs = self.run_with_retry(what, root, Scope::All, is_frozen, cancel).await?;
+        }
+        let mut baseline = self.baseline_from(gate_runs, None, &frozen, policy, cancel).await?;
+        self.record_checks(&mut baseline, cancel).await?;
+        Ok(baseline)
     }
 
     /// The baseline that `gate_runs` give. They are of the project as `source` has it, or as it is.

@@ -3,6 +3,7 @@
 //! The actor only remembers the results of each checkout's last gate, so that a passing task's one
 //! full run is the next task's baseline. Workers gather the facts, and `domain::gate` decides.
 
+mod check_commands;
 mod checks;
 mod commands;
 mod copies;
@@ -88,12 +89,14 @@ impl TestRunnerState {
 
     fn baseline(&mut self, context: TestContext, request: BaselineRequest, reply: Reply<Baseline>) {
         let last = self.last.remove(context.checkout.path());
+        let usual = last.as_ref().map(|last| last.baseline.durations()).unwrap_or_default();
         if let Some(last) =
             last.filter(|last| last.is_confirmed && request.freshness == Freshness::Reuse)
         {
             return answer(reply, Ok(*last.baseline));
         }
-        self.in_worker(context, reply, |runner, cancel| async move {
+        self.in_worker(context, reply, |mut runner, cancel| async move {
+            runner.usual_durations = usual;
             let baseline = runner.baseline(request.red, &cancel).await?;
             if request.needs_registry {
                 runner.update_registry(&RegistryChange::default()).await?;
@@ -105,7 +108,8 @@ impl TestRunnerState {
     fn gate(&mut self, context: TestContext, request: Arc<GateRequest>, reply: Reply<Verdict>) {
         let (myself, checkout) = (self.myself.clone(), context.checkout.path().to_owned());
         self.last.remove(&checkout);
-        self.in_worker(context, reply, |runner, cancel| async move {
+        self.in_worker(context, reply, |mut runner, cancel| async move {
+            runner.usual_durations = request.baseline.durations();
             let (verdict, next) = runner.judge(&request, &cancel).await?;
             if let Some(next) = next {
                 let _ = myself.send_message(TestRunnerMessage::Passed(checkout, next.into()));

@@ -85,7 +85,7 @@ pub fn allow(
     let home = environment.path("HOME");
     let in_home = home.iter().flat_map(|home| HOME_TOOLCHAINS.iter().map(|dir| home.join(dir)));
     let named = TOOLCHAIN_VARIABLES.iter().flat_map(|name| environment.paths(name));
-    let stores = dependency_stores(environment);
+    let stores = dependency_stores(environment).chain(gradle_installations(environment));
     for path in in_home.chain(named).chain(stores).filter(|path| !is_in_project(path)) {
         view.allow_reading(&path);
     }
@@ -185,6 +185,22 @@ pub fn go_modules(environment: &Environment) -> Option<PathBuf> {
     environment.path("GOMODCACHE").or_else(|| Some(go_path?.join("pkg/mod")))
 }
 
+pub fn gradle_home(environment: &Environment) -> Option<PathBuf> {
+    environment.path("GRADLE_USER_HOME").or_else(|| Some(environment.path("HOME")?.join(".gradle")))
+}
+
+/// The versions of Gradle and of Java that Gradle has installed. They are listed entry by entry,
+/// so that the folders around them stay private and Gradle can put its lock files there.
+fn gradle_installations(environment: &Environment) -> impl Iterator<Item = PathBuf> {
+    let entries =
+        |dir: PathBuf| fs::read_dir(dir).into_iter().flatten().flatten().map(|it| it.path());
+    let folders = gradle_home(environment).into_iter().flat_map(move |home| {
+        entries(home.join("wrapper/dists")).flat_map(entries).chain([home.join("jdks")])
+    });
+    let is_lock = |path: &PathBuf| path.extension().is_some_and(|it| it == "lck" || it == "lock");
+    folders.flat_map(entries).filter(move |path| !is_lock(path))
+}
+
 /// The folders outside a project that hold fetched dependencies.
 pub fn dependency_stores(environment: &Environment) -> impl Iterator<Item = PathBuf> {
     let crates = cargo_home(environment).map(|home| [home.join("registry"), home.join("git")]);
@@ -196,7 +212,9 @@ pub fn dependency_stores(environment: &Environment) -> impl Iterator<Item = Path
 pub fn build_caches(environment: &Environment) -> impl Iterator<Item = PathBuf> {
     let named = ["CARGO_TARGET_DIR", "GOCACHE", "CCACHE_DIR", "SCCACHE_DIR"];
     let usual = ["go-build", "ccache", "sccache"].map(|name| usual_cache(environment, name));
-    let usual = usual.into_iter().flatten().filter(|dir| dir.is_dir());
+    // Gradle cannot use its downloads without locking them.
+    let gradle = gradle_home(environment).map(|home| home.join("caches"));
+    let usual = usual.into_iter().chain([gradle]).flatten().filter(|dir| dir.is_dir());
     named.into_iter().filter_map(|name| environment.path(name)).chain(usual)
 }
 

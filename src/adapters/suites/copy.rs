@@ -13,13 +13,13 @@ use ignore::WalkBuilder;
 
 use super::inventory::{ProjectInventory, folder_of};
 use super::job::{SuiteAbort, SuiteJob};
-use super::suite::normalised;
+use super::programs::{VIRTUAL_ENVIRONMENTS, is_virtual_environment, search_path};
+use super::suite::{Suite, normalised};
 use crate::adapters::{files, python};
 use crate::domain::change::file_name;
 use crate::domain::error::{Error, Result};
 use crate::domain::suite::Runner;
 
-pub const VIRTUAL_ENVIRONMENTS: [&str; 3] = [".venv", "venv", "env"];
 /// The target folder for copies. Cargo identifies builds by relative path and mtime alone.
 const COPIES_TARGET: &str = "specorch-copies";
 
@@ -85,20 +85,15 @@ fn touch_all(copy: &Path) {
     }
 }
 
-pub fn is_virtual_environment(dir: &Path) -> bool {
-    dir.join("pyvenv.cfg").is_file()
-}
-
 /// Adds the project's own tools to the job's `PATH`, and exposes their real location in the
 /// sandbox.
 pub fn expose_dependencies(job: &mut SuiteJob) -> Result<(), SuiteAbort> {
     let (root, project) = (job.context.root, job.context.project);
-    let folders: Vec<_> = job.suite.dir.ancestors().collect();
-    for folder in folders.into_iter().rev() {
-        let programs = project.join(folder).join("node_modules/.bin");
-        if programs.is_dir() {
-            job.prepend("PATH", programs, ":");
-        }
+    let Suite { dir, command, .. } = job.suite;
+    if let Some(path) = search_path(job.context.launcher, project, dir, command) {
+        job.set("PATH", path);
+    }
+    for folder in dir.ancestors() {
         // Expose only recognisable package folders, since an attempt can point a link anywhere.
         let names = VIRTUAL_ENVIRONMENTS.iter().chain(&["node_modules"]);
         let stores = names.filter_map(|name| root.join(folder).join(name).canonicalize().ok());

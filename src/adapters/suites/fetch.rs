@@ -95,14 +95,27 @@ fn has_remote_crate(table: &Value) -> bool {
     })
 }
 
-fn go(root: &Path, dir: &Path, _: &ProjectInventory) -> Option<DependencyFetch> {
-    let dir = dir.ancestors().map(|it| root.join(it)).find(|it| it.join("go.mod").exists())?;
-    let fingerprint = read_text(&dir.join("go.mod"));
-    let has_any =
-        fingerprint.lines().any(|line| line.starts_with("require")) && !dir.join("vendor").exists();
+fn go(root: &Path, dir: &Path, inventory: &ProjectInventory) -> Option<DependencyFetch> {
+    let holding = |name| dir.ancestors().find(|it| root.join(it).join(name).exists());
+    let (top, modules, command): (_, Vec<_>, _) = match holding("go.work") {
+        // `go mod download` would ask the network for the workspace's own modules. Listing the
+        // packages fetches only what they import.
+        Some(top) => {
+            let modules = inventory.folders_with("go.mod").filter(|it| it.starts_with(top));
+            (top, modules.collect(), words(&["go", "list", "-e", "all"]))
+        }
+        None => {
+            let top = holding("go.mod")?;
+            (top, vec![top], words(&["go", "mod", "download"]))
+        }
+    };
+    let fingerprint: String =
+        modules.iter().map(|module| read_text(&root.join(module).join("go.mod"))).collect();
+    let has_any = fingerprint.lines().any(|line| line.starts_with("require"))
+        && !root.join(top).join("vendor").exists();
     has_any.then(|| DependencyFetch {
-        dir,
-        commands: vec![words(&["go", "mod", "download"])],
+        dir: root.join(top),
+        commands: vec![command],
         fingerprint,
         state: InstallState::Unknown,
         store: None,
@@ -176,6 +189,12 @@ fn node(root: &Path, dir: &Path, inventory: &ProjectInventory) -> Option<Depende
 fn uv(root: &Path, dir: &Path, inventory: &ProjectInventory) -> Option<DependencyFetch> {
     let top = dir.ancestors().map(|it| root.join(it)).find(|it| uses_uv(it))?;
     let mut command = words(&["uv", "sync", "--inexact", "--no-build", "--all-packages"]);
+    // Some versions of uv apply `--no-build` to the project's own packages too.
+    let own = inventory.folders_with("pyproject.toml").map(|folder| root.join(folder));
+    command.extend(own.filter(|folder| folder.starts_with(&top)).filter_map(|folder| {
+        let manifest = read_toml(&folder.join("pyproject.toml"));
+        Some(format!("--no-binary-package={}", manifest.pointer("/project/name")?.as_str()?))
+    }));
     let manifest = read_toml(&top.join("pyproject.toml"));
     let extras = manifest.pointer("/project/optional-dependencies").and_then(Value::as_object);
     let for_tests = extras
@@ -185,8 +204,12 @@ fn uv(root: &Path, dir: &Path, inventory: &ProjectInventory) -> Option<Dependenc
     command.extend(for_tests.map(|(name, _)| format!("--extra={name}")));
     let manifests = related(inventory, "pyproject.toml", dir)
         .map(|it| read_text(&root.join(it).join("pyproject.toml")));
-    let state =
-        if top.join(".venv").exists() { InstallState::Installed } else { InstallState::Missing };
+    let state = match top.join(".venv") {
+        environment if !environment.exists() => InstallState::Missing,
+        // A fetch that failed leaves an empty environment behind.
+        environment if !has_packages(&environment) => InstallState::Unknown,
+        _ => InstallState::Installed,
+    };
     let is_linked = top.join(".venv").is_symlink();
     (!is_linked).then(|| DependencyFetch {
         dir: top,
@@ -195,4 +218,11 @@ fn uv(root: &Path, dir: &Path, inventory: &ProjectInventory) -> Option<Dependenc
         state,
         store: None,
     })
+}
+
+fn has_packages(environment: &Path) -> bool {
+    let entries = |dir: PathBuf| dir.read_dir().into_iter().flatten().flatten().map(|it| it.path());
+    let mut installed =
+        entries(environment.join("lib")).flat_map(|it| entries(it.join("site-packages")));
+    installed.any(|path| path.extension().is_some_and(|it| it == "dist-info"))
 }

@@ -20,11 +20,13 @@ use crate::adapters::process::{
 };
 use crate::adapters::sandbox::{Sandbox, SandboxAccess};
 use crate::domain::error::Error;
-use crate::domain::suite::FaultKind;
+use crate::domain::suite::{FaultKind, default_timeout};
 
 const MAX_REPORT_BYTES: u64 = 128 << 20;
 const MAX_QUERY_BYTES: usize = 32 << 20;
 
+/// Allowed for installing or building dependencies, which a suite's usual time does not include.
+pub const BUILD_TIME: Duration = Duration::from_mins(15);
 const COMMAND_NOT_FOUND: Ending = Ending::Exited(127);
 
 /// What all the suites of one request share.
@@ -43,6 +45,14 @@ pub struct SuiteContext<'a> {
 impl SuiteContext<'_> {
     pub fn is_copy(&self) -> bool {
         self.root != self.project
+    }
+
+    /// The time limit of one run of `suite`.
+    pub fn timeout(&self, suite: &Suite) -> Duration {
+        suite.timeout.unwrap_or_else(|| {
+            let limit = default_timeout(self.request.usual_durations.get(&suite.name).copied());
+            if self.is_copy() { limit.saturating_add(BUILD_TIME) } else { limit }
+        })
     }
 }
 
@@ -223,7 +233,7 @@ impl<'a> SuiteJob<'a> {
     }
 
     pub fn time_left(&self) -> Duration {
-        self.suite.timeout.saturating_sub(self.started.elapsed())
+        self.context.timeout(self.suite).saturating_sub(self.started.elapsed())
     }
 
     pub fn has_timed_out(&self) -> bool {
@@ -308,7 +318,7 @@ impl<'a> SuiteJob<'a> {
         report.faults.retain(|fault| fault.file.is_some() && fault.kind != FaultKind::Incomplete);
         let message = format!(
             "the suite timed out after {}. A test hangs or leaves something running, or the suite needs a longer `timeout`.\n{}",
-            humantime::format_duration(self.suite.timeout),
+            humantime::format_duration(self.context.timeout(self.suite)),
             exit.output,
         );
         report.fault(FaultKind::Timeout, None, &message);

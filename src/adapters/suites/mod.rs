@@ -10,7 +10,9 @@ mod detect;
 mod fetch;
 mod inventory;
 mod job;
+mod missing;
 mod prepare;
+mod programs;
 mod project;
 mod reports;
 mod request;
@@ -24,6 +26,7 @@ use std::io::Read;
 use std::path::Path;
 
 pub use detect::{detect, propose_checks};
+pub use programs::search_path;
 pub use project::ProjectSuites;
 pub use request::{Scope, TestRequest, TestRunner};
 

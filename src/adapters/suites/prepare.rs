@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::arguments::shell_line;
 use super::fetch::{self, DependencyFetch, InstallState};
 use super::inventory::folder_of;
-use super::job::{RunnerExit, SuiteAbort, SuiteContext};
+use super::job::{BUILD_TIME, RunnerExit, SuiteAbort, SuiteContext};
 use super::read_text;
 use super::suite::Suite;
 use crate::adapters::files;
@@ -134,7 +134,8 @@ async fn run_first_that_works(
 }
 
 fn spec(context: &SuiteContext, suite: &Suite, command: &[String], dir: &Path) -> ProcessSpec {
-    ProcessSpec::new(command, dir, suite.timeout).transcript(context.request.transcript.clone())
+    ProcessSpec::new(command, dir, suite.timeout.unwrap_or(BUILD_TIME))
+        .transcript(context.request.transcript.clone())
 }
 
 fn check_success(

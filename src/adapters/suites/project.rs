@@ -1,7 +1,9 @@
 //! Runs the suites of one project.
 
+use super::programs::search_path;
+use super::{copy, detect, missing};
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use tokio::sync::Mutex;
@@ -13,7 +15,6 @@ use super::reports::RunnerReport;
 use super::request::{Scope, TestRequest, TestRunner};
 use super::results::SuiteRunBuilder;
 use super::suite::{Suite, normalised};
-use super::{copy, detect};
 use crate::adapters::layout::CheckoutDir;
 use crate::adapters::process::{Launcher, ProcessSpec};
 use crate::adapters::sandbox::Sandbox;
@@ -62,13 +63,11 @@ impl ProjectSuites {
             detect::reject_tests_without_suite(root, &inventory)?;
         }
         let is_installed = |suite: &Suite| {
-            let (dir, program) =
-                (root.join(&suite.dir), suite.command.first().map_or("", String::as_str));
-            dir.ancestors().any(|folder| folder.join("node_modules/.bin").join(program).is_file())
-                || self
-                    .launcher
-                    .locate(&ProcessSpec::new(&suite.command, &dir, suite.timeout))
-                    .is_ok()
+            let mut spec = ProcessSpec::new(&suite.command, root.join(&suite.dir), Duration::ZERO);
+            if let Some(path) = search_path(&self.launcher, root, &suite.dir, &suite.command) {
+                spec = spec.env("PATH", path);
+            }
+            self.launcher.locate(&spec).is_ok()
         };
         Ok(suites.iter().map(|suite| (suite.display_command(), is_installed(suite))).collect())
     }
@@ -101,11 +100,25 @@ impl ProjectSuites {
             _ => fault.file.as_deref().is_none_or(is_manifest),
         };
         if report.cases.is_empty()
+            && suite.runner != Runner::Command
             && report.faults.iter().any(is_empty_suite_fault)
             && has_nothing_to_run(context, suite).await?
         {
             report.faults.retain(|fault| !is_empty_suite_fault(fault));
         }
+        if let Some(file) = missing::needed_file(context.project, suite, &report) {
+            report = RunnerReport::default();
+            // Where there are tests, it is as likely to be a mistake in the configuration.
+            if !has_nothing_to_run(context, suite).await? {
+                let message = format!("`{}` {}", file.path.display(), file.problem);
+                report.fault(
+                    FaultKind::MissingFile,
+                    Some(context.project.join(file.path)),
+                    &message,
+                );
+            }
+        }
+
         let builder = SuiteRunBuilder::new(context, suite, selection);
         let mut run = blocking(move || builder.build(report)).await?;
         run.duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
@@ -203,12 +216,16 @@ impl TestRunner for ProjectSuites {
 
 /// Whether the suite has nothing to run yet. A runner's error about that is then not a fault.
 async fn has_nothing_to_run(context: &SuiteContext<'_>, suite: &Suite) -> Result<bool> {
-    let Some(language) = suite.driver().language() else { return Ok(false) };
+    let language = suite.driver().language();
     // If there are tests elsewhere, a missing folder is probably a configuration mistake.
     let dir = Some(context.project.join(&suite.dir)).filter(|dir| dir.is_dir());
     let dir = dir.unwrap_or_else(|| context.project.into());
     // A configured suite may be in a folder that the project scan skips.
-    blocking(move || !ProjectInventory::scan(&dir).has_work(language, Path::new(""))).await
+    let inventory = blocking(move || ProjectInventory::scan(&dir)).await?;
+    Ok(match language {
+        Some(language) => !inventory.has_work(language, Path::new("")),
+        None => inventory.test_files().next().is_none(),
+    })
 }
 
 /// The tests that `suite` should run, or `None` to skip the suite.

@@ -1,6 +1,8 @@
 //! The [`TestRunner`] trait and its request type.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
@@ -48,6 +50,8 @@ pub struct TestRequest {
     pub scope: Scope,
     /// The file to write the runners' output to.
     pub transcript: Option<PathBuf>,
+    /// How long each suite took before the task, by its name, where that is known.
+    pub usual_durations: BTreeMap<String, Duration>,
     /// Cancels the request.
     pub cancel: CancellationToken,
 }
@@ -55,6 +59,6 @@ pub struct TestRequest {
 impl TestRequest {
     /// A request with no transcript; `dir` must be absolute.
     pub fn new(dir: impl Into<PathBuf>, scope: Scope, cancel: CancellationToken) -> Self {
-        Self { dir: dir.into(), scope, transcript: None, cancel }
+        Self { dir: dir.into(), scope, transcript: None, usual_durations: BTreeMap::new(), cancel }
     }
 }

@@ -19,7 +19,8 @@ pub struct Suite {
     pub dir: PathBuf,
     pub prepare: Vec<String>,
     pub network: bool,
-    pub timeout: Duration,
+    /// As configured.
+    pub timeout: Option<Duration>,
 }
 
 impl Suite {
@@ -40,7 +41,7 @@ impl Suite {
             } else {
                 command
             };
-            let timeout = timeout.unwrap_or(Duration::from_secs(5 * 60));
+
             suites.push(Self { name, runner, command, dir, prepare, network, timeout });
         }
         suites

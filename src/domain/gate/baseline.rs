@@ -1,14 +1,16 @@
 //! The baseline: every test's result from before a task.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use super::check_commands::CheckBaseline;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::copies::{GateRuns, GateStop, TestCopy};
 use super::{environment, frozen, property_runs};
 use crate::domain::error::{Error, ErrorCode};
+use crate::domain::suite;
 use crate::domain::suite::{FaultKind, SuiteFault, SuiteRun, TestId, TestResult, TestStatus};
 use crate::domain::test_source::family_of;
 use crate::domain::text::{listed, one_line};
@@ -50,6 +52,7 @@ pub(super) struct SuiteBaseline {
     pub exit_code_only: bool,
     /// Failures outside any one test that a person allowed.
     pub known_faults: Vec<(FaultKind, Option<PathBuf>)>,
+    duration_ms: u64,
 }
 
 /// The test results that an attempt is compared with. Skipped tests are left out.
@@ -66,6 +69,8 @@ pub struct Baseline {
     /// The scripts that command suites start.
     pub(super) scripts: Vec<PathBuf>,
     pub(super) duration_ms: u64,
+    /// What each command in `gate.checks` said.
+    pub(super) checks: BTreeMap<String, CheckBaseline>,
 }
 
 impl Baseline {
@@ -84,6 +89,9 @@ impl Baseline {
         min_property_runs: u64,
     ) -> Result<Self, GateStop> {
         environment::check_usable(&gate_runs.runs)?;
+        if policy == RedPolicy::Stop {
+            environment::check_complete(&gate_runs.runs)?;
+        }
         let view = frozen::view_without(frozen, &Self::default(), gate_runs)?;
         let is_red = |test: &TestResult| match &test.id.file {
             Some(file) => Ok(frozen.contains(file)),
@@ -128,6 +136,10 @@ impl Baseline {
         for run in runs {
             baseline.suite_mut(&run.suite).exit_code_only = run.exit_code_only;
             baseline.duration_ms += run.duration_ms;
+            // The time of a suite that hangs is its limit, which must not grow from task to task.
+            if run.fault(FaultKind::Timeout).is_none() {
+                baseline.suite_mut(&run.suite).duration_ms = run.duration_ms;
+            }
             baseline.scripts.extend(script_of(run));
             for test in run.tests.iter().filter(|test| test.status == TestStatus::Passed) {
                 let has_too_few_cases = property_runs::shortfall(test, min_property_runs).is_some();
@@ -154,15 +166,15 @@ impl Baseline {
             .collect()
     }
 
+    /// How long each suite took.
+    pub fn durations(&self) -> BTreeMap<String, Duration> {
+        let suites = self.suites.iter();
+        suites.map(|(name, it)| (name.clone(), Duration::from_millis(it.duration_ms))).collect()
+    }
+
     /// Whether the suite takes so long that the tests related to a change are worth running first.
     pub fn is_slow(&self) -> bool {
         self.duration_ms >= 10_000
-    }
-
-    /// Whether a tool's `output` mentions a frozen file.
-    pub fn blames_red_tests(&self, output: &str) -> bool {
-        let mut names = self.frozen.iter().filter_map(|file| file.file_name()?.to_str());
-        names.any(|name| output.contains(name))
     }
 
     /// Whether some frozen tests do not build yet.
@@ -240,22 +252,9 @@ pub(super) fn is_in(file: &Option<PathBuf>, files: &[PathBuf]) -> bool {
     file.as_ref().is_some_and(|file| files.contains(file))
 }
 
-/// The project's own script that a suite's command starts, as in `sh check.sh` or `./check.sh`.
+/// The project's own script that a suite's command starts.
 fn script_of(run: &SuiteRun) -> Option<PathBuf> {
     let words = shlex::split(run.command.rsplit(" && ").next()?)?;
-    let (program, arguments) = words.split_first()?;
-    let name = program.rsplit('/').next()?;
-    let script = match matches!(name, "sh" | "bash" | "node" | "python" | "python3") {
-        true if name.ends_with("sh") => {
-            let is_dash_c = |word: &&String| word.starts_with('-') && word.ends_with('c');
-            arguments
-                .iter()
-                .take_while(|word| !is_dash_c(word))
-                .find(|word| !word.starts_with('-') && *word != "pipefail")?
-        }
-        true => arguments.first().filter(|word| !word.starts_with('-'))?,
-        false => Some(program).filter(|word| word.contains('/'))?,
-    };
-    let path = run.dir.join(script);
+    let path = run.dir.join(suite::script_of(&words)?);
     Some(path.iter().filter(|part| *part != ".").collect())
 }

@@ -1,7 +1,11 @@
 //! Failures caused by the environment and not by the attempt. They stop the run and use up no
 //! correction.
 
+use std::path::Path;
+
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::risk::path_words;
+use crate::domain::spec::{Spec, TaskStatus};
 use crate::domain::suite::{FaultKind, SuiteFault, SuiteRun};
 use crate::domain::text::head_and_tail;
 
@@ -25,10 +29,40 @@ pub fn check_usable(runs: &[SuiteRun]) -> Result<()> {
     Ok(())
 }
 
+/// Fails if a suite gave no results to compare with, which is not the same as failing tests.
+pub fn check_complete(runs: &[SuiteRun]) -> Result<()> {
+    for run in runs {
+        if let Some(fault) = run.fault(FaultKind::MissingFile) {
+            let message = format!("the suite {} cannot start: {}", run.suite, fault.message);
+            let hint = "Correct the [[suite]], or name that path in the task that is to create it.";
+            return Err(Error::new(ErrorCode::NoSuite, message, hint));
+        }
+        if let Some(fault) = run.fault(FaultKind::Timeout) {
+            check_sandbox(run)?;
+            let message = format!(
+                "`{}` did not finish before the task, in two tries: {}",
+                run.command,
+                head_and_tail(fault.message.trim(), 2_000)
+            );
+            let hint = "If the suite is slow, set a longer `timeout` under [[suite]]. If a test \
+                        hangs, fix it.";
+            return Err(Error::new(ErrorCode::Timeout, message, hint));
+        }
+    }
+    Ok(())
+}
+
 /// Fails if the sandbox seems to be why this suite failed.
 pub fn check_sandbox(run: &SuiteRun) -> Result<()> {
     run.sandbox_hint.as_ref().map_or(Ok(()), |hint| {
         let message = format!("`{}` fails inside the sandbox", run.command);
         Err(Error::new(ErrorCode::Sandbox, message, hint))
     })
+}
+
+/// Whether an open task of `spec` names `path`, and so may be the one to create it.
+pub fn is_planned(path: &Path, spec: &Spec) -> bool {
+    let is_named = |word: &str| path.ends_with(word) || Path::new(word).starts_with(path);
+    let mut open = spec.tasks.iter().filter(|task| task.status != TaskStatus::Completed);
+    open.any(|task| path_words(&spec.text_of(task)).any(is_named))
 }

@@ -45,7 +45,9 @@ pub fn of_faults(faults: &[(&SuiteRun, &SuiteFault)]) -> Option<Failure> {
         FaultKind::Timeout => (FailureSource::Suite, "ended in a timeout"),
         FaultKind::Incomplete => (FailureSource::Suite, "did not report on all its tests"),
         FaultKind::Prepare => (FailureSource::Build, "cannot be prepared"),
-        FaultKind::MissingRunner => (FailureSource::Build, "cannot be started"),
+        FaultKind::MissingRunner | FaultKind::MissingFile => {
+            (FailureSource::Build, "cannot be started")
+        }
         FaultKind::Runtime => (FailureSource::Suite, "failed outside any test"),
         FaultKind::ExitCode => (FailureSource::Test, "failed"),
     };

@@ -24,7 +24,10 @@ pub fn could_be_red(faults: &[(&SuiteRun, &SuiteFault)]) -> bool {
         && faults.iter().all(|(_, fault)| {
             !matches!(
                 fault.kind,
-                FaultKind::Timeout | FaultKind::Prepare | FaultKind::MissingRunner
+                FaultKind::Timeout
+                    | FaultKind::Prepare
+                    | FaultKind::MissingRunner
+                    | FaultKind::MissingFile
             )
         })
 }

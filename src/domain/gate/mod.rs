@@ -7,7 +7,9 @@
 mod assessment;
 mod baseline;
 mod behaviour;
+mod check_commands;
 mod comparison;
+mod complaints;
 mod copies;
 mod edits;
 mod environment;
@@ -30,9 +32,11 @@ mod warrant;
 
 pub use assessment::Assessment;
 pub use baseline::{Baseline, RedPolicy};
+pub use check_commands::CheckRun;
+pub use complaints::ComplaintReader;
 pub use copies::{CopyKind, GateRuns, GateStop, Patch, TestCopy};
 pub use edits::TestEdits;
-pub use environment::check_usable;
+pub use environment::{check_usable, is_planned};
 pub use failures::failure_of_findings;
 pub use flaky::{mark_flaky, rerun_candidates};
 pub use frozen::without_files;

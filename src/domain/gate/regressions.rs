@@ -7,7 +7,7 @@ use super::baseline::BaselineStatus;
 use super::comparison::Comparison;
 use super::frozen::{self, ResultsView};
 use super::{GateInput, GateStop, Refusal, environment, failures};
-use crate::domain::suite::TestId;
+use crate::domain::suite::{SuiteOutcome, SuiteRun, TestId};
 
 /// The tests that are gone or skipped. If no report lists them, they are found from their source.
 pub fn removal(
@@ -32,7 +32,9 @@ pub fn removal(
         }
     }
     let gone_suites = baseline.suites.iter().filter(|(name, suite)| {
-        suite.exit_code_only && view.runs.iter().all(|run| run.suite != **name)
+        let has_run =
+            |run: &SuiteRun| run.suite == **name && run.outcome() != SuiteOutcome::NoTests;
+        suite.exit_code_only && !view.runs.iter().any(has_run)
     });
     tests.extend(gone_suites.map(|(name, _)| format!("the suite {name}")));
     if tests.is_empty() {

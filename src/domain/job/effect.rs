@@ -11,7 +11,7 @@ use crate::domain::analysis::Analysis;
 use crate::domain::change::Change;
 use crate::domain::decision::{Concern, Rationale};
 use crate::domain::error::{Error, Result};
-use crate::domain::failure::Failure;
+use crate::domain::failure::{Failure, FailureSource};
 use crate::domain::gate::{RedPolicy, RegistryChange, Review, TddHalf, Verdict};
 use crate::domain::healing::Healing;
 use crate::domain::id::TaskId;
@@ -40,6 +40,7 @@ pub enum JobEffect {
     },
     RunGate {
         touched: BTreeSet<PathBuf>,
+        last_failure: Option<FailureSource>,
     },
     /// Ask for a review. `results` is what the tests showed, and `report` what the agent claims.
     Review {
@@ -157,7 +158,10 @@ impl Job {
             Stage::Prepare => JobEffect::OpenAttempt { touched },
             Stage::Agent => JobEffect::CallAgent(self.feedback.clone().into()),
             Stage::Inspect(_) => JobEffect::Inspect { touched },
-            Stage::Gate => JobEffect::RunGate { touched },
+            Stage::Gate => JobEffect::RunGate {
+                touched,
+                last_failure: self.feedback.failure.as_ref().map(|it| it.source),
+            },
             Stage::Review { assessment, changeset } => JobEffect::Review {
                 results: assessment.review_brief(),
                 report: self.report.clone(),

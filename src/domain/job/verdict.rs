@@ -136,7 +136,8 @@ impl JobTransition<'_> {
         if self.job.kind == TaskKind::Checkpoint {
             let summary = match approval.evidence {
                 Evidence::Tested => {
-                    format!("The tests and checks pass at this checkpoint: {}", self.job.title)
+                    let title = &self.job.title;
+                    format!("The tests pass at this checkpoint, and no check fails anew: {title}")
                 }
                 _ => format!(
                     "Nothing new fails at this checkpoint, but there is no passing suite. {}",

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::suite;
 use crate::adapters::suites::arguments::{text, words};
-use crate::adapters::suites::copy::{VIRTUAL_ENVIRONMENTS, is_virtual_environment};
 use crate::adapters::suites::inventory::{ProjectInventory, folder_of};
+use crate::adapters::suites::programs::{VIRTUAL_ENVIRONMENTS, is_virtual_environment};
 use crate::adapters::suites::read_text;
 use crate::domain::change::file_name;
 use crate::domain::settings::SuiteSettings;

@@ -53,9 +53,7 @@ fn an_allowed_fault_is_allowed_only_in_its_own_file_and_kind() {
 }
 
 #[test]
-fn a_check_may_fail_on_a_frozen_file_and_a_slow_suite_is_known_as_such() {
-    assert!(mixed().blames_red_tests("b.test.js:1: no such function"));
-    assert!(!mixed().blames_red_tests("a.test.js:1: no such function"));
+fn a_slow_suite_is_known_as_such() {
     let took = |duration_ms| {
         baseline_of(SuiteRun { duration_ms, ..suite("a/adds") }, &[], RedPolicy::Stop).unwrap()
     };
