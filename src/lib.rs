@@ -53,7 +53,7 @@ pub use crate::adapters::suites::{Scope, TestRequest, TestRunner};
 #[doc(hidden)]
 pub use crate::cli::main as specorch_main;
 pub use crate::control::{ActorInfo, ActorTree, Builder, Orchestrator};
-pub use crate::domain::agent::{AgentFault, AgentOutcome, AgentReply, Role, Usage};
+pub use crate::domain::agent::{AgentFault, AgentOutcome, AgentReply, Contributor, Role, Usage};
 pub use crate::domain::branch::Branch;
 pub use crate::domain::decision::{Answer, Decision, Door, Severity, Trigger};
 pub use crate::domain::diagnostic::{Diagnostic, Level};

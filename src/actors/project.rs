@@ -11,6 +11,7 @@ use crate::adapters::agents::{Agent, AgentSource, Pauses, WrapAgent};
 use crate::adapters::branches::Branches;
 use crate::adapters::config;
 use crate::adapters::layout::Layout;
+use crate::adapters::notify::Notifier;
 use crate::adapters::process::Launcher;
 use crate::adapters::records::Transcripts;
 use crate::adapters::state_dir::StateDir;
@@ -89,6 +90,14 @@ impl Project {
             wrappers: self.host.agent_wrappers.clone(),
             pauses: self.agent_pauses.clone(),
         }
+    }
+
+    pub fn notifier(&self) -> Notifier {
+        Notifier::new(
+            &self.settings.notify,
+            self.launcher.clone(),
+            self.layout.project_dir().into(),
+        )
     }
 
     pub fn gate_services(&self) -> GateServices {

@@ -17,6 +17,7 @@ use crate::domain::agent::Role;
 use crate::domain::error::{ErrorCode, Result};
 use crate::domain::failure::Failure;
 use crate::domain::gate::TddHalf;
+use crate::domain::job::RunView;
 use crate::domain::job::{JobOutcome, Records, ResearchFindings};
 use crate::domain::memory::classify;
 use crate::domain::prompt::TaskPrompt;
@@ -39,6 +40,7 @@ pub enum RalphMessage {
 /// A failure with its whole context.
 #[derive(Clone)]
 pub struct FailedAttempt {
+    pub run: RunView,
     pub spec: Arc<Spec>,
     pub task: TaskId,
     pub half: TddHalf,
@@ -142,6 +144,7 @@ impl FailedAttempt {
             spec: &self.spec,
             task: self.spec.known_task(&self.task)?,
             half: self.half,
+            run: &self.run,
         })
     }
 

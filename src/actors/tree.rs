@@ -33,6 +33,8 @@ use crate::supervision::{ChildSpec, Exit, Handle, Supervisor, SupervisorConfig, 
 /// The running actors, and what outlives each of them.
 pub struct Root {
     pub tree: Tree,
+    /// Whether anything is set under `[notify]`.
+    pub notifies: bool,
     pub handles: Handles,
     workers: Workers,
     events: EventStore,
@@ -95,7 +97,17 @@ impl Root {
                 .cloned()
                 .unwrap_or_else(|| Error::unexpected("start the actors", cause))
         })?;
-        Ok((Self { tree, handles, workers, events, _senders: senders }, from_the_start))
+        Ok((
+            Self {
+                notifies: project.notifier().channels().next().is_some(),
+                tree,
+                handles,
+                workers,
+                events,
+                _senders: senders,
+            },
+            from_the_start,
+        ))
     }
 
     /// Returns once the tree has ended and no work is left; an error if the root gave up.
@@ -132,6 +144,7 @@ impl Wiring<'_> {
             store: store.clone(),
             state: state.clone(),
             webhooks: webhooks.clone(),
+            notifier: self.project.notifier(),
             workers: Workers::clone(workers),
             writes: TaskTracker::new(),
         };
@@ -187,6 +200,7 @@ impl Wiring<'_> {
             state: state.clone(),
             references: References::new(state.clone()),
             agents: self.project.agents(),
+            notifier: self.project.notifier(),
             parser: parser.clone(),
             test_runner: self.test_runner.clone(),
             guard: self.guard(),

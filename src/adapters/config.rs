@@ -11,6 +11,7 @@ use super::files;
 use super::layout::Layout;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::secrets::Redactor;
+use crate::domain::settings::UrlSource;
 use crate::domain::settings::{self, MAX_FILE_BYTES, Settings};
 use crate::supervision::{ChildConfig, Restart, Shutdown, Strategy, SupervisorConfig};
 
@@ -23,14 +24,17 @@ pub struct Config {
     pub path: PathBuf,
 }
 
-/// Masks the secrets in this process's environment, and the values of the webhooks' headers.
+/// Masks the secrets in this process's environment, the values of the webhooks' headers, and the
+/// URLs of the chats.
 pub fn redactor(settings: &Settings) -> Redactor {
     let environment = std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    Redactor::new(
-        environment,
-        settings.webhooks.headers.values().filter_map(|name| std::env::var(name).ok()),
-    )
+    let headers = settings.webhooks.headers.values().filter_map(|name| std::env::var(name).ok());
+    let chats = settings.notify.chats().filter_map(|source| match source {
+        UrlSource::Url(url) => Some(url.clone()),
+        UrlSource::Variable(name) => std::env::var(name).ok(),
+    });
+    Redactor::new(environment, headers.chain(chats))
 }
 
 /// Reads the `explicit` file, which must exist, or else the project's own, which need not.

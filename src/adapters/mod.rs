@@ -1,14 +1,17 @@
 //! The outside world: agents, test runners, processes, the sandbox, git, files and webhooks.
 
 pub mod agents;
+pub mod awake;
 pub mod branches;
 pub mod checkout;
 pub mod config;
+pub mod disk_space;
 pub mod files;
 pub mod forge;
 pub mod git;
 pub mod layout;
 pub mod lock;
+pub mod notify;
 pub mod process;
 pub mod prompts;
 pub mod python;

@@ -58,7 +58,11 @@ pub enum CliCommand {
         defaults: bool,
     },
     /// Check the agent, the suites, git and the sandbox
-    Doctor,
+    Doctor {
+        /// Send a sample through each channel that is set under `notify`
+        #[arg(long)]
+        notify: bool,
+    },
     /// Have the agent draft a spec, and validate it
     New {
         /// The new spec's name
@@ -125,6 +129,11 @@ pub enum CliCommand {
         /// The task's id
         task: TaskId,
     },
+    /// Add advice to every later prompt of the run
+    Note {
+        /// What the agent should know
+        text: String,
+    },
     /// Revert a task's commit with a new commit, and open the task again
     Undo {
         /// The task's id
@@ -181,12 +190,21 @@ pub struct RunArgs {
     /// Run only this task and its children
     #[arg(long, value_name = "ID")]
     pub task: Option<TaskId>,
+    /// End after this task
+    #[arg(long, value_name = "ID")]
+    pub until: Option<TaskId>,
     /// Run optional tasks too
     #[arg(long)]
     pub include_optional: bool,
     /// Pass checkpoints on green, leave manual tasks for the end, and ask only from high severity up
     #[arg(long)]
     pub unattended: bool,
+    /// Set a blocked task aside, or hold one that needs a yes, and go on with the others
+    #[arg(long)]
+    pub keep_going: bool,
+    /// Short for --unattended --keep-going --worktree
+    #[arg(long)]
+    pub overnight: bool,
     /// Split each code task in two: failing tests, then the code
     #[arg(long)]
     pub tdd: bool,

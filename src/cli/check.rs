@@ -4,6 +4,7 @@ use super::ExitStatusCode;
 use super::args::CheckArgs;
 use super::console::{BAD, CAUTION, FAINT, Format, GOOD, STRONG, paint};
 use super::session::Session;
+use crate::adapters::spec_files;
 use crate::adapters::{config, prompts};
 use crate::control::disk;
 use crate::domain::agent::Role;
@@ -31,6 +32,9 @@ pub fn check(session: &Session, args: &CheckArgs) -> Result<ExitStatusCode> {
     } else {
         console.out(&describe(&spec));
         console.diagnostics(&spec.diagnostics);
+        let unapproved =
+            spec_files::unapproved(&session.layout.main_checkout(), &spec.source.location);
+        unapproved.iter().for_each(|warning| console.warn(warning));
         console.out(&counts(&spec));
     }
     Ok(verdict.map_or(ErrorCode::InvalidSpec.exit_code(), |()| 0))

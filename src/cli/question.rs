@@ -9,6 +9,9 @@ use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 use super::console::{BAD, CAUTION, Console, GOOD, STRONG, paint};
 use crate::control::Request;
 use crate::domain::decision::{Answer, Decision};
+use crate::domain::error::{Error, ErrorCode};
+use crate::domain::options::RunOptions;
+use crate::domain::status::Status;
 use crate::domain::text::{listed, plain};
 
 /// A decision with its diff and its impact analysis.
@@ -48,12 +51,18 @@ impl Person {
         is_present.then(|| Self { console, lines: BufReader::new(tokio::io::stdin()).lines() })
     }
 
+    /// What they ask for, now that a run with `options` has halted with `status`.
+    pub async fn respond(&mut self, status: &Status, options: &RunOptions) -> Option<Request> {
+        if self.accepts_red_baseline(status.error.as_ref()).await {
+            return Some(Request::Run(RunOptions { allow_red_baseline: true, ..options.clone() }));
+        }
+        self.decide(status.question()?).await
+    }
+
     /// The request that carries their answer; `None` if they defer it or close the input.
-    pub async fn decide(&mut self, decision: &Decision) -> Option<Request> {
+    async fn decide(&mut self, decision: &Decision) -> Option<Request> {
         self.console.remark(&format!("\n{}", describe(decision)));
-        // What was typed before the question was shown is no answer to it.
-        let _ = tcflush(std::io::stdin(), QueueSelector::IFlush);
-        while let Some(Ok(Some(_))) = self.lines.next_line().now_or_never() {}
+        self.discard_input();
         let answer = loop {
             match self
                 .reply("[p]roceed, [m]odify, [r]eject or [d]efer? ")
@@ -73,6 +82,24 @@ impl Person {
             note = self.reply("What should the agent change? ").await?;
         }
         Some(Request::Decide { id: decision.id.clone(), answer, note: Some(note) })
+    }
+
+    /// Whether they want the run to go on past `error`, if that is about tests that fail already.
+    pub async fn accepts_red_baseline(&mut self, error: Option<&Error>) -> bool {
+        let Some(error) = error.filter(|error| error.code == ErrorCode::RedBaseline) else {
+            return false;
+        };
+        self.console.remark(&format!("\n{}", paint(CAUTION, &error.message)));
+        self.discard_input();
+        let reply =
+            self.reply("Record these failures, and go on blocking only new ones? [y/N] ").await;
+        reply.is_some_and(|reply| matches!(reply.to_lowercase().as_str(), "y" | "yes"))
+    }
+
+    /// What was typed before a question was shown is no answer to it.
+    fn discard_input(&mut self) {
+        let _ = tcflush(std::io::stdin(), QueueSelector::IFlush);
+        while let Some(Ok(Some(_))) = self.lines.next_line().now_or_never() {}
     }
 
     async fn reply(&mut self, question: &str) -> Option<String> {

@@ -21,7 +21,7 @@ use crate::domain::text::{counted, plain};
 
 const SHUTDOWN_DEADLINE: Duration = Duration::from_secs(180);
 
-/// Hands a run to the service, and returns once it has passed its first checks or is queued.
+/// Hands a run to the service, and returns once it is queued or its first task has started.
 pub async fn run_detached(session: &Session, options: RunOptions) -> Result<ExitStatusCode> {
     disk::spec(&session.layout, options.spec.as_deref())?.runnable()?;
     let status = match Client::connect(&session.layout).await {
@@ -42,25 +42,37 @@ pub async fn run_detached(session: &Session, options: RunOptions) -> Result<Exit
     Ok(0)
 }
 
+/// Stays through all that can fail at the start, the baseline too, while a person can still act.
 async fn see_it_start(
     session: &Session,
     client: &mut Client,
     options: RunOptions,
 ) -> Result<Status> {
-    let (spec, mut status) = hand_over(session, client, options).await?;
+    let (spec, mut status) = hand_over(session, client, options.clone()).await?;
+    let (view, mut has_started) = (ProgressView::plain(session.console), false);
+    let mut person = Person::if_present(session.console);
     while status.spec.as_ref() == Some(&spec)
         && let Some(event) = client.next_event().await
     {
+        use EventType::*;
         match event.kind {
-            EventType::ExecutionStarted => break,
-            EventType::ExecutionCompleted => {
+            TaskStarted | TaskProgress | TaskCompleted | TaskFailed if has_started => break,
+            ExecutionCompleted => {
                 status = read_answer(event.data)?;
-                if let Some(error) = status.error {
-                    return Err(error);
+                let is_failure =
+                    |error: &&Error| !has_started || !matches!(error.code.exit_code(), 1 | 3);
+                let Some(error) = status.error.as_ref().filter(is_failure) else { break };
+                let Some(person) = &mut person else { return Err(error.clone()) };
+                if !person.accepts_red_baseline(Some(error)).await {
+                    return Err(error.clone());
                 }
-                break;
+                let options = RunOptions { allow_red_baseline: true, ..options.clone() };
+                status = read_answer(client.ask(&Request::Run(options)).await?)?;
             }
-            _ => {}
+            kind => {
+                has_started |= kind == ExecutionStarted;
+                view.show(&event);
+            }
         }
     }
     Ok(status)
@@ -72,7 +84,7 @@ pub async fn run_attached(
     mut client: Client,
     options: RunOptions,
 ) -> Result<ExitStatusCode> {
-    let (spec, status) = hand_over(session, &mut client, options).await?;
+    let (spec, status) = hand_over(session, &mut client, options.clone()).await?;
     if status.spec.as_ref() != Some(&spec) {
         let ahead = status.spec.as_deref().unwrap_or_default();
         session.console.progress(&plain(&format!(
@@ -87,7 +99,8 @@ pub async fn run_attached(
     let is_our_end = |status: &Status| {
         status.spec.as_ref() == Some(&spec) || status.state != RunState::Completed
     };
-    follow(session, client, is_our_end, Person::if_present(session.console)).await
+    follow(session, client, is_our_end, Person::if_present(session.console).zip(Some(options)))
+        .await
 }
 
 /// The spec's name, and the status once the service has taken it.
@@ -135,7 +148,7 @@ async fn follow(
     session: &Session,
     mut client: Client,
     is_the_end: impl Fn(&Status) -> bool,
-    mut person: Option<Person>,
+    mut person: Option<(Person, RunOptions)>,
 ) -> Result<ExitStatusCode> {
     let (mut signals, mut view) = (Signals::catch()?, ProgressView::new(session.console));
     let following = async {
@@ -149,10 +162,10 @@ async fn follow(
                 continue;
             }
             view.clear();
-            let (Some(person), Some(decision)) = (&mut person, status.decisions.first()) else {
+            let Some((person, options)) = &mut person else {
                 return Ok(status);
             };
-            let Some(answer) = person.decide(decision).await else { return Ok(status) };
+            let Some(answer) = person.respond(&status, options).await else { return Ok(status) };
             client.ask(&answer).await?;
         }
         Err(Error::new(

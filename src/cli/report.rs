@@ -37,15 +37,15 @@ fn as_text(report: &Report) -> String {
             (!task.tests.is_empty())
                 .then(|| plain(&format!("    tests: {}", listed(&task.tests, MAX_LISTED)))),
         );
+        lines.extend(task.who().map(|who| plain(&format!("    {who}"))));
         lines.extend(task.notes.iter().map(|note| plain(&format!("    note: {note}"))));
     }
     lines.extend((!report.open.is_empty()).then(|| format!("\n{}", paint(CAUTION, "Not done"))));
-    lines.extend(
-        report
-            .open
-            .iter()
-            .map(|task| format!("{} {}", paint(STRONG, &task.id), plain(&task.description))),
-    );
+    for task in &report.open {
+        lines.push(format!("{} {}", paint(STRONG, &task.id), plain(&task.description)));
+        let reason = task.reason.iter().flat_map(|reason| reason.lines());
+        lines.extend(reason.map(|line| plain(&format!("    {line}"))));
+    }
     lines.extend(
         (!report.requirements.is_empty()).then(|| format!("\n{}", paint(STRONG, "Requirements"))),
     );

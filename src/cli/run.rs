@@ -33,6 +33,9 @@ pub async fn run(session: &Session, args: RunArgs) -> Result<ExitStatusCode> {
         branch: args.branch.map_or(Branch::Current, |name| name.map_or(Branch::Own, Branch::Named)),
         worktree: args.worktree,
         pr: args.pr,
+        keep_going: args.keep_going,
+        overnight: args.overnight,
+        until: args.until,
     };
     if args.dry_run {
         return show_plan(session, &options).await;
@@ -107,7 +110,7 @@ async fn attend(
     console: Console,
 ) -> Result<Option<Status>> {
     let mut person = Person::if_present(console);
-    orchestrator.run(options).await?;
+    orchestrator.run(options.clone()).await?;
     loop {
         let status = tokio::select! {
             status = orchestrator.wait() => status?,
@@ -115,19 +118,20 @@ async fn attend(
         };
         view.show_ready(events);
         view.clear();
-        let (Some(person), Some(decision)) = (&mut person, status.decisions.first()) else {
+        let Some(person) = &mut person else {
             return Ok(Some(status));
         };
         tokio::select! {
-            request = person.decide(decision) => match request {
-                Some(request) => drop(orchestrator.answer(request).await.inspect_err(|error| console.explain(error))),
-                None => return Ok(Some(status)),
-            },
-            is_resumed = resumption(events) => match is_resumed {
-                true => console.remark("\nIt was answered elsewhere."),
-                false => return Ok(None),
-            },
-        }
+                   biased;
+        request = person.respond(&status, &options) => match request {
+                       Some(request) => drop(orchestrator.answer(request).await.inspect_err(|error| console.explain(error))),
+                       None => return Ok(Some(status)),
+                   },
+                   is_resumed = resumption(events) => match is_resumed {
+                       true => console.remark("\nIt was answered elsewhere."),
+                       false => return Ok(None),
+                   },
+               }
     }
 }
 

@@ -12,6 +12,7 @@ use crate::domain::error::Error;
 use crate::domain::event::Event;
 use crate::domain::gate::{GateReport, Review, TestReport};
 use crate::domain::log::LogEntry;
+use crate::domain::notification::Notification;
 use crate::domain::queue::Cleaned;
 use crate::domain::report::Report;
 use crate::domain::settings;
@@ -38,6 +39,7 @@ pub enum SchemaName {
     Webhook,
     ResearchRequest,
     Research,
+    Notification,
 }
 
 /// What a failed command prints with `--json`.
@@ -52,6 +54,7 @@ impl SchemaName {
         let schema = match self {
             Self::Config => return settings::schema(),
             Self::Webhook => return http::webhook_schema(),
+            Self::Notification => schema_for!(Notification),
             Self::Check => schema_for!(Spec),
             Self::Plan => schema_for!(Plan),
             Self::Status => schema_for!(Status),

@@ -88,6 +88,7 @@ impl Session {
             | Request::Skip { .. }
             | Request::Undo { .. }
             | Request::Clean {}
+            | Request::Note { .. }
             | Request::Accept { .. } => self.answer_with_own_tree(request).await,
             _ => Err(no_service()),
         }

@@ -25,6 +25,7 @@ pub async fn show_after(session: &Session, request: Request) -> Result<ExitStatu
                 error.code,
                 ErrorCode::Git
                     | ErrorCode::Io
+                    | ErrorCode::Conflict
                     | ErrorCode::NotFound
                     | ErrorCode::InvalidSpec
                     | ErrorCode::Internal
@@ -51,11 +52,14 @@ pub fn describe(status: &Status) -> String {
     add("task", listed(&status.current_task, 1));
     add("pausing", if status.is_pausing { "after this task".to_owned() } else { String::new() });
     add("skipped", skipped(status));
+    add("blocked", tasks(&status.blocked_tasks));
+    add("held", tasks(&status.held_tasks));
     add("left for a person", tasks(&status.manual_tasks));
     add("branch", listed(&status.branch, 1));
     add("worktree", listed(status.worktree.iter().map(|path| path.display()), 1));
     add("pull request", listed(&status.pull_request, 1));
     add("queue", listed(&status.queue, 20));
+    add("also waiting for a person", listed(&status.waiting_specs, 20));
     add("socket", listed(status.socket.iter().map(|path| path.display()), 1));
     match &status.error {
         Some(error) => {

@@ -189,9 +189,12 @@ impl Builder {
         };
         let webhooks = &config.settings.webhooks;
         let urls = [&webhooks.callback, &webhooks.learning, &webhooks.research];
-        if !cfg!(feature = "http") && urls.iter().any(|url| url.is_some()) {
+        if !cfg!(feature = "http")
+            && (urls.iter().any(|url| url.is_some())
+                || config.settings.notify.chats().next().is_some())
+        {
             let message = "a webhook is set, but this program was built without HTTP";
-            let hint = "Turn on the `http` feature of spec-orchestrator, or remove [webhooks].";
+            let hint = "Turn on the `http` feature of spec-orchestrator, or remove the URLs.";
             return Err(Error::new(ErrorCode::InvalidConfig, message, hint));
         }
         Ok(config)

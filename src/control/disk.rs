@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -12,13 +13,13 @@ use crate::adapters::run_files;
 use crate::adapters::state_dir::StateDir;
 use crate::adapters::{prompts, spec_files};
 use crate::domain::error::{ErrorCode, Result};
+use crate::domain::id::RunId;
 use crate::domain::job::Feedback;
 use crate::domain::options::RunOptions;
 use crate::domain::prompt::TaskPrompt;
 use crate::domain::queue::RunQueue;
 use crate::domain::report::Report;
 use crate::domain::run::{Halt, Mode, Phase, Run};
-use crate::domain::schedule::{Schedule, Selection};
 use crate::domain::spec::{Spec, SpecLocation, Task, TaskKind};
 use crate::domain::status::Status;
 
@@ -77,7 +78,7 @@ pub fn status(layout: &Layout, wanted: Option<&str>) -> Result<Status> {
         (None, Some(run)) => run.location.clone(),
         _ => match locate(layout, wanted, queue.run.as_ref()) {
             Err(_) if wanted.is_none() => {
-                return Ok(Status { queue: queue.backlog.names(), ..Status::default() });
+                return Ok(queue.with_backlog(Status::default()));
             }
             location => location?,
         },
@@ -94,9 +95,15 @@ pub fn status(layout: &Layout, wanted: Option<&str>) -> Result<Status> {
 }
 
 pub fn report(layout: &Layout, wanted: Option<&str>) -> Result<Report> {
-    let location = locate(layout, wanted, queue(layout)?.run.as_ref())?;
+    let queue = queue(layout)?;
+    let location = locate(layout, wanted, queue.run.as_ref())?;
     let ticks = run_files::ticks(&StateDir::new(layout.clone()), &location)?;
-    Ok(Report::new(&read_as_run(layout, &location)?, &ticks))
+    let (spec, run) = (
+        read_as_run(layout, &location)?,
+        queue.unfinished_runs().find(|run| run.location == location),
+    );
+    Ok(Report::new(&spec, &ticks)
+        .with_reasons(run.map(|run| run.reasons(&spec)).unwrap_or_default()))
 }
 
 pub async fn plan(
@@ -107,28 +114,32 @@ pub async fn plan(
     let (project, checkout) = super::setup::open(layout, config_file).await?;
     let options = options.clone().with_settings(&project.settings.run);
     let mut spec = spec(layout, options.spec.as_deref())?;
-    let run = open_run(layout)?.filter(|run| run.location == spec.source.location);
+    let run =
+        queue(layout)?.unfinished_runs().find(|run| run.location == spec.source.location).cloned();
     if options.worktree || run.as_ref().is_some_and(|run| run.worktree.is_some()) {
         spec = read_as_run(layout, &spec.source.location)?;
     }
     spec.runnable()?;
-    let skipped = run.as_ref().map_or(&[][..], |run| &run.skipped_tasks);
-    options.check_against(&spec, skipped)?;
-    let order = Schedule::new(&spec, Selection { skipped, ..options.selection() }).order();
-
+    let (location, now) = (spec.source.location.clone(), Timestamp::now());
+    let ticks = run_files::ticks(&project.state, &location)?;
+    let mut run =
+        run.unwrap_or_else(|| Run::new(RunId::new(now, None), location, options.clone(), now));
+    options.check_against(&spec, &run.passed_tasks())?;
+    run.options = options.clone();
+    run.recall_earlier(&spec, ticks.iter().map(Into::into));
+    let (order, view) = (run.schedule(&spec).order(), run.view());
     let prompt = |task: &&Task| -> Result<String> {
-        let job = run.as_ref().and_then(Run::current_job).filter(|job| job.task == task.id);
+        let job = run.current_job().filter(|job| job.task == task.id);
         let task_prompt = TaskPrompt {
             spec: &spec,
+            run: &view,
             task,
             half: job.map_or_else(|| options.first_half(task), |job| job.half),
         };
         let feedback = job.map_or_else(Feedback::default, |job| job.feedback.clone());
-        let (template, steering) = (
-            prompts::template(&checkout.dir, task_prompt.role())?,
-            prompts::steering(&checkout.dir)?,
-        );
-        let prompt = task_prompt.work(&template, &steering, &checkout.suites.commands(), &feedback);
+        let template = prompts::template(&checkout.dir, task_prompt.role())?;
+        let context = prompts::context(&checkout, &run.location, &project.settings.gate)?;
+        let prompt = task_prompt.work(&template, &context, &feedback);
         Ok(project.redactor.redact(&prompt).into_owned())
     };
     let first =

@@ -37,6 +37,8 @@ use tokio_util::task::TaskTracker;
 
 /// How long a shutdown waits for webhook deliveries. The rest stay in the outbox.
 const TIME_FOR_DELIVERIES: Duration = Duration::from_millis(2_500);
+/// A notification is of little use at the next start, so it gets longer.
+const TIME_FOR_NOTIFICATIONS: Duration = Duration::from_secs(8);
 
 /// A running orchestrator of one project. Clones lead to the same one.
 ///
@@ -186,13 +188,27 @@ impl Orchestrator {
         self.command(Command::Stop).await
     }
 
-    /// Answers the pending decision. [`Answer::Modify`] needs a note, which the agent is given.
+    /// Answers a pending decision. [`Answer::Modify`] needs a note, which the agent is given.
+    ///
+    /// To reject or modify a held task is to [`undo`](Self::undo) its commit, with the same limits.
     pub async fn decide(&self, id: &str, answer: Answer, note: Option<&str>) -> Result<Status> {
-        self.command(Command::Decide { id: id.to_owned(), answer, note: note.map(str::to_owned) })
-            .await
+        let (id, note) = (id.to_owned(), note.map(str::to_owned));
+        let status = self.command(Command::Decide { id: id.clone(), answer, note }).await?;
+        let is_still_open = status.decisions.iter().any(|decision| decision.id == id);
+        if !is_still_open || !matches!(answer, Answer::Reject | Answer::Modify) {
+            return Ok(status);
+        }
+        ask(&self.actors().task_manager, SLOW, TaskMessage::WaitForChore).await?;
+        self.status().await
     }
 
-    /// Gives a blocked task all its corrections again, or puts a skipped one back in the run.
+    /// Adds advice to every later prompt of the run.
+    pub async fn note(&self, text: &str) -> Result<Status> {
+        self.command(Command::Note(text.to_owned())).await
+    }
+
+    /// Gives a blocked task all its corrections again, or puts a skipped one back in the run. A
+    /// blocked task that was set aside starts from its work.
     pub async fn retry(&self, task: impl Into<TaskId>, note: Option<&str>) -> Result<Status> {
         self.command(Command::Retry { task: task.into(), note: note.map(str::to_owned) }).await
     }
@@ -405,7 +421,8 @@ async fn close(root: &Root) {
     let _ = ask(task_manager, QUICK, |reply| TaskMessage::Request(close.clone(), reply)).await;
     let _ = ask(task_manager, QUICK, |reply| TaskMessage::Wait(Until::Idle, reply)).await;
     let _ = reporter.flush().await;
-    let _ = events.call(EventMessage::AwaitDeliveries, TIME_FOR_DELIVERIES).await;
+    let time = if root.notifies { TIME_FOR_NOTIFICATIONS } else { TIME_FOR_DELIVERIES };
+    let _ = events.call(EventMessage::AwaitDeliveries, time).await;
     root.tree.shutdown().await;
 }
 

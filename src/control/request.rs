@@ -31,6 +31,7 @@ pub enum Request {
     Accept { task: TaskId },
     Undo { task: TaskId, spec: Option<String> },
     Clean {},
+    Note { text: String },
     New { name: String, description: String },
     Kill { actor: String },
     Shutdown {},
@@ -50,9 +51,9 @@ pub fn refuse_if_started_by_run(pid: u32, layout: &Layout) -> Result<()> {
 }
 
 impl Request {
-    pub const METHODS: [&str; 17] = [
+    pub const METHODS: [&str; 18] = [
         "status", "report", "logs", "tree", "run", "pause", "resume", "stop", "decide", "retry",
-        "skip", "accept", "undo", "clean", "new", "kill", "shutdown",
+        "skip", "accept", "undo", "clean", "note", "new", "kill", "shutdown",
     ];
 
     /// Whether it must be refused to a process that the run itself started.
@@ -81,6 +82,7 @@ impl Orchestrator {
             Request::Accept { task } => json!(self.accept(task).await?),
             Request::Undo { task, spec } => json!(self.undo(spec.as_deref(), task).await?),
             Request::Clean {} => json!(self.clean().await?),
+            Request::Note { text } => json!(self.note(&text).await?),
             Request::New { name, description } => {
                 json!(self.draft_spec(&name, &description).await?)
             }

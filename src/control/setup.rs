@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use futures_util::future::join_all;
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
@@ -15,13 +17,17 @@ use crate::adapters::git::HookTrial;
 use crate::adapters::layout::{CONFIG_FILE, Layout};
 use crate::adapters::process::Launcher;
 use crate::adapters::suites::ProjectSuites;
+use crate::adapters::webhooks::Recipient;
 use crate::adapters::{blocking, config, spec_files, suites};
+use crate::adapters::{disk_space, notify};
 use crate::domain::branch::Branch;
+use crate::domain::error::ErrorCode;
 use crate::domain::error::{Error, Result};
+use crate::domain::notification::Notification;
 use crate::domain::options::RunOptions;
-use crate::domain::run::{Messages, refused_branch, refused_message};
+use crate::domain::run::Messages;
 use crate::domain::settings::{AgentKind, SandboxMode, SuiteSettings};
-use crate::domain::text::{listed, one_line};
+use crate::domain::text::listed;
 
 /// What a project and its machine have.
 pub struct Detected {
@@ -100,6 +106,9 @@ pub async fn examine(layout: &Layout, config_file: Option<&Path>) -> Result<Vec<
     found.push(git(&checkout).await);
     found.extend(hooks(&project, &checkout).await);
     found.extend([sandbox(&project, &checkout).await, specs(layout)]);
+    found.extend(disk(layout));
+    let notifier = project.notifier();
+    found.extend(notifier.channels().map(|it| notified(it, notifier.check(it), "is set")));
     Ok(found)
 }
 
@@ -197,31 +206,20 @@ async fn hooks(project: &Project, checkout: &Checkout) -> Option<Diagnosis> {
     let spec =
         spec_files::find(&checkout.dir, None).map_or_else(|_| "spec".to_owned(), |it| it.name);
     let tried = blocking(move || {
-        let never = CancellationToken::new();
-        let trial = HookTrial::new(&git, &never)?;
-        let names = ["pre-commit", "prepare-commit-msg", "commit-msg"];
-        if !names.into_iter().any(|name| trial.has_hook(name).unwrap_or(false)) {
+        if !git.has_commit_hooks()? {
             return Ok(None);
         }
-        let message = Messages { settings: &settings.git, spec: &spec }.sample();
-        if let Some(output) = trial.message_refusal(&message)? {
-            return Err(refused_message(&message, &output));
-        }
+        let never = CancellationToken::new();
+        let trial = HookTrial::new(&git, &never)?;
+        let message = Messages { settings: &settings.git, spec: &spec }.sample(None);
+        trial.check_message(&message)?;
         let has_own_branch =
             RunOptions::default().with_settings(&settings.run).branch != Branch::Current;
-        Ok(Some(match trial.empty_commit_refusal()? {
-            Some(output) if !trial.is_about_branch(&output)? => (
-                Readiness::Warning,
-                format!("pre-commit fails with nothing to commit: {}", one_line(&output, 300)),
-            ),
-            Some(output) if !has_own_branch => {
-                return Err(refused_branch(&git.current_head()?, &output));
-            }
-            _ => (
-                Readiness::Ok,
-                format!("they take `{}`", message.lines().next().unwrap_or_default()),
-            ),
-        }))
+        let warning = trial
+            .check_pre_commit()
+            .or_else(|error| if has_own_branch { Ok(None) } else { Err(error) })?;
+        let taken = format!("they take `{}`", message.lines().next().unwrap_or_default());
+        Ok(Some(warning.map_or((Readiness::Ok, taken), |warning| (Readiness::Warning, warning))))
     });
     match tried.await {
         Ok(found) => found.map(|(health, detail)| Diagnosis::new("hooks", health, detail)),
@@ -256,5 +254,45 @@ fn specs(layout: &Layout) -> Diagnosis {
         specs => {
             Diagnosis::new("specs", Readiness::Ok, listed(specs.iter().map(|spec| &spec.name), 10))
         }
+    }
+}
+
+fn disk(layout: &Layout) -> Option<Diagnosis> {
+    match disk_space::check(layout.project_dir()) {
+        Ok(warning) => warning.map(|warning| Diagnosis::new("disk", Readiness::Warning, warning)),
+        Err(error) => Some(Diagnosis::failed("disk", &error)),
+    }
+}
+
+/// Sends a sample through every channel under `[notify]`.
+pub async fn try_notifications(
+    layout: &Layout,
+    config_file: Option<&Path>,
+) -> Result<Vec<Diagnosis>> {
+    let notifier = open(layout, config_file).await?.0.notifier();
+    let spec =
+        spec_files::find(&layout.main_checkout(), None).map(|it| it.name).unwrap_or_default();
+    let (sample, never) = (Notification::sample(&spec), CancellationToken::new());
+    let id = format!("sample-{}", Timestamp::now().as_microsecond());
+    let send =
+        async |it| notified(it, notifier.send(it, &id, &sample, &never).await, "has sent a sample");
+    match join_all(notifier.channels().map(send)).await {
+        sent if sent.is_empty() => Err(Error::new(
+            ErrorCode::InvalidConfig,
+            "nobody is set to be notified",
+            "Under [notify] in specorch.toml, set command, desktop, slack, discord or ntfy.",
+        )),
+        sent => Ok(sent),
+    }
+}
+
+fn notified(channel: Recipient, result: Result<()>, success: &str) -> Diagnosis {
+    match result {
+        Ok(()) => Diagnosis::new(
+            "notify",
+            Readiness::Ok,
+            format!("{} {success}", notify::key_of(channel)),
+        ),
+        Err(error) => Diagnosis::new("notify", Readiness::Warning, error.message),
     }
 }

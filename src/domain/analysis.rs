@@ -11,6 +11,9 @@ pub enum Cause {
     Task,
     Requirement,
     Design,
+    /// The gate or the machine is at fault, which no correction mends.
+    #[serde(alias = "gate")]
+    Environment,
 }
 
 /// A change to a spec file, as an agent proposes it.

@@ -71,6 +71,11 @@ text_id! {
     CommitId
 }
 text_id! {
+    /// A ref or a hash that names the commit with a task's work in it.
+    Revision
+}
+
+text_id! {
     /// A git tree's hash.
     TreeId
 }

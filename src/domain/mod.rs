@@ -19,6 +19,7 @@ pub mod job;
 pub mod log;
 pub mod managed;
 pub mod memory;
+pub mod notification;
 pub mod options;
 pub mod outage;
 pub mod prompt;

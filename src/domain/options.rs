@@ -44,6 +44,15 @@ pub struct RunOptions {
     /// Push that branch, and open or update its pull request.
     #[serde(skip_serializing_if = "is_default")]
     pub pr: bool,
+    /// Set a blocked task aside, or hold one that needs a yes, and go on with the others.
+    #[serde(skip_serializing_if = "is_default")]
+    pub keep_going: bool,
+    /// Short for `unattended`, `keep_going` and `worktree`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub overnight: bool,
+    /// End after this task.
+    #[serde(skip_serializing_if = "is_default")]
+    pub until: Option<TaskId>,
 }
 
 /// A service of an earlier release refuses an option that it does not know.
@@ -73,13 +82,19 @@ impl RunOptions {
     pub(crate) fn with_settings(self, settings: &RunSettings) -> Self {
         // Without commits there is nothing for a configured branch to hold.
         let place = if self.no_commit { &RunSettings::default() } else { settings };
-        let (worktree, pr) = (self.worktree || place.worktree, self.pr || place.pr);
+        let overnight = self.overnight || settings.overnight;
+        let worktree = self.worktree || place.worktree || self.overnight || place.overnight;
+        let pr = self.pr || place.pr;
+        let until = settings.until.as_deref().filter(|_| self.task.is_none()).map(TaskId::from);
         let implied = if worktree || pr { Branch::Own } else { Branch::Current };
         Self {
             branch: self.branch.or(&place.branch).or(&implied),
             worktree,
             pr,
-            unattended: self.unattended || settings.unattended,
+            unattended: self.unattended || settings.unattended || overnight,
+            keep_going: self.keep_going || settings.keep_going || overnight,
+            overnight: false,
+            until: self.until.or(until),
             include_optional: self.include_optional || settings.include_optional,
             tdd: self.tdd || settings.tdd,
             ..self
@@ -89,6 +104,7 @@ impl RunOptions {
     pub(crate) fn selection(&self) -> Selection<'_> {
         Selection {
             only: self.task.as_ref(),
+            until: self.until.as_ref(),
             include_optional: self.include_optional,
             ..Selection::default()
         }
@@ -109,11 +125,12 @@ impl RunOptions {
         if is_split { TddHalf::Red } else { TddHalf::Whole }
     }
 
-    /// Refuses a `task` that the spec lacks, or that depends on an open task outside it.
-    pub(crate) fn check_against(&self, spec: &Spec, skipped: &[TaskId]) -> Result<()> {
+    /// Refuses a task that the spec lacks, and a `task` that depends on an open one outside it.
+    pub(crate) fn check_against(&self, spec: &Spec, passed: &[TaskId]) -> Result<()> {
+        self.until.iter().try_for_each(|last| spec.known_task(last).map(drop))?;
         let Some(only) = &self.task else { return Ok(()) };
         spec.known_task(only)?;
-        let selection = Selection { skipped, ..self.selection() };
+        let selection = Selection { skipped: passed, until: None, ..self.selection() };
         match Schedule::new(spec, selection).first_unreachable() {
             None => Ok(()),
             Some((task, dependency)) => {

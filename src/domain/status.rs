@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::Usage;
 use super::decision::Decision;
+use super::decision::Trigger;
 use super::error::Error;
 use super::schedule::{Progress, Schedule, Selection};
 use super::spec::{Spec, TaskId};
@@ -72,7 +73,13 @@ pub struct Status {
     pub skipped_tasks: Vec<TaskId>,
     /// The tasks that an unattended run left for a person.
     pub manual_tasks: Vec<TaskId>,
-    /// The task that is blocked.
+    /// The tasks that are committed, and wait for a person's yes to be ticked.
+    #[serde(default)]
+    pub held_tasks: Vec<TaskId>,
+    /// The tasks that are blocked.
+    #[serde(default)]
+    pub blocked_tasks: Vec<TaskId>,
+    /// The first of those.
     pub failed_task: Option<TaskId>,
     /// Why the run cannot continue.
     pub error: Option<Error>,
@@ -93,6 +100,9 @@ pub struct Status {
     pub pull_request: Option<String>,
     /// The specs that run after this one.
     pub queue: Vec<String>,
+    /// The other specs whose runs have ended with held or blocked tasks.
+    #[serde(default)]
+    pub waiting_specs: Vec<String>,
     /// The control socket, while something listens on it.
     pub socket: Option<PathBuf>,
 }
@@ -123,6 +133,16 @@ impl Status {
 
     pub(crate) fn state_by_counts(&self) -> RunState {
         if self.progress.percent() < 100.0 { RunState::Idle } else { RunState::Completed }
+    }
+
+    /// The decision that the run has stopped for. What it went on without is not put to whoever
+    /// is at the terminal: they get the whole list first.
+    pub(crate) fn question(&self) -> Option<&Decision> {
+        let has_list = !self.held_tasks.is_empty() || !self.blocked_tasks.is_empty();
+        self.decisions.first().filter(|it| {
+            !(self.held_tasks.contains(&it.task_id)
+                || has_list && it.trigger == Trigger::ManualTask)
+        })
     }
 
     /// The exit code of a command that ends with this status.

@@ -7,7 +7,7 @@ use super::error::{Error, Result};
 use super::evidence::Evidence;
 use super::id::TaskId;
 use super::report::EvidenceRecord;
-use super::spec::{Spec, TaskKind, TaskStatus};
+use super::spec::{Spec, Task, TaskKind, TaskStatus};
 use super::text::{listed, one_line};
 
 /// One task that a person wants to take back.
@@ -16,7 +16,7 @@ pub struct UndoPlan {
     pub tick: EvidenceRecord,
     /// The task, and its parents that are ticked.
     pub opens: Vec<TaskId>,
-    /// The evidence of every other ticked task.
+    /// The evidence of every other ticked or held task.
     others: Vec<EvidenceRecord>,
 }
 
@@ -40,12 +40,14 @@ impl UndoPlan {
         let is_ticked = |status| status == TaskStatus::Completed;
         let parents = spec.ancestors(task).filter(|parent| is_ticked(parent.status));
         // A checkpoint rests on the whole suite, and so on no test in particular.
-        let others =
-            spec.tasks.iter().filter(|it| is_ticked(it.status) && it.kind != TaskKind::Checkpoint);
+        let is_held =
+            |it: &Task| latest.get(&it.id).is_some_and(|record| record.held_for.is_some());
+        let others = spec.tasks.iter().filter(|it| is_ticked(it.status) || is_held(it));
+        let others: Vec<_> = others.filter(|it| it.kind != TaskKind::Checkpoint).collect();
         Ok(Self {
             tick,
             opens: [task].into_iter().chain(parents).map(|task| task.id.clone()).collect(),
-            others: others.filter_map(|task| latest.remove(&task.id)).collect(),
+            others: others.into_iter().filter_map(|task| latest.remove(&task.id)).collect(),
         })
     }
 

@@ -1,6 +1,6 @@
 //! The HTTP door of a real `specorch serve`.
 
-mod client;
+pub mod client;
 mod events;
 mod webhooks;
 

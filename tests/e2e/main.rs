@@ -10,8 +10,10 @@ mod honesty;
 mod http;
 mod landing;
 mod meanwhile;
+mod night;
 #[cfg(target_os = "linux")]
 mod processes;
+mod prompts;
 mod queue;
 mod recovery;
 mod released_api;

@@ -1,24 +1,27 @@
-//! Works through the outbox, one delivery at a time for each webhook.
+//! Works through the outbox, one delivery at a time for each recipient.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
 use ractor::{ActorRef, RpcReplyPort};
+use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use super::EventMessage;
 use crate::actors::workers::{Owner, Workers};
+use crate::adapters::notify::Notifier;
 use crate::adapters::state_dir::StateDir;
-use crate::adapters::webhooks::{Delivery, Outbox, WebhookKind, Webhooks};
+use crate::adapters::webhooks::{Delivery, Outbox, Recipient, Webhooks};
 use crate::domain::error::Result;
+use crate::domain::error::{Error, ErrorCode};
+use crate::domain::notification::Notification;
 
-const TARGETS: [WebhookKind; 2] = [WebhookKind::Callback, WebhookKind::Learning];
 /// While there are no workers all work is cancelled at once, and repeating it would spin.
 const PAUSE_AFTER_CANCEL: Duration = Duration::from_millis(250);
 
 /// How a delivery's try and retries ended.
 pub struct RoundEnd {
-    target: WebhookKind,
+    target: Recipient,
     public_id: String,
     /// None if its worker died first.
     outcome: Option<Result<()>>,
@@ -27,10 +30,11 @@ pub struct RoundEnd {
 pub struct Deliveries {
     actor: ActorRef<EventMessage>,
     webhooks: Webhooks,
+    notifier: Notifier,
     workers: Workers,
     /// An outbox that cannot be read fails each delivery, and not the tree.
     outbox: Result<Outbox>,
-    in_progress: HashSet<WebhookKind>,
+    in_progress: HashSet<Recipient>,
     waiters: Vec<RpcReplyPort<()>>,
 }
 
@@ -39,14 +43,23 @@ impl Deliveries {
         actor: ActorRef<EventMessage>,
         state: StateDir,
         webhooks: Webhooks,
+        notifier: Notifier,
         workers: Workers,
     ) -> Self {
         let outbox = Outbox::open(state);
-        Self { actor, webhooks, workers, outbox, in_progress: HashSet::new(), waiters: Vec::new() }
+        Self {
+            actor,
+            webhooks,
+            notifier,
+            workers,
+            outbox,
+            in_progress: HashSet::new(),
+            waiters: Vec::new(),
+        }
     }
 
     pub fn add(&mut self, delivery: Delivery) -> Result<()> {
-        if self.webhooks.is_set(delivery.target) {
+        if self.is_set(delivery.target) {
             self.outbox()?.add(delivery)?;
             self.resume();
         }
@@ -72,9 +85,9 @@ impl Deliveries {
 
     /// Starts what is due.
     pub fn resume(&mut self) {
-        for target in TARGETS {
+        for target in Recipient::WEBHOOKS.into_iter().chain(Recipient::CHANNELS) {
             if let Some(delivery) = self.outbox.as_ref().ok().and_then(|outbox| outbox.due(target))
-                && self.webhooks.is_set(target)
+                && self.is_set(target)
                 && self.in_progress.insert(target)
             {
                 self.start_round(delivery.clone());
@@ -88,9 +101,13 @@ impl Deliveries {
     }
 
     fn start_round(&self, delivery: Delivery) {
-        let (actor, webhooks) = (self.actor.clone(), self.webhooks.clone());
+        let (actor, webhooks, notifier) =
+            (self.actor.clone(), self.webhooks.clone(), self.notifier.clone());
         let round = |cancel: CancellationToken| async move {
-            let outcome = cancel.run_until_cancelled(webhooks.deliver(&delivery)).await;
+            let outcome = match notifier.is_set(delivery.target) {
+                true => notify(&notifier, &delivery, &cancel).await,
+                false => cancel.run_until_cancelled(webhooks.deliver(&delivery)).await,
+            };
             let pause = if outcome.is_some() { Duration::ZERO } else { PAUSE_AFTER_CANCEL };
             let end =
                 RoundEnd { target: delivery.target, public_id: delivery.public_id(), outcome };
@@ -100,7 +117,24 @@ impl Deliveries {
         self.workers.run(&self.actor.get_cell(), Owner::Events, CancellationToken::new(), round);
     }
 
+    fn is_set(&self, recipient: Recipient) -> bool {
+        self.webhooks.is_set(recipient) || self.notifier.is_set(recipient)
+    }
+
     fn outbox(&mut self) -> Result<&mut Outbox> {
         self.outbox.as_mut().map_err(|error| error.clone())
     }
+}
+
+/// `None` if it was cancelled.
+async fn notify(
+    notifier: &Notifier,
+    delivery: &Delivery,
+    cancel: &CancellationToken,
+) -> Option<Result<()>> {
+    let sent = match Notification::deserialize(&delivery.body) {
+        Ok(it) => notifier.send(delivery.target, &delivery.public_id(), &it, cancel).await,
+        Err(cause) => Err(Error::unexpected("read a notification in the outbox", cause)),
+    };
+    Some(sent).filter(|sent| !sent.as_ref().is_err_and(|error| error.code == ErrorCode::Stopped))
 }

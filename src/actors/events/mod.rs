@@ -1,4 +1,4 @@
-//! Reports on a run: events to subscribers, and deliveries to webhooks.
+//! Reports on a run: events to subscribers, and deliveries to webhooks and to people.
 
 mod deliveries;
 mod ring;
@@ -15,6 +15,7 @@ pub use self::subscription::{Pace, Subscription};
 use super::reliable::Batch;
 use super::serial::Serial;
 use super::workers::{Owner, Workers};
+use crate::adapters::notify::Notifier;
 use crate::adapters::state_dir::StateDir;
 use crate::adapters::webhooks::{Delivery, Webhooks};
 use crate::domain::error::Result;
@@ -42,6 +43,7 @@ pub struct EventArguments {
     pub store: EventStore,
     pub state: StateDir,
     pub webhooks: Webhooks,
+    pub notifier: Notifier,
     pub workers: Workers,
     pub writes: TaskTracker,
 }
@@ -59,9 +61,9 @@ impl Actor for EventBroadcastActor {
     async fn pre_start(
         &self,
         myself: ActorRef<EventMessage>,
-        EventArguments { store, state, webhooks, workers, writes }: EventArguments,
+        EventArguments { store, state, webhooks, notifier, workers, writes }: EventArguments,
     ) -> Result<EventState, ActorProcessingErr> {
-        let open = || Deliveries::new(myself, state, webhooks, workers.clone());
+        let open = || Deliveries::new(myself, state, webhooks, notifier, workers.clone());
         let deliveries = Serial::start(&writes, open).await;
         workers.drain(Owner::Events).await;
         deliveries.run(Deliveries::resume);

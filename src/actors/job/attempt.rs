@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::executor::JobExecutor;
+use crate::actors::agent_runner::AgentRequest;
 use crate::actors::guard;
 use crate::actors::test_runner::TestRunnerMessage;
 use crate::adapters::files::AsideKind;
@@ -12,6 +13,7 @@ use crate::adapters::state_dir::Stored;
 use crate::adapters::workspace::EarlierWork;
 use crate::domain::error::Result;
 use crate::domain::gate::Baseline;
+use crate::domain::id::Revision;
 use crate::domain::job::{
     BaselineRequest, CallStart, Feedback, Freshness, JobOutcome, Marker, Records, Reference,
     UndoTarget,
@@ -96,9 +98,11 @@ impl JobExecutor {
     pub async fn call_agent(&self, feedback: &Feedback) -> Result<JobOutcome> {
         let spec = self.spec().await?;
         let (task, dir) = (self.task_prompt(&spec)?, &self.checkout.dir);
-        let (template, steering) = (prompts::template(dir, task.role())?, prompts::steering(dir)?);
-        let prompt = task.work(&template, &steering, &self.checkout.suites.commands(), feedback);
-        let request = self.agent_request();
+        let project =
+            prompts::context(&self.checkout, &self.key.location, &self.services.settings.gate)?;
+        let prompt = task.work(&prompts::template(dir, task.role())?, &project, feedback);
+        let request =
+            AgentRequest { conversation: self.conversation.clone(), ..self.agent_request() };
         self.services.agent.call(&request, task.role(), &prompt).await.map(JobOutcome::AgentCalled)
     }
 
@@ -154,13 +158,14 @@ impl JobExecutor {
         records: &Records,
         restore: Option<BTreeSet<PathBuf>>,
         hints: &[String],
+        keep_as: Option<Revision>,
     ) -> Result<JobOutcome> {
         self.services.parser.clear_markers(&self.key.location).await?;
         if self.spec().await.is_ok() {
             self.services.parser.remove_hints(&self.key.location, &self.key.task, hints).await?;
         }
         self.services.recorder.write(records, &self.checkout).await;
-        let (files, mut undone) = (&self.checkout.files, None);
+        let (files, mut undone, mut work) = (&self.checkout.files, None, None);
         if let Some((reference, touched)) = self.intact_reference().await?.zip(restore) {
             let before = reference.before_task();
             let paths = reference.paths_to_restore(
@@ -168,11 +173,18 @@ impl JobExecutor {
                 &touched,
                 &self.managed(&reference),
             );
+            if let Some(name) = &keep_as {
+                let message = format!("Unfinished work on task {}", self.key.task);
+                files.keep_work(name.clone(), before, paths.clone(), message).await?;
+            }
             undone =
                 guard::undo(files, before, &paths, AsideKind::Task(self.key.task.clone())).await?;
         }
+        if let Some(name) = keep_as {
+            work = files.has_work(name.clone()).await?.then_some(name);
+        }
         self.services.references.remove().await?;
         files.forget_all_but(Vec::new()).await?;
-        Ok(JobOutcome::Undone(undone))
+        Ok(JobOutcome::Abandoned { undone, work })
     }
 }

@@ -15,6 +15,7 @@ use crate::actors::reporter::Reporter;
 use crate::actors::test_runner::{TestContext, TestRunnerMessage};
 use crate::adapters::checkout::Checkout;
 use crate::adapters::run_files::References;
+use crate::domain::agent::Conversation;
 use crate::domain::error::{ErrorCode, Result};
 use crate::domain::failure::Failure;
 use crate::domain::job::{Job, JobEffect, JobOutcome, Reference, ReferenceKey};
@@ -47,6 +48,7 @@ pub(super) struct JobExecutor {
     pub key: ReferenceKey,
     pub step: Advance,
     attempt: u32,
+    pub conversation: Option<Conversation>,
 }
 
 impl JobExecutor {
@@ -60,6 +62,7 @@ impl JobExecutor {
             key: job.reference_key(&step.run.location),
             step: step.clone(),
             attempt: job.attempt,
+            conversation: job.calls.conversation.clone(),
         }
     }
 
@@ -105,7 +108,17 @@ impl JobExecutor {
             }
             ReportTree { touched } => self.report_tree(&touched).await,
             FreezeTests { changeset, registry } => self.freeze_tests(&changeset, registry).await,
-            Abandon { records, restore, hints } => self.abandon(&records, restore, &hints).await,
+            Abandon { records, restore, hints, keep_as } => {
+                self.abandon(&records, restore, &hints, keep_as).await
+            }
+            Restore(work, on_conflict) => {
+                let managed = ManagedFiles::new(&self.services.settings, &self.step.spec.source);
+                self.checkout
+                    .files
+                    .restore_work(work, managed, on_conflict)
+                    .await
+                    .map(JobOutcome::Restored)
+            }
         }
     }
 
@@ -144,8 +157,14 @@ impl JobExecutor {
         message: fn(Box<FailedAttempt>, Reply<JobOutcome>) -> RalphMessage,
     ) -> Result<JobOutcome> {
         let (task, half, request) = (self.key.task.clone(), self.key.half, self.agent_request());
-        let attempt =
-            Box::new(FailedAttempt { spec: self.spec().await?, task, half, failure, request });
+        let attempt = Box::new(FailedAttempt {
+            run: self.step.run.clone(),
+            spec: self.spec().await?,
+            task,
+            half,
+            failure,
+            request,
+        });
         ask(&self.services.ralph_loop, SLOW, |reply| message(attempt.clone(), reply)).await
     }
 
@@ -163,13 +182,14 @@ impl JobExecutor {
     }
 
     pub fn agent_request(&self) -> AgentRequest {
+        let budget = self.services.settings.budget.max_cost_usd;
         AgentRequest {
             checkout: self.checkout.clone(),
             spec: self.key.location.clone(),
             task: Some(self.key.task.clone()),
             attempt: self.attempt,
             kind: self.step.run.options.agent,
-            budget_left: None,
+            budget_left: budget.map(|most| (most - self.step.run.cost).max(0.0)),
             conversation: None,
             meter: self.step.meter.clone(),
             cancel: self.step.cancel.clone(),
@@ -182,8 +202,13 @@ impl JobExecutor {
         self.services.parser.load(&self.key.location).await
     }
 
-    pub fn task_prompt<'a>(&self, spec: &'a Spec) -> Result<TaskPrompt<'a>> {
-        Ok(TaskPrompt { spec, task: spec.known_task(&self.key.task)?, half: self.key.half })
+    pub fn task_prompt<'a>(&'a self, spec: &'a Spec) -> Result<TaskPrompt<'a>> {
+        Ok(TaskPrompt {
+            spec,
+            task: spec.known_task(&self.key.task)?,
+            half: self.key.half,
+            run: &self.step.run,
+        })
     }
 
     pub fn managed(&self, reference: &Reference) -> ManagedFiles {

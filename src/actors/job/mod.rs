@@ -100,6 +100,7 @@ impl JobState {
     fn apply(&mut self, step: Advance, outcome: Result<JobOutcome>) -> Result<Box<Advanced>> {
         self.effect = None;
         let JobArguments { job, services, span, .. } = &mut self.arguments;
+        step.meter.calls().into_iter().for_each(|call| job.calls.record(call));
         let output =
             job.apply(JobInput::Done(outcome, step.meter.read()), &Self::context(services, &step))?;
         tracing::debug!(parent: &*span, error = output.error.as_ref().map(tracing::field::display), "an effect has ended");

@@ -15,7 +15,7 @@ use crate::actors::parser::SpecTexts;
 use crate::actors::recorder::Recorder;
 use crate::adapters::checkout::Checkout;
 use crate::adapters::files::{self, Aside, AsideKind};
-use crate::adapters::webhooks::{Delivery, WebhookKind};
+use crate::adapters::webhooks::{Delivery, Recipient};
 use crate::adapters::{prompts, spec_files};
 use crate::domain::agent::Role;
 use crate::domain::error::{Error, ErrorCode, Result};
@@ -59,7 +59,7 @@ impl Drafter {
             };
             let id = format!("draft-{}-{}", draft.name, Timestamp::now().as_microsecond());
             self.recorder
-                .deliver(Delivery { id, target: WebhookKind::Callback, body: json!(status) })
+                .deliver(Delivery { id, target: Recipient::Callback, body: json!(status) })
                 .await;
         }
         written

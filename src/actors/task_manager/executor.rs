@@ -13,9 +13,10 @@ use crate::actors::test_runner::{TestContext, TestRunnerMessage};
 use crate::adapters::agents::AgentSource;
 use crate::adapters::blocking;
 use crate::adapters::checkout::Checkout;
+use crate::adapters::notify::Notifier;
 use crate::adapters::run_files::{self, References};
 use crate::adapters::state_dir::StateDir;
-use crate::adapters::webhooks::{Delivery, WebhookKind};
+use crate::adapters::webhooks::{Delivery, Recipient};
 use crate::domain::error::{Error, Result};
 use crate::domain::job::ReferenceKey;
 use crate::domain::report::EvidenceRecord;
@@ -31,6 +32,7 @@ pub struct RunExecutor {
     pub state: StateDir,
     pub references: References,
     pub agents: AgentSource,
+    pub notifier: Notifier,
     pub parser: Parser,
     pub test_runner: Handle<TestRunnerMessage>,
     pub guard: ChangeGuard,
@@ -49,10 +51,10 @@ impl RunExecutor {
             RunEffect::Place(request) => {
                 self.place(location, request, cancel).await.map(RunOutcome::Placed)
             }
-            RunEffect::Publish(branch) => {
-                self.publish(location, branch, cancel).await.map(RunOutcome::Published)
+            RunEffect::Publish(branch, reasons) => {
+                self.publish(location, branch, reasons, cancel).await.map(RunOutcome::Published)
             }
-            RunEffect::Preflight(options) => self.preflight(location, &options).await,
+            RunEffect::Preflight(request) => self.preflight(location, &request, cancel).await,
             RunEffect::LoadSpec => self.parser.load(location).await.map(|_| RunOutcome::Done),
             RunEffect::Land(landing) => {
                 let outcome = self
@@ -88,7 +90,7 @@ impl RunExecutor {
         finalization: Finalization,
         location: &SpecLocation,
     ) -> Result<RunOutcome> {
-        let Finalization { clears_markers, open_jobs, callback } = finalization;
+        let Finalization { clears_markers, open_jobs, callback, notification } = finalization;
         self.reporter.undone(self.guard.recover_read_only().await?);
         let cleared =
             if clears_markers { self.parser.clear_markers(location).await } else { Ok(()) };
@@ -104,7 +106,13 @@ impl RunExecutor {
         }
         if let Some((key, status)) = callback {
             let (id, body) = (key.to_string(), serde_json::json!(status));
-            self.recorder.deliver(Delivery { id, target: WebhookKind::Callback, body }).await;
+            self.recorder.deliver(Delivery { id, target: Recipient::Callback, body }).await;
+        }
+        if let Some((key, notification)) = notification {
+            for target in self.notifier.channels() {
+                let (id, body) = (key.to_string(), serde_json::json!(notification));
+                self.recorder.deliver(Delivery { id, target, body }).await;
+            }
         }
         cleared.map(|()| RunOutcome::Done)
     }

@@ -6,9 +6,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Instant;
 
 use jiff::Timestamp;
 use ractor::ActorRef;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::effects::{EffectEnd, InFlight};
 use super::job_link::JobLink;
@@ -16,11 +18,13 @@ use super::requests::ActionRequest;
 use super::{TaskArguments, TaskMessage, Until};
 use crate::actors::call::{Reply, answer};
 use crate::actors::workers::Owner;
+use crate::adapters::awake::stay_awake;
 use crate::adapters::{blocking, run_files};
 use crate::domain::agent::Usage;
 use crate::domain::error::Result;
 use crate::domain::event::Announcement;
 use crate::domain::queue::{ChoreOutcome, QueueInput, RunQueue};
+use crate::domain::run::Phase;
 use crate::domain::run::{Mode, RunContext, RunInput};
 use crate::domain::spec::Spec;
 use crate::domain::status::Status;
@@ -37,6 +41,9 @@ pub struct Manager {
     pub(super) job_links: Vec<JobLink>,
     pub(super) ended: Option<EffectEnd>,
     pub(super) is_time_up: bool,
+    /// Keeps the machine awake until it is dropped.
+    awake: Option<DropGuard>,
+    started: Instant,
     pub(super) requests: VecDeque<(ActionRequest, Reply<Status>)>,
     pub(super) waiting: Vec<(Until, Reply<Status>)>,
     pub(super) waiting_for_drafts: Vec<(String, Reply<Spec>)>,
@@ -84,6 +91,8 @@ impl Manager {
             job_links: Vec::new(),
             ended: None,
             is_time_up: false,
+            awake: None,
+            started: Instant::now(),
             requests: VecDeque::new(),
             waiting: Vec::new(),
             waiting_for_drafts: Vec::new(),
@@ -104,7 +113,14 @@ impl Manager {
 
     pub(super) fn context<'a>(&'a self, spec: &'a Spec) -> RunContext<'a> {
         let TaskArguments { settings, sensitive, mode, .. } = &self.arguments;
-        RunContext { spec, settings, sensitive, mode: *mode, now: Timestamp::now() }
+        RunContext {
+            spec,
+            settings,
+            sensitive,
+            mode: *mode,
+            now: Timestamp::now(),
+            uptime: self.started.elapsed(),
+        }
     }
 
     /// A spec that cannot be read stays as it was: the effect that needs it says why.
@@ -137,7 +153,26 @@ impl Manager {
                 break;
             }
         }
+        self.stay_awake_while_running();
         Ok(())
+    }
+
+    fn stay_awake_while_running(&mut self) {
+        let Some(run) = self.queue.run.as_ref().filter(|run| run.halt().is_none()) else {
+            return self.awake = None;
+        };
+        if self.awake.is_some() || run.phase != Phase::Running {
+            return;
+        }
+        let TaskArguments { executor, reporter, workers, state, .. } = self.arguments.clone();
+        let (is_long, cancel) = (run.options.keep_going, CancellationToken::new());
+        self.awake = Some(cancel.clone().drop_guard());
+        workers.spawn(Owner::TaskManager, async move {
+            let (launcher, dir) = (&executor.agents.launcher, state.layout().project_dir());
+            if let Some(refusal) = stay_awake(launcher, dir, &cancel).await.filter(|_| is_long) {
+                reporter.notice(&format!("Warning: the machine is not kept awake: {refusal}"));
+            }
+        });
     }
 
     pub(super) fn tell_run(&mut self, input: RunInput) -> Result<()> {

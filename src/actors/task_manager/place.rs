@@ -38,6 +38,7 @@ impl RunExecutor {
         };
         let mut branch = self.describe_branch(location, name, known, &request, cancel).await?;
         let head = Head::Branch(branch.name.clone());
+        let is_ours = branch.is_ours || branch.name == BranchName::for_spec(&location.name);
         if request.in_worktree {
             branch.worktree = Some(self.prepare_worktree(location, &branch, cancel).await?);
         } else if !request.is_settled {
@@ -59,6 +60,7 @@ impl RunExecutor {
         }
         Ok(Place {
             head: Some(head),
+            is_ours,
             worktree: checkout.worktree.map(|it| it.dir().path().to_owned()),
         })
     }
@@ -101,7 +103,7 @@ impl RunExecutor {
             }
         }
         self.set_current(location, None).await?;
-        Ok(Place { head: self.checkouts.main.files.branch().await?, worktree: None })
+        Ok(Place { head: self.checkouts.main.files.branch().await?, ..Place::default() })
     }
 
     async fn describe_branch(

@@ -1,23 +1,34 @@
 //! Finds out what a run needs to know before it starts.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
+
+use tokio_util::sync::CancellationToken;
 
 use super::executor::RunExecutor;
 use crate::adapters::checkout::Checkout;
+use crate::adapters::disk_space;
+use crate::adapters::git::HookTrial;
 use crate::adapters::run_files::SuiteOutput;
 use crate::adapters::{blocking, prompts, spec_files};
 use crate::domain::agent::Role;
 use crate::domain::error::Result;
+use crate::domain::id::JobId;
 use crate::domain::job::Reference;
 use crate::domain::options::RunOptions;
+use crate::domain::report::EvidenceRecord;
+use crate::domain::run::{Commit, HookCheck, Messages, PreflightRequest};
 use crate::domain::run::{Orphan, Preflight, RunOutcome, Tools};
+use crate::domain::schedule::Schedule;
+use crate::domain::spec::Spec;
 use crate::domain::spec::{SpecLocation, SpecSource};
 
 impl RunExecutor {
     pub(super) async fn preflight(
         &self,
         location: &SpecLocation,
-        options: &RunOptions,
+        request: &PreflightRequest,
+        cancel: &CancellationToken,
     ) -> Result<RunOutcome> {
         let checkout = self.checkouts.of(location).await?;
         if let Some(worktree) = &checkout.worktree {
@@ -42,11 +53,20 @@ impl RunExecutor {
             touched: it.touched,
             head: it.attempt.git.map(|git| git.head),
         };
-        let with_tests = self.ticks(location).await?.into_iter().filter(|tick| tick.added_tests);
+        let records = self.ticks(location).await?;
+        let with_tests = records.iter().filter(|tick| tick.added_tests);
+        let tools = async {
+            let mut tools = self.tools(&checkout, &spec.source, &request.options).await?;
+            let warnings = self.try_the_machine(&checkout, &spec, request, cancel).await?;
+            tools.warnings.extend(warnings.iter().map(|warning| format!("Warning: {warning}")));
+            Ok(tools)
+        };
         Ok(RunOutcome::Checked(Box::new(Preflight {
             orphan: self.references.peek().await?.filter(has_spec).map(orphan),
-            tools: self.tools(&checkout, &spec.source, options).await,
-            tasks_with_tests: with_tests.map(|tick| tick.id).collect(),
+            tools: tools.await,
+            tasks_with_tests: with_tests.map(|tick| tick.id.clone()).collect(),
+            earlier: records.iter().map(Into::into).collect(),
+            held: held_on_branch(&checkout, &records).await?,
         })))
     }
 
@@ -88,6 +108,39 @@ impl RunExecutor {
         Ok(tools)
     }
 
+    /// Tries now what would otherwise fail once the person has left. Gives the warnings.
+    async fn try_the_machine(
+        &self,
+        checkout: &Checkout,
+        spec: &Spec,
+        request: &PreflightRequest,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<String>> {
+        let mut warnings = Vec::new();
+        for folder in [checkout.path(), self.state.layout().project_dir()] {
+            warnings.extend(disk_space::check(folder)?.filter(|_| warnings.is_empty()));
+        }
+        let unusable = self.notifier.channels().filter_map(|it| self.notifier.check(it).err());
+        warnings.extend(unusable.map(|error| error.message));
+        warnings.extend(spec_files::unapproved(&checkout.dir, &spec.source.location));
+        let first = Schedule::new(spec, request.options.selection()).next();
+        let (hooks, cancel) = (request.hooks, cancel.clone());
+        if let Some(git) = checkout.files.git().cloned().filter(|_| hooks != HookCheck::None) {
+            let message =
+                Messages { settings: &self.settings.git, spec: &spec.feature_name }.sample(first);
+            let tried = blocking(move || {
+                if !git.has_commit_hooks()? {
+                    return Ok(None);
+                }
+                let trial = HookTrial::new(&git, &cancel)?;
+                trial.check_message(&message)?;
+                if hooks == HookCheck::All { trial.check_pre_commit() } else { Ok(None) }
+            });
+            warnings.extend(tried.await?);
+        }
+        Ok(warnings)
+    }
+
     /// The tracked files with uncommitted changes, but for those that the suite has rewritten.
     pub(super) async fn modified_files(&self, checkout: &Checkout) -> Result<Vec<PathBuf>> {
         let (mut modified, state) = (checkout.files.modified_tracked().await?, self.state.clone());
@@ -95,4 +148,22 @@ impl RunExecutor {
         modified.retain(|path| !output.contains(&checkout.join(path)));
         Ok(modified)
     }
+}
+
+/// The latest records that wait for a yes, and whose commits are on the branch and not undone.
+async fn held_on_branch(
+    checkout: &Checkout,
+    records: &[EvidenceRecord],
+) -> Result<Vec<EvidenceRecord>> {
+    let (files, mut seen, mut held) = (&checkout.files, HashSet::new(), Vec::new());
+    let latest = records.iter().rev().filter(|record| seen.insert(&record.id));
+    for record in latest.filter(|it| it.held_for.is_some() && files.has_git()).collect::<Vec<_>>() {
+        let key = record.job.as_ref().map(JobId::commit_key);
+        if let Some(commit) = files.find_on_branch(record.commit.clone(), key).await?
+            && files.find_on_branch(None, Some(Commit::undo_key(&commit))).await?.is_none()
+        {
+            held.insert(0, record.clone());
+        }
+    }
+    Ok(held)
 }

@@ -11,6 +11,7 @@ use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::pull_request::PullRequest;
 use crate::domain::report::Report;
 use crate::domain::spec::SpecLocation;
+use crate::domain::spec::TaskId;
 use crate::domain::text::counted;
 
 impl RunExecutor {
@@ -19,6 +20,7 @@ impl RunExecutor {
         &self,
         location: &SpecLocation,
         branch: BranchName,
+        reasons: Vec<(TaskId, String)>,
         cancel: &CancellationToken,
     ) -> Result<Option<String>> {
         let checkout = self.checkouts.of(location).await?;
@@ -26,7 +28,8 @@ impl RunExecutor {
         // After a person's switch the files are not the branch's, and neither is their report.
         checkout.files.check_branch(Some(&Head::Branch(branch.clone()))).await?;
         let base = self.checkouts.branches.current(location)?.and_then(|it| it.base);
-        let report = Report::new(&*self.parser.load(location).await?, &self.ticks(location).await?);
+        let report = Report::new(&*self.parser.load(location).await?, &self.ticks(location).await?)
+            .with_reasons(reasons);
         let (choice, cancel) = (self.settings.git.forge, cancel.clone());
         blocking(move || {
             if let Some(base) = &base

@@ -10,6 +10,7 @@ use crate::domain::error::Result;
 use crate::domain::options::RunOptions;
 use crate::domain::queue::{Chore, Draft, QueueInput};
 use crate::domain::run::Command;
+use crate::domain::run::Run;
 use crate::domain::spec::{Spec, TaskId, TaskStatus};
 use crate::domain::status::Status;
 use crate::domain::undo::UndoPlan;
@@ -122,6 +123,10 @@ impl Manager {
                 let spec = self.spec_named(options.spec.as_deref()).await?;
                 (QueueInput::Start(options), spec)
             }
+            Action::Command(command) if let Some(run) = self.queue.parked_run_for(&command) => (
+                QueueInput::Command(command, door),
+                self.arguments.parser.load(&run.location).await?,
+            ),
             Action::Command(command @ Command::Accept(_)) if self.queue.open_run().is_none() => {
                 (QueueInput::Command(command, door), self.spec_named(None).await?)
             }
@@ -158,7 +163,11 @@ impl Manager {
             _ => self.spec_named(wanted).await?,
         };
         let chore = Chore::Undo { location: spec.source.location.clone(), task: task.clone() };
-        if self.queue.backlog.chore.as_ref() != Some(&chore) {
+        let holds_it =
+            |run: &Run| run.location == spec.source.location && run.held_task(&task).is_some();
+        if self.queue.backlog.chore.as_ref() != Some(&chore)
+            && !self.queue.unfinished_runs().any(holds_it)
+        {
             UndoPlan::check_ticked(&spec, &task)?;
         }
         Ok(chore)

@@ -11,6 +11,8 @@ use super::Git;
 use crate::adapters::process::{Finished, ProcessSpec};
 use crate::domain::branch::Head;
 use crate::domain::error::{Error, Result};
+use crate::domain::run::{refused_branch, refused_message};
+use crate::domain::text::one_line;
 use crate::domain::text::plain;
 
 /// A hook that says more than this is reporting on files.
@@ -27,6 +29,13 @@ impl Git {
     pub fn hooks_dir(&self) -> Result<PathBuf> {
         Ok(self.root.join(self.text(&["rev-parse", "--git-path", "hooks"])?))
     }
+
+    /// Whether a hook could refuse a commit.
+    pub fn has_commit_hooks(&self) -> Result<bool> {
+        let folder = self.hooks_dir()?;
+        let names = ["pre-commit", "prepare-commit-msg", "commit-msg"];
+        Ok(names.iter().any(|name| is_executable(&folder.join(name))))
+    }
 }
 
 impl<'a> HookTrial<'a> {
@@ -41,12 +50,11 @@ impl<'a> HookTrial<'a> {
     }
 
     pub fn has_hook(&self, name: &str) -> Result<bool> {
-        let found = fs::metadata(self.git.hooks_dir()?.join(name));
-        Ok(found.is_ok_and(|found| found.permissions().mode() & 0o111 != 0))
+        Ok(is_executable(&self.git.hooks_dir()?.join(name)))
     }
 
     /// What the hooks say against `message`, if they refuse it.
-    pub fn message_refusal(&self, message: &str) -> Result<Option<String>> {
+    fn message_refusal(&self, message: &str) -> Result<Option<String>> {
         let file = self.write("message", message)?;
         let file = file.to_string_lossy();
         match self.refusal(self.hook("prepare-commit-msg", &[&file, "message"]))? {
@@ -56,13 +64,13 @@ impl<'a> HookTrial<'a> {
     }
 
     /// What the pre-commit hook says, if it refuses a commit with nothing in it.
-    pub fn empty_commit_refusal(&self) -> Result<Option<String>> {
+    fn empty_commit_refusal(&self) -> Result<Option<String>> {
         self.refusal(self.hook("pre-commit", &[]))
     }
 
     /// Whether the branch is the reason for `refusal`, which an empty commit got. It is if the
     /// hook passes on no branch at all, or if the little that it says is about branches.
-    pub fn is_about_branch(&self, refusal: &str) -> Result<bool> {
+    fn is_about_branch(&self, refusal: &str) -> Result<bool> {
         let (Head::Branch(_), Some(commit)) =
             (self.git.current_head()?, self.git.commit_of("HEAD")?)
         else {
@@ -76,6 +84,25 @@ impl<'a> HookTrial<'a> {
         Ok(self.refusal(detached.env("GIT_WORK_TREE", &self.git.root))?.is_none()
             || refusal.lines().count() <= MAX_LINES_ABOUT_A_BRANCH
                 && refusal.lines().any(complains_of_branch))
+    }
+
+    /// Fails if the hooks refuse `message`, as they would in every task's commit.
+    pub fn check_message(&self, message: &str) -> Result<()> {
+        let refusal = self.message_refusal(message)?;
+        refusal.map_or(Ok(()), |output| Err(refused_message(message, &output)))
+    }
+
+    /// Fails if the pre-commit hook refuses the branch. Gives a warning if it has another reason
+    /// to refuse a commit with nothing in it.
+    pub fn check_pre_commit(&self) -> Result<Option<String>> {
+        match self.empty_commit_refusal()? {
+            Some(output) if self.is_about_branch(&output)? => {
+                Err(refused_branch(&self.git.current_head()?, &output))
+            }
+            output => Ok(output.map(|output| {
+                format!("pre-commit fails with nothing to commit: {}", one_line(&output, 300))
+            })),
+        }
     }
 
     fn hook(&self, name: &str, arguments: &[&str]) -> ProcessSpec {
@@ -97,6 +124,10 @@ impl<'a> HookTrial<'a> {
         let path = self.scratch.path().join(name);
         fs::write(&path, text).map_err(|cause| Error::io("write", &path, cause)).map(|()| path)
     }
+}
+
+fn is_executable(file: &Path) -> bool {
+    fs::metadata(file).is_ok_and(|found| found.permissions().mode() & 0o111 != 0)
 }
 
 /// Hook managers list the checks that passed too, and some hooks print `git status`.

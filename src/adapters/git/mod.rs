@@ -3,6 +3,7 @@
 mod branches;
 mod hooks;
 mod merged;
+mod objects;
 mod push;
 mod revert;
 mod submodules;
@@ -18,6 +19,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 pub use self::hooks::{HookTrial, hook_output};
+pub use self::objects::FileVersion;
 pub use self::revert::{Revert, RevertPlan};
 pub use self::trace::GitTrace;
 use crate::adapters::process::{

@@ -4,25 +4,15 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
-use super::{Git, NO_RECURSION, as_path, records};
+use super::objects::{FileVersion, GitEntry};
+use super::{Git, NO_RECURSION};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::CommitId;
 use crate::domain::text::listed;
-
-const ABSENT: &str = "000000";
-
-/// What a path holds in some commit.
-#[derive(Debug, Clone, PartialEq, Eq)]
-struct GitEntry {
-    mode: String,
-    id: String,
-}
 
 /// What the files would be without one commit. Paths start from the repository's root.
 pub struct RevertPlan {
@@ -66,19 +56,12 @@ impl RevertPlan {
         ours: &GitEntry,
         theirs: &GitEntry,
     ) -> Result<Option<GitEntry>> {
-        if [base, ours, theirs].iter().any(|entry| !entry.mode.starts_with("100")) {
+        if [base, ours, theirs].iter().any(|entry| entry.is_submodule()) {
             return Ok(None);
         }
-        let read =
-            |entry: &GitEntry| self.git.output(self.git.command(&["cat-file", "blob", &entry.id]));
-        let texts = [read(base)?, read(ours)?, read(theirs)?];
-        let is_binary = texts.iter().any(|text| text.contains(&0));
-        let merged = (!is_binary).then(|| diffy::merge_bytes(&texts[0], &texts[1], &texts[2]));
-        let Some(Ok(merged)) = merged else { return Ok(None) };
-        let store = self.git.command(&["hash-object", "-w", "--stdin"]).stdin(merged);
-        let id = String::from_utf8_lossy(&self.git.output(store)?).trim().to_owned();
-        let mode = if base.mode == ours.mode { &theirs.mode } else { &ours.mode };
-        Ok(Some(GitEntry { mode: mode.clone(), id }))
+        let git = &self.git;
+        let merged = FileVersion::merge(git.load(base)?, git.load(ours)?, git.load(theirs)?);
+        merged.map(|version| git.store(version.as_ref())).transpose()
     }
 
     /// Puts the files back if an earlier try has applied this plan and then crashed.
@@ -128,20 +111,7 @@ impl RevertPlan {
     }
 
     fn write_tree(&self) -> Result<String> {
-        let scratch = TempDir::with_prefix("specorch-undo-")
-            .map_err(|cause| Error::io("create a folder in", &std::env::temp_dir(), cause))?;
-        let (git, index) = (&self.git, scratch.path().join("index"));
-        let command = |arguments| git.command(arguments).env("GIT_INDEX_FILE", &index);
-        // Removals come first, in case a file takes the place of a folder.
-        let mut entries: Vec<_> = self.entries.iter().collect();
-        entries.sort_by_key(|(_, entry)| entry.mode != ABSENT);
-        let record = |(path, GitEntry { mode, id }): (&PathBuf, &GitEntry)| {
-            [format!("{mode} {id}\t").as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat()
-        };
-        let listed: Vec<u8> = entries.into_iter().flat_map(record).collect();
-        git.output(command(&["read-tree", "HEAD"]))?;
-        git.output(command(&["update-index", "-z", "--index-info"]).stdin(listed))?;
-        Ok(String::from_utf8_lossy(&git.output(command(&["write-tree"]))?).trim().to_owned())
+        self.git.write_tree("HEAD", &self.entries)
     }
 }
 
@@ -157,22 +127,5 @@ impl Revert {
         let restore = ["restore", "--source=HEAD", "--staged", "--worktree", NO_RECURSION];
         git.run(git.on_paths(&restore, paths), &CancellationToken::new())?;
         git.update_submodules(paths)
-    }
-}
-
-impl Git {
-    /// Each changed path, with what it holds before and after.
-    fn raw_diff(&self, revisions: &[&str]) -> Result<BTreeMap<PathBuf, (GitEntry, GitEntry)>> {
-        let options = ["diff-tree", "-r", "-z", "--no-commit-id", "--no-renames", "--no-abbrev"];
-        let listed = self.output(self.command(&[&options, revisions].concat()))?;
-        let records: Vec<&[u8]> = records(&listed).collect();
-        let parse = |&[fields, path]: &[&[u8]; 2]| {
-            let fields: Vec<&str> =
-                str::from_utf8(fields).ok()?.strip_prefix(':')?.split(' ').collect();
-            let [old_mode, new_mode, old_id, new_id, _] = fields[..] else { return None };
-            let entry = |mode: &str, id: &str| GitEntry { mode: mode.into(), id: id.into() };
-            Some((as_path(path).to_owned(), (entry(old_mode, old_id), entry(new_mode, new_id))))
-        };
-        Ok(records.as_chunks().0.iter().filter_map(parse).collect())
     }
 }

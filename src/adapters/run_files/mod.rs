@@ -47,7 +47,7 @@ impl TryFrom<Value> for StateFile {
             version_1::migrate(&mut json);
         }
         let queue = Backlog::deserialize(&json["queue"])?;
-        let has_run = json.get("runId").is_some() || queue.is_empty();
+        let has_run = json.get("runId").is_some() || !queue.has_content();
         Ok(Self::new(has_run.then(|| Run::deserialize(&json)).transpose()?, queue))
     }
 }
@@ -90,11 +90,11 @@ fn assemble(
 /// Saves the open run and the backlog, or clears the state if there is neither.
 pub fn save(state: &StateDir, queue: &RunQueue) -> Result<()> {
     if let Some(mut run) = queue.run.clone().filter(|run| run.halt() == Some(&Halt::Completed)) {
-        run.options.task = None;
+        (run.options.task, run.options.until) = (None, None);
         state.write_json(LAST_RUN_FILE, &StateFile::new(Some(run), Backlog::default()))?;
     }
     match queue.open_run() {
-        None if queue.backlog.is_empty() => state.remove(STATE_FILE),
+        None if !queue.backlog.has_content() => state.remove(STATE_FILE),
         run => state.write_json(STATE_FILE, &StateFile::new(run.cloned(), queue.backlog.clone())),
     }
 }

@@ -1,5 +1,6 @@
 //! Finds, reads and writes a project's spec files.
 
+mod approvals;
 mod carry;
 mod create;
 mod locate;
@@ -8,8 +9,10 @@ mod store;
 #[cfg(test)]
 mod tests;
 
+pub use self::approvals::unapproved;
 pub use self::carry::{Carry, CarryRecord, all_files};
 pub use self::create::{draft, place_for};
 pub use self::locate::{find, list};
 pub use self::read::read;
+pub use self::read::read_bounded;
 pub use self::store::{Reconciled, SpecStore};

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::endpoint::{WebhookEndpoint, WebhookHeaders};
-use super::{Delivery, Research, ResearchRequest, WebhookKind};
+use super::endpoint::{Payload, WebhookEndpoint, WebhookHeaders};
+use super::{Delivery, Recipient, Research, ResearchRequest};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::secrets::Redactor;
 use crate::domain::settings::WebhookSettings;
@@ -18,9 +18,9 @@ use crate::domain::text::{head_and_tail, one_line};
 const MAX_FINDINGS_BYTES: usize = 16_000;
 const MAX_SOURCES: usize = 20;
 const MAX_SOURCE_CHARS: usize = 500;
-const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);
+pub const DELIVERY_TIMEOUT: Duration = Duration::from_secs(10);
 /// Three retries, after 0.5, 1.5 and 4.5 seconds.
-pub(super) const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+pub const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(500))
     .with_factor(3.0)
     .with_max_times(3);
@@ -63,7 +63,7 @@ impl Webhooks {
         }
     }
 
-    pub fn is_set(&self, target: WebhookKind) -> bool {
+    pub fn is_set(&self, target: Recipient) -> bool {
         self.endpoint(target).is_some()
     }
 
@@ -77,14 +77,16 @@ impl Webhooks {
         };
         body.insert("deliveryId".into(), json!(id));
         let body = Value::Object(body);
-        let post = || async { endpoint.notify(&id, &body, DELIVERY_TIMEOUT).await };
+        let post =
+            || async { endpoint.notify(&id, Payload::Json(body.clone()), DELIVERY_TIMEOUT).await };
         post.retry(self.backoff).await
     }
 
-    fn endpoint(&self, target: WebhookKind) -> Option<&WebhookEndpoint> {
+    fn endpoint(&self, target: Recipient) -> Option<&WebhookEndpoint> {
         match target {
-            WebhookKind::Callback => self.callback.as_deref(),
-            WebhookKind::Learning => self.learning.as_deref(),
+            Recipient::Callback => self.callback.as_deref(),
+            Recipient::Learning => self.learning.as_deref(),
+            _ => None,
         }
     }
 

@@ -22,8 +22,15 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// n8n sends this with status 200, and drops the request.
 const STARTING_UP: &str = "n8n is starting up";
 
+/// The body of a request.
+#[derive(Debug, Clone)]
+pub enum Payload {
+    Json(Value),
+    Text(String),
+}
+
 /// The configured headers, with their values from the environment.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct WebhookHeaders {
     map: HeaderMap,
     /// Redacts the header values, which a workflow may echo back.
@@ -76,13 +83,13 @@ impl WebhookEndpoint {
     }
 
     /// Posts `body` and discards the reply's text.
-    pub async fn notify(&self, id: &str, body: &Value, limit: Duration) -> Result<()> {
+    pub async fn notify(&self, id: &str, body: Payload, limit: Duration) -> Result<()> {
         self.post(Some(id), body, limit).await.map(drop)
     }
 
     /// Posts `body`, and returns the text of the reply.
     pub async fn request(&self, body: &Value, limit: Duration) -> Result<String> {
-        let reply = self.post(None, body, limit).await?;
+        let reply = self.post(None, Payload::Json(body.clone()), limit).await?;
         if reply.len() > MAX_REPLY_BYTES {
             return Err(self.failure(ErrorCode::TooLarge, "replied with more than 1 MiB"));
         }
@@ -108,14 +115,18 @@ impl WebhookEndpoint {
         Error::new(code, format!("the {name} webhook {problem}"), hint)
     }
 
-    async fn post(&self, id: Option<&str>, body: &Value, limit: Duration) -> Result<String> {
+    async fn post(&self, id: Option<&str>, body: Payload, limit: Duration) -> Result<String> {
         let headers = self.headers.as_ref().map_err(Error::clone)?;
         let client =
             self.client.get_or_init(|| self.build_client()).as_ref().map_err(Error::clone)?;
-        let mut body = body.clone();
-        self.redactors().for_each(|redactor| redactor.redact_json(&mut body));
-        let mut request =
-            client.post(&self.url).headers(headers.map.clone()).json(&body).timeout(limit);
+        let request = client.post(&self.url).headers(headers.map.clone()).timeout(limit);
+        let mut request = match body {
+            Payload::Json(mut json) => {
+                self.redactors().for_each(|redactor| redactor.redact_json(&mut json));
+                request.json(&json)
+            }
+            Payload::Text(text) => request.body(self.redact(&text)),
+        };
         if let Some(id) = id {
             request = request.header(DELIVERY_HEADER, id);
         }

@@ -12,5 +12,10 @@ mod research;
 pub mod tests;
 
 pub use self::client::Webhooks;
-pub use self::outbox::{Delivery, Outbox, WebhookKind};
+pub use self::outbox::{Delivery, Outbox, Recipient};
 pub use self::research::{Research, ResearchRequest};
+#[cfg(feature = "http")]
+pub use self::{
+    client::{BACKOFF, DELIVERY_TIMEOUT},
+    endpoint::{Payload, WebhookEndpoint, WebhookHeaders},
+};

@@ -3,7 +3,7 @@
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Delivery, Research, ResearchRequest, WebhookKind};
+use super::{Delivery, Recipient, Research, ResearchRequest};
 use crate::domain::error::{Error, Result};
 use crate::domain::secrets::Redactor;
 use crate::domain::settings::WebhookSettings;
@@ -16,7 +16,7 @@ impl Webhooks {
         Self
     }
 
-    pub fn is_set(&self, _: WebhookKind) -> bool {
+    pub fn is_set(&self, _: Recipient) -> bool {
         false
     }
 

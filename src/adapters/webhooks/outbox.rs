@@ -1,4 +1,4 @@
-//! The pending webhook deliveries, kept on disk so that a crash loses none.
+//! The pending deliveries, kept on disk so that a crash loses none.
 
 use std::collections::VecDeque;
 
@@ -20,17 +20,29 @@ pub(super) const MAX_ROUNDS: u8 = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum WebhookKind {
+pub enum Recipient {
     Callback,
     Learning,
+    Command,
+    Desktop,
+    Slack,
+    Discord,
+    Ntfy,
 }
 
-/// A message for the callback or the learning webhook.
+impl Recipient {
+    pub const WEBHOOKS: [Self; 2] = [Self::Callback, Self::Learning];
+    /// Those under `[notify]`, which get a notification.
+    pub const CHANNELS: [Self; 5] =
+        [Self::Command, Self::Desktop, Self::Slack, Self::Discord, Self::Ntfy];
+}
+
+/// A message for a webhook or a notification channel.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Delivery {
     /// The idempotency key: unique to this message, and the same each time it is submitted.
     pub id: String,
-    pub target: WebhookKind,
+    pub target: Recipient,
     pub body: Value,
 }
 
@@ -38,7 +50,7 @@ impl Delivery {
     /// The outcome of `healing`, for the learning webhook.
     pub fn learning(healing: &Healing) -> Self {
         let id = format!("{} {:?}", healing.key, healing.outcome);
-        Self { id, target: WebhookKind::Learning, body: json!(healing) }
+        Self { id, target: Recipient::Learning, body: json!(healing) }
     }
 
     /// The id sent to the receiver. It is a valid header value whatever the spec's name.
@@ -108,7 +120,7 @@ impl Outbox {
     }
 
     /// The oldest delivery for `target` that has not had its round.
-    pub fn due(&self, target: WebhookKind) -> Option<&Delivery> {
+    pub fn due(&self, target: Recipient) -> Option<&Delivery> {
         let due = self.content.waiting.iter().filter(|waiting| !waiting.is_deferred);
         due.map(|waiting| &waiting.delivery).find(|delivery| delivery.target == target)
     }
@@ -146,7 +158,7 @@ impl OutboxFile {
             || (bytes > MAX_WAITING_BYTES && self.waiting.len() > 1)
         {
             let learning =
-                self.waiting.iter().position(|w| w.delivery.target == WebhookKind::Learning);
+                self.waiting.iter().position(|w| w.delivery.target == Recipient::Learning);
             bytes -= self.waiting.remove(learning.unwrap_or(0)).as_ref().map_or(0, size);
             tracing::warn!("the outbox is full; an old delivery was dropped");
         }

@@ -37,7 +37,7 @@ pub fn webhooks(url: &str) -> Webhooks {
 }
 
 pub fn callback(id: &str) -> Delivery {
-    Delivery { id: id.into(), target: WebhookKind::Callback, body: json!({ "spec": id }) }
+    Delivery { id: id.into(), target: Recipient::Callback, body: json!({ "spec": id }) }
 }
 
 fn request() -> ResearchRequest {
@@ -180,11 +180,11 @@ fn a_delivery_gets_one_round_for_each_start_and_is_then_given_up() {
     open().add(callback("a")).unwrap();
     for _ in 0..MAX_ROUNDS {
         let mut outbox = open();
-        let id = outbox.due(WebhookKind::Callback).unwrap().public_id();
+        let id = outbox.due(Recipient::Callback).unwrap().public_id();
         outbox.end_round(&id, &Err(Error::internal("down"))).unwrap();
-        assert_eq!(outbox.due(WebhookKind::Callback), None);
+        assert_eq!(outbox.due(Recipient::Callback), None);
     }
-    assert_eq!(open().due(WebhookKind::Callback), None);
+    assert_eq!(open().due(Recipient::Callback), None);
 }
 
 #[test]
@@ -193,10 +193,10 @@ fn a_full_outbox_drops_learning_before_callbacks() {
     let mut outbox = Outbox::open(StateDir::new(layout)).unwrap();
     outbox.add(callback("first")).unwrap();
     for n in 0..MAX_WAITING {
-        outbox.add(Delivery { target: WebhookKind::Learning, ..callback(&n.to_string()) }).unwrap();
+        outbox.add(Delivery { target: Recipient::Learning, ..callback(&n.to_string()) }).unwrap();
     }
-    assert_eq!(outbox.due(WebhookKind::Callback), Some(&callback("first")));
-    assert_eq!(outbox.due(WebhookKind::Learning).unwrap().id, "1");
+    assert_eq!(outbox.due(Recipient::Callback), Some(&callback("first")));
+    assert_eq!(outbox.due(Recipient::Learning).unwrap().id, "1");
 }
 
 proptest! {
@@ -210,7 +210,7 @@ proptest! {
         let open = || Outbox::open(StateDir::new(layout.clone())).unwrap();
         let (mut outbox, mut finished, mut reported) = (open(), Vec::new(), Vec::new());
         let mut send_all = |outbox: &mut Outbox| {
-            while let Some(delivery) = outbox.due(WebhookKind::Callback).cloned() {
+            while let Some(delivery) = outbox.due(Recipient::Callback).cloned() {
                 outbox.end_round(&delivery.public_id(), &Ok(())).unwrap();
                 reported.push(delivery);
             }

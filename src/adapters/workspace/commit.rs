@@ -16,7 +16,7 @@ use crate::adapters::process::{Ending, Finished, ProcessSpec};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::{Key, TreeId};
 use crate::domain::job::LandingFailure;
-use crate::domain::run::{Commit, Committed, refused_branch, refused_message};
+use crate::domain::run::{Commit, Committed, refused_message};
 use crate::domain::text::{head_and_tail, one_line, plain};
 
 /// Shows after a crash whether a hook has amended the commit.
@@ -205,16 +205,8 @@ impl Repository {
     /// Fails if a hook has refused `commit` for something that no change to its files would mend.
     pub fn check_refusal(&self, commit: &Commit, cancel: &CancellationToken) -> Result<()> {
         let trial = HookTrial::new(&self.git, cancel)?;
-        match trial.empty_commit_refusal()? {
-            Some(output) if trial.is_about_branch(&output)? => {
-                Err(refused_branch(&self.branch()?, &output))
-            }
-            None if !trial.has_hook("pre-commit")? => {
-                let refusal = trial.message_refusal(commit.message())?;
-                refusal.map_or(Ok(()), |output| Err(refused_message(commit.message(), &output)))
-            }
-            _ => Ok(()),
-        }
+        trial.check_pre_commit()?;
+        if trial.has_hook("pre-commit")? { Ok(()) } else { trial.check_message(commit.message()) }
     }
 
     /// The commits after `since`, newest first, each with its message.

@@ -11,6 +11,7 @@ mod contents;
 mod discarded;
 mod ignores;
 mod index;
+mod kept_work;
 mod landing;
 mod names;
 mod outside;

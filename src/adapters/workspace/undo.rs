@@ -82,7 +82,7 @@ impl Workspace {
             .await
     }
 
-    async fn with_repository<T: Send + 'static>(
+    pub(super) async fn with_repository<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Repository) -> Result<T> + Send + 'static,
     ) -> Result<T> {

@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::dependencies::Dependencies;
 use super::{Worktree, local_files};
+use crate::adapters::disk_space;
 use crate::adapters::files;
 use crate::adapters::git::Git;
 use crate::adapters::process::{Ending, Launcher, ProcessSpec, ignore_lines};
@@ -92,11 +93,7 @@ impl WorktreeSetup<'_> {
 }
 
 fn check_free_space(folder: &Path, bytes: u64) -> Result<()> {
-    let found = folder.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok());
-    let (free, needed) = (
-        found.map(|it| it.f_bavail.saturating_mul(it.f_frsize)),
-        bytes.saturating_add(SPARE_BYTES),
-    );
+    let (free, needed) = (disk_space::free_bytes(folder), bytes.saturating_add(SPARE_BYTES));
     let Some(free) = free.filter(|free| *free < needed) else { return Ok(()) };
     Err(Error::new(
         ErrorCode::Io,

@@ -51,6 +51,14 @@ pub struct Advice {
     note: Option<String>,
 }
 
+/// Advice for the rest of the run.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Note {
+    /// What every later prompt says.
+    text: String,
+}
+
 pub async fn health(_: Orchestrator, (): ()) -> JsonResult<Health> {
     Ok(Json(Health { status: "ok" }))
 }
@@ -139,6 +147,10 @@ pub async fn undo(
 ) -> JsonResult<Status> {
     specs::refuse_unlisted(&orchestrator, choice.spec.as_deref()).await?;
     orchestrator.undo(choice.spec.as_deref(), task.as_str()).await.map(Json)
+}
+
+pub async fn note(orchestrator: Orchestrator, Body(note): Body<Note>) -> JsonResult<Status> {
+    orchestrator.note(&note.text).await.map(Json)
 }
 
 pub async fn clean(orchestrator: Orchestrator, (): ()) -> JsonResult<Cleaned> {

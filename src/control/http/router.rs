@@ -39,6 +39,7 @@ pub fn operations() -> Vec<Operation> {
         Operation::post("/v1/tasks/{id}/skip", handlers::skip).about("Let the run pass a task"),
         Operation::post("/v1/tasks/{id}/accept", handlers::accept).about("Tick a task on trust"),
         Operation::post("/v1/tasks/{id}/undo", handlers::undo).about("Take a task's commit back"),
+        Operation::post("/v1/notes", handlers::note).about("Add advice to every later prompt"),
         Operation::post("/v1/clean", handlers::clean).about("Remove worktrees and old logs"),
         Operation::post("/v1/webhooks/n8n", webhook::create_spec)
             .about("Create a spec, and run it if asked"),

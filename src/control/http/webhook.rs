@@ -93,6 +93,12 @@ struct WebhookRunOptions {
     worktree: bool,
     /// Push that branch, and open or update its pull request.
     pr: bool,
+    /// Set a blocked task aside, or hold one that needs a yes, and go on with the others.
+    keep_going: bool,
+    /// Short for `unattended`, `keepGoing` and `worktree`.
+    overnight: bool,
+    /// End after this task.
+    until: Option<TaskId>,
 }
 
 /// What became of a webhook's payload.
@@ -157,6 +163,9 @@ impl RunRequest {
             branch: given.branch,
             worktree: given.worktree,
             pr: given.pr,
+            keep_going: given.keep_going,
+            overnight: given.overnight,
+            until: given.until,
         })
     }
 }

@@ -1,5 +1,7 @@
 //! An attempt, from its start until its gate; and giving a task up.
 
+use serde_json::Value;
+
 use super::machine::JobTransition;
 use super::*;
 use crate::domain::agent::last_json_object;
@@ -11,6 +13,7 @@ use crate::domain::spec::{TaskKind, TaskStatus};
 use crate::domain::text::{head_and_tail, one_line};
 
 const MAX_REPORT_BYTES: usize = 4_000;
+const MAX_HANDOVER_CHARS: usize = 500;
 /// An agent that adds a follow-up to every task would otherwise continue all night.
 pub const MAX_ADDED_TASKS: usize = 25;
 
@@ -27,7 +30,7 @@ impl JobTransition<'_> {
             let was_manual = std::mem::replace(&mut self.job.kind, task.kind) == TaskKind::Manual;
             self.job.title.clone_from(&task.description);
             if task.kind == TaskKind::Manual && !was_manual {
-                return self.after_call(CallEnd::NeedsPerson(task.description.clone()));
+                return self.after_call(CallEnd::NeedsPerson(task.manual_reason()));
             }
         }
         let Job { attempt, kind, half, ref title, .. } = self.job;
@@ -37,9 +40,11 @@ impl JobTransition<'_> {
             TddHalf::Green => format!("{title} (the code)"),
         };
         self.announce(&message, EventDetails::TaskStarted { attempt, kind, half });
-        let needs_no_agent =
-            kind == TaskKind::Checkpoint && self.job.feedback == Feedback::default();
-        if needs_no_agent { Stage::Gate } else { Stage::Agent }
+        match kind {
+            _ if self.job.work.is_some() => Stage::Restore(None),
+            TaskKind::Checkpoint if self.job.feedback.is_empty() => Stage::Gate,
+            _ => Stage::Agent,
+        }
     }
 
     /// Opens the next attempt, which by itself uses up no correction.
@@ -52,12 +57,18 @@ impl JobTransition<'_> {
         self.job.half = TddHalf::Green;
         self.job.has_reference = false;
         self.job.feedback = Feedback::default();
+        self.job.calls.conversation = None;
+        self.job.report.clear();
         Stage::Begin
     }
 
     pub fn on_agent_called(&mut self, result: AgentResult) -> Stage {
         let (end, message) = match result {
-            AgentResult::Failed(failure) => (CallEnd::Failed(failure), String::new()),
+            AgentResult::Failed(failure) => {
+                // The conversation itself may be the cause, as when it has grown too long.
+                self.job.calls.conversation = None;
+                (CallEnd::Failed(failure), String::new())
+            }
             AgentResult::Finished { message, denial: Some(error) } => {
                 (CallEnd::Denied(error), message)
             }
@@ -65,8 +76,21 @@ impl JobTransition<'_> {
                 (manual_reason(&message).map_or(CallEnd::Finished, CallEnd::NeedsPerson), message)
             }
         };
-        self.job.report = head_and_tail(&message, MAX_REPORT_BYTES);
+        self.take_report(&message);
         Stage::Inspect(end)
+    }
+
+    /// A correction's report says only what it corrected, so the earlier ones stay.
+    fn take_report(&mut self, message: &str) {
+        let job = &mut self.job;
+        job.handover = handover(message).or(job.handover.take());
+        let latest = head_and_tail(message.trim(), MAX_REPORT_BYTES);
+        if job.report.is_empty() {
+            job.report = latest;
+        } else if !latest.is_empty() {
+            let earlier = head_and_tail(&job.report, 2 * MAX_REPORT_BYTES);
+            job.report = format!("{earlier}\n\nAfter attempt {}:\n{latest}", job.attempt);
+        }
     }
 
     pub fn on_inspected(&mut self, end: CallEnd, mut found: Inspection) -> Stage {
@@ -113,6 +137,7 @@ impl JobTransition<'_> {
             AfterUndo::Fail(failure) => self.fail(*failure),
             AfterUndo::TryAgain => self.try_again(),
             AfterUndo::Skip => Stage::Abandon(AbandonReason::Skipped),
+            AfterUndo::SetAside => Stage::Abandon(AbandonReason::Blocked),
         }
     }
 
@@ -151,4 +176,13 @@ impl JobTransition<'_> {
 fn manual_reason(message: &str) -> Option<String> {
     let answer = last_json_object(message).filter(|answer| answer["outcome"] == "needs_person")?;
     Some(one_line(answer["reason"].as_str().unwrap_or("it gave no reason"), 1_000))
+}
+
+/// What the agent's answer says that later tasks should know.
+fn handover(message: &str) -> Option<String> {
+    let notes = match &last_json_object(message)?["notes"] {
+        Value::Array(notes) => notes.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "),
+        notes => notes.as_str()?.to_owned(),
+    };
+    Some(one_line(&notes, MAX_HANDOVER_CHARS)).filter(|notes| !notes.is_empty())
 }

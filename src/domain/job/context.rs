@@ -9,6 +9,7 @@ use crate::domain::gate::{Expectations, RedPolicy, TddHalf};
 use crate::domain::id::TaskId;
 use crate::domain::managed::ManagedFiles;
 use crate::domain::options::RunOptions;
+use crate::domain::report::EarlierTask;
 use crate::domain::risk::SensitivePaths;
 use crate::domain::schedule::{Schedule, Selection};
 use crate::domain::settings::{GateSettings, Settings};
@@ -45,6 +46,16 @@ pub struct RunView {
     pub baseline: BaselineRequest,
     pub skipped: Vec<TaskId>,
     pub deferred: Vec<TaskId>,
+    pub held: Vec<TaskId>,
+    pub blocked: Vec<TaskId>,
+    /// Whether work that needs a yes may be committed: nobody else works on the branch.
+    pub may_hold: bool,
+    /// What the run's agent calls have cost, in US dollars.
+    pub cost: f64,
+    /// A person's notes to the run.
+    pub advice: Vec<String>,
+    /// The tasks that were last done, oldest first.
+    pub earlier: Vec<EarlierTask>,
     /// The tasks that this run has completed.
     pub completed: Vec<TaskId>,
     /// The tasks that added tests, in this run or an earlier one.
@@ -71,10 +82,11 @@ pub enum Freshness {
 
 impl RunView {
     pub(super) fn selection(&self) -> Selection<'_> {
-        Selection { skipped: &self.skipped, deferred: &self.deferred, ..self.options.selection() }
+        let Self { skipped, deferred, held, blocked, .. } = self;
+        Selection { skipped, deferred, held, blocked, ..self.options.selection() }
     }
 
-    pub(super) fn schedule<'a>(&self, spec: &'a Spec) -> Schedule<'a> {
+    pub fn schedule<'a>(&self, spec: &'a Spec) -> Schedule<'a> {
         Schedule::new(spec, self.selection())
     }
 
@@ -111,5 +123,32 @@ impl RunView {
         (is_test_task || siblings.clone().any(was_test_task))
             && !afterwards.has_open_children(parent)
             && !siblings.any(|it| self.tasks_with_tests.contains(&it.id))
+    }
+}
+
+#[cfg(test)]
+impl RunView {
+    /// A run of `spec` that has done nothing yet.
+    pub fn for_test(spec: &Spec) -> Self {
+        Self {
+            location: spec.source.location.clone(),
+            options: RunOptions::default(),
+            head: None,
+            baseline: BaselineRequest {
+                freshness: Freshness::Rerun,
+                red: RedPolicy::Stop,
+                needs_registry: false,
+            },
+            skipped: Vec::new(),
+            deferred: Vec::new(),
+            held: Vec::new(),
+            blocked: Vec::new(),
+            may_hold: false,
+            cost: 0.0,
+            advice: Vec::new(),
+            earlier: Vec::new(),
+            completed: Vec::new(),
+            tasks_with_tests: Vec::new(),
+        }
     }
 }

@@ -4,6 +4,7 @@ use super::machine::JobTransition;
 use super::*;
 use crate::domain::decision::{Answer, Concern, Decision, Door, Rationale, Severity, Trigger};
 use crate::domain::error::{Error, Result};
+use crate::domain::event::Announcement;
 use crate::domain::event::EventDetails;
 use crate::domain::failure::{Failure, FailureSource};
 use crate::domain::healing::HealingOutcome;
@@ -17,6 +18,28 @@ pub struct DecisionReply {
     pub answer: Answer,
     pub note: Option<String>,
     pub door: Door,
+}
+
+impl DecisionReply {
+    pub fn announcement(&self, decision: &Decision) -> Announcement {
+        let (Self { answer, note, door }, id) = (self.clone(), decision.id.clone());
+        let message = format!("A person answered {}. {}", word(answer), decision.summary);
+        Announcement::new(&message, EventDetails::DecisionAnswered { id, answer, note, door })
+    }
+
+    /// What the agent is told, if the task goes back to it.
+    pub fn advice(&self, decision: &Decision) -> Option<String> {
+        let advice = match self.answer {
+            Answer::Proceed | Answer::Defer => return None,
+            Answer::Reject => "A person rejected this, so find another way",
+            Answer::Modify => "A person asks you to modify this",
+        };
+        Some(format!(
+            "{advice}: {}\n{}",
+            decision.summary,
+            self.note.as_deref().unwrap_or_default()
+        ))
+    }
 }
 
 impl JobTransition<'_> {
@@ -34,6 +57,9 @@ impl JobTransition<'_> {
     }
 
     fn wait_for(&mut self, decision: Decision, pending: Pending) -> Stage {
+        if let Some(stage) = self.go_on_without(&decision, &pending) {
+            return stage;
+        }
         self.announce(&decision.summary, EventDetails::DecisionNeeded(decision.clone().into()));
         Stage::Waiting { decision: decision.into(), pending }
     }
@@ -72,10 +98,10 @@ impl JobTransition<'_> {
         if decision.severity < self.context.ask_at() {
             return self.proceed_automatically(&decision, pending);
         }
-        if pending == Pending::Manual
-            && self.context.run.options.unattended
-            && self.has_other_work()
-        {
+        let run = self.context.run;
+        let may_wait_until_the_end =
+            run.options.unattended || run.deferred.contains(&self.job.task);
+        if pending == Pending::Manual && may_wait_until_the_end && self.has_other_work() {
             return Stage::Abandon(AbandonReason::Deferred);
         }
         self.wait_for(*decision, pending)
@@ -102,29 +128,21 @@ impl JobTransition<'_> {
         }
     }
 
-    pub fn on_answer(
-        &mut self,
-        DecisionReply { answer, note, door }: DecisionReply,
-    ) -> Result<Stage> {
+    pub fn on_answer(&mut self, reply: DecisionReply) -> Result<Stage> {
         let Stage::Waiting { decision, pending } = self.job.stage.clone() else {
             return Err(Error::internal(format!("an answer cannot end {:?}", self.job.stage)));
         };
-        let Decision { id, summary, .. } = *decision;
-        let message = format!("A person answered {}. {summary}", word(answer));
-        self.announce(
-            &message,
-            EventDetails::DecisionAnswered { id, answer, note: note.clone(), door },
-        );
-        let advice = match answer {
-            Answer::Defer => return Ok(self.job.stage.clone()),
-            Answer::Proceed => None,
-            Answer::Reject => Some("A person rejected this, so find another way"),
-            Answer::Modify => Some("A person asks you to modify this"),
-        };
+        self.push(reply.announcement(&decision));
+        let (DecisionReply { answer, note, door }, summary) = (reply.clone(), &decision.summary);
+        if answer == Answer::Defer {
+            return Ok(self.job.stage.clone());
+        }
         let choices = [Answer::Proceed, Answer::Modify, Answer::Reject].map(word);
-        self.record_choice(&summary, word(answer), choices, note.as_deref(), door);
-        let Some(advice) = advice else { return Ok(self.proceed(pending, Some(door))) };
-        self.job.feedback.note = Some(format!("{advice}: {summary}\n{}", note.unwrap_or_default()));
+        self.record_choice(summary, word(answer), choices, note.as_deref(), door);
+        let Some(advice) = reply.advice(&decision) else {
+            return Ok(self.proceed(pending, Some(door)));
+        };
+        self.job.feedback.note = Some(advice);
         Ok(if answer == Answer::Reject { self.reject(&pending) } else { self.modify(&pending) })
     }
 
@@ -147,7 +165,7 @@ impl JobTransition<'_> {
         match pending {
             Pending::Candidate(_) | Pending::Manual | Pending::LostReference => self.try_again(),
             Pending::Correction(_) => {
-                self.job.feedback.correction = None;
+                (self.job.feedback.root_cause, self.job.feedback.correction) = (None, None);
                 if let Some(healing) = self.job.healings.last_mut() {
                     healing.correction = format!("Not approved: {}", healing.correction);
                 }
@@ -168,6 +186,7 @@ impl JobTransition<'_> {
         let job = &mut self.job;
         job.feedback.note = note.or(job.feedback.note.take());
         (job.corrections, job.crashes, job.is_researched) = (0, 0, false);
+        job.calls.conversation = None;
         self.try_again()
     }
 
@@ -182,6 +201,7 @@ impl JobTransition<'_> {
 
     pub fn on_accept(&mut self, door: Door) -> Stage {
         self.record_choice("The task was open.", "accept", COMMANDS, None, door);
+        self.job.held_for = None;
         Stage::Accept(door)
     }
 

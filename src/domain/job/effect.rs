@@ -14,6 +14,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::failure::{Failure, FailureSource};
 use crate::domain::gate::{RedPolicy, RegistryChange, Review, TddHalf, Verdict};
 use crate::domain::healing::Healing;
+use crate::domain::id::Revision;
 use crate::domain::id::TaskId;
 use crate::domain::spec::{SpecEdit, SpecLocation};
 
@@ -68,12 +69,29 @@ pub enum JobEffect {
         registry: RegistryChange,
     },
     /// Write the records, set the task's changes to `restore` aside, take the `hints` out of the
-    /// task list, and drop the reference.
+    /// task list, and drop the reference. With `keep_as`, that ref gets the changes too.
     Abandon {
         records: Records,
         restore: Option<BTreeSet<PathBuf>>,
         hints: Vec<String>,
+        keep_as: Option<Revision>,
     },
+    /// Make the changes of this commit in the files.
+    Restore(Revision, OnConflict),
+}
+
+/// What happens to the other files if some of the work conflicts with later work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum OnConflict {
+    RestoreTheRest,
+    ChangeNothing,
+}
+
+/// The work that was brought back, and the files in which it could not be.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Restored {
+    pub paths: Vec<PathBuf>,
+    pub conflicts: Vec<PathBuf>,
 }
 
 /// What is written about a job's corrections and decisions.
@@ -101,6 +119,12 @@ pub enum JobOutcome {
     },
     /// What was undone, in a sentence.
     Undone(Option<String>),
+    /// What was undone, and the ref that has it.
+    Abandoned {
+        undone: Option<String>,
+        work: Option<Revision>,
+    },
+    Restored(Restored),
     /// The analysis or why there is none, and similar failures of the past.
     Analyzed {
         analysis: Result<Analysis, String>,
@@ -180,6 +204,12 @@ impl Job {
                 changes.sort_by_key(|it| !concerns.iter().any(|c| c.paths.contains(&it.path)));
                 JobEffect::Diff(changes)
             }
+            Stage::Restore(None) => {
+                JobEffect::Restore(self.work.clone()?, OnConflict::RestoreTheRest)
+            }
+            Stage::Restore(Some(_)) => {
+                JobEffect::Restore(self.work.clone()?, OnConflict::ChangeNothing)
+            }
             Stage::Accept(_) => JobEffect::ReportTree { touched },
             Stage::FreezeTests(candidate) => JobEffect::FreezeTests {
                 changeset: self.to_compare(candidate).into(),
@@ -189,6 +219,8 @@ impl Job {
                 records: self.records(),
                 restore: (*reason != AbandonReason::TickedByHand).then_some(touched),
                 hints: self.hints.clone(),
+                keep_as: (*reason == AbandonReason::Blocked)
+                    .then(|| self.ref_for_work(&context.run.location.name)),
             },
             Stage::Ready(_) | Stage::Abandoned(_) | Stage::Waiting { .. } | Stage::Blocked(_) => {
                 return None;

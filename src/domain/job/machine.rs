@@ -1,5 +1,6 @@
 //! The job's transition function.
 
+use super::set_aside::Obstacle;
 use std::path::PathBuf;
 
 use super::*;
@@ -146,7 +147,13 @@ impl JobTransition<'_> {
             (Stage::Accept(door), O::Tree(tree)) => self.on_tree_accepted(*tree, door),
             (Stage::FreezeTests(_), O::Done) => self.start_green_half(),
             (Stage::FreezeTests(candidate), O::Stale(paths)) => self.on_stale(&candidate, &paths),
-            (Stage::Abandon(reason), O::Undone(sentence)) => self.on_abandoned(reason, sentence),
+            (Stage::Restore(accepted), O::Restored(restored)) => {
+                self.on_restored(accepted, restored)
+            }
+            (Stage::Abandon(reason), O::Abandoned { undone, work }) => {
+                self.job.work = work.or(self.job.work.take());
+                self.on_abandoned(reason, undone)
+            }
             (stage, outcome) => {
                 return Err(Error::internal(format!("{outcome:?} cannot end {stage:?}")));
             }
@@ -172,6 +179,10 @@ impl JobTransition<'_> {
         if self.job.crashes > MAX_CRASHES { self.block_for_crashes() } else { self.interrupted() }
     }
 
+    pub fn keeps_crashing(&self) -> bool {
+        self.job.crashes >= MAX_CRASHES
+    }
+
     fn block_for_crashes(&mut self) -> Stage {
         let crashes = self.job.crashes;
         let message = format!("specorch itself crashed {crashes} times in a row in this task");
@@ -189,12 +200,15 @@ impl JobTransition<'_> {
     }
 
     fn on_restarted(&mut self) -> Stage {
-        if self.job.crashes >= MAX_CRASHES && !self.job.stage.needs_person() {
+        if self.keeps_crashing() && !self.job.stage.needs_person() {
             self.job.stage = self.block_for_crashes();
         }
-        match self.reason_to_abandon() {
-            Some(reason) => Stage::Abandon(reason),
-            None => self.reconsider_decision(),
+        match (self.reason_to_abandon(), self.job.stage.clone()) {
+            (Some(reason), _) => Stage::Abandon(reason),
+            (None, Stage::Blocked(failure)) if self.keeps_going() => {
+                self.set_aside(Obstacle::Failure(failure))
+            }
+            (None, _) => self.reconsider_decision(),
         }
     }
 }

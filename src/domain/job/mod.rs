@@ -11,10 +11,12 @@
 //! | `additions` | what must not be committed |
 //! | `ralph` | corrections, research and blocking |
 //! | `decisions` | when a person is asked, and what each answer does |
+//! | `set_aside` | what is done in place of waiting, when the run keeps going |
 //! | `reference` | which changes are the task's own |
 
 mod additions;
 mod attempt;
+mod calls;
 mod candidate;
 mod context;
 mod decisions;
@@ -23,6 +25,7 @@ mod machine;
 mod markers;
 mod ralph;
 mod reference;
+mod set_aside;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -36,6 +39,7 @@ pub use effect::*;
 pub use machine::{JobInput, JobOutput, LandingFailure};
 pub use markers::Marker;
 pub use reference::{CallStart, Reference, ReferenceKey};
+pub use set_aside::Obstacle;
 pub use state::*;
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! The Ralph loop's rules: a bounded number of corrections, one researched attempt, then a person.
 
 use super::machine::JobTransition;
+use super::set_aside::Obstacle;
 use super::*;
 use crate::domain::analysis::{Analysis, Cause};
 use crate::domain::decision::{Concern, Rationale};
@@ -47,6 +48,9 @@ impl JobTransition<'_> {
 
     pub fn block(&mut self, failure: Failure) -> Stage {
         self.close_healing(HealingOutcome::Failed);
+        if self.keeps_going() {
+            return self.set_aside(Obstacle::Failure(failure.into()));
+        }
         self.notice(LogType::TaskBlocked, "Blocked until a person retries, skips or accepts it");
         Stage::Blocked(failure.into())
     }
@@ -69,13 +73,16 @@ impl JobTransition<'_> {
                 return Stage::Correct(None);
             }
         };
+        if analysis.cause == Cause::Environment {
+            return self.block_for_environment(healing.failure, &analysis);
+        }
         let sentence = |text: &String| one_line(text, MAX_SENTENCE_CHARS);
         healing.root_cause = sentence(&analysis.root_cause);
         healing.correction = sentence(&analysis.correction);
         healing.alternatives =
             analysis.alternatives.iter().take(MAX_ALTERNATIVES).map(sentence).collect();
-        self.job.feedback.correction =
-            Some(format!("{} {}", healing.root_cause, healing.correction));
+        self.job.feedback.root_cause = Some(healing.root_cause.clone());
+        self.job.feedback.correction = Some(healing.correction.clone());
         self.record_healing(healing);
         match plan_correction(self.context.spec, &self.job.task, &analysis) {
             Ok(edit) => {
@@ -90,6 +97,18 @@ impl JobTransition<'_> {
                 Stage::Correct(None)
             }
         }
+    }
+
+    /// No attempt can mend the gate or the machine, so the correction is not spent.
+    fn block_for_environment(&mut self, failure: Failure, analysis: &Analysis) -> Stage {
+        self.job.corrections = self.job.corrections.saturating_sub(1);
+        let [cause, remedy] =
+            [&analysis.root_cause, &analysis.correction].map(|it| one_line(it, 160));
+        let message = format!(
+            "the analysis blames the gate or the environment: {cause} {remedy} ({})",
+            one_line(&failure.message, MAX_SENTENCE_CHARS)
+        );
+        self.block(Failure { message, ..failure })
     }
 
     pub fn on_edit_failed(&mut self, error: Error) -> Stage {

@@ -1,5 +1,7 @@
 //! All that is saved of a job.
 
+use super::calls::Calls;
+use super::set_aside::Obstacle;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -13,6 +15,7 @@ use crate::domain::error::Error;
 use crate::domain::failure::Failure;
 use crate::domain::gate::{Assessment, TddHalf};
 use crate::domain::healing::Healing;
+use crate::domain::id::Revision;
 use crate::domain::id::{JobId, Key, TaskId};
 use crate::domain::spec::{Spec, SpecEdit, Task, TaskKind};
 
@@ -33,7 +36,7 @@ pub struct Job {
     /// Every path that an attempt changed. New files that are not here are not the task's.
     pub touched: BTreeSet<PathBuf>,
     pub feedback: Feedback,
-    /// The agent's final message, which the reviewer is given as a claim.
+    /// The agent's final message of each attempt, which the reviewer is given as a claim.
     pub report: String,
     pub healings: Vec<Healing>,
     pub rationales: Vec<Rationale>,
@@ -70,6 +73,26 @@ pub struct Job {
     /// Numbers its records and decisions.
     #[serde(default)]
     pub serial: u32,
+    /// Why its candidate is to be committed with no tick.
+    #[serde(default)]
+    pub held_for: Option<Box<Decision>>,
+    /// What needs a yes in its red half, and is put to a person with the green one.
+    #[serde(default)]
+    pub red_concerns: Vec<Concern>,
+    /// Why its work is being set aside.
+    #[serde(default)]
+    pub obstacle: Option<Obstacle>,
+    /// The commit with its work: the one that it starts from, and then the one that it leaves.
+    #[serde(default)]
+    pub work: Option<Revision>,
+    /// A person has brought it back to be asked about it.
+    #[serde(default)]
+    pub is_awaited: bool,
+    #[serde(default)]
+    pub calls: Calls,
+    /// What the agent wants later tasks to know.
+    #[serde(default)]
+    pub handover: Option<String>,
 }
 
 /// What an attempt is told of the ones before it.
@@ -77,6 +100,8 @@ pub struct Job {
 #[serde(rename_all = "camelCase")]
 pub struct Feedback {
     pub failure: Option<Failure>,
+    #[serde(default)]
+    pub root_cause: Option<String>,
     pub correction: Option<String>,
     /// Similar failures of the past, with their fixes.
     pub remembered: Vec<String>,
@@ -107,6 +132,8 @@ pub struct Reruns {
 pub enum Stage {
     /// Take the reference that every attempt is judged against, and open the first attempt.
     Begin,
+    /// Bring back the work that was set aside, and then have it accepted if a person has said so.
+    Restore(Option<Door>),
     /// Open a further attempt.
     Prepare,
     Agent,
@@ -188,6 +215,7 @@ pub enum AfterUndo {
     Fail(Box<Failure>),
     TryAgain,
     Skip,
+    SetAside,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -201,6 +229,8 @@ pub enum AbandonReason {
     TaskGone,
     /// A person ticked it in the task file, so its work stays in the tree.
     TickedByHand,
+    /// It cannot go on without a person, and the run keeps going.
+    Blocked,
 }
 
 impl Job {
@@ -233,6 +263,13 @@ impl Job {
             is_accept_only: false,
             hints: Vec::new(),
             serial: 0,
+            held_for: None,
+            red_concerns: Vec::new(),
+            obstacle: None,
+            work: None,
+            is_awaited: false,
+            calls: Calls::default(),
+            handover: None,
         }
     }
 
@@ -273,13 +310,9 @@ impl Job {
         self.has_no_work() && self.crashes == 0
     }
 
-    /// The job's task as `spec` has it now. Its title may be reworded; but if that title now has
-    /// another id, the list was renumbered, and this id belongs to some other task.
+    /// The job's task as `spec` has it now.
     pub fn task_in<'a>(&self, spec: &'a Spec) -> Option<&'a Task> {
-        let task = spec.task(&self.task).filter(|task| !task.is_struck)?;
-        let has_moved = task.description != self.title
-            && spec.tasks.iter().any(|it| it.description == self.title);
-        (!has_moved).then_some(task)
+        spec.same_task(&self.task, &self.title)
     }
 
     pub(super) fn not_yet_agreed(&self, concerns: &[Concern]) -> Vec<Concern> {
@@ -292,6 +325,12 @@ impl Job {
     }
 }
 
+impl Feedback {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 impl Stage {
     /// Whether it starts no agent or suite and leaves the checkout in order, so that a halting
     /// run still does it.
@@ -300,6 +339,7 @@ impl Stage {
         matches!(
             self,
             Inspect(_)
+                | Restore(_)
                 | Undo { .. }
                 | Correct(_)
                 | Accept(_)

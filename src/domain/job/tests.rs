@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::*;
 use crate::domain::change::{Change, ChangeKind};
-use crate::domain::gate::{Baseline, Expectations, RedPolicy, TddHalf};
+use crate::domain::gate::{Baseline, Expectations, TddHalf};
 use crate::domain::managed::ManagedFiles;
 use crate::domain::settings::Settings;
 use crate::domain::snapshot::Snapshot;
@@ -78,18 +78,9 @@ fn a_test_task_must_add_tests_by_the_time_its_parent_closes() {
             "- [ ] 1. Parts\n  - [{first}] 1.1 Write tests for a\n  - [{second}] 1.2 Build a\n- [ ] 2. Build b\n"
         ));
         let run = RunView {
-            head: None,
-            location: spec.source.location.clone(),
-            options: Default::default(),
-            baseline: BaselineRequest {
-                freshness: Freshness::Rerun,
-                red: RedPolicy::Stop,
-                needs_registry: false,
-            },
-            skipped: Vec::new(),
-            deferred: Vec::new(),
             completed: vec![if task == "1.1" { "1.2" } else { "1.1" }.into()],
             tasks_with_tests: vec![with_tests.into()],
+            ..RunView::for_test(&spec)
         };
         let (task, settings) = (spec.task(&task.into()).unwrap(), Settings::default().gate);
         let plain = Expectations::of(&spec, task, TddHalf::Whole, &settings, "");

@@ -119,6 +119,7 @@ impl JobTransition<'_> {
             Err(refusal) => return self.refuse(refusal),
         };
         approval.concerns.extend(self.concerns_about(&changeset, &approval));
+        approval.concerns.extend(self.job.red_concerns.iter().cloned());
         let review = review.filter(|review| review.verdict == ReviewVerdict::Pass);
         let candidate = Box::new(Candidate::passed(changeset, approval, review));
         match self.must_ask(&self.job.not_yet_agreed(candidate.concerns())) {
@@ -158,6 +159,10 @@ impl JobTransition<'_> {
     /// Sends a candidate on to landing, now that nothing about it waits for a person.
     pub fn on_approved(&mut self, candidate: Box<Candidate>) -> Stage {
         self.job.agreed = candidate.concerns().to_vec();
+        self.send_on(candidate)
+    }
+
+    pub fn send_on(&mut self, candidate: Box<Candidate>) -> Stage {
         self.close_healing(HealingOutcome::Fixed);
         match self.job.half {
             TddHalf::Red => Stage::FreezeTests(candidate),
@@ -171,11 +176,14 @@ impl JobTransition<'_> {
             (self.job.title, self.job.kind) = (task.description.clone(), task.kind);
         }
         self.close_healing(HealingOutcome::Failed);
-        let changeset = Changeset::new(tree, &self.job.touched, &self.context.managed());
+        let mut changeset = Changeset::new(tree, &self.job.touched, &self.context.managed());
+        // With no reference, the files that it has brought back look as if they had been there.
+        changeset.untracked.retain(|_| !self.job.is_accept_only);
         Stage::Ready(Candidate::accepted(changeset, door).into())
     }
 
     pub fn on_not_landed(&mut self, failure: LandingFailure) -> Result<Stage> {
+        self.job.held_for = None;
         let Some(candidate) = self.job.candidate().cloned() else {
             return Err(Error::internal(format!("{failure:?} cannot end {:?}", self.job.stage)));
         };

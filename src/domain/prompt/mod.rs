@@ -1,20 +1,28 @@
 //! What an agent is told: the task and what it cites, never the whole spec.
 
+mod documents;
+mod excerpts;
+mod feedback;
+mod other_tasks;
 mod steering;
 mod template;
+#[cfg(test)]
+mod tests;
 
+pub use documents::Document;
 pub use steering::Steering;
 pub use template::Template;
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::agent::Role;
 use super::error::Error;
 use super::failure::Failure;
 use super::gate::TddHalf;
-use super::job::Feedback;
+use super::job::{Feedback, RunView};
 use super::spec::{Spec, Task, TaskKind, TddPart};
-use super::text::{fenced, one_line};
+use super::text::{fenced, shell_word};
 
 /// A task as every role is told of it.
 #[derive(Debug, Clone, Copy)]
@@ -22,6 +30,17 @@ pub struct TaskPrompt<'a> {
     pub spec: &'a Spec,
     pub task: &'a Task,
     pub half: TddHalf,
+    pub run: &'a RunView,
+}
+
+/// What the project around a spec adds to the prompt for a task.
+#[derive(Debug, Clone, Default)]
+pub struct ProjectContext {
+    pub steering: Vec<Steering>,
+    pub documents: Vec<Document>,
+    pub test_commands: Vec<String>,
+    /// The configured commands that must pass too.
+    pub checks: Vec<Vec<String>>,
 }
 
 impl TaskPrompt<'_> {
@@ -34,20 +53,24 @@ impl TaskPrompt<'_> {
     pub fn work(
         &self,
         template: &Template,
-        steering: &[Steering],
-        test_commands: &[String],
+        project: &ProjectContext,
         feedback: &Feedback,
     ) -> String {
-        let test_command = match test_commands {
-            [] => "none yet".to_owned(),
-            commands => format!("`{}`", commands.join("`, `")),
+        let command_line = |words: &Vec<String>| {
+            words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
         };
+        let checks: Vec<String> = project.checks.iter().map(command_line).collect();
+        let text = self.spec.text_of(self.task);
+        let context = [self.excerpts(), documents::section(&project.documents, &text)].concat();
         self.render(
             template,
             &[
-                ("steering", &steering::section(steering, &self.spec.text_of(self.task))),
-                ("test_command", &test_command),
-                ("feedback", &feedback_section(feedback)),
+                ("context", &context),
+                ("steering", &steering::section(&project.steering, &text)),
+                ("other_tasks", &[self.earlier_tasks(), self.tasks_to_come()].concat()),
+                ("test_command", &commands(&project.test_commands, "none yet")),
+                ("checks", &commands(&checks, "none configured")),
+                ("feedback", &feedback::section(feedback, &self.task.details)),
             ],
         )
     }
@@ -60,13 +83,24 @@ impl TaskPrompt<'_> {
     ) -> String {
         self.render(
             template,
-            &[("failure", &failure_text(failure)), ("remembered", &remembered_section(remembered))],
+            &[
+                ("failure", &feedback::failure_text(failure)),
+                ("remembered", &feedback::remembered_section(remembered)),
+            ],
         )
     }
 
     pub fn review(&self, template: &Template, results: &str, report: &str, diff: &str) -> String {
         let diff = if diff.is_empty() { "Nothing was changed.".to_owned() } else { fenced(diff) };
-        self.render(template, &[("results", results), ("report", &fenced(report)), ("diff", &diff)])
+        self.render(
+            template,
+            &[
+                ("results", results),
+                ("report", &fenced(report)),
+                ("diff", &diff),
+                ("other_tasks", &self.tasks_to_come()),
+            ],
+        )
     }
 
     fn render(&self, template: &Template, own: &[(&str, &str)]) -> String {
@@ -91,6 +125,10 @@ impl TaskPrompt<'_> {
                 .map(|parent| entry("For context, it is part of", parent)),
         );
         parts.extend(self.demand().map(str::to_owned));
+        let advice = self.run.advice.iter();
+        parts.extend(
+            advice.map(|note| format!("From the person in charge, for every task: {note}")),
+        );
         parts.join("\n\n")
     }
 
@@ -144,41 +182,14 @@ fn titled(title: &str, body: &str) -> String {
     }
 }
 
-fn failure_text(failure: &Failure) -> String {
-    let requirements =
-        Some(failure.tag.requirements.join(", ")).filter(|joined| !joined.is_empty());
-    let facts = [
-        ("Failed test", &failure.failed_test),
-        ("Property", &failure.tag.property),
-        ("Requirements", &requirements),
-        ("Counterexample", &failure.counterexample),
-        ("Seed", &failure.seed),
-    ];
-    let facts = facts.iter().filter_map(|(label, fact)| {
-        Some(format!("{label}: {}\n", one_line(fact.as_ref()?, 2_000)))
-    });
-    fenced(&format!("{}{}\n\n{}", facts.collect::<String>(), failure.message, failure.stack))
+fn commands(lines: &[String], if_none: &str) -> String {
+    if lines.is_empty() { if_none.to_owned() } else { format!("`{}`", lines.join("`, `")) }
 }
 
-fn remembered_section(remembered: &[String]) -> String {
-    let body = if remembered.is_empty() { String::new() } else { fenced(&remembered.join("\n")) };
-    titled("Similar failures in this project's past", &body)
-}
-
-fn feedback_section(feedback: &Feedback) -> String {
-    let quoted = |text: &Option<String>| text.as_deref().map(fenced).unwrap_or_default();
-    [
-        titled(
-            "The last try failed; its work is still in the tree",
-            &feedback.failure.as_ref().map(failure_text).unwrap_or_default(),
-        ),
-        titled("Undone after the last try", &feedback.undone.join("\n")),
-        titled("Root cause and correction", &quoted(&feedback.correction)),
-        remembered_section(&feedback.remembered),
-        titled("Research findings, from outside and unchecked", &quoted(&feedback.research)),
-        titled("From the person in charge", feedback.note.as_deref().unwrap_or_default()),
-    ]
-    .concat()
+/// The words of `text` that are long enough to say what it is about, in lower case.
+fn key_words(text: &str) -> HashSet<String> {
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.chars().count() > 4);
+    words.map(|word| word.to_lowercase().trim_end_matches('s').to_owned()).collect()
 }
 
 /// Asks for a new spec, and says what was wrong with the last draft.

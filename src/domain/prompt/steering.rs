@@ -1,10 +1,13 @@
-//! The project's standing guidance in `.kiro/steering`, and which of it a task gets.
+//! The standing guidance in the project's and the user's `.kiro/steering`, and which of it a task gets.
 
+use super::key_words;
 use std::path::PathBuf;
 
+use yaml_rust2::scanner::{Scanner, Token, TokenType};
 use yaml_rust2::{Yaml, YamlLoader};
 
 use crate::domain::risk::{glob_set, path_words};
+use crate::domain::text::one_line;
 
 /// Past this, files are named and not quoted.
 const MAX_QUOTED_BYTES: usize = 32_000;
@@ -15,6 +18,11 @@ enum Inclusion {
     Always,
     /// For files that match one of these globs.
     FileMatch(Vec<String>),
+    /// For tasks that are about what this describes.
+    Auto {
+        name: String,
+        description: String,
+    },
     /// Where a task names it, as `#name`.
     Manual,
 }
@@ -32,11 +40,7 @@ impl Steering {
         let split = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---"));
         let (front, body) =
             split.filter(|(front, _)| front.len() < MAX_FRONT_MATTER_BYTES).unwrap_or(("", &text));
-        // Without anchors there are no aliases, which could grow without bound.
-        let front = YamlLoader::load_from_str(&front.replace('&', ""))
-            .ok()
-            .and_then(|docs| docs.into_iter().next());
-        let front = front.unwrap_or(Yaml::Null);
+        let front = yaml(front).unwrap_or(Yaml::Null);
         let inclusion = match front["inclusion"].as_str() {
             Some("fileMatch") => {
                 let patterns = &front["fileMatchPattern"];
@@ -46,7 +50,14 @@ impl Steering {
                     patterns.iter().filter_map(Yaml::as_str).map(str::to_owned).collect(),
                 )
             }
-            Some("manual" | "auto") => Inclusion::Manual,
+            Some("auto") => {
+                let field = |name: &str| one_line(front[name].as_str().unwrap_or_default(), 300);
+                Inclusion::Auto {
+                    name: field("name").to_lowercase(),
+                    description: field("description"),
+                }
+            }
+            Some("manual") => Inclusion::Manual,
             _ => Inclusion::Always,
         };
         Self { path, inclusion, body: body.trim().to_owned() }
@@ -62,12 +73,29 @@ impl Steering {
                 };
                 path_words(task_text).any(matches)
             }),
-            Inclusion::Manual => self
-                .path
-                .file_stem()
-                .is_some_and(|name| task_text.contains(&format!("#{}", name.display()))),
+            Inclusion::Auto { name, description } => {
+                let shared = key_words(description).intersection(&key_words(task_text)).count();
+                let has_name = path_words(&task_text.to_lowercase()).any(|word| word == name);
+                has_name || shared >= 2 || self.is_named_in(task_text)
+            }
+            Inclusion::Manual => self.is_named_in(task_text),
         }
     }
+
+    fn is_named_in(&self, task_text: &str) -> bool {
+        self.path
+            .file_stem()
+            .is_some_and(|name| task_text.contains(&format!("#{}", name.display())))
+    }
+}
+
+/// `None` if `text` is not YAML.
+pub(super) fn yaml(text: &str) -> Option<Yaml> {
+    // Without aliases, which could grow without bound.
+    let is_alias = |token: Token| matches!(token.1, TokenType::Alias(_));
+    let documents =
+        (!Scanner::new(text.chars()).any(is_alias)).then(|| YamlLoader::load_from_str(text));
+    Some(documents?.ok()?.into_iter().next().unwrap_or(Yaml::Null))
 }
 
 /// The section of a prompt that holds the files that apply to a task.
@@ -84,6 +112,10 @@ pub fn section(files: &[Steering], task_text: &str) -> String {
             _ if file.applies_to(task_text) => section += &format!("Read {path} too.\n\n"),
             Inclusion::FileMatch(globs) => {
                 section += &format!("Read {path} before you change {}.\n\n", globs.join(" or "));
+            }
+            Inclusion::Auto { name, description } => {
+                let subject = if description.is_empty() { name } else { description };
+                section += &format!("Read {path} if this bears on the task: {subject}\n\n");
             }
             Inclusion::Always | Inclusion::Manual => {}
         }

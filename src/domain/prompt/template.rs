@@ -6,8 +6,17 @@ use std::path::Path;
 use crate::domain::agent::Role;
 use crate::domain::error::{Error, ErrorCode, Result};
 
-const TASK_FIELDS: &[&str] =
-    &["task", "criteria", "spec_files", "steering", "test_command", "feedback"];
+const TASK_FIELDS: &[&str] = &[
+    "task",
+    "criteria",
+    "spec_files",
+    "context",
+    "steering",
+    "other_tasks",
+    "test_command",
+    "checks",
+    "feedback",
+];
 
 /// The text of a prompt, with `{{name}}` where each field goes.
 #[derive(Debug, Clone)]
@@ -65,7 +74,9 @@ fn fields(role: Role) -> &'static [&'static str] {
         Role::Implement | Role::WriteTests => TASK_FIELDS,
         Role::WriteSpec => &["name", "folder", "description", "feedback"],
         Role::Analyze => &["task", "criteria", "spec_files", "failure", "remembered"],
-        Role::Review => &["task", "criteria", "spec_files", "results", "report", "diff"],
+        Role::Review => {
+            &["task", "criteria", "spec_files", "other_tasks", "results", "report", "diff"]
+        }
     }
 }
 

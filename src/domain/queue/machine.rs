@@ -1,6 +1,7 @@
 //! The queue's transition function.
 
 use super::{Chore, ChoreOutcome, Cleaned, Draft, QueuedRun, RunQueue};
+use crate::domain::decision::Answer;
 use crate::domain::decision::Door;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::{Announcement, EventDetails};
@@ -10,6 +11,7 @@ use crate::domain::log::LogType;
 use crate::domain::options::RunOptions;
 use crate::domain::run::{Command, Halt, Mode, Run, RunContext, RunInput};
 use crate::domain::spec::{Spec, SpecLocation, TaskStatus};
+use crate::domain::text::shell_word;
 
 const MAX_QUEUED: usize = 100;
 const MAX_DESCRIPTION_BYTES: usize = 100_000;
@@ -66,7 +68,7 @@ impl RunQueue {
             QueueInput::Draft(draft) => next.add_draft(draft, context.mode).map(|()| Vec::new()),
             QueueInput::Drafted(drafted) => Ok(next.on_drafted(drafted, context)),
             QueueInput::Chore(chore) => next.add_chore(chore).map(|()| Vec::new()),
-            QueueInput::ChoreEnded(outcome) => Ok(next.on_chore_ended(outcome)),
+            QueueInput::ChoreEnded(outcome) => next.on_chore_ended(outcome, context),
             QueueInput::Next => next.start_next(context),
             QueueInput::Unsaved(error) => {
                 next.is_active = false;
@@ -138,11 +140,12 @@ impl RunQueue {
 
     fn start(&mut self, options: RunOptions, context: &RunContext<'_>) -> Announcements {
         let location = context.spec.source.location.clone();
-        let resumed = self.open_run().filter(|run| run.location == location);
+        let resumed = self.unfinished_runs().find(|run| run.location == location);
         // A worktree's spec is checked once the user's edits are carried over.
         if !options.worktree && resumed.is_none_or(|run| run.worktree.is_none()) {
             context.spec.runnable()?;
-            options.check_against(context.spec, resumed.map_or(&[], |run| &run.skipped_tasks))?;
+            options
+                .check_against(context.spec, &resumed.map(Run::passed_tasks).unwrap_or_default())?;
         }
         let must_wait = context.mode.has_queue() && self.is_occupied();
         self.is_active = true;
@@ -194,8 +197,9 @@ impl RunQueue {
     ) -> Announcements {
         let queued = self.backlog.runs.extract_if(.., |queued| queued.location == location).next();
         let notice = self.open_run().cloned().and_then(|run| self.suspend(run));
-        match queued.and_then(|queued| queued.suspended) {
-            Some(run) => self.run = Some(*run),
+        match queued.and_then(|queued| queued.suspended).map(|run| *run).or(self.unpark(&location))
+        {
+            Some(run) => self.run = Some(run),
             None => self.replace_run(location, options.clone(), context),
         }
         Ok(notice.into_iter().chain(self.command_run(Command::Start(options), context)?).collect())
@@ -214,10 +218,45 @@ impl RunQueue {
                     .insert(0, QueuedRun { location, options, suspended: Some(run.into()) });
                 message
             }
+            _ if run.has_held_or_blocked_tasks() => {
+                let message = format!(
+                    "{spec} still needs a person; see `specorch status {}`",
+                    shell_word(spec)
+                );
+                self.backlog.parked.push(run);
+                message
+            }
             Halt::NeedsPerson => return None,
             _ => format!("{spec} is not finished, and is not queued; run it again to continue"),
         };
         Some(Announcement::notice(&message))
+    }
+
+    fn unpark(&mut self, location: &SpecLocation) -> Option<Run> {
+        self.backlog.parked.extract_if(.., |run| run.location == *location).next()
+    }
+
+    /// Makes the parked run of the context's spec the current one, without starting it.
+    fn switch_to_parked(&mut self, context: &RunContext<'_>) -> Announcements {
+        if let Some(run) = self.open_run().filter(|run| !run.can_give_way()) {
+            return Err(in_the_way(run));
+        }
+        let parked = self.unpark(&context.spec.source.location);
+        let notice = self.open_run().cloned().and_then(|run| self.suspend(run));
+        self.run = parked;
+        Ok(notice.into_iter().collect())
+    }
+
+    /// An objection to a held task takes its commit back.
+    fn decide(&mut self, command: Command, door: Door, context: &RunContext<'_>) -> Announcements {
+        if let (Command::Decide { id, answer: Answer::Reject | Answer::Modify, .. }, Some(run)) =
+            (&command, &self.run)
+            && let Some(decision) = run.held_decision(id)
+        {
+            let (location, task) = (run.location.clone(), decision.task_id.clone());
+            self.add_chore(Chore::Undo { location, task })?;
+        }
+        self.tell_run(RunInput::Command(command, door), context)
     }
 
     fn replace_run(
@@ -238,6 +277,16 @@ impl RunQueue {
     ) -> Announcements {
         let is_between_runs = !self.backlog.is_empty() && self.has_room();
         match command {
+            _ if self
+                .parked_run_for(&command)
+                .is_some_and(|run| run.location == context.spec.source.location) =>
+            {
+                let notices = self.switch_to_parked(context)?;
+                return Ok([notices, self.on_command(command, door, context)?].concat());
+            }
+            Command::Decide { .. } if self.open_run().is_some() => {
+                return self.decide(command, door, context);
+            }
             Command::Pause | Command::Stop | Command::Resume if is_between_runs => {
                 self.backlog.is_paused = command != Command::Resume;
                 self.is_active |= command == Command::Resume;
@@ -284,13 +333,20 @@ impl RunQueue {
         Ok(())
     }
 
-    fn on_chore_ended(&mut self, outcome: Option<ChoreOutcome>) -> Vec<Announcement> {
-        match (self.backlog.chore.take(), outcome) {
+    fn on_chore_ended(
+        &mut self,
+        outcome: Option<ChoreOutcome>,
+        context: &RunContext<'_>,
+    ) -> Announcements {
+        Ok(match (self.backlog.chore.take(), outcome) {
             (Some(Chore::Undo { location, task }), Some(ChoreOutcome::Undone(opened))) => {
                 let suspended =
                     self.backlog.runs.iter_mut().filter_map(|it| it.suspended.as_deref_mut());
-                let runs = self.run.iter_mut().chain(suspended);
+                let runs = suspended.chain(&mut self.backlog.parked);
                 runs.filter(|run| run.location == location).for_each(|run| run.reopen(&opened));
+                if self.run.as_ref().is_some_and(|run| run.location == location) {
+                    self.tell_run(RunInput::Undone(opened), context)?;
+                }
                 let notice = Announcement::notice("A person undid it, so it is open again");
                 vec![notice.logged_as(LogType::ChangesUndone).about(&task)]
             }
@@ -302,7 +358,7 @@ impl RunQueue {
                 Vec::new()
             }
             _ => Vec::new(),
-        }
+        })
     }
 
     fn add_draft(&mut self, draft: Draft, mode: Mode) -> Result<()> {

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use self::chore::{Chore, ChoreOutcome, Cleaned, KeptWorktree};
 pub use self::machine::QueueInput;
 use super::options::RunOptions;
+use super::run::Command;
 use super::run::{Halt, Mode, Run, RunStep};
 use super::spec::{Spec, SpecLocation};
 use super::status::{RunState, Status};
@@ -40,6 +41,9 @@ pub struct Backlog {
     pub chore: Option<Chore>,
     /// A person paused or stopped the last run too late for that run itself to hold.
     pub is_paused: bool,
+    /// The runs that gave way to another while they had held or blocked tasks; one for each spec.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parked: Vec<Run>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -86,7 +90,7 @@ impl RunQueue {
     /// The runs that are not over: the current one, and those that gave way to another.
     pub fn unfinished_runs(&self) -> impl Iterator<Item = &Run> {
         let suspended = self.backlog.runs.iter().filter_map(|queued| queued.suspended.as_deref());
-        self.open_run().into_iter().chain(suspended)
+        self.open_run().into_iter().chain(suspended).chain(&self.backlog.parked)
     }
 
     /// Whether it waits for a `resume`.
@@ -112,16 +116,44 @@ impl RunQueue {
         let status = self.run.as_ref().map(|run| run.status(spec)).unwrap_or_default();
         let is_held = self.is_backlog_paused(mode) && self.open_run().is_none();
         let state = if is_held { RunState::Paused } else { status.state };
-        Status { state, queue: self.backlog.names(), ..status }
+        self.with_backlog(Status { state, ..status })
     }
 
     /// The status of a spec that is not the run's.
     pub fn status_of_other(&self, spec: &Spec) -> Status {
-        Status { queue: self.backlog.names(), ..Status::of_spec(spec) }
+        let run = self.backlog.parked.iter().find(|run| run.location == spec.source.location);
+        self.with_backlog(run.map_or_else(|| Status::of_spec(spec), |run| run.status(spec)))
+    }
+
+    /// The parked run that `command` is about. A task's id is ambiguous while a run is open.
+    pub fn parked_run_for(&self, command: &Command) -> Option<&Run> {
+        self.backlog.parked.iter().rfind(|run| match command {
+            Command::Decide { id, .. } => {
+                run.pending_decision().is_some_and(|it| it.id == *id)
+                    || run.held_decision(id).is_some()
+            }
+            Command::Retry { task, .. } | Command::Skip(task) | Command::Accept(task) => {
+                let waits = [run.held_tasks(), run.blocked_tasks(), run.deferred_tasks.clone()];
+                self.open_run().is_none() && waits.concat().contains(task)
+            }
+            _ => false,
+        })
+    }
+
+    pub fn with_backlog(&self, status: Status) -> Status {
+        let parked = self.backlog.parked.iter().map(|run| run.current_spec.clone());
+        let waiting_specs = parked.filter(|spec| status.spec.as_ref() != Some(spec)).collect();
+        Status { queue: self.backlog.names(), waiting_specs, ..status }
     }
 }
 
 impl Backlog {
+    /// Whether it has anything that must be saved.
+    pub fn has_content(&self) -> bool {
+        !self.is_empty() || !self.parked.is_empty()
+    }
+
+    /// Whether nothing is waiting to start.
     pub fn is_empty(&self) -> bool {
         self.runs.is_empty() && self.drafts.is_empty() && self.chore.is_none()
     }

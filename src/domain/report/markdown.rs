@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Report, RequirementReport, TaskReport};
+use crate::domain::agent::Contributor;
 use crate::domain::text::{counted, inert, listed, markdown_inline};
 
 const CUT: &str = "\n\nThe rest does not fit here. `specorch report --markdown` prints all of it.";
@@ -33,7 +34,14 @@ impl Report {
             header(&["Task", "Evidence", "Attempts", "Tests", "Commit", "Notes"]),
         ];
         lines.extend(self.open.iter().map(|task| {
-            row(&[&format!("{} {}", task.id, task.description), "not done", "", "", "", ""])
+            row(&[
+                &format!("{} {}", task.id, task.description),
+                "not done",
+                "",
+                "",
+                "",
+                task.reason.as_deref().unwrap_or_default(),
+            ])
         }));
         lines.extend(self.tasks.iter().map(|task| {
             row(&[
@@ -42,7 +50,7 @@ impl Report {
                 &task.attempts.to_string(),
                 &listed(&task.tests, 3),
                 &task.short_commit(),
-                &task.notes.join(" "),
+                &task.notes.iter().cloned().chain(task.who()).collect::<Vec<_>>().join(" "),
             ])
         }));
         lines.extend(
@@ -63,6 +71,16 @@ impl Report {
 }
 
 impl TaskReport {
+    /// Who did what, in a sentence.
+    pub(crate) fn who(&self) -> Option<String> {
+        let part = |Contributor { role, agent, model }: &Contributor| {
+            let model = model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
+            format!("{} by {agent}{model}", role.as_str())
+        };
+        (!self.agents.is_empty())
+            .then(|| format!("Agents: {}.", listed(self.agents.iter().map(part), 10)))
+    }
+
     pub(crate) fn short_commit(&self) -> String {
         self.commit.iter().flat_map(|hash| hash.chars().take(8)).collect()
     }

@@ -3,12 +3,15 @@
 mod markdown;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::domain::agent::Contributor;
 use crate::domain::agent::Usage;
+use crate::domain::decision::Decision;
 use crate::domain::decision::Door;
 use crate::domain::evidence::{Evidence, EvidenceTest};
 use crate::domain::id::{CommitId, JobId, TreeId};
@@ -41,6 +44,35 @@ pub struct EvidenceRecord {
     pub ended: Timestamp,
     /// How a person's acceptance came in.
     pub door: Option<Door>,
+    /// The task's own files, the first few.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<PathBuf>,
+    /// What the agent wants later tasks to know.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub handover: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub agents: Vec<Contributor>,
+    /// The decision that the tick waits for. A later record follows once a person has agreed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held_for: Option<Box<Decision>>,
+}
+
+/// What later tasks are told of one that is done.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct EarlierTask {
+    pub id: TaskId,
+    pub files: Vec<PathBuf>,
+    pub handover: Option<String>,
+}
+
+impl From<&EvidenceRecord> for EarlierTask {
+    fn from(record: &EvidenceRecord) -> Self {
+        Self {
+            id: record.id.clone(),
+            files: record.files.clone(),
+            handover: record.handover.clone(),
+        }
+    }
 }
 
 /// The evidence behind a spec's ticks.
@@ -86,6 +118,9 @@ pub struct TaskReport {
     pub duration_ms: u64,
     /// How a person's acceptance came in.
     pub door: Option<Door>,
+    /// The agents that worked on it, each with its role.
+    #[serde(default)]
+    pub agents: Vec<Contributor>,
 }
 
 /// A task that is not done.
@@ -96,6 +131,9 @@ pub struct OpenTask {
     pub id: TaskId,
     /// Its title.
     pub description: String,
+    /// Why it needs a person, if it does: it is blocked, held or manual.
+    #[serde(default)]
+    pub reason: Option<String>,
 }
 
 /// The tasks and tests that cover one requirement.
@@ -127,7 +165,11 @@ impl Report {
             tasks: ticked.iter().map(|(task, tick)| TaskReport::new(task, tick)).collect(),
             open: Schedule::new(spec, Selection::default())
                 .open()
-                .map(|task| OpenTask { id: task.id.clone(), description: task.description.clone() })
+                .map(|task| OpenTask {
+                    id: task.id.clone(),
+                    description: task.description.clone(),
+                    reason: None,
+                })
                 .collect(),
             requirements: spec
                 .requirements
@@ -135,6 +177,13 @@ impl Report {
                 .map(|it| RequirementReport::new(spec, it, &ticked))
                 .collect(),
         }
+    }
+
+    /// Adds what a run knows of the open tasks.
+    pub(crate) fn with_reasons(mut self, reasons: Vec<(TaskId, String)>) -> Self {
+        let mut reasons: HashMap<_, _> = reasons.into_iter().collect();
+        self.open.iter_mut().for_each(|task| task.reason = reasons.remove(&task.id));
+        self
     }
 }
 
@@ -160,6 +209,7 @@ impl TaskReport {
                 .try_into()
                 .unwrap_or(0),
             door: tick.door,
+            agents: tick.agents.clone(),
         }
     }
 }

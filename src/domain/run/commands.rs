@@ -1,5 +1,7 @@
 //! What a person's commands do to a run, and when they are refused.
 
+use super::blocked::SetAsideTask;
+use super::held::HeldTask;
 use super::machine::RunTransition;
 use super::*;
 use crate::domain::decision::{Answer, Door};
@@ -36,6 +38,8 @@ pub enum Command {
     },
     Skip(TaskId),
     Accept(TaskId),
+    /// Advice for every later prompt.
+    Note(String),
 }
 
 impl RunTransition<'_> {
@@ -62,8 +66,9 @@ impl RunTransition<'_> {
             Command::Skip(task) if self.job_for(&task).is_some() => {
                 self.steer(&task, JobInput::Skip(door))
             }
-            Command::Skip(task) => open_task(self.context.spec, &task).map(|_| self.skip(&task)),
+            Command::Skip(task) => self.skip_open(&task),
             Command::Accept(task) => self.accept(&task, door),
+            Command::Note(text) => self.note(&text),
         }
     }
 
@@ -92,13 +97,17 @@ impl RunTransition<'_> {
         (self.run.is_introduced, self.run.pause_requested) = (false, false);
         self.run.is_placed = false;
         self.run.is_detached |= self.context.mode.has_queue();
-        self.run.phase = Phase::Starting;
+        self.restart();
         Ok(())
+    }
+
+    pub(super) fn restart(&mut self) {
+        (self.run.phase, self.run.must_notify) = (Phase::Starting, true);
     }
 
     fn resume(&mut self) -> Result<()> {
         match self.run.phase {
-            Phase::Halted(_) => self.run.phase = Phase::Starting,
+            Phase::Halted(_) => self.restart(),
             Phase::Starting | Phase::Running => {}
             Phase::Halting(_) | Phase::Finalizing(_) => {
                 return Err(Error::conflict("the run is halting", "Try again in a moment."));
@@ -147,8 +156,8 @@ impl RunTransition<'_> {
     }
 
     fn decide(&mut self, id: &str, reply: DecisionReply) -> Result<()> {
-        let Some(decision) = self.run.pending_decision().filter(|decision| decision.id == id)
-        else {
+        let pending = self.run.pending_decision().filter(|decision| decision.id == id);
+        let Some(decision) = pending.or(self.run.held_decision(id)).cloned() else {
             return Err(self.no_such_decision(id));
         };
         if reply.answer == Answer::Modify && reply.note.is_none() {
@@ -159,11 +168,15 @@ impl RunTransition<'_> {
                 hint,
             ));
         }
-        self.steer(&decision.task_id.clone(), JobInput::Decide(reply))
+        match self.run.held_task(&decision.task_id) {
+            Some(_) => self.answer_held(&decision, reply),
+            None => self.steer(&decision.task_id, JobInput::Decide(reply)),
+        }
     }
 
     fn no_such_decision(&self, id: &str) -> Error {
-        let hint = match self.run.pending_decision() {
+        let held = self.run.held.iter().find_map(HeldTask::decision);
+        let hint = match self.run.pending_decision().or(held) {
             Some(pending) => format!("The pending decision is {}.", pending.id),
             None => "No decision is pending; see `specorch status`.".to_owned(),
         };
@@ -175,13 +188,20 @@ impl RunTransition<'_> {
 
     fn retry(&mut self, task: &TaskId, note: Option<String>, door: Door) -> Result<()> {
         open_task(self.context.spec, task)?;
+        self.refuse_if_held(task)?;
+        let was_set_aside = self.job_for(task).is_none() && self.bring_back(task, note.clone());
         let (run, job) = (&self.run, self.job_for(task));
-        if run.skipped_tasks.contains(task) || (run.deferred_tasks.contains(task) && job.is_none())
+        if was_set_aside
+            || run.skipped_tasks.contains(task)
+            || (run.deferred_tasks.contains(task) && job.is_none())
         {
             self.run.skipped_tasks.retain(|id| id != task);
             self.run.deferred_tasks.retain(|id| id != task);
             self.run.ralph_loop_attempts.remove(task);
             self.log(LogType::TaskRetried, task, "A person put it back in the run");
+            if was_set_aside {
+                self.go_on();
+            }
             return Ok(());
         }
         if !job.is_some_and(|job| matches!(job.stage, Stage::Blocked(_))) {
@@ -193,7 +213,44 @@ impl RunTransition<'_> {
         self.steer(task, JobInput::Retry { note, door })
     }
 
-    fn accept(&mut self, task: &TaskId, door: Door) -> Result<()> {
+    fn skip_open(&mut self, task: &TaskId) -> Result<()> {
+        open_task(self.context.spec, task)?;
+        self.refuse_if_held(task)?;
+        let was_blocked = self.run.blocked_tasks().contains(task);
+        self.skip(task);
+        if was_blocked {
+            self.go_on();
+        }
+        Ok(())
+    }
+
+    fn refuse_if_held(&self, task: &TaskId) -> Result<()> {
+        let Some(decision) = self.run.held_task(task).and_then(HeldTask::decision) else {
+            return Ok(());
+        };
+        let hint =
+            format!("Answer with `specorch decide {} proceed`, or with reject.", decision.id);
+        Err(Error::conflict(format!("task {task} is held, with its work committed"), hint))
+    }
+
+    fn note(&mut self, text: &str) -> Result<()> {
+        let text = plain(text).trim().to_owned();
+        let bytes: usize = self.run.advice.iter().chain([&text]).map(String::len).sum();
+        if text.is_empty() {
+            let hint = "Say what the agent should know.";
+            return Err(Error::new(ErrorCode::InvalidRequest, "the note is empty", hint));
+        } else if bytes > MAX_NOTE_BYTES {
+            let message = format!("a run's notes may have {MAX_NOTE_BYTES} bytes in all");
+            let hint = "Put the advice in a file of the project, and name that in a short note.";
+            return Err(Error::new(ErrorCode::TooLarge, message, hint));
+        } else if !self.run.advice.contains(&text) {
+            self.notice(&format!("Every later prompt gets this note: {text}"));
+            self.run.advice.push(text);
+        }
+        Ok(())
+    }
+
+    pub(super) fn accept(&mut self, task: &TaskId, door: Door) -> Result<()> {
         let spec = self.context.spec;
         if self.run.jobs.iter().any(Job::is_waiting_on_spec_change) {
             let hint = "Answer that first: a commit would include the change.";
@@ -213,14 +270,56 @@ impl RunTransition<'_> {
             let hint = "Accept or finish them, and it closes with the last.";
             return Err(Error::conflict(format!("task {} has open children", task.id), hint));
         }
+        let set_aside = self.run.set_aside_task(&task.id).cloned();
+        if let Some(earlier) = &set_aside {
+            self.check_can_restore(earlier)?;
+        }
         if !self.run.jobs.iter().any(|job| job.task == task.id) {
-            let id = self.run.next_job_id();
-            self.run.jobs.push(Job::accept_only(id, task, door, self.context.now));
+            let mut job = Job::accept_only(self.run.next_job_id(), task, door, self.context.now);
+            if let Some(work) = set_aside.as_ref().and_then(|it| it.work.clone()) {
+                (job.stage, job.work) = (Stage::Restore(Some(door)), Some(work));
+            }
+            self.run.jobs.push(job);
+        }
+        if set_aside.is_some() || self.run.held_tasks() == [task.id.clone()] {
+            self.go_on();
         }
         if let Phase::Halted(halt) | Phase::Finalizing(halt) = &self.run.phase {
             self.run.phase = Phase::Halting(halt.clone());
         }
         Ok(())
+    }
+
+    fn check_can_restore(&self, earlier: &SetAsideTask) -> Result<()> {
+        let task = &earlier.task;
+        if let (None, Some(undone), None) = (&earlier.work, &earlier.undone, &self.run.head) {
+            let message = format!("the work on task {task} is out of the tree. {undone}");
+            return Err(Error::conflict(
+                message,
+                "Copy it back and tick the box yourself, or retry.",
+            ));
+        }
+        match self.run.jobs.iter().find(|job| job.has_reference) {
+            Some(job) if earlier.work.is_some() => Err(Error::conflict(
+                format!("task {} has its work in the tree, where that of {task} must go", job.task),
+                "Try again once it is done; `specorch pause` holds the run there.",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Lets a run that has waited for a person continue, if this process is here to run it.
+    fn go_on(&mut self) {
+        if self.run.halt() == Some(&Halt::NeedsPerson) {
+            self.continue_after_answer();
+        }
+    }
+
+    fn continue_after_answer(&mut self) {
+        match self.context.mode {
+            Mode::OneRequest => self.run.phase = Phase::Halting(Halt::Paused),
+            _ => self.restart(),
+        }
     }
 
     fn job_for(&self, task: &TaskId) -> Option<&Job> {
@@ -236,10 +335,7 @@ impl RunTransition<'_> {
         let (id, before) = (job.id.clone(), job.stage.clone());
         self.tell_job(&id, input)?;
         if self.run.job(&id).is_none_or(|job| job.stage != before) {
-            self.run.phase = match self.context.mode {
-                Mode::OneRequest => Phase::Halting(Halt::Paused),
-                _ => Phase::Starting,
-            };
+            self.continue_after_answer();
         }
         Ok(())
     }

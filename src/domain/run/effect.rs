@@ -1,10 +1,13 @@
 //! What a run has done for it, and what comes of that. Both are plain data.
 
+use super::machine::Mode;
+use super::preflight::PreflightRequest;
 use super::{Halt, Landed, Landing, Phase, Place, PlaceRequest, Preflight, Run, RunContext};
 use crate::domain::branch::BranchName;
 use crate::domain::id::Key;
 use crate::domain::job::{Job, LandingFailure, Records, ReferenceKey};
-use crate::domain::options::RunOptions;
+use crate::domain::notification::Notification;
+use crate::domain::spec::TaskId;
 use crate::domain::status::Status;
 
 /// Which effect is next. An effect in progress is wanted for as long as this stays the same.
@@ -26,14 +29,15 @@ pub enum RunEffect {
     /// Switch to the run's branch, or make its worktree ready.
     Place(PlaceRequest),
     /// Find out what a run with these options needs to know, and change none of the user's files.
-    Preflight(RunOptions),
+    Preflight(PreflightRequest),
     /// Read the spec again, to select the next task.
     LoadSpec,
     /// Have this job's actor perform its next effect.
     AdvanceJob(Box<Job>),
     Land(Box<Landing>),
-    /// Push the run's branch, and open or update its pull request.
-    Publish(BranchName),
+    /// Push the run's branch, and open or update its pull request, which says why these tasks
+    /// are open.
+    Publish(BranchName, Vec<(TaskId, String)>),
     Finalize(Box<Finalization>),
 }
 
@@ -46,6 +50,8 @@ pub struct Finalization {
     pub open_jobs: Vec<(ReferenceKey, Records)>,
     /// What the callback webhook is sent, if the run has come to an end.
     pub callback: Option<(Key, Status)>,
+    /// What people are told, unless it was one of them who just brought the end about.
+    pub notification: Option<(Key, Notification)>,
 }
 
 /// What came of a [`RunEffect`] other than [`RunEffect::AdvanceJob`].
@@ -94,8 +100,10 @@ impl Run {
     pub fn effect(&self, context: &RunContext<'_>) -> Option<RunEffect> {
         Some(match self.step()? {
             RunStep::Place => RunEffect::Place(self.place_request()),
-            RunStep::Publish => RunEffect::Publish(self.branch_to_publish()?.clone()),
-            RunStep::Preflight => RunEffect::Preflight(self.options.clone()),
+            RunStep::Publish => {
+                RunEffect::Publish(self.branch_to_publish()?.clone(), self.reasons(context.spec))
+            }
+            RunStep::Preflight => RunEffect::Preflight(self.preflight_request()),
             RunStep::LoadSpec => RunEffect::LoadSpec,
             RunStep::Job(job) => match job.candidate() {
                 Some(candidate) => {
@@ -122,12 +130,13 @@ impl Run {
         let status =
             || Self { phase: Phase::Halted(halt.clone()), ..self.clone() }.status(context.spec);
         let open_job = |job: &Job| (job.reference_key(&self.location), job.records());
+        let (key, is_an_end) = (self.run_id.key(self.serial), halt.is_an_end(context.mode));
+        let is_news = is_an_end && self.must_notify && context.mode != Mode::OneRequest;
         Some(Finalization {
             clears_markers: self.has_begun || !matches!(halt, Halt::Failed(_)),
             open_jobs: self.jobs.iter().map(open_job).collect(),
-            callback: halt
-                .is_an_end(context.mode)
-                .then(|| (self.run_id.key(self.serial), status())),
+            callback: is_an_end.then(|| (key.clone(), status())),
+            notification: is_news.then(|| (key, Notification::of(&status()))),
         })
     }
 }

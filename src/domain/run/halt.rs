@@ -1,5 +1,6 @@
 //! Why a run halts, what a person can do then, and the status that shows it.
 
+use super::held::HeldTask;
 use serde::{Deserialize, Serialize};
 
 use super::{Mode, Run};
@@ -7,11 +8,13 @@ use crate::domain::branch::Head;
 use crate::domain::decision::{Decision, Trigger};
 use crate::domain::error::{Error, ErrorCode};
 use crate::domain::failure::Failure;
+use crate::domain::job::Obstacle;
 use crate::domain::job::{Job, Stage};
 use crate::domain::settings::BudgetSettings;
 use crate::domain::spec::Spec;
+use crate::domain::spec::TaskId;
 use crate::domain::status::{RunState, Status};
-use crate::domain::text::{counted, listed, one_line, shell_word};
+use crate::domain::text::{listed, shell_word};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -22,7 +25,7 @@ pub enum Halt {
     Stopped,
     /// Its process was ended or crashed. A service resumes it by itself.
     Interrupted,
-    /// The job waits for a decision, or is blocked.
+    /// The job waits for a decision or is blocked, or all that is left needs a person.
     NeedsPerson,
     Failed(Error),
     Completed,
@@ -42,7 +45,7 @@ impl Halt {
 impl Run {
     pub fn status(&self, spec: &Spec) -> Status {
         let counts = Status::counting(spec, &self.schedule(spec));
-        let error = self.error();
+        let error = self.error(spec);
         let state = match (self.halt(), error.as_ref().map(|error| error.code)) {
             (None, _) => RunState::Running,
             (Some(Halt::Completed), _) => counts.state_by_counts(),
@@ -53,6 +56,12 @@ impl Run {
         };
         let job = self.current_job().filter(|_| !self.is_over());
         let blocked = job.filter(|job| matches!(job.stage, Stage::Blocked(_)));
+        let is_open = |id: &TaskId| !counts.completed_tasks.contains(id);
+        let mut blocked_tasks: Vec<_> = blocked.iter().map(|job| job.task.clone()).collect();
+        blocked_tasks.extend(self.blocked_tasks().into_iter().filter(is_open));
+        let held =
+            self.held.iter().filter_map(HeldTask::decision).filter(|it| is_open(&it.task_id));
+        let decisions = self.pending_decision().into_iter().chain(held.clone());
         Status {
             state,
             spec: Some(self.current_spec.clone()),
@@ -61,10 +70,12 @@ impl Run {
             is_pausing: self.pause_requested && state == RunState::Running,
             skipped_tasks: self.skipped_tasks.clone(),
             manual_tasks: self.deferred_tasks.clone(),
-            failed_task: blocked.map(|job| job.task.clone()),
+            held_tasks: held.map(|decision| decision.task_id.clone()).collect(),
+            failed_task: blocked_tasks.first().cloned(),
+            blocked_tasks,
             error,
             // A decision shows only once it can be answered.
-            decisions: self.halt().and(self.pending_decision()).cloned().into_iter().collect(),
+            decisions: decisions.filter(|_| self.halt().is_some()).cloned().collect(),
             usage: self.usage,
             branch: self.head.as_ref().and_then(Head::branch).map(ToString::to_string),
             worktree: self.worktree.clone(),
@@ -75,10 +86,16 @@ impl Run {
     }
 
     /// Why the run cannot continue, if it cannot.
-    pub fn error(&self) -> Option<Error> {
+    pub fn error(&self, spec: &Spec) -> Option<Error> {
         match self.halt()? {
             Halt::Failed(error) => Some(error.clone()),
             Halt::Completed => None,
+            Halt::NeedsPerson
+                if self.jobs.iter().all(Job::is_waiting_as_manual)
+                    && let Some(summary) = self.summary(spec) =>
+            {
+                Some(summary)
+            }
             halt => self.jobs.iter().find_map(|job| self.question(job)).or_else(|| {
                 let hint =
                     format!("Continue with `specorch run {}`.", shell_word(&self.current_spec));
@@ -90,36 +107,10 @@ impl Run {
 
     fn question(&self, job: &Job) -> Option<Error> {
         match &job.stage {
-            Stage::Blocked(failure) => Some(self.blocked(job, failure)),
+            Stage::Blocked(failure) => Some(blocked(job, failure)),
             Stage::Waiting { decision, .. } => Some(self.waiting(decision)),
             _ => None,
         }
-    }
-
-    fn blocked(&self, job: &Job, failure: &Failure) -> Error {
-        let corrections = job.corrections;
-        let after = (corrections > 0)
-            .then(|| format!(" after {}", counted(corrections as usize, "correction")));
-        let mut message = format!(
-            "task {} is blocked{}: {}",
-            job.task,
-            after.unwrap_or_default(),
-            one_line(&failure.message, 400)
-        );
-        for healing in &job.healings {
-            let (cause, correction) = (&healing.root_cause, &healing.correction);
-            let (cause, correction) = (one_line(cause, 160), one_line(correction, 160));
-            message +=
-                &format!("\n  attempt {}: {cause}\n    tried: {correction}", healing.attempt);
-        }
-        let task = shell_word(job.task.as_str());
-        let hint = format!(
-            "Any work on it is still in the tree. Choose one, then run again:\n  \
-             specorch retry {task} --note TEXT   try again, with your advice\n  \
-             specorch skip {task}                set its work aside and leave it open\n  \
-             specorch accept {task}              tick and commit it as it is"
-        );
-        Error::new(ErrorCode::TaskBlocked, message, hint)
     }
 
     fn waiting(&self, decision: &Decision) -> Error {
@@ -159,4 +150,16 @@ impl Run {
         );
         Some(Error::new(ErrorCode::BudgetSpent, message, hint))
     }
+}
+
+fn blocked(job: &Job, failure: &Failure) -> Error {
+    let task = shell_word(job.task.as_str());
+    let hint = format!(
+        "Any work on it is still in the tree. Choose one, then run again:\n  \
+         specorch retry {task} --note TEXT   try again, with your advice\n  \
+         specorch skip {task}                set its work aside and leave it open\n  \
+         specorch accept {task}              tick and commit it as it is"
+    );
+    let report = job.blocked_report(&Obstacle::Failure(failure.clone().into()));
+    Error::new(ErrorCode::TaskBlocked, report, hint)
 }

@@ -40,6 +40,10 @@ impl RunTransition<'_> {
         match deferred {
             _ if !self.run.closing.is_empty() => self.run.serial += 1,
             Some(task) => return self.start_job(task),
+            None if self.run.summary(self.context.spec).is_some() => {
+                self.run.has_begun = true;
+                self.run.phase = Phase::Halting(Halt::NeedsPerson);
+            }
             None => self.run.phase = Phase::Halting(Halt::Completed),
         }
         Ok(())
@@ -55,7 +59,10 @@ impl RunTransition<'_> {
     }
 
     fn start_job(&mut self, task: &Task) -> Result<()> {
-        let job = self.new_job(task);
+        let mut job = self.new_job(task);
+        if let Some(earlier) = self.run.set_aside_task(&task.id) {
+            job = earlier.resumed_in(job);
+        }
         let id = job.id.clone();
         self.run.jobs.push(job);
         let queued = Announcement::new(&task.description, EventDetails::TaskQueued {});
@@ -63,8 +70,8 @@ impl RunTransition<'_> {
         if task.kind != TaskKind::Manual && !self.run.deferred_tasks.contains(&task.id) {
             return Ok(());
         }
-        let reason = self.run.reasons_for_deferral.get(&task.id).unwrap_or(&task.description);
-        self.tell_job(&id, JobInput::NeedsPerson(reason.clone()))
+        let reason = self.run.reasons_for_deferral.get(&task.id).cloned();
+        self.tell_job(&id, JobInput::NeedsPerson(reason.unwrap_or_else(|| task.manual_reason())))
     }
 
     pub fn tell_active_job(&mut self, input: JobInput) -> Result<()> {
@@ -137,6 +144,7 @@ impl RunTransition<'_> {
         }
         match reason {
             AbandonReason::Skipped => self.skip(task),
+            AbandonReason::Blocked => self.on_set_aside(job),
             AbandonReason::Deferred => {
                 let why = job.manual_reason.clone().map(|why| (task.clone(), why));
                 self.run.reasons_for_deferral.extend(why);
@@ -176,13 +184,21 @@ impl RunTransition<'_> {
             self.log(LogType::Notice, &job.task, &note);
         }
         let is_accepted = job.candidate().is_some_and(|it| it.accepted_through().is_some());
-        if !job.is_accept_only {
+        self.run.set_aside.retain(|it| it.task != job.task);
+        self.run.held.retain(|it| it.record.id != job.task);
+        if !job.is_accept_only || !job.touched.is_empty() {
+            self.run.blocked_in_a_row = 0;
             let is_current = !is_accepted && !job.was_halted;
             self.run.baseline = if is_current { Freshness::Reuse } else { Freshness::Rerun };
             self.run.has_accepted_work |= is_accepted && !job.touched.is_empty();
             self.run.uncommitted.retain(|path| !job.touched.contains(path));
         }
-        match landed.tick {
+        landed.record.iter().for_each(|record| self.run.remember(record.into()));
+        match landed.record {
+            Some(record) if record.held_for.is_some() => {
+                self.run.tasks_with_tests.extend(record.added_tests.then(|| record.id.clone()));
+                self.on_held(record);
+            }
             Some(tick) => self.on_ticked(tick),
             None => {
                 let message =

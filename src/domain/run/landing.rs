@@ -26,6 +26,7 @@ use crate::domain::text::{listed, one_line};
 
 const TICK_VERSION: u32 = 1;
 const MAX_NOTES: usize = 50;
+const MAX_FILES: usize = 50;
 const MAX_NOTE_CHARS: usize = 500;
 
 /// Everything that is written when a task completes, in the order of its fields.
@@ -83,10 +84,10 @@ pub struct Committed {
     pub tree: TreeId,
 }
 
-/// What a landing has ticked.
+/// What a landing has ticked or held.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Landed {
-    pub tick: Option<EvidenceRecord>,
+    pub record: Option<EvidenceRecord>,
     pub parents: Vec<TaskId>,
 }
 
@@ -109,14 +110,27 @@ impl Landing {
             paths.insert(managed.registry.clone());
         }
 
-        let (task, tick) = (job.task_in(spec), evidence_of(candidate, job, run, context.now));
-        let message = run.messages(settings).for_task(TaskWork {
-            kind: job.kind,
-            tick: &tick,
-            files: candidate.changeset().files.iter().filter(|it| !managed.contains(it)).collect(),
-            passed_review: candidate.review(),
-            healings: &job.healings,
-        });
+        let task = job.task_in(spec);
+        let files: Vec<_> =
+            candidate.changeset().files.iter().filter(|it| !managed.contains(it)).collect();
+        let held = run.held_task(&job.task);
+        let tick = match held {
+            Some(held) => agreed(&held.record, candidate),
+            None => EvidenceRecord {
+                files: files.iter().take(MAX_FILES).copied().cloned().collect(),
+                ..evidence_of(candidate, job, run, context.now)
+            },
+        };
+        let message = match held {
+            Some(_) => run.messages(settings).for_agreement(&tick),
+            None => run.messages(settings).for_task(TaskWork {
+                kind: job.kind,
+                tick: &tick,
+                files,
+                passed_review: candidate.review(),
+                healings: &job.healings,
+            }),
+        };
         let expected = Some(ExpectedTree { changeset: job.to_compare(candidate), managed });
         let commit = Commit::new(run, job.id.commit_key(), message, paths).map(|commit| Commit {
             expected: expected.clone(),
@@ -159,22 +173,29 @@ impl Landing {
 
     /// The evidence record to store, once `committed` is known.
     pub fn evidence(&self, committed: Option<&Committed>) -> Option<EvidenceRecord> {
-        Some(EvidenceRecord {
-            commit: committed.map(|it| it.commit.clone()),
-            tree: committed.map(|it| it.tree.clone()),
-            ..self.evidence.clone()?
-        })
+        let mut record = self.evidence.clone()?;
+        // The evidence of a task that was held is about the commit with its work.
+        if record.commit.is_none() {
+            record.commit = committed.map(|it| it.commit.clone());
+            record.tree = committed.map(|it| it.tree.clone());
+        }
+        Some(record)
     }
 
     /// This landing's record among the `stored` ones, if it got that far before a crash.
     pub fn find_evidence(&self, stored: Vec<EvidenceRecord>) -> Option<EvidenceRecord> {
-        let job = &self.evidence.as_ref()?.job;
-        stored.into_iter().rfind(|tick| tick.job == *job)
+        let own = self.evidence.as_ref()?;
+        stored.into_iter().rfind(|it| it.job == own.job && it.held_for.is_some() == self.holds())
     }
 
     pub fn landed(&self, evidence: Option<EvidenceRecord>) -> Landed {
-        let tick = evidence.filter(|_| self.ticks.task.is_some());
-        Landed { tick, parents: self.ticks.parents.clone() }
+        let record = evidence.filter(|_| self.ticks.task.is_some() || self.holds());
+        Landed { record, parents: self.ticks.parents.clone() }
+    }
+
+    /// Whether it commits a task's work with no tick.
+    pub fn holds(&self) -> bool {
+        self.evidence.as_ref().is_some_and(|record| record.held_for.is_some())
     }
 }
 
@@ -182,7 +203,9 @@ impl Ticks {
     /// A task that has gained children is not ticked: it closes with the last of them.
     fn of(task: Option<&Task>, job: &Job, run: &Run, spec: &Spec) -> Self {
         let afterwards = run.schedule(spec).after(&job.task);
-        let Some(task) = task.filter(|task| !afterwards.has_open_children(&task.id)) else {
+        let is_done =
+            |task: &&Task| job.held_for.is_none() && !afterwards.has_open_children(&task.id);
+        let Some(task) = task.filter(is_done) else {
             return Self { task: None, parents: Vec::new(), undo: Vec::new(), is_repeat: false };
         };
         let mut parents = afterwards.closing();
@@ -322,8 +345,15 @@ impl Run {
     }
 }
 
-fn is_ticked(task: &Task) -> bool {
+pub(super) fn is_ticked(task: &Task) -> bool {
     task.status == TaskStatus::Completed
+}
+
+/// The evidence of a held task, now that a person has agreed to it.
+fn agreed(held: &EvidenceRecord, candidate: &Candidate) -> EvidenceRecord {
+    let mut notes = held.notes.clone();
+    notes.push("It was held until a person agreed.".to_owned());
+    EvidenceRecord { notes, door: candidate.accepted_through(), held_for: None, ..held.clone() }
 }
 
 fn evidence_of(candidate: &Candidate, job: &Job, run: &Run, now: Timestamp) -> EvidenceRecord {
@@ -363,5 +393,9 @@ fn evidence_of(candidate: &Candidate, job: &Job, run: &Run, now: Timestamp) -> E
         started: job.started,
         ended: now,
         door: candidate.accepted_through(),
+        files: Vec::new(),
+        handover: job.handover.clone(),
+        agents: job.calls.contributors.clone(),
+        held_for: job.held_for.clone(),
     }
 }

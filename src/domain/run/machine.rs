@@ -1,6 +1,7 @@
 //! The run's transition function.
 
 use jiff::Timestamp;
+use std::time::Duration;
 
 use super::*;
 use crate::domain::agent::Usage;
@@ -43,6 +44,8 @@ pub struct RunContext<'a> {
     pub sensitive: &'a SensitivePaths,
     pub mode: Mode,
     pub now: Timestamp,
+    /// A clock that stands still while the machine sleeps.
+    pub uptime: Duration,
 }
 
 impl<'a> RunContext<'a> {
@@ -68,6 +71,8 @@ pub enum RunInput {
     /// The state cannot be saved, so nothing more may be done.
     Unsaved(Error),
     Command(Command, Door),
+    /// A person has undone the commit of a task, which opened these tasks.
+    Undone(Vec<TaskId>),
 }
 
 /// A transition in progress.
@@ -92,7 +97,7 @@ impl Run {
         next.halt_if_due()?;
         let RunTransition { mut run, announcements, .. } = next;
         run.current_task = run.current_job().map(|job| job.task.clone());
-        run.clock = run.halt().is_none().then_some(context.now);
+        run.clock = run.halt().is_none().then_some(context.uptime);
         if matches!(run.phase, Phase::Finalizing(_)) && !matches!(self.phase, Phase::Finalizing(_))
         {
             run.serial += 1;
@@ -112,7 +117,7 @@ impl RunTransition<'_> {
     }
 
     fn count_time(&mut self) {
-        let since = self.run.clock.map(|then| self.context.now.duration_since(then).as_millis());
+        let since = self.run.clock.map(|then| self.context.uptime.saturating_sub(then).as_millis());
         self.run.active_ms += since.and_then(|ms| u64::try_from(ms).ok()).unwrap_or(0);
     }
 
@@ -140,6 +145,7 @@ impl RunTransition<'_> {
                 }
             }
             RunInput::Unsaved(error) => self.on_unsaved(error),
+            RunInput::Undone(tasks) => self.on_undone(&tasks),
             RunInput::Command(command, door) => self.on_command(command, door)?,
         }
         Ok(())
@@ -244,16 +250,24 @@ impl RunTransition<'_> {
                 self.run.phase = Phase::Halting(Halt::Failed(error));
             }
         }
-        if self.run.phase == Phase::Halting(Halt::Paused)
-            && self.run.step().is_none()
-            && self.is_all_done()
-        {
-            self.run.phase = Phase::Halting(Halt::Completed);
+        if let (Phase::Halting(Halt::Paused), None) = (&self.run.phase, self.run.step()) {
+            if self.is_left_to_a_person() {
+                self.run.phase = Phase::Halting(Halt::NeedsPerson);
+            } else if self.is_all_done() {
+                self.run.phase = Phase::Halting(Halt::Completed);
+            }
         }
         if let (Phase::Halting(halt), None) = (&self.run.phase, self.run.step()) {
             self.run.phase = Phase::Finalizing(halt.clone());
         }
         Ok(())
+    }
+
+    fn is_left_to_a_person(&self) -> bool {
+        let spec = self.context.spec;
+        self.run.jobs.iter().all(Job::is_waiting_as_manual)
+            && self.run.summary(spec).is_some()
+            && self.run.schedule(spec).next().is_none()
     }
 
     fn is_all_done(&self) -> bool {
@@ -270,6 +284,7 @@ impl RunTransition<'_> {
         // A service resumes an interrupted run by itself, and must still pause it.
         self.run.pause_requested &= halt == Halt::Interrupted;
         self.run.baseline = Freshness::Rerun;
+        self.run.must_notify &= !halt.is_an_end(self.context.mode);
         for id in self.run.jobs.iter().map(|job| job.id.clone()).collect::<Vec<_>>() {
             self.tell_job(&id, JobInput::Halted)?;
         }

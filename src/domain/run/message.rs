@@ -8,6 +8,7 @@ use crate::domain::gate::Review;
 use crate::domain::healing::Healing;
 use crate::domain::report::EvidenceRecord;
 use crate::domain::settings::GitSettings;
+use crate::domain::spec::Task;
 use crate::domain::spec::{TaskId, TaskKind};
 use crate::domain::subject::{CommitType, Subject, SubjectTemplate};
 use crate::domain::text::{closing_nothing, head_and_tail, inert, listed, one_line};
@@ -46,6 +47,8 @@ impl Messages<'_> {
         };
         let mut lines =
             vec![format!("Evidence: {}", tick.evidence), format!("Attempts: {}", tick.attempts)];
+        lines
+            .extend(tick.held_for.iter().map(|it| format!("Held, and not ticked: {}", it.summary)));
         lines.extend(tick.tests.iter().take(MAX_LISTED).map(|test| format!("Test: {}", test.test)));
         let findings = passed_review.iter().flat_map(|review| &review.findings).take(MAX_LISTED);
         lines.extend(
@@ -76,15 +79,24 @@ impl Messages<'_> {
         )
     }
 
+    /// For the tick of a task that was held.
+    pub fn for_agreement(self, tick: &EvidenceRecord) -> String {
+        let title = format!("tick task {} {}", tick.id, tick.title);
+        let subject = self.subject(OTHER_SUBJECT, CommitType::Chore, tick.id.as_str(), &title);
+        format!("{subject}\n\n{}", self.body(&[format!("Evidence: {}", tick.evidence)]))
+    }
+
     pub fn for_undo(self, tick: &EvidenceRecord, commit: &str) -> String {
         let title = format!("undo task {} {}", tick.id, tick.title);
         let subject = self.subject(OTHER_SUBJECT, CommitType::Revert, tick.id.as_str(), &title);
         format!("{subject}\n\nThis reverts commit {commit}.\n\n{}", self.body(&[]))
     }
 
-    /// A message like a task's, to try a hook with.
-    pub fn sample(self) -> String {
-        let subject = self.subject(TASK_SUBJECT, CommitType::Feat, "1", "Add the first part");
+    /// A message like that of `task` or of any task, to try a hook with.
+    pub fn sample(self, task: Option<&Task>) -> String {
+        let (id, title) =
+            task.map_or(("1", "Add the first part"), |it| (it.id.as_str(), &it.description));
+        let subject = self.subject(TASK_SUBJECT, CommitType::Feat, id, title);
         format!("{subject}\n\n{}", self.body(&["Evidence: tested".to_owned()]))
     }
 

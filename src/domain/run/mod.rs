@@ -10,12 +10,16 @@
 //! | `preflight` | whether a run can start |
 //! | `jobs` | selecting tasks, and what a job's progress means for the run |
 //! | `landing` | what is ticked and committed for a candidate |
+//! | `blocked`, `held` | the tasks that a run goes on without |
+//! | `summary` | the list of those at its end |
 //! | `commands` | a person's commands |
 //! | `halt` | why a run halts, and its status |
 
+mod blocked;
 mod commands;
 mod effect;
 mod halt;
+mod held;
 mod jobs;
 mod landing;
 mod machine;
@@ -23,6 +27,7 @@ mod message;
 mod place;
 mod preflight;
 mod state;
+mod summary;
 
 pub use commands::Command;
 pub use effect::*;
@@ -31,5 +36,5 @@ pub use landing::{Commit, Committed, ExpectedTree, Landed, Landing, Ticks};
 pub use machine::{Mode, RunContext, RunInput};
 pub use message::{Messages, refused_branch, refused_message};
 pub use place::{Place, PlaceRequest};
-pub use preflight::{Orphan, Preflight, Tools, dirty_tree};
+pub use preflight::{HookCheck, Orphan, Preflight, PreflightRequest, Tools, dirty_tree};
 pub use state::{Phase, Run};

@@ -27,6 +27,8 @@ pub struct Place {
     /// `None` without git.
     pub head: Option<Head>,
     pub worktree: Option<PathBuf>,
+    /// Whether the branch is one of ours, and not one that the user has named.
+    pub is_ours: bool,
 }
 
 impl Run {
@@ -54,7 +56,7 @@ impl Run {
         let (branch, earlier) = (options.branch.clone().or(&self.options.branch), &self.options);
         let (worktree, pr) = (options.worktree || earlier.worktree, options.pr || earlier.pr);
         if (options.no_commit || earlier.no_commit) && (worktree || pr) {
-            let message = "--worktree and --pr deliver their work as commits";
+            let message = "--worktree, --overnight and --pr deliver their work as commits";
             let hint = "Leave out --no-commit, or finish the run that has it first.";
             return Err(Error::new(ErrorCode::InvalidRequest, message, hint));
         }
@@ -70,12 +72,12 @@ impl Run {
 }
 
 impl RunTransition<'_> {
-    pub fn on_placed(&mut self, Place { head, worktree }: Place) {
+    pub fn on_placed(&mut self, Place { head, worktree, is_ours }: Place) {
         let run = &mut self.run;
         run.is_on_own_branch = run.options.branch != Branch::Current;
         if run.is_on_own_branch || run.head.is_none() {
             run.head = head;
         }
-        (run.worktree, run.is_placed) = (worktree, true);
+        (run.worktree, run.is_branch_ours, run.is_placed) = (worktree, is_ours, true);
     }
 }

@@ -1,5 +1,7 @@
 //! Decides whether a run can start, and says what the user should know first.
 
+use super::held::HeldTask;
+use super::landing::is_ticked;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -14,11 +16,31 @@ use crate::domain::id::TaskId;
 use crate::domain::job::{CallEnd, Job, JobInput, ReferenceKey, Stage};
 use crate::domain::log::LogType;
 use crate::domain::managed::ManagedFiles;
+use crate::domain::options::RunOptions;
+use crate::domain::report::{EarlierTask, EvidenceRecord};
+use crate::domain::spec::Spec;
 use crate::domain::spec::TaskKind;
 use crate::domain::text::{counted, listed};
 
 const MAX_UNCOMMITTED: usize = 100;
 const MAX_WARNINGS_SHOWN: usize = 5;
+
+/// What to find out before a run starts.
+#[derive(Debug, Clone, PartialEq)]
+pub struct PreflightRequest {
+    pub options: RunOptions,
+    pub hooks: HookCheck,
+}
+
+/// Which of git's hooks are tried before the first task.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum HookCheck {
+    None,
+    /// Those that read the commit message.
+    Message,
+    /// Also the pre-commit hook, which may take as long as the whole suite.
+    All,
+}
 
 /// What was found before a run starts.
 #[derive(Debug, Clone)]
@@ -29,6 +51,10 @@ pub struct Preflight {
     pub tools: Result<Tools>,
     /// The tasks whose stored evidence says that they added tests.
     pub tasks_with_tests: Vec<TaskId>,
+    /// The tasks that have stored evidence, oldest first.
+    pub earlier: Vec<EarlierTask>,
+    /// The evidence of the tasks that were held, and whose commits are still on the branch.
+    pub held: Vec<EvidenceRecord>,
 }
 
 /// A task that some run had in progress. With no job for it, that run's state was lost.
@@ -60,6 +86,25 @@ pub fn dirty_tree(modified: &[PathBuf]) -> Error {
 }
 
 impl Run {
+    /// Keeps those of the `recorded` tasks whose work is still there.
+    pub fn recall_earlier(&mut self, spec: &Spec, recorded: impl IntoIterator<Item = EarlierTask>) {
+        self.earlier.clear();
+        for done in recorded {
+            if spec.task(&done.id).is_some_and(is_ticked) || self.held_task(&done.id).is_some() {
+                self.remember(done);
+            }
+        }
+    }
+
+    pub(super) fn preflight_request(&self) -> PreflightRequest {
+        let hooks = match self.is_detached || self.options.keep_going {
+            _ if self.is_introduced || self.options.no_commit => HookCheck::None,
+            true => HookCheck::All,
+            false => HookCheck::Message,
+        };
+        PreflightRequest { options: self.options.clone(), hooks }
+    }
+
     pub(super) fn note_uncommitted(
         &mut self,
         paths: impl IntoIterator<Item = PathBuf>,
@@ -75,8 +120,11 @@ impl Run {
 
 impl RunTransition<'_> {
     pub fn on_checked(&mut self, found: Preflight) -> Result<()> {
-        let Preflight { orphan, tools, tasks_with_tests } = found;
+        let Preflight { orphan, tools, tasks_with_tests, earlier, held } = found;
         self.run.tasks_with_tests = tasks_with_tests;
+        if self.context.spec.runnable().is_ok() {
+            self.recall(earlier, held);
+        }
         let checked = self.check_spec().and_then(|()| self.adopt(orphan));
         match checked {
             // The adopted job is inspected, and then the preflight is repeated.
@@ -89,11 +137,23 @@ impl RunTransition<'_> {
         }
     }
 
+    /// The evidence knows what is held even if the state was lost, so no restart lets it through.
+    fn recall(&mut self, earlier: Vec<EarlierTask>, held: Vec<EvidenceRecord>) {
+        let (run, spec) = (&mut self.run, self.context.spec);
+
+        let is_open = |it: &EvidenceRecord| {
+            spec.same_task(&it.id, &it.title).is_some_and(|it| !is_ticked(it))
+        };
+        run.held = held.into_iter().filter(is_open).map(HeldTask::new).collect();
+        run.set_aside.retain(|it| it.is_open_in(spec));
+        run.recall_earlier(spec, earlier);
+    }
+
     fn check_spec(&self) -> Result<()> {
         self.context.spec.runnable()?;
         // Only now does a worktree's spec have both the run's ticks and the user's edits.
         match self.run.worktree.is_some() && !self.run.is_introduced {
-            true => self.run.options.check_against(self.context.spec, &self.run.skipped_tasks),
+            true => self.run.options.check_against(self.context.spec, &self.run.passed_tasks()),
             false => Ok(()),
         }
     }
@@ -211,6 +271,7 @@ impl RunTransition<'_> {
 
     fn on_started(&mut self) -> Result<()> {
         (self.run.phase, self.run.must_publish) = (Phase::Running, true);
+        self.run.blocked_in_a_row = 0;
         self.announce_start();
         // The options may have changed since an untouched job was selected.
         self.run.jobs.retain(|job| !job.is_untouched());

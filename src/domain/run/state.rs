@@ -1,6 +1,9 @@
 //! All that is saved of a run.
 
+use super::blocked::SetAsideTask;
+use super::held::HeldTask;
 use crate::domain::branch::Head;
+use crate::domain::report::EarlierTask;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -18,6 +21,8 @@ use crate::domain::options::RunOptions;
 use crate::domain::schedule::{Schedule, Selection};
 use crate::domain::settings::BudgetSettings;
 use crate::domain::spec::{Spec, SpecLocation};
+
+const MAX_EARLIER_TASKS: usize = 30;
 
 /// One run of one spec, from the request for it until it completes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -85,6 +90,25 @@ pub struct Run {
     /// A task that was given up has left corrections in the spec, which get a commit of their own.
     #[serde(default)]
     pub must_commit_spec: bool,
+    /// Whether that branch is one that we made, and so one that nobody else works on.
+    #[serde(default)]
+    pub is_branch_ours: bool,
+    #[serde(default)]
+    pub held: Vec<HeldTask>,
+    #[serde(default)]
+    pub set_aside: Vec<SetAsideTask>,
+    /// The tasks that were set aside since one last landed.
+    #[serde(default)]
+    pub blocked_in_a_row: usize,
+    /// A person's notes, for every later prompt.
+    #[serde(default)]
+    pub advice: Vec<String>,
+    /// It has been at work since its last notification.
+    #[serde(default)]
+    pub must_notify: bool,
+    /// The tasks that were last done, oldest first. Each start reads them from the evidence.
+    #[serde(skip)]
+    pub earlier: Vec<EarlierTask>,
     /// Whether this process has made its checkout ready.
     #[serde(skip)]
     pub is_placed: bool,
@@ -94,9 +118,9 @@ pub struct Run {
     /// Whether the user has been told about the agent, the sandbox and what will wait for them.
     #[serde(skip)]
     pub is_introduced: bool,
-    /// When time was last added to `active_ms`.
+    /// The uptime at which time was last added to `active_ms`.
     #[serde(skip)]
-    pub clock: Option<Timestamp>,
+    pub clock: Option<Duration>,
 }
 
 /// Where a run is between its start and its halt.
@@ -148,6 +172,13 @@ impl Run {
             must_publish: false,
             spec_files: BTreeSet::new(),
             must_commit_spec: false,
+            is_branch_ours: false,
+            held: Vec::new(),
+            set_aside: Vec::new(),
+            blocked_in_a_row: 0,
+            advice: Vec::new(),
+            must_notify: false,
+            earlier: Vec::new(),
             is_placed: false,
             baseline: Freshness::Rerun,
             is_introduced: false,
@@ -166,7 +197,11 @@ impl Run {
 
     pub fn schedule<'a>(&self, spec: &'a Spec) -> Schedule<'a> {
         let (skipped, deferred) = (&self.skipped_tasks, &self.deferred_tasks);
-        Schedule::new(spec, Selection { skipped, deferred, ..self.options.selection() })
+        let (held, blocked) = (&self.held_tasks(), &self.blocked_tasks());
+        Schedule::new(
+            spec,
+            Selection { skipped, deferred, held, blocked, ..self.options.selection() },
+        )
     }
 
     /// Why the run has halted, if it has.
@@ -204,7 +239,8 @@ impl Run {
     pub fn lets_queue_advance(&self) -> bool {
         let is_left_to_a_person =
             self.options.unattended && self.current_job().is_some_and(Job::is_waiting_as_manual);
-        self.is_over() || (is_left_to_a_person && self.can_give_way())
+        let has_done_the_rest = self.halt() == Some(&Halt::NeedsPerson) && self.jobs.is_empty();
+        self.is_over() || has_done_the_rest || (is_left_to_a_person && self.can_give_way())
     }
 
     pub fn pending_decision(&self) -> Option<&Decision> {
@@ -230,6 +266,12 @@ impl Run {
             },
             skipped: self.skipped_tasks.clone(),
             deferred: self.deferred_tasks.clone(),
+            held: self.held_tasks(),
+            blocked: self.blocked_tasks(),
+            may_hold: self.is_branch_ours && !self.options.no_commit,
+            cost: self.usage.cost_usd.unwrap_or(0.0),
+            advice: self.advice.clone(),
+            earlier: self.earlier.clone(),
             completed: self.completed_tasks.clone(),
             tasks_with_tests: self.tasks_with_tests.clone(),
         }
@@ -240,7 +282,21 @@ impl Run {
         self.completed_tasks.retain(|id| !tasks.contains(id));
         self.tasks_with_tests.retain(|id| !tasks.contains(id));
         self.ralph_loop_attempts.retain(|id, _| !tasks.contains(id));
+        self.earlier.retain(|it| !tasks.contains(&it.id));
         self.closing.clear();
+        let undone: Vec<_> = self.held.extract_if(.., |it| tasks.contains(&it.record.id)).collect();
+        self.set_aside.extend(undone.into_iter().map(HeldTask::into_retry));
+    }
+
+    /// The tasks that hold up nothing, though they are not ticked.
+    pub fn passed_tasks(&self) -> Vec<TaskId> {
+        [self.skipped_tasks.clone(), self.held_tasks()].concat()
+    }
+
+    pub(super) fn remember(&mut self, done: EarlierTask) {
+        self.earlier.retain(|it| it.id != done.id);
+        self.earlier.push(done);
+        self.earlier.drain(..self.earlier.len().saturating_sub(MAX_EARLIER_TASKS));
     }
 
     pub(super) fn next_job_id(&mut self) -> JobId {

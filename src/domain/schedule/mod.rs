@@ -1,10 +1,11 @@
 //! Which task is next, which parents close, and how far a run has come.
 
+mod blocked;
 mod progress;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub use self::progress::Progress;
 use super::spec::{Spec, Task, TaskId, TaskKind, TaskStatus};
@@ -14,11 +15,17 @@ use super::spec::{Spec, Task, TaskId, TaskKind, TaskStatus};
 pub struct Selection<'a> {
     /// Only this task and its children.
     pub only: Option<&'a TaskId>,
+    /// Only the tasks up to this one, and those that it depends on.
+    pub until: Option<&'a TaskId>,
     pub include_optional: bool,
     /// Skipped by a person: they stay open and hold nothing up.
     pub skipped: &'a [TaskId],
     /// Left for a person: they hold up only what explicitly depends on them.
     pub deferred: &'a [TaskId],
+    /// Committed but not ticked: they hold up nothing but their parents.
+    pub held: &'a [TaskId],
+    /// Set aside: they hold up what needs them.
+    pub blocked: &'a [TaskId],
 }
 
 /// What the schedule knows of one task, at the same index as in the spec.
@@ -31,6 +38,9 @@ struct Node {
     is_wanted: bool,
     is_in_scope: bool,
     is_deferred: bool,
+    is_held: bool,
+    /// It is blocked, or needs a task that is.
+    is_stuck: bool,
     /// It goes to the agent, and does not close with its children.
     is_work: bool,
     /// The open work at and below it.
@@ -53,6 +63,8 @@ impl<'a> Schedule<'a> {
         schedule.link();
         schedule.select(selection);
         schedule.find_work();
+        schedule.end_at(selection.until);
+        schedule.find_stuck(selection.blocked);
         schedule
     }
 
@@ -79,6 +91,7 @@ impl<'a> Schedule<'a> {
             node.is_wanted = !task.is_struck && !is_skipped && (!task.is_optional || is_asked_for);
             node.is_in_scope = selection.only.is_none() || is_named;
             node.is_deferred = selection.deferred.contains(&task.id);
+            node.is_held = selection.held.contains(&task.id);
         }
     }
 
@@ -97,6 +110,28 @@ impl<'a> Schedule<'a> {
                 self.for_lineage(at, |node| node.open_work += 1);
             }
         }
+    }
+
+    /// Takes what comes after `last` out of the scope, and with it whatever cannot end sooner.
+    fn end_at(&mut self, last: Option<&TaskId>) {
+        let Some(&last) = last.and_then(|id| self.index.get(id)) else { return };
+        let mut is_kept: Vec<bool> = (0..self.nodes.len()).map(|at| at < last).collect();
+        let (mut needed, mut seen) = (vec![last], HashSet::from([last]));
+        while let Some(at) = needed.pop() {
+            is_kept[at] = true;
+            let parts = self.nodes[at].children.iter().copied().chain(self.unmet_dependencies(at));
+            needed.extend(parts.filter(|part| seen.insert(*part)));
+        }
+        let waits_for_the_rest = |at: usize, is_kept: &[bool]| {
+            let open = self.nodes[at].children.iter().filter(|it| self.nodes[**it].open_work > 0);
+            let is_left_out = |other: usize| !is_kept[other];
+            self.nodes[at].open_work > 0
+                && open.copied().chain(self.unmet_dependencies(at)).any(is_left_out)
+        };
+        while let Some(at) = (0..last).find(|&at| is_kept[at] && waits_for_the_rest(at, &is_kept)) {
+            is_kept[at] = false;
+        }
+        self.nodes.iter_mut().zip(is_kept).for_each(|(node, is_kept)| node.is_in_scope &= is_kept);
     }
 
     /// The task and then its ancestors.
@@ -121,7 +156,7 @@ impl<'a> Schedule<'a> {
 
     fn is_open_work(&self, at: usize) -> bool {
         let node = &self.nodes[at];
-        node.is_work && node.is_wanted && !node.is_completed
+        node.is_work && node.is_wanted && !node.is_completed && !node.is_held
     }
 
     fn unmet_dependencies(&self, at: usize) -> impl Iterator<Item = usize> {
@@ -136,8 +171,9 @@ impl<'a> Schedule<'a> {
     }
 
     fn next_index(&self) -> Option<usize> {
+        let may_start = |node: &Node| !node.is_deferred && !node.is_stuck;
         self.pending()
-            .find(|&at| !self.nodes[at].is_deferred && self.unmet_dependencies(at).next().is_none())
+            .find(|&at| may_start(&self.nodes[at]) && self.unmet_dependencies(at).next().is_none())
     }
 
     /// The first open task in document order whose dependencies are met.
@@ -201,8 +237,10 @@ impl<'a> Schedule<'a> {
 
     fn can_close(&self, at: usize) -> bool {
         let node = &self.nodes[at];
-        let is_settled =
-            |&child: &usize| self.nodes[child].is_completed || !self.is_required(child);
+        let is_settled = |&child: &usize| {
+            self.nodes[child].is_completed
+                || !(self.is_required(child) || self.nodes[child].is_held)
+        };
         !self.tasks[at].is_struck
             && node.open_work == 0
             && node.children.iter().all(is_settled)

@@ -20,8 +20,15 @@ fn children<'a>(spec: &'a Spec, parent: &'a Task) -> impl Iterator<Item = &'a Ta
     spec.tasks.iter().filter(|task| task.parent_id.as_ref() == Some(&parent.id))
 }
 
-const WITH_OPTIONAL: Selection<'_> =
-    Selection { only: None, include_optional: true, skipped: &[], deferred: &[] };
+const WITH_OPTIONAL: Selection<'_> = Selection {
+    only: None,
+    include_optional: true,
+    until: None,
+    skipped: &[],
+    deferred: &[],
+    held: &[],
+    blocked: &[],
+};
 
 proptest! {
     #![proptest_config(seeded())]
@@ -128,4 +135,59 @@ fn a_named_task_cannot_jump_over_its_dependency() {
 fn struck_tasks_never_run_and_an_open_child_of_a_ticked_parent_does() {
     let text = "- [x] 1. A\n  - [ ] 1.1 B\n- [ ] ~~2. C~~\n";
     assert_eq!(order(text, WITH_OPTIONAL), ["1.1"]);
+}
+
+const LAYERS: &str = "\
+- [ ] 1. Storage
+  - [ ] 1.1 Build the reader
+    - _Requirements: 1.1_
+  - [ ] 1.2 Build the writer
+    - _Requirements: 1.2_
+  - [ ] 1.3 Write unit tests for the writer
+    - _Requirements: 1.2_
+  - [ ] 1.4 Write unit tests for the reader
+    - _Requirements: 1.1_
+  - [ ] 1.5 Write integration tests
+- [ ] 2. Checkpoint - Ensure all tests pass
+- [ ] 3. Build the index
+  - _Depends: 1.1_
+- [ ] 4. Write unit tests for the index
+- [ ] 5. Build the help page
+- [ ] 6. Write unit tests for the help page
+";
+
+#[test]
+fn a_blocked_task_holds_up_its_dependants_its_tests_and_later_checkpoints() {
+    let without = |id| order(LAYERS, Selection { blocked: &ids(&[id]), ..Selection::default() });
+    assert_eq!(without("1.1"), ["1.2", "1.3", "5", "6"]);
+    assert_eq!(without("1.3"), ["1.1", "1.2", "1.4", "1.5", "3", "4", "5", "6"]);
+    assert_eq!(without("5"), ["1.1", "1.2", "1.3", "1.4", "1.5", "2", "3", "4"]);
+}
+
+#[test]
+fn tests_further_down_need_a_blocked_task_if_they_name_its_file() {
+    let text = "- [ ] 1. Build src/a.rs\n- [ ] 2. Build src/b.rs\n\
+                - [ ] 3. Write tests for src/b.rs\n- [ ] 4. Write tests for src/a.rs\n";
+    assert_eq!(
+        order(text, Selection { blocked: &ids(&["1"]), ..Selection::default() }),
+        ["2", "3"]
+    );
+}
+
+#[test]
+fn a_held_task_holds_up_nothing_but_its_parent() {
+    let text = "- [ ] 1. Parts\n  - [x] 1.1 Build a\n  - [ ] 1.2 Build b\n- [ ] 2. Build c\n  - _Depends: 1_\n";
+    let held = Selection { held: &ids(&["1.2"]), ..Selection::default() };
+    assert_eq!((order(text, held), closing(text, held)), (vec!["2".to_owned()], vec![]));
+}
+
+#[test]
+fn until_ends_after_its_task_and_takes_in_only_what_that_needs() {
+    let until =
+        |text, id: &str| order(text, Selection { until: Some(&id.into()), ..Selection::default() });
+    assert_eq!(until(LAYERS, "1.2"), ["1.1", "1.2"]);
+    assert_eq!(until(LAYERS, "1"), ["1.1", "1.2", "1.3", "1.4", "1.5"]);
+    let forward = "- [ ] 1. Build a\n  - _Depends: 4_\n- [ ] 2. Build b\n  - _Depends: 3_\n\
+                   - [ ] 3. Build c\n- [ ] 4. Build d\n";
+    assert_eq!(until(forward, "2"), ["3", "2"]);
 }

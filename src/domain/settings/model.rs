@@ -357,6 +357,12 @@ pub struct NotifySettings {
     pub ntfy: Option<UrlSource>,
 }
 
+impl NotifySettings {
+    pub fn chats(&self) -> impl Iterator<Item = &UrlSource> {
+        [&self.slack, &self.discord, &self.ntfy].into_iter().flatten()
+    }
+}
+
 /// A URL that is a secret, and so may be kept out of the file.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]

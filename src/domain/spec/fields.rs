@@ -32,6 +32,7 @@ pub struct LineFields {
     pub properties: Vec<Mention>,
     pub dependencies: Vec<Mention>,
     pub kind: Option<String>,
+    pub blocked_note: Option<String>,
 }
 
 impl LineFields {
@@ -49,6 +50,7 @@ impl LineFields {
             fields.read_properties(&text);
             fields.read_dependencies(&text);
             fields.read_kind(&text);
+            fields.read_blocked_note(content);
             fields.read_bare_ids(content);
         }
         fields
@@ -125,6 +127,17 @@ impl LineFields {
             if (is_bare || is_emphasised) && !is_quoted(head, &value[word.len()..]) {
                 self.kind = Some(word.to_owned());
             }
+        }
+    }
+
+    /// cc-sdd marks a task that its runner must pass over with `_Blocked: reason_`.
+    fn read_blocked_note(&mut self, content: &str) {
+        const LABEL: &str = "_blocked:";
+        let Some(at) = content.to_ascii_lowercase().find(LABEL) else { return };
+        let (head, note) = (&content[..at], &content[at + LABEL.len()..]);
+        let is_in_code = head.matches('`').count() % 2 == 1;
+        if !is_in_code && !head.ends_with(|c: char| !c.is_whitespace()) {
+            self.blocked_note = Some(note.trim_matches(['_', ' ', '.']).to_owned());
         }
     }
 

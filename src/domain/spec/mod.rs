@@ -27,6 +27,7 @@ mod problem;
 mod properties;
 mod references;
 mod requirements;
+mod sections;
 mod tasks;
 #[cfg(test)]
 pub mod testing;
@@ -44,3 +45,4 @@ pub use marker::Splice;
 pub use merge::{Merged, Versions};
 pub use model::*;
 pub use panics::silence_expected_panics;
+pub use sections::{Section, sections};

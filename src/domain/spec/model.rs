@@ -105,6 +105,9 @@ pub struct Task {
     /// The heading that it is under.
     #[serde(skip)]
     pub(crate) section: Option<String>,
+    /// The reason in its `_Blocked:_` field.
+    #[serde(skip)]
+    pub(crate) blocked_note: Option<String>,
     #[serde(skip)]
     pub(crate) tdd_part: Option<TddPart>,
     /// The bytes of the task file between its brackets.
@@ -113,6 +116,19 @@ pub struct Task {
     /// The bytes of its line, and of its own lines that come before its first child.
     #[serde(skip)]
     pub(crate) span: Range<usize>,
+}
+
+impl Task {
+    /// What a person is told of a manual task.
+    pub(crate) fn manual_reason(&self) -> String {
+        match &self.blocked_note {
+            Some(note) => format!(
+                "{} is marked as blocked: {note}. Without that mark it goes to the agent.",
+                self.description
+            ),
+            None => self.description.clone(),
+        }
+    }
 }
 
 /// A checkbox that is not a task, such as one under "Done when".
@@ -245,6 +261,15 @@ impl Spec {
     /// The task with this id.
     pub fn task(&self, id: &TaskId) -> Option<&Task> {
         self.tasks.get(self.position(id)?)
+    }
+
+    /// The task that had this id and title. Its title may be reworded; but if that title now has
+    /// another id, the list was renumbered, and this id belongs to some other task.
+    pub(crate) fn same_task(&self, id: &TaskId, title: &str) -> Option<&Task> {
+        let task = self.task(id).filter(|task| !task.is_struck)?;
+        let has_moved =
+            task.description != title && self.tasks.iter().any(|it| it.description == title);
+        (!has_moved).then_some(task)
     }
 
     /// The index in `tasks` of the task with this id.

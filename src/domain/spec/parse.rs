@@ -197,11 +197,15 @@ fn interpret(
             catalogue.cite_requirements(&fields, &mut reading.requirements, line, problems);
             catalogue.cite_properties(&fields, &mut reading.properties, line, problems);
             fields.dependencies.iter().for_each(|mention| graph.add(at, mention, line, problems));
+            reading.blocked_note = fields.blocked_note.or(reading.blocked_note);
             match fields.kind.map(|name| kinds::named(&name).ok_or(name)) {
                 Some(Ok(kind)) => reading.kind = Some(kind),
                 Some(Err(name)) => problems.add(line, Problem::UnknownKind(name)),
                 None => {}
             }
+        }
+        if reading.blocked_note.is_some() {
+            reading.kind = Some(TaskKind::Manual);
         }
         readings.push(reading);
     }
@@ -217,6 +221,7 @@ fn interpret(
             kind,
             requirement_refs: reading.requirements,
             property_refs: reading.properties,
+            blocked_note: reading.blocked_note,
             depends_on: awaited.into_iter().map(|at| ids[at].clone()).collect(),
             ..parsed.task
         })
@@ -229,4 +234,5 @@ struct TaskFields {
     requirements: Vec<String>,
     properties: Vec<String>,
     kind: Option<TaskKind>,
+    blocked_note: Option<String>,
 }

@@ -107,6 +107,7 @@ impl<'a> TaskBuilder<'a> {
             depends_on: Vec::new(),
             details: details_of(&item),
             section: item.headings.last().map(|heading| section_of(heading)),
+            blocked_note: None,
             tdd_part: tdd_part_of(&id),
             marker: item.checkbox.place.clone(),
             span: item.line.start..end_of(&item),

@@ -5,7 +5,7 @@ use super::event;
 use crate::actors::reliable::ReliableSender;
 use crate::adapters::layout::Layout;
 use crate::adapters::records::tests::project;
-use crate::adapters::webhooks::WebhookKind;
+use crate::adapters::webhooks::Recipient;
 use crate::adapters::webhooks::mock::{Mock, MockResponse, reply};
 use crate::adapters::webhooks::tests::{callback, webhooks};
 use crate::domain::event::EventType;
@@ -27,6 +27,7 @@ impl Service {
         let workers = Workers::new();
         let pool = workers.child_spec();
         let arguments = EventArguments {
+            notifier: Default::default(),
             writes: Default::default(),
             store: store.clone(),
             state: StateDir::new(layout.clone()),
@@ -91,7 +92,7 @@ async fn p47_runs_are_reported_once_and_in_order() {
     let (_dir, layout) = project();
     let mut mock = Mock::start([reply(200, "")]).await;
     let service = Service::start(&layout, webhooks(&mock.url)).await;
-    service.deliver(Delivery { target: WebhookKind::Learning, ..callback("not set") }).await;
+    service.deliver(Delivery { target: Recipient::Learning, ..callback("not set") }).await;
     assert!(!layout.state_dir().exists());
 
     for id in ["a", "b", "a", "c"] {

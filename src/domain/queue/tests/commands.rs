@@ -31,9 +31,7 @@ fn the_status_follows_the_run() {
     world.gates = [false; 4].into();
     world.command(Command::Resume).unwrap();
     assert_eq!(state(&world), RunState::Blocked);
-    assert!(
-        world.run().error().unwrap().message.starts_with("task 2 is blocked after 3 corrections")
-    );
+    assert!(world.error().unwrap().message.starts_with("task 2 is blocked after 3 corrections"));
     assert_eq!(world.send(Command::Pause).unwrap_err().code, ErrorCode::Conflict);
 }
 
@@ -55,7 +53,7 @@ fn an_error_in_an_attempt_has_it_inspected_and_the_first_error_is_reported() {
     assert!(matches!(world.run().active_job().unwrap().stage, Stage::Inspect(_)));
     world.apply(QueueInput::Unsaved(Error::internal("later"))).unwrap();
     world.settle();
-    assert_eq!((world.run().error().unwrap().code, world.in_progress()), (ErrorCode::Io, 0));
+    assert_eq!((world.error().unwrap().code, world.in_progress()), (ErrorCode::Io, 0));
     assert!(world.finalizations[0].clears_markers);
 }
 

@@ -9,9 +9,11 @@ use proptest::sample::select;
 use proptest::test_runner::Config;
 
 use super::*;
+use crate::domain::branch::Branch;
 use crate::domain::event::EventDetails;
 use crate::domain::evidence::Evidence;
 use crate::domain::id::TaskId;
+use crate::domain::report::EvidenceRecord;
 use crate::domain::spec::{Spec, TaskStatus};
 use crate::domain::testing::{seeded, task_list};
 
@@ -43,10 +45,11 @@ fn happening() -> impl Strategy<Value = Happening> {
         HookChanges,
         HookRefuses,
     ];
-    let options =
-        (any::<bool>(), weighted(0.2), weighted(0.2)).prop_map(|(unattended, tdd, no_commit)| {
-            RunOptions { unattended, tdd, no_commit, ..attended() }
-        });
+    let flags = (any::<bool>(), weighted(0.2), weighted(0.2), any::<bool>(), any::<bool>());
+    let options = flags.prop_map(|(unattended, tdd, no_commit, keep_going, has_branch)| {
+        let branch = if has_branch { Branch::Own } else { Branch::Current };
+        RunOptions { unattended, tdd, no_commit, keep_going, branch, ..attended() }
+    });
     let retry = |task| Command::Retry { task, note: None };
     let about_task = select(vec![Command::Skip, Command::Accept, retry as fn(_) -> _]);
     prop_oneof![
@@ -55,7 +58,7 @@ fn happening() -> impl Strategy<Value = Happening> {
         3 => (select(vec!["a", "b", "c"]), options).prop_map(|(spec, it)| Happening::Run(spec, it)),
         3 => select(vec![Command::Pause, Command::Stop, Command::Resume]).prop_map(Happening::Command),
         2 => select(vec![Answer::Proceed, Answer::Modify, Answer::Reject]).prop_map(Happening::Answer),
-        2 => (about_task, select(vec![None, None, Some("2")])).prop_map(|(it, task)| Happening::AboutTask(it, task)),
+        2 => (about_task, select(vec![None, None, Some("1"), Some("2")])).prop_map(|(it, task)| Happening::AboutTask(it, task)),
         4 => select(vec![Happening::PersonEdits, Happening::AgentNeedsPerson, Happening::Crash, Happening::Restart]),
     ]
 }
@@ -84,7 +87,9 @@ impl Audit {
             }
             Happening::Command(command) => self.send(command),
             Happening::Answer(answer) => {
-                let pending = world.queue.open_run().and_then(|run| run.pending_decision());
+                let pending = world.queue.unfinished_runs().find_map(|run| {
+                    run.pending_decision().or(run.held.first().and_then(|held| held.decision()))
+                });
                 let id = pending.map(|decision| decision.id.clone()).unwrap_or_default();
                 self.send(Command::Decide { id, answer, note: Some("Do it otherwise".into()) });
             }
@@ -124,7 +129,8 @@ impl Audit {
             Command::Decide { answer: Answer::Proceed, .. } => manual.map(|job| job.task.clone()),
             _ => None,
         };
-        if (command == Command::Stop || !world.queue.is_halting()) && world.send(command).is_ok() {
+        let may_send = command == Command::Stop || !world.queue.is_halting();
+        if may_send && world.send(command).is_ok() {
             self.accepted.extend(accepted.map(|task| (world.run().current_spec.clone(), task)));
         }
     }
@@ -137,6 +143,12 @@ impl Audit {
             }
         }
         self.announcements_seen = world.announced.len();
+        let held: usize = world.specs.keys().map(|spec| world.held_records(spec).len()).sum();
+        let known: usize = world.queue.unfinished_runs().map(|run| run.held.len()).sum();
+        assert!(
+            held <= known || world.queue.unfinished_runs().any(|run| !run.jobs.is_empty()),
+            "a held task is forgotten"
+        );
         assert!(self.owed.is_subset(&world.specs_on_disk()), "an acknowledged run is lost");
     }
 
@@ -144,6 +156,11 @@ impl Audit {
         let world = &self.world;
         let mut landed = BTreeSet::new();
         for (spec, tick, files) in &world.evidence {
+            let is_its_held_record =
+                |it: &&(_, EvidenceRecord, _)| it.1.job == tick.job && it.1.held_for.is_some();
+            // A held task was tested before the tasks that came between it and its tick.
+            let files =
+                world.evidence.iter().find(is_its_held_record).map_or(files, |held| &held.2);
             let task = (spec.clone(), tick.id.clone());
             assert_eq!(tick.snapshot, Some(*files), "the evidence names another tree");
             match tick.evidence {
@@ -161,7 +178,7 @@ impl Audit {
                     assert!(world.trees_that_passed.contains(files), "no gate passed for {task:?}")
                 }
             }
-            assert!(landed.insert(task), "a task landed twice");
+            assert!(tick.held_for.is_some() || landed.insert(task), "a task landed twice");
         }
         for (before, spec) in self.specs_at_first.iter().zip(world.specs.values()) {
             for (_, task) in
@@ -188,6 +205,14 @@ impl Audit {
             match queue.open_run().and_then(|run| run.current_job()) {
                 _ if queue.open_run().is_none() && queue.backlog.is_empty() => return,
                 Some(job) if job.stage.needs_person() => self.send(Command::Skip(job.task.clone())),
+                _ if let Some(task) = queue.open_run().and_then(|run| run.held_tasks().pop()) => {
+                    self.send(Command::Accept(task))
+                }
+                _ if let Some(task) =
+                    queue.open_run().and_then(|run| run.blocked_tasks().pop()) =>
+                {
+                    self.send(Command::Skip(task))
+                }
                 _ => self.send(Command::Resume),
             }
         }
@@ -201,9 +226,10 @@ proptest! {
     #[test]
     fn every_tick_is_earned_once_and_no_run_is_lost(
         tasks in task_list(),
-        gates in vec(weighted(0.6), 0..12),
+        gates in vec(weighted(0.45), 0..24),
         reviews in vec(weighted(0.7), 0..4),
         happenings in vec(happening(), 0..60),
+        keep_going in any::<bool>(),
     ) {
         let mut world = World::new(&tasks);
         world.write_spec("b", CHECKPOINT);
@@ -212,7 +238,8 @@ proptest! {
         let specs_at_first = world.specs.values().cloned().collect();
         let (owed, accepted) = Default::default();
         let mut audit = Audit { world, owed, accepted, specs_at_first, announcements_seen: 0 };
-        audit.play(Happening::Run("a", attended()));
+        audit.world.deleting = vec!["2", "1.1", "3"];
+        audit.play(Happening::Run("a", if keep_going { on_own_branch() } else { attended() }));
         happenings.into_iter().for_each(|happening| audit.play(happening));
         audit.finish();
         audit.check_ticks();

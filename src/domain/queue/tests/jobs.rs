@@ -137,10 +137,7 @@ fn each_budget_stops_the_run_resumably() {
         world.start(attended());
         world.crash();
         world.settle();
-        assert_eq!(
-            (world.run().error().unwrap().code, world.calls.len()),
-            (ErrorCode::BudgetSpent, 1)
-        );
+        assert_eq!((world.error().unwrap().code, world.calls.len()), (ErrorCode::BudgetSpent, 1));
         world.settings.budget = Default::default();
         world.start(attended());
         assert_eq!(world.completed(), ["1", "2"]);

@@ -49,7 +49,7 @@ fn files_that_keep_changing_stop_the_run() {
         world.step();
     }
     world.settle();
-    assert_eq!((world.run().error().unwrap().code, world.commits.len()), (ErrorCode::DirtyTree, 0));
+    assert_eq!((world.error().unwrap().code, world.commits.len()), (ErrorCode::DirtyTree, 0));
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn the_evidence_names_changes_that_were_tested_but_not_committed() {
     let mut world = World::new(ONE);
     world.preflight.tools = Ok(Tools { modified: vec!["notes.txt".into()], ..Tools::default() });
     world.start(attended());
-    assert_eq!(world.run().error().unwrap().code, ErrorCode::DirtyTree);
+    assert_eq!(world.error().unwrap().code, ErrorCode::DirtyTree);
     world.start(RunOptions { allow_dirty: true, ..attended() });
     assert_eq!(
         world.evidence[0].1.notes,

@@ -5,11 +5,13 @@ mod commands;
 mod faults;
 mod invariants;
 mod jobs;
+mod keep_going;
 mod landing;
 mod queueing;
 mod world;
 
 use self::world::{Fault, World};
+use crate::domain::branch::Branch;
 use crate::domain::decision::Answer;
 use crate::domain::error::ErrorCode;
 use crate::domain::job::Stage;
@@ -32,6 +34,14 @@ fn attended() -> RunOptions {
 
 fn unattended() -> RunOptions {
     RunOptions { unattended: true, ..RunOptions::default() }
+}
+
+fn keep_going() -> RunOptions {
+    RunOptions { keep_going: true, ..RunOptions::default() }
+}
+
+fn on_own_branch() -> RunOptions {
+    RunOptions { branch: Branch::Own, ..keep_going() }
 }
 
 /// A world whose run has come to the first job's stage for which `is_there` holds.

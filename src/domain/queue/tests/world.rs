@@ -1,6 +1,7 @@
 //! A simulated project with no processes or files, in which effects end as a test says.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -13,11 +14,13 @@ use crate::domain::event::{Announcement, EventDetails};
 use crate::domain::evidence::Evidence;
 use crate::domain::failure::{Failure, FailureSource};
 use crate::domain::gate::{Assessment, Refusal, Review, ReviewVerdict, Verdict};
+use crate::domain::id::JobId;
 use crate::domain::id::{CommitId, Key};
 use crate::domain::job::*;
 use crate::domain::log::LogType;
 use crate::domain::options::RunOptions;
 use crate::domain::queue::{Backlog, QueueInput, RunQueue};
+use crate::domain::queue::{Chore, ChoreOutcome};
 use crate::domain::report::EvidenceRecord;
 use crate::domain::risk::SensitivePaths;
 use crate::domain::run::*;
@@ -55,6 +58,10 @@ pub struct World {
     pub reviews: VecDeque<bool>,
     /// What the agent answers in each call. Once these run out, nothing.
     pub answers: VecDeque<String>,
+    /// The tasks whose work deletes a file, and so needs a yes.
+    pub deleting: Vec<&'static str>,
+    /// The jobs whose commits were undone.
+    undone: Vec<Option<JobId>>,
     pub inspection: Inspection,
     pub usage_per_call: Usage,
     pub preflight: Preflight,
@@ -76,6 +83,8 @@ pub struct World {
     pub finalizations: Vec<Finalization>,
     /// The open run and the backlog, as they were last saved.
     pub disk: (Option<Run>, Backlog),
+    /// How much of the time that has passed the machine has slept through.
+    asleep: Duration,
     sensitive: SensitivePaths,
     now: Timestamp,
 }
@@ -93,12 +102,16 @@ impl World {
             gates: VecDeque::new(),
             reviews: VecDeque::new(),
             answers: VecDeque::new(),
+            deleting: Vec::new(),
+            undone: Vec::new(),
             inspection: Inspection { changes: changes(), ..Inspection::default() },
             usage_per_call: Usage::default(),
             preflight: Preflight {
                 orphan: None,
                 tools: Ok(Tools::default()),
                 tasks_with_tests: vec![],
+                earlier: vec![],
+                held: vec![],
             },
             announced: Vec::new(),
             calls: Vec::new(),
@@ -111,6 +124,7 @@ impl World {
             published: Vec::new(),
             finalizations: Vec::new(),
             disk: Default::default(),
+            asleep: Duration::ZERO,
             now: Timestamp::UNIX_EPOCH,
         };
         world.write_spec("a", tasks);
@@ -137,7 +151,8 @@ impl World {
 
     fn context<'a>(&'a self, spec: &str) -> RunContext<'a> {
         let Self { settings, sensitive, mode, now, .. } = self;
-        RunContext { spec: &self.specs[spec], settings, sensitive, mode: *mode, now: *now }
+        let uptime = now.as_duration().unsigned_abs() - self.asleep;
+        RunContext { spec: &self.specs[spec], settings, sensitive, mode: *mode, now: *now, uptime }
     }
 
     fn transition(&mut self, spec: &str, input: QueueInput) -> Result<Vec<Announcement>> {
@@ -165,7 +180,11 @@ impl World {
     }
 
     pub fn send(&mut self, command: Command) -> Result<()> {
-        self.apply(QueueInput::Command(command, Door::Library))
+        let parked = self.queue.parked_run_for(&command).map(|run| run.current_spec.clone());
+        self.apply_to(
+            &parked.unwrap_or(self.spec_name()),
+            QueueInput::Command(command, Door::Library),
+        )
     }
 
     /// Gives the command, and performs effects until there is none.
@@ -204,6 +223,10 @@ impl World {
         }
     }
 
+    pub fn sleep(&mut self, time: Duration) {
+        (self.now, self.asleep) = (self.now + time, self.asleep + time);
+    }
+
     pub fn step(&mut self) -> bool {
         self.step_with(None)
     }
@@ -213,6 +236,11 @@ impl World {
         let spec = self.spec_name();
         let effect = self.queue.run.as_ref().and_then(|run| run.effect(&self.context(&spec)));
         let input = match effect {
+            _ if let Some(Chore::Undo { location, task }) = self.queue.next_chore().cloned() => {
+                let held = self.held_records(&location.name).into_iter().filter(|it| it.id == task);
+                self.undone.extend(held.map(|record| record.job));
+                QueueInput::ChoreEnded(Some(ChoreOutcome::Undone(vec![task])))
+            }
             Some(effect) => QueueInput::Run(self.perform(effect, fault)),
             None if self.queue.has_next(self.mode) => QueueInput::Next,
             None => return false,
@@ -247,13 +275,17 @@ impl World {
                 Ok(RunOutcome::Placed(Place {
                     head: Some(Head::Branch(name.into())),
                     worktree: None,
+                    is_ours: request.branch == Branch::Own,
                 }))
             }
-            (RunEffect::Publish(_), _) => {
+            (RunEffect::Publish(..), _) => {
                 self.published.push(self.commits.len());
                 Ok(RunOutcome::Published(Some("address".into())))
             }
-            (RunEffect::Preflight(_), _) => Ok(RunOutcome::Checked(self.preflight.clone().into())),
+            (RunEffect::Preflight(_), _) => {
+                let held = self.held_records(&self.spec_name());
+                Ok(RunOutcome::Checked(Preflight { held, ..self.preflight.clone() }.into()))
+            }
             (RunEffect::LoadSpec, _) => Ok(RunOutcome::Done),
             (RunEffect::Land(landing), _) => Ok(self.land(&landing, fault)),
             (RunEffect::Finalize(finalization), _) => {
@@ -297,7 +329,7 @@ impl World {
                 JobOutcome::AgentCalled(AgentResult::Finished { message, denial: None })
             }
             Inspect { .. } => JobOutcome::Inspected(self.inspection.clone()),
-            RunGate { .. } => self.gate(fault == Some(Fault::EditDuringTests)),
+            RunGate { .. } => self.gate(job, fault == Some(Fault::EditDuringTests)),
             Review { .. } => {
                 let passes = self.reviews.pop_front().unwrap_or(true);
                 let verdict = if passes { ReviewVerdict::Pass } else { ReviewVerdict::Fail };
@@ -310,7 +342,16 @@ impl World {
                 self.mark(&markers);
                 JobOutcome::Done
             }
-            Undo(_) | Abandon { .. } => {
+            Abandon { keep_as: work, .. } => {
+                self.mark(&Marker::cleared(self.spec()));
+                self.tree += 1;
+                JobOutcome::Abandoned { undone: None, work }
+            }
+            Restore(..) => {
+                self.tree += 1;
+                JobOutcome::Restored(Restored { paths: vec![FILE.into()], conflicts: Vec::new() })
+            }
+            Undo(_) => {
                 self.mark(&Marker::cleared(self.spec()));
                 self.tree += 1;
                 JobOutcome::Undone(None)
@@ -322,7 +363,7 @@ impl World {
         }
     }
 
-    fn gate(&mut self, is_edited_meanwhile: bool) -> JobOutcome {
+    fn gate(&mut self, job: &Job, is_edited_meanwhile: bool) -> JobOutcome {
         self.gate_runs += 1;
         let mut verdict =
             Verdict::Refused(Refusal::from(Failure::new(FailureSource::Test, "it failed", "")));
@@ -337,7 +378,11 @@ impl World {
         self.trees_after_passing
             .extend(matches!(verdict, Verdict::Assessed(_)).then(|| self.snapshot()));
         let edited = if is_edited_meanwhile { changes() } else { Vec::new() };
-        JobOutcome::Gated { verdict: verdict.into(), tree: self.report(edited) }
+        let mut tree = self.report(edited);
+        if self.deleting.contains(&job.task.as_str()) {
+            tree.changes.push(Change { path: "old.rs".into(), kind: ChangeKind::Deleted });
+        }
+        JobOutcome::Gated { verdict: verdict.into(), tree }
     }
 
     fn report(&self, changed_by_tests: Vec<Change>) -> Box<TreeReport> {
@@ -390,6 +435,16 @@ impl World {
         self.evidence
             .extend(evidence.clone().map(|tick| (self.spec_name(), tick, self.snapshot())));
         RunOutcome::Landed(landing.landed(evidence).into())
+    }
+
+    /// The tasks of `spec` that are committed, and neither ticked nor undone.
+    pub fn held_records(&self, spec: &str) -> Vec<EvidenceRecord> {
+        let records = self.evidence.iter().filter(|it| it.0 == spec).map(|it| &it.1);
+        let is_open = |it: &&EvidenceRecord| {
+            !self.undone.contains(&it.job)
+                && self.specs[spec].task(&it.id).unwrap().status != TaskStatus::Completed
+        };
+        records.filter(|it| it.held_for.is_some()).filter(is_open).cloned().collect()
     }
 
     fn snapshot(&self) -> Snapshot {
@@ -450,8 +505,12 @@ impl World {
         }
     }
 
+    pub fn error(&self) -> Option<Error> {
+        self.run().error(self.spec())
+    }
+
     pub fn exit_code(&self) -> u8 {
-        self.run().error().map_or(0, |error| error.code.exit_code())
+        self.error().map_or(0, |error| error.code.exit_code())
     }
 }
 

@@ -72,6 +72,7 @@ pub fn plan_correction(
         (Cause::Requirement, Some(edit)) => {
             edit_document(spec, named_file(&source.requirements, edit, "the requirements")?, edit)
         }
+        (Cause::Environment, _) => Err(CorrectionError::NoPlace("fault in the spec")),
         (Cause::Design, None) => Err(CorrectionError::NoPlace("other way to correct a design")),
         (Cause::Design, Some(edit)) => {
             edit_document(spec, named_file(&source.design, edit, "the design")?, edit)

@@ -1,0 +1,172 @@
+//! Writes and reads commits directly, with no hook, no filter and no change to the index.
+
+use std::collections::BTreeMap;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use tempfile::TempDir;
+
+use super::{Git, as_path, records};
+use crate::domain::error::{Error, Result};
+use crate::domain::id::{CommitId, Revision};
+
+const ABSENT: &str = "000000";
+const FILE: u32 = 0o100_644;
+const EXECUTABLE: u32 = 0o100_755;
+const SYMLINK: u32 = 0o120_000;
+
+/// What a path holds in some commit.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct GitEntry {
+    pub mode: String,
+    pub id: String,
+}
+
+/// A file's bytes or a symlink's target, with one of git's three modes.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FileVersion {
+    mode: u32,
+    pub content: Vec<u8>,
+}
+
+/// A path with what it holds before a commit and after it.
+pub type FileChange = (PathBuf, Option<FileVersion>, Option<FileVersion>);
+
+impl FileVersion {
+    pub fn new(mode: u32, content: Vec<u8>) -> Self {
+        let mode = match mode {
+            _ if mode & 0o170_000 == SYMLINK => SYMLINK,
+            _ if mode & 0o100 != 0 => EXECUTABLE,
+            _ => FILE,
+        };
+        Self { mode, content }
+    }
+
+    pub fn is_symlink(&self) -> bool {
+        self.mode == SYMLINK
+    }
+
+    pub fn is_executable(&self) -> bool {
+        self.mode == EXECUTABLE
+    }
+
+    /// The file, if any, that has both sides' changes to `base`; `None` if they conflict.
+    pub fn merge(
+        base: Option<Self>,
+        ours: Option<Self>,
+        theirs: Option<Self>,
+    ) -> Option<Option<Self>> {
+        if ours == base || ours == theirs {
+            return Some(theirs);
+        }
+        let (base, ours, theirs) = (base?, ours?, theirs?);
+        let is_text =
+            [&base, &ours, &theirs].iter().all(|it| !it.is_symlink() && !it.content.contains(&0));
+        let merged =
+            is_text.then(|| diffy::merge_bytes(&base.content, &ours.content, &theirs.content));
+        let mode = if base.mode == ours.mode { theirs.mode } else { ours.mode };
+        Some(Some(Self { mode, content: merged?.ok()? }))
+    }
+}
+
+impl Git {
+    /// A commit that has `files` in place of what `parent` has; `parent` itself if that is the same.
+    pub fn commit_files(
+        &self,
+        parent: Option<CommitId>,
+        files: &[(PathBuf, Option<FileVersion>)],
+        message: &str,
+    ) -> Result<CommitId> {
+        let entry = |(path, version): &(PathBuf, _)| {
+            Ok((path.clone(), self.store(Option::as_ref(version))?))
+        };
+        let entries = files.iter().map(entry).collect::<Result<_>>()?;
+        let parent = parent.map(|it| it.to_string());
+        let tree = self.write_tree(parent.as_deref().unwrap_or("--empty"), &entries)?;
+        let mut arguments = vec!["commit-tree", "--no-gpg-sign", "-m", message, &tree];
+        if let Some(parent) = &parent {
+            if self.text(&["rev-parse", &format!("{parent}^{{tree}}")])? == tree {
+                return Ok(parent.as_str().into());
+            }
+            arguments.extend(["-p", parent]);
+        }
+        // With --no-commit the user need not have told git who they are.
+        let identity = ["-c", "user.name=specorch", "-c", "user.email=specorch@localhost"];
+        Ok(self.text(&[&identity[..], &arguments].concat())?.as_str().into())
+    }
+
+    /// The files that a commit changes. A ref that a person has deleted changes none.
+    pub fn changes_in(&self, commit: &Revision) -> Result<Vec<FileChange>> {
+        let Some(commit) = self.commit_of(&commit.to_string())? else { return Ok(Vec::new()) };
+        let changed = self.raw_diff(&["--root", &commit.to_string()])?.into_iter();
+        let files =
+            changed.filter(|(_, (before, after))| !before.is_submodule() && !after.is_submodule());
+        files
+            .map(|(path, (before, after))| Ok((path, self.load(&before)?, self.load(&after)?)))
+            .collect()
+    }
+
+    pub(super) fn load(&self, entry: &GitEntry) -> Result<Option<FileVersion>> {
+        let Some(mode) = u32::from_str_radix(&entry.mode, 8).ok().filter(|mode| *mode != 0) else {
+            return Ok(None);
+        };
+        Ok(Some(FileVersion::new(
+            mode,
+            self.output(self.command(&["cat-file", "blob", &entry.id]))?,
+        )))
+    }
+
+    pub(super) fn store(&self, version: Option<&FileVersion>) -> Result<GitEntry> {
+        let content = version.map(|it| it.content.clone()).unwrap_or_default();
+        let id = self.output(self.command(&["hash-object", "-w", "--stdin"]).stdin(content))?;
+        let mode = format!("{:06o}", version.map_or(0, |it| it.mode));
+        Ok(GitEntry { mode, id: super::trimmed(&id) })
+    }
+
+    /// The tree of the commit `base`, with `entries` in place of its own.
+    pub(super) fn write_tree(
+        &self,
+        base: &str,
+        entries: &BTreeMap<PathBuf, GitEntry>,
+    ) -> Result<String> {
+        let scratch = TempDir::with_prefix("specorch-index-")
+            .map_err(|cause| Error::io("create a folder in", &std::env::temp_dir(), cause))?;
+        let index = scratch.path().join("index");
+        let command = |arguments| self.command(arguments).env("GIT_INDEX_FILE", &index);
+        // Removals come first, in case a file takes the place of a folder.
+        let mut entries: Vec<_> = entries.iter().collect();
+        entries.sort_by_key(|(_, entry)| entry.mode != ABSENT);
+        let record = |(path, GitEntry { mode, id }): (&PathBuf, &GitEntry)| {
+            [format!("{mode} {id}\t").as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat()
+        };
+        let listed: Vec<u8> = entries.into_iter().flat_map(record).collect();
+        let read_tree = ["read-tree", base];
+        self.output(command(&read_tree))?;
+        self.output(command(&["update-index", "-z", "--index-info"]).stdin(listed))?;
+        Ok(super::trimmed(&self.output(command(&["write-tree"]))?))
+    }
+
+    /// Each changed path, with what it holds before and after.
+    pub(super) fn raw_diff(
+        &self,
+        revisions: &[&str],
+    ) -> Result<BTreeMap<PathBuf, (GitEntry, GitEntry)>> {
+        let options = ["diff-tree", "-r", "-z", "--no-commit-id", "--no-renames", "--no-abbrev"];
+        let listed = self.output(self.command(&[&options, revisions].concat()))?;
+        let records: Vec<&[u8]> = records(&listed).collect();
+        let parse = |&[fields, path]: &[&[u8]; 2]| {
+            let fields: Vec<&str> =
+                str::from_utf8(fields).ok()?.strip_prefix(':')?.split(' ').collect();
+            let [old_mode, new_mode, old_id, new_id, _] = fields[..] else { return None };
+            let entry = |mode: &str, id: &str| GitEntry { mode: mode.into(), id: id.into() };
+            Some((as_path(path).to_owned(), (entry(old_mode, old_id), entry(new_mode, new_id))))
+        };
+        Ok(records.as_chunks().0.iter().filter_map(parse).collect())
+    }
+}
+
+impl GitEntry {
+    pub(super) fn is_submodule(&self) -> bool {
+        self.mode == "160000"
+    }
+}

@@ -1,0 +1,72 @@
+//! What an agent is told of the tasks around its own: those that are done, missing or to come.
+
+use super::{TaskPrompt, titled};
+use crate::domain::report::EarlierTask;
+use crate::domain::spec::{Task, TaskKind};
+use crate::domain::text::{fenced, listed, one_line};
+
+const MAX_EARLIER_BYTES: usize = 2_500;
+const MAX_FILES_EACH: usize = 6;
+const MAX_LATER: usize = 8;
+const MAX_MISSING: usize = 20;
+const MAX_TITLE_CHARS: usize = 100;
+
+impl TaskPrompt<'_> {
+    /// When room is short, notes outlast lists of files, and newer tasks outlast older ones.
+    pub(super) fn earlier_tasks(&self) -> String {
+        let mut newest_first: Vec<_> = self.run.earlier.iter().enumerate().rev().collect();
+        newest_first.sort_by_key(|(_, task)| task.handover.is_none());
+        let mut room = MAX_EARLIER_BYTES;
+        let mut entries: Vec<(usize, String)> = Vec::new();
+        for (place, entry) in newest_first.into_iter().filter_map(|(at, it)| Some((at, entry(it)?)))
+        {
+            if let Some(left) = room.checked_sub(entry.len()) {
+                room = left;
+                entries.push((place, entry));
+            }
+        }
+        entries.sort();
+        let entries: Vec<_> = entries.into_iter().map(|(_, entry)| entry).collect();
+        let body = if entries.is_empty() { String::new() } else { fenced(&entries.join("\n")) };
+        titled("Earlier tasks, with their files and their agents' notes", &body)
+    }
+
+    pub(super) fn tasks_to_come(&self) -> String {
+        let schedule = self.run.schedule(self.spec);
+        let passed = self.run.skipped.iter().chain(&self.run.deferred);
+        let passed = passed.filter_map(|id| self.spec.task(id));
+        let missing: Vec<&Task> =
+            schedule.stuck().chain(passed).filter(|it| self.is_other_work(it)).collect();
+        let later = schedule.open().filter(|it| self.is_other_work(it));
+        let later = later.filter(|it| !missing.iter().any(|other| other.id == it.id));
+        let missing_list = titles(missing.iter().copied(), MAX_MISSING);
+        [
+            titled(
+                "Not done, so what they ask for is missing; do not do it or rely on it",
+                &missing_list,
+            ),
+            titled("Later tasks, whose work is theirs to do", &titles(later, MAX_LATER)),
+        ]
+        .concat()
+    }
+
+    fn is_other_work(&self, task: &Task) -> bool {
+        task.id != self.task.id && task.kind != TaskKind::Checkpoint
+    }
+}
+
+fn entry(EarlierTask { id, files, handover }: &EarlierTask) -> Option<String> {
+    let files = listed(files.iter().map(|path| path.display()), MAX_FILES_EACH);
+    let note = handover.as_ref().map(|note| format!("\n  {note}")).unwrap_or_default();
+    (!files.is_empty() || !note.is_empty()).then(|| format!("Task {id}: {files}{note}"))
+}
+
+fn titles<'a>(mut tasks: impl Iterator<Item = &'a Task>, most: usize) -> String {
+    let line =
+        |task: &Task| format!("- {} {}\n", task.id, one_line(&task.description, MAX_TITLE_CHARS));
+    let lines: String = tasks.by_ref().take(most).map(line).collect();
+    match tasks.count() {
+        0 => lines,
+        more => format!("{lines}- and {more} more\n"),
+    }
+}

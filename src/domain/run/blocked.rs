@@ -1,0 +1,109 @@
+//! Blocked tasks whose work is set aside, so that the run can keep going.
+
+use serde::{Deserialize, Serialize};
+
+use super::halt::Halt;
+use super::machine::RunTransition;
+use super::state::{Phase, Run};
+use crate::domain::id::Revision;
+use crate::domain::job::{Feedback, Job, Obstacle};
+use crate::domain::log::LogType;
+use crate::domain::spec::{Spec, TaskId, TaskStatus};
+
+/// So many point to a fault that every further task would meet too.
+pub const MAX_BLOCKED_IN_A_ROW: usize = 3;
+
+/// A task whose work is out of the checkout.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SetAsideTask {
+    pub task: TaskId,
+    pub title: String,
+    /// `None` if a person had its commit undone.
+    pub obstacle: Option<Obstacle>,
+    /// Why it is blocked, and what was tried.
+    pub report: String,
+    pub work: Option<Revision>,
+    /// Where its files were moved, in a sentence.
+    pub undone: Option<String>,
+    /// With this it is no longer blocked, and its next job starts from its work.
+    pub retry: Option<Retry>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Retry {
+    pub note: Option<String>,
+}
+
+impl SetAsideTask {
+    /// `job`, going on from this work.
+    pub(super) fn resumed_in(&self, job: Job) -> Job {
+        let failure = match &self.obstacle {
+            Some(Obstacle::Failure(failure)) => Some((**failure).clone()),
+            Some(Obstacle::Decision(_)) | None => None,
+        };
+        let feedback = Feedback {
+            failure,
+            note: self.retry.as_ref().and_then(|retry| retry.note.clone()),
+            // Without git, the agent has to fetch the files itself.
+            undone: self.undone.iter().filter(|_| self.work.is_none()).cloned().collect(),
+            ..Feedback::default()
+        };
+        let is_awaited = matches!(self.obstacle, Some(Obstacle::Decision(_)));
+        Job { feedback, work: self.work.clone(), is_awaited, ..job }
+    }
+
+    /// Whether `spec` still has the task, open and under the same id.
+    pub(super) fn is_open_in(&self, spec: &Spec) -> bool {
+        spec.same_task(&self.task, &self.title).is_some_and(|it| it.status != TaskStatus::Completed)
+    }
+}
+
+impl Run {
+    pub(super) fn blocked(&self) -> impl Iterator<Item = &SetAsideTask> {
+        let is_blocked =
+            |it: &&SetAsideTask| it.retry.is_none() && !self.skipped_tasks.contains(&it.task);
+        self.set_aside.iter().filter(is_blocked)
+    }
+
+    pub fn blocked_tasks(&self) -> Vec<TaskId> {
+        self.blocked().map(|it| it.task.clone()).collect()
+    }
+
+    pub(super) fn set_aside_task(&self, task: &TaskId) -> Option<&SetAsideTask> {
+        self.set_aside.iter().find(|it| it.task == *task)
+    }
+}
+
+impl RunTransition<'_> {
+    pub fn on_set_aside(&mut self, job: &Job) {
+        let report = job.obstacle.iter().map(|obstacle| job.blocked_report(obstacle)).collect();
+        let kept =
+            job.work.iter().map(|work| format!("Its work is on {work}. ")).collect::<String>();
+        self.log(
+            LogType::TaskBlocked,
+            &job.task,
+            &format!("Set aside. {kept}The reason: {report}"),
+        );
+        self.run.set_aside.retain(|it| it.task != job.task);
+        self.run.set_aside.push(SetAsideTask {
+            task: job.task.clone(),
+            title: job.title.clone(),
+            obstacle: job.obstacle.clone(),
+            report,
+            work: job.work.clone(),
+            undone: job.feedback.undone.last().cloned(),
+            retry: None,
+        });
+        self.run.blocked_in_a_row += 1;
+        if self.run.blocked_in_a_row >= MAX_BLOCKED_IN_A_ROW && self.run.phase == Phase::Running {
+            self.run.phase = Phase::Halting(Halt::NeedsPerson);
+        }
+    }
+
+    /// Says whether the task had been set aside.
+    pub fn bring_back(&mut self, task: &TaskId, note: Option<String>) -> bool {
+        let found = self.run.set_aside.iter_mut().find(|it| it.task == *task);
+        found.map(|it| it.retry = Some(Retry { note })).is_some()
+    }
+}

@@ -1,0 +1,68 @@
+//! Which tasks cannot be done while another is blocked.
+
+use std::collections::HashSet;
+
+use super::Schedule;
+use crate::domain::risk::path_words;
+use crate::domain::spec::{Task, TaskId, TaskKind};
+
+impl<'a> Schedule<'a> {
+    /// The tasks that are blocked, and those that need one of them, in document order.
+    pub fn stuck(&self) -> impl Iterator<Item = &'a Task> {
+        self.pending().filter(|&at| self.nodes[at].is_stuck).map(|at| &self.tasks[at])
+    }
+
+    pub(super) fn find_stuck(&mut self, blocked: &[TaskId]) {
+        let blocked = blocked.iter().filter_map(|id| self.index.get(id).copied());
+        let mut stuck: Vec<usize> = blocked.filter(|&at| self.is_open_work(at)).collect();
+        stuck.iter().for_each(|&at| self.for_lineage(at, |node| node.is_stuck = true));
+        // A task may depend on a later one, so one pass is not always enough.
+        let mut known = 0;
+        while std::mem::replace(&mut known, stuck.len()) < stuck.len() {
+            for at in 0..self.nodes.len() {
+                if self.is_open_work(at) && !self.nodes[at].is_stuck && self.needs_any(at, &stuck) {
+                    self.for_lineage(at, |node| node.is_stuck = true);
+                    stuck.push(at);
+                }
+            }
+        }
+    }
+
+    fn needs_any(&self, at: usize, stuck: &[usize]) -> bool {
+        let mut earlier = stuck.iter().copied().filter(|&other| other < at);
+        self.unmet_dependencies(at).any(|dependency| self.nodes[dependency].is_stuck)
+            || match self.tasks[at].kind {
+                TaskKind::Checkpoint => earlier.next().is_some(),
+                TaskKind::Test | TaskKind::Verify => earlier.any(|code| self.tests(at, code)),
+                TaskKind::Code | TaskKind::Red | TaskKind::Manual => false,
+            }
+    }
+
+    /// Whether the task at `test` is about its earlier sibling at `code`.
+    fn tests(&self, test: usize, code: usize) -> bool {
+        let between = &self.tasks[code + 1..test];
+        let (test, code) = (&self.tasks[test], &self.tasks[code]);
+        let is_code_sibling =
+            |it: &Task| it.kind == TaskKind::Code && it.parent_id == test.parent_id;
+        if !is_code_sibling(code) {
+            return false;
+        }
+        let follows_it = test.section == code.section && !between.iter().any(is_code_sibling);
+        let (tested, built) = (subjects(test), subjects(code));
+        // Tests that say nothing of what they cover are taken to cover all of their parent.
+        let covers_parent = test.parent_id.is_some() && test.requirement_refs.is_empty();
+        follows_it || covers_parent || !tested.is_disjoint(&built)
+    }
+}
+
+/// The requirements, properties and files that a task names.
+fn subjects(task: &Task) -> HashSet<&str> {
+    let words = path_words(&task.description).chain(path_words(&task.details));
+    let is_file = |word: &&str| {
+        word.rsplit_once('.').is_some_and(|(name, extension)| {
+            name.len() > 1 && extension.starts_with(|c: char| c.is_ascii_lowercase())
+        })
+    };
+    let cited = task.requirement_refs.iter().chain(&task.property_refs).map(String::as_str);
+    words.filter(is_file).chain(cited).collect()
+}
