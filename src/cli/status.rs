@@ -15,7 +15,7 @@ use crate::domain::text::{counted, listed, one_line, plain};
 
 /// Makes a request that is answered with a status, and shows that.
 pub async fn show_after(session: &Session, request: Request) -> Result<ExitStatusCode> {
-    let steers = request.changes_something();
+    let steers = request.changes_something() && !matches!(request, Request::Note { .. });
     let status: Status = session.ask(request).await?;
     session.console.result(&status, || describe(&status));
     // The request was taken, but the tick or the commit that it called for may have failed.

@@ -14,5 +14,6 @@ mod runners;
 mod sandbox;
 #[path = "../support/mod.rs"]
 mod support;
+mod terminal;
 mod tools;
 mod worktrees;

@@ -81,12 +81,12 @@ pub enum Freshness {
 }
 
 impl RunView {
-    pub(super) fn selection(&self) -> Selection<'_> {
+    pub fn selection(&self) -> Selection<'_> {
         let Self { skipped, deferred, held, blocked, .. } = self;
         Selection { skipped, deferred, held, blocked, ..self.options.selection() }
     }
 
-    pub fn schedule<'a>(&self, spec: &'a Spec) -> Schedule<'a> {
+    pub(super) fn schedule<'a>(&self, spec: &'a Spec) -> Schedule<'a> {
         Schedule::new(spec, self.selection())
     }
 

@@ -2,6 +2,7 @@
 
 use super::{TaskPrompt, titled};
 use crate::domain::report::EarlierTask;
+use crate::domain::schedule::{Schedule, Selection};
 use crate::domain::spec::{Task, TaskKind};
 use crate::domain::text::{fenced, listed, one_line};
 
@@ -32,7 +33,9 @@ impl TaskPrompt<'_> {
     }
 
     pub(super) fn tasks_to_come(&self) -> String {
-        let schedule = self.run.schedule(self.spec);
+        // A task that this run will not reach is someone's to do all the same.
+        let schedule =
+            Schedule::new(self.spec, Selection { only: None, until: None, ..self.run.selection() });
         let passed = self.run.skipped.iter().chain(&self.run.deferred);
         let passed = passed.filter_map(|id| self.spec.task(id));
         let missing: Vec<&Task> =

@@ -299,7 +299,9 @@ impl RunTransition<'_> {
                 "Copy it back and tick the box yourself, or retry.",
             ));
         }
-        match self.run.jobs.iter().find(|job| job.has_reference) {
+        let is_at_work =
+            |job: &&Job| job.has_reference || self.run.halt().is_none() && job.task != *task;
+        match self.run.jobs.iter().find(is_at_work) {
             Some(job) if earlier.work.is_some() => Err(Error::conflict(
                 format!("task {} has its work in the tree, where that of {task} must go", job.task),
                 "Try again once it is done; `specorch pause` holds the run there.",
@@ -310,8 +312,13 @@ impl RunTransition<'_> {
 
     /// Lets a run that has waited for a person continue, if this process is here to run it.
     fn go_on(&mut self) {
-        if self.run.halt() == Some(&Halt::NeedsPerson) {
-            self.continue_after_answer();
+        match self.run.halt() {
+            Some(Halt::NeedsPerson) => self.continue_after_answer(),
+            // Work that was to be accepted did not fit.
+            Some(Halt::Failed(error)) if error.code == ErrorCode::Conflict => {
+                self.continue_after_answer()
+            }
+            _ => {}
         }
     }
 

@@ -10,6 +10,12 @@ use super::SpecFixture;
 use crate::adapters::layout::CheckoutDir;
 use crate::adapters::spec_files::locate::files_named;
 use crate::adapters::spec_files::{find, read};
+use crate::domain::agent::Role;
+use crate::domain::gate::TddHalf;
+use crate::domain::job::{Feedback, RunView};
+use crate::domain::prompt::{ProjectContext, TaskPrompt, Template};
+use crate::domain::report::EarlierTask;
+use crate::domain::schedule::{Schedule, Selection};
 use crate::domain::settings::MarkerStyle;
 use crate::domain::spec::{Spec, TaskStatus};
 
@@ -104,5 +110,32 @@ fn ticking_each_task_of_the_corpus_changes_one_byte() {
                 task.line
             );
         }
+    }
+}
+
+#[test]
+fn the_median_prompt_is_under_a_quarter_of_its_spec() {
+    let (template, mut shares) = (Template::built_in(Role::Implement), Vec::new());
+    for spec in task_files().iter().map(|file| spec_at(file)) {
+        let mut source = spec.source;
+        source.tasks.text = source.tasks.text.replace("[x]", "[ ]");
+        let spec = Spec::parse(source);
+        let bytes: usize = spec.source.files().map(|file| file.text.len()).sum();
+        let mut run = RunView::for_test(&spec);
+        for task in Schedule::new(&spec, Selection::default()).order() {
+            let prompt = TaskPrompt { spec: &spec, task, half: TddHalf::Whole, run: &run };
+            let prompt = prompt.work(&template, &ProjectContext::default(), &Feedback::default());
+            shares.push(100 * prompt.len() / bytes);
+            // Each task is taken to leave three files and a note of two sentences.
+            let files =
+                ["src/feature/part.ts", "src/feature/index.ts", "tests/feature/part.test.ts"];
+            let (id, handover) = (task.id.clone(), Some("x".repeat(150)));
+            run.earlier.push(EarlierTask { id, files: files.map(Into::into).into(), handover });
+        }
+    }
+    shares.sort_unstable();
+    if let Some(median) = shares.get(shares.len() / 2) {
+        println!("The median of {} prompts is {median}% of its spec", shares.len());
+        assert!(*median < 25, "{median}%");
     }
 }
