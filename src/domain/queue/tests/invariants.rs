@@ -79,7 +79,8 @@ proptest! {
             let loaded: Run = serde_json::from_str(&serde_json::to_string(saved).unwrap()).unwrap();
             // What only holds within one process is deliberately not saved.
             let Run { is_introduced, is_placed, clock, baseline, .. } = *saved;
-            assert_eq!(&Run { is_introduced, is_placed, clock, baseline, ..loaded }, saved);
+            let earlier = saved.earlier.clone();
+            assert_eq!(&Run { earlier, is_introduced, is_placed, clock, baseline, ..loaded }, saved);
         });
     }
 
