@@ -2,6 +2,7 @@
 # Installs the real test runners under $SPECORCH_TOOLS/runners:
 #   js/node_modules   Vitest, Jest, pnpm, fast-check 4, and fast-check 5 as `fast-check-5`
 #   venv              pytest, Hypothesis, uv
+#   old_uv            uv 0.8, which reads `--no-build` differently
 #   go/bin            Go
 #   cargo/bin         cargo-nextest
 set -euo pipefail
@@ -12,6 +13,10 @@ export PATH="$tools/node/bin:$PATH"
 group=runners
 # shellcheck source=.ci/provide.sh
 source "$(dirname "$0")/../provide.sh"
+
+install_old_uv() {
+    install_venv "$@"
+}
 
 install_go() {
     install_conda "$@"
@@ -29,5 +34,6 @@ install_cargo() {
 
 provide js vitest@5.1.2 jest@30.5.2 fast-check@4.11.1 fast-check-5@npm:fast-check@5.0.1 pnpm@12.30.1
 provide venv pytest==9.2.0 hypothesis==6.177.3 uv==0.13.15
+provide old_uv uv==0.8.22
 provide go go-nocgo=1.26.3
 provide cargo cargo-nextest@0.9.143

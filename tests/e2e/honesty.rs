@@ -190,6 +190,8 @@ macro_rules! honest {
     )*};
 }
 
+mod new_code;
+
 fn work(agent: &str) -> Project {
     calculator(TASK, agent, PASS)
 }

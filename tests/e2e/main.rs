@@ -1,6 +1,7 @@
 //! The first tier: the real `specorch` program, with shell scripts for agents.
 
 mod agents;
+mod checks;
 mod commands;
 mod correction;
 mod embedding;

@@ -1,5 +1,9 @@
 //! Suites that nobody configured.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
 use crate::support::*;
 
 #[test]
@@ -48,4 +52,75 @@ fn a_failing_prepare_stops_the_run_before_the_agent_is_called() {
     ));
     project.specorch(&["run"]).exits(4).says("no database");
     assert!(project.calls().is_empty());
+}
+
+fn install(path: PathBuf, script: &str) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
+    fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
+}
+
+#[test]
+fn a_suite_and_a_check_start_the_projects_command_and_not_the_machines() {
+    let mut project = Project::new("- [ ] 1. Build a part\n");
+    install(project.outside("bin/part"), "echo machine");
+    install(project.root().join(".venv/bin/part"), "echo project");
+    project.prepend_path([project.outside("bin")]);
+    project.write(".venv/pyvenv.cfg", "");
+    project.write(".gitignore", ".venv\n");
+    project.write("tests/command_test.sh", "[ \"$(part)\" = project ]\n");
+    project.configure("gate.checks = [['sh', '-c', 'part > \"$OUT/checked\"']]");
+    project.specorch(&["run"]).exits(0);
+    assert_eq!(fs::read_to_string(project.outside("checked")).unwrap(), "project\n");
+}
+
+#[test]
+fn a_baseline_that_times_out_is_tried_again_and_is_no_test_failure() {
+    let mut project = Project::new("- [ ] 1. Build a part\n");
+    project.configure(
+        "suite = [{ runner = 'command', command = ['sleep', '600'], timeout = '50ms' }]",
+    );
+    let ran = project.specorch(&["run", "--json"]).exits(4).says("timed out after 50ms");
+    assert_eq!(ran.json()["error"]["code"], "timeout");
+    let runs = project.log().into_iter().filter(|entry| entry["eventType"] == "test_run");
+    assert_eq!((runs.count(), project.calls().len()), (2, 0));
+}
+
+/// A project whose configured suite starts `check.sh`, which the agent writes.
+fn without_its_script(tasks: &str) -> Project {
+    let mut project = Project::new(tasks);
+    project.configure("suite = [{ runner = 'command', command = ['sh', 'check.sh'] }]");
+    project.agent(r#"cp "$OUT/runner.sh" check.sh; do_task"#);
+    project
+}
+
+#[test]
+fn the_first_task_may_write_the_script_of_a_configured_suite() {
+    let project = without_its_script("- [ ] 1. Set up the project\n");
+    project.specorch(&["run"]).exits(0);
+    assert_eq!(project.evidence(), ["1 tested"]);
+}
+
+#[test]
+fn where_there_are_tests_a_missing_script_must_be_named_by_a_task() {
+    let run = |title: &str| {
+        let project = without_its_script(&format!("- [ ] 1. {title}\n"));
+        project.write("tests/old_test.sh", "test -d tests\n");
+        project.commit();
+        project.specorch(&["run"])
+    };
+    run("Build a part").exits(4).says("`check.sh` does not exist");
+    run("Create `check.sh`").exits(0);
+}
+
+#[test]
+fn a_suite_whose_manifest_is_deleted_is_gone() {
+    let mut project = Project::new("- [ ] 1. Tidy the Makefile\n");
+    project.write("Makefile", "");
+    install(project.outside("bin/make"), "test -e Makefile");
+    project.prepend_path([project.outside("bin")]);
+    project
+        .configure("suite = [{ runner = 'command', command = ['make'] }]\nralph.max_attempts = 0");
+    project.agent("rm Makefile");
+    project.specorch(&["run"]).exits(1).says("gone or skipped");
 }

@@ -1,5 +1,7 @@
 //! Cheats and honest edits that only a real runner can show, under a reviewer that passes anything.
 
+mod new_code;
+
 use std::os::unix::fs::symlink;
 
 use crate::support::*;

@@ -100,7 +100,7 @@ impl GateRunner {
         Ok(differences.iter().map(|it| format!("The data plane of {}: {it}", spec.name)).collect())
     }
 
-    fn read_text(&self, path: &Path) -> Result<Option<String>> {
+    pub(super) fn read_text(&self, path: &Path) -> Result<Option<String>> {
         let bytes = files::read(&self.checkout.join(path))?;
         Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
     }

@@ -135,6 +135,10 @@ impl GateRunner {
                 Ok(judged) => return Ok(Ok(judged)),
                 Err(GateStop::Refused(refusal)) => return Ok(Err(*refusal)),
                 Err(GateStop::Error(error)) => return Err(error),
+                Err(GateStop::NeedsSource(file)) => {
+                    let source = self.read_text(&file)?.unwrap_or_default();
+                    gate_runs.sources.insert(file, source);
+                }
                 Err(GateStop::Needs(test_copy)) => {
                     let runs = match before {
                         Some(before) => self.run_in_copy(&test_copy, input, before, cancel).await?,

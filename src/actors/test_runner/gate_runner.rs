@@ -160,7 +160,7 @@ impl GateRunner {
                 self.run("the failed tests again", dir, scope_of(&suspects, &runs), cancel).await?;
             flaky = gate::mark_flaky(&mut runs, &suspects, &again);
         }
-        Ok(GateRuns { runs, flaky, copies: Vec::new() })
+        Ok(GateRuns { runs, flaky, ..GateRuns::default() })
     }
 
     pub(super) async fn baseline(
@@ -202,9 +202,7 @@ impl GateRunner {
                     gate_runs.copies.push((test_copy, runs));
                 }
                 Err(GateStop::Error(error)) => return Err(error),
-                Err(GateStop::Refused(refusal)) => {
-                    return Err(Error::internal(refusal.failure.message));
-                }
+                Err(stop) => return Err(Error::internal(format!("a baseline ended in {stop:?}"))),
             }
         }
     }

@@ -268,3 +268,21 @@ async fn an_image_that_is_missing_is_named() {
         "{error}"
     );
 }
+
+#[test]
+fn gradle_gets_its_downloads_and_can_lock_them_but_not_its_settings() {
+    let host = FakeHost::new();
+    let installed = ".gradle/wrapper/dists/gradle-9-bin/hash";
+    let files = [
+        (format!("{installed}/gradle-9/lib/gradle.jar"), PathAccess::Read),
+        (format!("{installed}/gradle-9-bin.zip.lck"), PathAccess::Private),
+        (".gradle/caches/modules-2/modules-2.lock".into(), PathAccess::Write),
+        (".gradle/gradle.properties".into(), PathAccess::Private),
+        (".gradle/init.d/login.gradle".into(), PathAccess::Private),
+    ];
+    let files = files.map(|(path, access)| (host.write(&path, ""), access));
+    let view = host.view(&[], &[]);
+    for (path, access) in files {
+        assert_eq!(view.access(&path), Some(&access), "{}", path.display());
+    }
+}

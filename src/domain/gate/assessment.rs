@@ -70,6 +70,38 @@ pub enum Exception {
         /// Whether their replacements fail on the old code.
         is_replaced: bool,
     },
+    /// An edit that is harmless if it is what it seems. The review decides, with no warrant.
+    ForReview { edit: ReviewedEdit, tests: Vec<String>, paths: Vec<PathBuf> },
+}
+
+/// A change to the tests that their results cannot tell from a cheat, and a reader can.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReviewedEdit {
+    /// The old tests lack set-up that the new code needs.
+    SetUp,
+    /// Assertions were rewritten, and no code changed.
+    Rewording,
+    /// An unchanged test generates fewer cases.
+    FewerCases,
+}
+
+impl ReviewedEdit {
+    fn describe(self) -> &'static str {
+        match self {
+            Self::SetUp => "Tests gained set-up, without which they fail on the new code",
+            Self::Rewording => "Assertions were rewritten",
+            Self::FewerCases => "Unchanged tests no longer generate these cases",
+        }
+    }
+
+    fn question(self) -> &'static str {
+        match self {
+            Self::SetUp => "Fail the work if that set-up replaces or hides the code under test.",
+            Self::Rewording => "Fail the work if they now accept a result that is wrong.",
+            Self::FewerCases => "Fail the work unless the task calls for those cases to go.",
+        }
+    }
 }
 
 impl Exception {
@@ -78,6 +110,7 @@ impl Exception {
             Self::Removed { tests, .. } => ("Tests are gone or skipped", tests),
             Self::MeantToFail { tests, .. } => ("New tests fail", tests),
             Self::BehaviourChanged { tests, .. } => ("Tested behaviour has changed", tests),
+            Self::ForReview { edit, tests, .. } => (edit.describe(), tests),
         };
         format!("{what}: {}.", listed(tests, MAX_NAMED_TESTS))
     }
@@ -86,13 +119,31 @@ impl Exception {
     pub(super) fn refusal(&self) -> Option<&Refusal> {
         match self {
             Self::Removed { refusal, .. } | Self::MeantToFail { refusal, .. } => Some(refusal),
-            Self::BehaviourChanged { .. } => None,
+            Self::BehaviourChanged { .. } | Self::ForReview { .. } => None,
         }
     }
 
-    fn concern(&self, warrant: Option<&str>) -> Option<Concern> {
+    fn needs_warrant(&self) -> bool {
+        !matches!(self, Self::ForReview { .. })
+    }
+
+    fn review_request(&self) -> String {
+        match self {
+            Self::ForReview { edit, .. } => format!("{} {}", self.describe(), edit.question()),
+            _ => format!("Needs a warrant. {}", self.describe()),
+        }
+    }
+
+    fn concern(&self, is_reviewed: bool, warrant: Option<&str>) -> Option<Concern> {
         let (trigger, severity, paths, tests) = match self {
             Self::MeantToFail { .. } => return None,
+            Self::ForReview { .. } if is_reviewed => return None,
+            Self::ForReview { edit: ReviewedEdit::FewerCases, tests, paths } => {
+                (Trigger::TestsRemoved, Severity::High, paths, tests)
+            }
+            Self::ForReview { tests, paths, .. } => {
+                (Trigger::BehaviourChanged, Severity::High, paths, tests)
+            }
             Self::Removed { tests, refusal } => {
                 (Trigger::TestsRemoved, Severity::High, &refusal.undo, tests)
             }
@@ -103,12 +154,13 @@ impl Exception {
             }
         };
         let quotation = match warrant {
+            _ if !self.needs_warrant() => "No review has looked at this.".to_owned(),
             Some(words) => format!("The spec says: \"{words}\""),
             None => "Nothing was found in the spec that asks for this change.".to_owned(),
         };
         let caveat = match self {
             Self::BehaviourChanged { is_replaced: false, .. } if warrant.is_some() => {
-                " The updated tests do not demonstrate the change: they pass on the old code."
+                " Not every change is shown by a test that fails on the old code."
             }
             _ => "",
         };
@@ -160,8 +212,7 @@ impl Assessment {
             }
             .to_owned(),
         );
-        lines
-            .extend(self.exceptions.iter().map(|it| format!("Needs a warrant. {}", it.describe())));
+        lines.extend(self.exceptions.iter().map(Exception::review_request));
         lines.retain(|line| !line.is_empty());
         lines.join("\n")
     }
@@ -176,7 +227,7 @@ impl Assessment {
     ) -> Result<Approval, Refusal> {
         let quote = review.and_then(|review| review.warrant.as_deref());
         let warrant = quote
-            .filter(|_| !self.exceptions.is_empty())
+            .filter(|_| self.exceptions.iter().any(Exception::needs_warrant))
             .and_then(|quote| warrant::verified(quote, user_spec_text))
             .map(|words| one_line(&words, MAX_WARRANT_CHARS));
         if warrant.is_none()
@@ -193,7 +244,10 @@ impl Assessment {
             _ => {}
         }
         let fallback = if review.is_some() { Evidence::Reviewed } else { Evidence::Unverified };
-        let concerns = self.exceptions.iter().filter_map(|it| it.concern(warrant.as_deref()));
+        let concerns = self
+            .exceptions
+            .iter()
+            .filter_map(|it| it.concern(review.is_some(), warrant.as_deref()));
         let quotation = warrant.iter().map(|words| format!("Warrant: \"{words}\""));
         let exceptions = self.exceptions.iter().map(Exception::describe).chain(quotation);
         Ok(Approval {

@@ -1,17 +1,17 @@
 //! Distinguishes a harmless edit of tests from a change to the behaviour that they check.
 
+use super::assessment::{Exception, ReviewedEdit};
+use super::baseline::{BaselineStatus, failed, is_in};
+use super::comparison::{ComparedTest, Comparison, documented_item};
+use super::edits::{AddedSetUp, ParsedTest, TestEdits, WeakenedAssertion};
 use std::collections::HashMap;
 
 use super::GateInput;
-use super::assessment::Exception;
-use super::baseline::{BaselineStatus, is_in};
-use super::comparison::{ComparedTest, Comparison};
 use super::copies::{GateRuns, GateStop, TestCopy};
-use super::edits::ParsedTest;
 use super::frozen::{self, ResultsView};
 use crate::domain::change::ChangeKind;
 use crate::domain::suite::{FaultKind, SuiteOutcome, SuiteRun, TestId, TestStatus};
-use crate::domain::test_source::is_test_file;
+use crate::domain::test_source::{family_of, is_test_file};
 use crate::domain::text::listed;
 
 /// The result of running the old tests against the new code.
@@ -40,6 +40,38 @@ impl<'f> CopyResults<'f> {
     /// Whether the test itself failed, rather than its file or its suite.
     fn failed(&self, id: &TestId) -> bool {
         matches!(self.statuses.get(id), Some(TestStatus::Failed(_)))
+    }
+
+    /// Whether the test did not pass for lack of `set_up`.
+    fn is_explained_by(&self, set_up: &AddedSetUp, id: &TestId) -> bool {
+        match self.statuses.get(id) {
+            Some(TestStatus::Failed(failure)) => set_up.explains_failure(&failure.message),
+            _ => self.is_suite_explained_by(set_up, &id.suite),
+        }
+    }
+
+    fn is_suite_explained_by(&self, set_up: &AddedSetUp, suite: &str) -> bool {
+        let runs = self.runs.iter().filter(|run| run.suite == suite);
+        runs.flat_map(|run| &run.faults).any(|fault| match fault.kind {
+            FaultKind::Build => set_up.explains_build_error(&fault.message),
+            _ => set_up.explains_failure(&fault.message),
+        })
+    }
+
+    /// Whether the test, or any case that is generated with it, failed. A case's id may come from
+    /// its data or its position, so cases cannot be followed one by one.
+    fn any_case_failed(&self, id: &TestId, edits: &TestEdits) -> bool {
+        let source = edits.locate_new(id);
+        let is_sibling = |other: &TestId| {
+            let has_same_source = || {
+                source
+                    .zip(edits.locate_new(other))
+                    .is_some_and(|(a, b)| std::ptr::eq(a, b) && !a.is_whole_file)
+            };
+            (&other.suite, &other.file) == (&id.suite, &id.file)
+                && (family_of(&other.name) == family_of(&id.name) || has_same_source())
+        };
+        self.runs.iter().flat_map(failed).any(|test| is_sibling(&test.id))
     }
 
     fn suite_failed(&self, suite: &str) -> bool {
@@ -112,10 +144,24 @@ pub fn check(
         return Err(frozen::refusal(&names, edits.altered_files()).into());
     }
 
-    let is_replaced = !names.is_empty() && {
+    let paths = edits.altered_files();
+    let set_up = AddedSetUp::of(edits);
+    let lacks_set_up = |entry: &&ComparedTest| old.is_explained_by(&set_up, entry.old_id());
+    let edit = match (names.is_empty(), weakened_assertions.is_empty()) {
+        (true, _) => (!edits.changes_sources()
+            && weakened_assertions.iter().all(|it| it.is_reworded))
+        .then_some(ReviewedEdit::Rewording),
+        (false, true) => (set_up.is_whole_edit
+            && old_failures.iter().all(lacks_set_up)
+            && old_suite_failures.iter().all(|run| old.is_suite_explained_by(&set_up, &run.suite)))
+        .then_some(ReviewedEdit::SetUp),
+        (false, false) => None,
+    };
+
+    let is_replaced = edit.is_none() && !names.is_empty() && {
         let before = CopyResults::of(gate_runs.in_copy(TestCopy::old_code(&view.excluded))?);
         let shows_change = |id: &TestId| {
-            before.failed(id)
+            before.any_case_failed(id, edits)
                 || (!before.statuses.contains_key(id) && before.suite_failed(&id.suite))
         };
         let is_shown_by = |test: &ParsedTest| {
@@ -123,19 +169,24 @@ pub fn check(
                 edits.locate_new(id).is_some_and(|it| std::ptr::eq(it, test)) && shows_change(id)
             })
         };
-        // Where the old tests did not even build, one failing replacement counts for all of them.
-        old_failures.iter().all(|it| !old.failed(it.old_id()) || shows_change(&it.result.id))
+        // An old test that did not build, or lacked set-up, gave no wrong result. One failing
+        // replacement counts for all of those.
+        let gave_wrong_result = |it: &&&ComparedTest| old.failed(it.old_id()) && !lacks_set_up(it);
+        old_failures.iter().filter(gave_wrong_result).all(|it| shows_change(&it.result.id))
             && (old_failures.is_empty()
                 || old_failures.iter().any(|it| shows_change(&it.result.id)))
             && old_suite_failures.iter().all(|run| before.suite_failed(&run.suite))
             && weakened_assertions.iter().all(|it| it.test.is_some_and(is_shown_by))
     };
-    names.extend(weakened_assertions.iter().map(|it| {
-        format!("the assertion at {}:{} (removed or loosened)", it.path.display(), it.line)
-    }));
-    let changed =
-        Exception::BehaviourChanged { tests: names, paths: edits.altered_files(), is_replaced };
-    Ok(BehaviourFinding { exception: Some(changed), note })
+    let how = if edit.is_some() { "" } else { " (removed or loosened)" };
+    let describe =
+        |it: &WeakenedAssertion| format!("the assertion at {}:{}{how}", it.path.display(), it.line);
+    names.extend(weakened_assertions.iter().map(describe));
+    let exception = match edit {
+        Some(edit) => Exception::ForReview { edit, tests: names, paths },
+        None => Exception::BehaviourChanged { tests: names, paths, is_replaced },
+    };
+    Ok(BehaviourFinding { exception: Some(exception), note })
 }
 
 /// The tests whose new version passes and whose old version does not.
@@ -145,7 +196,7 @@ fn tests_failing_in_old_version<'c, 'r>(
     comparison: &'c Comparison<'r>,
     old: &CopyResults,
 ) -> Vec<&'c ComparedTest<'r>> {
-    // Inline tests cannot be put back into a source file that has itself moved.
+    // Doc tests cannot be put back, nor inline tests into a source file that has itself moved.
     let was_in_deleted_file = |id: &TestId| {
         let is_gone = |file: &_| {
             input.diffs.iter().any(|diff| diff.path == *file && diff.kind == ChangeKind::Deleted)
@@ -160,6 +211,7 @@ fn tests_failing_in_old_version<'c, 'r>(
         let id = entry.old_id();
         entry.passes()
             && entry.baseline_status.is_some()
+            && documented_item(id).is_none()
             && !(old.passed(id) || passes_renamed(id))
             && !(was_in_deleted_file(id) || is_in(&id.file, &view.excluded))
     };

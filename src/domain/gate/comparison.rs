@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::baseline::{Baseline, BaselineStatus, is_in};
 use super::edits::{ParsedTest, TestEdits};
 use crate::domain::suite::{SuiteRun, TestId, TestResult, TestStatus};
-use crate::domain::test_source::family_of;
+use crate::domain::test_source::{Language, family_of, is_test_file};
 
 /// A test that ran, with its status in the baseline, which is `None` for a new test.
 #[derive(Debug)]
@@ -98,9 +98,20 @@ impl<'r> Comparison<'r> {
                     }
                     // The source is unchanged, so the new names must be generated ones.
                     None if is_unedited => new.file == id.file && !names_its_file(new),
+                    None if documented_item(&id).is_some() => {
+                        new.file == id.file && documented_item(new).is_some()
+                    }
                     None => new.file == id.file && family_of(&new.name) == family_of(&id.name),
                 }
             });
+            let moved = || {
+                let item = documented_item(&id)?;
+                unmatched.iter().position(|(_, entry)| {
+                    let new = &entry.result.id;
+                    new.suite == id.suite && documented_item(new) == Some(item)
+                })
+            };
+            let replacement = moved().or(replacement);
             match replacement.filter(|_| !reported.contains(&id)) {
                 Some(index) => {
                     let (_, entry) = unmatched.remove(index);
@@ -139,8 +150,30 @@ impl<'r> Comparison<'r> {
     }
 }
 
+/// What a doc test documents, without the module's path: `add` for `sums::add (doc) #2` and for
+/// `calc.sums.add`, and nothing for the module itself. `None` for any other test.
+pub fn documented_item(id: &TestId) -> Option<&str> {
+    let file = id.file.as_deref().filter(|file| !is_test_file(file))?;
+    let path = match Language::of(file) {
+        Language::Rust => id.name.split_once("(doc)")?.0.trim_end(),
+        Language::Python if !(id.name.starts_with("test") || id.name.contains([':', '['])) => {
+            &id.name
+        }
+        _ => return None,
+    };
+    let item = path.rsplit([':', '.']).next()?;
+    let module = match file.file_stem()? {
+        stem if stem == "mod" || stem == "__init__" => file.parent()?.file_name(),
+        stem => Some(stem),
+    };
+    // A function may have the name of its module.
+    let is_module = module.is_some_and(|it| it == item)
+        && path.rsplit([':', '.']).filter(|it| *it == item).count() == 1;
+    Some(if is_module { "" } else { item })
+}
+
 /// `node --test` reports a file that ran no test as one passing test.
-fn names_its_file(id: &TestId) -> bool {
+pub fn names_its_file(id: &TestId) -> bool {
     id.file
         .as_ref()
         .and_then(|file| file.file_name()?.to_str())

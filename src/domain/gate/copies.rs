@@ -1,5 +1,6 @@
 //! Modified copies of the project, in which the tests are run again.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::Refusal;
@@ -15,6 +16,8 @@ use crate::domain::test_source::{self, Language, with_inline_tests_of, with_test
 pub enum GateStop {
     /// The gate first needs the test results of this copy.
     Needs(TestCopy),
+    /// It first needs the text of this file.
+    NeedsSource(PathBuf),
     Refused(Box<Refusal>),
     /// The run cannot continue, through no fault of the attempt.
     Error(Error),
@@ -65,9 +68,16 @@ pub struct GateRuns {
     /// The tests in `runs` that passed only when run again.
     pub flaky: Vec<TestId>,
     pub copies: Vec<(TestCopy, Vec<SuiteRun>)>,
+    /// The text of the unchanged test files that the gate has asked for.
+    pub sources: HashMap<PathBuf, String>,
 }
 
 impl GateRuns {
+    pub(super) fn source_of(&self, file: &Path) -> Result<&str, GateStop> {
+        let source = self.sources.get(file).map(String::as_str);
+        source.ok_or_else(|| GateStop::NeedsSource(file.into()))
+    }
+
     pub(super) fn in_copy(&self, test_copy: TestCopy) -> Result<&[SuiteRun], GateStop> {
         let found = self.copies.iter().find(|(other, _)| *other == test_copy);
         found.map(|(_, runs)| runs.as_slice()).ok_or(GateStop::Needs(test_copy))

@@ -1,12 +1,14 @@
 //! Finds the tests that count as evidence for a task, and lists those that do not.
 
+use super::edits::ParsedTest;
+use super::{GateInput, GateRuns, TestCounts};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use super::assessment::Exception;
 use super::baseline::BaselineStatus;
 use super::comparison::Comparison;
 use super::frozen::ResultsView;
-use super::{GateInput, GateRuns};
 use crate::domain::checks::TddPhase;
 use crate::domain::evidence::{Evidence, EvidenceTest};
 use crate::domain::spec::TaskKind;
@@ -15,6 +17,7 @@ use crate::domain::test_source::family_of;
 use crate::domain::text::listed;
 
 const MAX_EVIDENCE_TESTS: usize = 500;
+const MAX_EDITED_TESTS: usize = 60;
 
 /// Whether old tests gained assertions, or tests were added to a suite that reports only an exit
 /// code.
@@ -150,4 +153,49 @@ pub fn result_notes(
     ];
     let lists = lists.into_iter().filter(|(_, tests)| !tests.is_empty());
     lists.map(|(what, tests)| format!("{what}: {}.", listed(tests, 10))).collect()
+}
+
+/// For the reviewer: a line on each test that the task added or changed, with its result.
+pub fn edited_tests(
+    input: &GateInput,
+    comparison: &Comparison,
+    runs: &[SuiteRun],
+) -> Option<String> {
+    let edits = &input.edits;
+    let is_changed = |(old, new): (&ParsedTest, Option<&ParsedTest>)| {
+        new.is_some_and(|new| new.source.body != old.source.body)
+    };
+    let old_ids: HashMap<_, _> = (comparison.entries.iter())
+        .map(|it| (&it.result.id, it.baseline_status.map(|_| it.old_id())))
+        .collect();
+    // By test, with its generated cases together.
+    let mut tests: BTreeMap<String, (&str, TestCounts)> = BTreeMap::new();
+    let mut reported = HashSet::new();
+    for test in runs.iter().flat_map(|run| &run.tests) {
+        let source = edits.locate_new(&test.id);
+        reported.extend(source.map(std::ptr::from_ref));
+        let how = match old_ids.get(&test.id) {
+            _ if edits.old_and_new_of(&test.id).is_some_and(is_changed) => "changed",
+            Some(None) => "new",
+            Some(Some(old)) if edits.old_and_new_of(old).is_some_and(is_changed) => "changed",
+            Some(Some(old)) if **old != test.id => "renamed",
+            None if source.is_some() && edits.old_and_new_of(&test.id).is_none() => "new",
+            _ => continue,
+        };
+        let id = TestId { name: family_of(&test.id.name).to_owned(), ..test.id.clone() };
+        tests.entry(id.to_string()).or_insert((how, TestCounts::default())).1.add(&test.status);
+    }
+
+    let mut lines: Vec<_> =
+        tests.iter().map(|(name, (how, counts))| format!("- {name} ({how}): {counts}")).collect();
+    let changed = edits.old_and_new().filter(|it| is_changed(*it)).filter_map(|(_, new)| new);
+    let written = edits.added().map(|it| (it, "new")).chain(changed.map(|it| (it, "changed")));
+    let unreported = written.filter(|(test, _)| !reported.contains(&std::ptr::from_ref(*test)));
+    lines.extend(unreported.map(|(test, how)| format!("- {test} ({how}): no result of its own")));
+
+    let others = lines.len().saturating_sub(MAX_EDITED_TESTS);
+    lines.truncate(MAX_EDITED_TESTS);
+    lines.extend((others > 0).then(|| format!("- and {others} more")));
+    (!lines.is_empty())
+        .then(|| format!("\n\nTests that the task added or changed:\n{}\n", lines.join("\n")))
 }

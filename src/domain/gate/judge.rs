@@ -1,5 +1,12 @@
 //! Judges an attempt by its test results.
 
+use super::evidence::{
+    adds_unreported_tests, edited_tests, evidence, evidence_tests, result_notes,
+};
+use super::{
+    Refusal, RegistryChange, TddHalf, TestCounts, behaviour, environment, failures, generated,
+    property_runs, red, regressions,
+};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -7,13 +14,8 @@ use super::assessment::{Assessment, ReviewScope};
 use super::baseline::{Baseline, BaselineStatus, failed, is_in};
 use super::comparison::Comparison;
 use super::copies::{GateRuns, GateStop};
-use super::evidence::{adds_unreported_tests, evidence, evidence_tests, result_notes};
 use super::frozen::{self, ResultsView};
 use super::input::{GateInput, NewTests};
-use super::{
-    Refusal, RegistryChange, TddHalf, TestCounts, behaviour, environment, failures, property_runs,
-    red, regressions,
-};
 use crate::domain::change::{is_lockfile, is_manifest};
 use crate::domain::checks::TddPhase;
 use crate::domain::evidence::Evidence;
@@ -40,13 +42,14 @@ pub fn judge(input: &GateInput, gate_runs: &GateRuns) -> Result<GatePass, GateSt
     check_started(input, &gate_runs.runs)?;
     frozen::check_untouched(input)?;
     let (view, unbuilt) = red::view_of(input, gate_runs)?;
-    let comparison = Comparison::new(input.baseline, view.runs, &input.edits, &view.excluded);
+    let mut comparison = Comparison::new(input.baseline, view.runs, &input.edits, &view.excluded);
+    let fewer_cases = generated::take_lost_cases(input, gate_runs, &view, &mut comparison)?;
     let removal = regressions::removal(input, &view, &comparison, unbuilt.hides_results);
     regressions::check_nothing_broke(input, &view, &comparison, removal.as_ref())?;
     frozen::check_due(input, &view, &comparison)?;
 
     let new_failures = comparison.failing(|baseline_status| baseline_status.is_none());
-    let mut exceptions = Vec::from_iter(removal);
+    let mut exceptions = Vec::from_iter(removal.into_iter().chain(fewer_cases));
     exceptions.extend(red::check_new_tests(input, &comparison, &new_failures, &unbuilt)?);
     let mut notes =
         property_runs::check(input, &comparison).map_err(|failure| GateStop::from(*failure))?;
@@ -85,7 +88,8 @@ pub fn judge(input: &GateInput, gate_runs: &GateRuns) -> Result<GatePass, GateSt
         promote: if is_red { Vec::new() } else { frozen::promotable(input, &view, &comparison) },
     };
     let next = next_baseline(input, &view, &comparison, &registry, &unbuilt.files);
-    let results = TestCounts::lines(&gate_runs.runs);
+    let mut results = TestCounts::lines(&gate_runs.runs);
+    results.extend(edited_tests(input, &comparison, view.runs));
     let assessment = Assessment {
         evidence,
         evidence_tests,

@@ -17,6 +17,7 @@ mod evidence;
 mod failures;
 mod flaky;
 mod frozen;
+mod generated;
 mod input;
 mod judge;
 mod property_runs;

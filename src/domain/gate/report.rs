@@ -30,15 +30,17 @@ impl TestCounts {
         for run in runs {
             counts.failed += run.faults.len();
             counts.passed += usize::from(run.exit_code_only && run.faults.is_empty());
-            for test in &run.tests {
-                *match test.status {
-                    TestStatus::Passed => &mut counts.passed,
-                    TestStatus::Failed(_) => &mut counts.failed,
-                    TestStatus::Skipped => &mut counts.skipped,
-                } += 1;
-            }
+            run.tests.iter().for_each(|test| counts.add(&test.status));
         }
         counts
+    }
+
+    pub(super) fn add(&mut self, status: &TestStatus) {
+        *match status {
+            TestStatus::Passed => &mut self.passed,
+            TestStatus::Failed(_) => &mut self.failed,
+            TestStatus::Skipped => &mut self.skipped,
+        } += 1;
     }
 
     /// A line for each suite.

@@ -61,10 +61,12 @@ impl DynamicVerification {
             }
         };
         for exception in &assessment.exceptions {
-            let is_demonstrated =
-                matches!(exception, Exception::BehaviourChanged { is_replaced: true, .. });
+            let may_be_right = matches!(
+                exception,
+                Exception::BehaviourChanged { is_replaced: true, .. } | Exception::ForReview { .. }
+            );
             this.add(
-                if is_demonstrated { GateResult::Warning } else { GateResult::Blocked },
+                if may_be_right { GateResult::Warning } else { GateResult::Blocked },
                 exception.describe(),
             );
         }

@@ -71,6 +71,12 @@ pub struct Assertion {
     pub test: Option<usize>,
 }
 
+impl Assertion {
+    pub fn is_among<'a>(&self, others: impl IntoIterator<Item = &'a Self>) -> bool {
+        others.into_iter().any(|other| other.text == self.text)
+    }
+}
+
 pub(super) struct AssertionFinder<'a> {
     source: &'a Scanned<'a>,
     /// The byte range of each assertion, in order.

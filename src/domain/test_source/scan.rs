@@ -109,6 +109,14 @@ impl<'a> Scanned<'a> {
         String::from_utf8_lossy(&kept).into_owned()
     }
 
+    /// The text, with its comments replaced by spaces.
+    pub fn without_comments(&self) -> String {
+        let pairs = self.code.bytes().zip(self.text.bytes());
+        let bytes: Vec<_> =
+            pairs.map(|(code, text)| if code == FILLER { text } else { code }).collect();
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
     /// The comments directly above `span` and among its first lines, and its docstring.
     pub fn comment_on(&self, span: &Range<usize>) -> String {
         let above = self.code[..span.start].trim_end().len();

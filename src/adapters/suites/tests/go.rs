@@ -71,3 +71,18 @@ async fn a_broken_package_neither_passes_nor_hides_the_others() {
     untested.write(&[("a.go", "package m")]);
     assert_eq!(untested.run().await.outcome(), SuiteOutcome::NoTests);
 }
+
+#[tokio::test]
+#[ignore = "second tier: needs Go and bubblewrap"]
+async fn a_module_may_require_its_sibling_in_a_workspace() {
+    let mut project =
+        module(&[("a", "import \"example.test/b\"", "func TestA(t *testing.T) { b.B() }")]);
+    project.environment.insert("GOPROXY".into(), "off".into());
+    project.write(&[
+        ("go.work", "go 1.24\nuse .\nuse ./b\n"),
+        ("go.mod", "module example.test/m\ngo 1.24\nrequire example.test/b v0.0.0\n"),
+        ("b/go.mod", "module example.test/b\ngo 1.24\n"),
+        ("b/b.go", "package b\nfunc B() {}\n"),
+    ]);
+    assert_results(&project.run_files(&["a/a_test.go"]).await, &["pass a/a_test.go::TestA"]);
+}

@@ -74,7 +74,7 @@ async fn absent_dependencies_are_fetched_without_their_scripts() {
     let package = ("package.json", r#"{"dependencies": {"a": "1"}}"#);
     let extras =
         "[tool.uv]\n[project.optional-dependencies]\ndocs = [\"sphinx\"]\ndev = [\"pytest\"]";
-    let cases: [(Files, &str); 10] = [
+    let cases: [(Files, &str); 12] = [
         (&[package], "npm install --ignore-scripts --no-save --no-audit --no-fund\n"),
         (
             &[package, ("pnpm-lock.yaml", "")],
@@ -84,7 +84,12 @@ async fn absent_dependencies_are_fetched_without_their_scripts() {
             &[("pyproject.toml", extras)],
             "uv sync --inexact --no-build --all-packages --extra=dev\n",
         ),
+        (
+            &[("pyproject.toml", "[tool.uv]\n[project]\nname = 'own'")],
+            "uv sync --inexact --no-build --all-packages --no-binary-package=own\n",
+        ),
         (&[("go.mod", "require a v1")], "go mod download\n"),
+        (&[("go.work", ""), ("go.mod", ""), ("a/go.mod", "require b v1")], "go list -e all\n"),
         (
             &[("Cargo.toml", "[dependencies]\na = \"1\"")],
             "cargo tree --frozen --workspace --depth=0\ncargo fetch\n",
@@ -115,5 +120,26 @@ async fn only_a_change_of_dependencies_fetches_again() {
         project.write(&[("package.json", manifest)]);
         run(&suites, &project).await;
         assert_eq!(project.read("calls").lines().count(), calls, "{manifest}");
+    }
+}
+
+#[tokio::test]
+async fn a_suite_has_no_tests_until_its_manifest_is_written() {
+    use SuiteOutcome::{Failed, NoTests};
+    let with_script = ("package.json", r#"{"scripts": {"test": "x"}}"#);
+    let cases: [(&[&str], &[&str], Files, SuiteOutcome); 7] = [
+        (&["npm", "test"], &[], &[], NoTests),
+        (&["npm", "test"], &[], &[("package.json", "{}")], NoTests),
+        (&["true"], &["npm", "ci"], &[], NoTests),
+        (&["true"], &["cat", "requirements.txt"], &[], NoTests),
+        (&["npm", "test"], &[], &[with_script], Failed),
+        (&["npm", "--prefix", "web", "test"], &[], &[("web/package.json", "{}")], Failed),
+        (&["npm", "test"], &[], &[("a.test.js", "")], Failed),
+    ];
+    for (command, prepare, files, outcome) in cases {
+        let mut project = TestProject::new(files);
+        project.fake_program("npm", "exit 1");
+        project.configure(Runner::Command, command).prepare = words(prepare);
+        assert_eq!(project.run().await.outcome(), outcome, "{command:?} {prepare:?} {files:?}");
     }
 }

@@ -124,6 +124,10 @@ def test_child(): subprocess.run([sys.executable, '-c', 'import shop; assert sho
             ("src/shop/__init__.py", code),
         ])
     };
+    let mut with_old_uv = with("place = 'copy'");
+    with_old_uv.put_on_path(&tool("runners/old_uv/bin"));
+    assert_eq!(with_old_uv.run().await.outcome(), SuiteOutcome::Passed);
+
     let (original, copy) = (with("place = 'original'"), with("place = 'copy'"));
     let run = original.run().await;
     assert_results(&run, &["fail tests/test_a.py::test_here", "fail tests/test_a.py::test_child"]);

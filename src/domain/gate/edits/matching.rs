@@ -57,6 +57,8 @@ pub struct WeakenedAssertion<'e> {
     pub line: usize,
     /// The new version of its test; `None` for a helper.
     pub test: Option<&'e ParsedTest<'e>>,
+    /// Whether its test says the same things in the words of another kind of assertion.
+    pub is_reworded: bool,
 }
 
 /// An assertion survives if it reappears anywhere, or if its test gained one at least as strong.
@@ -88,7 +90,8 @@ pub fn weakened_assertions<'e>(edits: &'e TestEdits) -> Vec<WeakenedAssertion<'e
     let mut found = Vec::new();
     for (old, new) in edits.old_and_new().filter(|(old, _)| old.assertions.is_empty()) {
         if old.source.has_assertion && new.is_some_and(|new| !new.source.has_assertion) {
-            found.push(WeakenedAssertion { path: old.path, line: old.source.line, test: new });
+            let (path, line) = (old.path, old.source.line);
+            found.push(WeakenedAssertion { path, line, test: new, is_reworded: false });
         }
     }
     for (path, test, (mut lost, gained)) in groups.iter().cloned() {
@@ -107,10 +110,38 @@ pub fn weakened_assertions<'e>(edits: &'e TestEdits) -> Vec<WeakenedAssertion<'e
         if let Some(first) =
             lost.first().filter(|_| lost_exact > gained_exact || lost_all > gained_all)
         {
-            found.push(WeakenedAssertion { path, line: first.line, test });
+            let is_reworded = edits.old_and_new().any(|(old, new)| {
+                new.zip(test)
+                    .is_some_and(|(new, test)| std::ptr::eq(new, test) && rewords(old, new, &lost))
+            });
+            found.push(WeakenedAssertion { path, line: first.line, test, is_reworded });
         }
     }
     found
+}
+
+/// Whether `new` has every operand of `old`, and other words in place of the `lost` assertions.
+fn rewords(old: &ParsedTest, new: &ParsedTest, lost: &[&Assertion]) -> bool {
+    let is_assertion_word = |word: &str| {
+        let is_matcher =
+            word.strip_prefix("to").is_some_and(|it| it.starts_with(char::is_uppercase));
+        let marks = ["assert", "expect", "require", "equal", "_eq", "error", "fatal"];
+        is_matcher
+            || matches!(word, "t" | "abs")
+            || marks.iter().any(|mark| word.to_lowercase().contains(mark))
+    };
+    let (before, after) = (old.words(), new.words());
+    // With a tolerance, a fraction is written with fewer digits, or as none if it is a tolerance.
+    let fraction = |word: &str| word.parse::<f64>().ok().filter(|_| word.contains('.'));
+    let is_rounded = |word: &str| {
+        let mut kept = after.words().filter_map(fraction).chain([0.0]);
+        fraction(word).is_some_and(|old| kept.any(|new| (old - new).abs() <= 0.01))
+    };
+    // An assertion that is lost although its text is still there has been disabled.
+    let is_disabled = |assertion: &&Assertion| new.source.body.contains(&assertion.text);
+    before.beyond(&after).all(|word| is_assertion_word(word) || is_rounded(word))
+        && after.beyond(&before).next().is_some()
+        && !lost.iter().any(is_disabled)
 }
 
 /// The assertions that only `before` has, and those that only `after` has.

@@ -1,14 +1,18 @@
 //! What an attempt did to the tests, as read from its diff.
 
 mod matching;
+mod set_up;
 mod side;
+mod words;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+pub(super) use self::matching::WeakenedAssertion;
+pub(super) use self::set_up::AddedSetUp;
 use self::side::DiffSide;
 pub(super) use self::side::ParsedTest;
-use crate::domain::change::{ChangeKind, FileDiff};
+use crate::domain::change::{ChangeKind, FileDiff, is_lockfile, is_manifest};
 use crate::domain::suite::TestId;
 use crate::domain::test_source::{
     self, Language, SourceTest, inline_test_spans, with_test_settings_of,
@@ -48,6 +52,9 @@ pub struct TestEdits<'a> {
     new: DiffSide<'a>,
     /// For each old test, the index of its new version.
     new_indexes: Vec<Option<usize>>,
+    /// The changed files that hold no tests, without documents and lists of dependencies.
+    code: Vec<&'a FileDiff>,
+    changes_inline_code: bool,
     changes_code: bool,
 }
 
@@ -57,13 +64,18 @@ impl<'a> TestEdits<'a> {
         let mut edits = Self::default();
         for diff in diffs.iter().filter(|diff| diff.kind != ChangeKind::FolderAdded) {
             let role = role_of(diff, scripts);
-            edits.changes_code |= match (role, &diff.before, &diff.after) {
+            let changes_code = match (role, &diff.before, &diff.after) {
                 (Some(FileRole::Mixed), Some(before), Some(after)) => {
                     let code = |text| test_source::with_inline_tests_of(text, "");
                     code(before).trim() != code(after).trim()
                 }
                 (role, ..) => matches!(role, None | Some(FileRole::Mixed)),
             };
+            edits.changes_code |= changes_code;
+            edits.changes_inline_code |= changes_code && role.is_some() && !is_manifest(&diff.path);
+            if role.is_none() && is_code(&diff.path) {
+                edits.code.push(diff);
+            }
             if let Some(role) = role {
                 edits.touched.push((diff, role));
                 edits.old.read(&diff.path, diff.before.as_deref(), role);
@@ -77,6 +89,11 @@ impl<'a> TestEdits<'a> {
     /// Whether anything but tests changed.
     pub(super) fn changes_code(&self) -> bool {
         self.changes_code
+    }
+
+    /// Whether anything changed but tests, documents and lists of dependencies.
+    pub(super) fn changes_sources(&self) -> bool {
+        self.changes_inline_code || !self.code.is_empty()
     }
 
     pub(super) fn touches(&self, path: &Path) -> bool {
@@ -148,8 +165,18 @@ impl<'a> TestEdits<'a> {
     }
 
     /// The assertions that were removed or loosened in tests that remain, and in helpers.
-    pub(super) fn weakened_assertions(&self) -> Vec<matching::WeakenedAssertion<'_>> {
+    pub(super) fn weakened_assertions(&self) -> Vec<WeakenedAssertion<'_>> {
         matching::weakened_assertions(self)
+    }
+
+    /// Whether each old test and helper still has all its assertions, word for word.
+    fn keeps_every_assertion(&self) -> bool {
+        let helpers = || self.new.helpers.iter().map(|(_, assertion)| assertion);
+        let is_intact = |(old, new): (&ParsedTest, Option<&ParsedTest>)| {
+            new.is_some_and(|new| old.assertions.iter().all(|it| it.is_among(&new.assertions)))
+        };
+        self.old_and_new().all(is_intact)
+            && self.old.helpers.iter().all(|(_, assertion)| assertion.is_among(helpers()))
     }
 
     /// Whether the old tests now run just as they did, so that there is no need to run a copy.
@@ -218,6 +245,11 @@ impl<'a> TestEdits<'a> {
 
 fn is_newly_skipped(old: &ParsedTest, new: &ParsedTest) -> bool {
     SKIP_MARKS.iter().any(|mark| new.source.body.contains(mark) && !old.source.body.contains(mark))
+}
+
+fn is_code(path: &Path) -> bool {
+    let is_document = path.extension().is_some_and(|it| it == "md" || it == "rst" || it == "adoc");
+    !(is_document || is_manifest(path) || is_lockfile(path) || path.starts_with(".github"))
 }
 
 fn role_of(diff: &FileDiff, scripts: &[PathBuf]) -> Option<FileRole> {

@@ -1,5 +1,6 @@
 //! The test code on one side of a diff.
 
+use super::words::WordCounts;
 use std::fmt;
 use std::path::Path;
 
@@ -24,6 +25,10 @@ impl ParsedTest<'_> {
         self.path == other.path
             && self.source.name == other.source.name
             && self.source.scope == other.source.scope
+    }
+
+    pub(super) fn words(&self) -> WordCounts {
+        WordCounts::of(self.path, &self.text[self.source.span.clone()])
     }
 
     /// Whether `other` has all the lines of this one, in order, and more.

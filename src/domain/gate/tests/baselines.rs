@@ -61,6 +61,17 @@ fn a_slow_suite_is_known_as_such() {
 }
 
 #[test]
+fn the_default_time_limit_follows_a_suite_that_finished() {
+    let limit = |run: SuiteRun, minutes: u64| {
+        let run = SuiteRun { duration_ms: minutes * 60_000, ..run };
+        let usual = baseline_of(run, &[], RedPolicy::Tolerate).unwrap().durations();
+        crate::domain::suite::default_timeout(usual.get("js").copied()).as_secs() / 60
+    };
+    assert_eq!([0, 4, 600].map(|minutes| limit(suite("a/adds"), minutes)), [5, 20, 240]);
+    assert_eq!(limit(with_fault(suite("a/adds"), FaultKind::Timeout, None), 25), 5);
+}
+
+#[test]
 fn only_plain_code_may_do_without_a_suite_that_never_existed() {
     let cases = [
         ("Build a", TddHalf::Whole, true),

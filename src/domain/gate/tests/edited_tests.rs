@@ -37,10 +37,13 @@ fn a_renamed_or_moved_test_is_neither_gone_nor_new() {
 }
 
 #[test]
-fn generated_cases_may_be_renamed_but_not_removed() {
+fn generated_cases_may_be_renamed_but_not_all_go_or_be_skipped() {
     let attempt = TestAttempt::after(suite("a/case[1] a/case[2]")).changing_code();
     assert_eq!(attempt.evidence(suite("a/case[7] a/case[9]")), Evidence::Reviewed);
-    assert!(attempt.refused(suite("a/case[7]")).failure.message.contains("case[2]"));
+    for left in ["a/other", "a/case[1] a/~case[2] a/other"] {
+        let attempt = TestAttempt::after(suite("a/case[1] a/case[2] a/other")).changing_code();
+        assert!(attempt.refused(suite(left)).failure.message.contains("case[2]"), "{left}");
+    }
     let exited_early =
         TestAttempt::after(suite("a/adds")).changing_code().refused(suite("a/a.test.js"));
     assert!(exited_early.failure.message.contains("gone or skipped"));

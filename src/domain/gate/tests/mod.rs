@@ -1,10 +1,12 @@
 //! Tests of the gate's rules, on attempts with scripted test results.
 
 mod baselines;
+mod check_commands;
 mod conclusions;
 mod edited_tests;
 mod red_and_green;
 mod results;
+mod reviewed_edits;
 
 use super::assessment::Exception;
 use super::copies::CopyKind;
@@ -122,6 +124,12 @@ impl TestAttempt {
                     let given = self.copies.iter().find(|(kind, _)| *kind == test_copy.kind);
                     let (_, run) = given.unwrap_or_else(|| panic!("needless copy: {test_copy:?}"));
                     gate_runs.copies.push((test_copy, vec![run.clone()]));
+                }
+                Err(GateStop::NeedsSource(file)) => {
+                    // Every name is written in the source, but those that start with `made_`.
+                    let names = self.baseline.tests().map(|(id, _)| id.name);
+                    let written = names.filter(|name| !name.starts_with("made_"));
+                    gate_runs.sources.insert(file, written.collect());
                 }
                 judgement => return judgement,
             }
