@@ -54,16 +54,15 @@ pub fn check_over_the_corpus() {
 
 pub fn prompts_over_the_corpus() {
     let Some(specs) = corpus() else { return };
-    let (mut shares, mut cited, mut missing) = (Vec::new(), 0, 0);
+    let (mut cited, mut missing) = (0, 0);
     for spec in specs {
         let scratch = Scratch::empty();
         let files = fs::read_dir(&spec).unwrap().map(|entry| entry.unwrap().path());
         let copy = |file: PathBuf| {
-            fs::copy(&file, scratch.path(TASKS).with_file_name(file.file_name().unwrap())).unwrap()
+            fs::copy(&file, scratch.path(TASKS).with_file_name(file.file_name().unwrap())).unwrap();
         };
         scratch.write(TASKS, "");
-        let size: u64 =
-            files.filter(|file| file.extension().is_some_and(|it| it == "md")).map(copy).sum();
+        files.filter(|file| file.extension().is_some_and(|it| it == "md")).for_each(copy);
         let (checked, text) =
             (scratch.json(&["check", "bench"]), fs::read_to_string(scratch.path(TASKS)).unwrap());
         let tasks = checked["tasks"].as_array().map_or(&[][..], Vec::as_slice);
@@ -75,19 +74,12 @@ pub fn prompts_over_the_corpus() {
             else {
                 continue;
             };
-            shares.push(prompt.len() as f64 / size as f64 * 100.0);
             for words in words_cited_by(task, &checked) {
                 cited += 1;
                 missing += usize::from(!prompt.contains(words));
             }
         }
     }
-    println!(
-        "  {} prompts: {:.1}% of their spec at the median, {:.1}% at p99",
-        shares.len(),
-        median(shares.clone()),
-        percentile(99, shares)
-    );
     println!("  of {cited} cited criteria and properties, {missing} are not in their prompt");
 }
 

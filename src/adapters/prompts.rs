@@ -1,6 +1,5 @@
 //! Reads a project's prompt templates and the files that go into a prompt beside the spec.
 
-use super::checkout::Checkout;
 use super::spec_files;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -36,15 +35,16 @@ pub fn template(checkout: &CheckoutDir, role: Role) -> Result<Template> {
 
 /// What `checkout` has to say about the tasks of the spec at `location`.
 pub fn context(
-    checkout: &Checkout,
+    checkout: &CheckoutDir,
     location: &SpecLocation,
+    test_commands: Vec<String>,
     gate: &GateSettings,
 ) -> Result<ProjectContext> {
     let home = std::env::home_dir();
     Ok(ProjectContext {
-        steering: steering(&checkout.dir, home.as_deref())?,
-        documents: documents(&checkout.dir, location),
-        test_commands: checkout.suites.commands(),
+        steering: steering(checkout, home.as_deref())?,
+        documents: documents(checkout, location),
+        test_commands,
         checks: gate.checks.clone(),
     })
 }

@@ -138,7 +138,8 @@ pub async fn plan(
         };
         let feedback = job.map_or_else(Feedback::default, |job| job.feedback.clone());
         let template = prompts::template(&checkout.dir, task_prompt.role())?;
-        let context = prompts::context(&checkout, &run.location, &project.settings.gate)?;
+        let (commands, gate) = (checkout.suites.commands(), &project.settings.gate);
+        let context = prompts::context(&checkout.dir, &run.location, commands, gate)?;
         let prompt = task_prompt.work(&template, &context, &feedback);
         Ok(project.redactor.redact(&prompt).into_owned())
     };

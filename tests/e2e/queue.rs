@@ -18,10 +18,13 @@ fn in_first_baseline() -> (Project, Running) {
     project.write("tests/slow_test.sh", HOLD);
     project.commit();
     let service = serve(&project);
-    for spec in ["demo", "second", "third"] {
+    // This command stays through the baseline.
+    let first = project.start(&["run", "demo", "--detach"]);
+    project.wait_until_holding();
+    first.kill();
+    for spec in ["second", "third"] {
         project.specorch(&["run", spec, "--detach"]).exits(0);
     }
-    project.wait_until_holding();
     (project, service)
 }
 

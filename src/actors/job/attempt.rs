@@ -98,8 +98,8 @@ impl JobExecutor {
     pub async fn call_agent(&self, feedback: &Feedback) -> Result<JobOutcome> {
         let spec = self.spec().await?;
         let (task, dir) = (self.task_prompt(&spec)?, &self.checkout.dir);
-        let project =
-            prompts::context(&self.checkout, &self.key.location, &self.services.settings.gate)?;
+        let (commands, gate) = (self.checkout.suites.commands(), &self.services.settings.gate);
+        let project = prompts::context(dir, &self.key.location, commands, gate)?;
         let prompt = task.work(&prompts::template(dir, task.role())?, &project, feedback);
         let request =
             AgentRequest { conversation: self.conversation.clone(), ..self.agent_request() };

@@ -12,6 +12,7 @@ use crate::adapters::git::HookTrial;
 use crate::adapters::run_files::SuiteOutput;
 use crate::adapters::{blocking, prompts, spec_files};
 use crate::domain::agent::Role;
+use crate::domain::error::ErrorCode;
 use crate::domain::error::Result;
 use crate::domain::id::JobId;
 use crate::domain::job::Reference;
@@ -57,7 +58,12 @@ impl RunExecutor {
         let with_tests = records.iter().filter(|tick| tick.added_tests);
         let tools = async {
             let mut tools = self.tools(&checkout, &spec.source, &request.options).await?;
-            let warnings = self.try_the_machine(&checkout, &spec, request, cancel).await?;
+            let mut warnings = self.look_around(&checkout, location)?;
+            match self.try_hooks(&checkout, &spec, request, cancel).await {
+                Ok(warning) => warnings.extend(warning),
+                Err(error) if error.code == ErrorCode::Stopped => return Err(error),
+                Err(refusal) => tools.hook_refusal = Some(refusal),
+            }
             tools.warnings.extend(warnings.iter().map(|warning| format!("Warning: {warning}")));
             Ok(tools)
         };
@@ -108,37 +114,42 @@ impl RunExecutor {
         Ok(tools)
     }
 
-    /// Tries now what would otherwise fail once the person has left. Gives the warnings.
-    async fn try_the_machine(
-        &self,
-        checkout: &Checkout,
-        spec: &Spec,
-        request: &PreflightRequest,
-        cancel: &CancellationToken,
-    ) -> Result<Vec<String>> {
+    /// Fails on a full disk, and gives the warnings about what may go wrong later.
+    fn look_around(&self, checkout: &Checkout, location: &SpecLocation) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
         for folder in [checkout.path(), self.state.layout().project_dir()] {
             warnings.extend(disk_space::check(folder)?.filter(|_| warnings.is_empty()));
         }
         let unusable = self.notifier.channels().filter_map(|it| self.notifier.check(it).err());
         warnings.extend(unusable.map(|error| error.message));
-        warnings.extend(spec_files::unapproved(&checkout.dir, &spec.source.location));
-        let first = Schedule::new(spec, request.options.selection()).next();
-        let (hooks, cancel) = (request.hooks, cancel.clone());
-        if let Some(git) = checkout.files.git().cloned().filter(|_| hooks != HookCheck::None) {
-            let message =
-                Messages { settings: &self.settings.git, spec: &spec.feature_name }.sample(first);
-            let tried = blocking(move || {
-                if !git.has_commit_hooks()? {
-                    return Ok(None);
-                }
-                let trial = HookTrial::new(&git, &cancel)?;
-                trial.check_message(&message)?;
-                if hooks == HookCheck::All { trial.check_pre_commit() } else { Ok(None) }
-            });
-            warnings.extend(tried.await?);
-        }
+        warnings.extend(spec_files::unapproved(&checkout.dir, location));
         Ok(warnings)
+    }
+
+    /// Meets now the refusal that would otherwise come with the first commit, or gives a warning.
+    async fn try_hooks(
+        &self,
+        checkout: &Checkout,
+        spec: &Spec,
+        request: &PreflightRequest,
+        cancel: &CancellationToken,
+    ) -> Result<Option<String>> {
+        let (hooks, cancel) = (request.hooks, cancel.clone());
+        let Some(git) = checkout.files.git().cloned().filter(|_| hooks != HookCheck::None) else {
+            return Ok(None);
+        };
+        let first = Schedule::new(spec, request.options.selection()).next();
+        let message =
+            Messages { settings: &self.settings.git, spec: &spec.feature_name }.sample(first);
+        let tried = blocking(move || {
+            if !git.has_commit_hooks()? {
+                return Ok(None);
+            }
+            let trial = HookTrial::new(&git, &cancel)?;
+            trial.check_message(&message)?;
+            if hooks == HookCheck::All { trial.check_pre_commit() } else { Ok(None) }
+        });
+        tried.await
     }
 
     /// The tracked files with uncommitted changes, but for those that the suite has rewritten.

@@ -105,6 +105,9 @@ impl JobTransition<'_> {
         self.report_undone(found.undone);
         let end = match end {
             CallEnd::Denied(error) if found.changes.is_empty() => {
+                if let Some(stage) = self.set_aside_for(&error) {
+                    return stage;
+                }
                 self.output.error = Some(error);
                 CallEnd::Interrupted
             }

@@ -120,7 +120,9 @@ impl JobTransition<'_> {
             Pending::Correction(edit) => Stage::Correct(Some(edit)),
             Pending::SpecChange(end) => self.after_call(end),
             // Only a person can say that a manual task is done.
-            Pending::Manual => door.map_or_else(|| self.job.stage.clone(), Stage::Accept),
+            Pending::Manual => {
+                door.map_or_else(|| self.job.stage.clone(), |door| self.accepting(door))
+            }
             Pending::LostReference => {
                 (self.job.has_reference, self.job.has_lost_reference) = (false, true);
                 Stage::Begin
@@ -202,7 +204,7 @@ impl JobTransition<'_> {
     pub fn on_accept(&mut self, door: Door) -> Stage {
         self.record_choice("The task was open.", "accept", COMMANDS, None, door);
         self.job.held_for = None;
-        Stage::Accept(door)
+        self.accepting(door)
     }
 
     fn record_choice(

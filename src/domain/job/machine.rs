@@ -161,6 +161,9 @@ impl JobTransition<'_> {
     }
 
     pub fn on_error(&mut self, error: Error) -> Stage {
+        if let Some(stage) = self.set_aside_for(&error) {
+            return stage;
+        }
         self.output.error = Some(error).filter(|error| error.code != ErrorCode::Stopped);
         self.interrupted()
     }

@@ -6,8 +6,8 @@ use super::effect::Restored;
 use super::machine::JobTransition;
 use super::state::{AbandonReason, AfterUndo, CallEnd, Job, Pending, Stage, UndoTarget};
 use crate::domain::decision::{Decision, Door, Trigger};
-use crate::domain::error::Error;
-use crate::domain::failure::Failure;
+use crate::domain::error::{Error, ErrorCode};
+use crate::domain::failure::{Failure, FailureSource};
 use crate::domain::gate::TddHalf;
 use crate::domain::id::Revision;
 use crate::domain::log::LogType;
@@ -76,6 +76,25 @@ impl JobTransition<'_> {
         Stage::Abandon(AbandonReason::Blocked)
     }
 
+    /// Sets the task aside for an error that its own work has brought about, and that need not end
+    /// the run: the same suite has run before it, and other tasks may be allowed their edits.
+    pub fn set_aside_for(&mut self, error: &Error) -> Option<Stage> {
+        let source = match (&self.job.stage, error.code) {
+            (Stage::Inspect(_), ErrorCode::AgentDenied) => FailureSource::Agent,
+            (Stage::Gate, ErrorCode::NoSuite | ErrorCode::PrepareFailed | ErrorCode::Sandbox) => {
+                FailureSource::Suite
+            }
+            _ => return None,
+        };
+        let message = format!("{}. {}", error.message.trim_end_matches('.'), error.hint);
+        self.keeps_going().then(|| self.block(Failure::new(source, &message, "")))
+    }
+
+    /// The stage in which a person's acceptance is carried out.
+    pub fn accepting(&self, door: Door) -> Stage {
+        if self.job.work.is_some() { Stage::Restore(Some(door)) } else { Stage::Accept(door) }
+    }
+
     /// The stage that lets the run go on although `decision` is open, if there is one.
     pub fn go_on_without(&mut self, decision: &Decision, pending: &Pending) -> Option<Stage> {
         let run = self.context.run;
@@ -116,11 +135,14 @@ impl JobTransition<'_> {
         accepted: Option<Door>,
         Restored { paths, conflicts }: Restored,
     ) -> Stage {
-        let work = listed(self.job.work.take(), 1);
+        let work = listed(&self.job.work, 1);
         self.job.touched.extend(paths);
         let clashing = listed(conflicts.iter().map(|path| path.display()), 10);
         match accepted {
-            Some(door) if conflicts.is_empty() => return Stage::Accept(door),
+            Some(door) if conflicts.is_empty() => {
+                self.job.work = None;
+                return Stage::Accept(door);
+            }
             Some(_) => {
                 let task = shell_word(self.job.task.as_str());
                 let message =
@@ -128,10 +150,12 @@ impl JobTransition<'_> {
                 let hint = format!(
                     "Nothing was changed. `specorch retry {task}` has the agent join them."
                 );
-                return self.on_error(Error::conflict(message, hint));
+                self.output.error = Some(Error::conflict(message, hint));
+                return if self.job.has_reference { Stage::Prepare } else { Stage::Begin };
             }
             None => self.notice(LogType::Notice, &format!("It starts from its work in {work}")),
         }
+        self.job.work = None;
         if !conflicts.is_empty() {
             self.job.feedback.undone.push(format!(
                 "Your earlier changes to {clashing} conflict with later work, and are not in the \

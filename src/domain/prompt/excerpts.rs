@@ -13,7 +13,7 @@ const MAX_NOTES_BYTES: usize = 2_000;
 
 /// How plainly a task names a section.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Mention {
+enum Relevance {
     ByParent,
     InDetails,
     InTitle,
@@ -34,8 +34,8 @@ impl TaskPrompt<'_> {
         let candidates =
             sections(&file.text).into_iter().filter(|it| it.level > 1 && !is_property(it));
         let mut named: Vec<_> =
-            candidates.filter_map(|it| Some((self.mention_of(&it)?, it))).collect();
-        named.sort_by_key(|(mention, section)| (Reverse(*mention), section.span.len()));
+            candidates.filter_map(|it| Some((self.relevance_of(&it)?, it))).collect();
+        named.sort_by_key(|(relevance, section)| (Reverse(*relevance), section.span.len()));
         let (mut quoted, mut others, mut room) =
             (Vec::<Section<'_>>::new(), Vec::new(), MAX_DESIGN_BYTES);
         for (_, section) in named {
@@ -60,16 +60,18 @@ impl TaskPrompt<'_> {
         titled(&format!("What {} says of it", file.path.display()), &body)
     }
 
-    fn mention_of(&self, section: &Section<'_>) -> Option<Mention> {
+    fn relevance_of(&self, section: &Section<'_>) -> Option<Relevance> {
         let (title, details) = (&self.task.description, &self.task.details);
         let mut parents = self.spec.ancestors(self.task);
         match () {
-            () if [title, details].iter().any(|text| cites(text, section)) => Some(Mention::Cited),
-            () if names(title, section) || names_in_one_word(title, section) => {
-                Some(Mention::InTitle)
+            () if [title, details].iter().any(|text| cites(text, section)) => {
+                Some(Relevance::Cited)
             }
-            () if names(details, section) => Some(Mention::InDetails),
-            () => parents.any(|it| names(&it.description, section)).then_some(Mention::ByParent),
+            () if names(title, section) || names_in_one_word(title, section) => {
+                Some(Relevance::InTitle)
+            }
+            () if names(details, section) => Some(Relevance::InDetails),
+            () => parents.any(|it| names(&it.description, section)).then_some(Relevance::ByParent),
         }
     }
 

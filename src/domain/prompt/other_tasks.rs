@@ -40,7 +40,7 @@ impl TaskPrompt<'_> {
         let passed = passed.filter_map(|id| self.spec.task(id));
         let missing: Vec<&Task> =
             schedule.stuck().chain(passed).filter(|it| self.is_other_work(it)).collect();
-        let later = schedule.open().filter(|it| self.is_other_work(it));
+        let later = schedule.open().filter(|it| it.line > self.task.line && self.is_other_work(it));
         let later = later.filter(|it| !missing.iter().any(|other| other.id == it.id));
         let missing_list = titles(missing.iter().copied(), MAX_MISSING);
         [

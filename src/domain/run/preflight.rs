@@ -76,6 +76,8 @@ pub struct Tools {
     /// The spec's files that the run's branch lacks, or has in an older form.
     pub spec_files: Vec<PathBuf>,
     pub warnings: Vec<String>,
+    /// Why no commit could be made, if a hook says so.
+    pub hook_refusal: Option<Error>,
 }
 
 pub fn dirty_tree(modified: &[PathBuf]) -> Error {
@@ -215,6 +217,11 @@ impl RunTransition<'_> {
             self.run.has_begun || self.run.options.allow_dirty || self.run.worktree.is_some();
         if !self.run.uncommitted.is_empty() && !is_allowed {
             return Err(dirty_tree(&self.run.uncommitted));
+        }
+        if let Some(refusal) = tools.hook_refusal.take() {
+            // The cure is an edit to the configuration, which must not then count as a dirty tree.
+            self.run.has_begun = true;
+            return Err(refusal);
         }
         if !self.run.is_introduced {
             self.describe_tools(&tools);

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::world::World;
 use super::*;
 use crate::domain::decision::Answer;
+use crate::domain::error::{Error, ErrorCode};
 use crate::domain::notification::Occasion;
 use crate::domain::run::{Command, Mode};
 use crate::domain::spec::TaskId;
@@ -141,4 +142,44 @@ fn a_sleeping_machine_uses_none_of_the_time_budget() {
     world.sleep(Duration::from_secs(8 * 3_600));
     world.settle();
     assert_eq!((world.completed(), world.exit_code()), (vec!["1", "2"], 0));
+}
+
+#[test]
+fn an_edit_that_the_agent_may_not_make_blocks_that_task_alone() {
+    let mut world = World::new(TWO);
+    world.denial = Some(Error::new(ErrorCode::AgentDenied, "it may not edit .npmrc", "Allow it."));
+    world.inspection.changes.clear();
+    world.start(keep_going());
+    assert_eq!((world.completed(), world.calls.len()), (vec!["2"], 2));
+    assert!(
+        world
+            .error()
+            .unwrap()
+            .message
+            .contains("task 1 is blocked: it may not edit .npmrc. Allow it.")
+    );
+}
+
+#[test]
+fn a_yes_that_the_red_half_needs_holds_the_whole_task() {
+    let mut world = World::new(ONE);
+    world.deleting = vec!["1"];
+    world.begin("a", RunOptions { tdd: true, ..on_own_branch() }).unwrap();
+    world.step_until(|stage| matches!(stage, Stage::FreezeTests(_)));
+    world.deleting.clear();
+    world.settle();
+    assert_eq!((ids(&status(&world).held_tasks), world.completed().len()), (vec!["1"], 0));
+}
+
+#[test]
+fn a_retried_task_that_is_accepted_before_it_starts_still_gets_its_work() {
+    let mut world = with_outcomes(&[false]);
+    world.start(keep_going());
+    world.send(Command::Retry { task: "1".into(), note: None }).unwrap();
+    world.step_until(|stage| *stage == Stage::Begin);
+    world.command(Command::Stop).unwrap();
+    world.send(Command::Accept("1".into())).unwrap();
+    assert!(matches!(world.run().jobs[0].stage, Stage::Restore(Some(_))));
+    world.settle();
+    assert_eq!(world.completed(), ["1"]);
 }

@@ -62,6 +62,8 @@ pub struct World {
     pub deleting: Vec<&'static str>,
     /// The jobs whose commits were undone.
     undone: Vec<Option<JobId>>,
+    /// What the agent's permissions refuse in its next call.
+    pub denial: Option<Error>,
     pub inspection: Inspection,
     pub usage_per_call: Usage,
     pub preflight: Preflight,
@@ -103,6 +105,7 @@ impl World {
             reviews: VecDeque::new(),
             answers: VecDeque::new(),
             deleting: Vec::new(),
+            denial: None,
             undone: Vec::new(),
             inspection: Inspection { changes: changes(), ..Inspection::default() },
             usage_per_call: Usage::default(),
@@ -326,7 +329,10 @@ impl World {
                 self.calls.push(job.task.to_string());
                 self.tree += 1;
                 let message = self.answers.pop_front().unwrap_or_default();
-                JobOutcome::AgentCalled(AgentResult::Finished { message, denial: None })
+                JobOutcome::AgentCalled(AgentResult::Finished {
+                    message,
+                    denial: self.denial.take(),
+                })
             }
             Inspect { .. } => JobOutcome::Inspected(self.inspection.clone()),
             RunGate { .. } => self.gate(job, fault == Some(Fault::EditDuringTests)),

@@ -35,6 +35,8 @@ export interface Status {
   completedTasks: string[];
   skippedTasks: string[];
   manualTasks: string[];
+  heldTasks: string[];
+  blockedTasks: string[];
   failedTask: string | null;
   error: Problem | null;
   decisions: Decision[];

@@ -29,7 +29,12 @@ export function attention(status, spec, attempt, commands) {
       h("span", { class: "id" }, id),
       spec?.tasks.find((task) => task.id === id)?.description,
     );
-  if (decision) return question(decision, subject(decision.taskId), commands);
+  // A run that has kept going ends with a list, of which each answer takes one item away.
+  const hasList =
+    status.heldTasks.length > 0 || status.blockedTasks.some((id) => id !== status.currentTask);
+  const listed = hasList && error && h("p", { class: "verbatim" }, capitalized(error.message));
+
+  if (decision) return question(decision, h("div", {}, listed, subject(decision.taskId)), commands);
   if (!error || error.code === "stopped") return null;
   if (failedTask && status.state === "blocked") {
     const stack = attempt?.task === failedTask ? attempt.failure?.stack : undefined;
@@ -38,9 +43,10 @@ export function attention(status, spec, attempt, commands) {
       key,
       "bad",
       [h("h2", {}, "A task is blocked")],
+      listed,
       subject(failedTask),
       // Its further lines are the corrections, which the attempts show in full.
-      h("p", {}, capitalized(error.message.split("\n", 1).join())),
+      !listed && h("p", {}, capitalized(error.message.split("\n", 1).join())),
       stack && output("Output", stack),
       ...remedies(key, failedTask, commands),
     );

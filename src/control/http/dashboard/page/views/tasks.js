@@ -113,6 +113,9 @@ function standing({ id, isStruck, isOptional }, isDone, aboveCurrent, status) {
   }
   if (aboveCurrent.includes(id)) return { sign: "partial", label: "in progress" };
   if (status.skippedTasks.includes(id)) return { sign: "left", label: "skipped", tone: "plain" };
+  if (status.blockedTasks.includes(id))
+    return { sign: markOfCurrent("blocked"), label: "blocked", tone: "bad" };
+  if (status.heldTasks.includes(id)) return { sign: "held", label: "held", tone: "caution" };
   if (status.manualTasks.includes(id))
     return { sign: "held", label: "for a person", tone: "caution" };
   if (isStruck) return { sign: "left", label: "struck out", tone: "plain" };
