@@ -138,7 +138,9 @@ impl JobTransition<'_> {
             let summary = match approval.evidence {
                 Evidence::Tested => {
                     let title = &self.job.title;
-                    format!("The tests pass at this checkpoint, and no check fails anew: {title}")
+                    format!(
+                        "The tests pass at this checkpoint, with no new complaint from a check: {title}"
+                    )
                 }
                 _ => format!(
                     "Nothing new fails at this checkpoint, but there is no passing suite. {}",
