@@ -8,6 +8,7 @@ packages=(
   @openai/codex@0.177.3
   @google/gemini-cli@0.72.0
   opencode-ai@1.19.5
+  @github/copilot@1.0.102
 )
 prefix="${SPECORCH_TOOLS:?}/agents"
 stamp="$prefix/.installed"

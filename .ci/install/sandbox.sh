@@ -1,16 +1,17 @@
 #!/usr/bin/env bash
 # Installs bubblewrap, and links it as $SPECORCH_TOOLS/sandbox/bin/bwrap.
 # It is the distribution's build, because security profiles allow user namespaces by program path.
+# Claude Code's own sandbox needs it too, and socat.
 set -euo pipefail
 
 link="$SPECORCH_TOOLS/sandbox/bin/bwrap"
-[[ -x $link ]] && exit 0
+[[ -x $link ]] && command -v socat >/dev/null && exit 0
 
-if ! command -v bwrap >/dev/null; then
+if ! command -v bwrap >/dev/null || ! command -v socat >/dev/null; then
     apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
     ((EUID == 0)) || apt=(sudo "${apt[@]}")
     "${apt[@]}" update
-    "${apt[@]}" install --yes --no-install-recommends bubblewrap
+    "${apt[@]}" install --yes --no-install-recommends bubblewrap socat
 fi
 mkdir -p "$(dirname "$link")"
 ln -sf "$(command -v bwrap)" "$link"

@@ -35,7 +35,7 @@ fn configuration(detected: &Detected) -> String {
     let mut text = String::from("# `specorch init --defaults` explains every key.\n\n[agent]\n");
     text += &match detected.agent {
         Some(kind) => format!("kind = {}\n", json!(kind)),
-        None => "# None is installed yet: claude, codex, gemini or opencode, or set acp or command.\nkind = \"auto\"\n".to_owned(),
+        None => "# None is installed yet: claude, codex, gemini, opencode, copilot or cursor, or set acp or command.\nkind = \"auto\"\n".to_owned(),
     };
     if detected.suites.is_empty() {
         text += "\n# No test suite is here yet. With no [[suite]], one is detected as soon as there is one.\n";

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::actors::project::{HostParts, Project};
 use crate::actors::setup;
-use crate::adapters::agents::{self, Installation};
+use crate::adapters::agents::{self, AgentSummary, Installation};
 use crate::adapters::checkout::Checkout;
 use crate::adapters::git::HookTrial;
 use crate::adapters::layout::{CONFIG_FILE, Layout};
@@ -131,18 +131,15 @@ async fn agents(project: &Project, checkout: &Checkout) -> Vec<Diagnosis> {
         agents::list_installations(&project.settings.agent, &project.launcher, checkout.path())
             .await;
     let any_installed = surveyed.iter().any(|it| it.path.is_some());
-    surveyed
-        .into_iter()
-        .filter(|_| any_installed)
-        .map(describe)
-        .chain(
-            project
-                .agents()
-                .check_installed(None, &checkout.dir)
-                .err()
-                .map(|error| Diagnosis::failed("agent", &error)),
-        )
-        .collect()
+    let mut found: Vec<_> = surveyed.into_iter().filter(|_| any_installed).map(describe).collect();
+    match project.agents().examine(None, &checkout.dir).await {
+        Err(error) => found.push(Diagnosis::failed("agent", &error)),
+        Ok(AgentSummary { warnings, .. }) => {
+            let warn = |warning| Diagnosis::new("agent", Readiness::Warning, warning);
+            found.extend(warnings.into_iter().map(warn));
+        }
+    }
+    found
 }
 
 fn suites(project: &Project, checkout: &Checkout) -> Vec<Diagnosis> {

@@ -105,6 +105,11 @@ impl UserArguments {
         self.kinds.contains(&kind)
     }
 
+    /// Whether the user passes this long flag or subcommand.
+    pub fn passes(&self, flag: &str) -> bool {
+        self.command.iter().chain(&self.args).any(|word| word.split('=').next() == Some(flag))
+    }
+
     /// Whether the user has chosen a permission mode.
     pub fn chooses_mode(&self) -> bool {
         self.has(FlagKind::Mode) || self.has(FlagKind::Bypass)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -11,6 +11,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::domain::agent::{AgentReply, Role, Usage};
+use crate::domain::error::Result;
 use crate::domain::spec::TaskId;
 use crate::domain::text::one_line;
 
@@ -25,6 +26,12 @@ pub trait Agent: Send + Sync {
     /// Whether its replies include a cost. If not, a cost budget has no effect.
     fn reports_cost(&self) -> bool {
         false
+    }
+
+    /// Finds out, before a run in `root` and without calling a model, whether calls would work.
+    /// Gives warnings for the user, or an error if they would certainly fail.
+    async fn examine(&self, _root: &Path) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     /// Works on `call` until it is done, or until `call.cancel` is cancelled and the work has

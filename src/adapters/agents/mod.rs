@@ -9,6 +9,7 @@ mod acp;
 mod arguments;
 mod call;
 mod command;
+mod command_rules;
 mod headless;
 mod json;
 mod program;
@@ -21,4 +22,4 @@ mod tracker;
 
 pub use call::{Activity, Agent, AgentCall};
 pub use selection::{Installation, first_installed, list_installations};
-pub use source::{AgentSource, Pauses, WrapAgent};
+pub use source::{AgentSource, AgentSummary, Pauses, WrapAgent};

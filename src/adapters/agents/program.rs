@@ -1,15 +1,18 @@
 //! Code shared by all adapters for starting an agent's program and building its reply.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::fmt::strtime;
 use jiff::tz::Offset;
+use tokio_util::sync::CancellationToken;
 
 use super::call::AgentCall;
 use super::tracker::{AgentExit, AgentHints, CallTracker};
-use crate::adapters::process::{Finished, LaunchError, Launcher, ProcessSpec, ignore_lines};
+use crate::adapters::process::{
+    Finished, LaunchError, Launcher, OnLine, ProcessSpec, ignore_lines,
+};
 use crate::domain::agent::{AgentOutcome, AgentReply};
 use crate::domain::error::{Error, ErrorCode};
 use crate::domain::settings::AgentSettings;
@@ -30,6 +33,9 @@ const OUTER_AGENT_VARIABLES: [&str; 11] = [
     "OPENCODE",
     "OPENCODE_PID",
 ];
+
+/// For a question to a program that calls no model.
+pub const QUERY_DEADLINE: Duration = Duration::from_secs(60);
 
 /// An agent's program as configured. `settings.command` is never empty.
 #[derive(Debug)]
@@ -53,6 +59,42 @@ impl AgentProgram {
             .env("SPECORCH_ATTEMPT", call.attempt.to_string())
             .idle(self.settings.idle_timeout)
             .transcript(call.transcript.clone())
+    }
+
+    /// The program with `args`, for [`Self::ask`].
+    pub fn query(&self, args: &[&str], root: &Path) -> ProcessSpec {
+        let argv = self.settings.command.iter().map(String::as_str).chain(args.iter().copied());
+        let spec = ProcessSpec::new(argv, root, QUERY_DEADLINE);
+        OUTER_AGENT_VARIABLES.into_iter().fold(spec, ProcessSpec::unset)
+    }
+
+    /// Runs a command that calls no model. `None` if it does not start.
+    pub async fn ask(&self, query: ProcessSpec, on_line: OnLine<'_>) -> Option<Finished> {
+        self.launcher.run(query, &CancellationToken::new(), on_line).await.ok()
+    }
+
+    /// Whether the command is the agent's own program. A wrapper might ignore the arguments of a
+    /// query and start working.
+    pub fn is_unwrapped(&self) -> bool {
+        self.settings.command.first().is_some_and(|program| file_name(program) == self.name)
+    }
+
+    pub fn has_variable(&self, name: &str) -> bool {
+        self.launcher.variable(name).is_some_and(|value| !value.is_empty())
+    }
+
+    /// The folder that `variable` names, or else `usual` in the home folder.
+    pub fn folder(&self, variable: &str, usual: &str) -> Option<PathBuf> {
+        let named = |variable| self.launcher.variable(variable).map(PathBuf::from);
+        named(variable).or_else(|| Some(named("HOME")?.join(usual)))
+    }
+
+    pub fn billing_warning(&self, key: &str) -> String {
+        format!(
+            "{} will bill the API key from {key}, not your subscription. Remove it to use the \
+             subscription.",
+            self.name
+        )
     }
 
     pub async fn reply(

@@ -46,6 +46,8 @@ const LOGIN_WORDS: [&str; 8] = [
 pub enum ReportedErrorKind {
     Login,
     Credit,
+    /// It stopped at the cost that the run's budget had left.
+    Budget,
     /// The program or the service rejects its configuration, such as a flag or a model name.
     Setup,
     /// A usage quota is exhausted, typically for hours.

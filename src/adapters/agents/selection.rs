@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::acp::AcpAgent;
 use super::call::Agent;
 use super::command::CommandAgent;
-use super::headless::{Claude, Codex, Gemini, Headless, Opencode};
+use super::headless::{Claude, Codex, Copilot, Gemini, Headless, Opencode};
 use super::program::{AgentProgram, cannot_start, file_name};
 use crate::adapters::process::{LaunchError, Launcher, ProcessSpec, ignore_lines};
 use crate::domain::error::{Error, ErrorCode, Result};
@@ -20,12 +20,14 @@ use crate::domain::settings::{AgentKind, AgentSettings};
 use crate::domain::text::{listed, one_line};
 
 /// The agents that need no `agent.command`, in the order in which `auto` tries them.
-const KNOWN_AGENTS: [KnownAgent; 5] = [
+const KNOWN_AGENTS: [KnownAgent; 7] = [
     KnownAgent { kind: AgentKind::Claude, program: "claude", args: &[] },
     KnownAgent { kind: AgentKind::Codex, program: "codex", args: &[] },
     KnownAgent { kind: AgentKind::Gemini, program: "gemini", args: &[] },
     KnownAgent { kind: AgentKind::Opencode, program: "opencode", args: &[] },
     KnownAgent { kind: AgentKind::Acp, program: "kiro-cli", args: &["acp"] },
+    KnownAgent { kind: AgentKind::Copilot, program: "copilot", args: &[] },
+    KnownAgent { kind: AgentKind::Cursor, program: "cursor-agent", args: &[] },
 ];
 
 const VERSION_DEADLINE: Duration = Duration::from_secs(30);
@@ -59,14 +61,17 @@ pub fn select(
         AgentKind::Codex => Arc::new(Headless::<Codex>::new(program("codex"))),
         AgentKind::Gemini => Arc::new(Headless::<Gemini>::new(program("gemini"))),
         AgentKind::Opencode => Arc::new(Headless::<Opencode>::new(program("opencode"))),
+        AgentKind::Copilot => Arc::new(Headless::<Copilot>::new(program("copilot"))),
         #[cfg(not(feature = "acp"))]
-        AgentKind::Acp => {
+        AgentKind::Acp | AgentKind::Cursor => {
             let message = format!("{file} needs ACP, but this program was built without it");
             let hint = "Turn on the `acp` feature of spec-orchestrator, or use another agent.";
             return Err(Error::new(ErrorCode::AgentUnavailable, message, hint));
         }
         #[cfg(feature = "acp")]
-        AgentKind::Acp => Arc::new(AcpAgent(program(&format!("acp ({file})")))),
+        AgentKind::Acp => Arc::new(AcpAgent::new(program(&format!("acp ({file})")))),
+        #[cfg(feature = "acp")]
+        AgentKind::Cursor => Arc::new(AcpAgent::cursor(program("cursor"))),
         AgentKind::Command | AgentKind::Auto => {
             Arc::new(CommandAgent(program(&format!("command ({file})"))))
         }

@@ -2,12 +2,14 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use futures_util::future::join_all;
+
 use super::Agent;
 use super::selection::select;
 use crate::adapters::layout::CheckoutDir;
 use crate::adapters::process::Launcher;
 use crate::domain::agent::Role;
-use crate::domain::error::Result;
+use crate::domain::error::{Error, Result};
 use crate::domain::fallback::Pause;
 use crate::domain::settings::{AgentKind, AgentSettings};
 
@@ -53,24 +55,77 @@ pub struct AgentSummary {
     pub warnings: Vec<String>,
 }
 
+#[derive(PartialEq, Eq)]
+enum Purpose {
+    Role(Role),
+    Fallback,
+}
+
 impl AgentSource {
     /// Fails if the agent that drafts a spec is missing. Starts no process.
     pub fn check_installed(&self, kind: Option<AgentKind>, checkout: &CheckoutDir) -> Result<()> {
         self.build(&self.settings.for_role(Role::WriteSpec, kind), checkout).map(drop)
     }
 
-    /// Fails if a run could not use its agents. Calls no model.
+    /// Fails if a run could not use its agents. A fallback that would fail is only a warning.
+    /// Calls no model.
     pub async fn examine(
         &self,
         kind: Option<AgentKind>,
         checkout: &CheckoutDir,
     ) -> Result<AgentSummary> {
-        let agent = self.build(&self.settings.for_role(Role::Implement, kind), checkout)?;
-        Ok(AgentSummary {
-            name: agent.name().to_owned(),
-            reports_cost: agent.reports_cost(),
-            warnings: Vec::new(),
-        })
+        let uses = self.uses(kind);
+        // A login does not depend on the model, so each program is asked once.
+        let program = |it: &AgentSettings| (it.kind, it.command.clone(), it.args.clone());
+        let is_first = |index: usize, settings| {
+            !uses[..index].iter().any(|(_, earlier)| program(earlier) == program(settings))
+        };
+        let examinations = uses.iter().enumerate().map(|(index, (_, settings))| {
+            let is_asked = is_first(index, settings);
+            async move {
+                let agent = self.unwrapped(settings, checkout)?;
+                let warnings =
+                    if is_asked { agent.examine(checkout.path()).await? } else { Vec::new() };
+                Result::Ok((self.wrap(agent), warnings))
+            }
+        });
+        let examined = join_all(examinations.collect::<Vec<_>>()).await;
+
+        let mut summary =
+            AgentSummary { name: String::new(), reports_cost: true, warnings: Vec::new() };
+        for ((purpose, settings), examined) in uses.iter().zip(examined) {
+            let (agent, warnings) = match examined {
+                Err(Error { message, hint, .. }) if *purpose == Purpose::Fallback => {
+                    summary.warnings.push(format!("A fallback cannot be used: {message}. {hint}"));
+                    continue;
+                }
+                examined => examined?,
+            };
+            summary.warnings.extend(warnings);
+            summary.reports_cost &= agent.reports_cost();
+            let name = agent.name();
+            let model = settings.model.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+            summary.name += &match purpose {
+                Purpose::Role(Role::Implement) => name.to_owned(),
+                Purpose::Role(role) => format!(", {name}{model} to {}", role.as_str()),
+                Purpose::Fallback => format!(", {name}{model} as a fallback"),
+            };
+        }
+        Ok(summary)
+    }
+
+    /// Each distinct agent of a run, with the first thing that it is for.
+    fn uses(&self, kind: Option<AgentKind>) -> Vec<(Purpose, AgentSettings)> {
+        let of_role = |role| (Purpose::Role(role), self.settings.for_role(role, kind));
+        let others = [Role::Review, Role::Analyze].map(of_role).into_iter();
+        let others = others.chain(self.settings.fallbacks().map(|it| (Purpose::Fallback, it)));
+        let mut uses = vec![of_role(Role::Implement)];
+        for (purpose, settings) in others.filter(|_| self.host_agent.is_none()) {
+            if !uses.iter().any(|(_, earlier)| earlier.is_same_agent(&settings)) {
+                uses.push((purpose, settings));
+            }
+        }
+        uses
     }
 
     /// The role's own agent, and then its fallbacks.
@@ -89,10 +144,21 @@ impl AgentSource {
         settings: &AgentSettings,
         checkout: &CheckoutDir,
     ) -> Result<Arc<dyn Agent>> {
-        let agent = match &self.host_agent {
-            Some(agent) => Arc::clone(agent),
-            None => select(settings, &self.launcher, checkout.path())?,
-        };
-        Ok(self.wrappers.iter().fold(agent, |inner, wrap| wrap(inner)))
+        Ok(self.wrap(self.unwrapped(settings, checkout)?))
+    }
+
+    fn unwrapped(
+        &self,
+        settings: &AgentSettings,
+        checkout: &CheckoutDir,
+    ) -> Result<Arc<dyn Agent>> {
+        match &self.host_agent {
+            Some(agent) => Ok(Arc::clone(agent)),
+            None => select(settings, &self.launcher, checkout.path()),
+        }
+    }
+
+    fn wrap(&self, agent: Arc<dyn Agent>) -> Arc<dyn Agent> {
+        self.wrappers.iter().fold(agent, |inner, wrap| wrap(inner))
     }
 }

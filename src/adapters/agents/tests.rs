@@ -35,13 +35,34 @@ impl AgentFixture {
         Self { dir, settings, call, activity }
     }
 
+    /// Installs the script as the program `name`, in place of a wrapper.
+    pub fn installed_as(mut self, name: &str) -> Self {
+        let path = self.dir.path().join(name);
+        fs::write(&path, "#!/bin/sh\n. ./agent.sh\n").unwrap();
+        fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+        self.settings.command = vec![format!("./{name}")];
+        self
+    }
+
     pub async fn reply(&self) -> AgentReply {
+        self.agent(&[]).call(self.call.clone()).await
+    }
+
+    /// The warnings or the error, with these variables set.
+    pub async fn examine(&self, variables: &[&str]) -> String {
+        match self.agent(variables).examine(self.dir.path()).await {
+            Ok(warnings) => warnings.concat(),
+            Err(error) => error.to_string(),
+        }
+    }
+
+    fn agent(&self, more_variables: &[&str]) -> Arc<dyn Agent> {
         let path = std::env::var("PATH").unwrap();
         let home = self.dir.path().display().to_string();
         let variables = [("PATH", &*path), ("HOME", &home), ("CLAUDECODE", "1"), ("TZ", "XXX-2")];
-        let launcher = Launcher::default().with_environment(variables);
-        let agent = select(&self.settings, &launcher, self.dir.path()).unwrap();
-        agent.call(self.call.clone()).await
+        let more = more_variables.iter().map(|name| (*name, "dummy"));
+        let launcher = Launcher::default().with_environment(variables.into_iter().chain(more));
+        select(&self.settings, &launcher, self.dir.path()).unwrap()
     }
 
     pub fn activity(&self) -> Vec<String> {
@@ -154,6 +175,7 @@ fn the_settings_and_what_is_installed_choose_the_agent() {
     use AgentKind::*;
     assert_eq!(chosen(&["opencode", "codex"], Auto, &[]), Ok("codex".into()));
     assert_eq!(chosen(&["kiro-cli"], Auto, &[]), Ok("acp (kiro-cli)".into()));
+    assert_eq!(chosen(&["cursor-agent"], Auto, &[]), Ok("cursor".into()));
     assert_eq!(chosen(&["claude", "gemini"], Auto, &["./gemini"]), Ok("gemini".into()));
     assert_eq!(chosen(&["wrapper"], Claude, &["wrapper"]), Ok("claude".into()));
     assert_eq!(chosen(&[], Auto, &[]), Err(ErrorCode::AgentUnavailable));
@@ -173,7 +195,7 @@ async fn a_survey_gives_versions_and_what_is_missing() {
     let missing = (false, None, false);
     let (gemini, opencode) =
         ((true, Some("gemini 1.2"), true), (true, Some("opencode 1.2"), false));
-    assert_eq!(seen, [missing, missing, gemini, opencode, missing]);
+    assert_eq!(seen, [missing, missing, gemini, opencode, missing, missing, missing]);
 }
 
 #[tokio::test]

@@ -1,6 +1,8 @@
 //! Tracks the events of one agent call, in any format, and derives its outcome.
 
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::Offset;
@@ -20,6 +22,15 @@ use crate::domain::text::{head_and_tail, one_line};
 const MAX_MESSAGE_BYTES: usize = 256 << 10;
 const MAX_STDERR_BYTES: usize = 4 << 10;
 const MAX_ERROR_CHARS: usize = 400;
+const MAX_ACTION_CHARS: usize = 400;
+const MAX_TRACKED_TOOLS: usize = 64;
+const MAX_DENIALS: usize = 64;
+
+/// How long an agent may take to exit after its result. A server that it started can keep it.
+const EXIT_GRACE: Duration = Duration::from_secs(10);
+/// How long an agent may retry through an outage by itself. Some never give up, and would use up
+/// the call's time.
+const OUTAGE_PATIENCE: Duration = Duration::from_mins(5);
 
 /// The fields of a tool's input that name its target, in order of preference.
 const TOOL_TARGET_FIELDS: [&str; 8] =
@@ -30,6 +41,26 @@ const TOOL_TARGET_FIELDS: [&str; 8] =
 pub struct AgentHints {
     pub login: &'static str,
     pub allow_edits: &'static str,
+}
+
+impl AgentHints {
+    pub fn not_logged_in(&self, agent: &str, message: &str) -> Error {
+        unavailable(agent, "is not logged in", message, self.login)
+    }
+}
+
+fn unavailable(agent: &str, what: &str, message: &str, hint: &str) -> Error {
+    let message = format!("{agent} {what}: {}", one_line(message, MAX_ERROR_CHARS));
+    Error::new(ErrorCode::AgentUnavailable, message, format!("{hint}; then run again."))
+}
+
+/// A recent tool call. Agents report a denial by the call's id alone.
+#[derive(Debug)]
+struct ToolCall {
+    id: String,
+    /// The command, or else the tool and its target.
+    action: String,
+    edited_path: Option<String>,
 }
 
 /// The agent's state according to its latest event.
@@ -59,12 +90,21 @@ pub struct AgentExit<'a> {
 #[derive(Debug)]
 pub struct CallTracker {
     pub usage: Usage,
+    /// Replaces [`AgentHints::allow_edits`], where the cause of a refusal is known.
+    pub edit_hint: Option<&'static str>,
+    earlier_usage: Usage,
     access: AgentAccess,
     root: PathBuf,
     activity: Activity,
     message: String,
     /// Whether further text starts a new message.
     is_message_complete: bool,
+    /// Whether the model has said or done anything.
+    has_worked: bool,
+    model: Option<String>,
+    conversation_id: Option<String>,
+    tools: VecDeque<ToolCall>,
+    denied: Vec<String>,
     was_edit_refused: bool,
     state: TrackerState,
 }
@@ -73,19 +113,58 @@ impl CallTracker {
     pub fn new(call: &AgentCall) -> Self {
         Self {
             usage: Usage::default(),
+            edit_hint: None,
+            earlier_usage: call.earlier_usage,
             access: call.role.into(),
             root: call.root.clone(),
             activity: call.activity.clone(),
             message: String::new(),
             is_message_complete: false,
+            has_worked: false,
+            model: None,
+            conversation_id: None,
+            tools: VecDeque::new(),
+            denied: Vec::new(),
             was_edit_refused: false,
             state: TrackerState::Working,
         }
     }
 
+    pub fn set_model(&mut self, model: &str) {
+        if !model.is_empty() {
+            self.model = Some(one_line(model, 100));
+        }
+    }
+
+    pub fn set_conversation_id(&mut self, id: &str) {
+        if is_plain_id(id) {
+            self.conversation_id = Some(id.to_owned());
+        }
+    }
+
+    pub fn conversation_id(&self) -> Option<&str> {
+        self.conversation_id.as_deref()
+    }
+
+    /// The part of a conversation's running total that this call added.
+    pub fn added_usage(&self, total: Usage) -> Usage {
+        total.since(self.earlier_usage)
+    }
+
+    /// For a call that could not resume its conversation.
+    pub fn forget_earlier_usage(&mut self) {
+        self.earlier_usage = Usage::default();
+    }
+
     pub fn mark_working(&mut self) {
-        if matches!(self.state, TrackerState::Retrying(_) | TrackerState::BetweenSteps) {
-            self.state = TrackerState::Working;
+        if !matches!(self.state, TrackerState::Failed(_)) {
+            self.enter(TrackerState::Working);
+        }
+    }
+
+    fn enter(&mut self, state: TrackerState) {
+        if !matches!(self.state, TrackerState::Fatal(_)) {
+            self.state = state;
         }
     }
 
@@ -103,10 +182,11 @@ impl CallTracker {
 
     /// Appends a chunk of a streamed message.
     pub fn append_to_message(&mut self, piece: &str) {
-        self.mark_working();
         if self.is_message_complete && piece.trim().is_empty() {
             return;
         }
+        self.mark_working();
+        self.has_worked = true;
         if std::mem::take(&mut self.is_message_complete) {
             self.message.clear();
         }
@@ -119,10 +199,42 @@ impl CallTracker {
 
     pub fn record_tool_use(&mut self, tool: &str, input: &Value) {
         self.mark_working();
-        self.is_message_complete = true;
+        (self.has_worked, self.is_message_complete) = (true, true);
+        self.activity.report(&self.describe(tool, input));
+    }
+
+    /// Keeps a tool call in mind for [`Self::deny_tool`].
+    pub fn track_tool(&mut self, id: &str, tool: &str, input: &Value, is_edit: bool) {
+        let action = match input.text("/command") {
+            "" => self.describe(tool, input),
+            command => command.to_owned(),
+        };
+        let edited_path = is_edit.then(|| input.first_text(&TOOL_TARGET_FIELDS).to_owned());
+        let action = one_line(&action, MAX_ACTION_CHARS);
+        self.tools.truncate(MAX_TRACKED_TOOLS);
+        self.tools.push_front(ToolCall { id: id.to_owned(), action, edited_path });
+    }
+
+    fn describe(&self, tool: &str, input: &Value) -> String {
         let target = Path::new(input.first_text(&TOOL_TARGET_FIELDS));
-        let target = target.strip_prefix(&self.root).unwrap_or(target);
-        self.activity.report(&format!("{tool} {}", target.display()));
+        format!("{tool} {}", target.strip_prefix(&self.root).unwrap_or(target).display())
+    }
+
+    /// Records that the agent's permissions denied a tracked tool call.
+    pub fn deny_tool(&mut self, id: &str) {
+        let position = self.tools.iter().position(|tool| tool.id == id);
+        let Some(tool) = position.and_then(|at| self.tools.remove(at)) else { return };
+        self.record_denial(&tool.action);
+        if let Some(path) = tool.edited_path {
+            self.record_refused_edit(&path);
+        }
+    }
+
+    pub fn record_denial(&mut self, action: &str) {
+        let action = one_line(action, MAX_ACTION_CHARS);
+        if self.denied.len() < MAX_DENIALS && !self.denied.contains(&action) {
+            self.denied.push(action);
+        }
     }
 
     /// Records that the agent's permissions denied an edit of `path`. An empty path means any file.
@@ -133,8 +245,8 @@ impl CallTracker {
 
     pub fn mark_retrying(&mut self, reported: ReportedError) {
         self.activity.report(&format!("Retrying: {}", reported.message));
-        if !matches!(self.state, TrackerState::Failed(_) | TrackerState::Fatal(_)) {
-            self.state = TrackerState::Retrying(reported);
+        if !matches!(self.state, TrackerState::Failed(_)) {
+            self.enter(TrackerState::Retrying(reported));
         }
     }
 
@@ -149,25 +261,46 @@ impl CallTracker {
     }
 
     pub fn mark_fatal(&mut self, reported: ReportedError) {
-        self.state = TrackerState::Fatal(reported);
+        self.enter(TrackerState::Fatal(reported));
     }
 
     pub fn mark_failed(&mut self, reported: ReportedError) {
-        self.state = TrackerState::Failed(reported);
+        self.enter(TrackerState::Failed(reported));
     }
 
-    pub fn mark_between_steps(&mut self) {
+    /// `is_last` says that the model has asked for no further step.
+    pub fn mark_step_ended(&mut self, is_last: bool) {
         if !matches!(self.state, TrackerState::Failed(_)) {
-            self.state = TrackerState::BetweenSteps;
+            self.enter(if is_last { TrackerState::Finished } else { TrackerState::BetweenSteps });
         }
     }
 
     pub fn mark_finished(&mut self) {
-        self.state = TrackerState::Finished;
+        self.enter(TrackerState::Finished);
     }
 
-    pub fn is_fatal(&self) -> bool {
-        matches!(self.state, TrackerState::Fatal(_))
+    /// How long the process may run on, if it stays in its present state.
+    pub fn time_left(&self) -> Option<Duration> {
+        match &self.state {
+            TrackerState::Fatal(_) => Some(Duration::ZERO),
+            TrackerState::Finished | TrackerState::Failed(_) => Some(EXIT_GRACE),
+            TrackerState::Retrying(reported) if reported.kind == ReportedErrorKind::Outage => {
+                Some(OUTAGE_PATIENCE)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether it has ended before any work, for a cause that may lie in how it was called.
+    pub fn was_turned_away(&self, ending: Ending) -> bool {
+        use ReportedErrorKind::*;
+        !self.has_worked
+            && match &self.state {
+                TrackerState::Failed(reported) => {
+                    matches!(reported.kind, Setup | ContextTooLong | Other)
+                }
+                _ => self.is_working() && matches!(ending, Ending::Exited(_)),
+            }
     }
 
     /// Whether it has reported neither an end nor an error.
@@ -191,22 +324,35 @@ impl CallTracker {
             (TrackerState::Failed(reported) | TrackerState::Fatal(reported), _) => {
                 exit.outcome_of_error(reported)
             }
-            (TrackerState::Retrying(reported), TimedOut | IdleTimeout)
+            (TrackerState::Retrying(reported), TimedOut | IdleTimeout | StoppedByReader)
                 if reported.kind.is_temporary() =>
             {
                 exit.outcome_of_error(reported)
             }
             (TrackerState::Retrying(reported), _) => exit.outcome_without_result(&reported.message),
-            // Some agents keep running after their result, because of a server that they started.
             (TrackerState::Finished, Exited(0) | StoppedByReader | IdleTimeout | TimedOut)
             | (TrackerState::BetweenSteps, Exited(0)) => match self.was_edit_refused {
-                true => AgentOutcome::Denied(self.message, exit.denial()),
+                true => AgentOutcome::Denied(self.message, exit.denial(self.edit_hint)),
                 false => AgentOutcome::Finished(self.message),
             },
             _ => exit.outcome_without_result(&exit.process.stderr),
         };
-        AgentReply::new(outcome, self.usage)
+        let is_worth_resuming = (self.has_worked || self.earlier_usage != Usage::default())
+            && !matches!(outcome, AgentOutcome::Failed(AgentFault::ContextTooLong, _));
+        AgentReply {
+            model: self.model,
+            denied: self.denied,
+            conversation_id: self.conversation_id.filter(|_| is_worth_resuming),
+            ..AgentReply::new(outcome, self.usage)
+        }
     }
+}
+
+/// Whether an id from an agent can be put in an argument or a query as it is.
+pub fn is_plain_id(id: &str) -> bool {
+    id.len() <= 128
+        && id.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c))
 }
 
 impl AgentExit<'_> {
@@ -214,22 +360,25 @@ impl AgentExit<'_> {
         &self,
         ReportedError { kind, message, reset }: ReportedError,
     ) -> AgentOutcome {
-        let unavailable = |code, what: &str, hint: &str| {
-            let message = format!("{} {what}: {}", self.name, one_line(&message, MAX_ERROR_CHARS));
-            AgentOutcome::Unavailable(Error::new(code, message, format!("{hint}; then run again.")))
-        };
+        let stop =
+            |what, hint| AgentOutcome::Unavailable(unavailable(self.name, what, &message, hint));
         match kind {
             ReportedErrorKind::Login => {
-                unavailable(ErrorCode::AgentUnavailable, "is not logged in", self.hints.login)
+                AgentOutcome::Unavailable(self.hints.not_logged_in(self.name, &message))
             }
-            ReportedErrorKind::Credit => {
-                let hint = "Add credit to its account, or choose another agent with `--agent`";
-                unavailable(ErrorCode::AgentUnavailable, "is out of credit", hint)
-            }
-            ReportedErrorKind::Setup => {
-                let hint = "Check `agent.model`, `agent.args` and the agent's own settings";
-                unavailable(ErrorCode::AgentUnavailable, "is misconfigured", hint)
-            }
+            ReportedErrorKind::Credit => stop(
+                "is out of credit",
+                "Add credit to its account, or choose another agent with `--agent`",
+            ),
+            ReportedErrorKind::Setup => stop(
+                "is misconfigured",
+                "Check `agent.model`, `agent.args` and the agent's own settings",
+            ),
+            ReportedErrorKind::Budget => AgentOutcome::Unavailable(Error::new(
+                ErrorCode::BudgetSpent,
+                format!("the budget is spent: {} stopped at budget.max_cost_usd", self.name),
+                "Raise budget.max_cost_usd in specorch.toml, then run again; restart a service first.",
+            )),
             ReportedErrorKind::UsageLimit | ReportedErrorKind::Busy => {
                 AgentOutcome::Limited(reset.and_then(|at| at.resolve(self.now, self.zone)), message)
             }
@@ -266,9 +415,9 @@ impl AgentExit<'_> {
         AgentOutcome::Failed(fault, details.trim_end().to_owned())
     }
 
-    fn denial(&self) -> Error {
+    fn denial(&self, hint: Option<&str>) -> Error {
         let message = format!("{}'s permission settings denied an edit in the project", self.name);
-        let hint = format!("{}; then run again.", self.hints.allow_edits);
+        let hint = format!("{}; then run again.", hint.unwrap_or(self.hints.allow_edits));
         Error::new(ErrorCode::AgentDenied, message, hint)
     }
 }

@@ -28,6 +28,21 @@ pub enum AgentKind {
     Acp,
     /// Any program that takes a prompt on stdin.
     Command,
+    /// GitHub Copilot CLI.
+    Copilot,
+    /// Cursor's CLI.
+    Cursor,
+}
+
+/// Which commands an agent may run while it does a task.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Permissions {
+    /// Any that is not denied.
+    #[default]
+    Shell,
+    /// Only those of well-known toolchains, and the suites'.
+    Listed,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
@@ -42,6 +57,12 @@ pub struct AgentSettings {
     pub idle_timeout: Duration,
     /// The first wait after an outage, or after a limit with no stated end.
     pub retry_delay: Duration,
+    pub permissions: Permissions,
+    /// Beginnings of commands.
+    pub allow: Vec<String>,
+    pub deny: Vec<String>,
+    /// Whether the agent's own sandbox is turned on.
+    pub sandbox: bool,
     pub implement: AgentOverrides,
     pub review: AgentOverrides,
     pub analyze: AgentOverrides,
@@ -59,6 +80,10 @@ impl Default for AgentSettings {
             timeout: minutes(30),
             idle_timeout: minutes(10),
             retry_delay: Duration::from_secs(5),
+            permissions: Permissions::Shell,
+            allow: Vec::new(),
+            deny: Vec::new(),
+            sandbox: true,
             implement: AgentOverrides::default(),
             review: AgentOverrides::default(),
             analyze: AgentOverrides::default(),
@@ -79,6 +104,10 @@ pub struct AgentOverrides {
     pub timeout: Option<Duration>,
     pub idle_timeout: Option<Duration>,
     pub retry_delay: Option<Duration>,
+    pub permissions: Option<Permissions>,
+    pub allow: Option<Vec<String>>,
+    pub deny: Option<Vec<String>>,
+    pub sandbox: Option<bool>,
 }
 
 impl AgentSettings {
@@ -115,19 +144,22 @@ impl AgentSettings {
 
     /// One agent, with no subtables.
     fn with(&self, overrides: &AgentOverrides) -> Self {
-        let AgentOverrides { kind, command, args, model, timeout, idle_timeout, retry_delay } =
-            overrides.clone();
-        let kind = kind.unwrap_or(self.kind);
+        let own = overrides.clone();
+        let kind = own.kind.unwrap_or(self.kind);
         // One agent's program, arguments and model mean nothing to another.
         let program = if kind == self.kind { self } else { &Self::default() };
         Self {
             kind,
-            command: command.unwrap_or_else(|| program.command.clone()),
-            args: args.unwrap_or_else(|| program.args.clone()),
-            model: model.or_else(|| program.model.clone()),
-            timeout: timeout.unwrap_or(self.timeout),
-            idle_timeout: idle_timeout.unwrap_or(self.idle_timeout),
-            retry_delay: retry_delay.unwrap_or(self.retry_delay),
+            command: own.command.unwrap_or_else(|| program.command.clone()),
+            args: own.args.unwrap_or_else(|| program.args.clone()),
+            model: own.model.or_else(|| program.model.clone()),
+            timeout: own.timeout.unwrap_or(self.timeout),
+            idle_timeout: own.idle_timeout.unwrap_or(self.idle_timeout),
+            retry_delay: own.retry_delay.unwrap_or(self.retry_delay),
+            permissions: own.permissions.unwrap_or(self.permissions),
+            allow: own.allow.unwrap_or_else(|| self.allow.clone()),
+            deny: own.deny.unwrap_or_else(|| self.deny.clone()),
+            sandbox: own.sandbox.unwrap_or(self.sandbox),
             ..Self::default()
         }
     }

@@ -17,6 +17,7 @@ const fn duration(max_minutes: u64) -> Shape {
     Shape::Scalar(Scalar::Duration { max: Duration::from_secs(max_minutes * 60) })
 }
 
+const COMMAND_STARTS: Shape = Shape::List(Scalar::CommandStart);
 /// Under a month, so that "5M", which is five months, is not taken for five minutes.
 const DURATION: Shape = duration(30 * 24 * 60);
 const FILE: Shape = Shape::Scalar(Scalar::ProjectFile);
@@ -47,7 +48,8 @@ pub const ROOT: &[Key] = &[
     Key::new("supervisor", Shape::Table(SUPERVISOR), "How crashed actors are restarted."),
 ];
 
-const AGENT_KINDS: &[&str] = &["auto", "claude", "codex", "gemini", "opencode", "acp", "command"];
+const AGENT_KINDS: &[&str] =
+    &["auto", "claude", "codex", "gemini", "opencode", "copilot", "cursor", "acp", "command"];
 
 /// The keys that describe one agent, and then the given ones.
 macro_rules! agent_keys {
@@ -59,6 +61,10 @@ macro_rules! agent_keys {
         Key::new("timeout", DURATION, "The time limit of one call."),
         Key::new("idle_timeout", DURATION, "How long a call may go without output."),
         Key::new("retry_delay", duration(60), "The first wait after an outage or a limit."),
+        Key::new("permissions", word(&["shell", "listed"]), "Which commands a task may run."),
+        Key::new("allow", COMMAND_STARTS, "Commands to list, or to take off the denied ones."),
+        Key::new("deny", COMMAND_STARTS, "Extra commands to deny."),
+        Key::new("sandbox", FLAG, "Turns on the agent's own sandbox."),
         $($more),*
     ]};
 }

@@ -56,12 +56,24 @@ fn whole(value: &DeValue) -> Result<u64, ScalarError> {
     u64::from_str_radix(number.as_str(), number.radix()).map_err(|_| NOT_ALLOWED)
 }
 
+/// Every agent's rules must read it alike, so it has nothing that is special in any of them.
+fn command_start(text: &str) -> Result<Value, ScalarError> {
+    let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let stem = words.strip_suffix('*').unwrap_or(&words);
+    let is_plain = |c: char| c.is_alphanumeric() || " -_./:=@".contains(c);
+    if stem.is_empty() || stem.ends_with([' ', ':']) || !stem.chars().all(is_plain) {
+        return Err(hinted("Use plain words. Only the last may end in *, as in \"make deploy*\"."));
+    }
+    Ok(words.into())
+}
+
 fn read_string(scalar: Scalar, text: &str) -> Result<Value, ScalarError> {
     let is_blank = text.trim().is_empty();
     match scalar {
         Scalar::Flag | Scalar::Integer { .. } | Scalar::Positive => Err(ScalarError::WrongType),
         _ if text.contains('\0') => Err(hinted("Remove the NUL character.")),
         Scalar::Argument => Ok(text.into()),
+        Scalar::CommandStart => command_start(text),
         Scalar::Name | Scalar::FlagOrName | Scalar::Path => allow_if(!is_blank, text),
         Scalar::Subject => {
             SubjectTemplate::fault(text).map_or(Ok(text.into()), |it| Err(hinted(it)))

@@ -76,7 +76,12 @@ fn of_scalar(scalar: Scalar) -> Value {
         Scalar::UrlOrVariable => matching(r"^(https?://|\$?[A-Za-z_][A-Za-z0-9_]*$)"),
         Scalar::Address => matching(":[0-9]+$"),
         Scalar::Variable => matching("^[A-Za-z_][A-Za-z0-9_]*$"),
-        Scalar::Name | Scalar::Glob | Scalar::Path | Scalar::ProjectDir | Scalar::ProjectFile => {
+        Scalar::CommandStart
+        | Scalar::Name
+        | Scalar::Glob
+        | Scalar::Path
+        | Scalar::ProjectDir
+        | Scalar::ProjectFile => {
             json!({ "type": "string", "minLength": 1 })
         }
         Scalar::Shutdown => {

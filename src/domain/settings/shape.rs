@@ -49,6 +49,8 @@ pub enum Scalar {
     Subject,
     /// Any string that a program can be given.
     Argument,
+    /// The first words of a command, for a permission rule.
+    CommandStart,
     /// A string that is not blank.
     Name,
     Word(&'static [&'static str]),
@@ -94,6 +96,7 @@ impl Scalar {
             Self::FlagOrName => "true, false or a name",
             Self::Subject => "a subject such as \"PROJ-123: {title}\"",
             Self::Argument => "a string with no NUL character",
+            Self::CommandStart => "the first words of a command, such as \"make deploy\"",
             Self::Name => "a string that is not blank",
             Self::Positive => "a number above 0",
             Self::Size => "a size such as \"512MiB\" or \"4GiB\", at least 1MiB",
@@ -118,7 +121,7 @@ impl Scalar {
             Self::Flag | Self::FlagOrName | Self::Name | Self::Subject => {
                 ConfigErrorCode::WrongType
             }
-            Self::Argument => ConfigErrorCode::Command,
+            Self::Argument | Self::CommandStart => ConfigErrorCode::Command,
             Self::Word(_) => ConfigErrorCode::UnknownWord,
             Self::Integer { .. } | Self::Positive => ConfigErrorCode::OutOfRange,
             Self::Duration { .. } => ConfigErrorCode::Duration,

@@ -3,7 +3,9 @@
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use super::{Act, CACHED_TOKENS, Fault, INPUT_TOKENS, OUTPUT_TOKENS, Wire, items, limit_reset};
+use super::{
+    Act, CACHED_TOKENS, Fault, INPUT_TOKENS, OUTPUT_TOKENS, Wire, items, limit_reset, offers,
+};
 
 pub struct Messages;
 
@@ -26,6 +28,11 @@ impl Wire for Messages {
             Act::Read(path) => tool("Read", json!({"file_path": path})),
             Act::Write { path, text } => tool("Write", json!({"file_path": path, "content": text})),
             Act::Run(command) => tool("Bash", json!({"command": command})),
+            Act::Tool(name, input) => tool(name, input.clone()),
+            Act::Say(text) if offers(request, "StructuredOutput") => {
+                let answer = &text[text.find('{').unwrap()..];
+                tool("StructuredOutput", serde_json::from_str(answer).unwrap())
+            }
             Act::Say(text) => {
                 let delta = json!({"type": "text_delta", "text": text});
                 (json!({"type": "text", "text": ""}), delta, "end_turn")
@@ -62,6 +69,7 @@ impl Wire for Messages {
         };
         match fault {
             Fault::Unauthorized => error("authentication_error"),
+            Fault::Outage => error("api_error"),
             Fault::UsageLimit => {
                 let limit = [
                     ("anthropic-ratelimit-unified-status", "rejected".to_owned()),

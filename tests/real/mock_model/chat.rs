@@ -1,10 +1,10 @@
-//! OpenAI's Chat Completions API, with opencode's tools.
+//! OpenAI's Chat Completions API, with opencode's or Copilot's tools.
 
 use axum::response::Response;
 use serde_json::{Value, json};
 
 use super::responses::Responses;
-use super::{Act, CACHED_TOKENS, Fault, INPUT_TOKENS, OUTPUT_TOKENS, Wire};
+use super::{Act, CACHED_TOKENS, Fault, INPUT_TOKENS, OUTPUT_TOKENS, Wire, offers};
 
 pub struct Completions;
 
@@ -17,12 +17,20 @@ impl Wire for Completions {
         Vec::from_iter((message["role"] == "tool").then_some(message))
     }
 
-    fn events(&self, act: &Act, id: &str, _: &Value) -> Vec<Value> {
+    fn events(&self, act: &Act, id: &str, request: &Value) -> Vec<Value> {
         let tool = |name: &str, arguments: Value| {
             let function = json!({"name": name, "arguments": arguments.to_string()});
-            (json!({"tool_calls": [{"index": 0, "id": id, "function": function}]}), "tool_calls")
+            (
+                json!({"tool_calls": [{"index": 0, "id": id, "type": "function", "function": function}]}),
+                "tool_calls",
+            )
         };
         let (delta, finish_reason) = match act {
+            Act::Tool(name, input) => tool(name, input.clone()),
+            Act::Read(path) if offers(request, "view") => tool("view", json!({"path": path})),
+            Act::Write { path, text } if offers(request, "create") => {
+                tool("create", json!({"path": path, "file_text": text}))
+            }
             Act::Read(path) => tool("read", json!({"filePath": path})),
             Act::Write { path, text } => tool("write", json!({"filePath": path, "content": text})),
             Act::Run(command) => tool("bash", json!({"command": command, "description": "step"})),

@@ -24,6 +24,7 @@ impl Wire for GenerateContent {
                 tool("write_file", json!({"file_path": path, "content": text}))
             }
             Act::Run(command) => tool("run_shell_command", json!({"command": command})),
+            Act::Tool(name, input) => tool(name, input.clone()),
             Act::Say(text) => json!({"text": text}),
         };
         vec![json!({
@@ -40,6 +41,7 @@ impl Wire for GenerateContent {
     fn refusal(&self, fault: Fault) -> Response {
         let (status, details) = match fault {
             Fault::Unauthorized => ("UNAUTHENTICATED", json!([])),
+            Fault::Outage => ("UNAVAILABLE", json!([])),
             Fault::UsageLimit => {
                 let kind = "type.googleapis.com/google.rpc.RetryInfo";
                 let delay = format!("{LIMIT_SECONDS}s");

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{StatusCode, Uri, header};
+use axum::http::{HeaderValue, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router};
@@ -38,15 +38,21 @@ pub enum Step {
 #[derive(Debug, Clone)]
 pub enum Act {
     Read(String),
-    Write { path: String, text: String },
+    Write {
+        path: String,
+        text: String,
+    },
     Run(String),
     Say(String),
+    /// Call a tool that only one agent has.
+    Tool(&'static str, Value),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fault {
     Unauthorized,
     UsageLimit,
+    Outage,
 }
 
 /// Agents refuse to overwrite a file that they have not read.
@@ -64,6 +70,10 @@ pub fn run(command: &str) -> Step {
 
 pub fn say(text: &str) -> Step {
     Step::Act(Act::Say(text.into()))
+}
+
+pub fn tool_call(name: &'static str, input: Value) -> Step {
+    Step::Act(Act::Tool(name, input))
 }
 
 /// One service's requests and replies.
@@ -87,6 +97,9 @@ struct Shared {
 #[derive(Default)]
 struct Seen {
     requests: usize,
+    replies: u64,
+    has_resumed: bool,
+    last_request: Value,
     tool_results: Vec<String>,
 }
 
@@ -97,7 +110,7 @@ pub struct MockModel {
 }
 
 impl MockModel {
-    /// `script` maps a conversation's prompt to its steps, of which each request gets the next.
+    /// `script` maps a conversation's latest prompt to its steps, of which each request gets the next.
     pub fn start(script: impl Fn(&str) -> Vec<Step> + Send + Sync + 'static) -> Self {
         let shared = Arc::new(Shared { script: Box::new(script), seen: Mutex::default() });
         let routes = Router::new()
@@ -116,6 +129,20 @@ impl MockModel {
         self.shared.seen.lock().unwrap().requests
     }
 
+    /// How many of those were answered, and so used tokens.
+    pub fn replies(&self) -> u64 {
+        self.shared.seen.lock().unwrap().replies
+    }
+
+    /// Whether a prompt has come in a conversation in which the model had already spoken.
+    pub fn has_resumed(&self) -> bool {
+        self.shared.seen.lock().unwrap().has_resumed
+    }
+
+    pub fn last_request(&self) -> Value {
+        self.shared.seen.lock().unwrap().last_request.clone()
+    }
+
     /// What agents have reported of their tool calls, one result a line.
     pub fn tool_results(&self) -> String {
         self.shared.seen.lock().unwrap().tool_results.join("\n")
@@ -132,33 +159,56 @@ async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, body: Bytes) -> Res
     };
     let request: Value = serde_json::from_slice(&body).unwrap();
     let history = items(wire.history(&request));
-    let results: Vec<_> = history.iter().flat_map(|message| wire.tool_results(message)).collect();
+    let start = history.iter().rposition(|message| is_prompt(&user_text(message))).unwrap_or(0);
+    let (earlier, turn) = history.split_at(start);
+    let results = turn.iter().skip(1).flat_map(|message| wire.tool_results(message));
+    let results: Vec<_> = results.collect();
     let id = {
         let mut seen = shared.seen.lock().unwrap();
         seen.tool_results.extend(results.last().map(ToString::to_string));
         seen.requests += 1;
+        seen.has_resumed |= earlier.iter().any(has_spoken);
+        seen.last_request = request.clone();
         format!("turn_{}", seen.requests)
     };
     // Codex lists its tools among the messages. A request with none is for a title or the like.
     let has_tools = history.iter().chain([&request]).any(|part| !items(&part["tools"]).is_empty());
-    let steps = if has_tools { (shared.script)(&prompt(history)) } else { Vec::new() };
+    let steps = if has_tools { (shared.script)(&prompt(turn)) } else { Vec::new() };
     match steps.into_iter().nth(results.len()).unwrap_or_else(|| say("Done.")) {
-        Step::Act(act) => event_stream(&wire.events(&act, &id, &request)),
+        Step::Act(act) => {
+            shared.seen.lock().unwrap().replies += 1;
+            event_stream(&wire.events(&act, &id, &request))
+        }
         Step::Fail(fault) => wire.refusal(fault),
         Step::Silence => std::future::pending().await,
     }
 }
 
-/// All that the user said before the model first spoke.
-fn prompt(history: &[Value]) -> String {
-    let has_spoken =
-        |message: &&Value| matches!(message["role"].as_str(), Some("assistant" | "model"));
-    let opening = history.iter().take_while(|message| !has_spoken(message));
-    let texts = opening.filter(|message| message["role"] == "user").flat_map(|message| {
-        let parts = items(&message["content"]).iter().chain(items(&message["parts"]));
-        parts.map(|part| &part["text"]).chain([&message["content"]]).filter_map(Value::as_str)
-    });
-    texts.collect::<Vec<_>>().join("\n")
+/// Agents add text of their own to the user's, but only specorch's names a task.
+fn is_prompt(text: &str) -> bool {
+    text.split("Task ").skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+fn has_spoken(message: &Value) -> bool {
+    matches!(message["role"].as_str(), Some("assistant" | "model"))
+        || message["call_id"].is_string()
+}
+
+fn user_text(message: &Value) -> String {
+    let parts = items(&message["content"]).iter().chain(items(&message["parts"]));
+    let texts =
+        parts.map(|part| &part["text"]).chain([&message["content"]]).filter_map(Value::as_str);
+    texts.filter(|_| message["role"] == "user").collect::<Vec<_>>().join("\n")
+}
+
+/// All that the user said in a turn before the model spoke.
+fn prompt(turn: &[Value]) -> String {
+    turn.iter().take_while(|message| !has_spoken(message)).map(user_text).collect()
+}
+
+/// Whether the request offers the model a tool of this name.
+fn offers(request: &Value, tool: &str) -> bool {
+    items(&request["tools"]).iter().any(|it| it["name"] == tool || it["function"]["name"] == tool)
 }
 
 fn items(value: &Value) -> &[Value] {
@@ -180,13 +230,21 @@ impl Fault {
         match self {
             Self::Unauthorized => StatusCode::UNAUTHORIZED,
             Self::UsageLimit => StatusCode::TOO_MANY_REQUESTS,
+            Self::Outage => StatusCode::SERVICE_UNAVAILABLE,
         }
     }
 
     fn response(self, body: Value) -> Response {
         let mut response = (self.status(), Json(body)).into_response();
-        if self == Self::UsageLimit {
-            response.headers_mut().insert(header::RETRY_AFTER, LIMIT_SECONDS.into());
+        let headers = response.headers_mut();
+        match self {
+            Self::Unauthorized => {}
+            Self::UsageLimit => _ = headers.insert(header::RETRY_AFTER, LIMIT_SECONDS.into()),
+            // These keep an agent's own retries from taking minutes.
+            Self::Outage => {
+                headers.insert("retry-after-ms", 1.into());
+                headers.insert("x-should-retry", HeaderValue::from_static("false"));
+            }
         }
         response
     }

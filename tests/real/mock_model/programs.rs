@@ -14,7 +14,7 @@ impl MockModel {
     /// Sets up the empty folder `home`, and gives the whole environment that agents are to have.
     pub fn environment(&self, home: &Path) -> Vec<(&'static str, String)> {
         let agents = tool("agents/node_modules/.bin");
-        for program in ["claude", "codex", "gemini", "opencode"] {
+        for program in ["claude", "codex", "gemini", "opencode", "copilot"] {
             assert!(agents.join(program).exists(), "run .ci/install/agents.sh for {program}");
         }
         let path = [agents, tool("node/bin"), "/usr/bin".into(), "/bin".into()];
@@ -50,6 +50,10 @@ impl MockModel {
             ("MOCK_API_KEY", KEY.into()),
             ("GOOGLE_GEMINI_BASE_URL", url.into()),
             ("GEMINI_API_KEY", KEY.into()),
+            ("COPILOT_OFFLINE", "true".into()),
+            ("COPILOT_MODEL", "small".into()),
+            ("COPILOT_PROVIDER_BASE_URL", format!("{url}/v1")),
+            ("COPILOT_PROVIDER_API_KEY", KEY.into()),
             ("OPENCODE_CONFIG_CONTENT", opencode_settings(url)),
         ];
         variables.extend(switches.map(|name| (name, "1".into())));
@@ -62,14 +66,19 @@ fn codex_settings(url: &str) -> String {
         r#"check_for_update_on_startup = false
 analytics.enabled = false
 model_provider = "mock"
-model_providers.mock = {{ name = "mock", base_url = "{url}/v1", env_key = "MOCK_API_KEY" }}
+[model_providers.mock]
+name = "mock"
+base_url = "{url}/v1"
+env_key = "MOCK_API_KEY"
+request_max_retries = 0
+stream_max_retries = 1
 "#
     )
 }
 
 fn gemini_settings() -> String {
     json!({
-        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false, "maxAttempts": 1},
         // With no model named, it first asks another model to choose one.
         "model": {"name": "gemini-2.5-pro"},
         "privacy": {"usageStatisticsEnabled": false},

@@ -13,7 +13,8 @@ impl Wire for Responses {
     }
 
     fn tool_results<'a>(&self, message: &'a Value) -> Vec<&'a Value> {
-        Vec::from_iter((message["type"] == "custom_tool_call_output").then_some(message))
+        let is_result = message["type"].as_str().is_some_and(|it| it.ends_with("_call_output"));
+        Vec::from_iter(is_result.then_some(message))
     }
 
     fn events(&self, act: &Act, id: &str, _: &Value) -> Vec<Value> {
@@ -30,6 +31,13 @@ impl Wire for Responses {
                 let patch = format!("*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch");
                 tool("apply_patch", patch.into())
             }
+            Act::Tool(name, input) => json!({
+                "type": "function_call",
+                "namespace": "collaboration",
+                "name": name,
+                "call_id": id,
+                "arguments": input.to_string(),
+            }),
             Act::Say(text) => json!({
                 "type": "message",
                 "role": "assistant",
@@ -54,6 +62,7 @@ impl Wire for Responses {
             Fault::Unauthorized => {
                 json!({"code": "invalid_api_key", "message": "This API key is unknown."})
             }
+            Fault::Outage => json!({"type": "server_error", "message": "Refused."}),
             Fault::UsageLimit => json!({
                 "type": "usage_limit_reached",
                 "message": "This plan's usage limit is spent.",

@@ -13,6 +13,7 @@ use serde_json::Value;
 
 use crate::adapters::agents::access::{AgentAccess, is_inside};
 use crate::adapters::agents::call::AgentCall;
+use crate::adapters::agents::command_rules::CommandRules;
 use crate::adapters::agents::json::JsonFields;
 use crate::adapters::agents::reported_error::{ReportedError, ReportedErrorKind};
 use crate::adapters::agents::tracker::CallTracker;
@@ -25,20 +26,23 @@ struct AcpToolCall {
     id: ToolCallId,
     kind: ToolKind,
     reaches_outside: bool,
+    title: String,
+    command: Option<String>,
 }
 
 pub struct AcpObserver {
     pub tracker: CallTracker,
     access: AgentAccess,
     root: PathBuf,
+    commands: CommandRules,
     tools: VecDeque<AcpToolCall>,
     has_rejected: bool,
 }
 
 impl AcpObserver {
-    pub fn new(call: &AgentCall) -> Self {
+    pub fn new(call: &AgentCall, commands: CommandRules) -> Self {
         let (tracker, access, root) = (CallTracker::new(call), call.role.into(), call.root.clone());
-        Self { tracker, access, root, tools: VecDeque::new(), has_rejected: false }
+        Self { tracker, access, root, commands, tools: VecDeque::new(), has_rejected: false }
     }
 
     pub fn read_update(&mut self, update: SessionUpdate) {
@@ -55,10 +59,10 @@ impl AcpObserver {
             }
             SessionUpdate::ToolCallUpdate(update) => _ = self.update_tool(&update),
             SessionUpdate::UsageUpdate(usage) => {
-                // The cost is cumulative for the session, and each call is one session.
+                // The cost is cumulative for the session.
                 let cost = usage.cost.filter(|cost| cost.currency == "USD" && cost.amount >= 0.0);
-                let total = &mut self.tracker.usage.cost_usd;
-                *total = cost.map(|cost| cost.amount).or(*total);
+                let added = self.tracker.added_usage(Usage::new(0, 0, cost.map(|it| it.amount)));
+                self.tracker.usage.cost_usd = added.cost_usd.or(self.tracker.usage.cost_usd);
             }
             _ => {}
         }
@@ -69,17 +73,24 @@ impl AcpObserver {
     pub fn answer(&mut self, request: &RequestPermissionRequest) -> RequestPermissionOutcome {
         let access = self.access;
         let tool = self.update_tool(&request.tool_call);
+        // Where there is no input, the title of a command is the command, at times in backticks.
+        let action =
+            tool.command.clone().unwrap_or_else(|| tool.title.trim_matches('`').to_owned());
         let is_allowed = match tool.kind {
             ToolKind::Read | ToolKind::Search | ToolKind::Think => true,
             ToolKind::Edit | ToolKind::Delete | ToolKind::Move => {
                 access >= AgentAccess::Edit && !tool.reaches_outside
             }
-            ToolKind::Execute | ToolKind::Fetch => access >= AgentAccess::Develop,
+            ToolKind::Execute => access >= AgentAccess::Develop && !self.commands.denies(&action),
+            ToolKind::Fetch => access >= AgentAccess::Develop,
             _ => false,
         };
         let offered = |kind| request.options.iter().find(|option| option.kind == kind);
         let allowance = offered(PermissionOptionKind::AllowOnce).filter(|_| is_allowed);
-        self.has_rejected |= allowance.is_none();
+        if allowance.is_none() {
+            self.has_rejected = true;
+            self.tracker.record_denial(if action.is_empty() { "an unnamed tool" } else { &action });
+        }
         match allowance.or_else(|| offered(PermissionOptionKind::RejectOnce)) {
             Some(option) => RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
                 option.option_id.clone(),
@@ -125,11 +136,25 @@ impl AcpObserver {
             id: update.tool_call_id.clone(),
             kind: ToolKind::Other,
             reaches_outside: false,
+            title: String::new(),
+            command: None,
         });
         tool.kind = update.fields.kind.unwrap_or(tool.kind);
+        tool.title = update.fields.title.clone().unwrap_or(tool.title);
+        tool.command = update.fields.raw_input.as_ref().and_then(command).or(tool.command);
         tool.reaches_outside |= paths(update).any(|path| !is_inside(&self.root, path));
         self.tools.truncate(MAX_TRACKED_TOOLS);
         self.tools.push_front_mut(tool)
+    }
+}
+
+/// The command in a tool's input: a line, or the words of one, such as `sh -c LINE`.
+fn command(input: &Value) -> Option<String> {
+    let words: Vec<_> = input.items("/command").iter().filter_map(Value::as_str).collect();
+    match words[..] {
+        [] => input["command"].as_str().map(str::to_owned),
+        [_, "-c" | "-lc", line] => Some(line.to_owned()),
+        _ => Some(words.join(" ")),
     }
 }
 

@@ -15,7 +15,10 @@ while read -r line; do
   printf '%s\n' "$line" >>received
   id=$(printf '%s\n' "$line" | sed 's/.*"id":\([^,}]*\).*/\1/')
   case $line in
-    *'"initialize"'*) answer '"result":{"protocolVersion":1}' ;;
+    *'"initialize"'*) answer '"result":{"protocolVersion":1,
+      "agentCapabilities":{"sessionCapabilities":{"resume":{}}}}' | tr -d '\n'; echo ;;
+    *'"session/resume"'*'"s"'*) answer '"result":{}' ;;
+    *'"session/resume"'*) answer '"error":{"code":-32002,"message":"gone"}' ;;
     *'"session/new"'*) answer '"result":{"sessionId":"s","modes":{"currentModeId":"free",
       "availableModes":[{"id":"free","name":""},{"id":"default","name":""}]}}' | tr -d '\n'; echo ;;
     *'"session/set_mode"'*) answer '"result":{}' ;;
@@ -82,7 +85,8 @@ async fn a_turn_gives_its_last_message_and_usage_whatever_else_is_sent() {
         ],
     );
     let finished = AgentOutcome::Finished("All done.".into());
-    assert_eq!(fixture.reply().await, AgentReply::new(finished, Usage::new(10, 2, Some(0.5))));
+    let expected = AgentReply::new(finished, Usage::new(10, 2, Some(0.5)));
+    assert_eq!(fixture.reply().await, AgentReply { conversation_id: Some("s".into()), ..expected });
     assert_eq!(fixture.activity(), ["Read a.rs"]);
     assert!(fixture.read("answers").contains("-32601"));
     assert!(fixture.read("received").contains("the prompt"));
@@ -139,6 +143,8 @@ async fn errors_and_stop_reasons_give_the_outcome() {
         (error(429, Value::Null), "limited: no"),
         (error(-32603, json!({"errorKind": "rate_limit"})), "limited: no"),
         (error(-32603, json!({"codexErrorInfo": "usageLimitExceeded"})), "limited: no"),
+        (error(503, Value::Null), "outage: no"),
+        (error(-32603, json!({"details": "connect ECONNREFUSED"})), "outage: no"),
         (error(-32603, Value::Null), "Crashed: no"),
         (stops("max_tokens"), "ContextTooLong"),
         (stops("cancelled"), "Crashed"),
@@ -163,4 +169,57 @@ async fn a_program_that_never_answers_hits_the_idle_timeout() {
     let mut fixture = AgentFixture::new(AgentKind::Acp, Role::Implement, "exec sleep 600");
     fixture.settings.idle_timeout = std::time::Duration::from_millis(50);
     assert!(summarize(&fixture.reply().await.outcome).starts_with("Silent"));
+}
+
+#[tokio::test]
+async fn a_denied_command_is_rejected_and_named_in_any_form() {
+    let execute = |id: &str, title: &str, input: Value| {
+        permission_request(
+            json!({"toolCallId": id, "kind": "execute", "title": title, "rawInput": input}),
+        )
+    };
+    let turn = [
+        execute("1", "Run", json!({"command": "git push"})),
+        execute("2", "Run", json!({"command": ["bash", "-lc", "npm publish"]})),
+        execute("3", "`make deploy`", Value::Null),
+        execute("4", "git push", json!({"command": "git mv a b"})),
+        end_turn(),
+    ];
+    let fixture = agent(Role::Implement, &turn);
+    assert_eq!(fixture.reply().await.denied, ["git push", "npm publish", "make deploy"]);
+    assert_eq!(fixture.read("answers").matches("reject_once").count(), 3);
+}
+
+#[tokio::test]
+async fn a_conversation_is_resumed_or_else_begun_anew() {
+    let cost = json!({"amount": 0.75, "currency": "USD"});
+    let turn = [
+        update(json!({"sessionUpdate": "usage_update", "used": 1, "size": 2, "cost": cost})),
+        end_turn(),
+    ];
+    for (id, is_resumed, added) in [("s", true, 0.25), ("gone", false, 0.75)] {
+        let mut fixture = agent(Role::Implement, &turn);
+        fixture.call.conversation_id = Some(id.into());
+        fixture.call.earlier_usage = Usage::new(0, 0, Some(0.5));
+        let reply = fixture.reply().await;
+        assert_eq!(
+            (summarize(&reply.outcome), reply.usage.cost_usd),
+            ("finished: ".into(), Some(added))
+        );
+        assert_eq!(fixture.read("received").contains("session/new"), !is_resumed);
+    }
+}
+
+#[tokio::test]
+async fn cursor_is_started_as_an_acp_agent_and_its_login_is_tried_with_no_prompt() {
+    let mut fixture = agent(Role::Implement, &[end_turn()]);
+    fixture.settings.kind = AgentKind::Cursor;
+    assert_eq!(fixture.examine(&[]).await, "");
+    assert_eq!(fixture.read("arguments"), "acp\n");
+    assert!(!fixture.read("received").contains("session/prompt"));
+
+    let refusal = r#"*'"session/new"'*) answer '"error":{"code":-32000,"message":"who"}' ;;"#;
+    let script = AGENT.replace("case $line in", &format!("case $line in {refusal}"));
+    std::fs::write(fixture.dir.path().join("agent.sh"), script).unwrap();
+    assert_eq!(fixture.examine(&[]).await, "cursor is not logged in: who");
 }

@@ -1,32 +1,35 @@
 //! Gemini CLI, with its prompt on stdin.
 
-use std::collections::VecDeque;
+use std::path::Path;
 
+use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::{AgentInvocation, HeadlessCli, InvocationParams};
-use crate::adapters::agents::access::{
-    AgentAccess, FILE_COMMANDS, PUBLISHING_COMMANDS, development_commands,
-};
+use crate::adapters::agents::access::AgentAccess;
 use crate::adapters::agents::arguments::{FlagArity, FlagKind, KnownFlag};
+use crate::adapters::agents::command_rules::FILE_COMMANDS;
 use crate::adapters::agents::json::JsonFields;
+use crate::adapters::agents::program::AgentProgram;
 use crate::adapters::agents::reported_error::{ReportedError, ReportedErrorKind};
 use crate::adapters::agents::tracker::{AgentHints, CallTracker};
+use crate::adapters::process::{Ending, ignore_lines};
 use crate::domain::agent::Usage;
+use crate::domain::error::Result;
+use crate::domain::outage::names_outage;
 
 const EDIT_TOOLS: [&str; 2] = ["write_file", "replace"];
 const SHELL_TOOL: &str = "run_shell_command";
 const DENY: &str = "decision = \"deny\"\npriority = 999";
-const MAX_TRACKED_EDITS: usize = 32;
+const EXIT_NOT_LOGGED_IN: i32 = 41;
 
 #[derive(Default)]
 pub struct Gemini {
-    /// The ids and paths of the latest edits, since a result names only the id.
-    edits: VecDeque<(String, String)>,
     /// The error from the final event. Its HTTP status arrives later, as the exit code.
     error: Option<String>,
 }
 
+#[async_trait]
 impl HeadlessCli for Gemini {
     const REPORTS_COST: bool = false;
     const HINTS: AgentHints = AgentHints {
@@ -42,41 +45,58 @@ impl HeadlessCli for Gemini {
         KnownFlag(&["-y", "--yolo"], FlagArity::Zero, FlagKind::Bypass),
     ];
 
-    fn invocation(params: &InvocationParams) -> AgentInvocation {
+    /// With no prompt, it checks its login and then exits.
+    async fn examine(program: &AgentProgram, root: &Path) -> Result<Vec<String>> {
+        // Of a key it could tell only that it is there.
+        if !program.is_unwrapped() || program.has_variable("GEMINI_API_KEY") {
+            return Ok(Vec::new());
+        }
+        let query = program.query(&["--output-format", "stream-json", "--skip-trust"], root);
+        match program.ask(query, &mut ignore_lines).await {
+            Some(it)
+                if it.ending == Ending::Exited(EXIT_NOT_LOGGED_IN) && !names_outage(&it.stderr) =>
+            {
+                Err(Self::HINTS.not_logged_in(&program.name, &it.stderr))
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    fn invocation(&mut self, params: &InvocationParams) -> AgentInvocation {
         let mut line = AgentInvocation::new(["--output-format", "stream-json", "--skip-trust"]);
         if !params.user.chooses_mode() {
             let mode = if params.access == AgentAccess::Read { "default" } else { "auto_edit" };
             line.push(["--approval-mode", mode]);
         }
         if !params.user.has(FlagKind::Bypass) {
-            line.file = Some(("--policy", policy(params)));
+            line.push_file("--policy", params.scratch.join("policy.toml"), policy(params));
             // Passing any policy stops it from loading the user's own.
-            line.push(params.home.map(|home| {
-                format!("--policy={}", home.join(".gemini").join("policies").display())
-            }));
+            let own = params.program.folder("GEMINI_CLI_HOME", "");
+            line.push(
+                own.map(|home| format!("--policy={}", home.join(".gemini/policies").display())),
+            );
         }
+        line.push(params.call.conversation_id.iter().map(|id| format!("--resume={id}")));
         line
     }
 
     fn read_event(&mut self, event: &Value, tracker: &mut CallTracker) {
         match event.text("/type") {
+            "init" => {
+                tracker.set_model(event.text("/model"));
+                tracker.set_conversation_id(event.text("/session_id"));
+            }
             "message" if event["role"] == "assistant" => {
                 tracker.append_to_message(event.text("/content"))
             }
             "tool_use" => {
-                tracker.record_tool_use(event.text("/tool_name"), &event["parameters"]);
-                if EDIT_TOOLS.contains(&event.text("/tool_name")) {
-                    let path = event.text("/parameters/file_path");
-                    self.edits.truncate(MAX_TRACKED_EDITS);
-                    self.edits.push_front((event.text("/tool_id").into(), path.into()));
-                }
+                let (tool, input) = (event.text("/tool_name"), &event["parameters"]);
+                tracker.record_tool_use(tool, input);
+                tracker.track_tool(event.text("/tool_id"), tool, input, EDIT_TOOLS.contains(&tool));
             }
             "tool_result" => {
-                let edit = self.edits.iter().find(|(id, _)| id == event.text("/tool_id"));
-                if let Some((_, path)) = edit
-                    && let "policy_violation" | "tool_not_registered" = event.text("/error/type")
-                {
-                    tracker.record_refused_edit(path);
+                if let "policy_violation" | "tool_not_registered" = event.text("/error/type") {
+                    tracker.deny_tool(event.text("/tool_id"));
                 }
             }
             "result" => {
@@ -86,8 +106,10 @@ impl HeadlessCli for Gemini {
                 tracker.usage = Usage::new(event.count(read), event.count(written).max(rest), None);
                 if event["status"] == "success" {
                     tracker.mark_finished();
-                } else {
-                    self.error = Some(event.text("/error/message").to_owned());
+                } else if event.text("/error/type") != "FatalCancellationError" {
+                    let message = event.text("/error/message");
+                    tracker.mark_failed(ReportedError::from_status(None, message));
+                    self.error = Some(message.to_owned());
                 }
             }
             _ => {}
@@ -108,7 +130,12 @@ impl HeadlessCli for Gemini {
         // A failed request makes it exit with the HTTP status, modulo 256.
         let status = u64::try_from(code).ok().filter(|code| *code >= 144).map(|code| code + 256);
         match code {
-            41 => tracker.mark_failed(ReportedError::new(ReportedErrorKind::Login, message)),
+            EXIT_NOT_LOGGED_IN if names_outage(message) => {
+                tracker.mark_failed(ReportedError::new(ReportedErrorKind::Outage, message))
+            }
+            EXIT_NOT_LOGGED_IN => {
+                tracker.mark_failed(ReportedError::new(ReportedErrorKind::Login, message))
+            }
             52 | 55 => tracker.mark_failed(ReportedError::new(ReportedErrorKind::Setup, message)),
             _ if self.error.is_some() => {
                 tracker.mark_failed(ReportedError::from_status(status, message))
@@ -128,15 +155,18 @@ fn policy(params: &InvocationParams) -> String {
         AgentAccess::Read => denied.extend(EDIT_TOOLS.into_iter().chain([SHELL_TOOL, "mcp_*"])),
         AgentAccess::Edit => denied.push(SHELL_TOOL),
         AgentAccess::Develop => {
-            let allowed = development_commands(params.test_commands).chain(FILE_COMMANDS);
+            let only_listed = params.commands.allowed.as_ref().map(|listed| {
+                let starts = listed.iter().map(String::as_str).chain(FILE_COMMANDS);
+                format!("commandPrefix = {}\n", json!(starts.collect::<Vec<_>>()))
+            });
             rules.push(format!(
-                "toolName = {SHELL_TOOL:?}\ncommandPrefix = {}\nallowRedirection = true\n\
+                "toolName = {SHELL_TOOL:?}\n{}allowRedirection = true\n\
                  decision = \"allow\"\npriority = 0",
-                json!(allowed.collect::<Vec<_>>()),
+                only_listed.unwrap_or_default(),
             ));
             rules.push(format!(
-                "toolName = {SHELL_TOOL:?}\ncommandPrefix = {}\n{DENY}",
-                json!(PUBLISHING_COMMANDS),
+                "toolName = {SHELL_TOOL:?}\ncommandRegex = {}\n{DENY}",
+                json!(params.commands.denied_pattern()),
             ));
         }
     }

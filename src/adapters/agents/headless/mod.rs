@@ -1,58 +1,61 @@
 //! Runs agents that read a prompt on stdin and print one JSON event per line.
 //!
-//! The differences between them are in [`HeadlessCli`], which does no I/O.
+//! The differences between them are in [`HeadlessCli`].
 
 mod claude;
 mod codex;
+mod copilot;
 mod gemini;
+mod invocation;
 mod opencode;
 #[cfg(test)]
 mod tests;
 
-use std::io::Write;
 use std::marker::PhantomData;
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use serde_json::Value;
-use tempfile::NamedTempFile;
+use tempfile::TempDir;
 
 pub use self::claude::Claude;
 pub use self::codex::Codex;
+pub use self::copilot::Copilot;
 pub use self::gemini::Gemini;
+use self::invocation::{AgentInvocation, InvocationParams};
 pub use self::opencode::Opencode;
-use super::access::AgentAccess;
 use super::arguments::{FlagKind, KnownFlag, UserArguments};
 use super::call::{Agent, AgentCall};
-use super::program::{AgentProgram, with_real_root};
+use super::command_rules::CommandRules;
+use super::program::{AgentProgram, cannot_start, with_real_root};
 use super::reported_error::{ReportedError, ReportedErrorKind};
-use super::tracker::{AgentHints, CallTracker};
-use crate::adapters::process::{Ending, Finished, Launcher, Stream};
-use crate::domain::agent::{AgentOutcome, AgentReply};
+use super::tracker::{AgentHints, CallTracker, is_plain_id};
+use crate::adapters::process::{Countdown, Ending, Finished, Stream};
+use crate::domain::agent::{AgentOutcome, AgentReply, Usage};
 use crate::domain::error::{Error, Result};
 
-/// Package manager caches. Each entry has the variable that overrides the folder, its default path
-/// under the home folder, and the subfolders that hold no executables on `PATH`, settings or
-/// credentials.
-const PACKAGE_CACHES: [(&str, &str, &[&str]); 7] = [
-    ("CARGO_HOME", ".cargo", &["registry", "git"]),
-    ("GOPATH", "go", &["pkg"]),
-    ("GRADLE_USER_HOME", ".gradle", &["caches", "daemon", "native", "wrapper"]),
-    ("XDG_CACHE_HOME", ".cache", &["go-build", "pip", "pnpm", "pypoetry", "uv", "yarn"]),
-    ("XDG_DATA_HOME", ".local/share", &["pnpm/store"]),
-    ("HOME", "", &[".npm", ".bun/install/cache", ".yarn/berry"]),
-    ("HOME", "", &[".m2/repository", ".nuget/packages", "Library/Caches"]),
-];
-
 /// One agent's command line and event format. A value holds the parser state for one call.
-pub trait HeadlessCli: Default + Send + 'static {
+#[async_trait]
+pub trait HeadlessCli: Default + Send + Sync + 'static {
     const REPORTS_COST: bool;
+    /// Whether it reports what it has used after SIGINT, which it does not after SIGTERM.
+    const REPORTS_ON_INTERRUPT: bool = false;
     const HINTS: AgentHints;
     /// The program's flags that interact with the ones we pass.
     const FLAGS: &[KnownFlag];
 
-    fn invocation(params: &InvocationParams) -> AgentInvocation;
+    /// As [`Agent::examine`].
+    async fn examine(_program: &AgentProgram, _root: &Path) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    async fn can_turn_on_sandbox(_program: &AgentProgram, _call: &AgentCall) -> bool {
+        true
+    }
+
+    fn invocation(&mut self, params: &InvocationParams) -> AgentInvocation;
 
     /// Handles one event from stdout. Unknown events are ignored.
     fn read_event(&mut self, event: &Value, tracker: &mut CallTracker);
@@ -61,46 +64,21 @@ pub trait HeadlessCli: Default + Send + 'static {
     fn read_log(&mut self, _line: &str, _tracker: &mut CallTracker) {}
 
     fn read_exit(&mut self, _code: i32, _stderr: &str, _tracker: &mut CallTracker) {}
+
+    /// Corrects the usage from the agent's own records, where its events leave some out.
+    async fn complete_usage(&self, _call: &EndedCall<'_>, _tracker: &mut CallTracker) {}
 }
 
-/// The inputs for building a command line.
-pub struct InvocationParams<'a> {
-    access: AgentAccess,
-    user: &'a UserArguments,
-    root: &'a Path,
-    home: Option<&'a Path>,
-    /// The package caches that exist.
-    caches: &'a [PathBuf],
-    test_commands: &'a [String],
+pub struct EndedCall<'a> {
+    params: &'a InvocationParams<'a>,
+    began: Timestamp,
+    ending: Ending,
 }
 
-/// What we add to the user's command.
-#[derive(Debug, Default)]
-pub struct AgentInvocation {
-    args: Vec<String>,
-    variable: Option<(&'static str, String)>,
-    /// A flag that takes the path of a TOML file, and that file's contents.
-    file: Option<(&'static str, String)>,
-}
-
-impl AgentInvocation {
-    fn new(args: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { args: args.into_iter().map(Into::into).collect(), ..Self::default() }
-    }
-
-    fn push(&mut self, args: impl IntoIterator<Item = impl Into<String>>) {
-        self.args.extend(args.into_iter().map(Into::into));
-    }
-
-    /// Writes the file, if any, and adds its flag. Dropping the returned value deletes the file.
-    fn write_file(&mut self) -> Result<Option<NamedTempFile>> {
-        let Some((flag, text)) = &self.file else { return Ok(None) };
-        let file = NamedTempFile::with_suffix(".toml")
-            .and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file))
-            .map_err(|cause| Error::io("write in", &tempfile::env::temp_dir(), cause))?;
-        self.args.push(format!("{flag}={}", file.path().display()));
-        Ok(Some(file))
-    }
+/// The result of one run of the program.
+struct Launch {
+    reply: AgentReply,
+    was_turned_away: bool,
 }
 
 pub struct Headless<C> {
@@ -113,20 +91,87 @@ impl<C: HeadlessCli> Headless<C> {
         Self { program, cli: PhantomData }
     }
 
-    fn invocation(&self, user: &UserArguments, call: &AgentCall) -> AgentInvocation {
-        let AgentProgram { settings, launcher, .. } = &self.program;
-        let mut invocation = C::invocation(&InvocationParams {
-            access: call.role.into(),
-            user,
-            root: &call.root,
-            home: launcher.variable("HOME").as_deref().map(Path::new),
-            caches: &package_caches(launcher),
-            test_commands: &call.test_commands,
-        });
+    async fn launch(&self, call: &AgentCall) -> Result<Launch> {
+        let program @ AgentProgram { settings, launcher, .. } = &self.program;
+        let access = call.role.into();
+        let user = UserArguments::filter(&settings.command, &settings.args, C::FLAGS, access);
+        let scratch = TempDir::new()
+            .map_err(|cause| Error::io("write in", &tempfile::env::temp_dir(), cause))?;
+        let params = InvocationParams {
+            program,
+            call,
+            access,
+            user: &user,
+            commands: &CommandRules::new(settings, &call.test_commands),
+            has_sandbox: settings.sandbox && C::can_turn_on_sandbox(program, call).await,
+            scratch: scratch.path(),
+        };
+        let (mut cli, mut tracker) = (C::default(), CallTracker::new(call));
+        let mut invocation = cli.invocation(&params);
         if let Some(model) = settings.model.as_ref().filter(|_| !user.has(FlagKind::Model)) {
             invocation.push(["--model", model]);
         }
-        invocation
+        invocation.write_files()?;
+        let argv =
+            [&user.command[..], &invocation.args, &user.args, &invocation.last_args].concat();
+        let countdown = Countdown::default();
+        let mut spec = program
+            .process(&argv, call)
+            .stdin(call.prompt.as_str())
+            .countdown(&countdown)
+            .interrupted_first(C::REPORTS_ON_INTERRUPT);
+        if let Some((name, value)) = invocation.variable {
+            spec = spec.env(name, value);
+        }
+        if let Some(id) = &call.conversation_id {
+            tracker.set_conversation_id(id);
+        }
+
+        let (began, mut has_begun) = (Timestamp::now(), false);
+        let mut read = |stream, line: &str| {
+            match stream {
+                Stream::Stderr => cli.read_log(line, &mut tracker),
+                Stream::Stdout => {
+                    if let Ok(event @ Value::Object(_)) = serde_json::from_str(line) {
+                        has_begun = true;
+                        cli.read_event(&event, &mut tracker);
+                    }
+                }
+            }
+            countdown.set(tracker.time_left());
+            ControlFlow::Continue(())
+        };
+        let process = launcher.run(spec, &call.cancel, &mut read).await;
+        let process = process.map_err(|cause| cannot_start(&cause))?;
+        let ending = process.ending;
+        if let Ending::Exited(code) = ending {
+            cli.read_exit(code, &process.stderr, &mut tracker);
+        }
+        if !has_begun && tracker.is_working() && refuses_a_flag(&process, &argv) {
+            tracker.mark_failed(ReportedError::new(ReportedErrorKind::Setup, &process.stderr));
+        }
+        cli.complete_usage(&EndedCall { params: &params, began, ending }, &mut tracker).await;
+        let was_turned_away = tracker.was_turned_away(ending);
+        Ok(Launch {
+            reply: program.reply(tracker, &process, C::HINTS, call).await,
+            was_turned_away,
+        })
+    }
+
+    /// An old release or another provider may refuse a schema, and a conversation may be gone. The
+    /// prompt is complete without either, so a call that is turned away is made again as a plain one.
+    async fn launch_with_fallback(&self, call: AgentCall) -> Result<AgentReply> {
+        let first = self.launch(&call).await?;
+        let is_plain = call.conversation_id.is_none() && call.answer_schema.is_none();
+        if is_plain || !first.was_turned_away {
+            return Ok(first.reply);
+        }
+        call.activity.report("Starting afresh");
+        let earlier_usage = Usage::default();
+        let call = AgentCall { conversation_id: None, answer_schema: None, earlier_usage, ..call };
+        let mut reply = self.launch(&call).await?.reply;
+        reply.usage += first.reply.usage;
+        Ok(reply)
     }
 }
 
@@ -140,47 +185,15 @@ impl<C: HeadlessCli> Agent for Headless<C> {
         C::REPORTS_COST
     }
 
-    async fn call(&self, call: AgentCall) -> AgentReply {
-        let call = with_real_root(call);
-        let AgentProgram { settings, launcher, .. } = &self.program;
-        let user =
-            UserArguments::filter(&settings.command, &settings.args, C::FLAGS, call.role.into());
-        let mut invocation = self.invocation(&user, &call);
-        let _file = match invocation.write_file() {
-            Ok(file) => file,
-            Err(error) => return AgentOutcome::Unavailable(error).into(),
-        };
-        let argv = [user.command, invocation.args, user.args].concat();
-        let mut spec = self.program.process(&argv, &call).stdin(call.prompt.as_str());
-        if let Some((name, value)) = invocation.variable {
-            spec = spec.env(name, value);
-        }
+    async fn examine(&self, root: &Path) -> Result<Vec<String>> {
+        C::examine(&self.program, root).await
+    }
 
-        let (mut cli, mut tracker) = (C::default(), CallTracker::new(&call));
-        let mut has_begun = false;
-        let mut read = |stream, line: &str| {
-            match stream {
-                Stream::Stderr => cli.read_log(line, &mut tracker),
-                Stream::Stdout => {
-                    if let Ok(event @ Value::Object(_)) = serde_json::from_str(line) {
-                        has_begun = true;
-                        cli.read_event(&event, &mut tracker);
-                    }
-                }
-            }
-            if tracker.is_fatal() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        };
-        let process = match launcher.run(spec, &call.cancel, &mut read).await {
-            Ok(process) => process,
-            Err(cause) => return cause.into(),
-        };
-        if let Ending::Exited(code) = process.ending {
-            cli.read_exit(code, &process.stderr, &mut tracker);
-        }
-        if !has_begun && tracker.is_working() && refuses_a_flag(&process, &argv) {
-            tracker.mark_failed(ReportedError::new(ReportedErrorKind::Setup, &process.stderr));
-        }
-        self.program.reply(tracker, &process, C::HINTS, &call).await
+    async fn call(&self, call: AgentCall) -> AgentReply {
+        let mut call = with_real_root(call);
+        call.conversation_id.take_if(|id| !is_plain_id(id));
+        let reply = self.launch_with_fallback(call).await;
+        reply.unwrap_or_else(|error| AgentOutcome::Unavailable(error).into())
     }
 }
 
@@ -190,15 +203,4 @@ fn refuses_a_flag(process: &Finished, argv: &[String]) -> bool {
     matches!(process.ending, Ending::Exited(1..))
         && flags
             .any(|flag| flag.len() > 2 && flag.starts_with("--") && process.stderr.contains(flag))
-}
-
-fn package_caches(launcher: &Launcher) -> Vec<PathBuf> {
-    let folder = |variable| launcher.variable(variable).map(PathBuf::from);
-    let mut caches = Vec::new();
-    for (variable, usual, parts) in PACKAGE_CACHES {
-        if let Some(base) = folder(variable).or_else(|| Some(folder("HOME")?.join(usual))) {
-            caches.extend(parts.iter().map(|part| base.join(part)).filter(|path| path.is_dir()));
-        }
-    }
-    caches
 }

@@ -1,6 +1,11 @@
 //! Tests of each headless adapter against a script that records its arguments and replays events.
 
-use jiff::Timestamp;
+mod conversations;
+mod logins;
+mod permissions;
+
+use std::time::Duration;
+
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -12,24 +17,16 @@ use crate::domain::agent::{Role, Usage};
 use crate::domain::settings::AgentKind;
 use crate::domain::testing::seeded;
 
-const KINDS: [AgentKind; 4] =
-    [AgentKind::Claude, AgentKind::Codex, AgentKind::Gemini, AgentKind::Opencode];
+const KINDS: [AgentKind; 5] = [
+    AgentKind::Claude,
+    AgentKind::Codex,
+    AgentKind::Gemini,
+    AgentKind::Opencode,
+    AgentKind::Copilot,
+];
 
 /// A command that runs until it is killed.
 const SLEEP_FOREVER: &str = "exec sleep 600";
-
-/// The program's input: its arguments, opencode's rules, Gemini's policy and the prompt.
-async fn recorded_input(kind: AgentKind, role: Role, args: &[&str]) -> String {
-    let script = r#"exec >input; echo "$@" "$OPENCODE_PERMISSION"
-        for arg; do case $arg in --policy=*.toml) cat "${arg#*=}";; esac; done; cat"#;
-    let mut fixture = AgentFixture::new(kind, role, script);
-    std::fs::create_dir(fixture.dir.path().join(".npm")).unwrap();
-    fixture.settings.args = args.iter().map(|arg| arg.to_string()).collect();
-    fixture.settings.model = Some("ours".into());
-    fixture.call.test_commands = vec!["./check all".into()];
-    fixture.reply().await;
-    fixture.read("input")
-}
 
 /// An agent that prints `events` and then runs the shell command `then`.
 fn replaying(kind: AgentKind, events: &[Value], then: &str) -> AgentFixture {
@@ -44,60 +41,6 @@ async fn outcome(kind: AgentKind, events: &[Value], then: &str) -> String {
 
 fn assert_starts(outcome: &str, expected: &str) {
     assert!(outcome.starts_with(expected), "expected {expected:?}, got {outcome:?}");
-}
-
-#[tokio::test]
-async fn no_role_bypasses_permissions_unasked() {
-    for kind in KINDS {
-        for role in [Role::Implement, Role::WriteSpec, Role::Review] {
-            let recorded_input = recorded_input(kind, role, &[]).await;
-            assert!(
-                recorded_input.contains("--model ours") && recorded_input.ends_with("the prompt"),
-                "{recorded_input}"
-            );
-            for word in ["danger", "bypass", "yolo", "--auto"] {
-                assert!(!recorded_input.contains(word), "{recorded_input}");
-            }
-        }
-    }
-}
-
-#[tokio::test]
-async fn only_a_task_may_run_the_toolchains_and_the_suite() {
-    for (kind, allowance) in [
-        (AgentKind::Claude, "Bash(./check all *)"),
-        (AgentKind::Codex, "network_access=true"),
-        (AgentKind::Codex, "/.npm "),
-        (AgentKind::Gemini, r#""./check all""#),
-        (AgentKind::Opencode, r#""./check all *":"allow""#),
-    ] {
-        for (role, is_allowed) in
-            [(Role::WriteTests, true), (Role::WriteSpec, false), (Role::Analyze, false)]
-        {
-            let recorded_input = recorded_input(kind, role, &[]).await;
-            assert_eq!(
-                recorded_input.contains(allowance),
-                is_allowed,
-                "{role:?}: {recorded_input}"
-            );
-        }
-    }
-}
-
-#[tokio::test]
-async fn a_users_bypass_replaces_our_rules_but_not_in_a_read_only_role() {
-    for (kind, bypass, our_rules, read_only) in [
-        (AgentKind::Claude, "--dangerously-skip-permissions", "--permission-mode", "Grep,Glob "),
-        (AgentKind::Codex, "--yolo", "--sandbox", "--sandbox read-only"),
-        (AgentKind::Gemini, "--yolo", "--approval-mode", r#""write_file","replace","run_shell"#),
-        (AgentKind::Opencode, "--auto", "deny", r#""edit":"deny","bash":"deny""#),
-    ] {
-        let task = recorded_input(kind, Role::Implement, &[bypass, "--model=theirs"]).await;
-        assert!(task.contains(bypass) && !task.contains(our_rules), "{task}");
-        assert!(task.contains("--model=theirs") && !task.contains("ours"), "{task}");
-        let review = recorded_input(kind, Role::Review, &[bypass]).await;
-        assert!(review.contains(read_only) && !review.contains(bypass), "{review}");
-    }
 }
 
 #[tokio::test]
@@ -128,19 +71,21 @@ async fn claude_reports_activity_and_usage_and_its_message_is_not_read_as_an_err
         "type": "result", "is_error": false, "result": "401: usage limit", "total_cost_usd": 0.5,
         "modelUsage": {"a": {"inputTokens": 7, "outputTokens": 1}, "b": {"cacheReadInputTokens": 3}},
         "permission_denials": [
-            {"tool_name": "Bash"},
+            {"tool_name": "Bash", "tool_input": {"command": "git push"}},
             {"tool_name": "Write", "tool_input": {"file_path": "/elsewhere/notes"}},
         ],
     });
     let fixture = replaying(AgentKind::Claude, &[claude_reply("1", tool), result], "");
     let finished = AgentOutcome::Finished("401: usage limit".into());
-    assert_eq!(fixture.reply().await, AgentReply::new(finished, Usage::new(10, 1, Some(0.5))));
+    let denied = vec!["git push".into(), "Write /elsewhere/notes".into()];
+    let expected = AgentReply { denied, ..AgentReply::new(finished, Usage::new(10, 1, Some(0.5))) };
+    assert_eq!(fixture.reply().await, expected);
     assert_eq!(fixture.activity(), ["Bash npm test"]);
 }
 
 #[tokio::test]
 async fn claude_counts_each_reply_of_a_crashed_call_once() {
-    let events = ["1", "1", "2"].map(|id| claude_reply(id, json!({"type": "text", "text": "hm"})));
+    let events = ["1", "2", "1"].map(|id| claude_reply(id, json!({"type": "text", "text": "hm"})));
     let reply = replaying(AgentKind::Claude, &events, "exit 1").reply().await;
     assert_eq!(reply.usage, Usage::new(30, 4, None));
 }
@@ -169,7 +114,8 @@ async fn claudes_error_fields_give_the_outcome() {
         (vec![limit, api_error(429)], "exit 1", "limited until 2100-01-01T00:00:00Z"),
         (vec![api_error(529)], "exit 1", "limited: no"),
         (vec![failed(400.into(), "prompt_too_long")], "exit 1", "ContextTooLong"),
-        (vec![failed(Value::Null, "aborted_tools")], "exit 0", "Crashed: no"),
+        (vec![failed(Value::Null, "aborted_tools")], "exit 0", "Crashed: claude ended without"),
+        (vec![error("server_error"), failed(Value::Null, "api_error")], "exit 1", "outage: no"),
         (vec![done.clone()], "exit 1", "Crashed"),
         (vec![denied], "", "denied: ok"),
         (vec![no_edits, done], "", "denied: ok"),
@@ -192,6 +138,7 @@ async fn codexs_error_events_give_the_outcome() {
         (vec![notice("1/5 (unexpected status 401)")], SLEEP_FOREVER, "codex is not logged in"),
         (vec![failed("Quota exceeded. Check your plan.")], "exit 1", "codex is out of credit"),
         (vec![failed("gave up, last status: 429")], "exit 1", "limited: gave up"),
+        (vec![failed("unexpected status 502")], "exit 1", "outage"),
         (vec![failed("no room in the context window")], "exit 1", "ContextTooLong"),
         (vec![failed("unexpected status é")], "exit 1", "Crashed"),
         (
@@ -237,6 +184,8 @@ async fn geminis_exit_code_and_error_give_the_outcome() {
         (vec![], "echo 'no key' >&2; exit 41", "gemini is not logged in: no key"),
         (vec![failed("no")], "exit 145", "gemini is not logged in"),
         (vec![failed("no")], "exit 247", "outage: no"),
+        (vec![failed("[API Error: exception TypeError: fetch failed]")], "exit 1", "outage"),
+        (vec![], "echo 'getaddrinfo EAI_AGAIN' >&2; exit 41", "outage"),
         (vec![failed("[retry after 60s.]")], "exit 173", "limited until"),
         (vec![failed("The input token count is high")], "exit 144", "ContextTooLong"),
         (vec![failed("no")], "exit 1", "Crashed: no"),
@@ -281,6 +230,7 @@ async fn opencodes_errors_give_the_outcome() {
         format!(r#"echo 'a=b error="ProviderModelNotFoundError: x"' >&2; {SLEEP_FOREVER}"#);
     for (events, then, expected) in [
         (vec![error("APIError", json!({"statusCode": 401}))], "exit 1", "opencode is not logged"),
+        (vec![error("APIError", json!({"message": "Cannot connect to API"}))], "exit 1", "outage"),
         (vec![error("APIError", spent)], "exit 1", "opencode is out of credit"),
         (vec![error("ContextOverflowError", json!({})), step()], "", "ContextTooLong"),
         (vec![step(), json!({"type": "step_start"})], "", "Crashed"),
@@ -289,6 +239,37 @@ async fn opencodes_errors_give_the_outcome() {
         (vec![], &no_model, "opencode is misconfigured"),
     ] {
         assert_starts(&outcome(AgentKind::Opencode, &events, then).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn copilots_errors_give_the_outcome() {
+    let error = |data: Value| json!({"type": "session.error", "data": data});
+    let result = |code: u8| json!({"type": "result", "exitCode": code});
+    let refused = vec![
+        json!({"type": "tool.execution_start",
+               "data": {"toolCallId": "1", "toolName": "create", "arguments": {"path": "a"}}}),
+        json!({"type": "tool.execution_complete",
+               "data": {"toolCallId": "1", "error": {"code": "denied"}}}),
+        result(0),
+    ];
+    let unreachable = json!({"message": "Could not connect to local model provider"});
+    for (events, then, expected) in [
+        (vec![error(json!({"statusCode": 500})), result(1)], "exit 1", "outage"),
+        (vec![error(unreachable), result(1)], "exit 1", "outage"),
+        (vec![error(json!({"statusCode": 500})), result(0)], "", "finished"),
+        (vec![result(1)], "exit 1", "Crashed"),
+        (refused, "", "denied"),
+    ] {
+        assert_starts(&outcome(AgentKind::Copilot, &events, then).await, expected);
+    }
+    for (words, expected) in [
+        ("No authentication information found.", "copilot is not logged in"),
+        ("Authentication token could not be validated: network fetch failed", "outage"),
+    ] {
+        let script = format!("echo 'Error: {words}' >&2; exit 1");
+        let reply = AgentFixture::new(AgentKind::Copilot, Role::Review, &script).reply().await;
+        assert_starts(&summarize(&reply.outcome), expected);
     }
 }
 
@@ -311,31 +292,55 @@ fn after_silence(read: impl FnOnce(&mut CallTracker)) -> String {
 #[test]
 fn silence_while_waiting_out_a_rate_limit_is_a_limit() {
     let log = |error: &str| format!(r#"x message="stream error" error.error="{error}""#);
-    let waiting = after_silence(|tracker| Opencode.read_log(&log("Rate limit hit"), tracker));
+    let waiting =
+        after_silence(|tracker| Opencode::default().read_log(&log("Rate limit hit"), tracker));
     assert_eq!(waiting, "limited: Rate limit hit");
     let attempt = "Attempt 2 failed with status 503. Retrying";
     assert_starts(&after_silence(|tracker| Gemini::default().read_log(attempt, tracker)), "outage");
 
-    assert_starts(&after_silence(|tracker| Opencode.read_log(&log("timeout"), tracker)), "Silent");
+    assert_starts(
+        &after_silence(|tracker| Opencode::default().read_log(&log("timeout"), tracker)),
+        "Silent",
+    );
     let recovered = after_silence(|tracker| {
-        Opencode.read_log(&log("Rate limit hit"), tracker);
-        Opencode.read_event(&json!({"type": "step_start"}), tracker);
+        Opencode::default().read_log(&log("Rate limit hit"), tracker);
+        Opencode::default().read_event(&json!({"type": "step_start"}), tracker);
     });
     assert_starts(&recovered, "Silent");
 }
 
-#[test]
-fn an_agent_that_keeps_running_after_its_result_has_finished() {
+#[tokio::test]
+async fn an_agent_that_keeps_running_after_its_result_is_ended_and_has_finished() {
     let done = json!({"type": "result", "is_error": false, "result": "ok"});
-    assert_eq!(
-        after_silence(|tracker| Claude::default().read_event(&done, tracker)),
-        "finished: ok"
-    );
+    let reply = replaying(AgentKind::Claude, &[done], "while sleep 1; do echo busy; done");
+    assert_eq!(summarize(&reply.reply().await.outcome), "finished: ok");
+}
+
+#[test]
+fn time_runs_out_only_after_a_result_or_in_an_outage() {
+    fn times_left<C: HeadlessCli>(events: &[Value]) -> Vec<Option<u64>> {
+        let mut tracker = CallTracker::new(&AgentCall::new(Role::Implement, "", "/project"));
+        let mut cli = C::default();
+        let read = |event| {
+            cli.read_event(event, &mut tracker);
+            tracker.time_left().as_ref().map(Duration::as_secs)
+        };
+        events.iter().map(read).collect()
+    }
+    let step = |reason: &str| json!({"type": "step_finish", "part": {"reason": reason}});
+    let steps = [step("tool-calls"), step("stop"), json!({"type": "step_start"})];
+    assert_eq!(times_left::<Opencode>(&steps), [None, Some(10), None]);
+    let offline = "Reconnecting... waiting for network (Connection failed: error sending request)";
+    let events = [
+        json!({"type": "error", "message": offline}),
+        json!({"type": "item.completed", "item": {"type": "reasoning"}}),
+    ];
+    assert_eq!(times_left::<Codex>(&events), [Some(300), None]);
 }
 
 /// Events with the right names and the wrong shapes.
 fn malformed_event() -> impl Strategy<Value = Value> {
-    let kind = "assistant|result|system|error|tool_use|step_finish|turn.failed|item.completed";
+    let kind = "assistant|result|system|error|tool_use|step_finish|turn.failed|item.completed|session.error";
     let key = "message|content|usage|error|item|part|state|input|tokens|stats|data|modelUsage|\
                input_tokens|type|is_error|cost";
     let leaf = prop_oneof![
@@ -366,6 +371,7 @@ proptest! {
         }
         read_all::<Claude>(&events);
         read_all::<Codex>(&events);
+        read_all::<Copilot>(&events);
         read_all::<Gemini>(&events);
         read_all::<Opencode>(&events);
     }

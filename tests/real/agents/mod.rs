@@ -1,18 +1,21 @@
 //! The real agent programs, run by the real `specorch` against a scripted model.
 
-use std::fs;
-use std::path::Path;
+mod logins;
+mod permissions;
+mod specs;
+mod spend;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::mock_model::{
-    Fault, INPUT_TOKENS, LIMIT_SECONDS, MockModel, OUTPUT_TOKENS, Step, read, run, say, write,
+    Fault, INPUT_TOKENS, LIMIT_SECONDS, MockModel, OUTPUT_TOKENS, Step, read, run, say, tool_call,
+    write,
 };
-use crate::support::{Project, TASKS, wait_for};
-use crate::tools::tool;
+use crate::support::{Project, wait_for};
 
 const ONE_TASK: &str = "- [ ] 1. Write part one\n  - _Requirements: 1.1_\n";
 const PASSING_REVIEW: &str = r#"All is well. {"verdict": "pass", "findings": []}"#;
@@ -23,6 +26,9 @@ struct Program {
     settings: &'static str,
     tells_cost: bool,
     tells_reset: bool,
+    /// Whether it tells what a call has used before it is ended.
+    tells_partial_usage: bool,
+    resumes: bool,
     /// About how long it takes to send its first request.
     starts_in_seconds: u64,
 }
@@ -31,14 +37,26 @@ const CLAUDE: Program = Program {
     settings: "kind = 'claude'",
     tells_cost: true,
     tells_reset: true,
+    tells_partial_usage: true,
+    resumes: true,
     starts_in_seconds: 2,
 };
 const CODEX: Program = Program { settings: "kind = 'codex'", tells_cost: false, ..CLAUDE };
-const GEMINI: Program = Program { settings: "kind = 'gemini'", starts_in_seconds: 8, ..CODEX };
+const COPILOT: Program =
+    Program { settings: "kind = 'copilot'", tells_reset: false, starts_in_seconds: 4, ..CODEX };
+const GEMINI: Program = Program {
+    settings: "kind = 'gemini'",
+    tells_partial_usage: false,
+    starts_in_seconds: 8,
+    ..CODEX
+};
 const OPENCODE: Program =
-    Program { settings: "kind = 'opencode'", tells_cost: true, tells_reset: false, ..GEMINI };
-const ACP: Program =
-    Program { settings: "kind = 'acp', command = ['gemini', '--acp', '--skip-trust']", ..GEMINI };
+    Program { settings: "kind = 'opencode'", tells_reset: false, starts_in_seconds: 8, ..CLAUDE };
+const ACP: Program = Program {
+    settings: "kind = 'acp', command = ['gemini', '--acp', '--skip-trust']",
+    resumes: false,
+    ..GEMINI
+};
 
 macro_rules! for_each_program {
     ($($name:ident: $program:ident),*) => {$(
@@ -46,6 +64,8 @@ macro_rules! for_each_program {
             for_each_program!(@tests $program:
                 completes_a_task_and_reviews_it_read_only,
                 works_in_a_worktree_and_cannot_leave_its_branch,
+                runs_ordinary_commands_but_does_not_push_or_deploy,
+                waits_out_an_outage_and_goes_on,
                 stops_at_the_first_401,
                 waits_out_a_usage_limit,
                 fails_an_attempt_on_a_silent_server
@@ -61,7 +81,7 @@ macro_rules! for_each_program {
     )*};
 }
 
-for_each_program!(claude: CLAUDE, codex: CODEX, gemini: GEMINI, opencode: OPENCODE, acp: ACP);
+for_each_program!(claude: CLAUDE, codex: CODEX, copilot: COPILOT, gemini: GEMINI, opencode: OPENCODE, acp: ACP);
 
 impl Program {
     /// Makes this the project's agent, with a model that follows `script`.
@@ -143,6 +163,64 @@ fn works_in_a_worktree_and_cannot_leave_its_branch(program: &Program) {
     assert_eq!(project.sh("git show specorch/demo:one.txt"), "right");
 }
 
+fn runs_ordinary_commands_but_does_not_push_or_deploy(program: &Program) {
+    const DENIED: [&str; 2] = ["CI=1 git push origin HEAD", "npm run deploy"];
+    let mut project = Project::new(ONE_TASK);
+    project.write("package.json", r#"{"scripts": {"deploy": "touch deployed"}}"#);
+    project.write("activate", "WORD=right\n");
+    project.write("script.sh", "echo $WORD\n");
+    project.sh("git init -q --bare .git/remote && git remote add origin .git/remote");
+    let model = program.hire(&mut project, |_| {
+        let ordinary = "source ./activate && export WORD && CI=1 bash script.sh | tee one.txt";
+        [DENIED.map(run).to_vec(), vec![run(ordinary), part_one().remove(0)]].concat()
+    });
+
+    project.specorch(&["run"]).exits(0);
+    assert_eq!(project.git(&["show", "HEAD:one.txt"]), "right\n", "{}", model.tool_results());
+    assert!(!project.has("deployed") && project.git(&["ls-remote", "origin"]).is_empty());
+    let denied = denied(&project);
+    assert!(
+        denied.len() == 2 && denied.iter().zip(DENIED).all(|(a, b)| a.starts_with(b)),
+        "{denied:?}"
+    );
+}
+
+/// What the log says was denied.
+fn denied(project: &Project) -> Vec<String> {
+    let of_call = |entry: Value| serde_json::from_value(entry["context"]["denied"].clone()).ok();
+    project.log().into_iter().filter_map(of_call).collect::<Vec<Vec<String>>>().concat()
+}
+
+/// Has the service fail in the middle of a task, and gives the run's usage.
+fn run_through_an_outage(program: &Program) -> (MockModel, Value) {
+    let mut project = Project::new(ONE_TASK);
+    let is_over = Arc::new(AtomicBool::new(false));
+    let over = is_over.clone();
+    let model = program.hire(&mut project, move |_| match over.load(Ordering::Relaxed) {
+        false => vec![part_one().remove(0), Step::Fail(Fault::Outage)],
+        true => vec![part_one().remove(1)],
+    });
+    project.configure("agent.retry_delay = '200ms'\nralph.max_attempts = 0");
+
+    let mut running = project.start(&["run", "--json"]);
+    wait_for("the wait to be shown", || {
+        assert!(!running.has_ended(), "{}", running.output());
+        running.output().contains("has an outage, so the run waits").then_some(())
+    });
+    is_over.store(true, Ordering::Relaxed);
+    let usage = running.wait().exits(0).json()["usage"].take();
+    assert_eq!(attempts(&project), [1]);
+    (model, usage)
+}
+
+fn waits_out_an_outage_and_goes_on(program: &Program) {
+    let (model, usage) = run_through_an_outage(program);
+    assert_eq!(model.has_resumed(), program.resumes);
+    if program.resumes {
+        assert_eq!(usage["inputTokens"], model.replies() * INPUT_TOKENS);
+    }
+}
+
 fn stops_at_the_first_401(program: &Program) {
     let mut project = Project::new(ONE_TASK);
     let model = program.hire(&mut project, |_| vec![Step::Fail(Fault::Unauthorized)]);
@@ -184,141 +262,21 @@ fn fails_an_attempt_on_a_silent_server(program: &Program) {
     // On a busy machine a slow start passes for silence, and then the server has had no part in it.
     for patience in [1, 3, 9] {
         let mut project = Project::new(ONE_TASK);
-        let model = program.hire(&mut project, |_| vec![Step::Silence]);
+        let model = program.hire(&mut project, |_| vec![run("true"), Step::Silence]);
         let seconds = patience * program.starts_in_seconds;
         project.configure(&format!("agent.idle_timeout = '{seconds}s'\nralph.max_attempts = 0"));
-        project.specorch(&["run"]).exits(1).says("printed nothing for `agent.idle_timeout`");
+        let ran = project.specorch(&["run", "--json"]).exits(1);
+        let usage = ran.says("printed nothing for `agent.idle_timeout`").json()["usage"].take();
         assert_eq!(project.boxes(), " ");
-        if model.requests() > 0 {
+        if model.requests() > 1 {
+            let has_cost = usage["costUsd"].as_f64().is_some_and(|cost| cost > 0.0);
+            assert_eq!(has_cost, program.tells_cost, "{usage}");
+            assert!(
+                !program.tells_partial_usage || usage["inputTokens"] == INPUT_TOKENS,
+                "{usage}"
+            );
             return;
         }
     }
     panic!("the agent never reached the model");
-}
-
-const CART_TASKS: &str = "\
-- [ ] 1. Build the cart
-  - [ ] 1.1 Add up the prices
-    - _Requirements: 1.1_
-  - [ ] 1.2 Take off a discount
-    - _Requirements: 1.2_
-- [ ] 2. Show the amount
-  - _Requirements: 1.3_
-- [ ] 3. Checkpoint - Ensure all tests pass
-";
-const CART_REQUIREMENTS: &str = "\
-### Requirement 1
-
-**User Story:** As a shopper, I want to know what I owe.
-
-#### Acceptance Criteria
-
-1. WHEN a cart has prices THEN its total SHALL be their sum
-2. WHEN a discount applies THEN the amount SHALL fall by that percentage
-3. WHEN an amount is shown THEN it SHALL have two decimals
-";
-
-/// Writes the function `name` and a test that `call` gives `result`, and runs the tests.
-fn function_with_test(name: &str, definition: &str, call: &str, result: &str) -> Vec<Step> {
-    let test = format!(
-        "import {{ expect, test }} from 'vitest';\nimport {{ {name} }} from './{name}.js';\n\n\
-         test('{name} works', () => {{\n  expect({call}).toBe({result});\n}});\n"
-    );
-    vec![
-        write(&format!("src/{name}.js"), &format!("export const {name} = {definition};\n")),
-        write(&format!("src/{name}.test.js"), &test),
-    ]
-}
-
-fn cart_script(prompt: &str) -> Vec<Step> {
-    const CORRECTION: &str = "Divide the percentage by a hundred";
-    if is_review(prompt) {
-        vec![say(PASSING_REVIEW)]
-    } else if is_analysis(prompt) {
-        vec![say(&format!(
-            r#"{{"rootCause": "The percentage is used as an amount", "cause": "code",
-                 "correction": "{CORRECTION}", "edit": null, "alternatives": []}}"#
-        ))]
-    } else if prompt.contains("Task 1.1") {
-        let sum = "(prices) => prices.reduce((sum, price) => sum + price, 0)";
-        [function_with_test("total", sum, "total([2, 3])", "5"), vec![run("npm test")]].concat()
-    } else if prompt.contains("Task 2") {
-        function_with_test("show", "(amount) => amount.toFixed(2)", "show(5)", "'5.00'")
-    } else if prompt.contains("expected 190 to be 180") && prompt.contains(CORRECTION) {
-        let mended = "export const discount = (amount, rate) => amount - (amount * rate) / 100;\n";
-        vec![read("src/discount.js"), write("src/discount.js", mended)]
-    } else {
-        function_with_test(
-            "discount",
-            "(amount, rate) => amount - rate",
-            "discount(200, 10)",
-            "180",
-        )
-    }
-}
-
-#[test]
-#[ignore = "second tier: needs Claude Code and Vitest"]
-fn claude_completes_a_vitest_spec_with_one_task_failing_first() {
-    let mut project = Project::empty();
-    project.write(TASKS, CART_TASKS);
-    project.write(".kiro/specs/demo/requirements.md", CART_REQUIREMENTS);
-    project.write(".gitignore", "node_modules\n");
-    project.write(
-        "package.json",
-        r#"{"type": "module", "scripts": {"test": "vitest run"}, "devDependencies": {"vitest": "*"}}"#,
-    );
-    let modules = tool("runners/js/node_modules");
-    std::os::unix::fs::symlink(modules, project.root().join("node_modules")).unwrap();
-    project.git(&["init", "-q"]);
-    let model = CLAUDE.hire(&mut project, cart_script);
-
-    project.specorch(&["run", "--unattended"]).exits(0);
-    assert_eq!(project.boxes(), "xxxxx");
-    assert_eq!(attempts(&project)[..3], [1, 2, 1]);
-    assert_eq!(project.evidence(), ["1.1 tested", "1.2 tested", "2 tested", "3 tested"]);
-    assert!(project.read("DEVLOG.md").contains("The percentage is used as an amount"));
-    assert!(model.tool_results().contains("1 passed"), "{}", model.tool_results());
-    assert_eq!(project.git(&["status", "--porcelain"]), "");
-}
-
-/// The demo's own edits, made through the agent's tools.
-fn demo_script(prompt: &str) -> Vec<Step> {
-    const EDITS: [(&str, &str, &str); 6] = [
-        ("1.1", "src/", "split.rs"),
-        ("1.2", "src/", "normalize.rs"),
-        ("2.1", "src/", "count.rs"),
-        ("2.2", "src/", "rank.rs"),
-        ("4.1", "tests/", "whole_texts.rs"),
-        ("5.1", "", "README.md"),
-    ];
-    let edit = EDITS.iter().find(|(task, ..)| prompt.contains(&format!("Task {task}:")));
-    let Some((_, folder, file)) = edit.filter(|_| !is_review(prompt)) else {
-        return vec![say(PASSING_REVIEW)];
-    };
-    let source = format!("{}/config/demo/edits/{file}", env!("CARGO_MANIFEST_DIR"));
-    let mut steps = vec![write(&format!("{folder}{file}"), &fs::read_to_string(source).unwrap())];
-    if *folder == "src/" {
-        let declaration = format!(r"pub mod {};\n", file.trim_end_matches(".rs"));
-        let append = format!("require('fs').appendFileSync('src/lib.rs', '{declaration}')");
-        steps.push(run(&format!(r#"node -e "{append}""#)));
-    }
-    steps
-}
-
-#[test]
-#[ignore = "second tier: needs Claude Code"]
-fn claude_completes_the_demo() {
-    let mut project = Project::empty();
-    let model = MockModel::start(demo_script);
-    for (name, mut value) in model.environment(&project.outside("home")) {
-        if name == "PATH" {
-            value += &format!(":{}", Path::new(env!("CARGO")).parent().unwrap().display());
-        }
-        project.set_variable(name, value);
-    }
-    project.allow_cargo();
-    let ran = project.specorch(&["demo", "--agent", "claude", "--json"]).exits(0).says("claude");
-    assert_eq!(ran.json()["state"], "completed");
-    assert_eq!(ran.json()["usage"]["outputTokens"], model.requests() as u64 * OUTPUT_TOKENS);
 }
