@@ -77,6 +77,7 @@ fn doctor_finds_a_runner_among_the_projects_own_programs() {
     project.configure("suite = [{ runner = 'vitest', command = ['own-vitest', 'run'] }]");
     project.specorch(&["doctor"]).exits(4);
     project.write("node_modules/.bin/own-vitest", "");
+    project.sh("chmod +x node_modules/.bin/own-vitest");
     project.specorch(&["doctor"]).exits(0);
 }
 

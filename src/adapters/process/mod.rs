@@ -23,6 +23,7 @@ mod tree;
 use std::time::Duration;
 
 pub use clock::sleep_until;
+pub use countdown::Countdown;
 pub use guardian::{GUARDIAN_COMMAND, guardian_main};
 pub use launcher::{Guard, Launcher, OnLine, Output, Pipes, Services, Variables, ignore_lines};
 pub use os::own_program;
