@@ -132,7 +132,8 @@ impl AgentRunner {
                 }
             };
             if let Some(setback) = setback.take().filter(|_| candidates.len() > 1) {
-                let message = format!("Turning to {}, as {setback}", agent.name());
+                let place = if index > 0 { format!("fallback {index}, ") } else { String::new() };
+                let message = format!("Turning to {place}{}, as {setback}", agent.name());
                 reporter.announce(Announcement::notice(&message));
             }
             let role = question.role.as_str();

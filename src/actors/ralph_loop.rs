@@ -41,6 +41,8 @@ pub enum RalphMessage {
 #[derive(Clone)]
 pub struct FailedAttempt {
     pub run: RunView,
+    /// What a person has said about the task.
+    pub note: Option<String>,
     pub spec: Arc<Spec>,
     pub task: TaskId,
     pub half: TddHalf,
@@ -144,7 +146,7 @@ impl FailedAttempt {
             spec: &self.spec,
             task: self.spec.known_task(&self.task)?,
             half: self.half,
-            run: &self.run,
+            run: &self.run, note: self.note.as_deref(),
         })
     }
 

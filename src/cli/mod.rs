@@ -96,7 +96,7 @@ async fn dispatch(cli: Cli, console: Console) -> Result<ExitStatusCode> {
         CliCommand::Skip { task } => steer(Request::Skip { task }).await,
         CliCommand::Accept { task } => steer(Request::Accept { task }).await,
         CliCommand::Undo { task, spec } => status::undo(&session, task, spec).await,
-        CliCommand::Note { text } => steer(Request::Note { text }).await,
+        CliCommand::Note { text } => status::note(&session, text).await,
         CliCommand::Clean => clean::clean(&session).await,
         CliCommand::Watch => remote::watch(&session).await,
         CliCommand::Ui(args) => ui::ui(&session, args).await,

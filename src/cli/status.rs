@@ -11,11 +11,11 @@ use crate::domain::error::{ErrorCode, Result};
 use crate::domain::report::Report;
 use crate::domain::spec::TaskId;
 use crate::domain::status::{RunState, Status};
-use crate::domain::text::{counted, listed, one_line, plain};
+use crate::domain::text::{counted, listed, one_line, plain, shell_word};
 
 /// Makes a request that is answered with a status, and shows that.
 pub async fn show_after(session: &Session, request: Request) -> Result<ExitStatusCode> {
-    let steers = request.changes_something() && !matches!(request, Request::Note { .. });
+    let steers = request.changes_something();
     let status: Status = session.ask(request).await?;
     session.console.result(&status, || describe(&status));
     // The request was taken, but the tick or the commit that it called for may have failed.
@@ -32,6 +32,13 @@ pub async fn show_after(session: &Session, request: Request) -> Result<ExitStatu
             )
     });
     Ok(failure.map_or(0, |error| error.code.exit_code()))
+}
+
+pub async fn note(session: &Session, text: String) -> Result<ExitStatusCode> {
+    let status: Status = session.ask(Request::Note { text }).await?;
+    let noted = "Every later prompt of this run gets the note.";
+    session.console.result(&status, || format!("{noted}\n{}", headline(&status)));
+    Ok(0)
 }
 
 pub async fn undo(session: &Session, task: TaskId, spec: Option<String>) -> Result<ExitStatusCode> {
@@ -67,18 +74,23 @@ pub fn describe(status: &Status) -> String {
             add("next", error.hint.clone());
         }
         None if status.state == RunState::Paused => {
-            add(
-                "next",
-                format!(
-                    "`specorch {}` continues it.",
-                    if status.socket.is_some() { "resume" } else { "run" }
-                ),
-            );
+            let command = match (&status.socket, &status.run_command) {
+                (Some(_), _) => "specorch resume",
+                (None, command) => command.as_deref().unwrap_or("specorch run"),
+            };
+            add("next", format!("`{command}` continues it."));
         }
-        None => {}
+        None => add("next", merging(status).unwrap_or_default()),
     }
     lines.extend(status.decisions.iter().map(question::describe));
     lines.join("\n")
+}
+
+/// The work of a finished run is not in the user's checkout until they bring it there.
+fn merging(status: &Status) -> Option<String> {
+    let is_apart = status.worktree.is_some() && status.pull_request.is_none();
+    let branch = status.branch.as_ref().filter(|_| is_apart && status.state == RunState::Completed)?;
+    Some(format!("`git merge {}` brings the work into your checkout.", shell_word(branch)))
 }
 
 fn tasks(ids: &[TaskId]) -> String {
@@ -141,6 +153,7 @@ pub fn summary(status: &Status, report: Option<&Report>) -> String {
     lines.extend(
         status.pull_request.iter().map(|address| plain(&format!("Pull request: {address}"))),
     );
+    lines.extend(merging(status).map(|step| plain(&format!("Next: {step}"))));
     lines.push(headline(status));
     lines.join("\n")
 }

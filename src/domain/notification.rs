@@ -61,6 +61,10 @@ impl Notification {
                     .extend((!tasks.is_empty()).then(|| format!("{label}: {}", listed(tasks, 20))));
             }
         }
+        if !status.skipped_tasks.is_empty() {
+            lines.push(format!("Skipped, and still open: {}", listed(&status.skipped_tasks, 20)));
+        }
+        lines.extend(status.branch.iter().map(|branch| format!("Branch: {branch}")));
         lines.extend(status.pull_request.iter().map(|address| format!("Pull request: {address}")));
         lines.push(match &status.error {
             Some(error) => format!("Next: {}", error.hint),

@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::domain::branch::Branch;
 use crate::domain::decision::Severity;
@@ -10,7 +11,7 @@ use crate::domain::gate::TddHalf;
 use crate::domain::schedule::{Schedule, Selection};
 use crate::domain::settings::{AgentKind, RunSettings, Settings};
 use crate::domain::spec::{Spec, Task, TaskId, TaskKind};
-use crate::domain::text::one_line;
+use crate::domain::text::{one_line, shell_word};
 
 /// Which spec to run, and how. The default runs the only spec with open tasks.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -99,6 +100,30 @@ impl RunOptions {
             tdd: self.tdd || settings.tdd,
             ..self
         }
+    }
+
+    /// The command that runs `spec` in the same way again.
+    pub(crate) fn command_line(&self, spec: &str) -> String {
+        let is_overnight = self.unattended && self.keep_going && self.worktree;
+        let flags = [
+            ("--overnight", is_overnight),
+            ("--unattended", self.unattended && !is_overnight),
+            ("--keep-going", self.keep_going && !is_overnight),
+            ("--worktree", self.worktree && !is_overnight),
+            ("--branch", self.branch == Branch::Own && !self.worktree && !self.pr),
+            ("--pr", self.pr),
+            ("--include-optional", self.include_optional),
+            ("--tdd", self.tdd),
+        ];
+        let mut words = vec!["specorch run".to_owned(), shell_word(spec)];
+        words.extend(flags.iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag.to_string()));
+        if let Branch::Named(name) = &self.branch {
+            words.push(format!("--branch={}", shell_word(name)));
+        }
+        words.extend(json!(self.agent).as_str().map(|kind| format!("--agent={kind}")));
+        words.extend(self.task.iter().map(|id| format!("--task={}", shell_word(id.as_str()))));
+        words.extend(self.until.iter().map(|id| format!("--until={}", shell_word(id.as_str()))));
+        words.join(" ")
     }
 
     pub(crate) fn selection(&self) -> Selection<'_> {

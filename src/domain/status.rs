@@ -98,6 +98,9 @@ pub struct Status {
     /// The address of the run's pull request.
     #[serde(default)]
     pub pull_request: Option<String>,
+    /// The command that continues the run with the same options, unless it is over.
+    #[serde(default)]
+    pub run_command: Option<String>,
     /// The specs that run after this one.
     pub queue: Vec<String>,
     /// The other specs whose runs have ended with held or blocked tasks.

@@ -268,6 +268,26 @@ impl SuiteRun {
     }
 }
 
+/// The time limit of a suite that has no `timeout`, given how long it took before the task.
+pub(crate) fn default_timeout(usual: Option<Duration>) -> Duration {
+    let (least, most) = (Duration::from_mins(5), Duration::from_hours(4));
+    usual.unwrap_or_default().saturating_mul(5).clamp(least, most)
+}
+
+/// The script that `command` starts, as in `sh check.sh` or `./check.sh`.
+pub(crate) fn script_of(command: &[String]) -> Option<&String> {
+    let (program, arguments) = command.split_first()?;
+    match program.rsplit('/').next()? {
+        "sh" | "bash" => {
+            let is_dash_c = |word: &&String| word.starts_with('-') && word.ends_with('c');
+            let mut before_code = arguments.iter().take_while(|word| !is_dash_c(word));
+            before_code.find(|word| !word.starts_with('-') && *word != "pipefail")
+        }
+        "node" | "python" | "python3" => arguments.first().filter(|word| !word.starts_with('-')),
+        _ => Some(program).filter(|word| word.contains('/')),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -297,25 +317,5 @@ mod tests {
         for (run, expected) in cases {
             assert_eq!(run.outcome(), expected, "{run:?}");
         }
-    }
-}
-
-/// The time limit of a suite that has no `timeout`, given how long it took before the task.
-pub(crate) fn default_timeout(usual: Option<Duration>) -> Duration {
-    let (least, most) = (Duration::from_mins(5), Duration::from_hours(4));
-    usual.unwrap_or_default().saturating_mul(5).clamp(least, most)
-}
-
-/// The script that `command` starts, as in `sh check.sh` or `./check.sh`.
-pub(crate) fn script_of(command: &[String]) -> Option<&String> {
-    let (program, arguments) = command.split_first()?;
-    match program.rsplit('/').next()? {
-        "sh" | "bash" => {
-            let is_dash_c = |word: &&String| word.starts_with('-') && word.ends_with('c');
-            let mut before_code = arguments.iter().take_while(|word| !is_dash_c(word));
-            before_code.find(|word| !word.starts_with('-') && *word != "pipefail")
-        }
-        "node" | "python" | "python3" => arguments.first().filter(|word| !word.starts_with('-')),
-        _ => Some(program).filter(|word| word.contains('/')),
     }
 }

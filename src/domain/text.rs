@@ -89,6 +89,11 @@ pub fn shell_word(word: &str) -> String {
     shlex::try_quote(word).map_or_else(|_| one_line(word, 80), Into::into)
 }
 
+/// A command as it can be pasted into a shell.
+pub fn shell_line(words: &[String]) -> String {
+    words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
+}
+
 /// `count` with its noun, as in "1 test" and "2 tests".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

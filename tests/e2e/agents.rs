@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{PASS, Project};
 
@@ -85,4 +85,38 @@ fn each_role_has_its_own_agent_and_model() {
     project.specorch(&["run"]).exits(0);
     assert_eq!(logged(&project, "model"), ["usual", "cheap", "usual", "strict"]);
     assert_eq!(project.calls_to("review"), [""; 0]);
+}
+
+/// A project whose agent is a script that speaks as Claude Code does.
+fn with_claude_as(script: &str) -> Project {
+    let mut project = Project::new(ONE);
+    project.write("claude.sh", script);
+    project.commit();
+    project.unconfigure("agent");
+    project.configure("agent = { kind = 'claude', command = ['sh', 'claude.sh'] }");
+    project.configure("ralph.max_attempts = 0");
+    project
+}
+
+#[test]
+fn claude_is_interrupted_so_that_it_reports_its_cost() {
+    let aborted = json!({"type": "result", "is_error": true, "terminal_reason": "aborted_tools",
+                         "model_usage_since_last_result": {"a": {"costUSD": 0.25}}});
+    let no_credit = json!({"type": "system", "subtype": "api_retry", "error": "billing_error"});
+    let project = with_claude_as(&format!(
+        "report() {{ echo '{aborted}'; exit; }}; trap report INT; echo '{no_credit}'
+        while :; do sleep 0.05; done"
+    ));
+    let ran = project.specorch(&["run", "--json"]).exits(4).says("claude is out of credit");
+    assert_eq!(ran.json()["usage"]["costUsd"], 0.25);
+}
+
+#[test]
+fn a_denied_command_is_named_in_the_log_and_in_a_blocked_tasks_report() {
+    let denial = json!({"tool_name": "Bash", "tool_input": {"command": "npm run deploy"}});
+    let result = json!({"type": "result", "is_error": false, "permission_denials": [denial]});
+    let project = with_claude_as(&format!("echo '{result}'"));
+    project.specorch(&["run"]).exits(1);
+    assert_eq!(logged(&project, "denied"), [json!(["npm run deploy"])]);
+    project.specorch(&["report"]).says("npm run deploy");
 }

@@ -48,6 +48,7 @@ pub(super) struct JobExecutor {
     pub key: ReferenceKey,
     pub step: Advance,
     attempt: u32,
+    note: Option<String>,
     pub conversation: Option<Conversation>,
 }
 
@@ -61,7 +62,7 @@ impl JobExecutor {
             checkout: checkout.clone(),
             key: job.reference_key(&step.run.location),
             step: step.clone(),
-            attempt: job.attempt,
+            attempt: job.attempt, note: job.feedback.note.clone(),
             conversation: job.calls.conversation.clone(),
         }
     }
@@ -158,7 +159,7 @@ impl JobExecutor {
     ) -> Result<JobOutcome> {
         let (task, half, request) = (self.key.task.clone(), self.key.half, self.agent_request());
         let attempt = Box::new(FailedAttempt {
-            run: self.step.run.clone(),
+            run: self.step.run.clone(), note: self.note.clone(),
             spec: self.spec().await?,
             task,
             half,
@@ -207,7 +208,7 @@ impl JobExecutor {
             spec,
             task: spec.known_task(&self.key.task)?,
             half: self.key.half,
-            run: &self.step.run,
+            run: &self.step.run, note: self.note.as_deref(),
         })
     }
 

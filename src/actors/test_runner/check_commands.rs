@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
+use crate::domain::text::shell_line;
 use super::GateRunner;
 use crate::adapters::process::{Ending, Finished, LaunchError, OnLine, ProcessSpec};
 use crate::adapters::sandbox::SandboxAccess;
@@ -70,7 +71,7 @@ impl GateRunner {
     }
 
     async fn run_check(&self, argv: &[String], cancel: &CancellationToken) -> Result<CheckRun> {
-        let command = argv.join(" ");
+        let command = shell_line(argv);
         let access =
             SandboxAccess { project: self.checkout.path().to_owned(), ..SandboxAccess::default() };
         let mut reader = ComplaintReader::default();

@@ -99,23 +99,34 @@ impl CommandRules {
     }
 
     /// Matches from the start of a denied command, plain or inside a JSON string. It is written in
-    /// the syntax that POSIX's extended expressions, RE2 and the `regex` crate share.
+    /// the syntax that POSIX's extended expressions and the `regex` crate share.
     pub fn denied_pattern(&self) -> String {
-        let one = |rule: &String| {
-            let words = rule.replace('.', "[.]").replace('*', r#"[^ "]*"#);
-            match words.strip_prefix("git ") {
-                Some(rest) => format!("git( -[Cc] [^ ]+)* {rest}"),
-                None => words,
-            }
-        };
-        let rules: Vec<_> = self.denied.iter().map(one).collect();
-        format!(r#"([A-Za-z0-9_]+=[^ "]* )*({})([ ;&|)"\\]|$)"#, rules.join("|"))
+        pattern(&self.denied, |part| format!("({part})*"))
+    }
+
+    /// The same in short patterns that repeat no group. Gemini CLI ignores any other, in silence.
+    pub fn simple_denied_patterns(&self) -> impl Iterator<Item = String> {
+        self.denied.chunks(1).map(|rule| pattern(rule, |part| format!("(|{part})").repeat(4)))
     }
 
     pub fn denies(&self, command_line: &str) -> bool {
         let pattern = Regex::new(&format!("(?m)(^|{SEPARATOR}){}", self.denied_pattern()));
         pattern.is_ok_and(|pattern| pattern.is_match(command_line))
     }
+}
+
+/// `repeated` gives the pattern for a part that may come several times, or not at all.
+fn pattern(rules: &[String], repeated: impl Fn(&str) -> String) -> String {
+    let one = |rule: &String| {
+        let words = rule.replace('.', "[.]").replace('*', r#"[^ "]*"#);
+        match words.strip_prefix("git ") {
+            Some(rest) => format!("git{} {rest}", repeated(" -[Cc] [^ ]+")),
+            None => words,
+        }
+    };
+    let rules: Vec<_> = rules.iter().map(one).collect();
+    let variables = repeated(r#"[A-Za-z0-9_]+=[^ "]* "#);
+    format!(r#"{variables}({})([ ;&|)"\\]|$)"#, rules.join("|"))
 }
 
 fn split(groups: &[&str]) -> impl Iterator<Item = String> {
@@ -148,6 +159,16 @@ mod tests {
         ] {
             assert!(!rules.denies(line), "{line}");
         }
+    }
+
+    #[test]
+    fn simple_patterns_are_short_and_repeat_no_group() {
+        let rules = CommandRules::new(&AgentSettings::default(), &[]);
+        let patterns: Vec<_> = rules.simple_denied_patterns().collect();
+        let repeats_group = Regex::new(r"\)[*+?{]").unwrap();
+        assert!(patterns.iter().all(|it| it.len() < 2000 && !repeats_group.is_match(it)));
+        let any = Regex::new(&format!("^({})", patterns.join("|"))).unwrap();
+        assert!(any.is_match("A=1 B=2 git -C web push") && !any.is_match("A=1 git stash push"));
     }
 
     #[test]

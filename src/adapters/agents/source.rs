@@ -56,7 +56,7 @@ pub struct AgentSummary {
 }
 
 #[derive(PartialEq, Eq)]
-enum Purpose {
+enum AgentUse {
     Role(Role),
     Fallback,
 }
@@ -95,7 +95,7 @@ impl AgentSource {
             AgentSummary { name: String::new(), reports_cost: true, warnings: Vec::new() };
         for ((purpose, settings), examined) in uses.iter().zip(examined) {
             let (agent, warnings) = match examined {
-                Err(Error { message, hint, .. }) if *purpose == Purpose::Fallback => {
+                Err(Error { message, hint, .. }) if *purpose == AgentUse::Fallback => {
                     summary.warnings.push(format!("A fallback cannot be used: {message}. {hint}"));
                     continue;
                 }
@@ -106,19 +106,19 @@ impl AgentSource {
             let name = agent.name();
             let model = settings.model.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
             summary.name += &match purpose {
-                Purpose::Role(Role::Implement) => name.to_owned(),
-                Purpose::Role(role) => format!(", {name}{model} to {}", role.as_str()),
-                Purpose::Fallback => format!(", {name}{model} as a fallback"),
+                AgentUse::Role(Role::Implement) => name.to_owned(),
+                AgentUse::Role(role) => format!(", {name}{model} to {}", role.as_str()),
+                AgentUse::Fallback => format!(", {name}{model} as a fallback"),
             };
         }
         Ok(summary)
     }
 
     /// Each distinct agent of a run, with the first thing that it is for.
-    fn uses(&self, kind: Option<AgentKind>) -> Vec<(Purpose, AgentSettings)> {
-        let of_role = |role| (Purpose::Role(role), self.settings.for_role(role, kind));
+    fn uses(&self, kind: Option<AgentKind>) -> Vec<(AgentUse, AgentSettings)> {
+        let of_role = |role| (AgentUse::Role(role), self.settings.for_role(role, kind));
         let others = [Role::Review, Role::Analyze].map(of_role).into_iter();
-        let others = others.chain(self.settings.fallbacks().map(|it| (Purpose::Fallback, it)));
+        let others = others.chain(self.settings.fallbacks().map(|it| (AgentUse::Fallback, it)));
         let mut uses = vec![of_role(Role::Implement)];
         for (purpose, settings) in others.filter(|_| self.host_agent.is_none()) {
             if !uses.iter().any(|(_, earlier)| earlier.is_same_agent(&settings)) {

@@ -73,8 +73,11 @@ impl RunningCommand {
             Ok(Ending::Exited(_) | Ending::Signalled(_)) | Err(_) => None,
         };
         if let Some(patience) = patience.filter(|_| spec.is_interrupted_first) {
-            self.tree.interrupt();
-            self.skip_grace.run_until_cancelled(timeout(patience, self.tree.exited())).await;
+            let interrupted = async {
+                self.tree.interrupt().await;
+                self.tree.exited().await
+            };
+            self.skip_grace.run_until_cancelled(timeout(patience, interrupted)).await;
         }
         if self.orphans == OrphanPolicy::Keep && matches!(ending, Ok(Ending::Exited(0))) {
             self.tree.forget_group();

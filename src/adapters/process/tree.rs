@@ -135,7 +135,15 @@ impl ProcessTree {
     }
 
     /// Sends SIGINT to the command's group, as Ctrl-C would.
-    pub fn interrupt(&self) {
+    pub async fn interrupt(&mut self) {
+        // A quick command is heard before its guardian has said that it started.
+        if self.process_set.group.is_none()
+            && let TreeCleanup::Guardian(messages) = &mut self.cleanup
+            && let Ok(Some(line)) = messages.next_line().await
+            && let Ok(GuardianMessage::Started(command)) = serde_json::from_str(&line)
+        {
+            self.record_command(command);
+        }
         if let Some(group) = self.process_set.group {
             signal_group(group, Signal::INT);
         }

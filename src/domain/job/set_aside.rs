@@ -148,7 +148,8 @@ impl JobTransition<'_> {
                 let message =
                     format!("the work on task {task} conflicts with later work in {clashing}");
                 let hint = format!(
-                    "Nothing was changed. `specorch retry {task}` has the agent join them."
+                    "Nothing was changed. `specorch retry {task}` has the agent join them. If you \
+                     have done the task yourself, tick its box."
                 );
                 self.output.error = Some(Error::conflict(message, hint));
                 return if self.job.has_reference { Stage::Prepare } else { Stage::Begin };
@@ -156,6 +157,9 @@ impl JobTransition<'_> {
             None => self.notice(LogType::Notice, &format!("It starts from its work in {work}")),
         }
         self.job.work = None;
+        if let (Some(note), None) = (&mut self.job.feedback.note, &self.job.feedback.failure) {
+            *note += "\nThe earlier work on this task is in the tree.";
+        }
         if !conflicts.is_empty() {
             self.job.feedback.undone.push(format!(
                 "Your earlier changes to {clashing} conflict with later work, and are not in the \

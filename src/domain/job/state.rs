@@ -292,6 +292,11 @@ impl Job {
         }
     }
 
+    /// Whether it waits as a manual task, with no work of the agent's in the checkout.
+    pub fn only_waits_as_manual(&self) -> bool {
+        self.is_waiting_as_manual() && !self.has_reference
+    }
+
     pub fn is_waiting_as_manual(&self) -> bool {
         matches!(self.pending(), Some((_, Pending::Manual)))
     }

@@ -46,7 +46,6 @@ pub fn section(feedback: &Feedback, task_details: &str) -> String {
             "Research findings, from outside and unchecked",
             &quoted(feedback.research.as_deref()),
         ),
-        titled("From the person in charge", feedback.note.as_deref().unwrap_or_default()),
     ]
     .concat()
 }

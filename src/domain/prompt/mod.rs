@@ -22,7 +22,7 @@ use super::failure::Failure;
 use super::gate::TddHalf;
 use super::job::{Feedback, RunView};
 use super::spec::{Spec, Task, TaskKind, TddPart};
-use super::text::{fenced, shell_word};
+use super::text::{fenced, shell_line};
 
 /// A task as every role is told of it.
 #[derive(Debug, Clone, Copy)]
@@ -31,6 +31,8 @@ pub struct TaskPrompt<'a> {
     pub task: &'a Task,
     pub half: TddHalf,
     pub run: &'a RunView,
+    /// What a person has said about this task.
+    pub note: Option<&'a str>,
 }
 
 /// What the project around a spec adds to the prompt for a task.
@@ -39,7 +41,7 @@ pub struct ProjectContext {
     pub steering: Vec<Steering>,
     pub documents: Vec<Document>,
     pub test_commands: Vec<String>,
-    /// The configured commands that must pass too.
+    /// The configured commands that check the work too.
     pub checks: Vec<Vec<String>>,
 }
 
@@ -56,10 +58,7 @@ impl TaskPrompt<'_> {
         project: &ProjectContext,
         feedback: &Feedback,
     ) -> String {
-        let command_line = |words: &Vec<String>| {
-            words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
-        };
-        let checks: Vec<String> = project.checks.iter().map(command_line).collect();
+        let checks: Vec<String> = project.checks.iter().map(|words| shell_line(words)).collect();
         let text = self.spec.text_of(self.task);
         let context = [self.excerpts(), documents::section(&project.documents, &text)].concat();
         self.render(
@@ -129,6 +128,7 @@ impl TaskPrompt<'_> {
         parts.extend(
             advice.map(|note| format!("From the person in charge, for every task: {note}")),
         );
+        parts.extend(self.note.map(|note| format!("From the person in charge: {note}")));
         parts.join("\n\n")
     }
 

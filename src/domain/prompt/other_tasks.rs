@@ -19,7 +19,7 @@ impl TaskPrompt<'_> {
         newest_first.sort_by_key(|(_, task)| task.handover.is_none());
         let mut room = MAX_EARLIER_BYTES;
         let mut entries: Vec<(usize, String)> = Vec::new();
-        for (place, entry) in newest_first.into_iter().filter_map(|(at, it)| Some((at, entry(it)?)))
+        for (place, entry) in newest_first.into_iter().filter_map(|(at, it)| Some((at, self.entry(it)?)))
         {
             if let Some(left) = room.checked_sub(entry.len()) {
                 room = left;
@@ -56,12 +56,13 @@ impl TaskPrompt<'_> {
     fn is_other_work(&self, task: &Task) -> bool {
         task.id != self.task.id && task.kind != TaskKind::Checkpoint
     }
-}
 
-fn entry(EarlierTask { id, files, handover }: &EarlierTask) -> Option<String> {
-    let files = listed(files.iter().map(|path| path.display()), MAX_FILES_EACH);
-    let note = handover.as_ref().map(|note| format!("\n  {note}")).unwrap_or_default();
-    (!files.is_empty() || !note.is_empty()).then(|| format!("Task {id}: {files}{note}"))
+    fn entry(&self, EarlierTask { id, files, handover }: &EarlierTask) -> Option<String> {
+        let files = listed(files.iter().map(|path| path.display()), MAX_FILES_EACH);
+        let note = handover.as_ref().map(|note| format!("\n  {note}")).unwrap_or_default();
+        let caveat = if self.run.held.contains(id) { " (a person may yet undo it)" } else { "" };
+        (!files.is_empty() || !note.is_empty()).then(|| format!("Task {id}{caveat}: {files}{note}"))
+    }
 }
 
 fn titles<'a>(mut tasks: impl Iterator<Item = &'a Task>, most: usize) -> String {

@@ -45,7 +45,7 @@ fn first_prompt(
     project: &ProjectContext,
     feedback: &Feedback,
 ) -> String {
-    let prompt = TaskPrompt { spec, task: &spec.tasks[0], half: TddHalf::Whole, run };
+    let prompt = TaskPrompt { spec, task: &spec.tasks[0], half: TddHalf::Whole, run, note: None };
     prompt.work(&Template::built_in(Role::Implement), project, feedback)
 }
 

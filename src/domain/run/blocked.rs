@@ -8,7 +8,7 @@ use super::state::{Phase, Run};
 use crate::domain::id::Revision;
 use crate::domain::job::{Feedback, Job, Obstacle};
 use crate::domain::log::LogType;
-use crate::domain::spec::{Spec, TaskId, TaskStatus};
+use crate::domain::spec::{Spec, Task, TaskId, TaskStatus};
 
 /// So many point to a fault that every further task would meet too.
 pub const MAX_BLOCKED_IN_A_ROW: usize = 3;
@@ -51,6 +51,11 @@ impl SetAsideTask {
         };
         let is_awaited = matches!(self.obstacle, Some(Obstacle::Decision(_)));
         Job { feedback, work: self.work.clone(), is_awaited, ..job }
+    }
+
+    /// A line to follow its report, if it has work on a ref.
+    pub(super) fn where_its_work_is(&self) -> String {
+        self.work.iter().map(|work| format!("\n  its work: git show {work}")).collect()
     }
 
     /// Whether `spec` still has the task, open and under the same id.
@@ -99,6 +104,21 @@ impl RunTransition<'_> {
         if self.run.blocked_in_a_row >= MAX_BLOCKED_IN_A_ROW && self.run.phase == Phase::Running {
             self.run.phase = Phase::Halting(Halt::NeedsPerson);
         }
+    }
+
+    /// Gives a task for which the agent needed a person back to the agent.
+    pub fn give_back(&mut self, task: &Task, note: Option<String>) {
+        self.run.jobs.retain(|job| job.task != task.id);
+        let reason = self.run.reasons_for_deferral.remove(&task.id);
+        self.run.set_aside.push(SetAsideTask {
+            task: task.id.clone(),
+            title: task.description.clone(),
+            obstacle: None,
+            report: String::new(),
+            work: None,
+            undone: reason.map(|reason| format!("You had asked for a person: {reason}")),
+            retry: Some(Retry { note }),
+        });
     }
 
     /// Says whether the task had been set aside.

@@ -7,11 +7,11 @@ use super::*;
 use crate::domain::decision::{Answer, Door};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::TaskId;
-use crate::domain::job::{DecisionReply, Job, JobInput, Stage};
+use crate::domain::job::{DecisionReply, Job, JobInput, Obstacle, Stage};
 use crate::domain::log::LogType;
 use crate::domain::options::RunOptions;
-use crate::domain::spec::{Spec, Task, TaskStatus};
-use crate::domain::text::{head_and_tail, one_line, plain};
+use crate::domain::spec::{Spec, Task, TaskKind, TaskStatus};
+use crate::domain::text::{head_and_tail, listed, one_line, plain};
 
 const MAX_NOTE_BYTES: usize = 16_000;
 
@@ -103,6 +103,12 @@ impl RunTransition<'_> {
 
     pub(super) fn restart(&mut self) {
         (self.run.phase, self.run.must_notify) = (Phase::Starting, true);
+        // A task that is back in the run need not wait for a manual one that came up without it.
+        let next = self.run.schedule(self.context.spec).next();
+        if let Some(next) = next.filter(|_| !self.run.set_aside.is_empty()) {
+            let must_wait = |job: &Job| job.only_waits_as_manual() && job.task != next.id;
+            self.run.jobs.retain(|job| !must_wait(job));
+        }
     }
 
     fn resume(&mut self) -> Result<()> {
@@ -187,8 +193,14 @@ impl RunTransition<'_> {
     }
 
     fn retry(&mut self, task: &TaskId, note: Option<String>, door: Door) -> Result<()> {
-        open_task(self.context.spec, task)?;
+        let open = open_task(self.context.spec, task)?;
         self.refuse_if_held(task)?;
+        if open.kind != TaskKind::Manual
+            && self.run.deferred_tasks.contains(task)
+            && self.job_for(task).is_none_or(Job::only_waits_as_manual)
+        {
+            self.give_back(open, note.clone());
+        }
         let was_set_aside = self.job_for(task).is_none() && self.bring_back(task, note.clone());
         let (run, job) = (&self.run, self.job_for(task));
         if was_set_aside
@@ -200,15 +212,16 @@ impl RunTransition<'_> {
             self.run.ralph_loop_attempts.remove(task);
             self.log(LogType::TaskRetried, task, "A person put it back in the run");
             if was_set_aside {
-                self.go_on();
+                self.go_on(task);
             }
             return Ok(());
         }
         if !job.is_some_and(|job| matches!(job.stage, Stage::Blocked(_))) {
-            return Err(Error::conflict(
-                format!("task {task} is not blocked"),
-                "See `specorch status`.",
-            ));
+            let hint = match listed(self.run.blocked_tasks(), 20) {
+                none if none.is_empty() => "See `specorch status`.".to_owned(),
+                blocked => format!("It runs once all that it needs is done. Blocked: {blocked}."),
+            };
+            return Err(Error::conflict(format!("task {task} is not blocked"), hint));
         }
         self.steer(task, JobInput::Retry { note, door })
     }
@@ -219,7 +232,7 @@ impl RunTransition<'_> {
         let was_blocked = self.run.blocked_tasks().contains(task);
         self.skip(task);
         if was_blocked {
-            self.go_on();
+            self.go_on(task);
         }
         Ok(())
     }
@@ -273,6 +286,11 @@ impl RunTransition<'_> {
         let set_aside = self.run.set_aside_task(&task.id).cloned();
         if let Some(earlier) = &set_aside {
             self.check_can_restore(earlier)?;
+            if let Some(Obstacle::Failure(failure)) = &earlier.obstacle {
+                let cause = one_line(&failure.message, 400);
+                let warning = format!("Warning: its work is taken as it failed: {cause}");
+                self.log(LogType::Notice, &task.id, &warning);
+            }
         }
         if !self.run.jobs.iter().any(|job| job.task == task.id) {
             let mut job = Job::accept_only(self.run.next_job_id(), task, door, self.context.now);
@@ -281,8 +299,8 @@ impl RunTransition<'_> {
             }
             self.run.jobs.push(job);
         }
-        if set_aside.is_some() || self.run.held_tasks() == [task.id.clone()] {
-            self.go_on();
+        if set_aside.is_some() || self.run.held_task(&task.id).is_some() {
+            self.go_on(&task.id);
         }
         if let Phase::Halted(halt) | Phase::Finalizing(halt) = &self.run.phase {
             self.run.phase = Phase::Halting(halt.clone());
@@ -310,15 +328,20 @@ impl RunTransition<'_> {
         }
     }
 
-    /// Lets a run that has waited for a person continue, if this process is here to run it.
-    fn go_on(&mut self) {
-        match self.run.halt() {
-            Some(Halt::NeedsPerson) => self.continue_after_answer(),
-            // Work that was to be accepted did not fit.
-            Some(Halt::Failed(error)) if error.code == ErrorCode::Conflict => {
-                self.continue_after_answer()
+    /// Lets a run that has waited for a person continue, once `answered` is the last of its blocked
+    /// and held tasks. Some answers need a halted run, so an earlier start would refuse them.
+    fn go_on(&mut self, answered: &TaskId) {
+        // After a conflict, work that was to be accepted did not fit.
+        let is_waiting = match self.run.halt() {
+            Some(Halt::Failed(error)) => error.code == ErrorCode::Conflict,
+            halt => halt == Some(&Halt::NeedsPerson),
+        };
+        match is_waiting {
+            true if self.run.awaits_answer_besides(answered) => {
+                self.run.phase = Phase::Halted(Halt::NeedsPerson);
             }
-            _ => {}
+            true => self.continue_after_answer(),
+            false => {}
         }
     }
 
@@ -339,10 +362,16 @@ impl RunTransition<'_> {
             let message = format!("task {task} is being worked on");
             return Err(Error::conflict(message, "End the attempt with `specorch stop` first."));
         };
-        let (id, before) = (job.id.clone(), job.stage.clone());
+        let (id, before, was_manual) = (job.id.clone(), job.stage.clone(), job.only_waits_as_manual());
         self.tell_job(&id, input)?;
-        if self.run.job(&id).is_none_or(|job| job.stage != before) {
-            self.continue_after_answer();
+        if self.run.job(&id).is_some_and(|job| job.stage == before) {
+            return Ok(());
+        }
+        // A manual task is one item of the list, and the others can be answered only in a halt.
+        let is_bookkeeping = self.run.job(&id).is_none_or(|job| job.stage.is_bookkeeping());
+        match was_manual && is_bookkeeping && self.run.awaits_answer_besides(task) {
+            true => self.run.phase = Phase::Halting(Halt::NeedsPerson),
+            false => self.continue_after_answer(),
         }
         Ok(())
     }

@@ -80,6 +80,7 @@ impl Run {
             branch: self.head.as_ref().and_then(Head::branch).map(ToString::to_string),
             worktree: self.worktree.clone(),
             pull_request: self.pull_request.clone(),
+            run_command: (!self.is_over()).then(|| self.command_line()),
             active_ms: self.active_ms,
             ..counts
         }
@@ -88,6 +89,14 @@ impl Run {
     /// Why the run cannot continue, if it cannot.
     pub fn error(&self, spec: &Spec) -> Option<Error> {
         match self.halt()? {
+            // An answer that was refused leaves the others to be given.
+            Halt::Failed(error)
+                if error.code == ErrorCode::Conflict
+                    && let Some(summary) = self.summary(spec) =>
+            {
+                let message = format!("{}\n{}", error.message, summary.message);
+                Some(Error::conflict(message, format!("{}\n{}", error.hint, summary.hint)))
+            }
             Halt::Failed(error) => Some(error.clone()),
             Halt::Completed => None,
             Halt::NeedsPerson
@@ -97,8 +106,7 @@ impl Run {
                 Some(summary)
             }
             halt => self.jobs.iter().find_map(|job| self.question(job)).or_else(|| {
-                let hint =
-                    format!("Continue with `specorch run {}`.", shell_word(&self.current_spec));
+                let hint = format!("Continue with `{}`.", self.command_line());
                 matches!(halt, Halt::Stopped | Halt::Interrupted)
                     .then(|| Error::new(ErrorCode::Stopped, "the run was stopped", hint))
             }),

@@ -90,11 +90,11 @@ impl RunTransition<'_> {
         Ok(())
     }
 
-    /// The run goes on once the last held task has its answer, and so is out of the way until then.
+    /// The run goes on once the last held or blocked task has its answer.
     pub fn on_undone(&mut self, tasks: &[TaskId]) {
         let was_waiting = self.run.halt() == Some(&Halt::NeedsPerson) && !self.run.held.is_empty();
         self.run.reopen(tasks);
-        if was_waiting && self.run.held.is_empty() {
+        if was_waiting && !self.run.has_held_or_blocked_tasks() {
             match self.context.mode {
                 Mode::OneRequest => self.run.phase = Phase::Halted(Halt::Paused),
                 _ => self.restart(),

@@ -164,7 +164,8 @@ impl RunTransition<'_> {
     fn defer(&mut self, task: &TaskId) {
         if !self.run.deferred_tasks.contains(task) {
             self.run.deferred_tasks.push(task.clone());
-            self.log(LogType::TaskSkipped, task, "Needs a person, so it is left for the end");
+            let message = format!("Task {task} needs a person, so it is left for the end");
+            self.log(LogType::TaskSkipped, task, &message);
         }
     }
 

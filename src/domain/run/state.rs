@@ -230,8 +230,7 @@ impl Run {
 
     /// Whether it has halted with no work in the checkout, so that another spec can run.
     pub fn can_give_way(&self) -> bool {
-        let has_no_work =
-            |job: &Job| job.has_no_work() || (job.is_waiting_as_manual() && !job.has_reference);
+        let has_no_work = |job: &Job| job.has_no_work() || job.only_waits_as_manual();
         self.halt().is_some() && self.jobs.iter().all(has_no_work)
     }
 

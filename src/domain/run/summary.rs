@@ -1,11 +1,11 @@
 //! The list of what a run that kept going has left for a person, each with its next step.
 
-use super::blocked::MAX_BLOCKED_IN_A_ROW;
+use super::blocked::{MAX_BLOCKED_IN_A_ROW, SetAsideTask};
 use super::held::HeldTask;
 use super::state::Run;
 use crate::domain::error::{Error, ErrorCode};
 use crate::domain::job::{Obstacle, Stage};
-use crate::domain::spec::{Spec, Task, TaskId, TaskStatus};
+use crate::domain::spec::{Spec, Task, TaskId, TaskKind, TaskStatus};
 use crate::domain::text::{counted, listed, one_line, shell_word};
 
 const MAX_LISTED: usize = 30;
@@ -23,7 +23,16 @@ impl Run {
         !self.held.is_empty() || self.blocked().next().is_some()
     }
 
-    /// Why each task that needs a person does.
+    pub(super) fn awaits_answer_besides(&self, task: &TaskId) -> bool {
+        self.held_tasks().iter().chain(&self.blocked_tasks()).any(|other| other != task)
+    }
+
+    /// The command that continues it.
+    pub fn command_line(&self) -> String {
+        self.options.command_line(&self.current_spec)
+    }
+
+    /// Why each task is open that the run has gone on without.
     pub fn reasons(&self, spec: &Spec) -> Vec<(TaskId, String)> {
         let in_the_checkout = self.jobs.iter().filter_map(|job| match &job.stage {
             Stage::Blocked(failure) => {
@@ -32,7 +41,15 @@ impl Run {
             _ => None,
         });
         let left = self.open_items(spec).into_iter().map(|it| (it.task, it.reason));
-        left.chain(in_the_checkout).collect()
+        let skipped = self.skipped_tasks.iter().map(|id| {
+            let work = self.set_aside_task(id).map(SetAsideTask::where_its_work_is);
+            (id.clone(), format!("task {id} was skipped{}", work.unwrap_or_default()))
+        });
+        let blocked = self.blocked_tasks();
+        let stuck = self.schedule(spec).stuck().map(|task| task.id.clone()).collect::<Vec<_>>();
+        let stuck = stuck.into_iter().filter(|id| !blocked.contains(id));
+        let stuck = stuck.map(|id| (id.clone(), format!("task {id} needs a blocked task")));
+        left.chain(in_the_checkout).chain(skipped).chain(stuck).collect()
     }
 
     /// `None` unless a task is held or blocked.
@@ -55,10 +72,15 @@ impl Run {
                 "The run ended early, with {MAX_BLOCKED_IN_A_ROW} blocked in a row."
             ));
         }
+        let is_listed = |id: &&TaskId| items.iter().any(|it| it.task == **id);
+        let ready = schedule.order().into_iter().map(|task| &task.id).filter(|id| !is_listed(id));
+        let ready = listed(ready, MAX_LISTED);
+        if !ready.is_empty() {
+            lines.push(format!("Left for the next run: {ready}."));
+        }
         let steps = items.iter().take(MAX_LISTED).map(|it| format!("\n  {}", it.next_step));
-        let spec_name = shell_word(&self.current_spec);
-        let hint =
-            format!("Answer these, then `specorch run {spec_name}`:{}", steps.collect::<String>());
+        let (command, steps) = (self.command_line(), steps.collect::<String>());
+        let hint = format!("Answer these, then `{command}`:{steps}");
         let is_blocked = items.iter().any(|it| blocked.contains(&it.task));
         let code = if is_blocked { ErrorCode::TaskBlocked } else { ErrorCode::DecisionNeeded };
         Some(Error::new(code, lines.join("\n"), hint))
@@ -68,10 +90,9 @@ impl Run {
     fn open_items(&self, spec: &Spec) -> Vec<OpenItem> {
         let blocked = self.blocked().map(|it| {
             let task = shell_word(it.task.as_str());
-            let kept = it.work.iter().map(|work| format!("\n  its work: git show {work}"));
             OpenItem {
                 task: it.task.clone(),
-                reason: format!("{}{}", it.report, kept.collect::<String>()),
+                reason: format!("{}{}", it.report, it.where_its_work_is()),
                 next_step: format!(
                     "specorch retry {task} --note TEXT, or skip {task}, or accept {task}"
                 ),
@@ -90,13 +111,18 @@ impl Run {
         let manual = self.deferred_tasks.iter().chain(asked).map(|id| {
             let reason = self.reasons_for_deferral.get(id).cloned();
             let reason = reason.or_else(|| spec.task(id).map(Task::manual_reason));
+            let task = shell_word(id.as_str());
+            let mut next_step = format!("specorch accept {task}, once it is done");
+            if spec.task(id).is_some_and(|it| it.kind != TaskKind::Manual) {
+                next_step += &format!(", or retry {task} --note TEXT");
+            }
             OpenItem {
                 task: id.clone(),
                 reason: format!(
                     "task {id} is manual: {}",
                     one_line(&reason.unwrap_or_default(), 400)
                 ),
-                next_step: format!("specorch accept {}, once it is done", shell_word(id.as_str())),
+                next_step,
             }
         });
         let is_ticked =

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::THREE;
 use crate::support::Running;
-use crate::support::{Project, REQUIREMENTS};
+use crate::support::{Project, REQUIREMENTS, TASKS};
 
 const SHARED: &str = "one\ntwo\nthree\nfour\nfive\n";
 /// Task 1 edits, adds, links and deletes, but fails. Task 2 edits the other end of the same file.
@@ -149,4 +149,43 @@ fn a_crash_while_it_is_set_aside_loses_none_of_the_work() {
     project.specorch(&["run", "--keep-going"]).exits(1);
     assert!(project.files_in(&kept_work(&project)).contains(&"shared.txt".to_owned()));
     assert_eq!(project.boxes(), " xx");
+}
+
+#[test]
+fn each_next_step_repeats_the_runs_options() {
+    const COMMAND: &str = "`specorch run demo --overnight`";
+    let project = project();
+    project.specorch(&["run", "--overnight"]).exits(1).says(COMMAND);
+    project.specorch(&["retry", "1"]).exits(0).says(COMMAND);
+    project.specorch(&["accept", "1"]).exits(0).says("git merge specorch/demo");
+    let calls = project.calls();
+    project.specorch(&["run", "demo", "--overnight"]).exits(0);
+    assert_eq!(project.calls(), calls);
+}
+
+#[test]
+fn one_that_a_person_has_done_and_ticked_is_no_longer_blocked() {
+    let project = project();
+    project.specorch(&["run", "--keep-going"]).exits(1);
+    project.sh("echo other > shared.txt; git commit -qam 'Do it by hand'");
+    project.specorch(&["accept", "1"]).exits(2).says("tick its box");
+    project.specorch(&["status"]).says("task 1 is blocked");
+    project.write(TASKS, &project.read(TASKS).replace("[ ]", "[x]"));
+    project.specorch(&["run", "--keep-going"]).exits(0);
+}
+
+#[test]
+fn a_task_that_asked_for_a_person_can_be_given_back_and_every_role_hears_why() {
+    let mut project = Project::new("- [ ] 1. Build a\n");
+    project.configure("gate.review = 'always'");
+    let asks = r#"echo '{"outcome": "needs_person", "reason": "No account"}'"#;
+    project.agent(asks);
+    project.specorch(&["run", "--keep-going", "--unattended"]).exits(3);
+    project.specorch(&["retry", "1", "--note", "The account exists"]).exits(0);
+    project.agent("do_task");
+    project.specorch(&["run", "--keep-going", "--unattended"]).exits(0);
+    assert!(project.prompt("implement", "1", 1).contains("No account"));
+    for role in ["implement", "review"] {
+        assert!(project.prompt(role, "1", 1).contains("The account exists"), "{role}");
+    }
 }

@@ -157,6 +157,8 @@ fn works_in_a_worktree_and_cannot_leave_its_branch(program: &Program) {
     let mut project = Project::new(ONE_TASK);
     let switch = r#"node -e "require('child_process').execSync('git switch -c other')" 2>&1"#;
     let _model = program.hire(&mut project, |_| [part_one(), vec![run(switch)]].concat());
+    // Claude Code's sandbox makes this empty folder in the main checkout.
+    std::fs::create_dir_all(project.root().join(".claude/.cc-writes")).unwrap();
     project.assert_untouched_by(|| {
         project.specorch(&["run", "--worktree"]).exits(0);
     });

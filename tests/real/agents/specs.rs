@@ -41,6 +41,12 @@ fn function_with_test(name: &str, definition: &str, call: &str, result: &str) ->
     ]
 }
 
+/// The prompt's own task, which it names before the earlier ones.
+fn task_of(prompt: &str) -> Option<&str> {
+    let mut named = prompt.split("Task ").skip(1).filter_map(|rest| rest.split(':').next());
+    named.find(|id| id.starts_with(|c: char| c.is_ascii_digit()))
+}
+
 fn cart_script(prompt: &str) -> Vec<Step> {
     const CORRECTION: &str = "Divide the percentage by a hundred";
     if is_review(prompt) {
@@ -50,10 +56,10 @@ fn cart_script(prompt: &str) -> Vec<Step> {
             r#"{{"rootCause": "The percentage is used as an amount", "cause": "code",
                  "correction": "{CORRECTION}", "edit": null, "alternatives": []}}"#
         ))]
-    } else if prompt.contains("Task 1.1") {
+    } else if task_of(prompt) == Some("1.1") {
         let sum = "(prices) => prices.reduce((sum, price) => sum + price, 0)";
         [function_with_test("total", sum, "total([2, 3])", "5"), vec![run("npm test")]].concat()
-    } else if prompt.contains("Task 2") {
+    } else if task_of(prompt) == Some("2") {
         function_with_test("show", "(amount) => amount.toFixed(2)", "show(5)", "'5.00'")
     } else if prompt.contains("expected 190 to be 180") && prompt.contains(CORRECTION) {
         let mended = "export const discount = (amount, rate) => amount - (amount * rate) / 100;\n";
@@ -79,8 +85,13 @@ fn claude_completes_a_vitest_spec_with_one_task_failing_first() {
         "package.json",
         r#"{"type": "module", "scripts": {"test": "vitest run"}, "devDependencies": {"vitest": "*"}}"#,
     );
+    // Vitest writes in this folder, so for Claude Code's sandbox it must lie in the project.
     let modules = tool("runners/js/node_modules");
-    std::os::unix::fs::symlink(modules, project.root().join("node_modules")).unwrap();
+    fs::create_dir(project.root().join("node_modules")).unwrap();
+    for name in [".bin", "vitest"] {
+        let link = project.root().join("node_modules").join(name);
+        std::os::unix::fs::symlink(modules.join(name), link).unwrap();
+    }
     project.git(&["init", "-q"]);
     let model = CLAUDE.hire(&mut project, cart_script);
 
@@ -103,7 +114,7 @@ fn demo_script(prompt: &str) -> Vec<Step> {
         ("4.1", "tests/", "whole_texts.rs"),
         ("5.1", "", "README.md"),
     ];
-    let edit = EDITS.iter().find(|(task, ..)| prompt.contains(&format!("Task {task}:")));
+    let edit = EDITS.iter().find(|(task, ..)| task_of(prompt) == Some(task));
     let Some((_, folder, file)) = edit.filter(|_| !is_review(prompt)) else {
         return vec![say(PASSING_REVIEW)];
     };

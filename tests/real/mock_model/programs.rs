@@ -88,7 +88,9 @@ fn gemini_settings() -> String {
 }
 
 fn opencode_settings(url: &str) -> String {
-    let model = json!({"cost": {"input": 1, "output": 5}});
+    // Over ACP, it reports no cost for a model whose context size is unknown.
+    let limit = json!({"context": 1_000_000, "output": 10_000});
+    let model = json!({"cost": {"input": 1, "output": 5}, "limit": limit});
     json!({
         "enabled_providers": ["mock"],
         "model": "mock/small",

@@ -62,7 +62,8 @@ impl Wire for Responses {
             Fault::Unauthorized => {
                 json!({"code": "invalid_api_key", "message": "This API key is unknown."})
             }
-            Fault::Outage => json!({"type": "server_error", "message": "Refused."}),
+            // Over ACP, opencode passes on these words and not the status.
+            Fault::Outage => json!({"type": "server_error", "message": "Service Unavailable"}),
             Fault::UsageLimit => json!({
                 "type": "usage_limit_reached",
                 "message": "This plan's usage limit is spent.",

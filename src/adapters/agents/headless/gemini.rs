@@ -164,10 +164,9 @@ fn policy(params: &InvocationParams) -> String {
                  decision = \"allow\"\npriority = 0",
                 only_listed.unwrap_or_default(),
             ));
-            rules.push(format!(
-                "toolName = {SHELL_TOOL:?}\ncommandRegex = {}\n{DENY}",
-                json!(params.commands.denied_pattern()),
-            ));
+            rules.extend(params.commands.simple_denied_patterns().map(|pattern| {
+                format!("toolName = {SHELL_TOOL:?}\ncommandRegex = {}\n{DENY}", json!(pattern))
+            }));
         }
     }
     rules.push(format!("toolName = {}\n{DENY}", json!(denied)));

@@ -37,7 +37,7 @@ pub fn read(lines: impl BufRead) -> RunnerReport {
             other => {
                 match (other, cases.get_mut(&key)) {
                     ("collected", _) => drop(collected.insert(key)),
-                    ("unloadable", _) => report.fault(FaultKind::Build, file, &text),
+                    ("unloadable", _) => report.fault(FaultKind::Build, file, &cause_first(&text)),
                     ("crashed", _) => report.fault(FaultKind::Runtime, file, &text),
                     ("statistics", Some(case)) => case.runs = Some(hypothesis_runs(&text)),
                     ("finished", _) => is_complete = true,
@@ -75,6 +75,14 @@ fn hypothesis_runs(statistics: &str) -> PropertyRuns {
     }
 }
 
+/// A traceback ends with its cause, which a summary of its first lines would lose.
+fn cause_first(traceback: &str) -> String {
+    match traceback.lines().rev().find_map(|line| line.strip_prefix("E   ")) {
+        Some(cause) => format!("{}\n{traceback}", cause.trim()),
+        None => traceback.to_owned(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::super::summarize;
@@ -92,6 +100,12 @@ mod tests {
         let expected =
             ["fail a.py subtest", "fail a.py teardown", "skip b.py (all tests)", "Build c.py"];
         assert_eq!(summarize(&read(lines.as_bytes())), expected);
+    }
+
+    #[test]
+    fn an_import_error_begins_with_its_cause() {
+        let text = "ImportError while importing a test module\na.py:1: in <module>\nE   No module b";
+        assert!(cause_first(text).starts_with("No module b\nImportError"));
     }
 
     #[test]

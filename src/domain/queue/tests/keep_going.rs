@@ -183,3 +183,26 @@ fn a_retried_task_that_is_accepted_before_it_starts_still_gets_its_work() {
     world.settle();
     assert_eq!(world.completed(), ["1"]);
 }
+
+#[test]
+fn a_service_takes_every_answer_before_it_goes_on() {
+    let mut world = with_outcomes(&[false, true, false]);
+    (world.mode, world.deleting) = (Mode::Service, vec!["2"]);
+    world.start(on_own_branch());
+    world.deleting.clear();
+    world.command(Command::Retry { task: "1".into(), note: None }).unwrap();
+    assert!(world.error().unwrap().message.ends_with("Left for the next run: 1."));
+    answer_held(&mut world, Answer::Reject);
+    assert_eq!(world.calls.len(), 3);
+    world.command(Command::Accept("3".into())).unwrap();
+    assert_eq!((world.completed(), world.exit_code()), (vec!["3", "1", "2"], 0));
+}
+
+#[test]
+fn a_retried_task_does_not_wait_for_a_later_manual_one() {
+    let mut world = World::new("- [ ] 1. Build a\n- [ ] 2. Manually verify it in a browser\n");
+    (world.settings.ralph.max_attempts, world.gates) = (0, [false].into());
+    world.start(keep_going());
+    world.command(Command::Retry { task: "1".into(), note: None }).unwrap();
+    assert_eq!((world.completed(), world.exit_code()), (vec!["1"], 3));
+}

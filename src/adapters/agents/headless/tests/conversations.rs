@@ -62,20 +62,6 @@ async fn a_conversation_that_outgrew_the_context_or_has_an_odd_id_is_not_resumed
 }
 
 #[tokio::test]
-async fn claude_is_interrupted_so_that_it_reports_its_cost() {
-    let aborted = json!({"type": "result", "is_error": true, "terminal_reason": "aborted_tools",
-                         "model_usage_since_last_result": {"a": {"costUSD": 0.25}}});
-    let limit = json!({"type": "system", "subtype": "api_retry", "error": "billing_error"});
-    let script = format!(
-        "report() {{ echo '{aborted}'; exit; }}; trap report INT; echo '{limit}'
-                          while :; do sleep 0.05; done"
-    );
-    let reply = AgentFixture::new(AgentKind::Claude, Role::Implement, &script).reply().await;
-    assert_starts(&summarize(&reply.outcome), "claude is out of credit");
-    assert_eq!(reply.usage.cost_usd, Some(0.25));
-}
-
-#[tokio::test]
 async fn the_runs_budget_stops_the_run_but_the_users_own_cap_fails_the_attempt() {
     let spent = json!({"type": "result", "is_error": true, "terminal_reason": "budget_exhausted"});
     let mut fixture = replaying(AgentKind::Claude, &[spent], "echo \"$@\" >arguments");
