@@ -146,7 +146,8 @@ impl FailedAttempt {
             spec: &self.spec,
             task: self.spec.known_task(&self.task)?,
             half: self.half,
-            run: &self.run, note: self.note.as_deref(),
+            run: &self.run,
+            note: self.note.as_deref(),
         })
     }
 

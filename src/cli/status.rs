@@ -89,7 +89,8 @@ pub fn describe(status: &Status) -> String {
 /// The work of a finished run is not in the user's checkout until they bring it there.
 fn merging(status: &Status) -> Option<String> {
     let is_apart = status.worktree.is_some() && status.pull_request.is_none();
-    let branch = status.branch.as_ref().filter(|_| is_apart && status.state == RunState::Completed)?;
+    let branch =
+        status.branch.as_ref().filter(|_| is_apart && status.state == RunState::Completed)?;
     Some(format!("`git merge {}` brings the work into your checkout.", shell_word(branch)))
 }
 

@@ -132,7 +132,8 @@ pub async fn plan(
         let job = run.current_job().filter(|job| job.task == task.id);
         let task_prompt = TaskPrompt {
             spec: &spec,
-            run: &view, note: job.and_then(|job| job.feedback.note.as_deref()),
+            run: &view,
+            note: job.and_then(|job| job.feedback.note.as_deref()),
             task,
             half: job.map_or_else(|| options.first_half(task), |job| job.half),
         };

@@ -124,3 +124,10 @@ fn a_suite_whose_manifest_is_deleted_is_gone() {
     project.agent("rm Makefile");
     project.specorch(&["run"]).exits(1).says("gone or skipped");
 }
+
+#[test]
+fn a_suite_is_free_to_test_coloured_output() {
+    let project = Project::new("- [ ] 1. Build a\n");
+    project.write("tests/colour_test.sh", r#"[ -z "${NO_COLOR:-}" ]"#);
+    project.specorch(&["test"]).exits(0);
+}

@@ -62,7 +62,8 @@ impl JobExecutor {
             checkout: checkout.clone(),
             key: job.reference_key(&step.run.location),
             step: step.clone(),
-            attempt: job.attempt, note: job.feedback.note.clone(),
+            attempt: job.attempt,
+            note: job.feedback.note.clone(),
             conversation: job.calls.conversation.clone(),
         }
     }
@@ -159,7 +160,8 @@ impl JobExecutor {
     ) -> Result<JobOutcome> {
         let (task, half, request) = (self.key.task.clone(), self.key.half, self.agent_request());
         let attempt = Box::new(FailedAttempt {
-            run: self.step.run.clone(), note: self.note.clone(),
+            run: self.step.run.clone(),
+            note: self.note.clone(),
             spec: self.spec().await?,
             task,
             half,
@@ -208,7 +210,8 @@ impl JobExecutor {
             spec,
             task: spec.known_task(&self.key.task)?,
             half: self.key.half,
-            run: &self.step.run, note: self.note.as_deref(),
+            run: &self.step.run,
+            note: self.note.as_deref(),
         })
     }
 

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::domain::text::shell_line;
 use super::GateRunner;
 use crate::adapters::process::{Ending, Finished, LaunchError, OnLine, ProcessSpec};
 use crate::adapters::sandbox::SandboxAccess;
@@ -14,6 +13,7 @@ use crate::adapters::suites::search_path;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::failure::{Failure, FailureSource};
 use crate::domain::gate::{Baseline, CheckRun, ComplaintReader, GateInput};
+use crate::domain::text::shell_line;
 
 const COMMAND_DEADLINE: Duration = Duration::from_mins(15);
 

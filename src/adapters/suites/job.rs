@@ -185,8 +185,8 @@ impl<'a> SuiteJob<'a> {
             scratch,
             started,
         };
+        // As in the project's own CI. NO_COLOR would fail tests of coloured output.
         job.set("CI", "true");
-        job.set("NO_COLOR", "1");
         job.unset("FORCE_COLOR");
         Ok(job)
     }

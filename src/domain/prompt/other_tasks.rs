@@ -19,7 +19,8 @@ impl TaskPrompt<'_> {
         newest_first.sort_by_key(|(_, task)| task.handover.is_none());
         let mut room = MAX_EARLIER_BYTES;
         let mut entries: Vec<(usize, String)> = Vec::new();
-        for (place, entry) in newest_first.into_iter().filter_map(|(at, it)| Some((at, self.entry(it)?)))
+        for (place, entry) in
+            newest_first.into_iter().filter_map(|(at, it)| Some((at, self.entry(it)?)))
         {
             if let Some(left) = room.checked_sub(entry.len()) {
                 room = left;

@@ -362,7 +362,8 @@ impl RunTransition<'_> {
             let message = format!("task {task} is being worked on");
             return Err(Error::conflict(message, "End the attempt with `specorch stop` first."));
         };
-        let (id, before, was_manual) = (job.id.clone(), job.stage.clone(), job.only_waits_as_manual());
+        let (id, before, was_manual) =
+            (job.id.clone(), job.stage.clone(), job.only_waits_as_manual());
         self.tell_job(&id, input)?;
         if self.run.job(&id).is_some_and(|job| job.stage == before) {
             return Ok(());

@@ -123,7 +123,8 @@ fn the_median_prompt_is_under_a_quarter_of_its_spec() {
         let bytes: usize = spec.source.files().map(|file| file.text.len()).sum();
         let mut run = RunView::for_test(&spec);
         for task in Schedule::new(&spec, Selection::default()).order() {
-            let prompt = TaskPrompt { spec: &spec, task, half: TddHalf::Whole, run: &run, note: None };
+            let prompt =
+                TaskPrompt { spec: &spec, task, half: TddHalf::Whole, run: &run, note: None };
             let prompt = prompt.work(&template, &ProjectContext::default(), &Feedback::default());
             shares.push(100 * prompt.len() / bytes);
             // Each task is taken to leave three files and a note of two sentences.

@@ -104,7 +104,8 @@ mod tests {
 
     #[test]
     fn an_import_error_begins_with_its_cause() {
-        let text = "ImportError while importing a test module\na.py:1: in <module>\nE   No module b";
+        let text =
+            "ImportError while importing a test module\na.py:1: in <module>\nE   No module b";
         assert!(cause_first(text).starts_with("No module b\nImportError"));
     }
 
