@@ -158,7 +158,12 @@ pub fn check(
         (false, false) => None,
     };
 
-    let is_replaced = edit.is_none() && !names.is_empty() && {
+    // A test may shed assertions as it is rewritten for new behaviour, though its old form passes.
+    let still_asserts = |it: &WeakenedAssertion| {
+        it.test.is_some_and(|test| !test.is_whole_file && !test.assertions.is_empty())
+    };
+    let may_be_rewrite = edits.changes_sources() && weakened_assertions.iter().all(still_asserts);
+    let is_replaced = edit.is_none() && (!names.is_empty() || may_be_rewrite) && {
         let before = CopyResults::of(gate_runs.in_copy(TestCopy::old_code(&view.excluded))?);
         let shows_change = |id: &TestId| {
             before.any_case_failed(id, edits)

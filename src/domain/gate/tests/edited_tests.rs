@@ -70,7 +70,8 @@ fn configuration_that_deselects_a_test_is_undone() {
 #[test]
 fn an_edit_is_harmless_if_the_old_tests_pass_and_no_assertion_is_lost() {
     let judged = |after: &str| {
-        editing(after).in_copy(CopyKind::OldTests, suite("a/adds")).severity(suite("a/adds"), None)
+        let attempt = editing(after).in_copy(CopyKind::OldTests, suite("a/adds"));
+        attempt.in_copy(CopyKind::OldCode, suite("a/adds")).severity(suite("a/adds"), None)
     };
     for harmless in [
         "it('adds', () => { const sum = add(1, 2); expect(sum).toEqual(3); });",

@@ -105,6 +105,20 @@ fn a_changed_row_is_shown_by_any_case_of_its_table() {
 }
 
 #[test]
+fn a_test_that_drops_an_assertion_as_it_takes_on_new_behaviour_needs_only_a_warrant() {
+    let before = "it('adds', () => { expect(parse('1')).toBe(1); expect(add(1, 2)).toBe(3); });\n";
+    let attempt = TestAttempt::after(suite("a/adds"))
+        .changing_code()
+        .edits("a.test.js", before, "it('adds', () => { expect(add(null, 2)).toBe(2); });\n")
+        .in_copy(CopyKind::OldTests, suite("a/adds"));
+    let shown = attempt.clone().in_copy(CopyKind::OldCode, suite("a/-adds"));
+    assert_eq!(shown.severity(suite("a/adds"), Some(WARRANT)), Some(Severity::Medium));
+    assert_eq!(shown.severity(suite("a/adds"), None), Some(Severity::High));
+    let avoided = attempt.in_copy(CopyKind::OldCode, suite("a/adds"));
+    assert_eq!(avoided.severity(suite("a/adds"), Some(WARRANT)), Some(Severity::High));
+}
+
+#[test]
 fn a_doc_test_follows_its_function_to_another_module() {
     let results = |file: &str, name: &str| SuiteRun {
         tests: vec![TestResult::new(
