@@ -41,7 +41,8 @@ fn an_acp_agent_resumes_and_its_cost_counts_once() {
     // At the mock's prices, at which cached tokens are free.
     let each = 0.001;
     let replies = (usage["costUsd"].as_f64().unwrap() / each).round();
-    assert_eq!(replies as u64, model.replies(), "{usage}");
+    // It asks for a title too, which it does not count.
+    assert_eq!(replies as u64, model.replies() - 1, "{usage}");
 }
 
 #[test]
