@@ -9,6 +9,7 @@ import functools
 import inspect
 import json
 import os
+import sys
 import warnings
 from collections.abc import Generator, Sequence
 
@@ -18,6 +19,9 @@ HYPOTHESIS_DEFAULT_EXAMPLES = 100
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    # A program under test may read the command line, which ends in specorch's own flags.
+    if __name__ in sys.argv:
+        del sys.argv[sys.argv.index(__name__) - 1 :]
     # The workers of pytest-xdist report through their controller.
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Writer(config))

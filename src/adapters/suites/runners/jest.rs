@@ -57,6 +57,8 @@ impl RunnerDriver for JestDriver {
         remove_options(&mut arguments, &["--outputFile", "--changedSince"]);
         command.extend(arguments);
         command.extend(words(&["--ci", "--watch=false", "--watchAll=false"]));
+        let preload = job.write("jest-preload.cjs", include_str!("../probes/jest-preload.cjs"))?;
+        job.prepend("NODE_OPTIONS", format!("--require={:?}", text(&preload)), " ");
         if let Some(probe) = FastCheckProbe::install(job)? {
             let files = setup_files(job, &command)
                 .await?
