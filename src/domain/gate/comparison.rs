@@ -1,6 +1,6 @@
 //! Compares each test's result with the baseline.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use super::baseline::{Baseline, BaselineStatus, is_in};
@@ -54,14 +54,18 @@ impl<'r> Comparison<'r> {
             .collect();
         let reported: HashSet<_> = results().map(|test| &test.id).collect();
         let present: HashSet<_> = ran().map(|test| &test.id).collect();
-        let mut unmatched: Vec<_> = (entries.iter_mut())
-            .filter(|entry| entry.baseline_status.is_none())
-            .map(|entry| (edits.locate_new(&entry.result.id), entry))
-            .collect();
+        // By file, since a rename of every file would else compare each test with all others.
+        let (mut files, mut unmatched) = (HashMap::new(), Vec::<Vec<_>>::new());
+        for entry in entries.iter_mut().filter(|entry| entry.baseline_status.is_none()) {
+            let id = &entry.result.id;
+            let at = *files.entry(id.file.as_deref()).or_insert(unmatched.len());
+            unmatched.resize_with(files.len(), Vec::new);
+            unmatched[at].push((edits.locate_new(id), entry));
+        }
 
-        let added: Vec<_> = edits.added().collect();
+        let added: HashSet<_> = edits.added().map(|it| std::ptr::from_ref(it).addr()).collect();
         let is_added = |source: Option<&ParsedTest>| {
-            source.is_some_and(|it| added.iter().any(|new| std::ptr::eq(*new, it)))
+            source.is_some_and(|it| added.contains(&std::ptr::from_ref(it).addr()))
         };
         let (mut lost, mut is_any_revealed) = (Vec::new(), false);
         for (id, baseline_status) in baseline.tests() {
@@ -72,11 +76,10 @@ impl<'r> Comparison<'r> {
             // Some runners report a file that does not load as one failed test. Once it loads,
             // its real tests take that one's place.
             if !baseline_status.is_passing() && versions.is_none() && !reported.contains(&id) {
-                let is_revealed =
-                    |(source, entry): &mut (Option<&ParsedTest>, &mut ComparedTest)| {
-                        entry.result.id.file == id.file && !is_added(*source)
-                    };
-                let revealed = unmatched.extract_if(.., is_revealed);
+                let in_file = files.get(&id.file.as_deref()).map(|&at| &mut unmatched[at]);
+                let revealed = in_file
+                    .into_iter()
+                    .flat_map(|tests| tests.extract_if(.., |(source, _)| !is_added(*source)));
                 let found = revealed
                     .map(|(_, entry)| entry.baseline_status = Some(baseline_status))
                     .count()
@@ -89,7 +92,7 @@ impl<'r> Comparison<'r> {
                 }
             }
             let is_unedited = id.file.as_ref().is_some_and(|file| !edits.touches(file));
-            let replacement = unmatched.iter().position(|(source, entry)| {
+            let replaces = |(source, entry): &(Option<&ParsedTest>, &mut ComparedTest)| {
                 let new = &entry.result.id;
                 match versions {
                     _ if new.file == id.file && new.name == id.name => true,
@@ -103,24 +106,30 @@ impl<'r> Comparison<'r> {
                     }
                     None => new.file == id.file && family_of(&new.name) == family_of(&id.name),
                 }
-            });
+            };
+            let new_file = versions.and_then(|(_, new)| new).map(|new| new.path);
+            let places = [id.file.as_deref(), new_file, None];
+            let mut places = places.iter().filter_map(|file| files.get(file).copied());
+            let replacement =
+                places.find_map(|at| Some((at, unmatched[at].iter().position(replaces)?)));
             let moved = || {
                 let item = documented_item(&id)?;
-                unmatched.iter().position(|(_, entry)| {
-                    let new = &entry.result.id;
-                    new.suite == id.suite && documented_item(new) == Some(item)
+                let documents_it =
+                    |new: &TestId| new.suite == id.suite && documented_item(new) == Some(item);
+                unmatched.iter().enumerate().find_map(|(at, tests)| {
+                    Some((at, tests.iter().position(|(_, it)| documents_it(&it.result.id))?))
                 })
             };
             let replacement = moved().or(replacement);
             match replacement.filter(|_| !reported.contains(&id)) {
-                Some(index) => {
-                    let (_, entry) = unmatched.remove(index);
+                Some((at, index)) => {
+                    let (_, entry) = unmatched[at].remove(index);
                     (entry.baseline_status, entry.renamed_from) = (Some(baseline_status), Some(id));
                 }
                 None => lost.push((id, baseline_status)),
             }
         }
-        for (source, entry) in unmatched {
+        for (source, entry) in unmatched.into_iter().flatten() {
             if !is_added(source) {
                 entry.baseline_status = status_of_unreported(baseline, &entry.result.id);
             }

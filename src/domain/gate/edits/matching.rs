@@ -1,6 +1,7 @@
 //! Matches old tests and assertions with new ones across renames, moves and rewrites.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
+use std::hash::Hash;
 use std::path::Path;
 
 use super::{ParsedTest, TestEdits};
@@ -10,25 +11,18 @@ use crate::domain::test_source::{Assertion, Strength};
 const MIN_SIMILARITY: f64 = 0.7;
 /// Past this many pairs of tests, none are compared for similarity.
 const MAX_COMPARISONS: usize = 10_000;
+/// How many tests of one name an old test is compared with.
+const MAX_NAMESAKES: usize = 100;
 
 /// For each old test, the index of its new version.
-pub fn match_tests(old: &[ParsedTest], new: &[ParsedTest]) -> Vec<Option<usize>> {
+pub fn match_tests<'t>(old: &'t [ParsedTest<'t>], new: &'t [ParsedTest<'t>]) -> Vec<Option<usize>> {
     let mut found = vec![None; old.len()];
     let mut is_taken = vec![false; new.len()];
-    let rules: [fn(&ParsedTest, &ParsedTest) -> bool; 3] = [
-        |old, new| old.is_named_as(new),
-        |old, new| old.source.body == new.source.body,
-        |old, new| {
-            old.source.name == new.source.name
-                && (old.path == new.path || similarity(old, new) > 0.5)
-        },
-    ];
-    for rule in rules {
-        for (test, slot) in old.iter().zip(&mut found).filter(|(_, slot)| slot.is_none()) {
-            *slot = (0..new.len()).find(|&index| !is_taken[index] && rule(test, &new[index]));
-            slot.iter().for_each(|&index| is_taken[index] = true);
-        }
-    }
+    let mut matches = Matches { old, new, found: &mut found, is_taken: &mut is_taken };
+    matches.add(|it| (it.path, &it.source.scope, &it.source.name), |_, _| true);
+    matches.add(|it| &it.source.body, |_, _| true);
+    matches.add(|it| (it.path, &it.source.name), |_, _| true);
+    matches.add(|it| &it.source.name, |old, new| similarity(old, new) > 0.5);
     let unmatched_old: Vec<_> = (0..old.len()).filter(|&index| found[index].is_none()).collect();
     let unmatched_new: Vec<_> = (0..new.len()).filter(|&index| !is_taken[index]).collect();
     if unmatched_old.len() * unmatched_new.len() > MAX_COMPARISONS {
@@ -45,6 +39,33 @@ pub fn match_tests(old: &[ParsedTest], new: &[ParsedTest]) -> Vec<Option<usize>>
         }
     }
     found
+}
+
+struct Matches<'m, 't> {
+    old: &'t [ParsedTest<'t>],
+    new: &'t [ParsedTest<'t>],
+    found: &'m mut [Option<usize>],
+    is_taken: &'m mut [bool],
+}
+
+impl<'t> Matches<'_, 't> {
+    /// Pairs unmatched tests that have the same `key` and that `fit`, in order.
+    fn add<K: Hash + Eq>(
+        &mut self,
+        key: impl Fn(&'t ParsedTest<'t>) -> K,
+        fit: impl Fn(&ParsedTest, &ParsedTest) -> bool,
+    ) {
+        let mut free = HashMap::<K, VecDeque<usize>>::new();
+        for (index, test) in self.new.iter().enumerate().filter(|(at, _)| !self.is_taken[*at]) {
+            free.entry(key(test)).or_default().push_back(index);
+        }
+        for (test, slot) in self.old.iter().zip(&mut *self.found).filter(|(_, it)| it.is_none()) {
+            let Some(free) = free.get_mut(&key(test)) else { continue };
+            let at = free.iter().take(MAX_NAMESAKES).position(|&it| fit(test, &self.new[it]));
+            *slot = at.and_then(|at| free.remove(at));
+            slot.iter().for_each(|&index| self.is_taken[index] = true);
+        }
+    }
 }
 
 fn similarity(old: &ParsedTest, new: &ParsedTest) -> f64 {

@@ -48,6 +48,7 @@ pub(super) enum FileRole {
 #[derive(Default)]
 pub struct TestEdits<'a> {
     pub(super) touched: Vec<(&'a FileDiff, FileRole)>,
+    touched_paths: HashSet<&'a Path>,
     old: DiffSide<'a>,
     new: DiffSide<'a>,
     /// For each old test, the index of its new version.
@@ -78,6 +79,7 @@ impl<'a> TestEdits<'a> {
             }
             if let Some(role) = role {
                 edits.touched.push((diff, role));
+                edits.touched_paths.insert(&diff.path);
                 edits.old.read(&diff.path, diff.before.as_deref(), role);
                 edits.new.read(&diff.path, diff.after.as_deref(), role);
             }
@@ -97,7 +99,7 @@ impl<'a> TestEdits<'a> {
     }
 
     pub(super) fn touches(&self, path: &Path) -> bool {
-        self.touched.iter().any(|(diff, _)| diff.path == path)
+        self.touched_paths.contains(path)
     }
 
     /// Each old test in the changed files, with its new version if it has one.
@@ -113,7 +115,8 @@ impl<'a> TestEdits<'a> {
         &self,
         id: &TestId,
     ) -> Option<(&ParsedTest<'a>, Option<&ParsedTest<'a>>)> {
-        self.old_and_new().nth(self.old.locate(id)?)
+        let at = self.old.locate(id)?;
+        Some((&self.old.tests[at], self.new_indexes[at].map(|index| &self.new.tests[index])))
     }
 
     /// The new source of a reported test, if its file changed.
@@ -200,7 +203,9 @@ impl<'a> TestEdits<'a> {
                 }
             }
         };
-        let shadows = |test: &ParsedTest| self.old.tests.iter().any(|old| old.is_named_as(test));
+        let shadows = |test: &ParsedTest| {
+            self.old.tests_in(test.path).iter().any(|old| old.is_named_as(test))
+        };
         self.old_and_new().all(is_intact)
             && self.touched.iter().all(is_harmless)
             && !self.added().any(shadows)

@@ -1,10 +1,12 @@
 //! The test code on one side of a diff.
 
-use super::words::WordCounts;
+use std::collections::HashMap;
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 
 use super::FileRole;
+use super::words::WordCounts;
 use crate::domain::suite::TestId;
 use crate::domain::test_source::{self, Assertion, SourceTest};
 
@@ -66,7 +68,8 @@ pub struct DiffSide<'a> {
     pub tests: Vec<ParsedTest<'a>>,
     /// The assertions outside any test.
     pub helpers: Vec<(&'a Path, Assertion)>,
-    non_test_code: Vec<(&'a Path, NonTestCode)>,
+    /// Which of the tests each file has, and what else.
+    files: HashMap<&'a Path, (Range<usize>, NonTestCode)>,
 }
 
 impl<'a> DiffSide<'a> {
@@ -102,28 +105,30 @@ impl<'a> DiffSide<'a> {
                 None => self.helpers.push((path, assertion)),
             }
         }
-        self.non_test_code
-            .push((path, NonTestCode { imports: code.imports, scaffold: code.scaffold }));
+        let rest = NonTestCode { imports: code.imports, scaffold: code.scaffold };
+        self.files.insert(path, (first..self.tests.len(), rest));
     }
 
     pub fn non_test_code_of(&self, path: &Path) -> Option<&NonTestCode> {
-        self.non_test_code
-            .iter()
-            .find(|(other, _)| *other == path)
-            .map(|(_, code_around)| code_around)
+        self.files.get(path).map(|(_, rest)| rest)
+    }
+
+    fn range_of(&self, path: &Path) -> Range<usize> {
+        self.files.get(path).map_or(0..0, |(tests, _)| tests.clone())
+    }
+
+    pub fn tests_in(&self, path: &Path) -> &[ParsedTest<'a>] {
+        &self.tests[self.range_of(path)]
     }
 
     pub fn scaffold(&self) -> impl Iterator<Item = &String> {
-        self.non_test_code.iter().flat_map(|(_, code_around)| &code_around.scaffold)
+        self.files.values().flat_map(|(_, rest)| &rest.scaffold)
     }
 
     /// The index of the test that a runner reports as `id`.
     pub fn locate(&self, id: &TestId) -> Option<usize> {
-        let candidates = || {
-            let in_file =
-                |test: &&ParsedTest| id.file.as_deref().is_none_or(|file| file == test.path);
-            self.tests.iter().filter(in_file)
-        };
+        let range = id.file.as_deref().map_or(0..self.tests.len(), |file| self.range_of(file));
+        let candidates = || self.tests[range.clone()].iter();
         let individual = candidates().filter(|test| !test.is_whole_file).map(|test| &test.source);
         let whole_files = || candidates().filter(|test| test.is_whole_file);
         let own_name = id.name.rsplit("::").next().unwrap_or_default();
@@ -134,6 +139,6 @@ impl<'a> DiffSide<'a> {
             let found = named.or_else(|| whole_files().find(|test| test.text.contains(own_name)));
             found.map(|test| &test.source)
         })?;
-        self.tests.iter().position(|test| std::ptr::eq(&test.source, source))
+        Some(range.start + candidates().position(|test| std::ptr::eq(&test.source, source))?)
     }
 }
