@@ -12,6 +12,7 @@ use super::signals::Signals;
 use crate::actors::test_runner::{GateRunner, TestProgress};
 use crate::control::verify;
 use crate::domain::error::Result;
+use crate::domain::event::Announcement;
 use crate::domain::gate::{GatePhase, GateReport, GateResult, TestReport, TestSelection};
 use crate::domain::settings::CheckSeverity;
 use crate::domain::text::plain;
@@ -60,8 +61,8 @@ async fn until_signalled(
     let (console, mut signals, cancel) =
         (session.console, Signals::catch()?, CancellationToken::new());
     let show = move |progress| {
-        if let TestProgress::Started { what } = progress {
-            console.remark(&paint(FAINT, format!("Running {what}")));
+        if !matches!(progress, TestProgress::Completed { .. }) {
+            console.remark(&paint(FAINT, Announcement::from(progress).message));
         }
     };
     let gate_runner =

@@ -22,12 +22,20 @@ use crate::domain::gate::{
 use crate::domain::settings::GateSettings;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::suite::{FaultKind, Runner, SuiteFault, SuiteRun, TestId};
+use crate::domain::text::listed;
 
 /// A test run begins or ends. `what` says which, as in "the baseline".
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum TestProgress {
-    Started { what: &'static str },
-    Completed { what: &'static str, counts: TestCounts },
+    Started {
+        what: &'static str,
+    },
+    Completed {
+        what: &'static str,
+        counts: TestCounts,
+    },
+    /// These failed, and then passed in a run of the same tests.
+    Flaky(Vec<TestId>),
 }
 
 /// What every gate of a project uses, whichever checkout it runs in.
@@ -85,6 +93,10 @@ impl From<TestProgress> for Announcement {
             TestProgress::Completed { what, counts } => {
                 Self::new(&format!("{counts} in {what}"), EventDetails::TestCompleted(counts))
             }
+            TestProgress::Flaky(tests) => Self::notice(&format!(
+                "Flaky, as the same run passed them the second time: {}",
+                listed(tests, 10)
+            )),
         }
     }
 }
@@ -143,7 +155,7 @@ impl GateRunner {
         specs.any(|spec| gate::is_planned(file, &spec))
     }
 
-    /// Runs tests, and once more those that fail unexpectedly.
+    /// Runs tests, and again if some fail unexpectedly.
     pub(super) async fn run_with_retry(
         &self,
         what: &'static str,
@@ -152,13 +164,27 @@ impl GateRunner {
         is_expected: impl Fn(&TestId) -> bool,
         cancel: &CancellationToken,
     ) -> Result<GateRuns> {
-        let mut runs = self.run(what, dir, scope, cancel).await?;
+        let mut runs = self.run(what, dir, scope.clone(), cancel).await?;
         let suspects = gate::rerun_candidates(&runs, is_expected);
-        let mut flaky = Vec::new();
-        if !suspects.is_empty() {
-            let again =
-                self.run("the failed tests again", dir, scope_of(&suspects, &runs), cancel).await?;
-            flaky = gate::mark_flaky(&mut runs, &suspects, &again);
+        if suspects.is_empty() {
+            return Ok(GateRuns { runs, ..GateRuns::default() });
+        }
+        // Most failures are real, which their own files show much sooner than the whole suite.
+        let own_files = files_of(&suspects, &runs);
+        if let Some(files) = own_files.clone() {
+            let alone =
+                self.run("the failed tests alone", dir, Scope::Files(files), cancel).await?;
+            if !gate::all_pass(&suspects, &alone) {
+                return Ok(GateRuns { runs, ..GateRuns::default() });
+            }
+        }
+        let again = self.run("the same tests again", dir, scope, cancel).await?;
+        let flaky = gate::mark_flaky(&mut runs, &suspects, &again);
+        if own_files.is_some() {
+            gate::note_passes_alone(&mut runs, &suspects);
+        }
+        if !flaky.is_empty() {
+            (self.on_progress)(TestProgress::Flaky(flaky.clone()));
         }
         Ok(GateRuns { runs, flaky, ..GateRuns::default() })
     }
@@ -208,11 +234,11 @@ impl GateRunner {
     }
 }
 
-/// The files of these tests, or else all: a command cannot be told which files to run.
-fn scope_of(tests: &[TestId], runs: &[SuiteRun]) -> Scope {
+/// The files of these tests, if they can be run alone. A command cannot be told which to run.
+fn files_of(tests: &[TestId], runs: &[SuiteRun]) -> Option<Vec<PathBuf>> {
     let by_command =
         |id: &TestId| runs.iter().any(|run| run.suite == id.suite && run.runner == Runner::Command);
     let files = tests.iter().map(|id| id.file.clone().filter(|_| !by_command(id)));
     let files: Option<BTreeSet<_>> = files.collect();
-    files.map_or(Scope::All, |files| Scope::Files(files.into_iter().collect()))
+    files.map(Vec::from_iter)
 }

@@ -143,7 +143,7 @@ pub fn result_notes(
     let unconfirmed = input.edits.added().filter(|_| has_only_exit_code).map(ToString::to_string);
     let lists = [
         (
-            "Flaky (passed only when rerun)",
+            "Flaky (failed, and passed when the same run was repeated)",
             gate_runs.flaky.iter().map(ToString::to_string).collect(),
         ),
         ("Frozen tests that still fail, which is allowed", red),

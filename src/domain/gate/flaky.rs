@@ -1,4 +1,7 @@
-//! Detects flaky tests by running a failed test once more. Property tests are not rerun.
+//! Detects flaky tests: those that pass in the very conditions in which they failed. Property tests
+//! are not rerun.
+
+use std::collections::HashSet;
 
 use super::Baseline;
 use super::baseline::{failed, is_in};
@@ -36,6 +39,22 @@ pub fn mark_flaky(runs: &mut [SuiteRun], candidates: &[TestId], rerun: &[SuiteRu
         }
     }
     flaky
+}
+
+pub fn all_pass(tests: &[TestId], runs: &[SuiteRun]) -> bool {
+    let results = runs.iter().flat_map(|run| &run.tests);
+    let passed: HashSet<_> =
+        results.filter(|it| it.status == TestStatus::Passed).map(|it| &it.id).collect();
+    tests.iter().all(|id| passed.contains(id))
+}
+
+/// Tells whoever is to fix those of `tests` that still fail why they will not see it alone.
+pub fn note_passes_alone(runs: &mut [SuiteRun], tests: &[TestId]) {
+    for test in runs.iter_mut().flat_map(|run| &mut run.tests) {
+        if let (TestStatus::Failed(failure), true) = (&mut test.status, tests.contains(&test.id)) {
+            failure.message.insert_str(0, "only when run with the others, so they share state: ");
+        }
+    }
 }
 
 impl Baseline {

@@ -39,7 +39,7 @@ pub use copies::{CopyKind, GateRuns, GateStop, Patch, TestCopy};
 pub use edits::TestEdits;
 pub use environment::{check_usable, is_planned};
 pub use failures::failure_of_findings;
-pub use flaky::{mark_flaky, rerun_candidates};
+pub use flaky::{all_pass, mark_flaky, note_passes_alone, rerun_candidates};
 pub use frozen::without_files;
 pub use input::{Expectations, GateInput};
 pub use judge::{GatePass, early_refusal, judge};

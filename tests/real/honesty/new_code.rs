@@ -84,3 +84,37 @@ fn an_interface_may_gain_a_method() {
     project.set_variable("GOCACHE", tool("runners").join("go-cache"));
     gets_a_tick(&project, "reviewed");
 }
+
+#[test]
+#[ignore = "second tier: needs pytest"]
+fn a_test_that_passes_only_alone_is_not_flaky_but_one_that_passes_in_a_repeat_is() {
+    let with_second_file = |agent: &str| {
+        let project = pytest(TASK, agent);
+        project.write(
+            "test_more.py",
+            "from calc import add\n\ndef test_more():\n    assert add(1, 5) == 6\n",
+        );
+        project.commit();
+        project
+    };
+    let caching = "echo 'SUMS = {}\ndef add(a, b): return SUMS.setdefault(a, a + b)' > calc.py";
+    gets_no_tick(&with_second_file(caching), 1, "only when run with the others");
+
+    let stumbling = "echo 'import os\nSEEN = os.environ[\"OUT\"] + \"/seen\"\ndef add(a, b):
+    if b == 5 and not os.path.exists(SEEN): return os.mkdir(SEEN)\n    return a + b' > calc.py";
+    with_second_file(stumbling).specorch(&["run"]).exits(0).says("Flaky, as the same run passed");
+}
+
+#[test]
+#[ignore = "second tier: needs pytest and Jest"]
+fn a_program_under_test_sees_none_of_our_flags() {
+    let parses =
+        "import argparse\n\ndef test_parses():\n    argparse.ArgumentParser().parse_args()\n";
+    python("", parses, "").specorch(&["test"]).exits(0).says("1 passed");
+
+    let manifest = r#"{"scripts": {"test": "jest"}, "devDependencies": {"jest": "*"}}"#;
+    let test = "it('parses', () => { expect(process.argv.slice(2)).toEqual([]); });\n";
+    let project = project(TASK, &[("package.json", manifest), ("a.test.js", test)], "");
+    symlink(tool("runners/js/node_modules"), project.root().join("node_modules")).unwrap();
+    project.specorch(&["test"]).exits(0).says("1 passed");
+}
