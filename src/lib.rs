@@ -66,7 +66,7 @@ pub use crate::domain::healing::ErrorType;
 pub use crate::domain::log::{LogEntry, LogQuery, LogType};
 pub use crate::domain::options::RunOptions;
 pub use crate::domain::queue::{Cleaned, KeptWorktree};
-pub use crate::domain::report::{OpenTask, Report, RequirementReport, TaskReport};
+pub use crate::domain::report::{OpenTask, ParentReport, Report, RequirementReport, TaskReport};
 pub use crate::domain::settings::AgentKind;
 pub use crate::domain::spec::{
     ChecklistItem, Criterion, Dialect, Property, Requirement, Spec, Task, TaskId, TaskKind,

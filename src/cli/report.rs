@@ -40,6 +40,10 @@ fn as_text(report: &Report) -> String {
         lines.extend(task.who().map(|who| plain(&format!("    {who}"))));
         lines.extend(task.notes.iter().map(|note| plain(&format!("    note: {note}"))));
     }
+    for parent in &report.parents {
+        lines.push(format!("\n{} {}", paint(STRONG, &parent.id), plain(&parent.description)));
+        lines.push(plain(&format!("    closed with {}", listed(&parent.children, MAX_LISTED))));
+    }
     lines.extend((!report.open.is_empty()).then(|| format!("\n{}", paint(CAUTION, "Not done"))));
     for task in &report.open {
         lines.push(format!("{} {}", paint(STRONG, &task.id), plain(&task.description)));

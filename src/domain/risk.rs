@@ -11,6 +11,7 @@ use super::id::Key;
 use super::settings::DecisionSettings;
 use super::spec::{SpecEdit, SpecEditKind, SpecLocation, TaskId};
 use super::text::{head_and_tail, listed, plain};
+use crate::domain::text::path_words;
 
 const MAX_DIFF_BYTES: usize = 64_000;
 const MAX_LISTED: usize = 100;
@@ -85,13 +86,6 @@ pub fn other_specs(changes: &[Change], running: &SpecLocation) -> Option<Concern
         format!("Another spec is changed: {}.", listed(paths.iter().map(|path| path.display()), 5));
     (!paths.is_empty())
         .then(|| Concern { paths, ..Concern::new(Trigger::SpecRewrite, Severity::High, summary) })
-}
-
-/// The words of `text` that could be paths.
-pub fn path_words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !(c.is_alphanumeric() || "._-/@+".contains(c)))
-        .map(|word| word.trim_end_matches('.').trim_start_matches("./"))
-        .filter(|word| !word.is_empty())
 }
 
 /// Whether `text` names the file, or a folder that holds it.

@@ -94,6 +94,22 @@ pub fn shell_line(words: &[String]) -> String {
     words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
 }
 
+/// The words of `text` that could be paths.
+pub fn path_words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !(c.is_alphanumeric() || "._-/@+".contains(c)))
+        .map(|word| word.trim_end_matches('.').trim_start_matches("./"))
+        .filter(|word| !word.is_empty())
+}
+
+/// The words of `text` that look like the name of a file.
+pub fn file_names(text: &str) -> impl Iterator<Item = &str> {
+    path_words(text).filter(|word| {
+        word.rsplit_once('.').is_some_and(|(name, extension)| {
+            name.len() > 1 && extension.starts_with(|c: char| c.is_ascii_lowercase())
+        })
+    })
+}
+
 /// `count` with its noun, as in "1 test" and "2 tests".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

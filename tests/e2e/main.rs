@@ -12,6 +12,7 @@ mod http;
 mod landing;
 mod meanwhile;
 mod night;
+mod parents;
 #[cfg(target_os = "linux")]
 mod processes;
 mod prompts;

@@ -75,7 +75,7 @@ impl RunExecutor {
         };
         let has_moved = files.head().await?.as_ref() != expected.head();
         let earlier = if has_moved { files.find_commit(commit.key()).await? } else { None };
-        if landing.ticks.is_repeat() || landing.holds() {
+        if landing.may_be_repeat() {
             files.unstage(commit).await?;
         }
         Ok(earlier)

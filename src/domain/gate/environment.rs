@@ -4,10 +4,10 @@
 use std::path::Path;
 
 use crate::domain::error::{Error, ErrorCode, Result};
-use crate::domain::risk::path_words;
 use crate::domain::spec::{Spec, TaskStatus};
 use crate::domain::suite::{FaultKind, SuiteFault, SuiteRun};
 use crate::domain::text::head_and_tail;
+use crate::domain::text::path_words;
 
 /// Whether a fault kept a suite from starting at all.
 pub fn is_setup_fault(fault: &SuiteFault) -> bool {

@@ -9,7 +9,8 @@ use crate::domain::decision::{Concern, Severity, Trigger};
 use crate::domain::event::EventDetails;
 use crate::domain::gate::TddHalf;
 use crate::domain::log::LogType;
-use crate::domain::spec::{TaskKind, TaskStatus};
+use crate::domain::schedule::ParentTurn;
+use crate::domain::spec::{TaskId, TaskKind, TaskStatus};
 use crate::domain::text::{head_and_tail, one_line};
 
 const MAX_REPORT_BYTES: usize = 4_000;
@@ -40,10 +41,12 @@ impl JobTransition<'_> {
             TddHalf::Green => format!("{title} (the code)"),
         };
         self.announce(&message, EventDetails::TaskStarted { attempt, kind, half });
-        match kind {
+        let turn = self.context.run.schedule(self.context.spec).turn_of(&self.job.task);
+        let may_need_no_work = kind == TaskKind::Checkpoint || turn == Some(ParentTurn::Last);
+        match may_need_no_work && self.job.feedback.is_empty() {
             _ if self.job.work.is_some() => Stage::Restore(None),
-            TaskKind::Checkpoint if self.job.feedback.is_empty() => Stage::Gate,
-            _ => Stage::Agent,
+            true => Stage::Gate,
+            false => Stage::Agent,
         }
     }
 
@@ -157,8 +160,12 @@ impl JobTransition<'_> {
             return None;
         }
         let JobContext { run, spec, .. } = self.context;
+        let schedule = run.schedule(spec);
+        let is_due = |task: &TaskId| {
+            !schedule.has_open_children(task) || schedule.turn_of(task) == Some(ParentTurn::First)
+        };
         match self.job.task_in(spec) {
-            Some(task) if !run.schedule(spec).has_open_children(&task.id) => {
+            Some(task) if is_due(&task.id) => {
                 (task.status == TaskStatus::Completed).then_some(AbandonReason::TickedByHand)
             }
             _ => Some(AbandonReason::TaskGone),

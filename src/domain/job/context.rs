@@ -48,6 +48,7 @@ pub struct RunView {
     pub deferred: Vec<TaskId>,
     pub held: Vec<TaskId>,
     pub blocked: Vec<TaskId>,
+    pub settled_parents: Vec<TaskId>,
     /// Whether work that needs a yes may be committed: nobody else works on the branch.
     pub may_hold: bool,
     /// What the run's agent calls have cost, in US dollars.
@@ -82,11 +83,11 @@ pub enum Freshness {
 
 impl RunView {
     pub fn selection(&self) -> Selection<'_> {
-        let Self { skipped, deferred, held, blocked, .. } = self;
-        Selection { skipped, deferred, held, blocked, ..self.options.selection() }
+        let Self { skipped, deferred, held, blocked, settled_parents, .. } = self;
+        Selection { skipped, deferred, held, blocked, settled_parents, ..self.options.selection() }
     }
 
-    pub(super) fn schedule<'a>(&self, spec: &'a Spec) -> Schedule<'a> {
+    pub fn schedule<'a>(&self, spec: &'a Spec) -> Schedule<'a> {
         Schedule::new(spec, self.selection())
     }
 
@@ -143,6 +144,7 @@ impl RunView {
             deferred: Vec::new(),
             held: Vec::new(),
             blocked: Vec::new(),
+            settled_parents: Vec::new(),
             may_hold: false,
             cost: 0.0,
             advice: Vec::new(),

@@ -6,7 +6,7 @@ use yaml_rust2::Yaml;
 
 use super::steering::yaml;
 use super::titled;
-use crate::domain::risk::path_words;
+use crate::domain::text::path_words;
 use crate::domain::text::{fenced, listed};
 
 /// A longer file is quoted only for a task that names it.

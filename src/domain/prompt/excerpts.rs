@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use super::{TaskPrompt, key_words, titled};
-use crate::domain::risk::path_words;
 use crate::domain::spec::{Dialect, Requirement, Section, SpecFile, sections};
+use crate::domain::text::path_words;
 use crate::domain::text::{fenced, head_and_tail, listed};
 
 const MAX_DESIGN_BYTES: usize = 4_000;

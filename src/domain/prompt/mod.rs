@@ -21,6 +21,7 @@ use super::error::Error;
 use super::failure::Failure;
 use super::gate::TddHalf;
 use super::job::{Feedback, RunView};
+use super::schedule::ParentTurn;
 use super::spec::{Spec, Task, TaskKind, TddPart};
 use super::text::{fenced, shell_line};
 
@@ -151,7 +152,15 @@ impl TaskPrompt<'_> {
             (_, _, TaskKind::Checkpoint) => {
                 "This is a checkpoint: the whole suite and the checks must pass."
             }
-            (_, _, TaskKind::Code | TaskKind::Manual) => return None,
+            (_, _, TaskKind::Code) => match self.run.schedule(self.spec).turn_of(&self.task.id)? {
+                ParentTurn::First => {
+                    "This step is what these lines themselves order. Its subtasks come afterwards."
+                }
+                ParentTurn::Last => {
+                    "Its subtasks are done. This step is only whatever these lines order beyond them."
+                }
+            },
+            (_, _, TaskKind::Manual) => return None,
         })
     }
 

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use yaml_rust2::scanner::{Scanner, Token, TokenType};
 use yaml_rust2::{Yaml, YamlLoader};
 
-use crate::domain::risk::{glob_set, path_words};
+use crate::domain::risk::glob_set;
 use crate::domain::text::one_line;
+use crate::domain::text::path_words;
 
 /// Past this, files are named and not quoted.
 const MAX_QUOTED_BYTES: usize = 32_000;

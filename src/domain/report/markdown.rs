@@ -53,6 +53,10 @@ impl Report {
                 &task.notes.iter().cloned().chain(task.who()).collect::<Vec<_>>().join(" "),
             ])
         }));
+        lines.extend(self.parents.iter().map(|it| {
+            let note = format!("Closed with {}.", listed(&it.children, 10));
+            row(&[&format!("{} {}", it.id, it.description), "its children's", "", "", "", &note])
+        }));
         lines.extend(
             (!self.requirements.is_empty()).then(|| header(&["Requirement", "Tasks", "Tests"])),
         );

@@ -83,6 +83,9 @@ pub struct Report {
     pub spec: String,
     /// The tasks that the orchestrator ticked on evidence, in document order.
     pub tasks: Vec<TaskReport>,
+    /// The ticked parents that closed with their children, and have no evidence of their own.
+    #[serde(default)]
+    pub parents: Vec<ParentReport>,
     /// The required tasks that are not done, skipped and blocked ones among them.
     pub open: Vec<OpenTask>,
     /// Every requirement.
@@ -123,6 +126,18 @@ pub struct TaskReport {
     pub agents: Vec<Contributor>,
 }
 
+/// A parent that closed with its children.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ParentReport {
+    /// Its id.
+    pub id: TaskId,
+    /// Its title.
+    pub description: String,
+    /// Its ticked children.
+    pub children: Vec<TaskId>,
+}
+
 /// A task that is not done.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -160,8 +175,22 @@ impl Report {
             .filter(|task| task.status == TaskStatus::Completed)
             .filter_map(|task| Some((task, *latest.get(&task.id)?)))
             .collect();
+        let is_ticked = |task: &&Task| task.status == TaskStatus::Completed;
+        let mut children = HashMap::<&TaskId, Vec<TaskId>>::new();
+        for child in spec.tasks.iter().filter(is_ticked) {
+            child
+                .parent_id
+                .iter()
+                .for_each(|id| children.entry(id).or_default().push(child.id.clone()));
+        }
+        let parents = spec.tasks.iter().filter(is_ticked).filter(|it| !latest.contains_key(&it.id));
+        let parents = parents.filter_map(|task| {
+            let (id, description) = (task.id.clone(), task.description.clone());
+            Some(ParentReport { children: children.remove(&id)?, id, description })
+        });
         Self {
             spec: spec.feature_name.clone(),
+            parents: parents.collect(),
             tasks: ticked.iter().map(|(task, tick)| TaskReport::new(task, tick)).collect(),
             open: Schedule::new(spec, Selection::default())
                 .open()

@@ -279,11 +279,12 @@ impl RunTransition<'_> {
             return self.steer(task, JobInput::Accept(door));
         }
         let task = open_task(spec, task)?;
-        if self.run.schedule(spec).has_open_children(&task.id) {
+        let set_aside = self.run.set_aside_task(&task.id).cloned();
+        let has_own_work = set_aside.is_some() || self.run.held_task(&task.id).is_some();
+        if self.run.schedule(spec).waits_for_children(&task.id) && !has_own_work {
             let hint = "Accept or finish them, and it closes with the last.";
             return Err(Error::conflict(format!("task {} has open children", task.id), hint));
         }
-        let set_aside = self.run.set_aside_task(&task.id).cloned();
         if let Some(earlier) = &set_aside {
             self.check_can_restore(earlier)?;
             if let Some(Obstacle::Failure(failure)) = &earlier.obstacle {
@@ -299,7 +300,7 @@ impl RunTransition<'_> {
             }
             self.run.jobs.push(job);
         }
-        if set_aside.is_some() || self.run.held_task(&task.id).is_some() {
+        if has_own_work {
             self.go_on(&task.id);
         }
         if let Phase::Halted(halt) | Phase::Finalizing(halt) = &self.run.phase {

@@ -4,11 +4,14 @@ use super::machine::RunTransition;
 use super::*;
 use crate::domain::error::{Error, Result};
 use crate::domain::event::{Announcement, EventDetails};
+use crate::domain::gate::TddHalf;
 use crate::domain::id::{JobId, TaskId};
 use crate::domain::job::{AbandonReason, Freshness, Job, JobInput, JobOutput, Stage};
 use crate::domain::log::LogType;
 use crate::domain::managed::ManagedFiles;
 use crate::domain::report::EvidenceRecord;
+use crate::domain::schedule::ParentTurn;
+use crate::domain::settings::ReviewPolicy;
 use crate::domain::spec::{Task, TaskKind};
 
 impl RunTransition<'_> {
@@ -28,6 +31,13 @@ impl RunTransition<'_> {
             if self.run.pause_requested {
                 self.run.phase = Phase::Halting(Halt::Paused);
                 return Ok(());
+            }
+            let turn = self.run.schedule(self.context.spec).turn_of(&task.id);
+            if turn == Some(ParentTurn::Last)
+                && self.context.settings.gate.review == ReviewPolicy::Off
+            {
+                self.run.settled_parents.push(task.id.clone());
+                continue;
             }
             if task.kind != TaskKind::Manual || !self.run.options.unattended {
                 return self.start_job(task);
@@ -50,7 +60,12 @@ impl RunTransition<'_> {
     }
 
     pub fn new_job(&mut self, task: &Task) -> Job {
-        let (id, half) = (self.run.next_job_id(), self.run.options.first_half(task));
+        let half = match self.run.schedule(self.context.spec).turn_of(&task.id) {
+            // Its children write the tests.
+            Some(_) => TddHalf::Whole,
+            None => self.run.options.first_half(task),
+        };
+        let id = self.run.next_job_id();
         Job {
             corrections: self.run.ralph_loop_attempts.get(&task.id).copied().unwrap_or(0),
             added_tasks: self.run.added_tasks,
@@ -200,7 +215,15 @@ impl RunTransition<'_> {
                 self.run.tasks_with_tests.extend(record.added_tests.then(|| record.id.clone()));
                 self.on_held(record);
             }
-            Some(tick) => self.on_ticked(tick),
+            Some(tick) if landed.is_ticked => self.on_ticked(tick),
+            Some(EvidenceRecord { id, evidence, added_tests, .. }) => {
+                let message =
+                    format!("Its own work is done ({evidence}). It closes with its last child");
+                self.log(LogType::Notice, &id, &message);
+                self.run.tasks_with_tests.extend(added_tests.then(|| id.clone()));
+                self.run.deferred_tasks.retain(|it| *it != id);
+                self.run.settled_parents.push(id);
+            }
             None => {
                 let message =
                     "Its work is done, but it is not ticked: the task has changed in the spec";

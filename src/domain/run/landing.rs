@@ -84,10 +84,11 @@ pub struct Committed {
     pub tree: TreeId,
 }
 
-/// What a landing has ticked or held.
+/// What a landing has ticked, or only committed.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Landed {
     pub record: Option<EvidenceRecord>,
+    pub is_ticked: bool,
     pub parents: Vec<TaskId>,
 }
 
@@ -189,22 +190,29 @@ impl Landing {
     }
 
     pub fn landed(&self, evidence: Option<EvidenceRecord>) -> Landed {
-        let record = evidence.filter(|_| self.ticks.task.is_some() || self.holds());
-        Landed { record, parents: self.ticks.parents.clone() }
+        Landed {
+            record: evidence,
+            is_ticked: self.ticks.task.is_some(),
+            parents: self.ticks.parents.clone(),
+        }
     }
 
-    /// Whether it commits a task's work with no tick.
-    pub fn holds(&self) -> bool {
+    /// Whether an earlier try may have left files staged. Only boxes can show that it got so far.
+    pub fn may_be_repeat(&self) -> bool {
+        self.ticks.is_repeat || (self.evidence.is_some() && self.ticks.task.is_none())
+    }
+
+    fn holds(&self) -> bool {
         self.evidence.as_ref().is_some_and(|record| record.held_for.is_some())
     }
 }
 
 impl Ticks {
-    /// A task that has gained children is not ticked: it closes with the last of them.
+    /// A task with open children is not ticked: it closes with the last of them.
     fn of(task: Option<&Task>, job: &Job, run: &Run, spec: &Spec) -> Self {
         let afterwards = run.schedule(spec).after(&job.task);
         let is_done =
-            |task: &&Task| job.held_for.is_none() && !afterwards.has_open_children(&task.id);
+            |task: &&Task| job.held_for.is_none() && !afterwards.waits_for_children(&task.id);
         let Some(task) = task.filter(is_done) else {
             return Self { task: None, parents: Vec::new(), undo: Vec::new(), is_repeat: false };
         };

@@ -92,7 +92,9 @@ impl Run {
     pub fn recall_earlier(&mut self, spec: &Spec, recorded: impl IntoIterator<Item = EarlierTask>) {
         self.earlier.clear();
         for done in recorded {
-            if spec.task(&done.id).is_some_and(is_ticked) || self.held_task(&done.id).is_some() {
+            let is_committed =
+                self.held_task(&done.id).is_some() || self.settled_parents.contains(&done.id);
+            if is_committed || spec.task(&done.id).is_some_and(is_ticked) {
                 self.remember(done);
             }
         }

@@ -97,6 +97,9 @@ pub struct Run {
     pub held: Vec<HeldTask>,
     #[serde(default)]
     pub set_aside: Vec<SetAsideTask>,
+    /// Open parents whose own work has landed, or is not to be looked into.
+    #[serde(default)]
+    pub settled_parents: Vec<TaskId>,
     /// The tasks that were set aside since one last landed.
     #[serde(default)]
     pub blocked_in_a_row: usize,
@@ -175,6 +178,7 @@ impl Run {
             is_branch_ours: false,
             held: Vec::new(),
             set_aside: Vec::new(),
+            settled_parents: Vec::new(),
             blocked_in_a_row: 0,
             advice: Vec::new(),
             must_notify: false,
@@ -198,9 +202,10 @@ impl Run {
     pub fn schedule<'a>(&self, spec: &'a Spec) -> Schedule<'a> {
         let (skipped, deferred) = (&self.skipped_tasks, &self.deferred_tasks);
         let (held, blocked) = (&self.held_tasks(), &self.blocked_tasks());
+        let (settled_parents, asked) = (&self.settled_parents, self.options.selection());
         Schedule::new(
             spec,
-            Selection { skipped, deferred, held, blocked, ..self.options.selection() },
+            Selection { skipped, deferred, held, blocked, settled_parents, ..asked },
         )
     }
 
@@ -267,6 +272,7 @@ impl Run {
             deferred: self.deferred_tasks.clone(),
             held: self.held_tasks(),
             blocked: self.blocked_tasks(),
+            settled_parents: self.settled_parents.clone(),
             may_hold: self.is_branch_ours && !self.options.no_commit,
             cost: self.usage.cost_usd.unwrap_or(0.0),
             advice: self.advice.clone(),
@@ -283,6 +289,8 @@ impl Run {
         self.ralph_loop_attempts.retain(|id, _| !tasks.contains(id));
         self.earlier.retain(|it| !tasks.contains(&it.id));
         self.closing.clear();
+        // The others are its parents, whose own work stands.
+        self.settled_parents.retain(|id| tasks.first() != Some(id));
         let undone: Vec<_> = self.held.extract_if(.., |it| tasks.contains(&it.record.id)).collect();
         self.set_aside.extend(undone.into_iter().map(HeldTask::into_retry));
     }

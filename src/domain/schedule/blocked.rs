@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::Schedule;
-use crate::domain::risk::path_words;
 use crate::domain::spec::{Task, TaskId, TaskKind};
+use crate::domain::text::file_names;
 
 impl<'a> Schedule<'a> {
     /// The tasks that are blocked, and those that need one of them, in document order.
@@ -14,7 +14,7 @@ impl<'a> Schedule<'a> {
 
     pub(super) fn find_stuck(&mut self, blocked: &[TaskId]) {
         let blocked = blocked.iter().filter_map(|id| self.index.get(id).copied());
-        let mut stuck: Vec<usize> = blocked.filter(|&at| self.is_open_work(at)).collect();
+        let mut stuck: Vec<usize> = blocked.filter(|&at| self.is_pending(at)).collect();
         stuck.iter().for_each(|&at| self.for_lineage(at, |node| node.is_stuck = true));
         // A task may depend on a later one, so one pass is not always enough.
         let mut known = 0;
@@ -31,6 +31,7 @@ impl<'a> Schedule<'a> {
     fn needs_any(&self, at: usize, stuck: &[usize]) -> bool {
         let mut earlier = stuck.iter().copied().filter(|&other| other < at);
         self.unmet_dependencies(at).any(|dependency| self.nodes[dependency].is_stuck)
+            || self.lineage(at).any(|above| stuck.contains(&above))
             || match self.tasks[at].kind {
                 TaskKind::Checkpoint => earlier.next().is_some(),
                 TaskKind::Test | TaskKind::Verify => earlier.any(|code| self.tests(at, code)),
@@ -57,12 +58,6 @@ impl<'a> Schedule<'a> {
 
 /// The requirements, properties and files that a task names.
 fn subjects(task: &Task) -> HashSet<&str> {
-    let words = path_words(&task.description).chain(path_words(&task.details));
-    let is_file = |word: &&str| {
-        word.rsplit_once('.').is_some_and(|(name, extension)| {
-            name.len() > 1 && extension.starts_with(|c: char| c.is_ascii_lowercase())
-        })
-    };
     let cited = task.requirement_refs.iter().chain(&task.property_refs).map(String::as_str);
-    words.filter(is_file).chain(cited).collect()
+    file_names(&task.description).chain(file_names(&task.details)).chain(cited).collect()
 }

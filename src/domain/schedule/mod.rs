@@ -8,7 +8,7 @@ mod tests;
 use std::collections::{HashMap, HashSet};
 
 pub use self::progress::Progress;
-use super::spec::{Spec, Task, TaskId, TaskKind, TaskStatus};
+use super::spec::{OwnWork, Spec, Task, TaskId, TaskKind, TaskStatus};
 
 /// Which of a spec's tasks a run is about.
 #[derive(Debug, Clone, Copy, Default)]
@@ -26,6 +26,17 @@ pub struct Selection<'a> {
     pub held: &'a [TaskId],
     /// Set aside: they hold up what needs them.
     pub blocked: &'a [TaskId],
+    /// Parents whose own work is settled, so that they close with their children.
+    pub settled_parents: &'a [TaskId],
+}
+
+/// When a parent that may have work of its own gets a job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ParentTurn {
+    /// It goes to the agent before its children.
+    First,
+    /// After its children, a review says whether anything is left.
+    Last,
 }
 
 /// What the schedule knows of one task, at the same index as in the spec.
@@ -43,6 +54,9 @@ struct Node {
     is_stuck: bool,
     /// It goes to the agent, and does not close with its children.
     is_work: bool,
+    turn: Option<ParentTurn>,
+    /// A task below it is completed.
+    has_begun: bool,
     /// The open work at and below it.
     open_work: usize,
 }
@@ -62,7 +76,7 @@ impl<'a> Schedule<'a> {
         let mut schedule = Self { tasks, index, nodes: vec![Node::default(); tasks.len()] };
         schedule.link();
         schedule.select(selection);
-        schedule.find_work();
+        schedule.find_work(selection.settled_parents);
         schedule.end_at(selection.until);
         schedule.find_stuck(selection.blocked);
         schedule
@@ -97,7 +111,12 @@ impl<'a> Schedule<'a> {
 
     /// A task whose children are all optional and left out holds its own work: to close it with
     /// none of them done would tick what nobody did.
-    fn find_work(&mut self) {
+    fn find_work(&mut self, settled_parents: &[TaskId]) {
+        for at in 0..self.nodes.len() {
+            if let Node { is_completed: true, parent: Some(parent), .. } = self.nodes[at] {
+                self.for_lineage(parent, |node| node.has_begun = true);
+            }
+        }
         for at in 0..self.nodes.len() {
             let carries_it = |&child: &usize| {
                 let node = &self.nodes[child];
@@ -105,7 +124,16 @@ impl<'a> Schedule<'a> {
                     || node.is_wanted
                     || (node.is_completed && !self.tasks[child].is_struck)
             };
-            self.nodes[at].is_work = !self.nodes[at].children.iter().any(carries_it);
+            let is_parent = self.nodes[at].children.iter().any(carries_it);
+            let (task, node) = (&self.tasks[at], &mut self.nodes[at]);
+            node.turn = match task.own_work {
+                OwnWork::None => None,
+                _ if !is_parent || node.is_completed || settled_parents.contains(&task.id) => None,
+                // Once a child is done, the parent's own work may be too.
+                OwnWork::Ordered if !node.has_begun => Some(ParentTurn::First),
+                OwnWork::Ordered | OwnWork::Unclear => Some(ParentTurn::Last),
+            };
+            node.is_work = !is_parent || node.turn == Some(ParentTurn::First);
             if self.is_open_work(at) {
                 self.for_lineage(at, |node| node.open_work += 1);
             }
@@ -123,7 +151,8 @@ impl<'a> Schedule<'a> {
             needed.extend(parts.filter(|part| seen.insert(*part)));
         }
         let waits_for_the_rest = |at: usize, is_kept: &[bool]| {
-            let open = self.nodes[at].children.iter().filter(|it| self.nodes[**it].open_work > 0);
+            let Node { children, is_work, .. } = &self.nodes[at];
+            let open = children.iter().filter(|it| !is_work && self.nodes[**it].open_work > 0);
             let is_left_out = |other: usize| !is_kept[other];
             self.nodes[at].open_work > 0
                 && open.copied().chain(self.unmet_dependencies(at)).any(is_left_out)
@@ -159,6 +188,13 @@ impl<'a> Schedule<'a> {
         node.is_work && node.is_wanted && !node.is_completed && !node.is_held
     }
 
+    /// A parent's last turn is pending but no open work: what depends on it need not wait for it.
+    fn is_pending(&self, at: usize) -> bool {
+        let node = &self.nodes[at];
+        let is_open = node.is_wanted && !node.is_completed && !node.is_held;
+        is_open && (node.is_work || node.turn.is_some())
+    }
+
     fn unmet_dependencies(&self, at: usize) -> impl Iterator<Item = usize> {
         self.lineage(at)
             .flat_map(|above| &self.tasks[above].depends_on)
@@ -167,13 +203,20 @@ impl<'a> Schedule<'a> {
     }
 
     fn pending(&self) -> impl Iterator<Item = usize> {
-        (0..self.nodes.len()).filter(|&at| self.is_open_work(at) && self.nodes[at].is_in_scope)
+        let is_in_scope = |at: usize| match self.nodes[at].turn {
+            Some(ParentTurn::Last) => self.reaches_scope(at),
+            _ => self.nodes[at].is_in_scope,
+        };
+        (0..self.nodes.len()).filter(move |&at| self.is_pending(at) && is_in_scope(at))
     }
 
     fn next_index(&self) -> Option<usize> {
-        let may_start = |node: &Node| !node.is_deferred && !node.is_stuck;
-        self.pending()
-            .find(|&at| may_start(&self.nodes[at]) && self.unmet_dependencies(at).next().is_none())
+        self.pending().find(|&at| {
+            let node = &self.nodes[at];
+            (!node.is_deferred && !node.is_stuck)
+                && (node.is_work || self.are_children_settled(at))
+                && self.unmet_dependencies(at).next().is_none()
+        })
     }
 
     /// The first open task in document order whose dependencies are met.
@@ -221,9 +264,8 @@ impl<'a> Schedule<'a> {
 
     /// The open parents whose required children are all done, children first.
     pub fn closing(mut self) -> Vec<TaskId> {
-        let mut parents: Vec<usize> = (0..self.nodes.len())
-            .filter(|&at| !self.nodes[at].is_work && !self.nodes[at].is_completed)
-            .collect();
+        let mut parents: Vec<usize> =
+            (0..self.nodes.len()).filter(|&at| self.closes_by_itself(at)).collect();
         parents.sort_by_cached_key(|&at| std::cmp::Reverse(self.lineage(at).count()));
         let mut closing = Vec::new();
         for at in parents {
@@ -235,16 +277,24 @@ impl<'a> Schedule<'a> {
         closing
     }
 
-    fn can_close(&self, at: usize) -> bool {
+    fn closes_by_itself(&self, at: usize) -> bool {
         let node = &self.nodes[at];
-        let is_settled = |&child: &usize| {
-            self.nodes[child].is_completed
-                || !(self.is_required(child) || self.nodes[child].is_held)
-        };
-        !self.tasks[at].is_struck
-            && node.open_work == 0
-            && node.children.iter().all(is_settled)
-            && self.reaches_scope(at)
+        !node.is_work && !node.is_completed && !node.is_held && node.turn.is_none()
+    }
+
+    fn can_close(&self, at: usize) -> bool {
+        !self.tasks[at].is_struck && self.are_children_settled(at) && self.reaches_scope(at)
+    }
+
+    fn are_children_settled(&self, at: usize) -> bool {
+        self.nodes[at].children.iter().all(|&child| {
+            let node = &self.nodes[child];
+            let is_needed = self.is_required(child) || node.is_held;
+            node.open_work == 0
+                && (node.is_completed
+                    || !is_needed
+                    || (self.closes_by_itself(child) && self.can_close(child)))
+        })
     }
 
     fn reaches_scope(&self, at: usize) -> bool {
@@ -263,8 +313,19 @@ impl<'a> Schedule<'a> {
 
     /// Whether `task` has children that are still to be done.
     pub fn has_open_children(&self, task: &TaskId) -> bool {
-        let node = self.index.get(task).map(|&at| &self.nodes[at]);
-        node.is_some_and(|node| !node.is_work && node.open_work > 0)
+        let children = self.index.get(task).into_iter().flat_map(|&at| &self.nodes[at].children);
+        children.copied().any(|child| self.nodes[child].open_work > 0)
+    }
+
+    /// Whether `task` must stay open for its children, even once its own work is done.
+    pub fn waits_for_children(&self, task: &TaskId) -> bool {
+        let is_unsettled =
+            |&at: &usize| self.nodes[at].turn.is_some() && !self.are_children_settled(at);
+        self.has_open_children(task) || self.index.get(task).is_some_and(is_unsettled)
+    }
+
+    pub fn turn_of(&self, task: &TaskId) -> Option<ParentTurn> {
+        self.nodes[*self.index.get(task)?].turn
     }
 
     /// The tasks that count towards progress, each with whether it is completed. A parent that a

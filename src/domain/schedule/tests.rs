@@ -21,6 +21,7 @@ fn children<'a>(spec: &'a Spec, parent: &'a Task) -> impl Iterator<Item = &'a Ta
 }
 
 const WITH_OPTIONAL: Selection<'_> = Selection {
+    settled_parents: &[],
     only: None,
     include_optional: true,
     until: None,
@@ -190,4 +191,34 @@ fn until_ends_after_its_task_and_takes_in_only_what_that_needs() {
     let forward = "- [ ] 1. Build a\n  - _Depends: 4_\n- [ ] 2. Build b\n  - _Depends: 3_\n\
                    - [ ] 3. Build c\n- [ ] 4. Build d\n";
     assert_eq!(until(forward, "2"), ["3", "2"]);
+}
+
+const ORDERING: &str = "- [ ] 1. Create ports.py\n  - [ ] 1.1 Write unit tests\n- [ ] 2. Build b\n";
+const UNCLEAR: &str = "- [ ] 1. Storage\n  - Add a cache\n  - [ ] 1.1 Build a\n  - [ ] 1.2 Build b\n\
+                       - [ ] 2. Build c\n  - _Depends: 1_\n";
+
+#[test]
+fn a_parent_with_work_of_its_own_comes_before_its_children() {
+    assert_eq!(order(ORDERING, Selection::default()), ["1", "1.1", "2"]);
+    let (parent, child) = (ids(&["1"]), TaskId::from("1.1"));
+    assert_eq!(order(ORDERING, Selection { until: Some(&child), ..WITH_OPTIONAL }), ["1", "1.1"]);
+    assert_eq!(order(ORDERING, Selection { blocked: &parent, ..WITH_OPTIONAL }), ["2"]);
+
+    let settled = Selection { settled_parents: &parent, ..WITH_OPTIONAL };
+    assert_eq!(order(ORDERING, settled), ["1.1", "2"]);
+    let with_tests = ORDERING.replace("[ ] 1.1", "[x] 1.1");
+    assert_eq!(closing(&with_tests, settled), parent);
+    assert_eq!(closing(&with_tests, Selection { held: &parent, ..settled }), []);
+    assert_eq!(closing(&with_tests, WITH_OPTIONAL), []);
+    assert_eq!(order(&with_tests, WITH_OPTIONAL), ["1", "2"]);
+}
+
+#[test]
+fn a_parent_that_may_have_work_of_its_own_is_reviewed_once_it_could_close() {
+    assert_eq!(order(UNCLEAR, Selection::default()), ["1.1", "1.2", "1", "2"]);
+    let child = ids(&["1.2"]);
+    assert_eq!(order(UNCLEAR, Selection { skipped: &child, ..WITH_OPTIONAL }), ["1.1", "2"]);
+    assert_eq!(order(UNCLEAR, Selection { held: &child, ..WITH_OPTIONAL }), ["1.1", "2"]);
+    let nearly = UNCLEAR.replace("[ ] 1.1", "[x] 1.1");
+    assert_eq!(order(&nearly, Selection { only: child.first(), ..WITH_OPTIONAL }), ["1.2", "1"]);
 }

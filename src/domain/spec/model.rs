@@ -109,6 +109,8 @@ pub struct Task {
     #[serde(skip)]
     pub(crate) blocked_note: Option<String>,
     #[serde(skip)]
+    pub(crate) own_work: OwnWork,
+    #[serde(skip)]
     pub(crate) tdd_part: Option<TddPart>,
     /// The bytes of the task file between its brackets.
     #[serde(skip)]
@@ -116,6 +118,17 @@ pub struct Task {
     /// The bytes of its line, and of its own lines that come before its first child.
     #[serde(skip)]
     pub(crate) span: Range<usize>,
+}
+
+/// Whether a parent asks for more than its children do.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum OwnWork {
+    /// It only groups them.
+    #[default]
+    None,
+    /// Its words cannot tell.
+    Unclear,
+    Ordered,
 }
 
 impl Task {

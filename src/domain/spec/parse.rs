@@ -213,12 +213,15 @@ fn interpret(
     let awaited = graph.finish(problems);
     let declared: Vec<_> = readings.iter().map(|reading| reading.kind).collect();
     let kinds = kinds::assign(&parsed_tasks, &declared);
+    let own_work = kinds::own_work(&parsed_tasks, &kinds);
 
     let ids: Vec<_> = parsed_tasks.iter().map(|parsed| parsed.task.id.clone()).collect();
-    let parts = parsed_tasks.into_iter().zip(readings).zip(awaited).zip(kinds);
+    let parts =
+        parsed_tasks.into_iter().zip(readings).zip(awaited).zip(kinds.into_iter().zip(own_work));
     parts
-        .map(|(((parsed, reading), awaited), kind)| Task {
+        .map(|(((parsed, reading), awaited), (kind, own_work))| Task {
             kind,
+            own_work,
             requirement_refs: reading.requirements,
             property_refs: reading.properties,
             blocked_note: reading.blocked_note,

@@ -4,12 +4,14 @@
 //! gate rule. So each rule here needs explicit wording in a significant position, and the default
 //! is `code`.
 
+mod parents;
 #[rustfmt::skip]
 mod phrases;
 #[cfg(test)]
 mod tests;
 mod wording;
 
+pub use self::parents::own_work;
 use self::phrases::{CHECKING_SECTION, MUST_FAIL, TESTS, TESTS_FIRST};
 use self::wording::{Wording, names_manual_work, words_of};
 use super::model::{TaskKind, TddPart};

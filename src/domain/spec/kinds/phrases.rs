@@ -130,6 +130,11 @@ pub const RED_TITLE: Phrases = Phrases(&[
     "bug condition exploration", "(red)", "（red）", "[red]", "red phase", "失敗するテスト",
     "失败的测试", "실패하는 테스트",
 ]);
+pub const DETERMINERS: Phrases = Phrases(&[
+    "a new", "the new", "a first", "the first", "a", "the", "one", "some", "new",
+]);
+pub const THAT_FAILS: Phrases = Phrases(&["that fails", "that fail", "which fails", "which fail"]);
+pub const FOR_NOW: Phrases = Phrases(&["today", "now", "for now", "first", "before", "until"]);
 pub const TESTS_FIRST: Phrases = Phrases(&[
     "tests first", "test first", "test-first", "测试先行", "测试优先",
 ]);

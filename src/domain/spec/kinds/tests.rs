@@ -162,3 +162,39 @@ fn parents_and_sections_count() {
         [Manual, Manual, Code]
     );
 }
+
+#[test]
+fn a_failing_test_is_red_however_it_is_asked_for() {
+    all_are(
+        Red,
+        &[
+            "Write the failing test",
+            "**Write the failing tests** for the parser",
+            "Add one failing test",
+            "Write a new failing unit test",
+            "Write a test that fails",
+            "Add a regression test that fails before the fix",
+        ],
+    );
+    all_are(Test, &["Write a test that fails on bad input"]);
+    all_are(Code, &["Fix the failing test"]);
+}
+
+#[test]
+fn a_parent_has_work_of_its_own_if_no_child_can_do_what_it_orders() {
+    use crate::domain::spec::OwnWork::{self, Ordered, Unclear};
+    for (parent, child, expected) in [
+        ("Create ports/a.py and b.py", "Write unit tests", Ordered),
+        ("Ports|Define the storage port", "Write unit tests", Ordered),
+        ("Implement the parser", "Write unit tests", Ordered),
+        ("Quality", "Write unit tests", Unclear),
+        ("Create a.py and bb.py", "Create the first", Unclear),
+        ("Storage|Add a cache", "Implement the store", Unclear),
+        ("Implement storage|_Requirements: 1.1_", "Implement the store", OwnWork::None),
+        ("Create `src/store.py`", "Add get to store.py", OwnWork::None),
+        ("Write unit tests", "Write tests of the parser", OwnWork::None),
+    ] {
+        let text = format!("- [ ] 1. {}\n  - [ ] 1.1 {child}\n", parent.replace('|', "\n  - "));
+        assert_eq!(Spec::from_tasks_text(&text).tasks[0].own_work, expected, "{parent}");
+    }
+}

@@ -29,6 +29,15 @@ impl Wording {
         [&self.title].into_iter().chain(&self.details).map(String::as_str)
     }
 
+    /// Whether a line below its title says to change something.
+    pub fn has_orders(&self) -> bool {
+        self.details.iter().any(|line| changes_something(line))
+    }
+
+    pub fn is_titled_as_order(&self) -> bool {
+        changes_something(&self.title)
+    }
+
     /// "Git commit: models". Every task is committed as it is done, so nothing is left to change.
     pub fn only_commits(&self) -> bool {
         COMMITS.begin(&self.title)
@@ -176,7 +185,17 @@ fn changes_something(line: &str) -> bool {
 
 fn writes_failing_tests(title: &str) -> bool {
     let object = WRITES.strip(title).unwrap_or_default().trim_start();
-    object.strip_prefix("a ").unwrap_or(object).starts_with("failing ") && TESTS.occur(object)
+    let object = DETERMINERS.strip(object).map_or(object, str::trim_start);
+    let fails =
+        |(_, tail): (&str, &str)| THAT_FAILS.strip(tail.trim_start()).is_some_and(ends_clause);
+    let is_first = |(head, _): &(&str, &str)| head.split_whitespace().count() <= 2;
+    (object.starts_with("failing ") && TESTS.occur(object))
+        || TESTS.occurrences(object).filter(is_first).any(fails)
+}
+
+/// "A test that fails" is meant to, but "a test that fails on bad input" is about the input.
+fn ends_clause(rest: &str) -> bool {
+    !rest.trim_start().starts_with(char::is_alphanumeric) || FOR_NOW.begin(rest.trim_start())
 }
 
 /// "Write unit tests for ...", "Contract test for ...", but not "Add the parser and its tests".
