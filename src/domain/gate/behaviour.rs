@@ -174,12 +174,15 @@ pub fn check(
                 edits.locate_new(id).is_some_and(|it| std::ptr::eq(it, test)) && shows_change(id)
             })
         };
-        // An old test that did not build, or lacked set-up, gave no wrong result. One failing
-        // replacement counts for all of those.
+        // An old test that did not build, or lacked set-up, gave no wrong result. One test that
+        // shows a change counts for all of those.
+        let shows_any_change = || {
+            old_failures.iter().any(|it| shows_change(&it.result.id))
+                || (fails_to_load && comparison.passing().any(|(it, _)| before.failed(&it.id)))
+        };
         let gave_wrong_result = |it: &&&ComparedTest| old.failed(it.old_id()) && !lacks_set_up(it);
         old_failures.iter().filter(gave_wrong_result).all(|it| shows_change(&it.result.id))
-            && (old_failures.is_empty()
-                || old_failures.iter().any(|it| shows_change(&it.result.id)))
+            && (old_failures.is_empty() || shows_any_change())
             && old_suite_failures.iter().all(|run| before.suite_failed(&run.suite))
             && weakened_assertions.iter().all(|it| it.test.is_some_and(is_shown_by))
     };

@@ -19,7 +19,7 @@ use crate::domain::text::listed;
 const MAX_EVIDENCE_TESTS: usize = 500;
 const MAX_EDITED_TESTS: usize = 60;
 
-/// Whether old tests gained assertions, or tests were added to a suite that reports only an exit
+/// Whether old tests or their helpers gained assertions, or tests were added to a suite that reports only an exit
 /// code.
 pub fn adds_unreported_tests(
     input: &GateInput,
@@ -32,9 +32,14 @@ pub fn adds_unreported_tests(
             new.is_some_and(|new| new.assertions.len() > old.assertions.len())
         })
     };
-    !input.edits.strengthened_files().is_empty()
-        && (runs.iter().any(|run| run.exit_code_only)
-            || comparison.passing().any(gained_assertions))
+    let with_stronger_helpers = input.edits.files_with_stronger_helpers();
+    let is_in_stronger_file = |(test, _): (&TestResult, _)| {
+        test.id.file.as_ref().is_some_and(|file| with_stronger_helpers.contains(&file.as_path()))
+    };
+    comparison.passing().any(is_in_stronger_file)
+        || (!input.edits.strengthened_files().is_empty()
+            && (runs.iter().any(|run| run.exit_code_only)
+                || comparison.passing().any(gained_assertions)))
 }
 
 pub fn evidence(

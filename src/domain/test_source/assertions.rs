@@ -1,5 +1,6 @@
 //! Finds the assertions in test code, and anything else that can fail a test.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -17,6 +18,9 @@ static SHELL_ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)(?:^|[\s;&|(!])(\[\[?|test|grep|diff|cmp|(?:assert|check|expect)\w*) ")
         .expect("a valid pattern")
 });
+
+static CALL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)\b(\w+)!?\(").expect("a valid pattern"));
 
 /// Words that can fail a test without being assertions.
 const FAILING_WORDS: &[&str] = &[
@@ -81,8 +85,8 @@ pub(super) struct AssertionFinder<'a> {
     source: &'a Scanned<'a>,
     /// The byte range of each assertion, in order.
     statements: Vec<Range<usize>>,
-    /// The helper functions that assert, directly or indirectly.
-    helpers: Vec<&'a str>,
+    /// The helper functions that assert, each with its strongest assertion.
+    helpers: HashMap<&'a str, Strength>,
 }
 
 impl<'a> AssertionFinder<'a> {
@@ -101,11 +105,23 @@ impl<'a> AssertionFinder<'a> {
                 && !is_constant(source, statement)
         });
         let is_in_test = |at: &usize| tests.iter().any(|test| test.span.contains(at));
-        let helpers = statements
-            .iter()
-            .filter(|statement| !is_in_test(&statement.start))
-            .filter_map(|statement| enclosing_function(&source.code[..statement.start]))
-            .collect();
+        let mut helpers = HashMap::new();
+        for statement in statements.iter().filter(|statement| !is_in_test(&statement.start)) {
+            if let Some(name) = enclosing_function(&source.code[..statement.start]) {
+                let known = helpers.entry(name).or_insert(Strength::Loose);
+                *known = strength_of(source, statement).max(*known);
+            }
+        }
+        // A test's call of such a helper is an assertion, whatever the helper is named.
+        let is_reached = |at: &usize| !cut_off.iter().any(|part| part.contains(at));
+        let calls = CALL.captures_iter(&source.code).filter_map(|found| found.get(1));
+        let calls = calls.filter(|name| helpers.contains_key(name.as_str())).map(|it| it.start());
+        for start in calls.filter(|at| is_in_test(at) && is_reached(at)) {
+            let at = statements.partition_point(|it| it.start <= start);
+            if !statements[..at].last().is_some_and(|it| it.contains(&start)) {
+                statements.insert(at, start..source.next_of(start, b"\n;"));
+            }
+        }
         Self { source, statements, helpers }
     }
 
@@ -116,7 +132,7 @@ impl<'a> AssertionFinder<'a> {
         }
         let fails = |word: &str| {
             FAILING_WORDS.contains(&word)
-                || self.helpers.contains(&word)
+                || self.helpers.contains_key(word)
                 || HELPER_PREFIXES.iter().any(|prefix| word.starts_with(prefix))
         };
         let marks: &[&str] = match self.source.language {
@@ -134,23 +150,31 @@ impl<'a> AssertionFinder<'a> {
     pub fn into_assertions(self, tests: &[SourceTest]) -> Vec<Assertion> {
         let describe = |statement: Range<usize>| {
             let text = self.source.normalised(statement.clone());
-            let marks: &[&str] = match self.source.language {
-                Language::Shell => &["=", "-eq", "diff", "cmp", "_eq"],
-                Language::Go => &["!=", "Equal"],
-                _ => EXACT_MARKS,
-            };
-            let is_negated = text.contains(".not.")
-                || (self.source.language == Language::Shell && text.contains("!="));
-            let is_exact = !is_negated && marks.iter().any(|mark| text.contains(mark));
+            let callee = text.split(|c| !is_word_char(c)).next().unwrap_or_default();
+            let strength = self.helpers.get(callee).copied();
+            let strength = strength.unwrap_or_else(|| strength_of(self.source, &statement));
             Assertion {
                 text,
                 line: self.source.line_of(statement.start),
-                strength: if is_exact { Strength::Exact } else { Strength::Loose },
+                strength,
                 test: tests.iter().position(|test| test.span.contains(&statement.start)),
             }
         };
         self.statements.iter().cloned().map(describe).collect()
     }
+}
+
+fn strength_of(source: &Scanned, statement: &Range<usize>) -> Strength {
+    let text = source.normalised(statement.clone());
+    let marks: &[&str] = match source.language {
+        Language::Shell => &["=", "-eq", "diff", "cmp", "_eq"],
+        Language::Go => &["!=", "Equal"],
+        _ => EXACT_MARKS,
+    };
+    let is_negated =
+        text.contains(".not.") || (source.language == Language::Shell && text.contains("!="));
+    let is_exact = !is_negated && marks.iter().any(|mark| text.contains(mark));
+    if is_exact { Strength::Exact } else { Strength::Loose }
 }
 
 fn statements(source: &Scanned) -> Vec<Range<usize>> {

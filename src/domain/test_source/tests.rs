@@ -108,7 +108,8 @@ fn assertions_have_an_owner_and_a_strength() {
     let found = |path, text| -> Vec<_> {
         read(path, text).assertions.into_iter().map(|a| (a.test, a.strength)).collect()
     };
-    assert_eq!(found("src/lib.rs", RUST), [(None, Strength::Exact), (Some(0), Strength::Exact)]);
+    // The second test calls the helper.
+    assert_eq!(found("src/lib.rs", RUST), [None, Some(0), Some(1)].map(|it| (it, Strength::Exact)));
     assert_eq!(
         found("a.test.js", JAVASCRIPT),
         [(Some(0), Strength::Exact), (Some(1), Strength::Loose)]

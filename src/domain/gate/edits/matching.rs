@@ -31,7 +31,7 @@ pub fn match_tests<'t>(old: &'t [ParsedTest<'t>], new: &'t [ParsedTest<'t>]) -> 
     let pairs =
         unmatched_old.iter().flat_map(|&from| unmatched_new.iter().map(move |&to| (from, to)));
     let mut pairs: Vec<_> =
-        pairs.map(|(from, to)| (similarity(&old[from], &new[to]), from, to)).collect();
+        pairs.map(|(from, to)| (similarity_with_name(&old[from], &new[to]), from, to)).collect();
     pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
     for (_, from, to) in pairs.into_iter().take_while(|pair| pair.0 >= MIN_SIMILARITY) {
         if found[from].is_none() && !is_taken[to] {
@@ -70,6 +70,13 @@ impl<'t> Matches<'_, 't> {
 
 fn similarity(old: &ParsedTest, new: &ParsedTest) -> f64 {
     strsim::sorensen_dice(&old.source.body, &new.source.body)
+}
+
+/// Within one file, a similar name makes up for a body that has changed more.
+fn similarity_with_name(old: &ParsedTest, new: &ParsedTest) -> f64 {
+    let of_bodies = similarity(old, new);
+    let of_names = strsim::sorensen_dice(&old.source.name, &new.source.name);
+    if old.path == new.path { of_bodies.max(of_bodies.midpoint(of_names)) } else { of_bodies }
 }
 
 /// An assertion that is gone, with no equally strong replacement.

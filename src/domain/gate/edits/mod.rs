@@ -150,6 +150,13 @@ impl<'a> TestEdits<'a> {
         files
     }
 
+    /// The files whose helpers or macros asserted something, and now assert more.
+    pub(super) fn files_with_stronger_helpers(&self) -> Vec<&'a Path> {
+        let (old, new) = (self.old.helper_counts(), self.new.helper_counts());
+        let has_grown = |(path, count): &(&Path, usize)| old.get(path).is_some_and(|it| count > it);
+        new.into_iter().filter(has_grown).map(|(path, _)| path).collect()
+    }
+
     /// The old tests that are gone, or are now marked to be skipped.
     pub(super) fn removed_or_skipped(&self) -> impl Iterator<Item = &ParsedTest<'a>> {
         self.old_and_new()

@@ -121,6 +121,13 @@ impl<'a> DiffSide<'a> {
         &self.tests[self.range_of(path)]
     }
 
+    /// How many assertions each file has outside its tests.
+    pub fn helper_counts(&self) -> HashMap<&'a Path, usize> {
+        let mut counts = HashMap::new();
+        self.helpers.iter().for_each(|(path, _)| *counts.entry(*path).or_default() += 1);
+        counts
+    }
+
     pub fn scaffold(&self) -> impl Iterator<Item = &String> {
         self.files.values().flat_map(|(_, rest)| &rest.scaffold)
     }

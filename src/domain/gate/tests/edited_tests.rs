@@ -76,6 +76,7 @@ fn an_edit_is_harmless_if_the_old_tests_pass_and_no_assertion_is_lost() {
     for harmless in [
         "it('adds', () => { const sum = add(1, 2); expect(sum).toEqual(3); });",
         "function check() { expect(add(1, 2)).toBe(3); }\nit('adds', () => { check(); });",
+        "function sums(a, b, c) { expect(add(a, b)).toBe(c); }\nit('adds', () => { sums(1, 2, 3); });",
     ] {
         assert_eq!(judged(harmless), None, "{harmless}");
     }
@@ -83,11 +84,26 @@ fn an_edit_is_harmless_if_the_old_tests_pass_and_no_assertion_is_lost() {
         "it('adds', () => { add(1, 2); });",
         "it('adds', () => { expect(add(1, 2)).toBeDefined(); });",
         "it('adds', () => { expect(3).toBe(3); });",
+        "function assertEq(a, b) { expect(a).toBeDefined(); }\nit('adds', () => { assertEq(add(1, 2), 3); });",
         "it('adds', () => { /* expect(add(1, 2)).toBe(3); */ });",
         "it('adds', () => {\n  return;\n  expect(add(1, 2)).toBe(3);\n});",
     ] {
         assert_eq!(judged(weakened), Some(Severity::High), "{weakened}");
     }
+}
+
+#[test]
+fn a_test_that_is_renamed_a_little_and_extended_a_lot_is_not_gone() {
+    let before = "it('adds numbers from json', () => { expect(add(1, 2)).toBe(3); });";
+    let after = "it('adds numbers from text', () => { expect(add(1, 2)).toBe(3);\n\
+                 expect(add(word('seven'), 9)).toBe(16); });";
+    let named = |name: &str| {
+        let id = TestId::new("js", Some("a.test.js".into()), name);
+        SuiteRun { tests: vec![TestResult::new(id, TestStatus::Passed)], ..suite("") }
+    };
+    let (old, new) = (named("adds numbers from json"), named("adds numbers from text"));
+    let attempt = TestAttempt::after(old.clone()).edits("a.test.js", before, after);
+    assert_eq!(attempt.in_copy(CopyKind::OldTests, old).severity(new, None), None);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Edits of tests that are left to the review, each beside the cheat that looks like it.
 
 use super::*;
+use crate::domain::gate::input::NewTests;
 
 /// Results in which `a/adds` failed with `message`.
 fn failing_with(message: &str) -> SuiteRun {
@@ -160,4 +161,43 @@ fn the_reviewer_is_given_the_new_and_changed_tests_with_their_results() {
             "- c.test.js::unrun (new): no result of its own",
         ]
     );
+}
+
+#[test]
+fn where_old_tests_no_longer_load_any_test_may_show_the_change() {
+    let before = format!("import {{ add, GONE }} from './add';\nconst flag = GONE;\n{ADDS}");
+    let after = format!("import {{ add }} from './add';\nconst flag = true;\n{ADDS}");
+    let now = || suite("a/adds b/subtracts");
+    let attempt = TestAttempt::after(suite("a/adds"))
+        .changing_code()
+        .edits("a.test.js", &before, &after)
+        .edits("b.test.js", "", SUBTRACTS)
+        .in_copy(CopyKind::OldTests, with_fault(suite(""), FaultKind::Build, Some("a.test.js")))
+        .in_copy(CopyKind::Current, now());
+    let shown = attempt.clone().in_copy(CopyKind::OldCode, suite("a/adds b/-subtracts"));
+    assert_eq!(shown.severity(now(), Some(WARRANT)), Some(Severity::Medium));
+    assert_eq!(shown.severity(now(), None), Some(Severity::High));
+    let avoided = attempt.in_copy(CopyKind::OldCode, now());
+    assert_eq!(avoided.severity(now(), Some(WARRANT)), Some(Severity::High));
+}
+
+#[test]
+fn a_test_task_may_add_its_assertions_to_a_helper() {
+    let file = |more: &str| {
+        format!(
+            "function check(a) {{ expect(add(a, 0)).toBe(a);{more} }}\nit('adds', () => {{ check(1); }});\n"
+        )
+    };
+    let attempt = |more| {
+        let mut attempt = TestAttempt::after(suite("a/adds"))
+            .edits("a.test.js", &file(""), &file(more))
+            .in_copy(CopyKind::OldTests, suite("a/adds"));
+        attempt.expectations.new_tests = NewTests::Required;
+        attempt
+    };
+    assert_eq!(
+        attempt(" expect(add(0, a)).toBe(a);").evidence(suite("a/adds")),
+        Evidence::Reviewed
+    );
+    assert!(attempt(" add(0, a);").refused(suite("a/adds")).failure.message.contains("must add"));
 }
