@@ -43,10 +43,12 @@ impl JobTransition<'_> {
         self.announce(&message, EventDetails::TaskStarted { attempt, kind, half });
         let turn = self.context.run.schedule(self.context.spec).turn_of(&self.job.task);
         let may_need_no_work = kind == TaskKind::Checkpoint || turn == Some(ParentTurn::Last);
-        match may_need_no_work && self.job.feedback.is_empty() {
-            _ if self.job.work.is_some() => Stage::Restore(None),
-            true => Stage::Gate,
-            false => Stage::Agent,
+        if self.job.work.is_some() {
+            Stage::Restore(None)
+        } else if may_need_no_work && self.job.feedback.is_empty() {
+            Stage::Gate
+        } else {
+            Stage::Agent
         }
     }
 

@@ -104,8 +104,9 @@ impl RunTransition<'_> {
     pub(super) fn restart(&mut self) {
         (self.run.phase, self.run.must_notify) = (Phase::Starting, true);
         // A task that is back in the run need not wait for a manual one that came up without it.
-        let next = self.run.schedule(self.context.spec).next();
-        if let Some(next) = next.filter(|_| !self.run.set_aside.is_empty()) {
+        if !self.run.set_aside.is_empty()
+            && let Some(next) = self.run.schedule(self.context.spec).next()
+        {
             let must_wait = |job: &Job| job.only_waits_as_manual() && job.task != next.id;
             self.run.jobs.retain(|job| !must_wait(job));
         }
@@ -337,12 +338,12 @@ impl RunTransition<'_> {
             Some(Halt::Failed(error)) => error.code == ErrorCode::Conflict,
             halt => halt == Some(&Halt::NeedsPerson),
         };
-        match is_waiting {
-            true if self.run.awaits_answer_besides(answered) => {
-                self.run.phase = Phase::Halted(Halt::NeedsPerson);
-            }
-            true => self.continue_after_answer(),
-            false => {}
+        if !is_waiting {
+            return;
+        }
+        match self.run.awaits_answer_besides(answered) {
+            true => self.run.phase = Phase::Halted(Halt::NeedsPerson),
+            false => self.continue_after_answer(),
         }
     }
 

@@ -27,13 +27,14 @@ impl RunTransition<'_> {
         if let Err(error) = self.context.spec.runnable() {
             return self.on_error(error);
         }
-        while let Some(task) = self.run.schedule(self.context.spec).next() {
+        let schedule = loop {
+            let schedule = self.run.schedule(self.context.spec);
+            let Some(task) = schedule.next() else { break schedule };
             if self.run.pause_requested {
                 self.run.phase = Phase::Halting(Halt::Paused);
                 return Ok(());
             }
-            let turn = self.run.schedule(self.context.spec).turn_of(&task.id);
-            if turn == Some(ParentTurn::Last)
+            if schedule.turn_of(&task.id) == Some(ParentTurn::Last)
                 && self.context.settings.gate.review == ReviewPolicy::Off
             {
                 self.run.settled_parents.push(task.id.clone());
@@ -43,8 +44,7 @@ impl RunTransition<'_> {
                 return self.start_job(task);
             }
             self.defer(&task.id);
-        }
-        let schedule = self.run.schedule(self.context.spec);
+        };
         let deferred = schedule.open().find(|task| self.run.deferred_tasks.contains(&task.id));
         self.run.closing = schedule.closing();
         match deferred {

@@ -45,9 +45,8 @@ impl Run {
             let work = self.set_aside_task(id).map(SetAsideTask::where_its_work_is);
             (id.clone(), format!("task {id} was skipped{}", work.unwrap_or_default()))
         });
-        let blocked = self.blocked_tasks();
-        let stuck = self.schedule(spec).stuck().map(|task| task.id.clone()).collect::<Vec<_>>();
-        let stuck = stuck.into_iter().filter(|id| !blocked.contains(id));
+        let (schedule, blocked) = (self.schedule(spec), self.blocked_tasks());
+        let stuck = schedule.stuck().map(|task| &task.id).filter(|id| !blocked.contains(id));
         let stuck = stuck.map(|id| (id.clone(), format!("task {id} needs a blocked task")));
         left.chain(in_the_checkout).chain(skipped).chain(stuck).collect()
     }
