@@ -34,6 +34,7 @@ pub mod settings;
 pub mod snapshot;
 pub mod spec;
 pub mod status;
+pub mod strength;
 pub mod subject;
 pub mod suite;
 pub mod test_source;

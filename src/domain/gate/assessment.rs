@@ -9,6 +9,7 @@ use crate::domain::decision::{Concern, Severity, Trigger};
 use crate::domain::evidence::{Evidence, EvidenceTest};
 use crate::domain::failure::{Failure, FailureSource};
 use crate::domain::settings::ReviewPolicy;
+use crate::domain::strength::TestStrength;
 use crate::domain::text::{listed, one_line};
 
 const MAX_NAMED_TESTS: usize = 10;
@@ -32,6 +33,7 @@ pub struct Assessment {
     pub exceptions: Vec<Exception>,
     pub registry: RegistryChange,
     pub added_tests: bool,
+    pub strength: Option<TestStrength>,
 }
 
 /// What there is to review.
@@ -257,6 +259,7 @@ impl Assessment {
             concerns: concerns.collect(),
             registry: self.registry.clone(),
             added_tests: self.added_tests,
+            strength: self.strength.clone(),
         })
     }
 }

@@ -99,6 +99,7 @@ pub fn judge(input: &GateInput, gate_runs: &GateRuns) -> Result<GatePass, GateSt
         exceptions,
         registry,
         added_tests,
+        strength: None,
     };
     Ok(GatePass { assessment, next })
 }

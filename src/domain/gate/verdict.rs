@@ -9,6 +9,7 @@ use super::Assessment;
 use crate::domain::decision::Concern;
 use crate::domain::evidence::{Evidence, EvidenceTest};
 use crate::domain::failure::Failure;
+use crate::domain::strength::TestStrength;
 
 /// Which part of a task an attempt is for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -58,6 +59,9 @@ pub struct Approval {
     /// Whether the task added tests, even if no suite reports them one by one.
     #[serde(default)]
     pub added_tests: bool,
+    /// `None` where it was not measured; a note then says why.
+    #[serde(default)]
+    pub strength: Option<TestStrength>,
 }
 
 /// What a finished task does to the test registry.

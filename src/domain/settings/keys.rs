@@ -124,6 +124,8 @@ const GATE: &[Key] = &[
         integer(0, UNBOUNDED),
         "The minimum number of cases for a property test.",
     ),
+    Key::new("strength", Shape::Scalar(Scalar::DurationOrOff), "The time for mutation testing."),
+    Key::new("min_strength", integer(0, 100), "The per cent of mutants that tests must catch."),
     Key::new("data_plane_command", Shape::Command, "Refreshes data-plane-current.yaml."),
     Key::new("severity", Shape::Table(STATIC_CHECKS), "Overrides a static check's severity."),
 ];

@@ -117,6 +117,10 @@ pub struct GateSettings {
     pub protected: Vec<String>,
     pub registry: PathBuf,
     pub min_property_runs: u64,
+    /// The time for breaking a task's code on purpose; `None` is off.
+    pub strength: Option<Duration>,
+    /// The per cent of those mutants that the task's tests must catch.
+    pub min_strength: u32,
     /// `[gate.severity]`: overrides a static check's own default.
     pub severity: BTreeMap<StaticCheck, CheckSeverity>,
     /// Refreshes the spec's `data-plane-current.yaml`; empty means none.
@@ -131,6 +135,8 @@ impl Default for GateSettings {
             protected: Vec::new(),
             registry: "tests/test-registry.json".into(),
             min_property_runs: 100,
+            strength: Some(Duration::from_mins(1)),
+            min_strength: 0,
             severity: BTreeMap::new(),
             data_plane_command: Vec::new(),
         }

@@ -42,10 +42,12 @@ pub fn read(scalar: Scalar, value: &DeValue) -> Result<Value, ScalarError> {
             let number: f64 = number.as_str().parse().map_err(|_| NOT_ALLOWED)?;
             allow_if(number.is_finite() && number > 0.0, number)
         }
-        (Scalar::Duration { .. }, DeValue::Integer(_)) => Err(match whole(value)? {
-            0 => NOT_ALLOWED,
-            number => hinted(format!("Give the unit, in quotes, as in \"{number}s\".")),
-        }),
+        (Scalar::Duration { .. } | Scalar::DurationOrOff, DeValue::Integer(_)) => {
+            Err(match whole(value)? {
+                0 => NOT_ALLOWED,
+                number => hinted(format!("Give the unit, in quotes, as in \"{number}s\".")),
+            })
+        }
         (_, DeValue::String(text)) => read_string(scalar, text),
         _ => Err(ScalarError::WrongType),
     }
@@ -84,6 +86,8 @@ fn read_string(scalar: Scalar, text: &str) -> Result<Value, ScalarError> {
             Err(ScalarError::NotAllowed(near.map(|word| format!("Did you mean \"{word}\"?"))))
         }
         Scalar::Duration { max } => duration(text, max),
+        Scalar::DurationOrOff if text == "off" => Ok(Value::Null),
+        Scalar::DurationOrOff => duration(text, Duration::from_hours(1)),
         Scalar::Size => size(text).map(Value::from).ok_or(NOT_ALLOWED),
         Scalar::Glob => glob(text),
         Scalar::Url => url(text),

@@ -71,6 +71,7 @@ fn of_scalar(scalar: Scalar) -> Value {
         }
         Scalar::Positive => json!({ "type": "number", "exclusiveMinimum": 0 }),
         Scalar::Duration { .. } => matching(r"^\s*([0-9.]+\s*[a-zA-Zµ]+\s*)+$"),
+        Scalar::DurationOrOff => matching(r"^(off|\s*([0-9.]+\s*[a-zA-Zµ]+\s*)+)$"),
         Scalar::Size => matching(r"^\s*[0-9.]+\s*[a-zA-Z]+\s*$"),
         Scalar::Url => matching("^https?://"),
         Scalar::UrlOrVariable => matching(r"^(https?://|\$?[A-Za-z_][A-Za-z0-9_]*$)"),

@@ -62,6 +62,8 @@ pub enum Scalar {
     Duration {
         max: Duration,
     },
+    /// A duration of at most an hour, or `"off"`.
+    DurationOrOff,
     Size,
     Glob,
     Url,
@@ -92,6 +94,7 @@ impl Scalar {
                 let max = humantime::format_duration(max);
                 return format!("a duration such as \"90s\" or \"5m\", above 0 and at most {max}");
             }
+            Self::DurationOrOff => "a duration such as \"60s\", at most 1h, or \"off\"",
             Self::Flag => "true or false",
             Self::FlagOrName => "true, false or a name",
             Self::Subject => "a subject such as \"PROJ-123: {title}\"",
@@ -124,7 +127,7 @@ impl Scalar {
             Self::Argument | Self::CommandStart => ConfigErrorCode::Command,
             Self::Word(_) => ConfigErrorCode::UnknownWord,
             Self::Integer { .. } | Self::Positive => ConfigErrorCode::OutOfRange,
-            Self::Duration { .. } => ConfigErrorCode::Duration,
+            Self::Duration { .. } | Self::DurationOrOff => ConfigErrorCode::Duration,
             Self::Size => ConfigErrorCode::Size,
             Self::Glob => ConfigErrorCode::Glob,
             Self::Url | Self::UrlOrVariable => ConfigErrorCode::Url,

@@ -123,6 +123,7 @@ fn values_have_the_forms_that_people_write() {
         "agent = { timeout = '1h 30m', command = ['./my agent.sh', ''] }
          decisions.ask_at = 'critical'
          gate.checks = [['npx', 'tsc'], ['make']]
+         gate.strength = 'off'
          http.listen = 'localhost:7878'
          ralph.max_attempts = +0
          [[suite]]
@@ -134,6 +135,7 @@ fn values_have_the_forms_that_people_write() {
     assert_eq!(settings.decisions.ask_at, Severity::Critical);
     assert_eq!(settings.gate.checks, [vec!["npx", "tsc"], vec!["make"]]);
     assert_eq!(settings.http.listen, "127.0.0.1:7878".parse().ok());
+    assert_eq!(settings.gate.strength, None);
     assert_eq!(settings.ralph.max_attempts, 0);
     assert_eq!(settings.suites[0].runner, Runner::Command);
 }
