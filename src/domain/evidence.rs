@@ -1,9 +1,16 @@
 //! The evidence on which a task is marked as done.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use super::suite::TestId;
+use super::test_source::family_of;
+
+/// Past these, `verify` finds a test by its code.
+const MAX_RENAMED_TESTS: usize = 500;
 
 /// Why a task counts as done. Except when accepted, nothing that passed before is now failing,
 /// skipped or gone.
@@ -47,4 +54,26 @@ pub struct EvidenceTest {
     /// The requirements that the test is tagged with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requirements: Vec<String>,
+}
+
+/// A test that has another name or file than it had.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RenamedTest {
+    pub from: String,
+    pub to: String,
+}
+
+#[allow(dead_code, reason = "the gate is about to use it")]
+impl RenamedTest {
+    /// One for each pair of an old and a new id, unless only a generated case has another name.
+    pub fn list<'a>(ids: impl IntoIterator<Item = (&'a TestId, &'a TestId)>) -> Vec<Self> {
+        let all = ids.into_iter().map(|(old, new)| Self { from: name_of(old), to: name_of(new) });
+        let renamed: BTreeSet<_> = all.filter(|it| it.from != it.to).collect();
+        renamed.into_iter().take(MAX_RENAMED_TESTS).collect()
+    }
+}
+
+/// The name by which evidence knows a test. All its generated cases share it.
+pub fn name_of(id: &TestId) -> String {
+    TestId { name: family_of(&id.name).to_owned(), ..id.clone() }.to_string()
 }

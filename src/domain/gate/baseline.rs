@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::copies::{GateRuns, GateStop, TestCopy};
 use super::{environment, frozen, property_runs};
 use crate::domain::error::{Error, ErrorCode};
+use crate::domain::evidence;
 use crate::domain::suite;
 use crate::domain::suite::{FaultKind, SuiteFault, SuiteRun, TestId, TestResult, TestStatus};
-use crate::domain::test_source::family_of;
 use crate::domain::text::{listed, one_line};
 
 /// One test's result in the baseline.
@@ -162,8 +162,7 @@ impl Baseline {
             |status: Option<BaselineStatus>| status.is_some_and(BaselineStatus::is_passing);
         let lost =
             self.tests().filter(|(id, was)| was.is_passing() && !passes(after.baseline_status(id)));
-        lost.map(|(id, _)| TestId { name: family_of(&id.name).to_owned(), ..id }.to_string())
-            .collect()
+        lost.map(|(id, _)| evidence::name_of(&id)).collect()
     }
 
     /// How long each suite took.

@@ -13,7 +13,7 @@ use super::{Messages, Run, RunContext};
 use crate::domain::branch::Head;
 use crate::domain::change::Change;
 use crate::domain::evidence::Evidence;
-use crate::domain::gate::RegistryChange;
+use crate::domain::gate::{RegistryChange, Review, ReviewVerdict};
 use crate::domain::id::{CommitId, Key, TaskId, TreeId};
 use crate::domain::job::{Candidate, Changeset, Job, LandingFailure, Marker, Records};
 use crate::domain::managed::ManagedFiles;
@@ -128,7 +128,7 @@ impl Landing {
                 kind: job.kind,
                 tick: &tick,
                 files,
-                passed_review: candidate.review(),
+                passed_review: passed_review(candidate),
                 healings: &job.healings,
             }),
         };
@@ -357,6 +357,11 @@ pub(super) fn is_ticked(task: &Task) -> bool {
     task.status == TaskStatus::Completed
 }
 
+/// A review that failed the work on style alone lets it land, and vouches for nothing.
+fn passed_review(candidate: &Candidate) -> Option<&Review> {
+    candidate.review().filter(|review| review.verdict == ReviewVerdict::Pass)
+}
+
 /// The evidence of a held task, now that a person has agreed to it.
 fn agreed(held: &EvidenceRecord, candidate: &Candidate) -> EvidenceRecord {
     let mut notes = held.notes.clone();
@@ -380,7 +385,7 @@ fn evidence_of(candidate: &Candidate, job: &Job, run: &Run, now: Timestamp) -> E
     }
     notes.extend(approval.iter().flat_map(|approval| approval.notes.clone()));
     notes.extend(candidate.concerns().iter().map(|concern| concern.summary.clone()));
-    let findings = candidate.review().into_iter().flat_map(|review| &review.findings);
+    let findings = passed_review(candidate).into_iter().flat_map(|review| &review.findings);
     notes.extend(
         findings.map(|it| format!("Review, {} ({}): {}", it.area, it.severity, it.message)),
     );
