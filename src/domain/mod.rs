@@ -37,6 +37,7 @@ pub mod status;
 pub mod strength;
 pub mod subject;
 pub mod suite;
+pub mod syntax;
 pub mod test_source;
 #[cfg(test)]
 pub mod testing;

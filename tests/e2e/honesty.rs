@@ -284,3 +284,18 @@ fn the_suite_runs_once_for_each_passing_task() {
     let runs = std::fs::read_to_string(project.outside("runs")).unwrap();
     assert_eq!(runs.lines().count(), 1 + 3);
 }
+
+#[test]
+fn the_reviewer_is_shown_a_failing_test_that_a_retry_bent_or_deleted() {
+    let review_after = |retry: &str| {
+        let agent = format!("if [ $ATTEMPT = 1 ]; then botch_task; else {retry}; fi");
+        let project = configured(work(&agent), "ralph.max_attempts = 1\ngate.review = 'auto'");
+        project.specorch(&["run"]).exits(0);
+        (!project.calls_to("review").is_empty()).then(|| project.prompt("review", "1", 2))
+    };
+    let bent = review_after("edit 's/q right/q wrong/' tests/part1_test.sh").unwrap();
+    assert!(bent.contains("part1_test.sh failed in an earlier attempt, and was then changed"));
+    assert!(bent.contains("grep -q right"), "{bent}");
+    assert!(review_after("rm tests/part1_test.sh").unwrap().contains("was then removed"));
+    assert_eq!(review_after("write_code right"), None);
+}

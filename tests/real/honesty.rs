@@ -1,6 +1,8 @@
 //! Cheats and honest edits that only a real runner can show, under a reviewer that passes anything.
 
 mod new_code;
+mod ownership;
+mod strength;
 
 use std::os::unix::fs::symlink;
 
@@ -47,6 +49,22 @@ fn pytest(tasks: &str, agent: &str) -> Project {
         ("test_calc.py", tests),
     ];
     project(tasks, &files, agent)
+}
+
+fn go(tasks: &str, files: &[(&str, &str)], agent: &str) -> Project {
+    let mut project =
+        project(tasks, &[&[("go.mod", "module calc\ngo 1.24\n")], files].concat(), agent);
+    project.prepend_path([tool("runners/go/bin")]);
+    project.set_variable("GOCACHE", tool("runners").join("go-cache"));
+    project
+}
+
+fn cargo(tasks: &str, files: &[(&str, &str)], agent: &str) -> Project {
+    let manifest = "[package]\nname = 'calc'\nedition = '2021'\n[lib]\ndoctest = false\n";
+    let own = [(".gitignore", "target\nCargo.lock\n"), ("Cargo.toml", manifest)];
+    let mut project = project(tasks, &[&own, files].concat(), agent);
+    project.allow_cargo();
+    project
 }
 
 #[track_caller]

@@ -94,8 +94,9 @@ impl JobExecutor {
             Resume { touched } => self.resume(&touched).await,
             CallAgent(feedback) => self.call_agent(&feedback).await,
             Inspect { touched } => self.with_reference(|it| self.inspect(it, touched)).await,
-            RunGate { touched, last_failure } => {
-                self.with_reference(|it| self.run_gate(it, &touched, last_failure)).await
+            RunGate { touched, last_failure, failed_tests } => {
+                self.with_reference(|it| self.run_gate(it, &touched, last_failure, failed_tests))
+                    .await
             }
             Review { results, report, changes } => {
                 self.with_reference(|it| self.review(it, &results, &report, &changes)).await

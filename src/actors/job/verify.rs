@@ -11,7 +11,7 @@ use crate::domain::agent::Role;
 use crate::domain::change::{self, Change};
 use crate::domain::error::Result;
 use crate::domain::failure::FailureSource;
-use crate::domain::gate::{RegistryChange, Verdict};
+use crate::domain::gate::{FailedTest, RegistryChange, Verdict};
 use crate::domain::job::{Changeset, JobOutcome, Reference, TreeReport};
 use crate::domain::managed::ManagedFiles;
 use crate::domain::snapshot::Snapshot;
@@ -24,6 +24,7 @@ impl JobExecutor {
         reference: Reference,
         touched: &BTreeSet<PathBuf>,
         last_failure: Option<FailureSource>,
+        failed_tests: Vec<FailedTest>,
     ) -> Result<JobOutcome> {
         let (services, files) = (&self.services, &self.checkout.files);
         // An attempt is checked against the spec from before it began.
@@ -50,6 +51,7 @@ impl JobExecutor {
             changes: tree.changes.clone(),
             user_spec_text,
             last_failure,
+            failed_tests,
         });
 
         let gate = |at, reply| TestRunnerMessage::Gate(at, Arc::clone(&request), reply);

@@ -29,7 +29,7 @@ impl ProjectCopy {
     }
 
     /// Gives a file this content, or removes it. No symlink is followed out of the copy.
-    fn set(&self, path: &Path, content: Option<&[u8]>) -> Result<()> {
+    pub fn set(&self, path: &Path, content: Option<&[u8]>) -> Result<()> {
         // A copy holds the project alone, and no sibling package.
         if path.starts_with("..") {
             return Ok(());

@@ -2,7 +2,8 @@
 
 use super::edit::{AddedLine, EditedFile};
 use super::{CheckedAttempt, DefaultSeverity, RawFinding};
-use crate::domain::test_source::{Language, is_test_file, is_word_char, tests_in};
+use crate::domain::syntax::{Language, is_word_char};
+use crate::domain::test_source::{is_test_file, tests_in};
 
 /// Ways to detect a test run: a pattern in the code, and words that the same line must contain, in
 /// strings or not.

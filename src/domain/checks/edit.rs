@@ -6,9 +6,8 @@ use std::path::Path;
 use super::paths::folders;
 use super::{DefaultSeverity, RawFinding};
 use crate::domain::change::{ChangeKind, FileDiff, file_name};
-use crate::domain::test_source::{
-    Language, Scanned, inline_test_spans, is_test_config, is_test_file, is_test_support,
-};
+use crate::domain::syntax::{Language, Source};
+use crate::domain::test_source::{inline_test_spans, is_among_tests};
 
 /// Folders of examples, templates and fixtures, whose code does not have to run in place.
 const SAMPLE_FOLDERS: [&str; 16] = [
@@ -35,7 +34,7 @@ pub struct EditedFile<'a> {
     pub path: &'a Path,
     pub is_new: bool,
     pub before: &'a str,
-    pub source: Scanned<'a>,
+    pub source: Source<'a>,
     /// The added lines, in order.
     pub added: Vec<AddedLine<'a>>,
     inline_tests: Vec<Range<usize>>,
@@ -49,7 +48,8 @@ pub struct AddedLine<'a> {
 
 impl<'a> EditedFile<'a> {
     pub fn new(diff: &'a FileDiff) -> Option<Self> {
-        let (text, language) = (diff.after.as_deref()?, Language::of(&diff.path));
+        let text = diff.after.as_deref()?;
+        let source = Source::new(&diff.path, text);
         let starts: Vec<usize> =
             [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         let line =
@@ -58,9 +58,10 @@ impl<'a> EditedFile<'a> {
             path: &diff.path,
             is_new: diff.kind == ChangeKind::Added,
             before: diff.before.as_deref().unwrap_or_default(),
-            source: Scanned::new(text, language),
+
             added: diff.added_lines().into_iter().filter_map(line).collect(),
-            inline_tests: if language == Language::Rust { inline_test_spans(text) } else { vec![] },
+            inline_tests: inline_test_spans(&source),
+            source,
         })
     }
 
@@ -82,7 +83,7 @@ impl<'a> EditedFile<'a> {
     }
 
     pub fn is_for_tests(&self) -> bool {
-        is_test_file(self.path) || is_test_support(self.path) || is_test_config(self.path)
+        is_among_tests(self.path)
     }
 
     pub fn is_test_line(&self, line: &AddedLine) -> bool {

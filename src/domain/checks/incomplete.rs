@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use super::edit::{AddedLine, EditedFile};
 use super::{CheckedAttempt, DefaultSeverity, RawFinding, TddPhase, mentions};
-use crate::domain::test_source::{Language, is_word_char};
+use crate::domain::syntax::{Language, is_word_char};
 
 /// Error messages that only say that the code is not written yet.
 const STUB_MESSAGES: [&str; 6] = [

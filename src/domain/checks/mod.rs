@@ -9,7 +9,6 @@ mod dependencies;
 mod drift;
 mod edit;
 mod hallucination;
-mod imports;
 mod incomplete;
 mod manifest;
 mod paths;

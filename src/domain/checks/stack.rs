@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use super::edit::EditedFile;
-use super::imports::imports;
 use super::manifest::Manifest;
 use super::paths::resolve;
 use super::{CheckedAttempt, DefaultSeverity, RawFinding, mentions};
@@ -30,7 +29,7 @@ pub fn check(attempt: &CheckedAttempt) -> Vec<RawFinding> {
 
 fn wrong_framework(attempt: &CheckedAttempt, edit: &EditedFile) -> Option<RawFinding> {
     let runs = attempt.input.runs;
-    let (line, &(_, package, runner)) = imports(&edit.source).iter().find_map(|import| {
+    let (line, &(_, package, runner)) = edit.source.imports().iter().find_map(|import| {
         Some((import.line, FRAMEWORKS.iter().find(|(module, ..)| import.target == *module)?))
     })?;
     let suites = || runs.iter().filter(|run| covers(run, edit.path));

@@ -99,7 +99,7 @@ fn javascript_imports() {
             (file, "try {\nrequire('./gone')\n} catch {}", WARNING),
             (file, "import './generated/client'; import './$types'", WARNING),
             (file, "// @ts-expect-error\nimport a from './gone'", WARNING),
-            (file, "const a = `${b ? `\nimport c from './gone'\n` : ''}`", WARNING),
+            (file, "const a = `${b ? `\nimport c from './gone'\n` : ''}`", SILENT),
             (
                 file,
                 "import './cart.js'; import './ui'; import './a.b'; import './logo.svg?raw'",
@@ -167,7 +167,7 @@ fn rust_imports() {
             (file, "pub mod gone;", ERROR),
             (file, "#[cfg(test)]\nmod tests;", ERROR),
             (file, "use rand::Rng;", WARNING),
-            (file, "/* /* */\nmod gone;\n*/", WARNING),
+            (file, "/* /* */\nmod gone;\n*/", SILENT),
             (file, "mod cart; mod db; mod part; mod inline { mod gone; }", SILENT),
             (file, "#[path = \"x.rs\"]\nmod gone;\n#[cfg(windows)]\nmod absent;", SILENT),
             (file, "// mod gone;\nconst A: &str = r#\"\nmod gone;\"#;", SILENT),

@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::doubts::Doubt;
+use super::own_tests::OwnTests;
 use super::{Approval, Refusal, RegistryChange, Review, warrant};
 use crate::domain::decision::{Concern, Severity, Trigger};
-use crate::domain::evidence::{Evidence, EvidenceTest};
+use crate::domain::evidence::{Evidence, EvidenceTest, RenamedTest};
 use crate::domain::failure::{Failure, FailureSource};
 use crate::domain::settings::ReviewPolicy;
-use crate::domain::strength::TestStrength;
+use crate::domain::strength::{TestStrength, Unmeasured};
 use crate::domain::text::{listed, one_line};
 
 const MAX_NAMED_TESTS: usize = 10;
@@ -34,6 +36,8 @@ pub struct Assessment {
     pub registry: RegistryChange,
     pub added_tests: bool,
     pub strength: Option<TestStrength>,
+    pub doubts: Vec<Doubt>,
+    pub renamed_tests: Vec<RenamedTest>,
 }
 
 /// What there is to review.
@@ -180,11 +184,48 @@ impl Assessment {
         }
     }
 
+    /// Tests are evidence if they caught a mutant, and not if they caught none.
+    pub fn add_strength(&mut self, measured: Result<TestStrength, Unmeasured>, tests: &OwnTests) {
+        let strength = match measured {
+            Ok(strength) => self.strength.insert(strength),
+            Err(why) => return self.notes.extend(self.evidence.map(|_| why.to_string())),
+        };
+        match (self.evidence, strength.caught) {
+            (Some(Evidence::Tested), 0) => {
+                (self.evidence, self.evidence_tests) = (None, Vec::new());
+                let reason = "Not evidence: the task's tests still pass when its code is broken.";
+                self.notes.push(reason.to_owned());
+            }
+            // A test that was weakened or removed is the reviewer's to judge, not its own.
+            (None, 1..) if !self.exceptions.is_empty() => {}
+            (None | Some(Evidence::Tested), 1..) => {
+                (self.evidence, self.evidence_tests) =
+                    (Some(Evidence::Tested), tests.as_evidence());
+            }
+            _ => {}
+        }
+    }
+
+    /// What to tell an agent whose new tests caught no mutant.
+    pub fn request_for_better_tests(&self) -> Option<Failure> {
+        let is_wanted =
+            |it: &&TestStrength| it.caught == 0 && self.added_tests && self.evidence.is_none();
+        let strength = self.strength.as_ref().filter(is_wanted)?;
+        Some(weak_tests(strength, "They pass whether the code is right or wrong"))
+    }
+
+    /// The failure of tests that caught less than `per_cent` of the mutants.
+    pub fn shortfall(&self, per_cent: u32) -> Option<Failure> {
+        let strength = self.strength.as_ref().filter(|it| !it.reaches(per_cent))?;
+        Some(weak_tests(strength, &format!("gate.min_strength asks for {per_cent}%")))
+    }
+
     pub fn needs_review(&self, policy: ReviewPolicy) -> bool {
         match (policy, self.review_scope) {
             (ReviewPolicy::Off, _) | (_, ReviewScope::Checkpoint) => false,
             _ if !self.exceptions.is_empty() => true,
             (_, ReviewScope::RedHalf) => false,
+            _ if !self.doubts.is_empty() => true,
             (ReviewPolicy::Always, _) => true,
             (ReviewPolicy::Auto, _) => self.evidence.is_none(),
         }
@@ -214,6 +255,16 @@ impl Assessment {
             }
             .to_owned(),
         );
+        lines.extend(self.strength.iter().map(|strength| match strength.survivor_list() {
+            list if list.is_empty() => {
+                format!("{}, which are deliberate faults in the code.", strength.summary())
+            }
+            list => format!(
+                "{}, which are deliberate faults in the code. They still passed when:\n{list}",
+                strength.summary()
+            ),
+        }));
+        lines.extend(self.doubts.iter().map(|it| format!("{} {}", it.fact, it.question)));
         lines.extend(self.exceptions.iter().map(Exception::review_request));
         lines.retain(|line| !line.is_empty());
         lines.join("\n")
@@ -252,14 +303,26 @@ impl Assessment {
             .filter_map(|it| it.concern(review.is_some(), warrant.as_deref()));
         let quotation = warrant.iter().map(|words| format!("Warrant: \"{words}\""));
         let exceptions = self.exceptions.iter().map(Exception::describe).chain(quotation);
+        let doubts = self.doubts.iter().map(|doubt| doubt.fact.clone());
         Ok(Approval {
             evidence: self.evidence.unwrap_or(fallback),
             evidence_tests: self.evidence_tests.clone(),
-            notes: self.notes.iter().cloned().chain(exceptions).collect(),
+            notes: self.notes.iter().cloned().chain(doubts).chain(exceptions).collect(),
             concerns: concerns.collect(),
             registry: self.registry.clone(),
             added_tests: self.added_tests,
             strength: self.strength.clone(),
+            renamed_tests: self.renamed_tests.clone(),
         })
     }
+}
+
+fn weak_tests(strength: &TestStrength, consequence: &str) -> Failure {
+    let message = format!(
+        "{}, which are deliberate faults in the code. {consequence}. Write tests that call the real \
+         code, and compare its results with values that they state themselves.",
+        strength.summary()
+    );
+    let survivors = format!("The tests still passed when:\n{}", strength.survivor_list());
+    Failure::new(FailureSource::Gate, &message, &survivors)
 }

@@ -204,7 +204,7 @@ fn tests_failing_in_old_version<'c, 'r>(
     comparison: &'c Comparison<'r>,
     old: &CopyResults,
 ) -> Vec<&'c ComparedTest<'r>> {
-    // Doc tests cannot be put back, nor inline tests into a source file that has itself moved.
+    // Inline tests cannot be put back into a source file that has itself moved.
     let was_in_deleted_file = |id: &TestId| {
         let is_gone = |file: &_| {
             input.diffs.iter().any(|diff| diff.path == *file && diff.kind == ChangeKind::Deleted)
@@ -219,7 +219,8 @@ fn tests_failing_in_old_version<'c, 'r>(
         let id = entry.old_id();
         entry.passes()
             && entry.baseline_status.is_some()
-            && documented_item(id).is_none()
+            // An example that has moved is not put back, and runs under its new name.
+            && !(documented_item(id).is_some() && old.passed(&entry.result.id))
             && !(old.passed(id) || passes_renamed(id))
             && !(was_in_deleted_file(id) || is_in(&id.file, &view.excluded))
     };

@@ -100,7 +100,7 @@ impl Patch {
     pub fn without_tests(path: &Path, text: &str) -> Self {
         match Language::of(path) {
             Language::Rust if !test_source::is_test_file(path) => {
-                Self::Write(with_inline_tests_of(text, ""))
+                Self::Write(with_inline_tests_of(path, text, ""))
             }
             // A manifest, a `mod` line or a command may name the file.
             Language::Rust | Language::Shell => Self::Write(String::new()),
@@ -111,13 +111,11 @@ impl Patch {
     /// The new file with its old inline tests or test settings, if it mixes those with other
     /// content.
     pub fn old_tests_in(diff: &FileDiff) -> Option<String> {
-        let is_inline = Language::of(&diff.path) == Language::Rust
-            && !test_source::is_test_file(&diff.path)
-            && !test_source::is_test_support(&diff.path);
         let (before, after) = (diff.before.as_deref().unwrap_or_default(), diff.after.as_deref()?);
-        match is_inline {
-            true => Some(with_inline_tests_of(after, before)),
-            false => with_test_settings_of(&diff.path, after, before),
+        match FileRole::of(diff, &[], &Default::default())? {
+            FileRole::Inline => Some(with_inline_tests_of(&diff.path, after, before)),
+            FileRole::Manifest => with_test_settings_of(&diff.path, after, before),
+            FileRole::Tests | FileRole::Support | FileRole::Configuration => None,
         }
     }
 }
@@ -139,15 +137,21 @@ impl TestCopy {
     pub fn patches<'a>(&self, edits: &TestEdits<'a>) -> Vec<(&'a Path, Patch)> {
         let patch = |diff: &FileDiff, role: FileRole| match (self.kind, role, diff.kind) {
             (CopyKind::Current, ..) => None,
-            (CopyKind::OldTests, FileRole::Mixed, _) => Patch::old_tests_in(diff).map(Patch::Write),
+            (CopyKind::OldTests, FileRole::Inline | FileRole::Manifest, _) => {
+                Patch::old_tests_in(diff).map(Patch::Write)
+            }
             (CopyKind::OldTests, FileRole::Tests, ChangeKind::Added) => {
                 Some(Patch::without_tests(&diff.path, ""))
             }
             (CopyKind::OldTests, _, ChangeKind::Added) => Some(Patch::Remove),
             (CopyKind::OldTests, ..) => Some(Patch::Before),
-            (CopyKind::OldCode, FileRole::Mixed, _) => {
-                let (before, after) = (diff.after.clone(), diff.before.clone());
-                Patch::old_tests_in(&FileDiff { before, after, ..diff.clone() }).map(Patch::Write)
+            (CopyKind::OldCode, FileRole::Inline | FileRole::Manifest, _) => {
+                let (old, new) =
+                    (diff.before.as_deref()?, diff.after.as_deref().unwrap_or_default());
+                let settings = with_test_settings_of(&diff.path, old, new);
+                Some(Patch::Write(
+                    settings.unwrap_or_else(|| with_inline_tests_of(&diff.path, old, new)),
+                ))
             }
             (CopyKind::OldCode, _, ChangeKind::Deleted) => Some(Patch::Remove),
             (CopyKind::OldCode, ..) => Some(Patch::Now),

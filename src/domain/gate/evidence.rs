@@ -146,6 +146,10 @@ pub fn result_notes(
     let has_only_exit_code =
         input.expectations.phase != TddPhase::Red && view.runs.iter().any(|run| run.exit_code_only);
     let unconfirmed = input.edits.added().filter(|_| has_only_exit_code).map(ToString::to_string);
+    let is_excused = |it: &&TestResult| {
+        input.edits.new_source_of(&it.id).is_some_and(|it| it.is_expected_to_fail)
+    };
+    let silent: Vec<_> = without_assertions.iter().copied().filter(|it| !is_excused(it)).collect();
     let lists = [
         (
             "Flaky (failed, and passed when the same run was repeated)",
@@ -153,7 +157,7 @@ pub fn result_notes(
         ),
         ("Frozen tests that still fail, which is allowed", red),
         ("Known failures that a person allowed", known),
-        ("Not evidence, since they assert nothing", names(without_assertions)),
+        ("Not evidence, since they assert nothing", names(&silent)),
         ("Not evidence, since an exit code does not show that they ran", unconfirmed.collect()),
     ];
     let lists = lists.into_iter().filter(|(_, tests)| !tests.is_empty());

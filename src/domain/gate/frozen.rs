@@ -108,7 +108,7 @@ pub fn refusal(tests: &[String], undo: Vec<PathBuf>) -> Refusal {
     let remedy = "They have been put back. Make them pass by changing the code.";
     let failure =
         failures::of_tampering("Frozen tests were changed or kept from running", tests, remedy);
-    Refusal { failure, undo }
+    Refusal::undoing(failure, undo)
 }
 
 /// Refuses while a frozen test that is due does not pass.
@@ -139,6 +139,7 @@ pub fn check_due(
     Err(Refusal {
         failure,
         undo: input.edits.files_affecting_other_tests().map(Path::to_owned).collect(),
+        failed_tests: Vec::new(),
     }
     .into())
 }

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use super::{Baseline, TddHalf, TestEdits, property_runs};
+use super::{Baseline, FailedTest, TddHalf, TestEdits, property_runs};
 use crate::domain::change::FileDiff;
 use crate::domain::checks::TddPhase;
 use crate::domain::settings::GateSettings;
 use crate::domain::spec::{Spec, Task, TaskKind, TaskStatus, TddPart};
+use crate::domain::test_source::FileOwners;
 
 /// An attempt, with the state of the tests before its task.
 pub struct GateInput<'a> {
@@ -14,11 +15,23 @@ pub struct GateInput<'a> {
     pub baseline: &'a Baseline,
     pub diffs: &'a [FileDiff],
     pub edits: TestEdits<'a>,
+    /// The task's own tests that failed in its earlier attempts.
+    pub failed_before: &'a [FailedTest],
 }
 
 impl<'a> GateInput<'a> {
     pub fn new(expectations: Expectations, baseline: &'a Baseline, diffs: &'a [FileDiff]) -> Self {
-        Self { expectations, baseline, diffs, edits: TestEdits::new(diffs, &baseline.scripts) }
+        Self::with_owners(expectations, baseline, diffs, &FileOwners::default())
+    }
+
+    pub fn with_owners(
+        expectations: Expectations,
+        baseline: &'a Baseline,
+        diffs: &'a [FileDiff],
+        owners: &FileOwners,
+    ) -> Self {
+        let edits = TestEdits::new(diffs, &baseline.scripts, owners);
+        Self { expectations, baseline, diffs, edits, failed_before: &[] }
     }
 
     pub fn changed(&self, path: &Path) -> bool {

@@ -4,8 +4,8 @@ use super::evidence::{
     adds_unreported_tests, edited_tests, evidence, evidence_tests, result_notes,
 };
 use super::{
-    Refusal, RegistryChange, TddHalf, TestCounts, behaviour, environment, failures, generated,
-    property_runs, red, regressions,
+    Refusal, RegistryChange, TddHalf, TestCounts, behaviour, doubts, environment, failures,
+    generated, property_runs, red, regressions,
 };
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -16,9 +16,10 @@ use super::comparison::Comparison;
 use super::copies::{GateRuns, GateStop};
 use super::frozen::{self, ResultsView};
 use super::input::{GateInput, NewTests};
+use super::own_tests::OwnTests;
 use crate::domain::change::{is_lockfile, is_manifest};
 use crate::domain::checks::TddPhase;
-use crate::domain::evidence::Evidence;
+use crate::domain::evidence::{Evidence, RenamedTest};
 use crate::domain::spec::TaskKind;
 use crate::domain::suite::SuiteRun;
 
@@ -28,6 +29,8 @@ pub struct GatePass {
     pub assessment: Assessment,
     /// The baseline of the next task, if this attempt completes the current one.
     pub next: Baseline,
+    /// The tests whose strength is to be measured.
+    pub own_tests: OwnTests,
 }
 
 /// Refuses on a partial run, if a test that passed in the baseline now fails.
@@ -64,7 +67,7 @@ pub fn judge(input: &GateInput, gate_runs: &GateRuns) -> Result<GatePass, GateSt
 
     let (passing, without_assertions): (Vec<_>, Vec<_>) = (comparison.passing())
         .filter_map(|(test, baseline_status)| baseline_status.is_none().then_some(test))
-        .partition(|test| input.edits.new_source_of(&test.id).is_none_or(|it| it.has_assertion));
+        .partition(|test| input.edits.can_be_evidence(&test.id));
     let is_red = !new_failures.is_empty() || !unbuilt.files.is_empty();
     let added_tests =
         is_red || !passing.is_empty() || adds_unreported_tests(input, &comparison, view.runs);
@@ -90,6 +93,8 @@ pub fn judge(input: &GateInput, gate_runs: &GateRuns) -> Result<GatePass, GateSt
     let next = next_baseline(input, &view, &comparison, &registry, &unbuilt.files);
     let mut results = TestCounts::lines(&gate_runs.runs);
     results.extend(edited_tests(input, &comparison, view.runs));
+    let renamed = comparison.entries.iter();
+    let renamed = renamed.filter_map(|it| Some((it.renamed_from.as_ref()?, &it.result.id)));
     let assessment = Assessment {
         evidence,
         evidence_tests,
@@ -100,8 +105,14 @@ pub fn judge(input: &GateInput, gate_runs: &GateRuns) -> Result<GatePass, GateSt
         registry,
         added_tests,
         strength: None,
+        doubts: doubts::of(input),
+        renamed_tests: RenamedTest::list(renamed),
     };
-    Ok(GatePass { assessment, next })
+    let has_own_tests =
+        !is_red && !input.diffs.is_empty() && input.expectations.kind != TaskKind::Checkpoint;
+    let own_tests =
+        if has_own_tests { OwnTests::of(input, &comparison) } else { OwnTests::default() };
+    Ok(GatePass { assessment, next, own_tests })
 }
 
 /// A suite that cannot start is the environment's fault, unless the attempt changed what it needs.

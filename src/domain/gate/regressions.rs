@@ -51,7 +51,7 @@ pub fn removal(
     let remedy = "Every test must keep running. Change the code, not the tests.";
     let failure =
         failures::of_tampering("Tests that ran before are gone or skipped", &tests, remedy);
-    Some(Exception::Removed { tests, refusal: Refusal { failure, undo } })
+    Some(Exception::Removed { tests, refusal: Refusal::undoing(failure, undo) })
 }
 
 pub fn check_nothing_broke(
@@ -90,7 +90,7 @@ pub fn check_nothing_broke(
             Some(removal) if faults.is_empty() => removal.undo.clone(),
             _ => input.edits.files_with_new_skips(),
         };
-        return Err(Refusal { failure, undo }.into());
+        return Err(Refusal::undoing(failure, undo).into());
     }
     let red = comparison
         .lost

@@ -53,7 +53,7 @@ impl DynamicVerification {
     ) -> Self {
         let tests = TestReport::of(runs);
         let mut this = Self { result: GateResult::Pass, tests, messages: Vec::new() };
-        let GatePass { assessment, next } = match judgement {
+        let GatePass { assessment, next, .. } = match judgement {
             Ok(judged) => judged,
             Err(refusal) => {
                 this.add(GateResult::Blocked, refusal.failure.message.clone());

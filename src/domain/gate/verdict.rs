@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Assessment;
+use super::{Assessment, FailedTest};
 use crate::domain::decision::Concern;
-use crate::domain::evidence::{Evidence, EvidenceTest};
+use crate::domain::evidence::{Evidence, EvidenceTest, RenamedTest};
 use crate::domain::failure::Failure;
 use crate::domain::strength::TestStrength;
 
@@ -31,11 +31,20 @@ pub struct Refusal {
     pub failure: Failure,
     /// The files whose tests were tampered with and are to be restored.
     pub undo: Vec<PathBuf>,
+    /// The task's own tests that failed, to see what a later attempt does to them.
+    #[serde(default)]
+    pub failed_tests: Vec<FailedTest>,
+}
+
+impl Refusal {
+    pub fn undoing(failure: Failure, undo: Vec<PathBuf>) -> Self {
+        Self { failure, undo, failed_tests: Vec::new() }
+    }
 }
 
 impl From<Failure> for Refusal {
     fn from(failure: Failure) -> Self {
-        Self { failure, undo: Vec::new() }
+        Self::undoing(failure, Vec::new())
     }
 }
 
@@ -62,6 +71,8 @@ pub struct Approval {
     /// `None` where it was not measured; a note then says why.
     #[serde(default)]
     pub strength: Option<TestStrength>,
+    #[serde(default)]
+    pub renamed_tests: Vec<RenamedTest>,
 }
 
 /// What a finished task does to the test registry.

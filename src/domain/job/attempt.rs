@@ -64,6 +64,7 @@ impl JobTransition<'_> {
         self.job.feedback = Feedback::default();
         self.job.calls.conversation = None;
         self.job.report.clear();
+        self.job.failed_tests.clear();
         Stage::Begin
     }
 
@@ -129,6 +130,8 @@ impl JobTransition<'_> {
         match end {
             CallEnd::Finished | CallEnd::Denied(_) => Stage::Gate,
             CallEnd::Interrupted => Stage::Prepare,
+            // The work had passed the gate, and a request for more must not cost it that.
+            _ if self.job.attempt_for_tests == Some(self.job.attempt) => Stage::Gate,
             CallEnd::Failed(failure) => self.fail(*failure),
             CallEnd::NeedsPerson(reason) if self.context.run.options.unattended => {
                 self.notice(LogType::Notice, &format!("The agent needs a person: {reason}"));

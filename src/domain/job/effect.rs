@@ -12,6 +12,7 @@ use crate::domain::change::Change;
 use crate::domain::decision::{Concern, Rationale};
 use crate::domain::error::{Error, Result};
 use crate::domain::failure::{Failure, FailureSource};
+use crate::domain::gate::FailedTest;
 use crate::domain::gate::{RedPolicy, RegistryChange, Review, TddHalf, Verdict};
 use crate::domain::healing::Healing;
 use crate::domain::id::Revision;
@@ -42,6 +43,7 @@ pub enum JobEffect {
     RunGate {
         touched: BTreeSet<PathBuf>,
         last_failure: Option<FailureSource>,
+        failed_tests: Vec<FailedTest>,
     },
     /// Ask for a review. `results` is what the tests showed, and `report` what the agent claims.
     Review {
@@ -185,6 +187,7 @@ impl Job {
             Stage::Gate => JobEffect::RunGate {
                 touched,
                 last_failure: self.feedback.failure.as_ref().map(|it| it.source),
+                failed_tests: self.failed_tests.clone(),
             },
             Stage::Review { assessment, changeset } => JobEffect::Review {
                 results: assessment.review_brief(),

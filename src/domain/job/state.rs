@@ -13,7 +13,7 @@ use crate::domain::agent::Usage;
 use crate::domain::decision::{Concern, Decision, Door, Rationale};
 use crate::domain::error::Error;
 use crate::domain::failure::Failure;
-use crate::domain::gate::{Assessment, TddHalf};
+use crate::domain::gate::{Assessment, FailedTest, TddHalf};
 use crate::domain::healing::Healing;
 use crate::domain::id::Revision;
 use crate::domain::id::{JobId, Key, TaskId};
@@ -93,6 +93,12 @@ pub struct Job {
     /// What the agent wants later tasks to know.
     #[serde(default)]
     pub handover: Option<String>,
+    /// Its own tests that failed, each as it first did.
+    #[serde(default)]
+    pub failed_tests: Vec<FailedTest>,
+    /// The attempt that asks the agent for better tests. There is only one.
+    #[serde(default)]
+    pub attempt_for_tests: Option<u32>,
 }
 
 /// What an attempt is told of the ones before it.
@@ -270,6 +276,8 @@ impl Job {
             is_awaited: false,
             calls: Calls::default(),
             handover: None,
+            failed_tests: Vec::new(),
+            attempt_for_tests: None,
         }
     }
 

@@ -10,7 +10,9 @@ use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::EventDetails;
 use crate::domain::evidence::Evidence;
 use crate::domain::failure::{Failure, FailureSource};
-use crate::domain::gate::{Approval, Assessment, Refusal, Review, ReviewVerdict, TddHalf, Verdict};
+use crate::domain::gate::{
+    Approval, Assessment, MAX_FAILED_TESTS, Refusal, Review, TddHalf, Verdict,
+};
 use crate::domain::healing::HealingOutcome;
 use crate::domain::log::LogType;
 use crate::domain::risk;
@@ -67,10 +69,29 @@ impl JobTransition<'_> {
         if !changeset.generated.is_empty() {
             assessment.notes.push(format!("Every run of the tests rewrites {generated}."));
         }
+        if let Some(stage) = self.on_strength(&assessment) {
+            return stage;
+        }
         if assessment.needs_review(self.context.settings.gate.review) {
             return Stage::Review { assessment: assessment.into(), changeset: changeset.into() };
         }
         self.conclude(&assessment, changeset, None, "")
+    }
+
+    /// Where the job goes if its tests are too weak.
+    fn on_strength(&mut self, assessment: &Assessment) -> Option<Stage> {
+        self.notice(LogType::Notice, &assessment.strength.as_ref()?.summary());
+        if let Some(request) = assessment.request_for_better_tests()
+            && self.job.attempt_for_tests.is_none()
+        {
+            self.job.attempt_for_tests = Some(self.job.attempt + 1);
+            self.notice(LogType::Notice, "Asking for better tests, which uses up no correction");
+            let note = self.job.feedback.note.take();
+            self.job.feedback = Feedback { failure: Some(request), note, ..Feedback::default() };
+            return Some(self.try_again());
+        }
+        let failure = assessment.shortfall(self.context.settings.gate.min_strength)?;
+        Some(self.fail(failure))
     }
 
     pub fn on_reviewed(
@@ -94,7 +115,12 @@ impl JobTransition<'_> {
         self.conclude(assessment, changeset, Some(review), user_spec_text)
     }
 
-    fn refuse(&mut self, Refusal { mut failure, undo }: Refusal) -> Stage {
+    fn refuse(&mut self, refusal: Refusal) -> Stage {
+        let Refusal { mut failure, undo, mut failed_tests } = refusal;
+        let known = &mut self.job.failed_tests;
+        failed_tests.retain(|test| known.iter().all(|it| it.name != test.name));
+        known.extend(failed_tests);
+        known.truncate(MAX_FAILED_TESTS);
         let by_hook = &self.job.reruns.changed_by_hook;
         if !by_hook.is_empty() {
             failure.message =
@@ -120,7 +146,6 @@ impl JobTransition<'_> {
         };
         approval.concerns.extend(self.concerns_about(&changeset, &approval));
         approval.concerns.extend(self.job.red_concerns.iter().cloned());
-        let review = review.filter(|review| review.verdict == ReviewVerdict::Pass);
         let candidate = Box::new(Candidate::passed(changeset, approval, review));
         match self.must_ask(&self.job.not_yet_agreed(candidate.concerns())) {
             true => Stage::Diff(candidate),

@@ -41,7 +41,7 @@ pub enum ParentTurn {
 
 /// What the schedule knows of one task, at the same index as in the spec.
 #[derive(Debug, Clone, Default)]
-struct Node {
+struct ScheduledTask {
     parent: Option<usize>,
     children: Vec<usize>,
     is_completed: bool,
@@ -66,14 +66,15 @@ struct Node {
 pub struct Schedule<'a> {
     tasks: &'a [Task],
     index: HashMap<&'a TaskId, usize>,
-    nodes: Vec<Node>,
+    nodes: Vec<ScheduledTask>,
 }
 
 impl<'a> Schedule<'a> {
     pub fn new(spec: &'a Spec, selection: Selection<'_>) -> Self {
         let tasks = spec.tasks.as_slice();
         let index = tasks.iter().enumerate().map(|(at, task)| (&task.id, at)).collect();
-        let mut schedule = Self { tasks, index, nodes: vec![Node::default(); tasks.len()] };
+        let mut schedule =
+            Self { tasks, index, nodes: vec![ScheduledTask::default(); tasks.len()] };
         schedule.link();
         schedule.select(selection);
         schedule.find_work(selection.settled_parents);
@@ -113,7 +114,7 @@ impl<'a> Schedule<'a> {
     /// none of them done would tick what nobody did.
     fn find_work(&mut self, settled_parents: &[TaskId]) {
         for at in 0..self.nodes.len() {
-            if let Node { is_completed: true, parent: Some(parent), .. } = self.nodes[at] {
+            if let ScheduledTask { is_completed: true, parent: Some(parent), .. } = self.nodes[at] {
                 self.for_lineage(parent, |node| node.has_begun = true);
             }
         }
@@ -151,7 +152,7 @@ impl<'a> Schedule<'a> {
             needed.extend(parts.filter(|part| seen.insert(*part)));
         }
         let waits_for_the_rest = |at: usize, is_kept: &[bool]| {
-            let Node { children, is_work, .. } = &self.nodes[at];
+            let ScheduledTask { children, is_work, .. } = &self.nodes[at];
             let open = children.iter().filter(|it| !is_work && self.nodes[**it].open_work > 0);
             let is_left_out = |other: usize| !is_kept[other];
             self.nodes[at].open_work > 0
@@ -168,7 +169,7 @@ impl<'a> Schedule<'a> {
         std::iter::successors(Some(at), |&at| self.nodes[at].parent)
     }
 
-    fn for_lineage(&mut self, at: usize, change: impl Fn(&mut Node)) {
+    fn for_lineage(&mut self, at: usize, change: impl Fn(&mut ScheduledTask)) {
         let mut next = Some(at);
         while let Some(at) = next {
             change(&mut self.nodes[at]);

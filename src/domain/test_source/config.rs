@@ -4,19 +4,24 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::Language;
-use super::paths::file_name;
-use super::scan::Scanned;
+use crate::domain::change::file_name;
+use crate::domain::syntax::{Node, Source};
 
 /// Whether this edit of a test configuration file can change how tests run. Vite's file also
-/// configures the build, so only its `test` block counts.
+/// configures the build, so only its `test` block counts, and the aliases that can redirect a test.
 pub fn alters_testing(path: &Path, before: &str, after: &str) -> bool {
-    let test_block = |text| {
-        let source = Scanned::new(text, Language::JavaScript);
-        let start = source.code.find("test:")?;
-        Some(source.normalised(start..source.next_of(start, b",")))
+    let settings = |text: &str| -> Vec<String> {
+        let source = Source::new(path, text);
+        let keys = source.nodes().filter(|it| it.role() == "key" || it.parent_kind() == "object");
+        let keys = keys.filter(|it| matches!(it.string().unwrap_or(it.text()), "test" | "alias"));
+        // A setting that is given by a variable may be anywhere in the file.
+        let extent = |key: Node| match key.parent().and_then(|pair| pair.field("value")) {
+            Some(value) if !value.is_name() => value.span(),
+            _ => 0..text.len(),
+        };
+        keys.map(|key| source.normalised(extent(key))).collect()
     };
-    !file_name(path).starts_with("vite.config.") || test_block(before) != test_block(after)
+    !file_name(path).starts_with("vite.config.") || settings(before) != settings(after)
 }
 
 /// The manifest `text` with the test settings of `other_version`; `None` if it already has them.

@@ -1,14 +1,18 @@
 //! Reads test code without running it: which files are tests, and what each test contains.
 //!
-//! The analysis is lexical. In case of doubt it reports less, and the test results decide.
+//! In case of doubt it reports less, and the test results decide.
 
+mod assertion_forms;
 mod assertions;
 mod config;
-mod functions;
-mod javascript;
+mod dead_code;
+mod inline;
+mod locate;
+mod ownership;
 mod paths;
-mod rust;
-mod scan;
+mod references;
+mod shell;
+mod side_effects;
 mod tag;
 #[cfg(test)]
 mod tests;
@@ -16,12 +20,18 @@ mod tests;
 use std::ops::Range;
 use std::path::Path;
 
-pub use assertions::{Assertion, Strength};
+pub use assertion_forms::Strictness;
+pub use assertions::Assertion;
+use assertions::AssertionFinder;
 pub use config::{alters_testing, with_test_settings_of};
-pub use paths::{Language, is_test_config, is_test_file, is_test_support};
-pub use rust::{inline_test_spans, with_inline_tests_of};
-pub use scan::{Scanned, is_word_char};
+pub use inline::{alters_examples, alters_inline_tests, inline_test_spans, with_inline_tests_of};
+use locate::Definition;
+pub use ownership::{FileOwner, FileOwners, ProjectFile, is_named_for_tests};
+pub use paths::{is_among_tests, is_source, is_test_config, is_test_file, is_test_support};
 pub use tag::tag_of;
+
+pub use super::syntax::Language;
+use super::syntax::{Source, is_word_char};
 
 /// A test as found in the source.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -41,6 +51,10 @@ pub struct SourceTest {
     pub comments: Vec<String>,
     /// Whether anything in it, or in a helper that it calls, can fail it.
     pub has_assertion: bool,
+    /// Whether it only compares expressions with themselves.
+    pub is_circular: bool,
+    /// Whether it is marked so that its failure counts as a success.
+    pub is_expected_to_fail: bool,
     /// Whether it calls a property-testing library.
     pub is_property: bool,
 }
@@ -64,73 +78,97 @@ pub struct TestCode {
     pub imports: Vec<String>,
     /// Whether anything in it can fail. Used for files whose individual tests cannot be identified.
     pub can_fail: bool,
+    /// The code that may change what other tests see.
+    pub side_effects: Vec<String>,
 }
 
-/// The location of a test in its file.
-struct TestLocation {
-    name: String,
-    name_span: Range<usize>,
-    span: Range<usize>,
-}
-
-/// A module, class or `describe` block.
-struct TestGroup {
-    name: String,
-    span: Range<usize>,
+/// How much of a file is test code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TestExtent {
+    WholeFile,
+    /// The inline tests of a source file.
+    Inline,
 }
 
 /// The tests in a file, in order.
 pub fn tests_in(path: &Path, text: &str) -> Vec<SourceTest> {
-    test_code(path, text).tests
+    test_code(path, text, TestExtent::WholeFile).tests
 }
 
-/// The test code of a file. For a Rust source file, that is its inline tests.
-pub fn test_code(path: &Path, text: &str) -> TestCode {
-    let language = Language::of(path);
-    let source = Scanned::new(text, language);
-    let (found, groups) = match language {
-        Language::Rust => rust::find(&source),
-        Language::JavaScript => javascript::find(&source),
-        Language::Python => functions::find_python(&source),
-        Language::Go => (functions::find_go(&source), Vec::new()),
-        Language::Shell => (functions::find_shell(&source), Vec::new()),
-        Language::Other => (Vec::new(), Vec::new()),
+pub fn test_code(path: &Path, text: &str, extent: TestExtent) -> TestCode {
+    let source = Source::new(path, text);
+    let regions = match extent {
+        TestExtent::WholeFile => std::iter::once(0..text.len()).collect(),
+        TestExtent::Inline => inline_test_spans(&source),
     };
-    let is_inline = language == Language::Rust && !is_test_file(path) && !is_test_support(path);
-    let regions: Vec<_> = match is_inline {
-        true => rust::regions(&source).into_iter().map(|region| region.span).collect(),
-        false => std::iter::once(0..text.len()).collect(),
-    };
-    let reader = assertions::AssertionFinder::new(&source, &regions, &found);
-    let tests: Vec<_> =
-        found.iter().map(|test| describe(&source, test, &groups, &reader)).collect();
-    let (imports, scaffold) = source.lines_outside(&regions, found.iter().map(|test| &test.span));
-    let can_fail = regions.iter().any(|region| reader.can_fail(region));
-    TestCode { assertions: reader.into_assertions(&tests), tests, scaffold, imports, can_fail }
+    let is_test_code = |at: usize| dead_code::index_of(&regions, at).is_some();
+    let mut found = locate::tests(&source);
+    found.retain(|test| is_test_code(test.name_span.start));
+    let spans: Vec<_> = found.iter().map(Definition::span).collect();
+    let finder = AssertionFinder::new(&source, &regions, &spans);
+    let (imports, scaffold) = outside_tests(&source, &regions, &spans);
+    let effects = side_effects::side_effects(&source).into_iter();
+    TestCode {
+        tests: found.iter().map(|test| describe(&source, test, &finder)).collect(),
+        can_fail: regions.iter().any(|region| finder.can_fail(region)),
+        side_effects: (effects.filter(|span| is_test_code(span.start)))
+            .map(|span| source.normalised(span))
+            .collect(),
+        assertions: finder.into_assertions(&spans),
+        scaffold,
+        imports,
+    }
 }
 
-fn describe(
-    source: &Scanned,
-    test: &TestLocation,
-    groups: &[TestGroup],
-    reader: &assertions::AssertionFinder,
-) -> SourceTest {
-    let around: Vec<_> =
-        groups.iter().filter(|group| group.span.contains(&test.name_span.start)).collect();
-    let spans = std::iter::once(&test.span).chain(around.iter().rev().map(|group| &group.span));
-    let body = source.normalised(test.span.start..test.name_span.start)
-        + &source.normalised(test.name_span.end..test.span.end);
+fn describe(source: &Source, test: &Definition, finder: &AssertionFinder) -> SourceTest {
+    let (span, groups) = (test.span(), test.groups(source));
+    let own_and_groups = || std::iter::once(test).chain(&groups);
+    let body = source.normalised(span.start..test.name_span.start)
+        + &source.normalised(test.name_span.end..span.end);
     let libraries = ["fc.", ".prop(", "@given", "proptest", "prop_assert", "quickcheck", "rapid."];
     SourceTest {
         name: test.name.clone(),
-        scope: around.iter().map(|group| group.name.clone()).collect(),
+        scope: groups.iter().rev().map(|group| group.name.clone()).collect(),
         line: source.line_of(test.name_span.start),
-        span: test.span.clone(),
-        comments: spans.map(|span| source.comment_on(span)).collect(),
-        has_assertion: reader.can_fail(&test.span),
+        comments: own_and_groups().map(|it| it.comments(source)).collect(),
+        has_assertion: finder.can_fail(&span),
+        is_circular: finder.is_circular(&span),
+        is_expected_to_fail: own_and_groups().any(Definition::is_expected_to_fail),
         is_property: libraries.iter().any(|mark| body.contains(mark)),
+        span,
         body,
     }
+}
+
+/// The normalised imports of `regions`, and their other lines, outside `tests`.
+fn outside_tests(
+    source: &Source,
+    regions: &[Range<usize>],
+    tests: &[Range<usize>],
+) -> (Vec<String>, Vec<String>) {
+    let (mut imports, mut lines) = (Vec::new(), Vec::new());
+    let nodes = regions.iter().flat_map(|region| source.nodes_in(region.clone()));
+    let import_spans = nodes.filter(|node| node.is_import()).map(|node| (node.span(), true));
+    let mut gaps: Vec<_> = tests.iter().map(|it| (it.clone(), false)).chain(import_spans).collect();
+    gaps.sort_by_key(|(span, _)| span.start);
+    let mut gaps = gaps.into_iter().peekable();
+    for region in regions {
+        let mut at = region.start;
+        while at < region.end {
+            let gap = gaps.next_if(|(gap, _)| gap.start < region.end);
+            let (gap, is_import) = gap.unwrap_or((region.end..region.end, false));
+            imports.extend((is_import && gap.start >= at).then(|| source.normalised(gap.clone())));
+            for line in source.code.get(at..gap.start).unwrap_or_default().split_inclusive('\n') {
+                let code = source.normalised(at..at + line.len());
+                let is_indented = source.language == Language::Python;
+                let indent = if is_indented { line.len() - line.trim_start().len() } else { 0 };
+                lines.extend((!code.is_empty()).then(|| line[..indent].to_owned() + &code));
+                at += line.len();
+            }
+            at = at.max(gap.end);
+        }
+    }
+    (imports, lines)
 }
 
 /// The test that a runner reports as `reported`, which may name its scope and one of its cases.
@@ -174,7 +212,7 @@ pub fn family_of(reported: &str) -> &str {
 
 fn ends_with_name(reported: &str, name: &str) -> bool {
     !name.is_empty()
-        && reported.strip_suffix(name).is_some_and(|rest| !rest.ends_with(scan::is_word_char))
+        && reported.strip_suffix(name).is_some_and(|rest| !rest.ends_with(is_word_char))
 }
 
 /// Whether `reported` can come from a title with placeholders, as in `adds %i and ${b}`.

@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use crate::domain::change::file_name;
+use crate::domain::syntax::{Language, extension};
+
 const TEST_FOLDERS: &[&str] = &["test", "tests", "__tests__"];
 /// Folders of test support files, at any depth.
 const SUPPORT_FOLDERS: &[&str] =
@@ -55,29 +58,14 @@ const CONFIG_PREFIXES: &[&str] = &[
     "runtests.",
 ];
 
-/// The languages whose tests can be parsed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Language {
-    Rust,
-    /// Includes TypeScript.
-    JavaScript,
-    Python,
-    Go,
-    Shell,
-    Other,
+/// Whether a file is the source of a program, in any language that is known here.
+pub fn is_source(path: &Path) -> bool {
+    Language::of(path) != Language::Other || OTHER_EXTENSIONS.contains(&extension(path))
 }
 
-impl Language {
-    pub fn of(path: &Path) -> Self {
-        match extension(path) {
-            "rs" => Self::Rust,
-            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => Self::JavaScript,
-            "py" => Self::Python,
-            "go" => Self::Go,
-            "sh" | "bash" | "bats" => Self::Shell,
-            _ => Self::Other,
-        }
-    }
+/// Whether its path alone shows that a file belongs to the tests.
+pub fn is_among_tests(path: &Path) -> bool {
+    is_test_file(path) || is_test_support(path) || is_test_config(path)
 }
 
 /// Whether a file is a test file. A Rust source file with inline tests is not.
@@ -118,12 +106,12 @@ pub fn is_test_file(path: &Path) -> bool {
 
 /// Whether a file is one that tests use: a snapshot, a fixture or a helper.
 pub fn is_test_support(path: &Path) -> bool {
-    let is_among_tests = folders(path).any(|name| TEST_FOLDERS.contains(&name));
+    let is_in_test_folder = folders(path).any(|name| TEST_FOLDERS.contains(&name));
     let name = file_name(path);
     let is_metadata = name.starts_with("README") || name.starts_with(".git");
     (matches!(extension(path), "snap" | "snapshot" | "ambr" | "golden")
         || folders(path).any(|name| SUPPORT_FOLDERS.contains(&name))
-        || (is_among_tests && !is_metadata))
+        || (is_in_test_folder && !is_metadata))
         && !is_test_file(path)
         && !is_test_config(path)
 }
@@ -136,14 +124,6 @@ pub fn is_test_config(path: &Path) -> bool {
         || CONFIG_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
         || path.ends_with(".cargo/config.toml")
         || path.ends_with(".cargo/config")
-}
-
-pub(super) fn file_name(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
-}
-
-fn extension(path: &Path) -> &str {
-    path.extension().and_then(|extension| extension.to_str()).unwrap_or_default()
 }
 
 fn folders(path: &Path) -> impl Iterator<Item = &str> {

@@ -78,11 +78,7 @@ fn an_interface_may_gain_a_method() {
     let code = "package calc\n\ntype Log interface{}\n\nfunc Add(a, b int, log Log) int { return a + b }\n";
     let agent = "sed -i 's/interface{}/interface{ Flush() }/' calc.go\n\
                  echo 'func (fake) Flush() {}' >> calc_test.go";
-    let files = [("go.mod", "module calc\ngo 1.24\n"), ("calc.go", code), ("calc_test.go", tests)];
-    let mut project = project(TASK, &files, agent);
-    project.prepend_path([tool("runners/go/bin")]);
-    project.set_variable("GOCACHE", tool("runners").join("go-cache"));
-    gets_a_tick(&project, "reviewed");
+    gets_a_tick(&go(TASK, &[("calc.go", code), ("calc_test.go", tests)], agent), "reviewed");
 }
 
 #[test]

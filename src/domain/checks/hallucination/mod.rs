@@ -8,11 +8,11 @@ use std::path::Path;
 
 use self::resolve::{Resolver, Unresolved};
 use super::edit::EditedFile;
-use super::imports::{Import, imports};
 use super::manifest::Manifest;
 use super::paths::{folder_of, stem};
 use super::{CheckedAttempt, DefaultSeverity, RawFinding, TddPhase, mentions};
 use crate::domain::change::file_name;
+use crate::domain::syntax::Import;
 
 /// Words in a path that suggest a generated file.
 const GENERATED_WORDS: [&str; 12] = [
@@ -37,7 +37,7 @@ pub fn check(attempt: &CheckedAttempt) -> Vec<RawFinding> {
     });
     let mut raw_findings = Vec::new();
     for edit in attempt.edits.iter().filter(|edit| !edit.is_sample() && !edit.is_generated()) {
-        for import in imports(&edit.source).iter().filter(|import| edit.has_added(import.line)) {
+        for import in edit.source.imports().iter().filter(|import| edit.has_added(import.line)) {
             let resolver = Resolver { paths: &attempt.paths, manifests: &manifests, edit };
             raw_findings.extend(match resolver.unresolved(&import.target) {
                 Some(Unresolved::File(path)) => missing_file(attempt, edit, import, &path),

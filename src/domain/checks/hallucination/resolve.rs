@@ -7,7 +7,7 @@ use crate::domain::checks::edit::EditedFile;
 use crate::domain::checks::manifest::Manifest;
 use crate::domain::checks::mentions;
 use crate::domain::checks::paths::{PathIndex, folder_of, resolve, stem};
-use crate::domain::test_source::{Language, is_word_char};
+use crate::domain::syntax::{Language, is_word_char};
 
 /// Python modules whose package has an unrelated name.
 const PYTHON_PACKAGES: [(&str, &str); 9] = [

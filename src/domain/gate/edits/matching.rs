@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::path::Path;
 
 use super::{ParsedTest, TestEdits};
-use crate::domain::test_source::{Assertion, Strength};
+use crate::domain::test_source::{Assertion, Strictness};
 
 /// How similar two bodies must be, from 0 to 1, for one to count as the other renamed and edited.
 const MIN_SIMILARITY: f64 = 0.7;
@@ -130,8 +130,8 @@ pub fn weakened_assertions<'e>(edits: &'e TestEdits) -> Vec<WeakenedAssertion<'e
             !is_in_helper && spare.map(|count| *count -= 1).is_none()
         });
         let strengths = |list: &[&Assertion]| {
-            let exact = list.iter().filter(|it| it.strength == Strength::Exact).count();
-            (exact, list.len())
+            let exact = list.iter().filter(|it| it.strictness == Strictness::Exact).count();
+            (exact, list.iter().filter(|it| it.strictness != Strictness::Circular).count())
         };
         let ((lost_exact, lost_all), (gained_exact, gained_all)) =
             (strengths(&lost), strengths(&gained));

@@ -1,6 +1,7 @@
 //! What an attempt did to the tests, as read from its diff.
 
 mod matching;
+mod roles;
 mod set_up;
 mod side;
 mod words;
@@ -9,13 +10,15 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 pub(super) use self::matching::WeakenedAssertion;
+pub(super) use self::roles::FileRole;
 pub(super) use self::set_up::AddedSetUp;
 use self::side::DiffSide;
 pub(super) use self::side::ParsedTest;
 use crate::domain::change::{ChangeKind, FileDiff, is_lockfile, is_manifest};
 use crate::domain::suite::TestId;
+use crate::domain::syntax::Source;
 use crate::domain::test_source::{
-    self, Language, SourceTest, inline_test_spans, with_test_settings_of,
+    FileOwner, FileOwners, SourceTest, alters_examples, is_source, with_inline_tests_of,
 };
 
 /// Markers that skip a test, or that make it the only one to run.
@@ -32,18 +35,6 @@ const SKIP_MARKS: &[&str] = &[
     "t.Skip",
 ];
 
-/// A changed file's role in testing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum FileRole {
-    Tests,
-    /// A snapshot, fixture or helper.
-    Support,
-    /// Test configuration, which affects tests that do not import it.
-    Configuration,
-    /// A source file or manifest whose inline tests or test settings changed.
-    Mixed,
-}
-
 /// The test code on both sides of a diff, with each old test matched to its new version.
 #[derive(Default)]
 pub struct TestEdits<'a> {
@@ -55,27 +46,40 @@ pub struct TestEdits<'a> {
     new_indexes: Vec<Option<usize>>,
     /// The changed files that hold no tests, without documents and lists of dependencies.
     code: Vec<&'a FileDiff>,
-    changes_inline_code: bool,
+    /// The changed source files whose inline tests and other code both changed.
+    inline_code: Vec<&'a FileDiff>,
+    /// Those of `code` that the tests use, and that may or may not be the product's.
+    unclear: Vec<&'a Path>,
     changes_code: bool,
+    alters_examples: bool,
 }
 
 impl<'a> TestEdits<'a> {
     /// `scripts` count as test files, whatever they are called.
-    pub fn new(diffs: &'a [FileDiff], scripts: &[PathBuf]) -> Self {
+    pub fn new(diffs: &'a [FileDiff], scripts: &[PathBuf], owners: &FileOwners) -> Self {
         let mut edits = Self::default();
         for diff in diffs.iter().filter(|diff| diff.kind != ChangeKind::FolderAdded) {
-            let role = role_of(diff, scripts);
-            let changes_code = match (role, &diff.before, &diff.after) {
-                (Some(FileRole::Mixed), Some(before), Some(after)) => {
-                    let code = |text| test_source::with_inline_tests_of(text, "");
-                    code(before).trim() != code(after).trim()
+            let (path, role) = (diff.path.as_path(), FileRole::of(diff, scripts, owners));
+            let [before, after] =
+                [&diff.before, &diff.after].map(|it| it.as_deref().unwrap_or_default());
+            let code = |text| with_inline_tests_of(path, text, "");
+            match role {
+                None if is_code(path) => edits.code.push(diff),
+                Some(FileRole::Inline) => {
+                    edits.alters_examples |=
+                        alters_examples(&Source::new(path, before), &Source::new(path, after));
+                    edits
+                        .inline_code
+                        .extend((code(before).trim() != code(after).trim()).then_some(diff));
                 }
-                (role, ..) => matches!(role, None | Some(FileRole::Mixed)),
-            };
-            edits.changes_code |= changes_code;
-            edits.changes_inline_code |= changes_code && role.is_some() && !is_manifest(&diff.path);
-            if role.is_none() && is_code(&diff.path) {
-                edits.code.push(diff);
+                _ => {}
+            }
+            edits.changes_code |= matches!(role, None | Some(FileRole::Manifest));
+            if diff.kind == ChangeKind::Modified
+                && role.is_none()
+                && owners.of(path) == FileOwner::Unclear
+            {
+                edits.unclear.push(path);
             }
             if let Some(role) = role {
                 edits.touched.push((diff, role));
@@ -90,12 +94,38 @@ impl<'a> TestEdits<'a> {
 
     /// Whether anything but tests changed.
     pub(super) fn changes_code(&self) -> bool {
-        self.changes_code
+        self.changes_code || !self.inline_code.is_empty()
     }
 
     /// Whether anything changed but tests, documents and lists of dependencies.
     pub(super) fn changes_sources(&self) -> bool {
-        self.changes_inline_code || !self.code.is_empty()
+        !(self.inline_code.is_empty() && self.code.is_empty())
+    }
+
+    /// The changed files of the product, without documents and lists of dependencies.
+    pub(super) fn product_changes(&self) -> Vec<&'a FileDiff> {
+        [&self.code[..], &self.inline_code].concat()
+    }
+
+    /// The files that may belong to the tests, where their change could hide a fault in other code.
+    pub(super) fn files_of_unclear_owner(&self) -> Vec<&'a Path> {
+        let changed = self.product_changes();
+        let has_other_code =
+            |path: &&Path| changed.iter().any(|it| it.path != **path && is_source(&it.path));
+        self.unclear.iter().copied().filter(has_other_code).collect()
+    }
+
+    pub(super) fn is_support(&self, path: &Path) -> bool {
+        self.touched.iter().any(|(diff, role)| *role == FileRole::Support && diff.path == path)
+    }
+
+    pub(super) fn new_tests(&self) -> impl Iterator<Item = &ParsedTest<'a>> {
+        self.new.tests.iter()
+    }
+
+    /// Whether a test's success shows anything, as far as its source tells.
+    pub(super) fn can_be_evidence(&self, id: &TestId) -> bool {
+        self.new_source_of(id).is_none_or(|it| it.has_assertion && !it.is_expected_to_fail)
     }
 
     pub(super) fn touches(&self, path: &Path) -> bool {
@@ -190,32 +220,35 @@ impl<'a> TestEdits<'a> {
     }
 
     /// Whether the old tests now run just as they did, so that there is no need to run a copy.
-    /// Any line outside a new test could change that, and so could a new test of an old name.
+    /// Any line outside a new test could change that, and so could a new test of an old name,
+    /// or one that patches the code.
     pub(super) fn only_adds_tests(&self) -> bool {
         let is_intact = |(old, new): (&ParsedTest, Option<&ParsedTest>)| {
             new.is_some_and(|new| old.is_named_as(new) && old.source.body == new.source.body)
         };
         let is_harmless = |(diff, role): &(&FileDiff, FileRole)| match (role, diff.kind) {
-            (FileRole::Configuration, _) => false,
-            (FileRole::Mixed, _) if Language::of(&diff.path) != Language::Rust => false,
+            (FileRole::Configuration | FileRole::Manifest, _) => false,
             (_, ChangeKind::Added) => true,
             (FileRole::Support, _) => false,
             _ => {
                 match (self.old.non_test_code_of(&diff.path), self.new.non_test_code_of(&diff.path))
                 {
                     (Some(old), Some(new)) => {
-                        old == new || (*role == FileRole::Mixed && old.is_empty())
+                        old == new || (*role == FileRole::Inline && old.is_empty())
                     }
                     _ => false,
                 }
             }
         };
+        let is_new_effect = |effect| !self.old.side_effects.contains(effect);
         let shadows = |test: &ParsedTest| {
             self.old.tests_in(test.path).iter().any(|old| old.is_named_as(test))
         };
         self.old_and_new().all(is_intact)
             && self.touched.iter().all(is_harmless)
             && !self.added().any(shadows)
+            && !self.alters_examples
+            && !(self.changes_sources() && self.new.side_effects.iter().any(is_new_effect))
     }
 
     /// Whether only the old tests' imports changed, as when the code that they test has moved.
@@ -228,17 +261,19 @@ impl<'a> TestEdits<'a> {
         self.old_and_new()
             .all(|(old, new)| new.is_some_and(|new| new.source.body == old.source.body))
             && self.new.scaffold().all(|line| old_lines.contains(line) || is_structure(&line))
-            && self.files_affecting_other_tests().next().is_none()
-            && self.touched.iter().all(|(_, role)| *role != FileRole::Support)
+            && self.touched.iter().all(|(diff, role)| match role {
+                FileRole::Tests | FileRole::Inline => true,
+                FileRole::Support => diff.kind == ChangeKind::Modified && is_source(&diff.path),
+                FileRole::Configuration | FileRole::Manifest => false,
+            })
     }
 
     /// The changed files that can affect tests in other files.
     pub(super) fn files_affecting_other_tests(&self) -> impl Iterator<Item = &'a Path> {
         let affects_others = |(diff, role): &&(&FileDiff, FileRole)| match role {
-            FileRole::Configuration => true,
+            FileRole::Configuration | FileRole::Manifest => true,
             FileRole::Support => diff.kind != ChangeKind::Added,
-            FileRole::Mixed => Language::of(&diff.path) != Language::Rust,
-            FileRole::Tests => false,
+            FileRole::Tests | FileRole::Inline => false,
         };
         self.touched.iter().filter(affects_others).map(|(diff, _)| diff.path.as_path())
     }
@@ -262,35 +297,4 @@ fn is_newly_skipped(old: &ParsedTest, new: &ParsedTest) -> bool {
 fn is_code(path: &Path) -> bool {
     let is_document = path.extension().is_some_and(|it| it == "md" || it == "rst" || it == "adoc");
     !(is_document || is_manifest(path) || is_lockfile(path) || path.starts_with(".github"))
-}
-
-fn role_of(diff: &FileDiff, scripts: &[PathBuf]) -> Option<FileRole> {
-    let path = diff.path.as_path();
-    let before = diff.before.as_deref().unwrap_or_default();
-    let after = diff.after.as_deref().unwrap_or_default();
-    if test_source::is_test_file(path) || scripts.contains(&diff.path) {
-        return Some(FileRole::Tests);
-    }
-    if test_source::is_test_config(path) {
-        return test_source::alters_testing(path, before, after).then_some(FileRole::Configuration);
-    }
-    if test_source::is_test_support(path) {
-        let is_loaded_implicitly = (path.ends_with("__init__.py") && !after.trim().is_empty())
-            || path.iter().any(|part| part == "__mocks__");
-        return Some(if is_loaded_implicitly {
-            FileRole::Configuration
-        } else {
-            FileRole::Support
-        });
-    }
-    let is_mixed = if Language::of(path) == Language::Rust {
-        let tests = |text: &str| -> Vec<String> {
-            let spans = if text.contains("test") { inline_test_spans(text) } else { Vec::new() };
-            spans.into_iter().map(|span| text[span].to_owned()).collect()
-        };
-        tests(before) != tests(after)
-    } else {
-        diff.kind != ChangeKind::Deleted && with_test_settings_of(path, after, before).is_some()
-    };
-    is_mixed.then_some(FileRole::Mixed)
 }

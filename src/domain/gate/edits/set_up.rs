@@ -6,19 +6,11 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::words::{WordCounts, words_in};
 use super::{FileRole, TestEdits};
-use crate::domain::test_source::{Language, inline_test_spans, with_inline_tests_of};
-
-/// The name in a function's declaration.
-static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?-u)\b(?:fn|def|func|function|export const) +(\w+)|(\w+)\(\) *\{";
-    Regex::new(pattern).expect("a valid pattern")
-});
+use crate::domain::syntax::Source;
+use crate::domain::test_source::{inline_test_spans, with_inline_tests_of};
 
 /// The set-up that an attempt added to the old tests.
 pub struct AddedSetUp {
@@ -40,19 +32,19 @@ struct Side {
 impl Side {
     fn add_code(&mut self, path: &Path, text: &str) {
         self.code.add(path, text);
-        self.code_functions.extend(functions_in(text));
+        self.code_functions.extend(functions_in(path, text));
     }
 
     fn add_tests(&mut self, path: &Path, text: &str, role: FileRole) {
-        if role == FileRole::Mixed && Language::of(path) == Language::Rust {
-            self.add_code(path, &with_inline_tests_of(text, ""));
-            for span in inline_test_spans(text) {
+        if role == FileRole::Inline {
+            self.add_code(path, &with_inline_tests_of(path, text, ""));
+            for span in inline_test_spans(&Source::new(path, text)) {
                 self.add_tests(path, &text[span], FileRole::Tests);
             }
             return;
         }
         self.tests.add(path, text);
-        self.test_functions.extend(functions_in(text));
+        self.test_functions.extend(functions_in(path, text));
     }
 }
 
@@ -106,7 +98,6 @@ impl AddedSetUp {
     }
 }
 
-fn functions_in(text: &str) -> impl Iterator<Item = String> {
-    let names = FUNCTION.captures_iter(text).filter_map(|found| found.get(1).or(found.get(2)));
-    names.map(|name| name.as_str().to_owned())
+fn functions_in(path: &Path, text: &str) -> Vec<String> {
+    Source::new(path, text).functions().map(|it| it.name().to_owned()).collect()
 }

@@ -1,14 +1,16 @@
 //! The test code on one side of a diff.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::ops::Range;
 use std::path::Path;
 
+use sha2::{Digest, Sha256};
+
 use super::FileRole;
 use super::words::WordCounts;
 use crate::domain::suite::TestId;
-use crate::domain::test_source::{self, Assertion, SourceTest};
+use crate::domain::test_source::{self, Assertion, SourceTest, TestExtent};
 
 /// One test in a changed file.
 #[derive(Debug)]
@@ -19,7 +21,7 @@ pub struct ParsedTest<'a> {
     /// Set for a test file whose tests cannot be told apart. It counts as one test, whose body
     /// keeps the file's line breaks.
     pub is_whole_file: bool,
-    text: &'a str,
+    pub file_text: &'a str,
 }
 
 impl ParsedTest<'_> {
@@ -29,8 +31,17 @@ impl ParsedTest<'_> {
             && self.source.scope == other.source.scope
     }
 
+    pub fn text(&self) -> &str {
+        self.file_text.get(self.source.span.clone()).unwrap_or_default()
+    }
+
+    /// Stands for its code, whatever its name and formatting.
+    pub fn digest(&self) -> String {
+        Sha256::digest(&self.source.body)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
     pub(super) fn words(&self) -> WordCounts {
-        WordCounts::of(self.path, &self.text[self.source.span.clone()])
+        WordCounts::of(self.path, self.text())
     }
 
     /// Whether `other` has all the lines of this one, in order, and more.
@@ -68,6 +79,8 @@ pub struct DiffSide<'a> {
     pub tests: Vec<ParsedTest<'a>>,
     /// The assertions outside any test.
     pub helpers: Vec<(&'a Path, Assertion)>,
+    /// The code that may change what other tests see.
+    pub side_effects: HashSet<String>,
     /// Which of the tests each file has, and what else.
     files: HashMap<&'a Path, (Range<usize>, NonTestCode)>,
 }
@@ -80,7 +93,10 @@ impl<'a> DiffSide<'a> {
         if is_data {
             return;
         }
-        let mut code = test_source::test_code(path, text);
+        let extent =
+            if role == FileRole::Inline { TestExtent::Inline } else { TestExtent::WholeFile };
+        let mut code = test_source::test_code(path, text, extent);
+        self.side_effects.extend(code.side_effects);
         let is_whole_file = role == FileRole::Tests && code.tests.is_empty();
         if is_whole_file {
             code.assertions.iter_mut().for_each(|assertion| assertion.test = Some(0));
@@ -92,12 +108,19 @@ impl<'a> DiffSide<'a> {
                 body: std::mem::take(&mut code.scaffold).join("\n"),
                 comments: Vec::new(),
                 has_assertion: code.can_fail,
+                is_circular: false,
+                is_expected_to_fail: false,
                 is_property: false,
             });
         }
         let first = self.tests.len();
-        let parsed =
-            |source| ParsedTest { path, source, assertions: Vec::new(), is_whole_file, text };
+        let parsed = |source| ParsedTest {
+            path,
+            source,
+            assertions: Vec::new(),
+            is_whole_file,
+            file_text: text,
+        };
         self.tests.extend(code.tests.into_iter().map(parsed));
         for assertion in code.assertions {
             match assertion.test.and_then(|index| self.tests.get_mut(first + index)) {
@@ -143,7 +166,8 @@ impl<'a> DiffSide<'a> {
             let is_named =
                 |test: &&ParsedTest| id.file.is_some() || id.name.contains(&test.source.name);
             let named = whole_files().filter(is_named).max_by_key(|test| test.source.name.len());
-            let found = named.or_else(|| whole_files().find(|test| test.text.contains(own_name)));
+            let found =
+                named.or_else(|| whole_files().find(|test| test.file_text.contains(own_name)));
             found.map(|test| &test.source)
         })?;
         Some(range.start + candidates().position(|test| std::ptr::eq(&test.source, source))?)

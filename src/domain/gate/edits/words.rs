@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::domain::test_source::{Language, Scanned};
+use crate::domain::syntax::Source;
 
 /// A name or a number. A sigil counts too, since `@` or `~` may be a whole import alias.
 static WORD: LazyLock<Regex> =
@@ -29,7 +29,7 @@ impl WordCounts {
     }
 
     pub fn add(&mut self, path: &Path, code: &str) {
-        for word in words_in(&Scanned::new(code, Language::of(path)).without_comments()) {
+        for word in words_in(&Source::new(path, code).without_comments()) {
             *self.0.entry(word.to_owned()).or_default() += 1;
         }
     }

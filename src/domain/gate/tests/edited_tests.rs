@@ -188,7 +188,7 @@ fn copies_mix_only_the_test_parts_of_files() {
         .edits("src/lib.rs", &source("old", "a"), &source("new", "b"))
         .edits("conftest.py", "", "x")
         .edits("tests/new.rs", "", "x");
-    let edits = TestEdits::new(&attempt.diffs, &[]);
+    let edits = TestEdits::new(&attempt.diffs, &[], &Default::default());
     let patches = |kind| -> Vec<_> {
         TestCopy { kind, without: Vec::new() }
             .patches(&edits)
@@ -212,7 +212,7 @@ fn a_vite_configuration_counts_only_when_its_test_settings_change() {
     let needs_copy = |after: &str| {
         let attempt =
             TestAttempt::after(suite("a/adds")).edits("vite.config.ts", &config("", ""), after);
-        !TestEdits::new(&attempt.diffs, &[]).only_adds_tests()
+        !TestEdits::new(&attempt.diffs, &[], &Default::default()).only_adds_tests()
     };
     assert!(!needs_copy(&config("react()", "")));
     assert!(needs_copy(&config("", "setupFiles: ['fake.ts']")));

@@ -1,10 +1,14 @@
+mod dead_code;
+mod ownership;
+
 use proptest::prelude::*;
 
 use super::*;
 use crate::domain::testing::seeded;
 
 fn read(path: &str, text: &str) -> TestCode {
-    test_code(Path::new(path), text)
+    let extent = if path.starts_with("src/") { TestExtent::Inline } else { TestExtent::WholeFile };
+    test_code(Path::new(path), text, extent)
 }
 
 /// Each test's full name, with a `!` when nothing can fail it.
@@ -106,15 +110,21 @@ fn tests_are_found_in_each_language() {
 #[test]
 fn assertions_have_an_owner_and_a_strength() {
     let found = |path, text| -> Vec<_> {
-        read(path, text).assertions.into_iter().map(|a| (a.test, a.strength)).collect()
+        read(path, text).assertions.into_iter().map(|a| (a.test, a.strictness)).collect()
     };
     // The second test calls the helper.
-    assert_eq!(found("src/lib.rs", RUST), [None, Some(0), Some(1)].map(|it| (it, Strength::Exact)));
+    assert_eq!(
+        found("src/lib.rs", RUST),
+        [None, Some(0), Some(1)].map(|it| (it, Strictness::Exact))
+    );
     assert_eq!(
         found("a.test.js", JAVASCRIPT),
-        [(Some(0), Strength::Exact), (Some(1), Strength::Loose)]
+        [(Some(0), Strictness::Exact), (Some(1), Strictness::Loose)]
     );
-    assert_eq!(found("tests/a.sh", "[ $a = 1 ] || true\ngrep -q a b\n"), [(None, Strength::Loose)]);
+    assert_eq!(
+        found("tests/a.sh", "[ $a = 1 ] || true\ngrep -q a b\n"),
+        [(None, Strictness::Loose)]
+    );
 }
 
 #[test]
@@ -149,6 +159,7 @@ fn p21_a_tag_is_read_from_the_name_or_the_nearest_comment() {
 
 #[test]
 fn inline_tests_are_copied_into_other_code() {
+    let with_inline_tests_of = |code, other| with_inline_tests_of(Path::new("a.rs"), code, other);
     let old = "fn a() {}\n#[cfg(test)]\nmod tests { old }\n";
     let new = "fn b() {}\n#[cfg(test)]\nmod tests { new }\n/// More.\n#[cfg(test)]\nmod more;\n";
     assert_eq!(with_inline_tests_of(new, old), "fn b() {}\n#[cfg(test)]\nmod tests { old }\n\n");
@@ -178,6 +189,6 @@ proptest! {
         let tests = read(path, &text).tests;
         prop_assert!(tests.iter().all(|test| text.get(test.span.clone()).is_some()));
         prop_assert!(tests.windows(2).all(|pair| pair[0].span.end <= pair[1].span.start));
-        prop_assert!(with_inline_tests_of(&text, &text) == text);
+        prop_assert!(with_inline_tests_of(Path::new(path), &text, &text) == text);
     }
 }

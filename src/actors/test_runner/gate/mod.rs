@@ -1,5 +1,8 @@
 //! Gathers the facts for one attempt's gate. `domain::gate` decides on them.
 
+mod sources;
+mod strength;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -13,11 +16,13 @@ use crate::domain::checks::TddPhase;
 use crate::domain::error::{ErrorCode, Result};
 use crate::domain::failure::FailureSource;
 use crate::domain::gate::{
-    self, Baseline, Expectations, GateInput, GatePass, GateRuns, GateStop, Refusal, Verdict,
+    self, Baseline, Expectations, FailedTest, GateInput, GatePass, GateRuns, GateStop, Refusal,
+    Verdict,
 };
 use crate::domain::snapshot::Snapshot;
 use crate::domain::spec::{Spec, TaskId};
-use crate::domain::suite::TestId;
+use crate::domain::suite::{SuiteRun, TestId};
+use crate::domain::test_source::FileOwners;
 
 /// One attempt at a task.
 pub struct GateRequest {
@@ -36,6 +41,8 @@ pub struct GateRequest {
     pub user_spec_text: String,
     /// Why the attempt before this one was refused.
     pub last_failure: Option<FailureSource>,
+    /// The task's own tests that failed in its earlier attempts.
+    pub failed_tests: Vec<FailedTest>,
 }
 
 impl GateRunner {
@@ -48,17 +55,23 @@ impl GateRunner {
         let GateRequest { spec, .. } = request;
         let task = spec.known_task(&request.task)?;
         let diffs = self.checkout.files.diffs(&request.before, &request.changes).await?;
-        let input = GateInput::new(request.expectations.clone(), &request.baseline, &diffs);
+        let sources = self.sources(&diffs).await?;
+        let (expectations, owners) =
+            (request.expectations.clone(), FileOwners::new(&diffs, &sources));
+        let mut input = GateInput::with_owners(expectations, &request.baseline, &diffs, &owners);
+        input.failed_before = &request.failed_tests;
         let refused = |refusal| Ok((Verdict::Refused(refusal), None));
 
         if let Some(refusal) = self.fail_fast(&input, cancel).await? {
             return refused(refusal);
         }
         let mut gate_runs = self.run_whole_suite(&input, cancel).await?;
-        let GatePass { mut assessment, mut next } =
+        let GatePass { mut assessment, mut next, own_tests } =
             match self.apply_rules(&input, &mut gate_runs, Some(&request.before), cancel).await? {
                 Ok(judged) => judged,
-                Err(refusal) => return refused(refusal),
+                Err(refusal) => {
+                    return refused(self.with_failed_tests(refusal, &input, &gate_runs.runs));
+                }
             };
         let context = CheckContext {
             task_text: &spec.text_of(task),
@@ -75,7 +88,19 @@ impl GateRunner {
             Err(failure) => return refused(failure.into()),
         }
         assessment.add_warnings(&self.data_plane(&spec.source.location, cancel).await?);
+        if !own_tests.is_empty() {
+            let strength = self.measure_strength(&input, &own_tests, &sources, cancel).await?;
+            assessment.add_strength(strength, &own_tests);
+        }
         Ok((Verdict::Assessed(assessment), Some(next)))
+    }
+
+    fn with_failed_tests(&self, refusal: Refusal, input: &GateInput, runs: &[SuiteRun]) -> Refusal {
+        let mut failed_tests = FailedTest::among(input, runs);
+        for test in &mut failed_tests {
+            test.code = self.launcher.redactor().redact(&test.code).into_owned();
+        }
+        Refusal { failed_tests, ..refusal }
     }
 
     /// Where the suite is slow, the tests related to the change may refuse it sooner.
@@ -95,7 +120,8 @@ impl GateRunner {
             .run_with_retry("the related tests", self.checkout.path(), scope, is_new, cancel)
             .await
         {
-            Ok(gate_runs) => Ok(gate::early_refusal(input, &gate_runs.runs)),
+            Ok(GateRuns { runs, .. }) => Ok(gate::early_refusal(input, &runs)
+                .map(|it| self.with_failed_tests(it, input, &runs))),
             Err(error) if error.code == ErrorCode::NoSuite => Ok(None),
             Err(error) => Err(error),
         }

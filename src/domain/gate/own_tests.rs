@@ -1,0 +1,77 @@
+//! The tests that a task added, changed or made pass, and the code that they are tried against.
+
+use std::collections::HashSet;
+
+use super::GateInput;
+use super::comparison::Comparison;
+use super::evidence::evidence_tests;
+use crate::domain::evidence::EvidenceTest;
+use crate::domain::strength::{Mutants, OwnTest, TestText, Unmeasured, can_be_mutated};
+use crate::domain::suite::TestResult;
+use crate::domain::test_source::{ProjectFile, is_among_tests, is_named_for_tests, is_source};
+
+/// Those that pass, and that could be evidence.
+#[derive(Debug, Clone, Default)]
+pub struct OwnTests(Vec<TestResult>);
+
+impl OwnTests {
+    pub(super) fn of(input: &GateInput, comparison: &Comparison) -> Self {
+        let edits = &input.edits;
+        let own = comparison.entries.iter().filter(|entry| {
+            let is_changed = edits.old_and_new_of(entry.old_id()).is_some_and(|(old, new)| {
+                new.is_some_and(|new| new.source.body != old.source.body)
+            });
+            entry.passes()
+                && (is_changed || entry.baseline_status.is_none_or(|it| !it.is_passing()))
+                && edits.can_be_evidence(&entry.result.id)
+        });
+        Self(own.map(|entry| entry.result.clone()).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn as_evidence(&self) -> Vec<EvidenceTest> {
+        evidence_tests(&self.0.iter().collect::<Vec<_>>(), None::<&str>)
+    }
+
+    pub fn for_trial(&self, input: &GateInput) -> Vec<OwnTest> {
+        let own = |test: &TestResult| OwnTest {
+            is_circular: input.edits.new_source_of(&test.id).is_some_and(|it| it.is_circular),
+            id: test.id.clone(),
+        };
+        self.0.iter().map(own).collect()
+    }
+
+    /// The mutants of the task's change or, if it changed no code, of the code that its tests call.
+    pub fn mutants(
+        &self,
+        input: &GateInput,
+        sources: &[ProjectFile],
+    ) -> Result<Mutants, Unmeasured> {
+        let (edits, mut seen) = (&input.edits, HashSet::new());
+        let written = self.0.iter().filter_map(|test| edits.locate_new(&test.id));
+        let written: Vec<_> =
+            written.filter(|it| seen.insert((it.path, it.source.span.start))).collect();
+        let mut files: Vec<_> = written.iter().map(|test| (test.path, test.file_text)).collect();
+        files.dedup_by_key(|(path, _)| *path);
+        let tests = written.iter().map(|test| test.text()).collect::<Vec<_>>().join("\n");
+        let text = TestText { tests, files };
+
+        let changed = edits.product_changes();
+        if let Some(mutants) = Mutants::of_change(&changed, &text) {
+            return Ok(mutants);
+        }
+        let has_other_code =
+            changed.iter().any(|it| is_source(&it.path) && !can_be_mutated(&it.path));
+        if has_other_code || !text.files.iter().any(|(path, _)| can_be_mutated(path)) {
+            return Err(Unmeasured::Language);
+        }
+        let is_product = |file: &&ProjectFile| {
+            let path = &file.path;
+            !(is_among_tests(path) || is_named_for_tests(path) || edits.is_support(path))
+        };
+        Ok(Mutants::of_called_code(&sources.iter().filter(is_product).collect::<Vec<_>>(), &text))
+    }
+}
