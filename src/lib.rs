@@ -59,21 +59,26 @@ pub use crate::domain::decision::{Answer, Decision, Door, Severity, Trigger};
 pub use crate::domain::diagnostic::{Diagnostic, Level};
 pub use crate::domain::error::{Error, ErrorCode, Result};
 pub use crate::domain::event::{Event, EventDetails, EventType, Progress};
-pub use crate::domain::evidence::Evidence;
+pub use crate::domain::evidence::{CriterionTests, Evidence};
 pub use crate::domain::failure::{Failure, FailureSource};
 pub use crate::domain::gate::{Review, ReviewFinding, ReviewVerdict, TddHalf, TestCounts};
 pub use crate::domain::healing::ErrorType;
 pub use crate::domain::log::{LogEntry, LogQuery, LogType};
 pub use crate::domain::options::RunOptions;
 pub use crate::domain::queue::{Cleaned, KeptWorktree};
-pub use crate::domain::report::{OpenTask, ParentReport, Report, RequirementReport, TaskReport};
+pub use crate::domain::report::{
+    CriterionReport, CriterionState, LinkBasis, OpenTask, ParentReport, Report, RequirementReport,
+    TaskReport, TestLink,
+};
 pub use crate::domain::settings::AgentKind;
 pub use crate::domain::spec::{
     ChecklistItem, Criterion, Dialect, Property, Requirement, Spec, Task, TaskId, TaskKind,
     TaskStatus,
 };
 pub use crate::domain::status::{RunState, Status};
+pub use crate::domain::strength::{Survivor, TestStrength};
 pub use crate::domain::suite::{
     FaultKind, PropertyRuns, Runner, SuiteFault, SuiteOutcome, SuiteRun, TestFailure, TestId,
     TestResult, TestStatus, TestTag,
 };
+pub use crate::domain::verification::{TaskVerification, TickState, Verification};

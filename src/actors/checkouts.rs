@@ -67,6 +67,14 @@ impl Checkouts {
         Ok(last.insert(checkout).clone())
     }
 
+    /// As [`Self::of`], but the user's checkout if they have deleted the worktree.
+    pub async fn to_read(&self, location: &SpecLocation) -> Result<Checkout> {
+        match self.branches.dir_to_read(location)? == self.main.dir {
+            true => Ok(self.main.clone()),
+            false => self.of(location).await,
+        }
+    }
+
     /// Drops what is known of the last worktree, which may be removed or made anew.
     pub async fn close_worktree(&self) {
         self.last_worktree.lock().await.take();

@@ -86,6 +86,8 @@ pub enum CliCommand {
     Ui(super::ui::UiArgs),
     /// Show the evidence, by task and by requirement
     Report(ReportArgs),
+    /// Run the suites now, and say which ticks still hold
+    Verify(super::verify::VerifyArgs),
     /// Run the project's tests
     Test(super::verify::TestArgs),
     /// Verify the red or the green step of test-first work, against the last commit

@@ -83,6 +83,7 @@ async fn dispatch(cli: Cli, console: Console) -> Result<ExitStatusCode> {
             steer(Request::Status { spec: session.spec_argument(spec) }).await
         }
         CliCommand::Report(args) => report::report(&session, args).await,
+        CliCommand::Verify(args) => verify::verify(&session, args).await,
         CliCommand::Test(args) => verify::test(&session, args).await,
         CliCommand::Gate { phase } => verify::gate(&session, phase).await,
         CliCommand::Sandbox(args) => sandbox::sandbox(&session, args).await,

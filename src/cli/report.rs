@@ -1,15 +1,16 @@
 //! `report`: the evidence by task and by requirement, as text or markdown.
 
 use super::args::ReportArgs;
-use super::console::{CAUTION, FAINT, STRONG, paint};
+use super::console::{BAD, CAUTION, FAINT, GOOD, STRONG, paint};
 use super::session::Session;
 use super::{ExitStatusCode, status};
 use crate::control::Request;
 use crate::domain::error::Result;
-use crate::domain::report::Report;
+use crate::domain::report::{CriterionState, Report, RequirementReport, TaskReport};
 use crate::domain::text::{counted, listed, plain};
 
 const MAX_LISTED: usize = 10;
+const MAX_TESTS_OF_CRITERION: usize = 3;
 
 pub async fn report(session: &Session, args: ReportArgs) -> Result<ExitStatusCode> {
     let report: Report =
@@ -22,24 +23,7 @@ pub async fn report(session: &Session, args: ReportArgs) -> Result<ExitStatusCod
 
 fn as_text(report: &Report) -> String {
     let mut lines = vec![paint(STRONG, format!("{}: {}", report.spec, report.tally()))];
-    for task in &report.tasks {
-        let mut facts =
-            vec![counted(task.attempts as usize, "attempt"), status::duration(task.duration_ms)];
-        facts.extend(status::usage(&task.usage));
-        facts.extend(task.commit.is_some().then(|| task.short_commit()));
-        lines.push(format!("\n{} {}", paint(STRONG, &task.id), plain(&task.description)));
-        lines.push(format!(
-            "    {} {}",
-            paint(STRONG, task.evidence),
-            paint(FAINT, format!("({})", facts.join(", ")))
-        ));
-        lines.extend(
-            (!task.tests.is_empty())
-                .then(|| plain(&format!("    tests: {}", listed(&task.tests, MAX_LISTED)))),
-        );
-        lines.extend(task.who().map(|who| plain(&format!("    {who}"))));
-        lines.extend(task.notes.iter().map(|note| plain(&format!("    note: {note}"))));
-    }
+    lines.extend(report.tasks.iter().flat_map(task_lines));
     for parent in &report.parents {
         lines.push(format!("\n{} {}", paint(STRONG, &parent.id), plain(&parent.description)));
         lines.push(plain(&format!("    closed with {}", listed(&parent.children, MAX_LISTED))));
@@ -50,21 +34,56 @@ fn as_text(report: &Report) -> String {
         let reason = task.reason.iter().flat_map(|reason| reason.lines());
         lines.extend(reason.map(|line| plain(&format!("    {line}"))));
     }
-    lines.extend(
-        (!report.requirements.is_empty()).then(|| format!("\n{}", paint(STRONG, "Requirements"))),
-    );
-    for requirement in &report.requirements {
-        let tasks = if requirement.tasks.is_empty() {
-            "none".to_owned()
-        } else {
-            listed(&requirement.tasks, MAX_LISTED)
-        };
-        let tests = if requirement.tests.is_empty() {
-            paint(CAUTION, requirement.coverage())
-        } else {
-            requirement.coverage()
-        };
-        lines.push(format!("{} {tests}; tasks: {}", paint(STRONG, &requirement.id), plain(&tasks)));
+    if let Some(tally) = report.criteria_tally() {
+        lines.push(format!("\n{}\n{tally}", paint(STRONG, "Requirements")));
     }
+    lines.extend(report.requirements.iter().flat_map(requirement_lines));
     lines.join("\n")
+}
+
+fn task_lines(task: &TaskReport) -> Vec<String> {
+    let mut facts = vec![counted(task.attempts as usize, "attempt")];
+    facts.extend((task.duration_ms > 0).then(|| status::duration(task.duration_ms)));
+    facts.extend(status::usage(&task.usage));
+    facts.extend(task.commit.is_some().then(|| task.short_commit()));
+    let mut lines = vec![
+        format!("\n{} {}", paint(STRONG, &task.id), plain(&task.description)),
+        format!(
+            "    {} {}",
+            paint(if task.stale { CAUTION } else { STRONG }, task.standing()),
+            paint(FAINT, format!("({})", facts.join(", ")))
+        ),
+    ];
+    let files = listed(task.files.iter().map(|file| file.display()), MAX_LISTED);
+    let lists = [("tests", listed(&task.tests, MAX_LISTED)), ("files", files)];
+    let lists = lists.into_iter().filter(|(_, list)| !list.is_empty());
+    let details = (task.stale_reason.clone().into_iter())
+        .chain(lists.map(|(label, list)| format!("{label}: {list}")))
+        .chain(task.strength_sentence())
+        .chain(task.survivors().iter().map(|survivor| format!("not caught: {survivor}")))
+        .chain(task.who())
+        .chain(task.notes.iter().map(|note| format!("note: {note}")));
+    lines.extend(details.map(|line| plain(&format!("    {line}"))));
+    lines
+}
+
+fn requirement_lines(requirement: &RequirementReport) -> Vec<String> {
+    let tasks = match requirement.tasks.is_empty() {
+        true => "none".to_owned(),
+        false => plain(&listed(&requirement.tasks, MAX_LISTED)),
+    };
+    let id = paint(STRONG, &requirement.id);
+    let mut lines = vec![format!("{id} {}; tasks: {tasks}", requirement.coverage())];
+    for criterion in &requirement.criteria {
+        let style = match criterion.state {
+            CriterionState::Passing if !criterion.stale => GOOD,
+            CriterionState::Failing => BAD,
+            _ => CAUTION,
+        };
+        let links = plain(&criterion.described_links(MAX_TESTS_OF_CRITERION));
+        let colon = if links.is_empty() { "" } else { ": " };
+        let (id, standing) = (plain(&criterion.id), paint(style, criterion.standing()));
+        lines.push(format!("    {id} {standing}{colon}{links}"));
+    }
+    lines
 }

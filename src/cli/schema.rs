@@ -18,6 +18,7 @@ use crate::domain::report::Report;
 use crate::domain::settings;
 use crate::domain::spec::Spec;
 use crate::domain::status::Status;
+use crate::domain::verification::Verification;
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
 pub enum SchemaName {
@@ -26,6 +27,7 @@ pub enum SchemaName {
     Plan,
     Status,
     Report,
+    Verify,
     Clean,
     Tree,
     Test,
@@ -59,6 +61,7 @@ impl SchemaName {
             Self::Plan => schema_for!(Plan),
             Self::Status => schema_for!(Status),
             Self::Report => schema_for!(Report),
+            Self::Verify => schema_for!(Verification),
             Self::Clean => schema_for!(Cleaned),
             Self::Tree => schema_for!(ActorTree),
             Self::Test => schema_for!(TestReport),

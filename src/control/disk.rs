@@ -18,7 +18,7 @@ use crate::domain::job::Feedback;
 use crate::domain::options::RunOptions;
 use crate::domain::prompt::TaskPrompt;
 use crate::domain::queue::RunQueue;
-use crate::domain::report::Report;
+use crate::domain::report::{Report, follow_tasks};
 use crate::domain::run::{Halt, Mode, Phase, Run};
 use crate::domain::spec::{Spec, SpecLocation, Task, TaskKind};
 use crate::domain::status::Status;
@@ -88,6 +88,7 @@ pub fn status(layout: &Layout, wanted: Option<&str>) -> Result<Status> {
         return Ok(queue.status_of_other(&spec?));
     };
     let spec = if run.pending_decision().is_some() { spec.unwrap_or_default() } else { spec? };
+    run.follow_held_tasks(&spec);
     if run.halt().is_none() && !ProjectLock::is_held(layout) {
         run.phase = Phase::Halted(Halt::Interrupted);
     }
@@ -97,13 +98,17 @@ pub fn status(layout: &Layout, wanted: Option<&str>) -> Result<Status> {
 pub fn report(layout: &Layout, wanted: Option<&str>) -> Result<Report> {
     let queue = queue(layout)?;
     let location = locate(layout, wanted, queue.run.as_ref())?;
-    let ticks = run_files::ticks(&StateDir::new(layout.clone()), &location)?;
-    let (spec, run) = (
-        read_as_run(layout, &location)?,
-        queue.unfinished_runs().find(|run| run.location == location),
-    );
-    Ok(Report::new(&spec, &ticks)
-        .with_reasons(run.map(|run| run.reasons(&spec)).unwrap_or_default()))
+    let checkout = dir_of(layout, &location)?;
+    let spec = spec_files::read(&checkout, &location)?;
+    let mut run = queue.unfinished_runs().find(|run| run.location == location).cloned();
+    run.iter_mut().for_each(|run| run.follow_held_tasks(&spec));
+    let reasons = run.map(|run| run.reasons(&spec)).unwrap_or_default();
+    Ok(run_files::report(layout, &checkout, &spec)?.with_reasons(reasons))
+}
+
+/// The spec that [`report`] would be about, with its latest run's ticks.
+pub fn reported_spec(layout: &Layout, wanted: Option<&str>) -> Result<Spec> {
+    read_as_run(layout, &locate(layout, wanted, queue(layout)?.run.as_ref())?)
 }
 
 pub async fn plan(
@@ -121,12 +126,13 @@ pub async fn plan(
     }
     spec.runnable()?;
     let (location, now) = (spec.source.location.clone(), Timestamp::now());
-    let ticks = run_files::ticks(&project.state, &location)?;
+    let ticks = follow_tasks(&spec, &run_files::ticks(&project.state, &location)?);
     let mut run =
         run.unwrap_or_else(|| Run::new(RunId::new(now, None), location, options.clone(), now));
+    run.follow_held_tasks(&spec);
     options.check_against(&spec, &run.passed_tasks())?;
     run.options = options.clone();
-    run.recall_earlier(&spec, ticks.iter().map(Into::into));
+    run.recall_earlier(&spec, ticks.iter().filter(|it| !it.is_undone).map(Into::into));
     let (order, view) = (run.schedule(&spec).order(), run.view());
     let prompt = |task: &&Task| -> Result<String> {
         let job = run.current_job().filter(|job| job.task == task.id);

@@ -31,6 +31,7 @@ use crate::domain::report::Report;
 use crate::domain::run::Command;
 use crate::domain::spec::{Author, Spec, TaskId, TaskStatus};
 use crate::domain::status::Status;
+use crate::domain::verification::Verification;
 use crate::supervision::Tree;
 use std::net::SocketAddr;
 use tokio_util::task::TaskTracker;
@@ -238,7 +239,17 @@ impl Orchestrator {
     pub async fn clean(&self) -> Result<Cleaned> {
         match self.do_chore(Action::Clean).await? {
             ChoreOutcome::Cleaned(cleaned) => Ok(cleaned),
-            ChoreOutcome::Undone(_) => Err(Error::conflict("an undo came between", "Try again.")),
+            _ => Err(overtaken()),
+        }
+    }
+
+    /// Runs the suites now, with no agent, and says which ticks still hold. No run may be at work.
+    ///
+    /// `spec` is by default that of the current run, or else of the last.
+    pub async fn verify(&self, spec: Option<&str>) -> Result<Verification> {
+        match self.do_chore(Action::Verify(spec.map(str::to_owned))).await? {
+            ChoreOutcome::Verified(verification) => Ok(verification),
+            _ => Err(overtaken()),
         }
     }
 
@@ -412,6 +423,10 @@ impl Orchestrator {
             Err(error) => Err(error),
         }
     }
+}
+
+fn overtaken() -> Error {
+    Error::conflict("another request came between", "Try again.")
 }
 
 /// Halts the run, and lets the log and the webhooks catch up, before the actors stop.

@@ -19,6 +19,7 @@ use crate::domain::spec::TaskId;
 pub enum Request {
     Status { spec: Option<String> },
     Report { spec: Option<String> },
+    Verify { spec: Option<String> },
     Logs(LogQuery),
     Tree {},
     Run(RunOptions),
@@ -51,9 +52,9 @@ pub fn refuse_if_started_by_run(pid: u32, layout: &Layout) -> Result<()> {
 }
 
 impl Request {
-    pub const METHODS: [&str; 18] = [
-        "status", "report", "logs", "tree", "run", "pause", "resume", "stop", "decide", "retry",
-        "skip", "accept", "undo", "clean", "note", "new", "kill", "shutdown",
+    pub const METHODS: [&str; 19] = [
+        "status", "report", "verify", "logs", "tree", "run", "pause", "resume", "stop", "decide",
+        "retry", "skip", "accept", "undo", "clean", "note", "new", "kill", "shutdown",
     ];
 
     /// Whether it must be refused to a process that the run itself started.
@@ -68,6 +69,7 @@ impl Orchestrator {
             Request::Status { spec: None } => json!(self.status().await?),
             Request::Status { spec: Some(spec) } => json!(self.status_of(&spec).await?),
             Request::Report { spec } => json!(self.report(spec.as_deref()).await?),
+            Request::Verify { spec } => json!(self.verify(spec.as_deref()).await?),
             Request::Logs(query) => json!(self.logs(query).await?),
             Request::Tree {} => json!(self.tree()),
             Request::Run(options) => json!(self.run(options).await?),

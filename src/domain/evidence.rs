@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use schemars::JsonSchema;
+use serde::de::value::{Error, StrDeserializer};
 use serde::{Deserialize, Serialize};
 
-use super::suite::TestId;
+use super::suite::{TestId, TestTag};
 use super::test_source::family_of;
 
 /// Past these, `verify` finds a test by its code.
@@ -47,6 +48,13 @@ impl fmt::Display for Evidence {
     }
 }
 
+impl Evidence {
+    /// The kind that is displayed as `name`.
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::deserialize(StrDeserializer::<Error>::new(name)).ok()
+    }
+}
+
 /// A test that is evidence for a task.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EvidenceTest {
@@ -54,6 +62,27 @@ pub struct EvidenceTest {
     /// The requirements that the test is tagged with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requirements: Vec<String>,
+}
+
+impl EvidenceTest {
+    /// A test whose tag is not known.
+    pub fn named(name: impl Into<String>) -> Self {
+        Self { test: name.into(), requirements: Vec::new() }
+    }
+
+    pub fn tag(&self) -> TestTag {
+        TestTag { requirements: self.requirements.clone(), ..TestTag::default() }
+    }
+}
+
+/// The tests that a reviewer has found to check one acceptance criterion.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct CriterionTests {
+    /// The criterion's id, as in `2.7`.
+    pub criterion: String,
+    /// The tests' names.
+    pub tests: Vec<String>,
 }
 
 /// A test that has another name or file than it had.

@@ -108,6 +108,12 @@ impl JobId {
         Key(format!("{self}-{serial}"))
     }
 
+    /// When its run started, and its place in that run.
+    pub fn order(&self) -> Option<(u64, u32)> {
+        let (run, serial) = self.0.split_once('-')?;
+        Some((u64::from_str_radix(run, 16).ok()?, serial.parse().ok()?))
+    }
+
     pub fn commit_key(&self) -> Key {
         Key(self.0.clone())
     }

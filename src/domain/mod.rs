@@ -43,3 +43,4 @@ pub mod test_source;
 pub mod testing;
 pub mod text;
 pub mod undo;
+pub mod verification;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::error::{Error, Result};
 use super::evidence::Evidence;
 use super::id::TaskId;
-use super::report::EvidenceRecord;
+use super::report::{EvidenceRecord, History, LatestResults, follow_tasks};
 use super::spec::{Spec, Task, TaskKind, TaskStatus};
 use super::text::{listed, one_line};
 
@@ -28,9 +28,18 @@ pub struct LaterCommit {
 }
 
 impl UndoPlan {
-    pub fn new(spec: &Spec, id: &TaskId, ticks: Vec<EvidenceRecord>) -> Result<Self> {
+    pub fn new(
+        spec: &Spec,
+        id: &TaskId,
+        history: &History,
+        results: &LatestResults,
+    ) -> Result<Self> {
         let task = spec.known_task(id)?;
-        let mut latest: HashMap<_, _> = ticks.into_iter().map(|it| (it.id.clone(), it)).collect();
+        let records = follow_tasks(spec, &history.records).into_iter();
+        let records = records
+            .filter(|it| !it.is_undone || it.id == *id)
+            .map(|it| history.with_current_names(it, results));
+        let mut latest: HashMap<_, _> = records.map(|it| (it.id.clone(), it)).collect();
         let Some(tick) = latest.remove(id).filter(|tick| tick.commit.is_some()) else {
             let message = format!("task {id} has no commit of its own to undo");
             let hint =

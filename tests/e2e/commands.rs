@@ -4,6 +4,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
+use crate::http::each;
 use crate::support::*;
 
 const TWO: &str = "- [ ] 1. Build a | b\n  - _Requirements: 1.1_\n- [ ] 2. Build c\n";
@@ -161,8 +162,13 @@ fn the_report_shows_evidence_by_task_and_by_requirement() {
     project.specorch(&["run"]).exits(0);
     let report = project.specorch(&["report", "--json"]).exits(0).json();
     assert_eq!(report["tasks"][1]["commit"], project.git(&["rev-parse", "HEAD"]).trim());
-    let expected = json!([{"id": "1", "tasks": ["1"], "tests": ["tests/part1_test.sh::part1_test"]}, {"id": "2", "tasks": [], "tests": []}]);
-    assert_eq!(report["requirements"], expected);
+    let requirements = &report["requirements"];
+    assert_eq!(each(requirements, "tasks"), [json!(["1"]), json!([])]);
+    assert_eq!(
+        each(requirements, "tests"),
+        [json!(["tests/part1_test.sh::part1_test"]), json!([])]
+    );
+    assert_eq!(report["tasks"][0]["files"], json!(["src/part1.txt", "tests/part1_test.sh"]));
     project.write(TASKS, &(project.read(TASKS) + "- [ ] 3. Build more\n"));
     project
         .specorch(&["report"])

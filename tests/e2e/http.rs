@@ -76,7 +76,7 @@ fn a_run_in_a_worktree_is_started_shown_undone_and_cleaned_up() {
     assert_eq!((project.commits_on("night").len(), project.boxes().as_str()), (3, "  "));
 }
 
-fn each(list: &Value, field: &str) -> Vec<Value> {
+pub fn each(list: &Value, field: &str) -> Vec<Value> {
     list.as_array().unwrap().iter().map(|item| item[field].clone()).collect()
 }
 
@@ -139,7 +139,7 @@ fn the_description_and_the_router_agree() {
     let service = Service::start(&project);
     let schemas = &service.get("/v1/openapi.json").is(200)["components"]["schemas"];
     let operations = described_operations(&service);
-    assert_eq!(operations.len(), 21);
+    assert_eq!(operations.len(), 22);
     for (method, path, about) in operations {
         let other = if method == "GET" { "POST" } else { "GET" };
         let refusal = service.send(other, &path, "");

@@ -4,6 +4,7 @@ mod agents;
 mod checks;
 mod commands;
 mod correction;
+mod coverage;
 mod embedding;
 mod embedding_service;
 mod git;

@@ -226,3 +226,23 @@ fn a_run_in_the_foreground_is_followed_to_its_end_with_a_pasted_token_in_light_a
     browser.wait_until_it_shows("#connection", "Reconnecting");
     assert_eq!(browser.text("#state"), "Completed");
 }
+
+#[test]
+#[ignore = "second tier: needs Chromium"]
+fn criteria_and_stale_evidence_are_shown_as_verify_finds_them() {
+    let project = project("- [ ] 1. Build a\n  - _Requirements: 1.1_\n");
+    project.specorch(&["run"]).exits(0);
+    let _service = serve(&project);
+    let browser = Browser::open(&url(&project));
+    browser.wait_until_it_shows("#requirements header", "1 of 2 criteria pass");
+
+    project.write("src/part1.txt", "wrong\n");
+    project.write(TASKS, &project.read(TASKS).replace("Build a", "Build a quickly"));
+    project.specorch(&["verify"]).exits(1);
+    browser.wait_until_it_shows("#requirements summary", "1 failing");
+    assert_fits_a_phone(&browser);
+    browser.wait_until_it_shows("#requirements", "part1_test (inferred, fails)");
+    browser.wait_until_it_shows("#tasks summary", "stale");
+    browser.wait_until_it_shows("#tasks", "src/part1.txt");
+    assert_eq!(browser.complaints(), NO_COMPLAINTS);
+}

@@ -1,4 +1,4 @@
-//! Starts an undo or a clean, and answers those who wait for it.
+//! Starts an undo, a clean or a verification, and answers those who wait for it.
 
 use tokio_util::sync::CancellationToken;
 
@@ -17,6 +17,9 @@ impl Manager {
                 match chore {
                     Chore::Undo { location, task } => {
                         executor.undo(&location, &task, &cancel).await.map(ChoreOutcome::Undone)
+                    }
+                    Chore::Verify { location } => {
+                        executor.verify(&location, &cancel).await.map(ChoreOutcome::Verified)
                     }
                     Chore::Clean => executor.clean(&unfinished).await.map(ChoreOutcome::Cleaned),
                 }

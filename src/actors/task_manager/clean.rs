@@ -1,7 +1,7 @@
 //! Removes the worktrees that hold no work of their own, and old records.
 
 use super::executor::RunExecutor;
-use crate::adapters::run_files::SuiteOutput;
+use crate::adapters::run_files::{StoredResults, SuiteOutput};
 use crate::adapters::spec_files::CarryRecord;
 use crate::adapters::workspace::pack_file;
 use crate::adapters::worktree::Worktree;
@@ -47,6 +47,7 @@ impl RunExecutor {
                 }
                 worktree.remove(git)?;
                 files::remove(&pack_file(state.layout(), &worktree.dir()))?;
+                StoredResults::new(state.layout(), &worktree.dir()).remove()?;
                 branches.forget_worktree(&worktree)?;
             }
             Ok(reason)

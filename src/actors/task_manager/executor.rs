@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use crate::actors::call::{SLOW, ask};
 use crate::actors::checkouts::Checkouts;
 use crate::actors::guard::ChangeGuard;
 use crate::actors::parser::Parser;
@@ -11,18 +12,19 @@ use crate::actors::recorder::Recorder;
 use crate::actors::reporter::Reporter;
 use crate::actors::test_runner::{TestContext, TestRunnerMessage};
 use crate::adapters::agents::AgentSource;
-use crate::adapters::blocking;
 use crate::adapters::checkout::Checkout;
 use crate::adapters::notify::Notifier;
 use crate::adapters::run_files::{self, References};
 use crate::adapters::state_dir::StateDir;
 use crate::adapters::webhooks::{Delivery, Recipient};
+use crate::adapters::{blocking, spec_files};
 use crate::domain::error::{Error, Result};
 use crate::domain::job::ReferenceKey;
 use crate::domain::report::EvidenceRecord;
 use crate::domain::run::{Finalization, RunEffect, RunOutcome};
 use crate::domain::settings::Settings;
 use crate::domain::spec::SpecLocation;
+use crate::domain::verification::Verification;
 use crate::supervision::Handle;
 
 #[derive(Clone)]
@@ -83,6 +85,21 @@ impl RunExecutor {
     pub(super) async fn ticks(&self, location: &SpecLocation) -> Result<Vec<EvidenceRecord>> {
         let (state, location) = (self.state.clone(), location.clone());
         blocking(move || run_files::ticks(&state, &location)).await
+    }
+
+    pub(super) async fn verify(
+        &self,
+        location: &SpecLocation,
+        cancel: &CancellationToken,
+    ) -> Result<Verification> {
+        let checkout = self.checkouts.to_read(location).await?;
+        let (dir, at) = (checkout.dir.clone(), location.clone());
+        let spec = Arc::new(blocking(move || spec_files::read(&dir, &at)).await?);
+        let context = self.test_context(&checkout, cancel);
+        let verify = |reply| TestRunnerMessage::Verify(context.clone(), Arc::clone(&spec), reply);
+        let verification = ask(&self.test_runner, SLOW, verify).await;
+        let _ = self.test_runner.send(TestRunnerMessage::EndRun(checkout));
+        verification
     }
 
     async fn finalize(

@@ -8,6 +8,7 @@ use super::executor::RunExecutor;
 use crate::actors::call::{QUICK, ask};
 use crate::actors::test_runner::TestRunnerMessage;
 use crate::adapters::checkout::Checkout;
+use crate::adapters::run_files::StoredResults;
 use crate::adapters::workspace::CommitResult;
 use crate::adapters::{blocking, run_files};
 use crate::domain::error::Result;
@@ -126,6 +127,10 @@ impl RunExecutor {
         evidence: Option<EvidenceRecord>,
     ) -> Result<RunOutcome> {
         if let Some(expected) = landing.expected.as_ref().filter(|_| landing.drops_reference) {
+            let results = StoredResults::new(self.state.layout(), &checkout.dir);
+            if let Err(error) = blocking(move || results.land_attempt()).await {
+                tracing::warn!(%error, "the report will lack this task's test results");
+            }
             self.references.remove().await?;
             checkout.files.forget_all_but(vec![expected.snapshot()]).await?;
         }

@@ -60,7 +60,7 @@ pub enum TaskMessage {
     Wait(Until, Reply<Status>),
     /// Replies once this spec, which is in the queue, is drafted.
     WaitForDraft(String, Reply<Spec>),
-    /// Replies once the undo or the clean that was asked for has ended.
+    /// Replies once the chore that was asked for has ended.
     WaitForChore(Reply<ChoreOutcome>),
     EffectEnded(Box<EffectEnd>),
     Saved(Box<Saved>),

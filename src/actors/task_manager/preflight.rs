@@ -1,6 +1,5 @@
 //! Finds out what a run needs to know before it starts.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use tokio_util::sync::CancellationToken;
@@ -17,7 +16,7 @@ use crate::domain::error::Result;
 use crate::domain::id::JobId;
 use crate::domain::job::Reference;
 use crate::domain::options::RunOptions;
-use crate::domain::report::EvidenceRecord;
+use crate::domain::report::{EvidenceRecord, follow_tasks};
 use crate::domain::run::{Commit, HookCheck, Messages, PreflightRequest};
 use crate::domain::run::{Orphan, Preflight, RunOutcome, Tools};
 use crate::domain::schedule::Schedule;
@@ -54,7 +53,8 @@ impl RunExecutor {
             touched: it.touched,
             head: it.attempt.git.map(|git| git.head),
         };
-        let records = self.ticks(location).await?;
+        let mut records = follow_tasks(&spec, &self.ticks(location).await?);
+        records.retain(|record| !record.is_undone);
         let with_tests = records.iter().filter(|tick| tick.added_tests);
         let tools = async {
             let mut tools = self.tools(&checkout, &spec.source, &request.options).await?;
@@ -161,19 +161,18 @@ impl RunExecutor {
     }
 }
 
-/// The latest records that wait for a yes, and whose commits are on the branch and not undone.
+/// The records that wait for a yes, and whose commits are on the branch and not undone.
 async fn held_on_branch(
     checkout: &Checkout,
     records: &[EvidenceRecord],
 ) -> Result<Vec<EvidenceRecord>> {
-    let (files, mut seen, mut held) = (&checkout.files, HashSet::new(), Vec::new());
-    let latest = records.iter().rev().filter(|record| seen.insert(&record.id));
-    for record in latest.filter(|it| it.held_for.is_some() && files.has_git()).collect::<Vec<_>>() {
+    let (files, mut held) = (&checkout.files, Vec::new());
+    for record in records.iter().filter(|it| it.held_for.is_some() && files.has_git()) {
         let key = record.job.as_ref().map(JobId::commit_key);
         if let Some(commit) = files.find_on_branch(record.commit.clone(), key).await?
             && files.find_on_branch(None, Some(Commit::undo_key(&commit))).await?.is_none()
         {
-            held.insert(0, record.clone());
+            held.push(record.clone());
         }
     }
     Ok(held)

@@ -32,6 +32,8 @@ pub enum Action {
         task: TaskId,
     },
     Clean,
+    /// Without a spec, it is about that of the current run or the last.
+    Verify(Option<String>),
     /// Interrupts the run, and starts nothing more.
     Close,
 }
@@ -138,6 +140,11 @@ impl Manager {
                 (QueueInput::Draft(draft), current)
             }
             Action::Clean => (QueueInput::Chore(Chore::Clean), current),
+            Action::Verify(spec) => {
+                let location =
+                    self.spec_named_or_last(spec.as_deref()).await?.source.location.clone();
+                (QueueInput::Chore(Chore::Verify { location }), current)
+            }
             Action::Undo { spec, task } => {
                 (QueueInput::Chore(self.undo_of(spec.as_deref(), task).await?), current)
             }
@@ -157,11 +164,15 @@ impl Manager {
         }
     }
 
+    async fn spec_named_or_last(&self, wanted: Option<&str>) -> Result<Arc<Spec>> {
+        match (wanted, &self.queue.run) {
+            (None, Some(last)) => self.arguments.parser.load(&last.location).await,
+            _ => self.spec_named(wanted).await,
+        }
+    }
+
     async fn undo_of(&self, wanted: Option<&str>, task: TaskId) -> Result<Chore> {
-        let spec = match (wanted, &self.queue.run) {
-            (None, Some(last)) => self.arguments.parser.load(&last.location).await?,
-            _ => self.spec_named(wanted).await?,
-        };
+        let spec = self.spec_named_or_last(wanted).await?;
         let chore = Chore::Undo { location: spec.source.location.clone(), task: task.clone() };
         let holds_it =
             |run: &Run| run.location == spec.source.location && run.held_task(&task).is_some();

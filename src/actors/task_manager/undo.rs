@@ -8,10 +8,12 @@ use crate::actors::test_runner::TestRunnerMessage;
 use crate::adapters::blocking;
 use crate::adapters::checkout::Checkout;
 use crate::adapters::git::{Revert, RevertPlan};
+use crate::adapters::run_files::{self, StoredResults, TestedWork};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::gate::{Baseline, RedPolicy};
 use crate::domain::id::{CommitId, TaskId};
 use crate::domain::job::{BaselineRequest, Freshness, LandingFailure, Marker};
+use crate::domain::report::EvidenceRecord;
 use crate::domain::run::{Commit, Messages};
 use crate::domain::spec::{Spec, SpecLocation};
 use crate::domain::text::{head_and_tail, listed};
@@ -43,13 +45,27 @@ impl RunExecutor {
             self.carry_spec(location, worktree, head.branch()).await?;
         }
         let spec = self.parser.load(location).await?;
-        let plan = UndoPlan::new(&spec, task, self.ticks(location).await?)?;
+        let results = StoredResults::new(self.state.layout(), &checkout.dir);
+        let (layout, at, stored) = (self.state.layout().clone(), location.clone(), results.clone());
+        let (history, before) =
+            blocking(move || Ok((run_files::stored_history(&layout, &at)?, stored.read()?)))
+                .await?;
+        let plan = UndoPlan::new(&spec, task, &history, &before)?;
         let undone =
             TaskUndo { executor: self, checkout: &checkout, spec: &spec, plan: &plan, cancel }
                 .run()
                 .await;
         let _ = self.test_runner.send(TestRunnerMessage::EndRun(checkout));
-        undone.map(|()| plan.opens)
+        let (state, location) = (self.state.clone(), location.clone());
+        blocking(move || match undone {
+            Ok(()) => {
+                let record = EvidenceRecord { is_undone: true, ..plan.tick };
+                run_files::record_tick(&state, &location, &record).map(|()| plan.opens)
+            }
+            // The tests may have run on files that are now put back.
+            Err(refusal) => results.write(before, TestedWork::Landed).and(Err(refusal)),
+        })
+        .await
     }
 }
 
@@ -123,14 +139,21 @@ impl TaskUndo<'_> {
     ) -> Result<()> {
         let (RunExecutor { parser, settings, guard, .. }, source) =
             (self.executor, &self.spec.source);
-        if let Some(before) = before {
-            self.plan.check_tests(&before.lost_in(&self.run_tests().await?))?;
+        match before {
+            Some(before) => self.plan.check_tests(&before.lost_in(&self.run_tests().await?))?,
+            // Only so that the report no longer counts the task's tests.
+            None if !self.plan.tick.tests.is_empty() => drop(self.run_tests().await),
+            None => {}
         }
         let mut paths = self.checkout.files.project_paths(revert.paths.clone()).await?;
         paths.push(source.tasks.path.clone());
         let messages = Messages { settings: &settings.git, spec: &source.location.name };
-        let commit =
-            Commit::of_undo(undone, messages.for_undo(&self.plan.tick, &undone.to_string()), paths);
+        let commit = Commit::of_undo(
+            &self.plan.tick,
+            undone,
+            messages.for_undo(&self.plan.tick, &undone.to_string()),
+            paths,
+        );
         self.untick().await?;
         let committed = self.commit(&commit.redacted(&guard.redactor)).await;
         if committed.is_err() {

@@ -1,8 +1,9 @@
-//! The `test` and `gate` commands, which verify with no agent and change nothing.
+//! The `test` and `gate` commands, which verify with no agent and change none of the project's files.
 
 use std::collections::HashSet;
 use std::path::Path;
 
+use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
 use super::GateRunner;
@@ -17,6 +18,7 @@ use crate::domain::gate::{
     self, Baseline, DynamicVerification, GateInput, GatePhase, GateReport, GateRuns, RedPolicy,
     TestReport, TestSelection,
 };
+use crate::domain::report::LatestResults;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::suite::{SuiteRun, TestResult};
 
@@ -41,6 +43,9 @@ impl GateRunner {
         };
         let mut runs = self.run("the suite", self.checkout.path(), scope, cancel).await?;
         gate::check_usable(&runs)?;
+        if which != TestSelection::NewOnly {
+            self.keep_results(LatestResults::of(&runs, Timestamp::now())).await;
+        }
         match which {
             TestSelection::BaselineOnly if !new.is_empty() => {
                 match gate::without_files(&runs, &new) {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
 use crate::adapters::checkout::Checkout;
@@ -12,6 +13,7 @@ use crate::adapters::layout::Layout;
 use crate::adapters::process::Launcher;
 use crate::adapters::records::Transcripts;
 use crate::adapters::registry::Registry;
+use crate::adapters::run_files::{StoredResults, TestedWork};
 use crate::adapters::suites::{Scope, TestRequest};
 use crate::adapters::{blocking, spec_files};
 use crate::domain::error::{Error, Result};
@@ -19,6 +21,7 @@ use crate::domain::event::{Announcement, EventDetails};
 use crate::domain::gate::{
     self, Baseline, GateRuns, GateStop, RedPolicy, RegistryChange, TestCounts,
 };
+use crate::domain::report::LatestResults;
 use crate::domain::settings::GateSettings;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::suite::{FaultKind, Runner, SuiteFault, SuiteRun, TestId};
@@ -57,6 +60,8 @@ pub struct GateRunner {
     pub(super) checkout: Checkout,
     /// How long each suite took before the task. Its default time limit follows from that.
     pub(super) usual_durations: BTreeMap<String, Duration>,
+    /// What the results that it keeps for the report are about.
+    pub tested_work: TestedWork,
     transcripts: Transcripts,
     on_progress: Box<dyn Fn(TestProgress) + Send + Sync>,
 }
@@ -79,6 +84,7 @@ impl GateServices {
             checkout,
             transcripts,
             usual_durations: BTreeMap::new(),
+            tested_work: TestedWork::Landed,
             on_progress: Box::new(on_progress),
         }
     }
@@ -155,8 +161,33 @@ impl GateRunner {
         specs.any(|spec| gate::is_planned(file, &spec))
     }
 
-    /// Runs tests, and again if some fail unexpectedly.
+    /// Stores the results of a run of every suite, for the report. Nothing else depends on that.
+    pub(super) async fn keep_results(&self, results: LatestResults) {
+        let (stored, work) =
+            (StoredResults::new(&self.layout, &self.checkout.dir), self.tested_work);
+        if let Err(error) = blocking(move || stored.write(results, work)).await {
+            tracing::warn!(%error, "the report will lack these test results");
+        }
+    }
+
+    /// Runs tests, and again if some fail unexpectedly. A whole run in the checkout is kept.
     pub(super) async fn run_with_retry(
+        &self,
+        what: &'static str,
+        dir: &Path,
+        scope: Scope,
+        is_expected: impl Fn(&TestId) -> bool,
+        cancel: &CancellationToken,
+    ) -> Result<GateRuns> {
+        let is_whole = matches!(scope, Scope::All) && dir == self.checkout.path();
+        let gate_runs = self.run_and_rerun(what, dir, scope, is_expected, cancel).await?;
+        if is_whole && gate::check_usable(&gate_runs.runs).is_ok() {
+            self.keep_results(LatestResults::of(&gate_runs.runs, Timestamp::now())).await;
+        }
+        Ok(gate_runs)
+    }
+
+    async fn run_and_rerun(
         &self,
         what: &'static str,
         dir: &Path,

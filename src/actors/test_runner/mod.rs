@@ -9,6 +9,7 @@ mod commands;
 mod copies;
 mod gate;
 mod gate_runner;
+mod verify;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -24,10 +25,13 @@ use super::call::{Reply, answer, without_panic};
 use super::reporter::Reporter;
 use super::workers::{Owner, Workers};
 use crate::adapters::checkout::Checkout;
+use crate::adapters::run_files::TestedWork;
 use crate::domain::error::Result;
 use crate::domain::gate::{Baseline, RegistryChange, Verdict};
 use crate::domain::job::{BaselineRequest, Freshness};
 use crate::domain::snapshot::Snapshot;
+use crate::domain::spec::Spec;
+use crate::domain::verification::Verification;
 
 /// Where tests run, and who is told about them.
 #[derive(Clone)]
@@ -47,6 +51,8 @@ pub enum TestRunnerMessage {
     /// Restores the tests in these files from the snapshot, and answers with the folder that keeps
     /// what was there. Other work in the same files stays.
     RestoreTests(TestContext, Snapshot, Vec<PathBuf>, Reply<PathBuf>),
+    /// Runs the suites, and checks the ticks of this spec against their results.
+    Verify(TestContext, Arc<Spec>, Reply<Verification>),
     /// Ends the services that `prepare` started.
     EndRun(Checkout),
     /// From a worker, before it replies: the baseline that follows from a passing gate.
@@ -110,6 +116,7 @@ impl TestRunnerState {
         self.last.remove(&checkout);
         self.in_worker(context, reply, |mut runner, cancel| async move {
             runner.usual_durations = request.baseline.durations();
+            runner.tested_work = TestedWork::Attempt;
             let (verdict, next) = runner.judge(&request, &cancel).await?;
             if let Some(next) = next {
                 let _ = myself.send_message(TestRunnerMessage::Passed(checkout, next.into()));
@@ -161,6 +168,11 @@ impl Actor for TestRunnerActor {
             RestoreTests(context, before, paths, reply) => {
                 state.in_worker(context, reply, |runner, _| async move {
                     runner.restore_tests(&before, &paths).await
+                })
+            }
+            Verify(context, spec, reply) => {
+                state.in_worker(context, reply, |runner, cancel| async move {
+                    runner.verify(&spec, &cancel).await
                 })
             }
             Passed(checkout, baseline) => {

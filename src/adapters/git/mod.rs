@@ -1,6 +1,7 @@
 //! Drives the `git` program. Every call here blocks, so it belongs on a blocking thread.
 
 mod branches;
+mod history;
 mod hooks;
 mod merged;
 mod objects;

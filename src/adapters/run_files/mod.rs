@@ -1,6 +1,8 @@
 //! The stored forms of a run: its state, its jobs' references, and the evidence that outlives it.
 
+mod evidence;
 mod references;
+mod results;
 mod suite_output;
 mod version_1;
 
@@ -9,15 +11,14 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::evidence::{keep_committed, record_tick, report, stored_history, ticks};
 pub use self::references::References;
+pub use self::results::{StoredResults, TestedWork};
 pub use self::suite_output::SuiteOutput;
 use super::state_dir::{FORMAT_VERSION, StateDir, Stored};
 use crate::domain::error::Result;
-use crate::domain::memory::fingerprint;
 use crate::domain::queue::{Backlog, RunQueue};
-use crate::domain::report::EvidenceRecord;
 use crate::domain::run::{Halt, Run};
-use crate::domain::spec::SpecLocation;
 
 const STATE_FILE: &str = "orchestrator-state.json";
 /// The last run that completed, so that `status` still counts as that run did.
@@ -97,19 +98,4 @@ pub fn save(state: &StateDir, queue: &RunQueue) -> Result<()> {
         None if !queue.backlog.has_content() => state.remove(STATE_FILE),
         run => state.write_json(STATE_FILE, &StateFile::new(run.cloned(), queue.backlog.clone())),
     }
-}
-
-pub fn record_tick(state: &StateDir, spec: &SpecLocation, tick: &EvidenceRecord) -> Result<()> {
-    state.append_line(&evidence_file(spec), tick)
-}
-
-pub fn ticks(state: &StateDir, spec: &SpecLocation) -> Result<Vec<EvidenceRecord>> {
-    state.read_lines(&evidence_file(spec))
-}
-
-/// Named by the task file's path, since two specs may share a name.
-fn evidence_file(spec: &SpecLocation) -> String {
-    let hash = fingerprint(&spec.tasks_file.to_string_lossy());
-    let name = spec.name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' });
-    format!("evidence-{}-{hash}.jsonl", name.take(60).collect::<String>())
 }

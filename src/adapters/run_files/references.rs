@@ -1,5 +1,6 @@
 //! The file that holds the current job's reference.
 
+use super::results;
 use crate::adapters::blocking;
 use crate::adapters::state_dir::{StateDir, Stored};
 use crate::domain::error::Result;
@@ -36,8 +37,12 @@ impl References {
         blocking(move || state.write_json(REFERENCE_FILE, &reference)).await
     }
 
+    /// The job has ended, so the results of its attempts go too.
     pub async fn remove(&self) -> Result<()> {
         let state = self.0.clone();
-        blocking(move || state.remove(REFERENCE_FILE)).await
+        blocking(move || {
+            results::forget_attempt(state.layout()).and_then(|()| state.remove(REFERENCE_FILE))
+        })
+        .await
     }
 }

@@ -16,12 +16,13 @@ use crate::adapters::process::{Ending, Finished, ProcessSpec};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::{Key, TreeId};
 use crate::domain::job::LandingFailure;
+use crate::domain::report::TRAILER_PREFIX;
 use crate::domain::run::{Commit, Committed, refused_message};
 use crate::domain::text::{head_and_tail, one_line, plain};
 
 /// Shows after a crash whether a hook has amended the commit.
 const TREE_TRAILER: &str = "Specorch-Tree:";
-/// Well within what one argument may hold.
+/// Without the trailers.
 const MAX_MESSAGE_BYTES: usize = 32 << 10;
 /// How far back a repeat looks, past the commits that a person made since the crash.
 const SEARCHED_COMMITS: &str = "--max-count=1000";
@@ -166,9 +167,9 @@ impl Repository {
         let message = message(commit, staged.guard.tree());
         // Git would start its maintenance in the background, where the guardian kills it midway.
         let mut arguments = vec!["-c", "maintenance.auto=false", "-c", "gc.auto=0"];
-        arguments.extend(["commit", "--quiet", "--cleanup=whitespace", "--message", &message]);
+        arguments.extend(["commit", "--quiet", "--cleanup=whitespace", "--file=-"]);
         arguments.extend_from_slice(TreeGuard::arguments(commit));
-        let spec = self.git.command(&arguments).env("GIT_INDEX_FILE", index.path());
+        let spec = self.git.command(&arguments).env("GIT_INDEX_FILE", index.path()).stdin(message);
         self.git.try_run(staged.guard.install(spec, commit), cancel)
     }
 
@@ -273,7 +274,7 @@ fn has_line(message: &str, wanted: &str) -> bool {
 /// The message with the trailers last, and no other line that could pass for one.
 fn message(commit: &Commit, tree: &TreeId) -> String {
     let text = head_and_tail(&plain(commit.message()), MAX_MESSAGE_BYTES);
-    let defuse = |text: String, trailer: &str| text.replace(trailer, &trailer.replace('-', " "));
-    let text = [KEY_TRAILER, TREE_TRAILER].into_iter().fold(text, defuse);
-    format!("{}\n\n{}\n{}\n", text.trim(), tree_trailer(tree), key_trailer(commit.key()))
+    let text = text.replace(TRAILER_PREFIX, &TRAILER_PREFIX.replace('-', " "));
+    let (tree, key) = (tree_trailer(tree), key_trailer(commit.key()));
+    format!("{}\n\n{}{tree}\n{key}\n", text.trim(), commit.trailers())
 }

@@ -17,6 +17,7 @@ use crate::domain::queue::Cleaned;
 use crate::domain::report::Report;
 use crate::domain::spec::Spec;
 use crate::domain::status::Status;
+use crate::domain::verification::Verification;
 
 type JsonResult<T> = Result<Json<T>>;
 
@@ -89,6 +90,14 @@ pub async fn report(
 ) -> JsonResult<Report> {
     specs::refuse_unlisted(&orchestrator, choice.spec.as_deref()).await?;
     orchestrator.report(choice.spec.as_deref()).await.map(Json)
+}
+
+pub async fn verify(
+    orchestrator: Orchestrator,
+    Body(choice): Body<SpecChoice>,
+) -> JsonResult<Verification> {
+    specs::refuse_unlisted(&orchestrator, choice.spec.as_deref()).await?;
+    orchestrator.verify(choice.spec.as_deref()).await.map(Json)
 }
 
 pub async fn logs(orchestrator: Orchestrator, query: Query<LogQuery>) -> JsonResult<Vec<LogEntry>> {

@@ -12,12 +12,15 @@ use axum::response::Response;
 use super::access::{self, Access};
 use super::operation::Operation;
 use super::{dashboard, events, handlers, specs, webhook};
+use crate::actors::call::SLOW;
 use crate::control::Orchestrator;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::text::one_line;
 
 /// For a reply's head, counted from the request's.
 pub const REPLY_DEADLINE: Duration = Duration::from_secs(30);
+/// Its reply takes as long as the suites, which have time limits of their own.
+const VERIFY_PATH: &str = "/v1/verify";
 
 pub fn operations() -> Vec<Operation> {
     vec![
@@ -39,6 +42,7 @@ pub fn operations() -> Vec<Operation> {
         Operation::post("/v1/tasks/{id}/skip", handlers::skip).about("Let the run pass a task"),
         Operation::post("/v1/tasks/{id}/accept", handlers::accept).about("Tick a task on trust"),
         Operation::post("/v1/tasks/{id}/undo", handlers::undo).about("Take a task's commit back"),
+        Operation::post(VERIFY_PATH, handlers::verify).about("Run the suites, and check the ticks"),
         Operation::post("/v1/notes", handlers::note).about("Add advice to every later prompt"),
         Operation::post("/v1/clean", handlers::clean).about("Remove worktrees and old logs"),
         Operation::post("/v1/webhooks/n8n", webhook::create_spec)
@@ -66,12 +70,13 @@ pub fn with_common_rules(routes: Router, access: Access) -> Router {
 /// A handler has a task of its own, so neither a client that vanishes nor the deadline can cut it
 /// off between two steps, and a panic is an error like any other.
 async fn see_through(request: Request, next: Next) -> Result<Response> {
-    match tokio::time::timeout(REPLY_DEADLINE, tokio::spawn(next.run(request))).await {
+    let deadline = if request.uri().path() == VERIFY_PATH { SLOW } else { REPLY_DEADLINE };
+    match tokio::time::timeout(deadline, tokio::spawn(next.run(request))).await {
         Ok(Ok(response)) => Ok(response),
         Ok(Err(_)) => Err(Error::internal("the request's handler panicked")),
         Err(_) => Err(Error::new(
             ErrorCode::Timeout,
-            format!("no answer came within {} s", REPLY_DEADLINE.as_secs()),
+            format!("no answer came within {} s", deadline.as_secs()),
             "The request may still take effect. See GET /v1/status before you send it again.",
         )),
     }

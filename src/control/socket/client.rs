@@ -35,8 +35,10 @@ impl Client {
     }
 
     pub async fn ask(&mut self, request: &Request) -> Result<Value> {
-        let is_slow =
-            matches!(request, Request::New { .. } | Request::Undo { .. } | Request::Clean {});
+        let is_slow = matches!(
+            request,
+            Request::New { .. } | Request::Undo { .. } | Request::Clean {} | Request::Verify { .. }
+        );
         let deadline = if is_slow { SLOW } else { QUICK * 2 };
         self.call(json!(request), deadline).await
     }

@@ -37,7 +37,12 @@ fn every_kind_of_details_is_read_back_as_itself() {
         },
         AgentActivity { role },
         TestCompleted(TestCounts::default()),
-        Reviewed(Review { verdict: ReviewVerdict::Pass, findings: vec![], warrant: None }),
+        Reviewed(Review {
+            verdict: ReviewVerdict::Pass,
+            findings: vec![],
+            warrant: None,
+            covers: vec![],
+        }),
         RalphLoopCompleted {
             attempt,
             error_type: ErrorType::TestFailure,

@@ -3,8 +3,10 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
+use crate::domain::evidence::CriterionTests;
 use crate::domain::failure::{Failure, FailureSource};
 
 /// Whether a review lets the work through.
@@ -42,6 +44,16 @@ pub struct Review {
     /// A quotation from the spec that asks for an exception.
     #[serde(default)]
     pub warrant: Option<String>,
+    /// The criteria that the task's tests check.
+    #[serde(default, deserialize_with = "well_formed")]
+    pub covers: Vec<CriterionTests>,
+}
+
+/// A slip in this list is no reason to lose the verdict.
+fn well_formed<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<CriterionTests>, D::Error> {
+    let list = Value::deserialize(json)?;
+    let entries = list.as_array().into_iter().flatten();
+    Ok(entries.filter_map(|entry| CriterionTests::deserialize(entry).ok()).collect())
 }
 
 impl ReviewFinding {

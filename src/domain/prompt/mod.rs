@@ -1,5 +1,6 @@
 //! What an agent is told: the task and what it cites, never the whole spec.
 
+mod coverage;
 mod documents;
 mod excerpts;
 mod feedback;
@@ -70,6 +71,7 @@ impl TaskPrompt<'_> {
                 ("other_tasks", &[self.earlier_tasks(), self.tasks_to_come()].concat()),
                 ("test_command", &commands(&project.test_commands, "none yet")),
                 ("checks", &commands(&checks, "none configured")),
+                ("tagging", &self.tagging()),
                 ("feedback", &feedback::section(feedback, &self.task.details)),
             ],
         )
@@ -98,6 +100,7 @@ impl TaskPrompt<'_> {
                 ("results", results),
                 ("report", &fenced(report)),
                 ("diff", &diff),
+                ("coverage", &self.coverage_question()),
                 ("other_tasks", &self.tasks_to_come()),
             ],
         )

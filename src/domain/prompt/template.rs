@@ -16,6 +16,7 @@ const TASK_FIELDS: &[&str] = &[
     "test_command",
     "checks",
     "feedback",
+    "tagging",
 ];
 
 /// The text of a prompt, with `{{name}}` where each field goes.
@@ -74,9 +75,16 @@ fn fields(role: Role) -> &'static [&'static str] {
         Role::Implement | Role::WriteTests => TASK_FIELDS,
         Role::WriteSpec => &["name", "folder", "description", "feedback"],
         Role::Analyze => &["task", "criteria", "spec_files", "failure", "remembered"],
-        Role::Review => {
-            &["task", "criteria", "spec_files", "other_tasks", "results", "report", "diff"]
-        }
+        Role::Review => &[
+            "task",
+            "criteria",
+            "spec_files",
+            "other_tasks",
+            "results",
+            "report",
+            "diff",
+            "coverage",
+        ],
     }
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::id::TaskId;
 use crate::domain::spec::SpecLocation;
+use crate::domain::verification::Verification;
 
 /// It is saved before it starts, and so is finished after a crash.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -14,6 +15,7 @@ use crate::domain::spec::SpecLocation;
 pub enum Chore {
     Undo { location: SpecLocation, task: TaskId },
     Clean,
+    Verify { location: SpecLocation },
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -21,6 +23,7 @@ pub enum ChoreOutcome {
     /// The tasks that are open again: the one that was undone, and its parents.
     Undone(Vec<TaskId>),
     Cleaned(Cleaned),
+    Verified(Verification),
 }
 
 /// What `clean` did.

@@ -325,7 +325,7 @@ impl RunQueue {
         }
         if self.backlog.chore.as_ref().is_some_and(|other| *other != chore) {
             return Err(Error::conflict(
-                "an undo or a clean is under way",
+                "an undo, a clean or a verification is under way",
                 "Try again in a moment.",
             ));
         }
@@ -349,6 +349,9 @@ impl RunQueue {
                 }
                 let notice = Announcement::notice("A person undid it, so it is open again");
                 vec![notice.logged_as(LogType::ChangesUndone).about(&task)]
+            }
+            (_, Some(ChoreOutcome::Verified(it))) => {
+                vec![Announcement::notice(&format!("Verified {}: {}", it.spec, it.tally()))]
             }
             (_, Some(ChoreOutcome::Cleaned(Cleaned { removed, .. }))) => {
                 for run in self.run.iter_mut() {

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Report, RequirementReport, TaskReport};
+use super::{CriterionReport, CriterionState, Report, RequirementReport, TaskReport, TestLink};
 use crate::domain::agent::Contributor;
-use crate::domain::text::{counted, inert, listed, markdown_inline};
+use crate::domain::strength::{Survivor, TestStrength};
+use crate::domain::text::{inert, listed, markdown_inline};
 
 const CUT: &str = "\n\nThe rest does not fit here. `specorch report --markdown` prints all of it.";
 
@@ -21,6 +22,21 @@ impl Report {
         listed(kinds.iter().map(|(kind, count)| format!("{count} {kind}")), kinds.len())
     }
 
+    /// How many criteria are in each state, and as of when; `None` if the spec has none.
+    pub(crate) fn criteria_tally(&self) -> Option<String> {
+        let mut states = BTreeMap::new();
+        for criterion in self.requirements.iter().flat_map(|it| &it.criteria) {
+            *states.entry(criterion.state).or_insert(0) += 1;
+        }
+        let tally =
+            listed(states.iter().map(|(state, count)| format!("{count} {state}")), states.len());
+        let when = match self.tested_at {
+            Some(time) => format!("by the tests of {}", time.strftime("%Y-%m-%d %H:%M UTC")),
+            None => "with no test run on record: `specorch verify` makes one".to_owned(),
+        };
+        (!states.is_empty()).then(|| format!("{tally}, {when}."))
+    }
+
     /// At most `max_bytes` long. What is not done comes first, so that it is the last to be cut.
     pub(crate) fn markdown(&self, max_bytes: usize) -> String {
         let not_done = (!self.open.is_empty()).then(|| format!("; {} not done", self.open.len()));
@@ -31,7 +47,7 @@ impl Report {
                 self.tally(),
                 not_done.unwrap_or_default()
             ),
-            header(&["Task", "Evidence", "Attempts", "Tests", "Commit", "Notes"]),
+            header(&["Task", "Evidence", "Attempts", "Tests", "Commit", "Notes", "Files"]),
         ];
         lines.extend(self.open.iter().map(|task| {
             row(&[
@@ -41,30 +57,42 @@ impl Report {
                 "",
                 "",
                 task.reason.as_deref().unwrap_or_default(),
+                "",
             ])
         }));
         lines.extend(self.tasks.iter().map(|task| {
             row(&[
                 &format!("{} {}", task.id, task.description),
-                &task.evidence.to_string(),
+                &task.standing(),
                 &task.attempts.to_string(),
                 &listed(&task.tests, 3),
                 &task.short_commit(),
-                &task.notes.iter().cloned().chain(task.who()).collect::<Vec<_>>().join(" "),
+                &task.remarks().collect::<Vec<_>>().join(" "),
+                &listed(task.files.iter().map(|file| file.display()), 3),
             ])
         }));
         lines.extend(self.parents.iter().map(|it| {
             let note = format!("Closed with {}.", listed(&it.children, 10));
-            row(&[&format!("{} {}", it.id, it.description), "its children's", "", "", "", &note])
+            row(&[
+                &format!("{} {}", it.id, it.description),
+                "its children's",
+                "",
+                "",
+                "",
+                &note,
+                "",
+            ])
         }));
-        lines.extend(
-            (!self.requirements.is_empty()).then(|| header(&["Requirement", "Tasks", "Tests"])),
-        );
-        lines.extend(
-            self.requirements
-                .iter()
-                .map(|it| row(&[&it.id, &listed(&it.tasks, 10), &it.coverage()])),
-        );
+        lines.extend(self.criteria_tally().map(|tally| {
+            let header = header(&["Requirement", "Tasks", "Criterion", "State", "Tests"]);
+            format!("\n## Criteria\n\n{tally}\n{header}")
+        }));
+        for requirement in &self.requirements {
+            let tasks = listed(&requirement.tasks, 10);
+            lines.extend(requirement.criteria.iter().map(|it| {
+                row(&[&requirement.id, &tasks, &it.id, &it.standing(), &it.described_links(3)])
+            }));
+        }
         let text = lines.join("\n");
         if text.len() <= max_bytes {
             return text;
@@ -75,6 +103,27 @@ impl Report {
 }
 
 impl TaskReport {
+    /// Its evidence, and whether that is stale.
+    pub(crate) fn standing(&self) -> String {
+        format!("{}{}", self.evidence, if self.stale { ", stale" } else { "" })
+    }
+
+    pub(crate) fn strength_sentence(&self) -> Option<String> {
+        let TestStrength { caught, tried, .. } = self.strength.as_ref()?;
+        Some(format!("Strength: its tests caught {caught} of {tried} deliberate faults."))
+    }
+
+    pub(crate) fn survivors(&self) -> &[Survivor] {
+        self.strength.as_ref().map_or(&[], |strength| &strength.survivors)
+    }
+
+    fn remarks(&self) -> impl Iterator<Item = String> {
+        let survivors = listed(self.survivors(), 3);
+        let survivors = (!survivors.is_empty()).then(|| format!("Not caught: {survivors}."));
+        let first = [self.stale_reason.clone(), self.strength_sentence(), survivors];
+        first.into_iter().flatten().chain(self.notes.iter().cloned()).chain(self.who())
+    }
+
     /// Who did what, in a sentence.
     pub(crate) fn who(&self) -> Option<String> {
         let part = |Contributor { role, agent, model }: &Contributor| {
@@ -90,11 +139,29 @@ impl TaskReport {
     }
 }
 
+impl CriterionReport {
+    /// Its state, and whether it is stale.
+    pub(crate) fn standing(&self) -> String {
+        format!("{}{}", self.state, if self.stale { ", stale" } else { "" })
+    }
+
+    /// The first `most` of its tests, each with the reason why it is listed.
+    pub(crate) fn described_links(&self, most: usize) -> String {
+        let describe = |TestLink { test, basis, passes, stale }: &TestLink| {
+            let (fails, stale) =
+                (if *passes { "" } else { ", fails" }, if *stale { ", stale" } else { "" });
+            format!("{test} ({basis}{fails}{stale})")
+        };
+        listed(self.links.iter().map(describe), most)
+    }
+}
+
 impl RequirementReport {
     pub(crate) fn coverage(&self) -> String {
-        match self.tests.len() {
-            0 => "no test covers it".to_owned(),
-            count => counted(count, "test"),
+        let passing = self.criteria.iter().filter(|it| it.state == CriterionState::Passing).count();
+        match self.tests.is_empty() && self.criteria.iter().all(|it| it.tests.is_empty()) {
+            true => "no test covers it".to_owned(),
+            false => format!("{passing} of {} passing", self.criteria.len()),
         }
     }
 }

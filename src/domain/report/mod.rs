@@ -1,82 +1,45 @@
 //! The evidence of a spec, by task and by requirement.
 
+mod commits;
+mod coverage;
+mod history;
 mod markdown;
+mod matching;
+mod moves;
+mod record;
+mod results;
+#[cfg(test)]
+mod tests;
+mod ties;
+mod trailers;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::domain::agent::Contributor;
-use crate::domain::agent::Usage;
-use crate::domain::decision::Decision;
+pub use self::commits::CommitMessage;
+use self::coverage::Coverage;
+pub use self::coverage::{CriterionReport, CriterionState, LinkBasis, RequirementReport, TestLink};
+pub use self::history::{CommittedHistory, History};
+pub use self::matching::follow_tasks;
+pub use self::moves::TestSources;
+pub use self::record::{CriterionRecord, CriterionTie, EarlierTask, EvidenceRecord};
+pub use self::results::{LatestResults, TestState};
+pub use self::trailers::{AUDIT_MARK, MAX_LINE_CHARS, TRAILER_PREFIX, undo_trailer};
+use crate::domain::agent::{Contributor, Usage};
 use crate::domain::decision::Door;
-use crate::domain::evidence::{Evidence, EvidenceTest};
-use crate::domain::id::{CommitId, JobId, TreeId};
+use crate::domain::evidence::Evidence;
 use crate::domain::schedule::{Schedule, Selection};
 use crate::domain::snapshot::Snapshot;
-use crate::domain::spec::{Requirement, Spec, Task, TaskId, TaskStatus};
-
-/// What is stored of one tick. Of several for one task, the last counts.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct EvidenceRecord {
-    pub version: u32,
-    pub id: TaskId,
-    pub title: String,
-    pub evidence: Evidence,
-    pub attempts: u32,
-    pub tests: Vec<EvidenceTest>,
-    /// A suite that reports no single tests names none, and may still have gained some.
-    pub added_tests: bool,
-    /// The job that earned it. Version 1 stored neither this nor the snapshot and the tree.
-    pub job: Option<JobId>,
-    /// The working tree that passed the gate, or that a person accepted.
-    pub snapshot: Option<Snapshot>,
-    pub commit: Option<CommitId>,
-    /// The commit's tree: the task's files as the snapshot has them, with our records.
-    pub tree: Option<TreeId>,
-    pub notes: Vec<String>,
-    pub usage: Usage,
-    pub started: Timestamp,
-    pub ended: Timestamp,
-    /// How a person's acceptance came in.
-    pub door: Option<Door>,
-    /// The task's own files, the first few.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub files: Vec<PathBuf>,
-    /// What the agent wants later tasks to know.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub handover: Option<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub agents: Vec<Contributor>,
-    /// The decision that the tick waits for. A later record follows once a person has agreed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub held_for: Option<Box<Decision>>,
-}
-
-/// What later tasks are told of one that is done.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct EarlierTask {
-    pub id: TaskId,
-    pub files: Vec<PathBuf>,
-    pub handover: Option<String>,
-}
-
-impl From<&EvidenceRecord> for EarlierTask {
-    fn from(record: &EvidenceRecord) -> Self {
-        Self {
-            id: record.id.clone(),
-            files: record.files.clone(),
-            handover: record.handover.clone(),
-        }
-    }
-}
+use crate::domain::spec::{Criteria, Spec, Task, TaskId, TaskStatus};
+use crate::domain::strength::TestStrength;
 
 /// The evidence behind a spec's ticks.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Report {
     /// The spec's name.
@@ -90,6 +53,9 @@ pub struct Report {
     pub open: Vec<OpenTask>,
     /// Every requirement.
     pub requirements: Vec<RequirementReport>,
+    /// When the suites last ran. With `None`, the criteria rest on what each tick saw.
+    #[serde(default)]
+    pub tested_at: Option<Timestamp>,
 }
 
 /// The evidence of one task.
@@ -105,7 +71,7 @@ pub struct TaskReport {
     pub evidence: Evidence,
     /// How many attempts it took.
     pub attempts: u32,
-    /// The tests that cover it.
+    /// The tests that it was ticked on, by their present names.
     pub tests: Vec<String>,
     /// Its commit.
     pub commit: Option<String>,
@@ -124,6 +90,18 @@ pub struct TaskReport {
     /// The agents that worked on it, each with its role.
     #[serde(default)]
     pub agents: Vec<Contributor>,
+    /// The files that it changed; the first 50.
+    #[serde(default)]
+    pub files: Vec<PathBuf>,
+    /// How many deliberate faults its tests caught. If that was not measured, a note says why.
+    #[serde(default)]
+    pub strength: Option<TestStrength>,
+    /// Whether the task or one of its criteria has been reworded since the tick.
+    #[serde(default)]
+    pub stale: bool,
+    /// What has been reworded.
+    #[serde(default)]
+    pub stale_reason: Option<String>,
 }
 
 /// A parent that closed with its children.
@@ -151,30 +129,12 @@ pub struct OpenTask {
     pub reason: Option<String>,
 }
 
-/// The tasks and tests that cover one requirement.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct RequirementReport {
-    /// Its id.
-    pub id: String,
-    /// The tasks that cite it.
-    pub tasks: Vec<TaskId>,
-    /// The tests that are tagged with it, and the untagged ones of those tasks. With none, no
-    /// test covers it.
-    pub tests: Vec<String>,
-}
-
 impl Report {
     /// A tick counts only while its task is still ticked.
-    pub(crate) fn new(spec: &Spec, ticks: &[EvidenceRecord]) -> Self {
-        let latest: HashMap<&TaskId, &EvidenceRecord> =
-            ticks.iter().map(|tick| (&tick.id, tick)).collect();
-        let ticked: Vec<(&Task, &EvidenceRecord)> = spec
-            .tasks
-            .iter()
-            .filter(|task| task.status == TaskStatus::Completed)
-            .filter_map(|task| Some((task, *latest.get(&task.id)?)))
-            .collect();
+    pub(crate) fn new(spec: &Spec, history: &History, mut results: LatestResults) -> Self {
+        let (ticks, criteria) = (history.ticks(spec, &results), Criteria::of(spec));
+        ticks.iter().for_each(|(_, record)| results.add_later_tick(record));
+        let with_evidence: HashSet<_> = ticks.iter().map(|(task, _)| &task.id).collect();
         let is_ticked = |task: &&Task| task.status == TaskStatus::Completed;
         let mut children = HashMap::<&TaskId, Vec<TaskId>>::new();
         for child in spec.tasks.iter().filter(is_ticked) {
@@ -183,15 +143,19 @@ impl Report {
                 .iter()
                 .for_each(|id| children.entry(id).or_default().push(child.id.clone()));
         }
-        let parents = spec.tasks.iter().filter(is_ticked).filter(|it| !latest.contains_key(&it.id));
+        let parents =
+            spec.tasks.iter().filter(is_ticked).filter(|it| !with_evidence.contains(&it.id));
         let parents = parents.filter_map(|task| {
             let (id, description) = (task.id.clone(), task.description.clone());
             Some(ParentReport { children: children.remove(&id)?, id, description })
         });
+        let task_report = |(task, tick): &(&Task, EvidenceRecord)| {
+            TaskReport::new(task, tick, tick.staleness(task, spec, &criteria))
+        };
         Self {
             spec: spec.feature_name.clone(),
             parents: parents.collect(),
-            tasks: ticked.iter().map(|(task, tick)| TaskReport::new(task, tick)).collect(),
+            tasks: ticks.iter().map(task_report).collect(),
             open: Schedule::new(spec, Selection::default())
                 .open()
                 .map(|task| OpenTask {
@@ -200,11 +164,8 @@ impl Report {
                     reason: None,
                 })
                 .collect(),
-            requirements: spec
-                .requirements
-                .iter()
-                .map(|it| RequirementReport::new(spec, it, &ticked))
-                .collect(),
+            requirements: Coverage::new(spec, &criteria, &results, history, &ticks).into_reports(),
+            tested_at: results.tested_at,
         }
     }
 
@@ -217,13 +178,13 @@ impl Report {
 }
 
 impl TaskReport {
-    fn new(task: &Task, tick: &EvidenceRecord) -> Self {
+    fn new(task: &Task, tick: &EvidenceRecord, stale_reason: Option<String>) -> Self {
         Self {
             id: task.id.clone(),
             description: task.description.clone(),
             evidence: tick.evidence,
             attempts: tick.attempts,
-            tests: tick.tests.iter().map(|test| test.test.clone()).collect(),
+            tests: tick.test_names().map(str::to_owned).collect(),
             commit: tick.commit.as_ref().map(ToString::to_string),
             tree: match &tick.tree {
                 Some(tree) => Some(tree.to_string()),
@@ -239,38 +200,10 @@ impl TaskReport {
                 .unwrap_or(0),
             door: tick.door,
             agents: tick.agents.clone(),
-        }
-    }
-}
-
-impl RequirementReport {
-    fn new(spec: &Spec, requirement: &Requirement, ticked: &[(&Task, &EvidenceRecord)]) -> Self {
-        let is_cited_in = |refs: &[String]| {
-            refs.iter().any(|cited| {
-                *cited == requirement.id
-                    || requirement.acceptance_criteria.iter().any(|it| it.id == *cited)
-            })
-        };
-        let cites = |task: &Task| {
-            is_cited_in(&task.requirement_refs)
-                || spec.ancestors(task).any(|it| is_cited_in(&it.requirement_refs))
-        };
-        let mut tests: Vec<String> = Vec::new();
-        // Tests that are still meant to fail cover nothing yet.
-        for (task, tick) in ticked.iter().filter(|(_, tick)| tick.evidence != Evidence::Red) {
-            let covers = |test: &&EvidenceTest| match test.requirements.as_slice() {
-                [] => cites(task),
-                tagged => is_cited_in(tagged),
-            };
-            tests.extend(tick.tests.iter().filter(covers).map(|test| test.test.clone()));
-        }
-        tests.sort();
-        tests.dedup();
-        let tasks = spec.tasks.iter().filter(|task| is_cited_in(&task.requirement_refs));
-        Self {
-            id: requirement.id.clone(),
-            tasks: tasks.map(|task| task.id.clone()).collect(),
-            tests,
+            files: tick.files.clone(),
+            strength: tick.strength.clone(),
+            stale: stale_reason.is_some(),
+            stale_reason,
         }
     }
 }

@@ -10,8 +10,8 @@ use crate::domain::decision::{Answer, Decision};
 use crate::domain::error::Result;
 use crate::domain::job::DecisionReply;
 use crate::domain::log::LogType;
-use crate::domain::report::EvidenceRecord;
-use crate::domain::spec::TaskId;
+use crate::domain::report::{EvidenceRecord, follow_tasks};
+use crate::domain::spec::{Spec, TaskId};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -60,6 +60,22 @@ impl Run {
 
     pub fn held_task(&self, task: &TaskId) -> Option<&HeldTask> {
         self.held.iter().find(|held| held.record.id == *task)
+    }
+
+    /// Gives the held tasks the ids that they have in `spec`, which may have been renumbered.
+    pub fn follow_held_tasks(&mut self, spec: &Spec) {
+        let is_in_place = |it: &HeldTask| {
+            spec.task(&it.record.id).is_some_and(|task| task.description == it.record.title)
+        };
+        if spec.source.location != self.location || self.held.iter().all(is_in_place) {
+            return;
+        }
+        let records: Vec<_> = self.held.iter().map(|held| held.record.clone()).collect();
+        for record in follow_tasks(spec, &records) {
+            if let Some(held) = self.held.iter_mut().find(|it| it.record.job == record.job) {
+                held.record = record;
+            }
+        }
     }
 
     /// The decision with this id, if a task is held for it.

@@ -6,8 +6,6 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
-
 use super::message::TaskWork;
 use super::{Messages, Run, RunContext};
 use crate::domain::branch::Head;
@@ -17,14 +15,13 @@ use crate::domain::gate::{RegistryChange, Review, ReviewVerdict};
 use crate::domain::id::{CommitId, Key, TaskId, TreeId};
 use crate::domain::job::{Candidate, Changeset, Job, LandingFailure, Marker, Records};
 use crate::domain::managed::ManagedFiles;
-use crate::domain::report::EvidenceRecord;
+use crate::domain::report::{EvidenceRecord, undo_trailer};
 use crate::domain::secrets::Redactor;
 use crate::domain::settings::Settings;
 use crate::domain::snapshot::Snapshot;
-use crate::domain::spec::{Spec, Task, TaskStatus};
+use crate::domain::spec::{Criteria, Spec, Task, TaskStatus};
 use crate::domain::text::{listed, one_line};
 
-const TICK_VERSION: u32 = 1;
 const MAX_NOTES: usize = 50;
 const MAX_FILES: usize = 50;
 const MAX_NOTE_CHARS: usize = 500;
@@ -64,6 +61,8 @@ pub struct Ticks {
 pub struct Commit {
     key: Key,
     message: String,
+    /// Whole lines, to go with those that name its tree and its key.
+    trailers: String,
     paths: Vec<PathBuf>,
     branch: Option<Head>,
     expected: Option<ExpectedTree>,
@@ -117,10 +116,7 @@ impl Landing {
         let held = run.held_task(&job.task);
         let tick = match held {
             Some(held) => agreed(&held.record, candidate),
-            None => EvidenceRecord {
-                files: files.iter().take(MAX_FILES).copied().cloned().collect(),
-                ..evidence_of(candidate, job, run, context.now)
-            },
+            None => evidence_of(candidate, &files, job, run, context),
         };
         let message = match held {
             Some(_) => run.messages(settings).for_agreement(&tick),
@@ -134,6 +130,11 @@ impl Landing {
         };
         let expected = Some(ExpectedTree { changeset: job.to_compare(candidate), managed });
         let commit = Commit::new(run, job.id.commit_key(), message, paths).map(|commit| Commit {
+            // A held task's own commit has its evidence.
+            trailers: task
+                .filter(|_| held.is_none())
+                .map(|_| tick.trailers(&run.current_spec))
+                .unwrap_or_default(),
             expected: expected.clone(),
             runs_pre_commit_hook: job.runs_pre_commit_hook(),
             ..commit
@@ -252,9 +253,15 @@ impl Commit {
         (!run.options.no_commit).then_some(commit)
     }
 
-    /// The commit that takes the one with the hash `undone` back. It ticks nothing.
-    pub fn of_undo(undone: &CommitId, message: String, paths: Vec<PathBuf>) -> Self {
-        Self::of(Self::undo_key(undone), message, paths)
+    /// The commit that takes `tick`'s back, which now has the hash `undone`. It ticks nothing.
+    pub fn of_undo(
+        tick: &EvidenceRecord,
+        undone: &CommitId,
+        message: String,
+        paths: Vec<PathBuf>,
+    ) -> Self {
+        let trailers = tick.job.iter().map(undo_trailer).collect();
+        Self { trailers, ..Self::of(Self::undo_key(undone), message, paths) }
     }
 
     pub fn undo_key(undone: &CommitId) -> Key {
@@ -263,7 +270,15 @@ impl Commit {
 
     fn of(key: Key, message: String, paths: impl IntoIterator<Item = PathBuf>) -> Self {
         let paths = paths.into_iter().filter(|path| path.is_relative()).collect();
-        Self { key, message, paths, branch: None, expected: None, runs_pre_commit_hook: true }
+        Self {
+            key,
+            message,
+            trailers: String::new(),
+            paths,
+            branch: None,
+            expected: None,
+            runs_pre_commit_hook: true,
+        }
     }
 
     #[cfg(test)]
@@ -280,8 +295,14 @@ impl Commit {
         &self.message
     }
 
+    pub fn trailers(&self) -> &str {
+        &self.trailers
+    }
+
     pub fn redacted(&self, redactor: &Redactor) -> Self {
-        Self { message: redactor.redact(&self.message).into_owned(), ..self.clone() }
+        let [message, trailers] =
+            [&self.message, &self.trailers].map(|it| redactor.redact(it).into_owned());
+        Self { message, trailers, ..self.clone() }
     }
 
     /// Files. Missing, ignored and unchanged ones are skipped.
@@ -369,7 +390,14 @@ fn agreed(held: &EvidenceRecord, candidate: &Candidate) -> EvidenceRecord {
     EvidenceRecord { notes, door: candidate.accepted_through(), held_for: None, ..held.clone() }
 }
 
-fn evidence_of(candidate: &Candidate, job: &Job, run: &Run, now: Timestamp) -> EvidenceRecord {
+fn evidence_of(
+    candidate: &Candidate,
+    files: &[&PathBuf],
+    job: &Job,
+    run: &Run,
+    context: &RunContext<'_>,
+) -> EvidenceRecord {
+    let (RunContext { spec, now, .. }, task) = (*context, job.task_in(context.spec));
     let (approval, changeset) = (candidate.approval(), candidate.changeset());
     let mut notes = run.notes_on_files(changeset);
     let others: Vec<_> =
@@ -389,26 +417,30 @@ fn evidence_of(candidate: &Candidate, job: &Job, run: &Run, now: Timestamp) -> E
     notes.extend(
         findings.map(|it| format!("Review, {} ({}): {}", it.area, it.severity, it.message)),
     );
-    EvidenceRecord {
-        version: TICK_VERSION,
-        id: job.task.clone(),
-        title: job.title.clone(),
-        evidence: approval.map_or(Evidence::Accepted, |approval| approval.evidence),
+    let title = task.map_or(&job.title, |task| &task.description).clone();
+    let evidence = approval.map_or(Evidence::Accepted, |approval| approval.evidence);
+    let mut record = EvidenceRecord {
         attempts: job.attempt,
         tests: approval.map(|approval| approval.evidence_tests.clone()).unwrap_or_default(),
         added_tests: approval.is_some_and(|approval| approval.added_tests),
+        strength: approval.and_then(|approval| approval.strength.clone()),
         job: Some(job.id.clone()),
         snapshot: Some(changeset.tree),
-        commit: None,
-        tree: None,
         notes: notes.iter().take(MAX_NOTES).map(|note| one_line(note, MAX_NOTE_CHARS)).collect(),
         usage: job.usage,
         started: job.started,
         ended: now,
         door: candidate.accepted_through(),
-        files: Vec::new(),
+        files: files.iter().take(MAX_FILES).copied().cloned().collect(),
         handover: job.handover.clone(),
         agents: job.calls.contributors.clone(),
         held_for: job.held_for.clone(),
+        ..EvidenceRecord::new(job.task.clone(), title, evidence)
+    };
+    if let Some(task) = task {
+        let covers = candidate.review().map(|review| review.covers.as_slice());
+        record.tie_criteria(task, &Criteria::of(spec), covers);
+        record.digests = Some(spec.digests_of(task));
     }
+    record
 }

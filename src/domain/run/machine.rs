@@ -92,6 +92,7 @@ impl Run {
         context: &RunContext<'_>,
     ) -> Result<Vec<Announcement>> {
         let mut next = RunTransition { run: self.clone(), context, announcements: Vec::new() };
+        next.run.follow_held_tasks(context.spec);
         next.count_time();
         next.on_input(input)?;
         next.halt_if_due()?;

@@ -6,17 +6,15 @@ use crate::domain::branch::Head;
 use crate::domain::error::{Error, ErrorCode};
 use crate::domain::gate::Review;
 use crate::domain::healing::Healing;
-use crate::domain::report::EvidenceRecord;
+use crate::domain::report::{AUDIT_MARK, EvidenceRecord, MAX_LINE_CHARS};
 use crate::domain::settings::GitSettings;
 use crate::domain::spec::Task;
 use crate::domain::spec::{TaskId, TaskKind};
 use crate::domain::subject::{CommitType, Subject, SubjectTemplate};
 use crate::domain::text::{closing_nothing, head_and_tail, inert, listed, one_line};
 
-const AUDIT_MARK: &str = "AUDIT_PASSED";
 const TASK_SUBJECT: &str = "{type}: task {id} {title}";
 const OTHER_SUBJECT: &str = "{type}: {title}";
-const MAX_LINE_CHARS: usize = 98;
 const MAX_LISTED: usize = 20;
 const MAX_HOOK_OUTPUT_BYTES: usize = 4_000;
 
@@ -49,7 +47,6 @@ impl Messages<'_> {
             vec![format!("Evidence: {}", tick.evidence), format!("Attempts: {}", tick.attempts)];
         lines
             .extend(tick.held_for.iter().map(|it| format!("Held, and not ticked: {}", it.summary)));
-        lines.extend(tick.tests.iter().take(MAX_LISTED).map(|test| format!("Test: {}", test.test)));
         let findings = passed_review.iter().flat_map(|review| &review.findings).take(MAX_LISTED);
         lines.extend(
             findings.map(|it| format!("Finding: {} ({}): {}", it.area, it.severity, it.message)),

@@ -144,9 +144,8 @@ impl RunTransition<'_> {
     /// The evidence knows what is held even if the state was lost, so no restart lets it through.
     fn recall(&mut self, earlier: Vec<EarlierTask>, held: Vec<EvidenceRecord>) {
         let (run, spec) = (&mut self.run, self.context.spec);
-
         let is_open = |it: &EvidenceRecord| {
-            spec.same_task(&it.id, &it.title).is_some_and(|it| !is_ticked(it))
+            spec.task(&it.id).is_some_and(|it| !it.is_struck && !is_ticked(it))
         };
         run.held = held.into_iter().filter(is_open).map(HeldTask::new).collect();
         run.set_aside.retain(|it| it.is_open_in(spec));

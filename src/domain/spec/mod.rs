@@ -7,7 +7,9 @@
 mod authorship;
 mod checkbox;
 mod correction;
+mod criteria;
 mod dependencies;
+mod digest;
 mod drift;
 mod edit;
 mod fields;
@@ -38,6 +40,8 @@ mod words;
 
 pub use authorship::{Author, Authorship};
 pub use correction::plan_correction;
+pub use criteria::{Criteria, IndexedCriterion};
+pub use digest::{TaskDigests, TextDigest};
 pub use drift::unusable;
 pub use edit::{SpecEdit, SpecEditKind};
 pub use limits::{MAX_FILE_BYTES, decode};

@@ -99,6 +99,9 @@ pub struct Task {
     pub property_refs: Vec<String>,
     /// The tasks that it explicitly depends on.
     pub depends_on: Vec<TaskId>,
+    /// Whether it cites "All" requirements, which `requirement_refs` then lists.
+    #[serde(skip)]
+    pub(crate) cites_all: bool,
     /// Its own lines below the title, without its children.
     #[serde(skip)]
     pub(crate) details: String,

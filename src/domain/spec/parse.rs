@@ -197,6 +197,7 @@ fn interpret(
             catalogue.cite_requirements(&fields, &mut reading.requirements, line, problems);
             catalogue.cite_properties(&fields, &mut reading.properties, line, problems);
             fields.dependencies.iter().for_each(|mention| graph.add(at, mention, line, problems));
+            reading.cites_all |= fields.cites_all;
             reading.blocked_note = fields.blocked_note.or(reading.blocked_note);
             match fields.kind.map(|name| kinds::named(&name).ok_or(name)) {
                 Some(Ok(kind)) => reading.kind = Some(kind),
@@ -223,6 +224,7 @@ fn interpret(
             kind,
             own_work,
             requirement_refs: reading.requirements,
+            cites_all: reading.cites_all,
             property_refs: reading.properties,
             blocked_note: reading.blocked_note,
             depends_on: awaited.into_iter().map(|at| ids[at].clone()).collect(),
@@ -235,6 +237,7 @@ fn interpret(
 #[derive(Default)]
 struct TaskFields {
     requirements: Vec<String>,
+    cites_all: bool,
     properties: Vec<String>,
     kind: Option<TaskKind>,
     blocked_note: Option<String>,

@@ -11,7 +11,7 @@ use super::words::{enclosing_ids, prefix_of};
 /// The limit on references per task or property.
 const MAX_REFERENCES: usize = 256;
 /// Means every requirement, when they cannot be listed.
-const EVERY_REQUIREMENT: &str = "All";
+pub const EVERY_REQUIREMENT: &str = "All";
 
 /// The parts of a spec that a task must satisfy.
 #[derive(Debug, Default)]
@@ -69,7 +69,7 @@ pub fn entries(requirement: &Requirement) -> impl Iterator<Item = (&str, &str)> 
 }
 
 /// Normalises an id, so that `NFR-001` matches `NFR1`, and `FR-2.1` matches `R2.1` and `2.1`.
-fn key_of(id: &str) -> String {
+pub fn key_of(id: &str) -> String {
     let prefix = prefix_of(id);
     let letters = prefix.replace('-', "").to_uppercase();
     let letters = if matches!(&*letters, "R" | "REQ" | "FR") { "" } else { &letters };

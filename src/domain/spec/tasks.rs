@@ -105,6 +105,7 @@ impl<'a> TaskBuilder<'a> {
             requirement_refs: Vec::new(),
             property_refs: Vec::new(),
             depends_on: Vec::new(),
+            cites_all: false,
             details: details_of(&item),
             section: item.headings.last().map(|heading| section_of(heading)),
             blocked_note: None,

@@ -58,7 +58,7 @@ fn baseline_of(run: SuiteRun, frozen: &[&str], policy: RedPolicy) -> Result<Base
 }
 
 fn review(verdict: ReviewVerdict, warrant: Option<&str>) -> Review {
-    Review { verdict, findings: Vec::new(), warrant: warrant.map(Into::into) }
+    Review { verdict, findings: Vec::new(), warrant: warrant.map(Into::into), covers: Vec::new() }
 }
 
 #[derive(Clone)]

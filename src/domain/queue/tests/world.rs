@@ -339,7 +339,12 @@ impl World {
             Review { .. } => {
                 let passes = self.reviews.pop_front().unwrap_or(true);
                 let verdict = if passes { ReviewVerdict::Pass } else { ReviewVerdict::Fail };
-                let review = self::Review { verdict, findings: Vec::new(), warrant: None };
+                let review = self::Review {
+                    verdict,
+                    findings: Vec::new(),
+                    warrant: None,
+                    covers: Vec::new(),
+                };
                 JobOutcome::Reviewed { review: Ok(review), user_spec_text: String::new() }
             }
             Analyze(_) => JobOutcome::Analyzed { analysis: Err("none".into()), remembered: vec![] },

@@ -54,7 +54,8 @@ export class Reader {
     this.#store.setStatus(status);
     if (old?.spec !== status.spec) this.refresh(["spec", "report", "specs"]);
     if (old?.totalCount !== status.totalCount) this.refresh(["spec"]);
-    if (old?.completedCount !== status.completedCount) this.refresh(["report"]);
+    if (old?.completedCount !== status.completedCount || old?.state !== status.state)
+      this.refresh(["report"]);
   }
 
   /** A hidden tab needs only the status, for its title. */

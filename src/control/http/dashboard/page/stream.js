@@ -55,7 +55,7 @@ export async function stayConnected(api, store, reader) {
  * @param {RunEvent} event
  * @returns {readonly Resource[]}
  */
-function madeStaleBy({ type, data }) {
+function madeStaleBy({ type, taskId, data }) {
   switch (type) {
     case "gap":
       return RESOURCES;
@@ -67,7 +67,9 @@ function madeStaleBy({ type, data }) {
     case "task_completed":
       return ["status", "log", "report"];
     case "notice":
-      return data?.spec ? ["status", "specs"] : ["status", "log"];
+      if (data?.spec) return ["status", "specs"];
+      // A verification ends with a notice about no task.
+      return taskId ? ["status", "log"] : ["status", "log", "report"];
     default:
       return ["status", "log"];
   }

@@ -88,17 +88,43 @@ export interface TaskReport {
   notes: string[];
   usage: Usage;
   durationMs: number;
+  files: string[];
+  strength: Strength | null;
+  stale: boolean;
+  staleReason: string | null;
+}
+
+export interface Strength {
+  caught: number;
+  tried: number;
+  survivors: { file: string; line: number; change: string }[];
+}
+
+export interface TestLink {
+  test: string;
+  basis: string;
+  passes: boolean;
+  stale: boolean;
+}
+
+export interface CriterionCoverage {
+  id: string;
+  state: "passing" | "failing" | "untested" | "unplanned";
+  stale: boolean;
+  links: TestLink[];
 }
 
 export interface Coverage {
   id: string;
   tasks: string[];
   tests: string[];
+  criteria: CriterionCoverage[];
 }
 
 export interface Report {
   tasks: TaskReport[];
   requirements: Coverage[];
+  testedAt: string | null;
 }
 
 export interface Actor {

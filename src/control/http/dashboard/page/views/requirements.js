@@ -1,9 +1,19 @@
-// Which requirements a passing test covers.
+// Which acceptance criteria a passing test covers.
 
-/** @import { Coverage, Report, Requirement, Spec } from "../types.js" */
+/** @import { Coverage, CriterionCoverage, Report, Requirement, Spec } from "../types.js" */
+/** @import { TestLink, Tone } from "../types.js" */
+/** @import { Mark } from "./parts.js" */
 import { h, memoized } from "../dom.js";
-import { counted } from "../format.js";
+import { joined } from "../format.js";
 import { badge, disclosure, facts, list, mark, panel } from "./parts.js";
+
+/** @type {[CriterionCoverage["state"], Tone][]} */
+const STATES = [
+  ["passing", "good"],
+  ["failing", "bad"],
+  ["untested", "plain"],
+  ["unplanned", "caution"],
+];
 
 export const requirements = memoized(coverage);
 
@@ -15,9 +25,14 @@ function coverage(spec, report) {
   if (!spec || !report?.requirements.length) return null;
   const texts = new Map(spec.requirements.map((requirement) => [requirement.id, requirement]));
   const covered = report.requirements.filter(({ tests }) => tests.length > 0).length;
+  const criteria = report.requirements.flatMap((it) => it.criteria);
   return panel(
     "Requirements",
-    `${covered} of ${report.requirements.length} have a test`,
+    joined(
+      `${covered} of ${report.requirements.length} have a test`,
+      `${count(criteria, "passing")} of ${criteria.length} criteria pass`,
+      !report.testedAt && "no test run on record",
+    ),
     h(
       "ol",
       { class: "rows" },
@@ -27,31 +42,54 @@ function coverage(spec, report) {
 }
 
 /**
+ * @param {CriterionCoverage[]} criteria
+ * @param {CriterionCoverage["state"]} state
+ */
+function count(criteria, state) {
+  return criteria.filter((it) => it.state === state).length;
+}
+
+/**
  * @param {Coverage} coverage
  * @param {Requirement | undefined} requirement
  */
-function row({ id, tasks, tests }, requirement) {
-  const criteria = requirement?.acceptanceCriteria ?? [];
-  const gap = tasks.length > 0 ? badge("plain", "no test") : badge("caution", "no task");
+function row({ id, tasks, criteria }, requirement) {
+  const texts = new Map(requirement?.acceptanceCriteria.map((it) => [it.id, it.text]));
   const line = [
-    tests.length > 0 ? mark("done", "covered") : mark("open", "not covered"),
+    mark(...standing(criteria)),
     h("span", { class: "id" }, id),
-    h("span", { class: "text" }, requirement?.userStory || criteria[0]?.text),
-    tests.length > 0 ? badge("good", counted(tests.length, "test")) : gap,
+    h("span", { class: "text" }, requirement?.userStory || [...texts.values()][0]),
+    criteria.some((it) => it.stale) && badge("caution", "stale"),
+    ...STATES.map(([state, tone]) => {
+      const found = count(criteria, state);
+      return found > 0 && badge(tone, `${found} ${state}`);
+    }),
   ];
-  return h(
-    "li",
-    { key: id },
-    disclosure(
-      line,
-      facts({
-        Criteria: list(
-          criteria.map((it) => `${it.id} ${it.text}`),
-          "prose",
-        ),
-        Tasks: tasks.join(", "),
-        Tests: list(tests, "code"),
-      }),
-    ),
+  const details = criteria.map((it) =>
+    facts({
+      [it.id]: h(
+        "div",
+        {},
+        h("div", {}, joined(it.state, it.stale && "stale", texts.get(it.id))),
+        list(it.links.map(described), "code"),
+      ),
+    }),
   );
+  return h("li", { key: id }, disclosure(line, ...details, facts({ Tasks: tasks.join(", ") })));
+}
+
+/**
+ * @param {CriterionCoverage[]} criteria
+ * @returns {[Mark, string]}
+ */
+function standing(criteria) {
+  if (count(criteria, "failing") > 0) return ["failed", "failing"];
+  const passing = count(criteria, "passing");
+  if (passing === 0) return ["open", "not covered"];
+  return passing === criteria.length ? ["done", "covered"] : ["partial", "partly covered"];
+}
+
+/** @param {TestLink} link */
+function described({ test, basis, passes, stale }) {
+  return `${test} (${basis}${passes ? "" : ", fails"}${stale ? ", stale" : ""})`;
 }

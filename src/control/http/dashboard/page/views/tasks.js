@@ -62,6 +62,7 @@ function tree(spec, report, status, commands) {
       h("span", { class: "id" }, task.id),
       h("span", { class: "text" }, task.description),
       tick && tick.attempts > 1 && h("span", { class: "aside" }, `${tick.attempts} tries`),
+      tick?.stale && badge("caution", "stale", tick.staleReason ?? ""),
       tick ? evidenceBadge(tick) : tone && badge(tone, label),
     ];
     const isSkipped = isRunOpen && status.skippedTasks.includes(task.id);
@@ -140,7 +141,16 @@ function details(task, tick) {
     After: task.dependsOn.join(", "),
     ...(tick && {
       Evidence: EVIDENCE[tick.evidence]?.[1],
+      Stale: tick.staleReason,
       Tests: list(tick.tests, "code"),
+      Files: list(tick.files, "code"),
+      Strength:
+        tick.strength &&
+        `Its tests caught ${tick.strength.caught} of ${tick.strength.tried} deliberate faults.`,
+      "Not caught": list(
+        tick.strength?.survivors.map((it) => `${it.file}:${it.line}: ${it.change}`) ?? [],
+        "code",
+      ),
       Notes: list(tick.notes, "prose"),
       Took: joined(
         duration(tick.durationMs),
