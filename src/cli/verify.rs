@@ -138,6 +138,12 @@ fn describe_verification(verification: &Verification) -> String {
     lines.extend(
         (!others.is_empty()).then(|| plain(&format!("Failing, though behind no tick: {others}"))),
     );
+    lines.extend(
+        verification
+            .worktree
+            .iter()
+            .map(|it| plain(&format!("Checked in the worktree {}", it.display()))),
+    );
     let style = if verification.holds { GOOD } else { BAD };
     lines.push(format!("{}: {}", paint(style, &verification.spec), verification.tally()));
     lines.join("\n")

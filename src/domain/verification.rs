@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,8 @@ pub struct Verification {
     pub tasks: Vec<TaskVerification>,
     /// All that fails in the suites and is not meant to, whether or not a tick rests on it.
     pub failures: Vec<String>,
+    /// The worktree that was checked, if the spec is run in one and not in the user's checkout.
+    pub worktree: Option<PathBuf>,
 }
 
 /// Whether one tick still holds.
@@ -108,7 +111,13 @@ impl Verification {
         let tasks: Vec<_> = ticked().filter_map(verify).collect();
         let holds =
             !tasks.iter().any(|it| matches!(it.state, TickState::Broken | TickState::Unknown));
-        Self { spec: spec.feature_name.clone(), holds, tasks, failures: suite_failures }
+        Self {
+            spec: spec.feature_name.clone(),
+            holds,
+            tasks,
+            failures: suite_failures,
+            worktree: None,
+        }
     }
 
     pub(crate) fn has(&self, state: TickState) -> bool {

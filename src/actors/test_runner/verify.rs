@@ -26,7 +26,7 @@ impl GateRunner {
         self.keep_results(results.clone()).await;
         let (layout, git, spec) =
             (self.layout.clone(), self.checkout.files.git().cloned(), spec.clone());
-        blocking(move || {
+        let verification = blocking(move || {
             let mut history = run_files::stored_history(&layout, &spec.source.location)?;
             let Some(git) = git else {
                 return Ok(Verification::new(&spec, &history, &results, CloneDepth::Full));
@@ -45,8 +45,9 @@ impl GateRunner {
                 tracing::warn!(%error, "the report will lack what the commits say");
             }
             Ok(Verification::new(&spec, &history, &results, git.depth()?))
-        })
-        .await
+        });
+        let worktree = self.checkout.worktree.as_ref().map(|_| self.checkout.path().to_owned());
+        Ok(Verification { worktree, ..verification.await? })
     }
 
     async fn results_now(&self, cancel: &CancellationToken) -> Result<LatestResults> {

@@ -142,6 +142,7 @@ fn a_run_in_a_worktree_has_results_of_its_own() {
     project.specorch(&["test"]).exits(0);
     assert_eq!(project.criteria()[0], "1.1 passing part1_test:inferred");
     assert_eq!(project.verified(0), ["1 holds", "2 holds"]);
+    project.specorch(&["verify"]).says("Checked in the worktree");
 
     project.sh("git merge -q specorch/demo");
     project.specorch(&["clean"]).exits(0);
