@@ -1,6 +1,9 @@
 //! Finds the tests in a syntax tree, by each language's conventions.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::domain::syntax::{Function, Language, Node, Source};
 
@@ -22,6 +25,9 @@ const MODIFIERS: &[&str] = &[
 ];
 /// These take arguments of their own, before the title.
 const CALLED_MODIFIERS: &[&str] = &["each", "for", "if", "prop", "runIf", "skipIf"];
+
+static ESCAPE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"\\([\\'"`])"#).expect("a valid pattern"));
 
 /// A test, or a module, class or `describe` block.
 pub struct Definition<'s> {
@@ -87,6 +93,10 @@ impl<'s> Definition<'s> {
         }
         let title = node.arguments().next()?;
         let body = node.arguments().find_map(Function::of).map(|function| function.body);
+        // `test(app)` calls a helper of that name.
+        if !title.is_string() && node.arguments().count() == 1 {
+            return None;
+        }
         let is_group = is_group || modifiers.contains(&"describe");
         Some(Self { is_group, name: title_of(title), name_span: title.span(), node, body })
     }
@@ -119,7 +129,10 @@ impl<'s> Definition<'s> {
         let start = above + line_end.filter(|_| above > 0).unwrap_or_default();
         let end = match self.body {
             // At the top of a block of tests, a comment belongs to the first of them.
-            Some(body) if self.is_group && source.language != Language::Python => body.start(),
+            Some(body) if self.is_group => {
+                let docstring = body.parts().next().filter(|it| it.is_docstring());
+                docstring.map_or(self.name_span.end, Node::end)
+            }
             Some(body) => {
                 let list = body.parts().next().filter(|it| it.is_block()).unwrap_or(body);
                 list.parts().find(|it| !it.is_docstring()).map_or(body.end(), Node::start)
@@ -138,7 +151,7 @@ fn marks_test(attribute: Node) -> bool {
 /// The contents of a string literal. Any other expression becomes a placeholder.
 fn title_of(argument: Node) -> String {
     match argument.string() {
-        Some(title) => title.replace("\\'", "'").replace("\\\"", "\"").replace("\\`", "`"),
+        Some(title) => ESCAPE.replace_all(title, "$1").into_owned(),
         None => format!("${{{}}}", argument.text().replace(char::is_whitespace, "")),
     }
 }

@@ -71,7 +71,11 @@ impl GateRunner {
                 write(&copy, &path, original.as_deref(), serial)?;
             }
         }
-        Ok(trial.finish())
+        let mut measured = trial.finish();
+        for survivor in measured.iter_mut().flat_map(|it| &mut it.survivors) {
+            survivor.change = self.launcher.redactor().redact(&survivor.change).into_owned();
+        }
+        Ok(measured)
     }
 }
 

@@ -158,6 +158,19 @@ fn p21_a_tag_is_read_from_the_name_or_the_nearest_comment() {
 }
 
 #[test]
+fn a_comment_above_the_first_test_of_a_group_is_that_tests_alone() {
+    let files = [
+        ("test_a.py", "class TestA:\n  # Mine\n  def test_a(s): pass\n  def test_b(s): pass\n"),
+        ("a.test.js", "describe('a', () => {\n  // Mine\n  it('a');\n  it('b');\n});"),
+        ("tests/a.rs", "mod a {\n  // Mine\n  #[test] fn a() {}\n  #[test] fn b() {}\n}"),
+    ];
+    for (path, text) in files {
+        let has_it = |test: &SourceTest| test.comments.concat().contains("Mine");
+        assert_eq!(read(path, text).tests.iter().map(has_it).collect::<Vec<_>>(), [true, false]);
+    }
+}
+
+#[test]
 fn inline_tests_are_copied_into_other_code() {
     let with_inline_tests_of = |code, other| with_inline_tests_of(Path::new("a.rs"), code, other);
     let old = "fn a() {}\n#[cfg(test)]\nmod tests { old }\n";
