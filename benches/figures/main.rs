@@ -7,11 +7,13 @@ mod measure;
 mod overhead;
 mod service;
 mod specs;
+mod strength;
 
-const BENCHMARKS: [(&str, fn()); 7] = [
+const BENCHMARKS: [(&str, fn()); 8] = [
     ("overhead", overhead::against_a_shell_loop),
     ("large", overhead::in_a_large_repository),
     ("flood", overhead::with_a_flood_of_output),
+    ("strength", strength::of_a_typical_task),
     ("service", service::status_and_idling),
     ("scaling", specs::check_by_size),
     ("corpus", specs::check_over_the_corpus),
