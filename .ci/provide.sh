@@ -12,6 +12,15 @@ provide() {
     echo "$*" >"$dir/.installed"
 }
 
+# provide_debian PACKAGE...: installs these on the machine itself, unless it has them all.
+provide_debian() {
+    dpkg --status "$@" >/dev/null 2>&1 && return
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
+    ((EUID == 0)) || apt=(sudo "${apt[@]}")
+    "${apt[@]}" update
+    "${apt[@]}" install --yes --no-install-recommends "$@"
+}
+
 install_js() {
     mkdir "$1"
     echo '{"private": true}' >"$1/package.json"

@@ -3,15 +3,14 @@
 # It is the distribution's build, because security profiles allow user namespaces by program path.
 # Claude Code's own sandbox needs it too, and socat.
 set -euo pipefail
+# shellcheck source=.ci/provide.sh
+source "$(dirname "$0")/../provide.sh"
 
 link="$SPECORCH_TOOLS/sandbox/bin/bwrap"
 [[ -x $link ]] && command -v socat >/dev/null && exit 0
 
 if ! command -v bwrap >/dev/null || ! command -v socat >/dev/null; then
-    apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
-    ((EUID == 0)) || apt=(sudo "${apt[@]}")
-    "${apt[@]}" update
-    "${apt[@]}" install --yes --no-install-recommends bubblewrap socat
+    provide_debian bubblewrap socat
 fi
 mkdir -p "$(dirname "$link")"
 ln -sf "$(command -v bwrap)" "$link"

@@ -179,6 +179,24 @@ pub fn is_manifest(path: &Path) -> bool {
         )
 }
 
+/// Whether this file declares the dependencies of a JVM, .NET, Ruby or PHP project. Unlike a
+/// manifest, it is only ever passed to its own tool.
+pub fn is_build_file(path: &Path) -> bool {
+    let name = file_name(path);
+    matches!(name, "pom.xml" | "Gemfile" | "composer.json")
+        || [".gradle", ".gradle.kts", ".versions.toml"].iter().any(|ending| name.ends_with(ending))
+        || is_dotnet_project(path)
+        || is_dotnet_solution(path)
+}
+
+pub fn is_dotnet_project(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "csproj" || it == "fsproj" || it == "vbproj")
+}
+
+pub fn is_dotnet_solution(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "sln" || it == "slnx")
+}
+
 /// The last part of `path`; empty if it has none, or it is not UTF-8.
 pub fn file_name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()

@@ -26,6 +26,22 @@ pub enum Runner {
     Nextest,
     /// `go test`.
     Go,
+    /// Maven, with Surefire.
+    Maven,
+    /// Gradle.
+    Gradle,
+    /// `dotnet test`.
+    Dotnet,
+    /// Mocha.
+    Mocha,
+    /// `bun test`.
+    Bun,
+    /// Playwright Test.
+    Playwright,
+    /// RSpec.
+    Rspec,
+    /// PHPUnit.
+    Phpunit,
     /// Any command, judged by its exit code and by JUnit XML if it writes some.
     Command,
 }
@@ -41,6 +57,14 @@ impl Runner {
             Self::Cargo => "cargo",
             Self::Nextest => "nextest",
             Self::Go => "go",
+            Self::Maven => "maven",
+            Self::Gradle => "gradle",
+            Self::Dotnet => "dotnet",
+            Self::Mocha => "mocha",
+            Self::Bun => "bun",
+            Self::Playwright => "playwright",
+            Self::Rspec => "rspec",
+            Self::Phpunit => "phpunit",
             Self::Command => "command",
         }
     }

@@ -36,10 +36,10 @@ fn a_project_that_starts_empty_gets_its_suite_from_its_first_task() {
 #[test]
 fn tests_that_no_known_runner_runs_stop_the_run_before_the_agent_is_called() {
     let mut project = Project::new("- [ ] 1. Add a cart\n");
-    project.write("pom.xml", "<project/>");
-    project.write("src/test/java/CartTest.java", "class CartTest {}");
+    project.write("build.sbt", "");
+    project.write("src/test/scala/CartTest.scala", "class CartTest");
     project.unconfigure("suite");
-    project.specorch(&["run"]).exits(4).says("[[suite]]").says(r#"["mvn", "-B", "test"]"#);
+    project.specorch(&["run"]).exits(4).says("[[suite]]").says(r#"["sbt", "test"]"#);
     assert_eq!((project.calls().len(), project.boxes().as_str()), (0, " "));
 }
 
@@ -72,6 +72,20 @@ fn a_suite_and_a_check_start_the_projects_command_and_not_the_machines() {
     project.configure("gate.checks = [['sh', '-c', 'part > \"$OUT/checked\"']]");
     project.specorch(&["run"]).exits(0);
     assert_eq!(fs::read_to_string(project.outside("checked")).unwrap(), "project\n");
+}
+
+#[test]
+fn a_command_suite_is_not_lost_when_its_script_gets_a_known_runner() {
+    let mut project = Project::new("- [ ] 1. Move the tests to Mocha\n");
+    install(project.outside("bin/npm"), r#"echo "$*" >> "$OUT/npm""#);
+    project.prepend_path([project.outside("bin")]);
+    project.write("package.json", r#"{"scripts": {"test": "node test/a.js"}}"#);
+    project.write("test/a.js", "");
+    project.unconfigure("suite");
+    project.agent(r#"echo '{"scripts": {"test": "mocha"}}' > package.json"#);
+    project.specorch(&["run"]).exits(0);
+    let calls = fs::read_to_string(project.outside("npm")).unwrap();
+    assert!(calls.starts_with("run test\nrun test\n"), "{calls}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Whole runs with the real pytest and Vitest, detected and in the sandbox.
+//! Whole runs with real test runners, detected and in the sandbox.
 
 use std::os::unix::fs::symlink;
 
@@ -26,16 +26,15 @@ fn completes(project: &Project, counterexample: &str, committed: &[&str]) {
     assert_eq!(project.evidence(), ["1 tested", "2 tested", "3 tested"]);
     let retry = project.prompt("implement", "1", 2);
     assert!(retry.contains(counterexample) && retry.contains("Property 1"), "{retry}");
-    let added = project.git(&[
-        "log",
-        "--diff-filter=A",
-        "--name-only",
-        "--format=",
-        "--invert-grep",
-        "--grep=^Set up",
-    ]);
-    assert_eq!(added.lines().collect::<Vec<_>>(), committed);
+    assert_eq!(added_files(project), committed);
     project.assert_clean();
+}
+
+/// The files that the tasks' commits have added.
+fn added_files(project: &Project) -> Vec<String> {
+    let of_tasks = ["--invert-grep", "--grep=^Set up"];
+    let log = ["log", "--diff-filter=A", "--name-only", "--format="];
+    project.git(&[&log[..], &of_tasks].concat()).lines().map(str::to_owned).collect()
 }
 
 #[test]
@@ -108,4 +107,86 @@ test('double', () => {
 END"#,
     );
     completes(&project, "[10]", &["double.test.js"]);
+}
+
+/// Task 1 is wrong at first. Task 2 rewords an old test, which is then run in a copy.
+fn completes_with_examples(project: &Project, failed_test: &str, committed: &str) {
+    project.specorch(&["run", "--unattended"]).exits(0);
+    assert_eq!(project.calls_to("implement"), ["1 1", "1 2", "2 1"]);
+    assert_eq!(project.boxes(), "xxx");
+    let retry = project.prompt("implement", "1", 2);
+    assert!(retry.contains(failed_test), "{retry}");
+    assert_eq!(added_files(project), [committed]);
+}
+
+#[test]
+#[ignore = "second tier: needs Mocha and bubblewrap"]
+fn a_mocha_project_completes_its_spec() {
+    let files = [
+        ("package.json", r#"{"scripts": {"test": "mocha --watch"}}"#),
+        ("calc.js", "exports.ZERO = 0;\n"),
+        (
+            "test/zero.js",
+            "const assert = require('assert');\nit('zero', () => { assert.equal(require('../calc').ZERO, 0); });\n",
+        ),
+    ];
+    let project = project(&files, "node_modules", "runners/js/node_modules");
+    project.agent(
+        r#"
+head="const assert = require('assert'); const calc = require('../calc');"
+case $TASK.$ATTEMPT in
+  1.1) factor=3 ;;
+  1.2) factor=2 ;;
+  *) echo 'exports.halve = (n) => n / 2;' >> calc.js
+     printf '%s\n' "$head" "it('zero', () => { assert.equal(calc.ZERO, 0); });" \
+       "it('halves', () => { assert.equal(calc.halve(4), 2); });" > test/zero.js
+     exit ;;
+esac
+printf 'exports.ZERO = 0;\nexports.double = (n) => n * %s;\n' $factor > calc.js
+printf '%s\n' "$head" "it('doubles', () => { assert.equal(calc.double(4), 8); });" > test/double.js"#,
+    );
+    completes_with_examples(&project, "test/double.js::doubles", "test/double.js");
+}
+
+#[test]
+#[ignore = "second tier: needs PHPUnit and bubblewrap"]
+fn a_phpunit_project_completes_its_spec_and_commits_no_cache() {
+    let mut project = Project::new(TASKS);
+    project.prepend_path([tool("sandbox/bin")]);
+    project.write(".gitignore", "vendor\n");
+    project.write("vendor/autoload.php", "<?php require dirname(__DIR__) . '/calc.php';\n");
+    project.write("calc.php", "<?php\nconst ZERO = 0;\n");
+    project.write(
+        "phpunit.xml",
+        "<phpunit bootstrap='vendor/autoload.php'><testsuites><testsuite name='all'>\
+         <directory>tests</directory></testsuite></testsuites></phpunit>",
+    );
+    project.write(
+        "tests/ZeroTest.php",
+        "<?php\nclass ZeroTest extends PHPUnit\\Framework\\TestCase {\n\
+         function testZero() { $this->assertSame(0, ZERO); }\n}\n",
+    );
+    project.unconfigure("suite");
+    project.configure("sandbox.mode = 'require'");
+    project.agent(
+        r#"
+case $TASK.$ATTEMPT in
+  1.1) factor=3 ;;
+  1.2) factor=2 ;;
+  *) echo 'function halve($n) { return $n / 2; }' >> calc.php
+     sed -i 's/^}/function testHalves() { $this->assertSame(2, halve(4)); }\n}/; s/ZERO)/\\ZERO)/' tests/ZeroTest.php
+     exit ;;
+esac
+printf '<?php\nconst ZERO = 0;\nfunction twice($n) { return $n * %s; }\n' $factor > calc.php
+cat > tests/DoubleTest.php <<'END'
+<?php
+class DoubleTest extends PHPUnit\Framework\TestCase {
+  function testDoubles() { $this->assertSame(8, twice(4)); }
+}
+END
+phpunit || true"#,
+    );
+    let failed = "tests/DoubleTest.php::DoubleTest > testDoubles";
+    completes_with_examples(&project, failed, "tests/DoubleTest.php");
+    assert!(project.has(".phpunit.result.cache"));
 }

@@ -10,7 +10,8 @@ use super::view::{FilesystemView, PathAccess};
 use crate::domain::text::{one_line, plain};
 
 /// These patterns and the ones below are in lower case.
-const NO_NETWORK: [&str; 10] = [
+const NO_NETWORK: [&str; 11] = [
+    "java.net.unknownhostexception: ",
     "getaddrinfo eai_again ",
     "connect enetunreach ",
     "] temporary failure in name resolution",
@@ -22,6 +23,9 @@ const NO_NETWORK: [&str; 10] = [
     "could not resolve host: ",
     "net::err_internet_disconnected",
 ];
+/// Printed when Maven, Gradle or NuGet would have to download a dependency.
+const NOT_DOWNLOADED: [&str; 3] =
+    [") in offline mode and the artifact ", " available for offline mode", ": error nu1301: "];
 /// Printed when Go's own resolver cannot reach a name server.
 const NO_NAME_SERVER: [&str; 2] = ["dial tcp: lookup ", ":53: "];
 const REFUSED: [&str; 2] = ["connection refused", "connect econnrefused "];
@@ -62,7 +66,10 @@ impl FailureExplainer<'_> {
         plain(output).lines().find_map(|line| {
             let lower = line.to_ascii_lowercase();
             let has = |patterns: &[&str]| patterns.iter().any(|pattern| lower.contains(pattern));
-            let hint = if has(&IGNORED_LINE_MARKERS) {
+            // These lines name a library, which may well be for assertions or mocks.
+            let hint = if has(&NOT_DOWNLOADED) {
+                self.download_hint()
+            } else if has(&IGNORED_LINE_MARKERS) {
                 None
             } else if has(&NO_NETWORK)
                 || NO_NAME_SERVER.iter().all(|pattern| lower.contains(pattern))
@@ -85,6 +92,12 @@ impl FailureExplainer<'_> {
         let hint = "The sandbox has no network. Set `network = true` in the suite's [[suite]] \
                       table, or fetch dependencies in its `prepare` command.";
         (would_help && !self.network).then(|| hint.to_owned())
+    }
+
+    fn download_hint(&self) -> Option<String> {
+        let hint = "The sandbox has no network, and a dependency has not been downloaded. Run the \
+                    tests once yourself, or set `network = true` in the suite's [[suite]] table.";
+        (!self.network).then(|| hint.to_owned())
     }
 
     fn read_only_hint(&self, line: &str) -> Option<String> {
@@ -166,6 +179,10 @@ mod tests {
             "Error: getaddrinfo EAI_AGAIN registry.npmjs.org",
             "socket.gaierror: [Errno -3] Temporary failure in name resolution",
             "dial tcp: lookup go.dev on [::1]:53: read udp [::1]:1->[::1]:53: read: connection refused",
+            "Exception in thread \"main\" java.net.UnknownHostException: services.gradle.org",
+            "[ERROR] Cannot access central (https://a/b) in offline mode and the artifact org.assertj:a has",
+            "> No cached version of org.mockito:mockito-core:5 available for offline mode.",
+            "/p/A.csproj : error NU1301: Unable to load the service index for source",
             "curl: (6) Could not resolve host: crates.io",
             "\x1b[31mError\x1b[0m: connect ECONNREFUSED 127.0.0.1:5432",
             "connection to server at \"localhost\" (::1), port 5432 failed: Connection refused",

@@ -152,6 +152,11 @@ impl Sandbox {
         }
     }
 
+    /// Whether the probe has found a backend.
+    pub fn confines(&self) -> bool {
+        self.0.probed.get().is_some_and(|probed| !matches!(probed.backend, Backend::Unconfined))
+    }
+
     /// Returns a hint that names the setting to change, if `output` shows a sandbox-caused failure.
     pub fn explain(&self, output: &str, access: &SandboxAccess) -> Option<String> {
         let SandboxProbe { backend, environment, .. } = self.0.probed.get()?;

@@ -286,3 +286,12 @@ fn gradle_gets_its_downloads_and_can_lock_them_but_not_its_settings() {
         assert_eq!(view.access(&path), Some(&access), "{}", path.display());
     }
 }
+
+#[test]
+fn gems_are_readable_and_the_login_beside_them_is_not() {
+    let host = FakeHost::new();
+    let (gem, login) = (host.write(".gem/ruby/3/a.rb", ""), host.write(".gem/credentials", ""));
+    for view in [host.view(&[], &[]), host.view(&["~/.gem"], &[])] {
+        assert_eq!((view.hides(&gem), view.hides(&login)), (false, true));
+    }
+}

@@ -19,10 +19,12 @@ const HOME_TOOLCHAINS: &[&str] = &[
     ".config/mise",
     ".deno/bin",
     ".fnm",
+    ".gem/ruby",
     ".goenv",
     ".local/lib",
     ".local/pipx",
     ".local/share/fnm",
+    ".local/share/gem/ruby",
     ".local/share/mise",
     ".local/share/pipx",
     ".local/share/pnpm",
@@ -30,9 +32,11 @@ const HOME_TOOLCHAINS: &[&str] = &[
     ".local/share/uv/tools",
     ".local/share/virtualenvs",
     ".m2/repository",
+    ".m2/toolchains.xml",
     ".nvm",
     ".pyenv",
     ".rbenv",
+    ".rubies",
     ".rustup",
     ".rvm",
     ".sdkman",
@@ -44,9 +48,14 @@ const HOME_TOOLCHAINS: &[&str] = &[
 
 /// Variables that list what a toolchain reads.
 const TOOLCHAIN_VARIABLES: &[&str] = &[
+    "ANDROID_HOME",
     "ASDF_DATA_DIR",
+    "BUNDLE_PATH",
     "CONDA_PREFIX",
     "CURL_CA_BUNDLE",
+    "DOTNET_ROOT",
+    "GEM_HOME",
+    "GEM_PATH",
     "GOROOT",
     "HOMEBREW_PREFIX",
     "JAVA_HOME",
@@ -71,7 +80,8 @@ const TOOLCHAIN_VARIABLES: &[&str] = &[
 /// Files that mark the folder above a `bin` as a toolchain and nothing else.
 const PREFIX_MARKER_FILES: [&str; 4] = ["pyvenv.cfg", "conda-meta", "go.env", "release"];
 /// The subfolders of an installation prefix to expose. The prefix itself may hold credentials.
-const PREFIX_PARTS: [&str; 6] = ["bin", "lib", "lib64", "libexec", "include", "share"];
+const PREFIX_PARTS: [&str; 8] =
+    ["bin", "boot", "conf/logging", "lib", "lib64", "libexec", "include", "share"];
 /// Where a project keeps its dependencies, perhaps as a link to elsewhere.
 const DEPENDENCY_DIRS: [&str; 3] = ["node_modules", ".venv", "venv"];
 

@@ -22,10 +22,11 @@ use crate::domain::suite::Runner;
 
 /// The target folder for copies. Cargo identifies builds by relative path and mtime alone.
 const COPIES_TARGET: &str = "specorch-copies";
+const COMPOSER_AUTOLOADER: &str = "vendor/autoload.php";
 
 /// Links what is installed in `root` into `copy`. Safe to repeat.
 pub fn link_dependencies(root: &Path, copy: &Path, inventory: &ProjectInventory) -> Result<()> {
-    let folders = inventory.manifests.iter().map(|manifest| folder_of(manifest));
+    let folders = inventory.dependency_files().map(folder_of);
     let folders: BTreeSet<_> = folders.chain([Path::new("")]).collect();
     let link_all = || {
         for folder in folders {
@@ -33,9 +34,15 @@ pub fn link_dependencies(root: &Path, copy: &Path, inventory: &ProjectInventory)
             if from.join("node_modules").is_dir() {
                 mirror_packages(&from.join("node_modules"), &to.join("node_modules"), root, copy)?;
             }
+            // Composer's autoloader finds the project from its own real path.
+            if from.join(COMPOSER_AUTOLOADER).is_file() {
+                copy_tree(&from.join("vendor"), &to.join("vendor"))?;
+            }
             let environments =
                 VIRTUAL_ENVIRONMENTS.iter().filter(|name| is_virtual_environment(&from.join(name)));
-            for name in environments.chain(&["vendor"]).filter(|name| from.join(name).is_dir()) {
+            for name in
+                environments.chain(&["vendor", ".bundle"]).filter(|name| from.join(name).is_dir())
+            {
                 link(&from.join(name), &to.join(name))?;
             }
         }
@@ -64,6 +71,27 @@ fn mirror_packages(from: &Path, to: &Path, root: &Path, copy: &Path) -> io::Resu
             let own = real.as_deref().and_then(|real| real.strip_prefix(root).ok());
             let own = own.filter(|path| !path.iter().any(|part| part == "node_modules"));
             link(&own.map_or(source.clone(), |path| copy.join(path)), &to.join(name))?;
+        }
+    }
+    Ok(())
+}
+
+/// Copies a folder. Links keep their text, so that a relative one leads into the copy.
+fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
+    // It was copied before, or is tracked.
+    if to.symlink_metadata().is_ok() {
+        return Ok(());
+    }
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let (source, target, kind) = (entry.path(), to.join(entry.file_name()), entry.file_type()?);
+        if kind.is_dir() {
+            copy_tree(&source, &target)?;
+        } else if kind.is_symlink() {
+            link(&fs::read_link(source)?, &target)?;
+        } else if kind.is_file() {
+            fs::copy(source, target)?;
         }
     }
     Ok(())
@@ -117,7 +145,7 @@ pub fn expose_dependencies(job: &mut SuiteJob) -> Result<(), SuiteAbort> {
         job.prepend("PYTHONPATH", job.dir.clone(), ":");
         job.prepend("PYTHONPATH", job.dir.join("src"), ":");
     }
-    use_separate_target_dir(job).map_err(SuiteAbort::Error)
+    Ok(use_separate_target_dir(job)?)
 }
 
 fn use_separate_target_dir(job: &mut SuiteJob) -> Result<()> {

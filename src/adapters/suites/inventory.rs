@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ignore::{DirEntry, WalkBuilder};
 
-use crate::domain::change::{file_name, is_manifest};
+use crate::domain::change::{file_name, is_build_file, is_dotnet_project, is_manifest};
 use crate::domain::test_source::{Language, is_test_file};
 
 /// Folders of third-party code or samples, whose manifests and tests are not suites.
@@ -24,6 +24,10 @@ const SKIPPED_FOLDERS: &[&str] = &[
     "vendor",
 ];
 const TEST_FOLDERS: &[&str] = &["test", "tests", "__tests__"];
+const COMPILED_EXTENSIONS: &[&str] =
+    &["cs", "fs", "go", "groovy", "java", "kt", "rs", "scala", "vb"];
+/// The last part of a JVM source root such as `src/test/java`.
+const JVM_LANGUAGES: &[&str] = &["groovy", "java", "kotlin", "scala"];
 
 /// A project's manifests, tests and sources. Paths are relative to the root, which is the empty
 /// path.
@@ -31,22 +35,20 @@ const TEST_FOLDERS: &[&str] = &["test", "tests", "__tests__"];
 pub struct ProjectInventory {
     /// Shallowest first.
     pub manifests: Vec<PathBuf>,
+    /// The same for the files of Maven, Gradle, .NET, Bundler and Composer.
+    pub build_files: Vec<PathBuf>,
     /// One file for each folder and extension.
     tests: Vec<PathBuf>,
-    /// The same for Rust and Go sources, whose runners have work even where no test file is.
+    /// The same for compiled sources, whose runners have work even where no test file is.
     compiled: Vec<PathBuf>,
 }
 
 impl ProjectInventory {
     pub fn scan(root: &Path) -> Self {
-        let mut manifests = Vec::new();
+        let (mut manifests, mut build_files) = (Vec::new(), Vec::new());
         let (mut tests, mut compiled) = (BTreeMap::new(), BTreeMap::new());
-        let mut walk = WalkBuilder::new(root);
-        // A copy has no `.git` and is in another folder, but must give the same result as the
-        // project.
-        walk.require_git(false).parents(false).ignore(false).git_global(false).git_exclude(false);
-        for entry in walk.filter_entry(is_own).build().flatten().filter(|entry| !is_folder(entry)) {
-            let Ok(path) = entry.path().strip_prefix(root) else { continue };
+        for file in own_files(root) {
+            let Ok(path) = file.strip_prefix(root) else { continue };
             let sample = |samples: &mut BTreeMap<PathBuf, PathBuf>| {
                 let kind = path.with_file_name(path.extension().unwrap_or_default());
                 let first = samples.entry(kind).or_insert_with(|| path.to_owned());
@@ -55,21 +57,23 @@ impl ProjectInventory {
                 }
             };
             if is_manifest(path) {
-                let mut folders = folder_of(path).iter().filter_map(|name| name.to_str());
-                if !folders.any(|name| TEST_FOLDERS.contains(&name))
-                    || is_direct_child_of_tests(path)
-                {
-                    manifests.push(path.to_owned());
-                }
+                manifests.extend((!is_test_input(path)).then(|| path.to_owned()));
+            } else if is_build_file(path) {
+                // .NET keeps its test projects in `tests/NAME`.
+                let is_own = is_dotnet_project(path) || !is_test_input(path);
+                build_files.extend(is_own.then(|| path.to_owned()));
             } else if is_test_file(path) {
                 sample(&mut tests);
-            } else if matches!(Language::of(path), Language::Rust | Language::Go) {
+            } else if COMPILED_EXTENSIONS.iter().any(|it| path.extension() == Some(it.as_ref())) {
                 sample(&mut compiled);
             }
         }
-        manifests.sort_by_cached_key(|path| (path.components().count(), path.clone()));
+        for files in [&mut manifests, &mut build_files] {
+            files.sort_by_cached_key(|path| (path.components().count(), path.clone()));
+        }
         Self {
             manifests,
+            build_files,
             tests: tests.into_values().collect(),
             compiled: compiled.into_values().collect(),
         }
@@ -91,11 +95,29 @@ impl ProjectInventory {
         self.test_files().filter(move |path| Language::of(path) == language)
     }
 
+    /// The manifests and the build files.
+    pub fn dependency_files(&self) -> impl Iterator<Item = &Path> {
+        self.manifests.iter().chain(&self.build_files).map(PathBuf::as_path)
+    }
+
+    /// The files that a runner may have to build or run: one for each folder and extension.
+    pub fn sources(&self) -> impl Iterator<Item = &Path> {
+        self.tests.iter().chain(&self.compiled).map(PathBuf::as_path)
+    }
+
     /// Whether `dir` holds anything for a runner of `language` to build or run.
     pub fn has_work(&self, language: Language, dir: &Path) -> bool {
-        let mut files = self.tests.iter().chain(&self.compiled);
-        files.any(|path| path.starts_with(dir) && Language::of(path) == language)
+        self.sources().any(|path| path.starts_with(dir) && Language::of(path) == language)
     }
+}
+
+/// The files under `root` that are the project's own: not ignored, installed, built or samples.
+pub fn own_files(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut walk = WalkBuilder::new(root);
+    // A copy has no `.git` and is in another folder, but must give the same result as the project.
+    walk.require_git(false).parents(false).ignore(false).git_global(false).git_exclude(false);
+    let entries = walk.filter_entry(is_own).build().flatten();
+    entries.filter(|entry| !is_folder(entry)).map(DirEntry::into_path)
 }
 
 pub fn folder_of(path: &Path) -> &Path {
@@ -103,8 +125,18 @@ pub fn folder_of(path: &Path) -> &Path {
 }
 
 /// `tests/go.mod` is a module of integration tests, while `tests/sample/go.mod` is their input.
-fn is_direct_child_of_tests(manifest: &Path) -> bool {
-    TEST_FOLDERS.contains(&file_name(folder_of(manifest))) && !file_name(manifest).ends_with(".txt")
+fn is_test_input(manifest: &Path) -> bool {
+    let folder = folder_of(manifest);
+    let is_module =
+        TEST_FOLDERS.contains(&file_name(folder)) && !file_name(manifest).ends_with(".txt");
+    !is_module && folder.iter().any(|name| TEST_FOLDERS.iter().any(|it| name == *it))
+}
+
+/// Whether the folder is a package such as `com/example`, whose name says nothing of its use.
+fn is_jvm_package(entry: &DirEntry) -> bool {
+    entry.path().ancestors().take(entry.depth()).any(|dir| {
+        JVM_LANGUAGES.contains(&file_name(dir)) && folder_of(folder_of(dir)).ends_with("src")
+    })
 }
 
 fn is_folder(entry: &DirEntry) -> bool {
@@ -115,8 +147,11 @@ fn is_folder(entry: &DirEntry) -> bool {
 fn is_own(entry: &DirEntry) -> bool {
     let (path, name) = (entry.path(), file_name(entry.path()));
     let is_skipped = || {
-        SKIPPED_FOLDERS.contains(&name)
-            || (name == "target" && path.with_file_name("Cargo.toml").exists())
+        let is_beside = |files: &[&str]| files.iter().any(|it| path.with_file_name(it).exists());
+        (SKIPPED_FOLDERS.contains(&name) && !is_jvm_package(entry))
+            || (name == "target" && is_beside(&["Cargo.toml", "pom.xml"]))
+            || (name == "build" && is_beside(&["build.gradle", "build.gradle.kts"]))
+            || (matches!(name, "bin" | "obj") && is_beside(&["obj/project.assets.json"]))
             || (name.contains("env") && path.join("pyvenv.cfg").exists())
     };
     entry.depth() == 0 || !is_folder(entry) || !is_skipped()

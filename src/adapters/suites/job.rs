@@ -91,6 +91,12 @@ impl From<LaunchError> for SuiteAbort {
     }
 }
 
+impl From<Error> for SuiteAbort {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
 /// The result of a runner's command.
 #[derive(Debug, Clone)]
 pub struct RunnerExit {
@@ -124,13 +130,20 @@ impl RunnerExit {
         }
     }
 
+    pub fn lacks_runner(&self) -> bool {
+        let messages =
+            ["No module named pytest", "no such command: `nextest`", "Failed to spawn: `"];
+        self.ending == COMMAND_NOT_FOUND || messages.iter().any(|it| self.output.contains(it))
+    }
+
+    /// Whether the runner failed because it does not know `flag`.
+    pub fn refuses(&self, flag: &str) -> bool {
+        !self.ending.is_success() && self.output.contains(&format!("unknown option '{flag}'"))
+    }
+
     /// The result when the runner's report cannot be used, for the reason `why`.
     pub fn without_report(&self, why: &str) -> RunnerReport {
-        let missing_runner_messages =
-            ["No module named pytest", "no such command: `nextest`", "Failed to spawn: `"];
-        if self.ending == COMMAND_NOT_FOUND
-            || missing_runner_messages.iter().any(|it| self.output.contains(it))
-        {
+        if self.lacks_runner() {
             let hint = "Add it to the project, or set `command` in a [[suite]] of specorch.toml.";
             let message = format!("the test runner is not installed. {hint}\n{}", self.output);
             return RunnerReport::of_fault(FaultKind::MissingRunner, &message);
@@ -232,6 +245,16 @@ impl<'a> SuiteJob<'a> {
         Ok(path)
     }
 
+    pub fn create_dir(&self, name: &str) -> Result<PathBuf, SuiteAbort> {
+        let path = self.scratch(name);
+        fs::create_dir_all(&path).map_err(|cause| Error::io("create", &path, cause))?;
+        Ok(path)
+    }
+
+    pub fn has_network(&self) -> bool {
+        self.access.network || !self.context.sandbox.confines()
+    }
+
     pub fn time_left(&self) -> Duration {
         self.context.timeout(self.suite).saturating_sub(self.started.elapsed())
     }
@@ -251,6 +274,20 @@ impl<'a> SuiteJob<'a> {
         command: &[String],
         mut read: impl FnMut(&str) + Send,
     ) -> Result<RunnerExit, SuiteAbort> {
+        let read_stdout = |stream, line: &str| {
+            if stream == Stream::Stdout {
+                read(line);
+            }
+        };
+        self.run_watching(command, read_stdout).await
+    }
+
+    /// Like [`run`](Self::run), but passes each line of either stream to `watch`.
+    pub async fn run_watching(
+        &mut self,
+        command: &[String],
+        mut watch: impl FnMut(Stream, &str) + Send,
+    ) -> Result<RunnerExit, SuiteAbort> {
         if let Some(exit) = self.last.clone().filter(|_| self.has_timed_out()) {
             return Ok(exit);
         }
@@ -269,9 +306,7 @@ impl<'a> SuiteJob<'a> {
             }
         }
         let mut on_line = |stream, line: &str| {
-            if stream == Stream::Stdout {
-                read(line);
-            }
+            watch(stream, line);
             ControlFlow::Continue(())
         };
         let finished =

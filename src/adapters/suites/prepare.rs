@@ -91,7 +91,7 @@ impl Preparations {
                 if let Some(store) =
                     fetch.store.map(|name| fetch.dir.join(name)).filter(|it| it.is_dir())
                 {
-                    files::ignored_dir(&store).map_err(SuiteAbort::Error)?;
+                    files::ignored_dir(&store)?;
                 }
                 has_fetched = true;
             }
@@ -156,8 +156,8 @@ fn check_success(
 /// The digest of the manifests in the suite's folder, below it and above it.
 fn manifests_digest(context: &SuiteContext, suite: &Suite) -> u64 {
     let concerns =
-        |path: &&PathBuf| path.starts_with(&suite.dir) || suite.dir.starts_with(folder_of(path));
-    let manifests = context.inventory.manifests.iter().filter(concerns);
+        |path: &&Path| path.starts_with(&suite.dir) || suite.dir.starts_with(folder_of(path));
+    let manifests = context.inventory.dependency_files().filter(concerns);
     digest(&manifests.map(|path| digest(&read_text(&context.root.join(path)))).collect::<Vec<_>>())
 }
 

@@ -1,20 +1,21 @@
 //! Runs the suites of one project.
 
-use super::programs::search_path;
-use super::{copy, detect, missing};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use tokio::sync::Mutex;
 
+use super::detect::{self, ScriptReading};
 use super::inventory::ProjectInventory;
 use super::job::{SuiteAbort, SuiteContext, SuiteJob, SuiteSelection};
 use super::prepare::Preparations;
+use super::programs::search_path;
 use super::reports::RunnerReport;
 use super::request::{Scope, TestRequest, TestRunner};
 use super::results::SuiteRunBuilder;
 use super::suite::{Suite, normalised};
+use super::{copy, missing};
 use crate::adapters::layout::CheckoutDir;
 use crate::adapters::process::{Launcher, ProcessSpec};
 use crate::adapters::sandbox::Sandbox;
@@ -22,7 +23,6 @@ use crate::domain::change::is_manifest;
 use crate::domain::error::{Error, Result};
 use crate::domain::settings::{Settings, SuiteSettings};
 use crate::domain::suite::{FaultKind, Runner, SuiteFault, SuiteOutcome, SuiteRun};
-use crate::domain::test_source::Language;
 
 /// Runs the configured suites. If none are configured, each call detects them.
 pub struct ProjectSuites {
@@ -58,7 +58,7 @@ impl ProjectSuites {
     pub fn examine(&self) -> Result<Vec<(String, bool)>> {
         let root = self.checkout.path();
         let inventory = ProjectInventory::scan(root);
-        let suites = self.suites(root, &inventory);
+        let suites = self.suites(root, &inventory, &[]);
         if suites.is_empty() {
             detect::reject_tests_without_suite(root, &inventory)?;
         }
@@ -72,11 +72,22 @@ impl ProjectSuites {
         Ok(suites.iter().map(|suite| (suite.display_command(), is_installed(suite))).collect())
     }
 
-    fn suites(&self, project: &Path, inventory: &ProjectInventory) -> Vec<Suite> {
-        match self.configured.is_empty() {
-            true => Suite::all(detect::suites(project, inventory), project),
-            false => Suite::all(self.configured.clone(), project),
+    /// `known` names the suites of the baseline, if there is one.
+    fn suites(&self, project: &Path, inventory: &ProjectInventory, known: &[&str]) -> Vec<Suite> {
+        if !self.configured.is_empty() {
+            return Suite::all(self.configured.clone(), project);
         }
+        // A suite that changed its runner would lose its name, and so seem to have been removed.
+        let detected = |reading| Suite::all(detect::suites(project, inventory, reading), project);
+        let keeps_names = |suites: &Vec<Suite>| {
+            known.iter().all(|name| suites.iter().any(|suite| suite.name == *name))
+        };
+        let usual = detected(ScriptReading::LastStep);
+        if keeps_names(&usual) {
+            return usual;
+        }
+        let others = [ScriptReading::Never, ScriptReading::AnyStep];
+        others.into_iter().map(detected).find(keeps_names).unwrap_or(usual)
     }
 
     async fn run_suite(
@@ -173,7 +184,8 @@ impl TestRunner for ProjectSuites {
             }
         })
         .await??;
-        let suites = self.suites(&project, &inventory);
+        let known: Vec<_> = request.usual_durations.keys().map(String::as_str).collect();
+        let suites = self.suites(&project, &inventory, &known);
         if suites.is_empty() {
             detect::reject_tests_without_suite(&project, &inventory)?;
         } else {
@@ -206,7 +218,7 @@ impl TestRunner for ProjectSuites {
         } else {
             ProjectInventory::default()
         };
-        self.suites(root, &inventory).iter().map(Suite::display_command).collect()
+        self.suites(root, &inventory, &[]).iter().map(Suite::display_command).collect()
     }
 
     fn end_services(&self) {
@@ -216,14 +228,14 @@ impl TestRunner for ProjectSuites {
 
 /// Whether the suite has nothing to run yet. A runner's error about that is then not a fault.
 async fn has_nothing_to_run(context: &SuiteContext<'_>, suite: &Suite) -> Result<bool> {
-    let language = suite.driver().language();
+    let driver = suite.driver();
     // If there are tests elsewhere, a missing folder is probably a configuration mistake.
     let dir = Some(context.project.join(&suite.dir)).filter(|dir| dir.is_dir());
     let dir = dir.unwrap_or_else(|| context.project.into());
     // A configured suite may be in a folder that the project scan skips.
     let inventory = blocking(move || ProjectInventory::scan(&dir)).await?;
-    Ok(match language {
-        Some(language) => !inventory.has_work(language, Path::new("")),
+    Ok(match driver.language() {
+        Some(_) => !inventory.sources().any(|file| driver.is_source(file)),
         None => inventory.test_files().next().is_none(),
     })
 }
@@ -251,9 +263,7 @@ fn select(context: &SuiteContext, suite: &Suite, suites: &[Suite]) -> Option<Sui
 /// Whether a suite owns a file. The innermost suites of the file's language do, as does any
 /// enclosing `command` suite.
 fn owns(suite: &Suite, file: &Path, suites: &[Suite]) -> bool {
-    let language = Language::of(file);
-    let could_own =
-        |suite: &Suite| file.starts_with(&suite.dir) && suite.driver().language() == Some(language);
+    let could_own = |suite: &Suite| file.starts_with(&suite.dir) && suite.driver().is_source(file);
     let is_further_in = |other: &Suite| other.dir != suite.dir && other.dir.starts_with(&suite.dir);
     match suite.runner {
         Runner::Command => file.starts_with(&suite.dir),

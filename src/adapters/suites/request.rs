@@ -50,7 +50,8 @@ pub struct TestRequest {
     pub scope: Scope,
     /// The file to write the runners' output to.
     pub transcript: Option<PathBuf>,
-    /// How long each suite took before the task, by its name, where that is known.
+    /// How long each suite took before the task, by its name, where that is known. A detected
+    /// suite keeps the name that it has here, if it can.
     pub usual_durations: BTreeMap<String, Duration>,
     /// Cancels the request.
     pub cancel: CancellationToken,

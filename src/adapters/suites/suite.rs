@@ -53,7 +53,17 @@ impl Suite {
 
     /// The shell command that runs the suite from the project root.
     pub fn display_command(&self) -> String {
-        let is_installed_by_npm = ["vitest", "jest", "tsx", "react-scripts"];
+        let is_installed_by_npm = [
+            "c8",
+            "jest",
+            "mocha",
+            "nyc",
+            "playwright",
+            "react-scripts",
+            "ts-mocha",
+            "tsx",
+            "vitest",
+        ];
         let needs_npx =
             self.command.first().is_some_and(|it| is_installed_by_npm.contains(&it.as_str()));
         let command =

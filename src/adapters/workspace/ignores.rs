@@ -14,18 +14,21 @@ use crate::adapters::layout::{LOGS_DIR, STATE_DIR};
 pub const IGNORE_FILE: &str = ".gitignore";
 
 /// Names that only a tool gives.
-const CACHES: [&str; 24] = [
+const CACHES: [&str; 28] = [
     ".DS_Store",
     ".coverage",
     ".eslintcache",
     ".gradle",
     ".hypothesis",
+    ".kotlin",
     ".mypy_cache",
     ".next",
     ".nox",
     ".nuxt",
     ".nyc_output",
     ".parcel-cache",
+    ".phpunit.cache",
+    ".phpunit.result.cache",
     ".pnpm-store",
     ".pytest_cache",
     ".ruff_cache",
@@ -39,13 +42,19 @@ const CACHES: [&str; 24] = [
     "coverage.out",
     "htmlcov",
     "node_modules",
+    "playwright-report",
 ];
 const CACHE_ENDINGS: [&str; 4] = [".pyc", ".egg-info", ".tsbuildinfo", ".profraw"];
 
 /// Names that source folders have too, each with the files that give the tool's folder away.
-const MARKED_CACHES: [(&str, &[&str]); 4] = [
+const MARKED_CACHES: [(&str, &[&str]); 9] = [
     ("target", &["CACHEDIR.TAG", ".rustc_info.json", "../Cargo.toml", "../pom.xml"]),
     ("coverage", &["lcov.info", "coverage-final.json", "clover.xml", "lcov-report", "base.css"]),
+    ("build", &["classes/java", "classes/kotlin", "tmp/compileJava", "reports/problems"]),
+    ("obj", &["project.assets.json"]),
+    ("bin", &["../obj/project.assets.json"]),
+    ("TestResults", &["../obj/project.assets.json"]),
+    ("test-results", &[".last-run.json"]),
     ("venv", &["pyvenv.cfg"]),
     ("env", &["pyvenv.cfg"]),
 ];

@@ -36,7 +36,7 @@ fn is_install_output(path: &Path) -> bool {
     let endings = [".egg-info", ".py", ".so", ".node"];
     let name = file_name(path);
     endings.iter().any(|ending| name.ends_with(ending))
-        || ["vendor", "go.work", "go.work.sum"].contains(&name)
+        || ["vendor", ".bundle", "go.work", "go.work.sum"].contains(&name)
         || is_lockfile(path)
 }
 

@@ -79,7 +79,24 @@ const AGENT: &[Key] = agent_keys![
     Key::new("fallback", Shape::Tables(ONE_AGENT), "Used while those before are limited or down."),
 ];
 
-const RUNNERS: &[&str] = &["vitest", "jest", "node", "pytest", "cargo", "nextest", "go", "command"];
+const RUNNERS: &[&str] = &[
+    "vitest",
+    "jest",
+    "node",
+    "pytest",
+    "cargo",
+    "nextest",
+    "go",
+    "maven",
+    "gradle",
+    "dotnet",
+    "mocha",
+    "bun",
+    "playwright",
+    "rspec",
+    "phpunit",
+    "command",
+];
 
 const SUITE: &[Key] = &[
     Key::new("runner", word(RUNNERS), "The test runner; command if left out."),

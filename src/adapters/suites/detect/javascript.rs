@@ -1,10 +1,11 @@
-//! Detects the suites of npm, pnpm and Yarn packages.
+//! Detects the suites of npm, pnpm, Yarn and Bun packages.
 
 use std::path::Path;
 
 use serde_json::Value;
 
-use super::{script, suite};
+use super::script::{self, ScriptReading};
+use super::suite;
 use crate::adapters::suites::arguments::{position_of, words};
 use crate::adapters::suites::inventory::ProjectInventory;
 use crate::adapters::suites::{read_json, read_text};
@@ -20,7 +21,11 @@ struct NpmPackage<'a> {
     manifest: Value,
 }
 
-pub fn suites(root: &Path, inventory: &ProjectInventory) -> Vec<SuiteSettings> {
+pub fn suites(
+    root: &Path,
+    inventory: &ProjectInventory,
+    reading: ScriptReading,
+) -> Vec<SuiteSettings> {
     let dirs: Vec<_> = inventory.folders_with("package.json").collect();
     let mut found: Vec<(NpmPackage, Runner, Vec<String>)> = Vec::new();
     for &dir in &dirs {
@@ -29,7 +34,7 @@ pub fn suites(root: &Path, inventory: &ProjectInventory) -> Vec<SuiteSettings> {
         let own_tests: Vec<_> =
             inventory.test_files_in(Language::JavaScript).filter(is_own).collect();
         let outer = found.iter().rfind(|(outer, ..)| dir.starts_with(outer.dir));
-        let (runner, command) = match package.test_script_runner() {
+        let (runner, command) = match package.test_script_runner(reading) {
             Some(from_test_script) => from_test_script,
             // Without tests of its own, an unknown script only calls those of other packages.
             None if own_tests.is_empty()
@@ -40,10 +45,12 @@ pub fn suites(root: &Path, inventory: &ProjectInventory) -> Vec<SuiteSettings> {
             None if package.has_test_script() && !own_tests.is_empty() => {
                 (Runner::Command, words(&[manager(root, dir), "run", "test"]))
             }
-            None => match package
-                .declared(&own_tests)
-                .or_else(|| package.inherited(&own_tests).filter(|_| outer.is_none()))
-            {
+            None => match package.declared(&own_tests).or_else(|| {
+                package
+                    .inherited(&own_tests)
+                    .or_else(|| package.used(&own_tests))
+                    .filter(|_| outer.is_none())
+            }) {
                 Some(runner) => (runner, command(runner, root, dir)),
                 None => continue,
             },
@@ -61,9 +68,24 @@ pub fn suites(root: &Path, inventory: &ProjectInventory) -> Vec<SuiteSettings> {
 }
 
 pub fn without_manifest(root: &Path, inventory: &ProjectInventory) -> Option<SuiteSettings> {
-    let uses_node =
-        inventory.test_files_in(Language::JavaScript).any(|file| imports(root, file, "node:test"));
-    uses_node.then(|| suite(Runner::Node, Path::new(""), words(&["node", "--test"])))
+    let is_imported = |module| {
+        inventory.test_files_in(Language::JavaScript).any(|file| imports(root, file, module))
+    };
+    let modules = [("node:test", Runner::Node), ("bun:test", Runner::Bun)];
+    let (_, runner) = modules.into_iter().find(|(module, _)| is_imported(module))?;
+    Some(suite(runner, Path::new(""), command(runner, root, Path::new(""))))
+}
+
+/// The packages that have Playwright tests, although no test script runs them.
+pub fn playwright_suites(root: &Path, inventory: &ProjectInventory) -> Vec<SuiteSettings> {
+    let has_tests = |dir: &&Path| {
+        let package = NpmPackage::read(root, dir);
+        (package.configures(Runner::Playwright)
+            || depends_on(&package.manifest, "@playwright/test"))
+            && inventory.has_work(Language::JavaScript, dir)
+    };
+    let dirs = inventory.folders_with("package.json").filter(has_tests);
+    dirs.map(|dir| suite(Runner::Playwright, dir, command(Runner::Playwright, root, dir))).collect()
 }
 
 /// The test script's command if it calls `runner`, and else the runner's plain one.
@@ -72,11 +94,15 @@ pub fn command(runner: Runner, root: &Path, dir: &Path) -> Vec<String> {
     let plain = match runner {
         Runner::Vitest => words(&["vitest", "run"]),
         Runner::Jest => words(&["jest"]),
+        Runner::Mocha => words(&["mocha"]),
+        Runner::Bun => words(&["bun", "test"]),
+        Runner::Playwright => words(&["playwright", "test"]),
         _ => words(&["node", "--test"]),
     };
-    match package.test_script_runner() {
-        Some((from_test_script, command)) if from_test_script == runner => command,
-        _ => package.via_yarn_if_pnp(plain),
+    let readings = [ScriptReading::LastStep, ScriptReading::AnyStep].into_iter();
+    match readings.filter_map(|it| package.test_script_runner(it)).find(|(it, _)| *it == runner) {
+        Some((_, command)) => command,
+        None => package.via_yarn_if_pnp(plain),
     }
 }
 
@@ -108,8 +134,8 @@ impl<'a> NpmPackage<'a> {
         Self { root, dir, manifest: read_json(&root.join(dir).join("package.json")) }
     }
 
-    fn test_script_runner(&self) -> Option<(Runner, Vec<String>)> {
-        let (runner, mut command) = script::runner_in(self.manifest.get("scripts")?)?;
+    fn test_script_runner(&self, reading: ScriptReading) -> Option<(Runner, Vec<String>)> {
+        let (runner, mut command) = script::runner_in(self.manifest.get("scripts")?, reading)?;
         // Agents are shown this command, so it must not start watch mode.
         command.retain(|word| !matches!(word.as_str(), "--watch" | "--watchAll"));
         if let Some(at) = position_of(&command, "vitest")
@@ -147,6 +173,19 @@ impl<'a> NpmPackage<'a> {
         above
             .find_map(|dir| NpmPackage::read(self.root, dir).declared(&[]))
             .or(imported.then_some(Runner::Vitest))
+    }
+
+    /// Bun or Mocha, if the package has tests for it.
+    fn used(&self, own_tests: &[&Path]) -> Option<Runner> {
+        let has = |package| !own_tests.is_empty() && depends_on(&self.manifest, package);
+        if own_tests.iter().any(|file| imports(self.root, file, "bun:test")) {
+            Some(Runner::Bun)
+        } else if has("mocha") {
+            Some(Runner::Mocha)
+        } else {
+            // Bun's tests need not import anything.
+            (has("@types/bun") && !has("@playwright/test")).then_some(Runner::Bun)
+        }
     }
 
     fn configures(&self, runner: Runner) -> bool {

@@ -1,6 +1,8 @@
 //! Detects a project's suites from its files, without starting a process.
 
+mod builds;
 mod checks;
+mod dotnet;
 mod javascript;
 mod python;
 mod script;
@@ -10,6 +12,7 @@ use std::path::Path;
 
 pub use self::checks::propose_checks;
 pub use self::python::uses_uv;
+pub use self::script::ScriptReading;
 pub use self::unknown::reject_tests_without_suite;
 use super::arguments::words;
 use super::inventory::ProjectInventory;
@@ -21,22 +24,44 @@ use crate::domain::test_source::Language;
 
 /// The suites of the project in `root`, each with its command.
 pub fn detect(root: &Path) -> Vec<SuiteSettings> {
-    suites(root, &ProjectInventory::scan(root))
+    suites(root, &ProjectInventory::scan(root), ScriptReading::LastStep)
 }
 
-pub fn suites(root: &Path, inventory: &ProjectInventory) -> Vec<SuiteSettings> {
+pub fn suites(
+    root: &Path,
+    inventory: &ProjectInventory,
+    reading: ScriptReading,
+) -> Vec<SuiteSettings> {
     let modules =
         inventory.folders_with("go.mod").filter(|dir| inventory.has_work(Language::Go, dir));
     let mut found = cargo(root, inventory);
     found.extend(modules.map(|dir| suite(Runner::Go, dir, default_command(Runner::Go, root, dir))));
-    found.extend(javascript::suites(root, inventory));
+    found.extend(javascript::suites(root, inventory, reading));
     found.extend(python::suites(root, inventory));
     // If there is another suite, tests that belong to no manifest are probably stray scripts.
     if found.is_empty() {
         found.extend(javascript::without_manifest(root, inventory));
         found.extend(python::without_manifest(root, inventory));
     }
+    let is_only_suite = found.is_empty();
+    let builds = builds::suites(root, inventory).into_iter().chain(dotnet::suites(root, inventory));
+    found.extend(builds.filter(|suite| is_only_suite || is_in_use(root, suite)));
+    if found.is_empty() {
+        found.extend(javascript::playwright_suites(root, inventory));
+    }
     found
+}
+
+/// Whether a suite that needs a toolchain of its own is to run beside those of another. It may be
+/// a client library or a mobile app's shell, which is not built on this machine.
+fn is_in_use(root: &Path, suite: &SuiteSettings) -> bool {
+    let is_installed = |program: &str| which::which(program).is_ok();
+    let can_start = match suite.command.first().map_or("", String::as_str) {
+        "./mvnw" | "./gradlew" | "sh" => is_installed("java"),
+        own if own.contains('/') => root.join(&suite.dir).join(own).exists(),
+        program => is_installed(program),
+    };
+    can_start && !suite.dir.ends_with("android")
 }
 
 /// The default command for a suite in `dir`.
@@ -46,11 +71,21 @@ pub fn default_command(runner: Runner, root: &Path, dir: &Path) -> Vec<String> {
         words(&[command, if is_workspace { &["--workspace"] } else { &[] }].concat())
     };
     match runner {
-        Runner::Vitest | Runner::Jest | Runner::Node => javascript::command(runner, root, dir),
+        Runner::Vitest
+        | Runner::Jest
+        | Runner::Node
+        | Runner::Mocha
+        | Runner::Bun
+        | Runner::Playwright => javascript::command(runner, root, dir),
         Runner::Pytest => python::module_command(root, dir, "pytest"),
         Runner::Cargo => cargo(&["cargo", "test"]),
         Runner::Nextest => cargo(&["cargo", "nextest", "run"]),
         Runner::Go => words(&["go", "test", "./..."]),
+        Runner::Maven => builds::wrapped_command(&root.join(dir), "mvnw", "mvn"),
+        Runner::Gradle => builds::wrapped_command(&root.join(dir), "gradlew", "gradle"),
+        Runner::Dotnet => words(&["dotnet", "test"]),
+        Runner::Rspec => builds::rspec_command(root, dir),
+        Runner::Phpunit => builds::phpunit_command(&root.join(dir)),
         Runner::Command => Vec::new(),
     }
 }

@@ -10,19 +10,13 @@ use crate::domain::text::listed;
 
 /// Each entry has a build file's suffix, the test command and the command to fetch dependencies.
 const BUILDS: &[(&str, &[&str], &[&str])] = &[
-    ("gradlew", &["./gradlew", "test"], &[]),
-    (".gradle", &["gradle", "test"], &[]),
-    (".gradle.kts", &["gradle", "test"], &[]),
-    ("mvnw", &["./mvnw", "-B", "test"], &[]),
-    ("pom.xml", &["mvn", "-B", "test"], &[]),
     (".sln", &["dotnet", "test", "--no-restore"], &["dotnet", "restore"]),
     (".slnx", &["dotnet", "test", "--no-restore"], &["dotnet", "restore"]),
     ("sproj", &["dotnet", "test", "--no-restore"], &["dotnet", "restore"]),
     ("build.sbt", &["sbt", "test"], &[]),
     ("mix.exs", &["mix", "test"], &["mix", "deps.get"]),
-    (".rspec", &["bundle", "exec", "rspec"], &["bundle", "install"]),
     ("Gemfile", &["bundle", "exec", "rake", "test"], &["bundle", "install"]),
-    ("composer.json", &["vendor/bin/phpunit"], &["composer", "install"]),
+    ("composer.json", &["vendor/bin/pest"], &["composer", "install"]),
     ("Package.swift", &["swift", "test"], &[]),
     ("pubspec.yaml", &["dart", "test"], &["dart", "pub", "get"]),
     ("deno.json", &["deno", "test"], &["deno", "install"]),

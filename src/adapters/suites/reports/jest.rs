@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{NAME_SEPARATOR, RunnerCase, RunnerReport, failure};
+use super::{NAME_SEPARATOR, RunnerCase, RunnerReport, failure, from_json};
 use crate::domain::suite::{FaultKind, TestStatus};
 
 #[derive(Deserialize)]
@@ -36,7 +36,7 @@ struct JestTest {
 
 /// Parses a report. Its `success` field is ignored, since it is true after some failures.
 pub fn read(json: impl Read) -> Result<RunnerReport, String> {
-    let document: JestReport = serde_json::from_reader(json).map_err(|error| error.to_string())?;
+    let document: JestReport = from_json(json)?;
     if document.was_interrupted {
         return Err("the run was interrupted".into());
     }

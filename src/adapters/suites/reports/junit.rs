@@ -2,10 +2,8 @@
 
 use std::io::BufRead;
 
-use quick_xml::events::{BytesStart, Event};
-use quick_xml::{Reader, XmlVersion, escape};
-
 use super::failure;
+use super::xml::{self, XmlEvent, XmlTag};
 use crate::domain::suite::TestStatus;
 
 /// The status of a `<testcase>`. Later variants take precedence.
@@ -21,21 +19,30 @@ enum JunitStatus {
 /// A `<testcase>`, or an `<error>` outside any, which has no name.
 #[derive(Debug, Clone, Default)]
 pub struct JunitCase {
+    /// The names of the `<testsuite>` elements around it, outermost first.
+    pub suites: Vec<String>,
     pub class: String,
     pub name: String,
     pub file: Option<String>,
+    /// The failure's `type` attribute.
+    pub kind: String,
     /// The failure's `message` attribute.
     pub message: String,
     /// The failure's text.
     pub details: String,
     /// What the test printed.
     pub output: String,
+    pub has_warning: bool,
     result: JunitStatus,
 }
 
 impl JunitCase {
     pub fn failed(&self) -> bool {
         self.result == JunitStatus::Failed
+    }
+
+    pub fn failure_text(&self) -> String {
+        [&*self.message, &self.details].join("\n")
     }
 
     pub fn status(&self) -> TestStatus {
@@ -52,6 +59,7 @@ impl JunitCase {
 /// An element that is open.
 enum JunitElement {
     Suite {
+        name: Option<String>,
         file: Option<String>,
     },
     JunitCase,
@@ -64,64 +72,48 @@ enum JunitElement {
 
 /// Calls `each` for every test. An error says why the document cannot be trusted as a whole.
 pub fn read(xml: impl BufRead, mut each: impl FnMut(JunitCase)) -> Result<(), String> {
-    let mut reader = Reader::from_reader(xml);
-    reader.config_mut().expand_empty_elements = true;
-    let (mut buffer, mut open, mut case) = (Vec::new(), Vec::new(), JunitCase::default());
-    let mut has_suite = false;
-    loop {
-        buffer.clear();
-        let text = match reader.read_event_into(&mut buffer).map_err(|error| error.to_string())? {
-            Event::Start(tag) => {
-                let element = enter(&tag, &open, &mut case);
-                has_suite |= matches!(element, JunitElement::Suite { .. });
-                open.push(element);
-                continue;
-            }
-            Event::End(_) => {
-                if let Some(JunitElement::JunitCase | JunitElement::SuiteFailure) = open.pop() {
-                    each(std::mem::take(&mut case));
-                }
-                continue;
-            }
-            Event::Text(text) => text.into_inner().into_owned(),
-            Event::CData(text) => text.into_inner().into_owned(),
-            Event::GeneralRef(name) => {
-                let reference = format!("&{};", &*name);
-                escape::unescape(&reference).map_or(reference.clone(), String::from)
-            }
-            Event::Eof if !open.is_empty() => return Err("it is cut off".into()),
-            Event::Eof if !has_suite => return Err("it has no <testsuite>".into()),
-            Event::Eof => return Ok(()),
-            _ => continue,
-        };
-        match open.last() {
-            Some(JunitElement::Failure | JunitElement::SuiteFailure) => {
-                case.details.push_str(&text)
-            }
-            Some(JunitElement::Output) => case.output.push_str(&text),
-            _ => {}
+    let (mut open, mut case, mut has_suite) = (Vec::new(), JunitCase::default(), false);
+    xml::walk(xml, |event| match event {
+        XmlEvent::Start(tag) => {
+            let element = enter(&tag, &open, &mut case);
+            has_suite |= matches!(element, JunitElement::Suite { .. });
+            open.push(element);
         }
-    }
+        XmlEvent::Text(text) => match open.last() {
+            Some(JunitElement::Failure | JunitElement::SuiteFailure) => case.details.push_str(text),
+            Some(JunitElement::Output) => case.output.push_str(text),
+            _ => {}
+        },
+        XmlEvent::End => {
+            if let Some(JunitElement::JunitCase | JunitElement::SuiteFailure) = open.pop() {
+                each(std::mem::take(&mut case));
+            }
+        }
+    })?;
+    if has_suite { Ok(()) } else { Err("it has no <testsuite>".into()) }
 }
 
-fn enter(tag: &BytesStart, open: &[JunitElement], case: &mut JunitCase) -> JunitElement {
-    let attribute = |name: &str| {
-        let found = tag.try_get_attribute(name).ok()??;
-        Some(found.normalized_value(XmlVersion::default()).ok()?.into_owned())
-    };
+fn enter(tag: &XmlTag, open: &[JunitElement], case: &mut JunitCase) -> JunitElement {
+    let attribute = |name| tag.attribute(name);
     let suite_file = || match open.last() {
-        Some(JunitElement::Suite { file }) => file.clone(),
+        Some(JunitElement::Suite { file, .. }) => file.clone(),
         _ => None,
     };
     let in_testcase = matches!(open.last(), Some(JunitElement::JunitCase));
-    match tag.local_name().as_ref() {
-        "testsuite" | "testsuites" => {
-            JunitElement::Suite { file: attribute("file").or_else(suite_file) }
-        }
+    match tag.name() {
+        element @ ("testsuite" | "testsuites") => JunitElement::Suite {
+            name: attribute("name").filter(|_| element == "testsuite"),
+            file: attribute("file").or_else(suite_file),
+        },
         "testcase" => {
             let was_not_run = ["skipped", "disabled", "notrun"];
             let is_skipped = attribute("status").is_some_and(|it| was_not_run.contains(&&*it));
+            let suites = open.iter().filter_map(|element| match element {
+                JunitElement::Suite { name, .. } => name.clone(),
+                _ => None,
+            });
             *case = JunitCase {
+                suites: suites.collect(),
                 class: attribute("classname").unwrap_or_default(),
                 name: attribute("name").unwrap_or_default(),
                 file: attribute("file").or_else(suite_file),
@@ -134,6 +126,7 @@ fn enter(tag: &BytesStart, open: &[JunitElement], case: &mut JunitCase) -> Junit
         "failure" | "error" | "flakyFailure" | "flakyError" => {
             case.result = case.result.max(JunitStatus::Failed);
             if case.message.is_empty() {
+                case.kind = attribute("type").unwrap_or_default();
                 case.message = attribute("message").unwrap_or_default();
             }
             if in_testcase { JunitElement::Failure } else { JunitElement::SuiteFailure }
@@ -143,6 +136,10 @@ fn enter(tag: &BytesStart, open: &[JunitElement], case: &mut JunitCase) -> Junit
             if !case.failed() || attribute("type").as_deref() == Some("todo") {
                 case.result = JunitStatus::Skipped;
             }
+            JunitElement::Other
+        }
+        "warning" if in_testcase => {
+            case.has_warning = true;
             JunitElement::Other
         }
         "system-out" | "system-err" if in_testcase => JunitElement::Output,

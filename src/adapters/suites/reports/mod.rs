@@ -1,20 +1,29 @@
 //! Parsers for each runner's output. They do no I/O, and all produce a [`RunnerReport`].
 
+pub mod bun;
 pub mod go;
 pub mod jest;
 pub mod junit;
 pub mod libtest;
+pub mod mocha;
 pub mod node;
+pub mod playwright;
 pub mod pytest;
+pub mod rspec;
+pub mod trx;
+pub mod xunit;
 
+mod class;
 mod excerpt;
 mod failure;
+mod xml;
 
-use std::io::BufRead;
-use std::path::PathBuf;
+use std::io::{BufRead, Read};
+use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
+use self::class::TestClass;
 pub use self::excerpt::OutputExcerpt;
 pub use self::failure::failure;
 use crate::domain::suite::{FaultKind, PropertyRuns, SuiteFault, TestStatus};
@@ -26,6 +35,12 @@ const MAX_FAULT_BYTES: usize = 8_000;
 pub const NAME_SEPARATOR: &str = " > ";
 
 pub const ENDED_DURING_TEST: &str = "the process ended during this test";
+
+/// Parses one report, or says why it cannot be trusted.
+pub type ReportReader = fn(&mut dyn BufRead, FindClass) -> Result<RunnerReport, String>;
+
+/// Gives the file that declares a class. The path, if known, is of something built from that file.
+pub type FindClass<'a> = &'a dyn Fn(&str, Option<&Path>) -> Option<PathBuf>;
 
 /// One test as its runner names it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -91,6 +106,13 @@ impl RunnerReport {
 /// Converts a runner's output to plain text that is short enough to save and show.
 pub fn fault_text(text: &str) -> String {
     plain(&head_and_tail(text.trim(), MAX_FAULT_BYTES))
+}
+
+fn from_json<T: DeserializeOwned>(json: impl Read) -> Result<T, String> {
+    serde_json::from_reader(json).map_err(|error| match error.is_eof() {
+        true => "it is cut off".into(),
+        false => error.to_string(),
+    })
 }
 
 /// The lines of `reader` that are JSON of the wanted shape. A killed writer leaves a partial one.

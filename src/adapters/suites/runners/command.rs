@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 
-use super::RunnerDriver;
+use super::{RunnerDriver, report_files};
 use crate::adapters::suites::job::{SuiteAbort, SuiteJob, open_report};
 use crate::adapters::suites::reports::junit::{self, JunitCase};
 use crate::adapters::suites::reports::{NAME_SEPARATOR, RunnerCase, RunnerReport};
@@ -50,14 +50,10 @@ impl RunnerDriver for CommandDriver {
 
 /// Lists the reports. The path may be a folder, since Gradle and Maven write one file per class.
 fn documents(path: &Path) -> Vec<PathBuf> {
-    let Some(entries) = path.read_dir().ok().filter(|_| !path.is_symlink()) else {
-        return vec![path.into()];
-    };
-    let paths = entries.flatten().map(|entry| entry.path());
-    let mut documents: Vec<_> =
-        paths.filter(|path| path.extension().is_some_and(|it| it == "xml")).collect();
-    documents.sort();
-    documents
+    match path.is_dir() && !path.is_symlink() {
+        true => report_files::in_folder(path, "xml"),
+        false => vec![path.into()],
+    }
 }
 
 fn add(report: &mut RunnerReport, case: JunitCase, job: &SuiteJob) {
@@ -67,7 +63,7 @@ fn add(report: &mut RunnerReport, case: JunitCase, job: &SuiteJob) {
     let file =
         places.into_iter().find(|path| path.is_file()).or(case.file.clone().map(PathBuf::from));
     if case.name.is_empty() {
-        let message = format!("a result has no test name\n{}\n{}", case.message, case.details);
+        let message = format!("a result has no test name\n{}", case.failure_text());
         let kind = if case.failed() { FaultKind::Runtime } else { FaultKind::Incomplete };
         return report.fault(kind, file, &message);
     }

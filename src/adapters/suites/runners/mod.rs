@@ -1,7 +1,12 @@
-//! One driver for each runner: its flags, and what must be checked beyond its report.
+//! The drivers: each runner's flags, and what must be checked beyond its report.
+//!
+//! A runner that only needs flags and a report is an entry in `descriptions`.
 
 mod cargo;
+mod classes;
 mod command;
+mod described;
+mod descriptions;
 mod fast_check;
 mod go;
 mod javascript;
@@ -10,6 +15,7 @@ mod nextest;
 mod node;
 mod proptest;
 mod pytest;
+mod report_files;
 mod rust_modules;
 mod vitest;
 
@@ -28,6 +34,11 @@ pub trait RunnerDriver: Sync {
     /// The language of its tests; `None` for any.
     fn language(&self) -> Option<Language>;
 
+    /// Whether it builds or runs files such as this one.
+    fn is_source(&self, file: &Path) -> bool {
+        self.language() == Some(Language::of(file))
+    }
+
     /// Whether `command` can be narrowed to the tests that depend on given files.
     fn supports_related(&self, _command: &[String]) -> bool {
         false
@@ -45,6 +56,14 @@ pub fn driver(runner: Runner) -> &'static dyn RunnerDriver {
         Runner::Cargo => &cargo::CargoDriver,
         Runner::Nextest => &nextest::NextestDriver,
         Runner::Go => &go::GoDriver,
+        Runner::Maven => &descriptions::MAVEN,
+        Runner::Gradle => &descriptions::GRADLE,
+        Runner::Dotnet => &descriptions::DOTNET,
+        Runner::Mocha => &descriptions::MOCHA,
+        Runner::Bun => &descriptions::BUN,
+        Runner::Playwright => &descriptions::PLAYWRIGHT,
+        Runner::Rspec => &descriptions::RSPEC,
+        Runner::Phpunit => &descriptions::PHPUNIT,
         Runner::Command => &command::CommandDriver,
     }
 }

@@ -1,5 +1,7 @@
 //! Tests of suite and check detection.
 
+use std::time::Duration;
+
 use super::fixture::*;
 use crate::adapters::suites::arguments::shell_line;
 use crate::adapters::suites::{Scope, TestRunner, detect, propose_checks};
@@ -7,6 +9,8 @@ use crate::domain::error::ErrorCode;
 use crate::domain::suite::{Runner, SuiteOutcome};
 
 const VITEST: &str = r#"{"devDependencies": {"vitest": "5"}}"#;
+const XUNIT: &str = r#"<Project><PackageReference Include="xunit" /></Project>"#;
+const PHPUNIT: &str = r#"{"require-dev": {"phpunit/phpunit": "^12"}}"#;
 
 #[track_caller]
 fn assert_detects(files: Files, expected: &[&str]) {
@@ -41,7 +45,17 @@ fn the_test_script_gives_the_runner_and_its_flags() {
             r#"node: sh -c 'tsc && exec "$@"' sh node --test dist"#,
         ),
         (r#""test": "jest", "pretest": "make""#, r#"jest: sh -c '(make) && exec "$@"' sh jest"#),
-        (r#""test": "mocha""#, "command: npm run test"),
+        (r#""test": "mocha -r tsx --recursive""#, "mocha: npx mocha -r tsx --recursive"),
+        (r#""test": "eslint && c8 mocha""#, r#"mocha: sh -c 'eslint && exec "$@"' sh c8 mocha"#),
+        (r#""test": "TZ=UTC bun test --watch""#, "bun: env TZ=UTC bun test"),
+        (r#""test": "npx playwright test""#, "playwright: npx playwright test"),
+        (r#""test": "mocha && jest""#, r#"jest: sh -c 'mocha && exec "$@"' sh jest"#),
+        (r#""test": "mocha && eslint""#, "command: npm run test"),
+        (r#""test": "mocha", "posttest": "eslint""#, "command: npm run test"),
+        (r#""test": "npm run unit && tsc", "unit": "mocha""#, "command: npm run test"),
+        (r#""test": "karma start --reporters mocha""#, "command: npm run test"),
+        (r#""test": "bun test src/*.test.ts""#, "command: npm run test"),
+        (r#""test": "ava""#, "command: npm run test"),
         (r#""test": "jest $FLAGS""#, "command: npm run test"),
         (r#""test": "npm test""#, "command: npm run test"),
     ] {
@@ -76,6 +90,104 @@ fn javascript_packages_are_run_once_each() {
         ],
         &["vitest: cd p/a && npx vitest run", "vitest: cd p/b && npx vitest run"],
     );
+}
+
+#[test]
+fn without_a_script_mocha_bun_and_playwright_are_known_by_their_tests() {
+    let mocha = ("package.json", r#"{"devDependencies": {"mocha": "12"}}"#);
+    assert_detects(&[mocha], &[]);
+    assert_detects(&[mocha, ("test/a.js", "")], &["mocha: npx mocha"]);
+    let bun = ("a.test.ts", "import { test } from 'bun:test'");
+    assert_detects(&[bun], &["bun: bun test"]);
+    assert_detects(&[("package.json", "{}"), bun], &["bun: bun test"]);
+    let typed = ("package.json", r#"{"devDependencies": {"@types/bun": "1"}}"#);
+    assert_detects(&[typed, ("a.test.ts", "")], &["bun: bun test"]);
+    let browser =
+        [("e2e/package.json", "{}"), ("e2e/playwright.config.ts", ""), ("e2e/a.spec.ts", "")];
+    assert_detects(&browser, &["playwright: cd e2e && npx playwright test"]);
+    let with_unit_tests = [&browser[..], &[("web/package.json", VITEST)]].concat();
+    assert_detects(&with_unit_tests, &["vitest: cd web && npx vitest run"]);
+}
+
+#[test]
+fn a_jvm_build_is_one_suite_with_all_its_modules() {
+    let test = ("core/src/test/java/com/example/TestCart.java", "");
+    let parent = ("pom.xml", "<modules><module>core</module></modules>");
+    assert_detects(&[("pom.xml", ""), ("src/main/java/Cart.java", "")], &[]);
+    assert_detects(&[parent, ("core/pom.xml", ""), test], &["maven: mvn test"]);
+    assert_detects(&[("pom.xml", ""), ("core/pom.xml", ""), test], &["maven: cd core && mvn test"]);
+    assert_detects(&[parent, ("mvnw", ""), ("build.gradle", ""), test], &["maven: sh ./mvnw test"]);
+    assert_detects(&[("core/build.gradle", ""), test], &["gradle: cd core && gradle test"]);
+    assert_detects(
+        &[
+            ("settings.gradle.kts", ""),
+            ("core/build.gradle.kts", ""),
+            test,
+            ("app/src/test/ATest.kt", ""),
+        ],
+        &["gradle: gradle test"],
+    );
+}
+
+#[test]
+fn a_dotnet_test_project_is_run_through_its_solution() {
+    let tests = [("tests/Unit/Unit.csproj", XUNIT), ("tests/Unit/UnitTest1.cs", "")];
+    assert_detects(&[("Shop.csproj", "<Project/>"), ("Cart.cs", "")], &[]);
+    assert_detects(&tests, &["dotnet: cd tests/Unit && dotnet test Unit.csproj"]);
+    let others = [
+        ("Shop.sln", r#"Project("") = "Unit", "tests\Unit\Unit.csproj""#),
+        ("Tools.slnx", r#"<Project Path="tools/MoreUnit.csproj" />"#),
+    ];
+    assert_detects(&[tests, others].concat(), &["dotnet: dotnet test Shop.sln"]);
+}
+
+#[test]
+fn rspec_and_phpunit_are_the_project_s_own_where_it_declares_them() {
+    let spec = ("spec/models/cart_spec.rb", "");
+    assert_detects(&[(".rspec", ""), spec], &["rspec: rspec"]);
+    assert_detects(&[("Gemfile", "gem 'rspec-rails'"), spec], &["rspec: bundle exec rspec"]);
+    let test = ("tests/CartTest.php", "");
+    assert_detects(&[("phpunit.xml.dist", ""), test], &["phpunit: phpunit"]);
+    assert_detects(&[("composer.json", PHPUNIT), test], &["phpunit: vendor/bin/phpunit tests"]);
+    let pest = r#"{"require-dev": {"pestphp/pest": "^4"}}"#;
+    assert_detects(&[("composer.json", pest), ("phpunit.xml", ""), test], &[]);
+}
+
+#[test]
+fn beside_another_suite_a_build_is_run_only_if_this_machine_builds_it() {
+    let mut files = vec![
+        ("package.json", VITEST),
+        ("android/settings.gradle", ""),
+        ("android/gradlew", ""),
+        ("android/app/src/test/java/ExampleUnitTest.java", ""),
+        ("api/composer.json", PHPUNIT),
+        ("api/tests/CartTest.php", ""),
+    ];
+    assert_detects(&files, &["vitest: npx vitest run"]);
+    files.push(("api/vendor/bin/phpunit", ""));
+    assert_detects(
+        &files,
+        &["vitest: npx vitest run", "phpunit: cd api && vendor/bin/phpunit tests"],
+    );
+}
+
+#[tokio::test]
+async fn a_script_keeps_the_runner_by_which_the_baseline_knows_it() {
+    for (script, known, expected) in [
+        ("mocha", None, "mocha"),
+        ("mocha", Some("command"), "command"),
+        ("mocha", Some("command:gone"), "mocha"),
+        ("mocha && eslint", None, "command"),
+        ("mocha && eslint", Some("mocha"), "mocha"),
+    ] {
+        let manifest = format!(r#"{{"scripts": {{"test": "{script}"}}}}"#);
+        let mut project = TestProject::new(&[("package.json", &manifest), ("test/a.js", "")]);
+        project.fake_program("npm", "true");
+        project.fake_program("mocha", "true");
+        let mut request = project.request(Scope::All);
+        request.usual_durations.extend(known.map(|name| (name.to_owned(), Duration::ZERO)));
+        assert_eq!(only(project.suites().run(request).await).suite, expected, "{script} {known:?}");
+    }
 }
 
 #[test]
@@ -177,14 +289,14 @@ async fn a_configured_suite_may_not_exist_yet() {
 #[tokio::test]
 async fn tests_with_no_known_runner_get_a_suite_to_copy() {
     let cases: [(Files, &str, &str); 4] = [
+        (&[("api/build.sbt", ""), ("api/src/test/CartTest.scala", "")], "sbt", "api"),
+        (&[("Gemfile", "gem 'minitest'"), ("spec/cart_spec.rb", "")], "bundle", "."),
         (
-            &[("gradlew", ""), ("app/build.gradle", ""), ("app/src/test/CartTest.java", "")],
-            "./gradlew",
-            ".",
-        ),
-        (&[("api/pom.xml", ""), ("api/src/test/CartTest.java", "")], "mvn", "api"),
-        (
-            &[("Shop.Tests/Shop.csproj", ""), ("Shop.Tests/CartTests.cs", "")],
+            &[
+                ("global.json", r#"{"test": {"runner": "Microsoft.Testing.Platform"}}"#),
+                ("Shop.Tests/Shop.Tests.csproj", XUNIT),
+                ("Shop.Tests/CartTests.cs", ""),
+            ],
             "dotnet",
             "Shop.Tests",
         ),

@@ -211,13 +211,18 @@ pub fn faults(run: &SuiteRun) -> String {
 
 /// A real project with one JavaScript runner installed. With `fast_check`, that package is too.
 pub fn javascript_project(runner: Runner, fast_check: Option<&str>, files: Files) -> TestProject {
-    let script = if runner == Runner::Node { "node --test" } else { runner.name() };
+    let script = match runner {
+        Runner::Node => "node --test",
+        Runner::Bun => "bun test",
+        Runner::Playwright => "playwright test",
+        _ => runner.name(),
+    };
     let mut project = TestProject::real(files);
     project.write(&[("package.json", &format!(r#"{{"scripts": {{"test": "{script}"}}}}"#))]);
     let installed = tool("runners/js/node_modules");
     // The sandbox shows what lies on the path, and the links below lead there.
     project.put_on_path(&installed.join(".bin"));
-    for name in [".bin", "vitest", "jest"] {
+    for name in [".bin", "vitest", "jest", "@playwright"] {
         project.link(&format!("node_modules/{name}"), installed.join(name));
     }
     if let Some(package) = fast_check {

@@ -67,10 +67,15 @@ async fn ignored_files_are_unseen_unless_tracked_or_always_watched() {
 #[tokio::test]
 async fn caches_are_unseen_and_source_folders_of_the_same_name_are_seen() {
     let edit = "for f in node_modules/x/i.js src/__pycache__/a.pyc .venv/x target/CACHEDIR.TAG \
-                  coverage/lcov.info .kiro/logs/x src/coverage/map.ts src/target/mod.rs
+                  coverage/lcov.info .kiro/logs/x src/coverage/map.ts src/target/mod.rs \
+                  build/classes/java/A.class api/obj/project.assets.json api/bin/Debug/a.dll \
+                  test-results/.last-run.json .phpunit.result.cache src/bin/a.rs src/build/b.js
                 do mkdir -p $(dirname $f); echo > $f; done; echo > .a.specorch-tmp";
     let project = Fixture::committed(FILES);
-    assert_eq!(project.changes_by(edit).await, "+src/coverage/map.ts +src/target/mod.rs");
+    assert_eq!(
+        project.changes_by(edit).await,
+        "+src/bin/a.rs +src/build/b.js +src/coverage/map.ts +src/target/mod.rs"
+    );
     assert!(!project.root.join(".a.specorch-tmp").exists());
 }
 
