@@ -189,6 +189,10 @@ pub fn is_build_file(path: &Path) -> bool {
         || is_dotnet_solution(path)
 }
 
+pub fn declares_dependencies(path: &Path) -> bool {
+    is_manifest(path) || is_build_file(path)
+}
+
 pub fn is_dotnet_project(path: &Path) -> bool {
     path.extension().is_some_and(|it| it == "csproj" || it == "fsproj" || it == "vbproj")
 }

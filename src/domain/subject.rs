@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde::Deserialize;
 
-use super::change::{file_name, is_lockfile, is_manifest};
+use super::change::{declares_dependencies, file_name, is_lockfile};
 use super::test_source::{is_test_file, is_test_support};
 use super::text::one_line;
 
@@ -86,7 +86,7 @@ impl CommitType {
         type IsSuch = fn(&Path) -> bool;
         let by_files: [(Self, IsSuch); 4] = [
             (Self::Test, |path| is_test_file(path) || is_test_support(path)),
-            (Self::Build, |path| is_manifest(path) || is_lockfile(path)),
+            (Self::Build, |path| declares_dependencies(path) || is_lockfile(path)),
             (Self::Ci, |path| CI_PATHS.iter().any(|known| path.starts_with(known))),
             (Self::Docs, is_documentation),
         ];

@@ -21,6 +21,7 @@ use crate::domain::gate::{
 use crate::domain::report::LatestResults;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::suite::{SuiteRun, TestResult};
+use crate::domain::test_source::FileOwners;
 
 impl GateRunner {
     /// `registry` replaces the configured file.
@@ -77,7 +78,8 @@ impl GateRunner {
                 committed = self.baseline_of_commit(commit, cancel).await?;
             }
         }
-        let changed = GateInput::standalone(phase, &self.settings, &committed, &diffs);
+        let owners = FileOwners::new(&diffs, &self.sources(&diffs).await?);
+        let changed = GateInput::standalone(phase, &self.settings, &committed, &diffs, &owners);
         let mut gate_runs = self.run_whole_suite(&changed, cancel).await?;
 
         // With no earlier tests to compare with, the registry alone says which are new.
@@ -89,7 +91,7 @@ impl GateRunner {
                 present = self
                     .baseline_from(gate_runs.clone(), None, &frozen, RedPolicy::Tolerate, cancel)
                     .await?;
-                &GateInput::standalone(phase, &self.settings, &present, &[])
+                &GateInput::standalone(phase, &self.settings, &present, &[], &owners)
             }
             false => &changed,
         };

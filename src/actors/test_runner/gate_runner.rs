@@ -139,9 +139,26 @@ impl GateRunner {
         scope: Scope,
         cancel: &CancellationToken,
     ) -> Result<Vec<SuiteRun>> {
-        let mut request = TestRequest::new(dir, scope, cancel.clone());
+        self.run_request(what, self.request(dir, scope, cancel)).await
+    }
+
+    pub(super) fn request(
+        &self,
+        dir: &Path,
+        scope: Scope,
+        cancel: &CancellationToken,
+    ) -> TestRequest {
+        let usual_durations = self.usual_durations.clone();
+        TestRequest { usual_durations, ..TestRequest::new(dir, scope, cancel.clone()) }
+    }
+
+    pub(super) async fn run_request(
+        &self,
+        what: &'static str,
+        mut request: TestRequest,
+    ) -> Result<Vec<SuiteRun>> {
+        let cancel = request.cancel.clone();
         request.transcript = Some(self.transcripts.path("tests")?);
-        request.usual_durations.clone_from(&self.usual_durations);
         (self.on_progress)(TestProgress::Started { what });
         let mut runs = self.checkout.suites.run(request).await;
         for run in runs.iter_mut().flatten() {

@@ -11,6 +11,7 @@ use tempfile::TempDir;
 
 use super::arguments::text;
 use super::inventory::ProjectInventory;
+use super::name_filter::NameFilter;
 use super::reports::{RunnerReport, fault_text};
 use super::request::TestRequest;
 use super::suite::{Suite, normalised};
@@ -170,6 +171,11 @@ pub struct SuiteJob<'a> {
 }
 
 impl<'a> SuiteJob<'a> {
+    /// The tests that matter, if the request names some.
+    pub fn name_filter(&self) -> Option<NameFilter> {
+        NameFilter::of(&self.context.request.tests, &self.suite.name)
+    }
+
     pub fn new(
         context: &'a SuiteContext<'a>,
         suite: &'a Suite,

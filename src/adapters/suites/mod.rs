@@ -11,6 +11,7 @@ mod fetch;
 mod inventory;
 mod job;
 mod missing;
+mod name_filter;
 mod prepare;
 mod programs;
 mod project;

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
 use crate::domain::error::Result;
-use crate::domain::suite::SuiteRun;
+use crate::domain::suite::{SuiteRun, TestId};
 
 /// Runs a project's tests. Implement it to use your own test runner.
 #[async_trait]
@@ -48,6 +48,8 @@ pub struct TestRequest {
     pub dir: PathBuf,
     /// Which tests to run.
     pub scope: Scope,
+    /// If there are any, only these tests within the scope matter. A runner may still run others.
+    pub tests: Vec<TestId>,
     /// The file to write the runners' output to.
     pub transcript: Option<PathBuf>,
     /// How long each suite took before the task, by its name, where that is known. A detected
@@ -60,6 +62,13 @@ pub struct TestRequest {
 impl TestRequest {
     /// A request with no transcript; `dir` must be absolute.
     pub fn new(dir: impl Into<PathBuf>, scope: Scope, cancel: CancellationToken) -> Self {
-        Self { dir: dir.into(), scope, transcript: None, usual_durations: BTreeMap::new(), cancel }
+        Self {
+            dir: dir.into(),
+            scope,
+            tests: Vec::new(),
+            transcript: None,
+            usual_durations: BTreeMap::new(),
+            cancel,
+        }
     }
 }

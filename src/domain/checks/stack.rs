@@ -14,8 +14,8 @@ const FRAMEWORKS: [(&str, &str, Option<Runner>); 6] = [
     ("vitest", "vitest", Some(Runner::Vitest)),
     ("@jest/globals", "jest", Some(Runner::Jest)),
     ("node:test", "node:test", Some(Runner::Node)),
-    ("bun:test", "bun", None),
-    ("mocha", "mocha", None),
+    ("bun:test", "bun", Some(Runner::Bun)),
+    ("mocha", "mocha", Some(Runner::Mocha)),
     ("ava", "ava", None),
 ];
 
@@ -37,8 +37,12 @@ fn wrong_framework(attempt: &CheckedAttempt, edit: &EditedFile) -> Option<RawFin
     if suites().any(|run| Some(run.runner) == runner || run.runner == Runner::Command) {
         return None;
     }
-    let suite =
-        suites().find(|run| matches!(run.runner, Runner::Vitest | Runner::Jest | Runner::Node))?;
+    let suite = suites().find(|run| {
+        matches!(
+            run.runner,
+            Runner::Vitest | Runner::Jest | Runner::Node | Runner::Mocha | Runner::Bun
+        )
+    })?;
     let manifests = attempt.input.manifests.iter();
     let mut manifests = manifests.filter_map(|(path, text)| Manifest::parse(path, text));
     let may_be_intended = mentions(attempt.input.task_text, package)

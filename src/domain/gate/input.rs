@@ -20,11 +20,7 @@ pub struct GateInput<'a> {
 }
 
 impl<'a> GateInput<'a> {
-    pub fn new(expectations: Expectations, baseline: &'a Baseline, diffs: &'a [FileDiff]) -> Self {
-        Self::with_owners(expectations, baseline, diffs, &FileOwners::default())
-    }
-
-    pub fn with_owners(
+    pub fn new(
         expectations: Expectations,
         baseline: &'a Baseline,
         diffs: &'a [FileDiff],

@@ -17,7 +17,7 @@ use super::copies::{GateRuns, GateStop};
 use super::frozen::{self, ResultsView};
 use super::input::{GateInput, NewTests};
 use super::own_tests::OwnTests;
-use crate::domain::change::{is_lockfile, is_manifest};
+use crate::domain::change::{declares_dependencies, is_lockfile};
 use crate::domain::checks::TddPhase;
 use crate::domain::evidence::{Evidence, RenamedTest};
 use crate::domain::spec::TaskKind;
@@ -119,7 +119,7 @@ pub fn judge(input: &GateInput, gate_runs: &GateRuns) -> Result<GatePass, GateSt
 fn check_started(input: &GateInput, runs: &[SuiteRun]) -> Result<(), GateStop> {
     let Err(error) = environment::check_usable(runs) else { return Ok(()) };
     let is_needed = |path: &PathBuf| {
-        is_manifest(path) || is_lockfile(path) || input.baseline.scripts.contains(path)
+        declares_dependencies(path) || is_lockfile(path) || input.baseline.scripts.contains(path)
     };
     let mut faults = Baseline::default().new_faults(runs, &[]);
     faults.retain(|(_, fault)| environment::is_setup_fault(fault));

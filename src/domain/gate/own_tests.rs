@@ -50,22 +50,17 @@ impl OwnTests {
         input: &GateInput,
         sources: &[ProjectFile],
     ) -> Result<Mutants, Unmeasured> {
-        let (edits, mut seen) = (&input.edits, HashSet::new());
-        let written = self.0.iter().filter_map(|test| edits.locate_new(&test.id));
-        let written: Vec<_> =
-            written.filter(|it| seen.insert((it.path, it.source.span.start))).collect();
-        let mut files: Vec<_> = written.iter().map(|test| (test.path, test.file_text)).collect();
-        files.dedup_by_key(|(path, _)| *path);
-        let tests = written.iter().map(|test| test.text()).collect::<Vec<_>>().join("\n");
-        let text = TestText { tests, files };
-
+        let (edits, text) = (&input.edits, self.text(input));
         let changed = edits.product_changes();
         if let Some(mutants) = Mutants::of_change(&changed, &text) {
             return Ok(mutants);
         }
         let has_other_code =
             changed.iter().any(|it| is_source(&it.path) && !can_be_mutated(&it.path));
-        if has_other_code || !text.files.iter().any(|(path, _)| can_be_mutated(path)) {
+        let mut test_files = self.0.iter().filter_map(|test| test.id.file.as_deref());
+        if has_other_code
+            || !(text.files.iter().any(|it| can_be_mutated(it.0)) || test_files.any(can_be_mutated))
+        {
             return Err(Unmeasured::Language);
         }
         let is_product = |file: &&ProjectFile| {
@@ -73,5 +68,28 @@ impl OwnTests {
             !(is_among_tests(path) || is_named_for_tests(path) || edits.is_support(path))
         };
         Ok(Mutants::of_called_code(&sources.iter().filter(is_product).collect::<Vec<_>>(), &text))
+    }
+
+    fn text<'a>(&self, input: &GateInput<'a>) -> TestText<'a> {
+        let (mut tests, mut seen) = (Vec::new(), HashSet::new());
+        let (mut files, mut with_generated_tests) = (HashSet::new(), HashSet::new());
+        for id in self.0.iter().map(|test| &test.id) {
+            match input.edits.locate_new(id) {
+                Some(test) if seen.insert((test.path, test.source.span.start)) => {
+                    tests.push(test.text());
+                    files.insert(test.path);
+                }
+                Some(_) => {}
+                None => with_generated_tests.extend(id.file.as_deref()),
+            }
+        }
+        // A test that a macro makes is somewhere among its file's new lines.
+        for diff in input.diffs.iter().filter(|it| with_generated_tests.contains(&*it.path)) {
+            tests.extend(diff.added_lines().into_iter().map(|(_, line)| line));
+            files.insert(&diff.path);
+        }
+        let diffs = input.diffs.iter().filter(|diff| files.contains(&*diff.path));
+        let files = diffs.filter_map(|diff| Some((&*diff.path, diff.after.as_deref()?))).collect();
+        TestText { tests: tests.join("\n"), files }
     }
 }

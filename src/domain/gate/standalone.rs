@@ -14,6 +14,7 @@ use crate::domain::checks::{CheckFinding, TddPhase};
 use crate::domain::failure::Failure;
 use crate::domain::settings::GateSettings;
 use crate::domain::suite::SuiteRun;
+use crate::domain::test_source::FileOwners;
 use crate::domain::text::{counted, listed, one_line};
 
 impl<'a> GateInput<'a> {
@@ -22,12 +23,13 @@ impl<'a> GateInput<'a> {
         settings: &GateSettings,
         baseline: &'a Baseline,
         diffs: &'a [FileDiff],
+        owners: &FileOwners,
     ) -> Self {
         let expectations = Expectations {
             min_property_runs: settings.min_property_runs,
             ..Expectations::default()
         };
-        let mut input = Self::new(expectations, baseline, diffs);
+        let mut input = Self::new(expectations, baseline, diffs, owners);
         let adds_tests = !input.edits.strengthened_files().is_empty();
         (input.expectations.phase, input.expectations.new_tests, input.expectations.due) =
             match phase {

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Additions;
-use crate::domain::change::{Change, is_lockfile, is_manifest};
+use crate::domain::change::{Change, declares_dependencies, is_lockfile};
 use crate::domain::decision::{Concern, Door};
 use crate::domain::gate::{Approval, Review};
 use crate::domain::id::CommitId;
@@ -67,7 +67,7 @@ impl Changeset {
         files.extend(changes.iter().map(|change| change.path.clone()));
         // The test runner writes the lock file before it runs the tests. It belongs with the
         // manifest that the task changed.
-        if files.iter().any(|path| is_manifest(path)) {
+        if files.iter().any(|path| declares_dependencies(path)) {
             let changed = all_changed.iter().chain(&changed_by_tests);
             files.extend(changed.filter(|path| is_lockfile(path)).cloned());
         }

@@ -82,7 +82,8 @@ fn run_of(status: Option<TestStatus>) -> Vec<SuiteRun> {
 /// of a failure.
 fn score(mutants: Mutants, is_circular: bool, results: &[&str]) -> Result<(u32, u32), Unmeasured> {
     let tests = vec![OwnTest { id: TestId::new("s", None, "t"), is_circular }];
-    let mut trial = MutationTrial::new(mutants, tests, &run_of(Some(TestStatus::Passed)), SECOND)?;
+    let mut trial =
+        MutationTrial::new(&mutants, &tests, &run_of(Some(TestStatus::Passed)), SECOND)?;
     for result in results {
         assert!(trial.current().is_some());
         let run = match *result {

@@ -47,21 +47,22 @@ enum MutantFate {
 impl MutationTrial {
     /// `control` is the run of the tests on the unbroken code, in the place where the mutants go.
     pub fn new(
-        mutants: Mutants,
-        mut tests: Vec<OwnTest>,
+        mutants: &Mutants,
+        tests: &[OwnTest],
         control: &[SuiteRun],
         duration: Duration,
     ) -> Result<Self, Unmeasured> {
         let statuses = statuses(control);
-        tests.retain(|test| statuses.get(&test.id) == Some(&&TestStatus::Passed));
+        let passes = |test: &&OwnTest| statuses.get(&test.id) == Some(&&TestStatus::Passed);
+        let tests: Vec<_> = tests.iter().filter(passes).cloned().collect();
         if tests.is_empty() {
             return Err(Unmeasured::FailsInCopy);
         }
         Ok(Self {
             tests,
-            aimed: mutants.aimed.into(),
-            guessed: mutants.guessed.into(),
-            new_names: mutants.new_names,
+            aimed: mutants.aimed.clone().into(),
+            guessed: mutants.guessed.clone().into(),
+            new_names: mutants.new_names.clone(),
             score: TestStrength::default(),
             surviving_guesses: Vec::new(),
             usual_duration: duration,

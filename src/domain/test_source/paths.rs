@@ -41,7 +41,10 @@ const CONFIG_NAMES: &[&str] = &[
     ".pytest.toml",
     "tox.ini",
     "nextest.toml",
+    "bunfig.toml",
     "phpunit.xml",
+    "phpunit.xml.dist",
+    "phpunit.dist.xml",
     ".rspec",
 ];
 const CONFIG_PREFIXES: &[&str] = &[
@@ -52,6 +55,7 @@ const CONFIG_PREFIXES: &[&str] = &[
     "jest.config.",
     "jest.setup.",
     "setupTests.",
+    "playwright.config.",
     ".mocharc.",
     "run-tests.",
     "run_tests.",

@@ -243,6 +243,32 @@ fn tests_alone_are_tried_on_the_code_that_they_call() {
 }
 
 #[test]
+#[ignore = "second tier: builds a crate many times"]
+fn a_test_that_a_macro_makes_is_measured() {
+    let code = "pub fn double(n: u8) -> u8 { n * 2 }\n#[cfg(test)]\nmod tests {\n\
+        macro_rules! t { ($name:ident, $n:expr, $is:expr) => { #[test] fn $name() { assert_eq!(crate::double($n), $is) } } }\n\
+        t!(one, 1, 2);\n}\n";
+    let project =
+        cargo(TASK, &[("src/lib.rs", code)], "sed -i 's/^t!.*/&\\nt!(two, 2, 4);/' src/lib.rs");
+    project.specorch(&["run"]).exits(0).says("caught 1 of 1");
+}
+
+#[test]
+#[ignore = "second tier: needs pytest"]
+fn only_the_tasks_own_tests_are_run_on_mutants() {
+    let agent = format!(
+        "{ADD_SIGN}; printf 'def test_new():\\n    assert calc.sign(-2) == -1\\n' >> test_calc.py"
+    );
+    let project = pytest(TASK, &agent);
+    let old = "import calc, os\ndef test_old():\n    assert open(os.environ['OUT'] + '/runs', 'a').write('x')\n";
+    project.write("test_calc.py", old);
+    project.commit();
+    project.specorch(&["run"]).exits(0).says("caught 2 of 3");
+    // The baseline and the gate.
+    assert_eq!(std::fs::read_to_string(project.outside("runs")).unwrap(), "xx");
+}
+
+#[test]
 #[ignore = "second tier: needs pytest"]
 fn a_mutant_that_hangs_is_caught() {
     let code = "printf 'def drain(q):\\n    if q:\\n        q.pop()\\n' >> calc.py";

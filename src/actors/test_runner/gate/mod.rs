@@ -58,7 +58,7 @@ impl GateRunner {
         let sources = self.sources(&diffs).await?;
         let (expectations, owners) =
             (request.expectations.clone(), FileOwners::new(&diffs, &sources));
-        let mut input = GateInput::with_owners(expectations, &request.baseline, &diffs, &owners);
+        let mut input = GateInput::new(expectations, &request.baseline, &diffs, &owners);
         input.failed_before = &request.failed_tests;
         let refused = |refusal| Ok((Verdict::Refused(refusal), None));
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::Path;
+use std::pin::pin;
 use std::time::{Duration, UNIX_EPOCH};
 
 use tokio::time::Instant;
@@ -17,6 +18,8 @@ use crate::domain::gate::{GateInput, OwnTests};
 use crate::domain::strength::{MutantRun, MutationTrial, OwnTest, TestStrength, Unmeasured};
 use crate::domain::suite::SuiteRun;
 use crate::domain::test_source::ProjectFile;
+
+const CONTROL: &str = "the task's own tests, before its code is broken on purpose";
 
 impl GateRunner {
     pub(super) async fn measure_strength(
@@ -34,17 +37,20 @@ impl GateRunner {
         };
         let end = Instant::now() + allowed;
         let copy = self.copy(None).await?;
-        let scope = scope_of(&tests);
+        let mut request = self.request(copy.root(), scope_of(&tests), cancel);
+        request.tests = tests.iter().map(|test| test.id.clone()).collect();
 
-        let (started, what) = (Instant::now(), "the task's tests, to be tried on broken code");
-        let stop = cancel.child_token();
-        let control = self.run(what, copy.root(), scope.clone(), &stop);
-        let Some(control) = until(end, &stop, cancel, control).await? else {
-            return Ok(Err(Unmeasured::OutOfTime));
-        };
-        let mut trial = match MutationTrial::new(mutants, tests, &control, started.elapsed()) {
-            Ok(trial) => trial,
-            Err(why) => return Ok(Err(why)),
+        let mut trial = loop {
+            let started = Instant::now();
+            let Some(control) = self.run_until(end, &request, Some(CONTROL)).await? else {
+                return Ok(Err(Unmeasured::OutOfTime));
+            };
+            match MutationTrial::new(&mutants, &tests, &control, started.elapsed()) {
+                Ok(trial) => break trial,
+                // The tests may need others to run first, or the runner may not know those names.
+                Err(_) if !request.tests.is_empty() => request.tests.clear(),
+                Err(why) => return Ok(Err(why)),
+            }
         };
 
         let mut serial = 0;
@@ -56,11 +62,9 @@ impl GateRunner {
                 write(&copy, &path, text.as_deref().map(str::as_bytes), serial)?;
                 originals.push((path, original));
             }
-            let (started, stop) = (Instant::now(), cancel.child_token());
+            let started = Instant::now();
             let hangs_at = started + trial.time_limit();
-            let request = TestRequest::new(copy.root(), scope.clone(), stop.clone());
-            let runs = self.checkout.suites.run(request);
-            let run = match until(hangs_at.min(end), &stop, cancel, runs).await? {
+            let run = match self.run_until(hangs_at.min(end), &request, None).await? {
                 Some(runs) => MutantRun::Finished(runs),
                 None if hangs_at <= end => MutantRun::Hung,
                 None => break,
@@ -76,6 +80,33 @@ impl GateRunner {
             survivor.change = self.launcher.redactor().redact(&survivor.change).into_owned();
         }
         Ok(measured)
+    }
+
+    /// The results, or `None` if the run had to be ended at `deadline`. It is announced as `what`.
+    async fn run_until(
+        &self,
+        deadline: Instant,
+        request: &TestRequest,
+        what: Option<&'static str>,
+    ) -> Result<Option<Vec<SuiteRun>>> {
+        let stop = request.cancel.child_token();
+        let own_request = TestRequest { cancel: stop.clone(), ..request.clone() };
+        let mut runs = pin!(async {
+            match what {
+                Some(what) => self.run_request(what, own_request).await,
+                None => self.checkout.suites.run(own_request).await,
+            }
+        });
+        let finished = tokio::time::timeout_at(deadline, &mut runs).await.ok();
+        if finished.is_none() {
+            stop.cancel();
+            // It returns once its processes are dead.
+            let _cut_short = runs.await;
+        }
+        match request.cancel.is_cancelled() {
+            true => Err(Error::cancelled()),
+            false => finished.map(no_suite_is_no_run).transpose(),
+        }
     }
 }
 
@@ -95,24 +126,4 @@ fn write(copy: &ProjectCopy, path: &Path, content: Option<&[u8]>, serial: u64) -
         dated.map_err(|cause| Error::io("write", &file, cause))?;
     }
     Ok(())
-}
-
-/// The results of `runs`, or `None` if it had to be ended through `stop`, at `deadline`.
-async fn until(
-    deadline: Instant,
-    stop: &CancellationToken,
-    cancel: &CancellationToken,
-    runs: impl Future<Output = Result<Vec<SuiteRun>>>,
-) -> Result<Option<Vec<SuiteRun>>> {
-    let mut runs = std::pin::pin!(runs);
-    let finished = tokio::time::timeout_at(deadline, &mut runs).await.ok();
-    if finished.is_none() {
-        stop.cancel();
-        // It returns once its processes are dead.
-        let _cut_short = runs.await;
-    }
-    match cancel.is_cancelled() {
-        true => Err(Error::cancelled()),
-        false => finished.map(no_suite_is_no_run).transpose(),
-    }
 }

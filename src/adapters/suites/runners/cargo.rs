@@ -68,6 +68,7 @@ pub async fn run(job: &mut SuiteJob<'_>, command: &[String]) -> Result<RunnerRep
     if counts_proptest {
         harness.push("--show-output".into());
     }
+    harness.extend(job.name_filter().iter().flat_map(|it| it.names()).cloned());
     let whole = CargoInvocation { cargo, harness };
     let chooses_targets = whole
         .cargo

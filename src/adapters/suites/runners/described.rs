@@ -93,7 +93,9 @@ impl RunnerDescription {
         let flags = self.flags.iter().chain(offline).chain(&self.newer_flag).map(fill);
 
         let mut command = [start, arguments].concat();
-        command.extend(flags.chain(narrowing));
+        let names = self.name_option.zip(job.name_filter());
+        let names = names.map(|(option, filter)| format!("{option}={}", filter.pattern()));
+        command.extend(flags.chain(names).chain(narrowing));
         if !for_tests.is_empty() {
             command.extend(["--".to_owned()].into_iter().chain(for_tests));
         }

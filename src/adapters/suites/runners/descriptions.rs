@@ -27,6 +27,8 @@ pub struct RunnerDescription {
     /// Where it keeps the dependencies that it downloads, each as `~/path` or `$VARIABLE`.
     pub downloads: &'static [&'static str],
     pub narrowing: Narrowing,
+    /// The option that takes a pattern for the names of the tests to run.
+    pub name_option: Option<&'static str>,
     pub reports: Reports,
     pub read: ReportReader,
     /// Patterns for the lines of output that show a fault which may be in no report. One of
@@ -85,6 +87,7 @@ const PLAIN: RunnerDescription = RunnerDescription {
     probe: None,
     downloads: &[],
     narrowing: Narrowing::ByPath(str::to_owned),
+    name_option: None,
     reports: Reports::Scratch("xml"),
     read: xunit::read,
     errors: &[],
@@ -162,6 +165,7 @@ pub static DOTNET: RunnerDescription = RunnerDescription {
 
 pub static MOCHA: RunnerDescription = RunnerDescription {
     programs: &["mocha", "_mocha", "ts-mocha"],
+    name_option: Some("--grep"),
     removed_switches: &["-w", "--watch", "-b", "--bail"],
     removed_options: &["-R", "--reporter"],
     flags: &["--reporter={probe}", "--forbid-only", "--no-bail", "--no-watch"],
@@ -174,6 +178,7 @@ pub static MOCHA: RunnerDescription = RunnerDescription {
 
 pub static BUN: RunnerDescription = RunnerDescription {
     programs: &["bun"],
+    name_option: Some("--test-name-pattern"),
     removed_switches: &["--watch", "--hot", "--bail", "-u", "--update-snapshots", "--changed"],
     removed_options: &["--reporter", "--reporter-outfile", "--reporter-junit-suites"],
     flags: &["--reporter=junit", "--reporter-outfile={reports}/report.xml", "--pass-with-no-tests"],
@@ -185,6 +190,7 @@ pub static BUN: RunnerDescription = RunnerDescription {
 
 pub static PLAYWRIGHT: RunnerDescription = RunnerDescription {
     programs: &["playwright"],
+    name_option: Some("--grep"),
     removed_switches: &["--ui", "--debug", "--headed", "-x", "--last-failed"],
     removed_options: &["--reporter", "--output", "-u", "--update-snapshots", "--only-changed"],
     flags: &[

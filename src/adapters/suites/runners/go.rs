@@ -76,7 +76,8 @@ fn command(job: &SuiteJob) -> Vec<String> {
         _ => words(&["./..."]),
     };
     // Without `-count`, results may be replayed from a cache.
-    let flags = words(&["-json", "-count=1", &timeout]);
+    let mut flags = words(&["-json", "-count=1", &timeout]);
+    flags.extend(job.name_filter().map(|it| format!("-run=^({})$", it.pattern())));
     command.splice(after_test..after_test, flags.into_iter().chain(packages));
     command
 }

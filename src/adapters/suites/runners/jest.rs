@@ -71,6 +71,7 @@ impl RunnerDriver for JestDriver {
             &format!("--outputFile={}", text(&path)),
             "--passWithNoTests",
         ]));
+        command.extend(job.name_filter().map(|it| format!("--testNamePattern={}", it.pattern())));
         let narrowing = match job.selection {
             SuiteSelection::Files(_) if self.supports_related(&job.suite.command) => {
                 Some("--runTestsByPath")

@@ -94,7 +94,8 @@ impl RunnerDriver for NextestDriver {
     async fn run(&self, job: &mut SuiteJob<'_>) -> Result<RunnerReport, SuiteAbort> {
         cargo::set_up(job);
         let counts_proptest = proptest::enable_counting(job);
-        let (mut command, filters) = split_at_dashes(&job.suite.command);
+        let (mut command, mut filters) = split_at_dashes(&job.suite.command);
+        filters.extend(job.name_filter().iter().flat_map(|it| it.names()).cloned());
         let filters = if filters.is_empty() { filters } else { [words(&["--"]), filters].concat() };
         remove_switches(
             &mut command,

@@ -47,7 +47,9 @@ impl RunnerDriver for NodeDriver {
                 let files: Vec<_> =
                     job.selection.paths().filter(|_| !has_operands(&rest)).collect();
                 let rest = rest.into_iter().flat_map(|word| expanded(word, &job.dir));
-                command.extend(flags.into_iter().chain(rest).chain(files));
+                let names =
+                    job.name_filter().map(|it| format!("--test-name-pattern={}", it.pattern()));
+                command.extend(flags.into_iter().chain(names).chain(rest).chain(files));
             }
             // Node takes no flags after a script's files, so they are passed through the
             // environment.

@@ -43,6 +43,7 @@ impl RunnerDriver for PytestDriver {
             "--continue-on-collection-errors",
             "--maxfail=0",
         ]);
+        flags.extend(job.name_filter().map(|it| format!("-k={}", it.names().join(" or "))));
         flags.extend(job.selection.paths());
 
         let command = resolve_command(job).await?;

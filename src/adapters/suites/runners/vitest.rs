@@ -97,6 +97,7 @@ fn command(job: &SuiteJob) -> Vec<String> {
         remove_switches(&mut arguments, &["--coverage", "--coverage.enabled"]);
         arguments.push("--coverage.enabled=false".into());
     }
+    arguments.extend(job.name_filter().map(|it| format!("--testNamePattern={}", it.pattern())));
     let reporters = ["--reporter=default", "--reporter=json", "--reporter=junit"];
     [command, arguments, words(&["--run", "--allowOnly=false"]), words(&reporters)].concat()
 }

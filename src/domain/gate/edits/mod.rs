@@ -14,7 +14,7 @@ pub(super) use self::roles::FileRole;
 pub(super) use self::set_up::AddedSetUp;
 use self::side::DiffSide;
 pub(super) use self::side::ParsedTest;
-use crate::domain::change::{ChangeKind, FileDiff, is_lockfile, is_manifest};
+use crate::domain::change::{ChangeKind, FileDiff, declares_dependencies, is_lockfile};
 use crate::domain::suite::TestId;
 use crate::domain::syntax::Source;
 use crate::domain::test_source::{
@@ -296,5 +296,8 @@ fn is_newly_skipped(old: &ParsedTest, new: &ParsedTest) -> bool {
 
 fn is_code(path: &Path) -> bool {
     let is_document = path.extension().is_some_and(|it| it == "md" || it == "rst" || it == "adoc");
-    !(is_document || is_manifest(path) || is_lockfile(path) || path.starts_with(".github"))
+    !(is_document
+        || declares_dependencies(path)
+        || is_lockfile(path)
+        || path.starts_with(".github"))
 }

@@ -21,7 +21,7 @@ pub struct ParsedTest<'a> {
     /// Set for a test file whose tests cannot be told apart. It counts as one test, whose body
     /// keeps the file's line breaks.
     pub is_whole_file: bool,
-    pub file_text: &'a str,
+    file_text: &'a str,
 }
 
 impl ParsedTest<'_> {

@@ -18,7 +18,7 @@ fn mixed() -> Baseline {
 #[test]
 fn only_a_failure_that_is_news_is_rerun_or_refuses_early() {
     let baseline = mixed();
-    let input = GateInput::new(Expectations::default(), &baseline, &[]);
+    let input = GateInput::new(Expectations::default(), &baseline, &[], &Default::default());
     let cases = [
         ("a/-adds", false, true),
         ("a/-known", true, false),
@@ -82,7 +82,8 @@ fn only_plain_code_may_do_without_a_suite_that_never_existed() {
         let attempt =
             TestAttempt::from(Baseline::default()).for_task(&format!("- [ ] 1. {title}"), half);
         let allows = |baseline| {
-            GateInput::new(attempt.expectations.clone(), baseline, &[]).allows_missing_suite()
+            GateInput::new(attempt.expectations.clone(), baseline, &[], &Default::default())
+                .allows_missing_suite()
         };
         assert_eq!((allows(&attempt.baseline), allows(&mixed())), (may, true), "{title} {half:?}");
     }
@@ -108,7 +109,12 @@ fn a_frozen_test_that_still_fails_may_not_be_edited_either() {
     let attempt = TestAttempt::from(mixed()).changing_code();
     let red = SUBTRACTS.replace("subtracts", "red");
     let edited = attempt.edits("b.test.js", &red, &red.replace("42", "0"));
-    let input = GateInput::new(edited.expectations.clone(), &edited.baseline, &edited.diffs);
+    let input = GateInput::new(
+        edited.expectations.clone(),
+        &edited.baseline,
+        &edited.diffs,
+        &Default::default(),
+    );
     assert!(input.changed(Path::new("./add.js")) && !input.changed(Path::new("other.js")));
     assert!(matches!(frozen::check_untouched(&input), Err(GateStop::Refused(_))));
 }

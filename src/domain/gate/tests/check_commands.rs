@@ -14,7 +14,12 @@ fn frozen(files: &[&str]) -> Baseline {
 }
 
 fn allows(run: &CheckRun, before: &Baseline, next: &Baseline, last: Option<FailureSource>) -> bool {
-    run.judge(&GateInput::new(Expectations::default(), before, &[]), next, last).is_ok()
+    run.judge(
+        &GateInput::new(Expectations::default(), before, &[], &Default::default()),
+        next,
+        last,
+    )
+    .is_ok()
 }
 
 #[test]

@@ -116,7 +116,12 @@ impl TestAttempt {
 
     /// Runs the gate. Panics if it asks for a copy whose results the test has not given.
     fn judge(&self, run: SuiteRun) -> Result<GatePass, GateStop> {
-        let input = GateInput::new(self.expectations.clone(), &self.baseline, &self.diffs);
+        let input = GateInput::new(
+            self.expectations.clone(),
+            &self.baseline,
+            &self.diffs,
+            &Default::default(),
+        );
         let mut gate_runs = GateRuns { runs: vec![run], ..GateRuns::default() };
         loop {
             match super::judge(&input, &gate_runs) {
