@@ -92,7 +92,6 @@ pub struct RenamedTest {
     pub to: String,
 }
 
-#[allow(dead_code, reason = "the gate is about to use it")]
 impl RenamedTest {
     /// One for each pair of an old and a new id, unless only a generated case has another name.
     pub fn list<'a>(ids: impl IntoIterator<Item = (&'a TestId, &'a TestId)>) -> Vec<Self> {

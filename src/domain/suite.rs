@@ -106,6 +106,12 @@ pub struct TestTag {
     pub property: Option<String>,
     /// The requirements that it validates, as in `2.7`.
     pub requirements: Vec<String>,
+    /// The spec that those belong to, as in `Feature: login`.
+    #[serde(default)]
+    pub feature: Option<String>,
+    /// The test is tagged, but nothing in it can fail, so its passing validates nothing.
+    #[serde(skip)]
+    pub(crate) asserts_nothing: bool,
 }
 
 /// Why a test failed.

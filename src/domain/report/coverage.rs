@@ -154,14 +154,19 @@ impl<'a> Coverage<'a> {
             record.test_names().for_each(|name| records.entry(name).or_default().push(record));
         }
         let foreign = history.other_specs_tests.iter().map(|it| history.current_name(it, results));
-        let foreign: HashSet<_> = foreign.filter(|name| !records.contains_key(name)).collect();
+        let foreign: HashSet<_> = foreign.collect();
         // A test that did not run reported no tag, but its record has one.
         let recorded = ticks.iter().flat_map(|(_, record)| &record.tests);
         let not_run = recorded.filter(|it| results.state_of(&it.test) == TestState::NotRun);
         let not_run: Vec<_> = not_run.map(|it| (it.test.as_str(), it.tag())).collect();
 
         for (name, tag) in results.tagged().chain(not_run.iter().map(|(name, tag)| (*name, tag))) {
-            if foreign.contains(name) {
+            let is_ours = match &tag.feature {
+                _ if records.contains_key(name) => true,
+                Some(feature) => names_spec(feature, &self.spec.feature_name),
+                None => !foreign.contains(name),
+            };
+            if !is_ours {
                 continue;
             }
             let records = records.get(name).map_or(&[][..], Vec::as_slice);
@@ -272,4 +277,15 @@ impl CriterionReport {
         let tests = counted().map(|it| it.test.clone()).collect();
         Self { id: id.to_owned(), state, tests, stale: links.iter().any(|it| it.stale), links }
     }
+}
+
+/// Whether a tag's feature, such as `User Login`, is the spec called `auth/001-user-login`.
+fn names_spec(feature: &str, spec: &str) -> bool {
+    let letters = |name: &str| -> String {
+        let own = name.rsplit('/').next().unwrap_or(name);
+        let unnumbered = own.trim_start_matches(|c: char| !c.is_alphabetic());
+        let own = if unnumbered.is_empty() { own } else { unnumbered };
+        own.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    };
+    letters(feature) == letters(spec)
 }

@@ -87,7 +87,7 @@ impl LatestResults {
         let known = self.tests.entry(name).or_insert(KnownTest { state, tag: None });
         known.state = known.state.max(state);
         match &mut known.tag {
-            _ if *tag == TestTag::default() => {}
+            _ if *tag == TestTag::default() || (tag.asserts_nothing && !state.is_failure()) => {}
             Some(known) => {
                 let new = tag.requirements.iter().filter(|it| !known.requirements.contains(it));
                 known.requirements.extend(new.cloned().collect::<Vec<_>>());

@@ -423,6 +423,7 @@ fn evidence_of(
         attempts: job.attempt,
         tests: approval.map(|approval| approval.evidence_tests.clone()).unwrap_or_default(),
         added_tests: approval.is_some_and(|approval| approval.added_tests),
+        renamed_tests: approval.map(|approval| approval.renamed_tests.clone()).unwrap_or_default(),
         strength: approval.and_then(|approval| approval.strength.clone()),
         job: Some(job.id.clone()),
         snapshot: Some(changeset.tree),

@@ -1,4 +1,4 @@
-//! Reads the property and requirements that a test is tagged with.
+//! Reads the spec, the property and the requirements that a test is tagged with.
 
 use std::sync::LazyLock;
 
@@ -11,9 +11,16 @@ static PROPERTY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i-u)property[ _]?(\d+)").expect("a valid pattern"));
 static REQUIREMENTS: LazyLock<Regex> = LazyLock::new(|| {
     let id = r"(?:[A-Z]{1,4}-)?\d+(?:\.\d+)*";
-    let label = r"(?i:validates[*:\s]+(?:requirements?|reqs?)?|requirements?)";
+    // With no colon, "validates 2 addresses" would be a tag.
+    let label =
+        r"(?i:validates\**:[*\s]*(?:requirements?|reqs?)?|validates[*\s]+reqs?|requirements?)";
     Regex::new(&format!(r"(?-u){label}[*: ]*({id}(?:(?:, *| and |, and ){id})*)"))
         .expect("a valid pattern")
+});
+
+static FEATURE: LazyLock<Regex> = LazyLock::new(|| {
+    let end = r"[,;*)\n]|\.\s|\.?$|\s+(?:>|property|validates|requirement)";
+    Regex::new(&format!(r"(?i)\bfeature\**:[* ]*(.+?)(?:{end})")).expect("a valid pattern")
 });
 
 /// The tag of the test reported as `name`, from that name or the comments on its `source`.
@@ -38,5 +45,75 @@ pub fn tag_of(name: &str, source: Option<&SourceTest>) -> TestTag {
         let ids: Vec<_> = ids.filter(|id| !matches!(*id, "" | "and")).map(str::to_owned).collect();
         (!ids.is_empty()).then_some(ids)
     });
-    TestTag { property, requirements: requirements.unwrap_or_default() }
+    if property.is_none() && requirements.is_none() {
+        return TestTag::default();
+    }
+    let feature = mentioning(&["feature"]).find_map(|text| FEATURE.captures(text));
+    TestTag {
+        property,
+        requirements: requirements.unwrap_or_default(),
+        feature: feature.map(|found| found[1].trim().to_owned()),
+        asserts_nothing: source.is_some_and(|test| !test.has_assertion || test.is_circular),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::domain::test_source::tests_in;
+
+    #[test]
+    fn a_number_in_a_tests_title_is_no_tag() {
+        let cases = [
+            ("validates 2 addresses", ""),
+            ("validates 1.5 as a ratio", ""),
+            ("**Validates**: 1.5", "1.5"),
+            ("validates req 1.5", "1.5"),
+            ("validates Requirements 1.5 and 2.1", "1.5 2.1"),
+        ];
+        for (name, expected) in cases {
+            assert_eq!(tag_of(name, None).requirements.join(" "), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn a_tag_may_name_its_spec() {
+        let cases = [
+            ("**Feature: user-login, Property 3: holds**", Some("user-login")),
+            ("Feature: api v1.2. Validates: Requirements 1.1", Some("api v1.2")),
+            ("Feature: cart > Property 3", Some("cart")),
+            ("Validates: Requirements 1.1 (feature: cart).", Some("cart")),
+            ("Feature: cart", None),
+        ];
+        for (name, expected) in cases {
+            assert_eq!(tag_of(name, None).feature.as_deref(), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn the_tag_of_a_blocks_first_test_is_its_own() {
+        let sources = [
+            (
+                "test_a.py",
+                "class TestA:\n    # TAG\n    def test_a(self): f()\n    def test_b(self): f()\n",
+            ),
+            (
+                "a.test.js",
+                "describe('a', () => {\n  // TAG\n  it('a', () => {});\n  it('b', () => {});\n});",
+            ),
+            (
+                "tests/a.rs",
+                "mod all {\n    // TAG\n    #[test]\n    fn a() {}\n    #[test]\n    fn b() {}\n}",
+            ),
+        ];
+        for (path, text) in sources {
+            let tests =
+                tests_in(Path::new(path), &text.replace("TAG", "Validates: Requirements 1.1"));
+            let tags: Vec<_> =
+                tests.iter().map(|it| tag_of("", Some(it)).requirements.concat()).collect();
+            assert_eq!(tags, ["1.1", ""], "{path}");
+        }
+    }
 }

@@ -11,6 +11,10 @@ impl Project {
         ));
         assert!(!self.has(".kiro/state"));
     }
+
+    fn squash(&self) {
+        self.sh("git switch -q main; git merge -q --squash specorch/demo; git commit -q --no-edit");
+    }
 }
 
 #[test]
@@ -31,6 +35,25 @@ fn the_trailers_give_the_ticks_and_then_the_report() {
     project.replace_in(TASKS, "2. Build b", "7. Build b");
     project.replace_in(REQUIREMENTS, "b is read", "b is written");
     assert_eq!(project.verified(1), ["1 broken", "7 stale"]);
+}
+
+#[test]
+fn a_squash_keeps_a_rename_an_undo_and_a_task_that_was_done_again() {
+    let script = "case $TASK in 1) check a 1 > tests/a_test.sh ;; \
+                  2) check first 1 > tests/a_test.sh; check b 2 > tests/b_test.sh ;; \
+                  *) check c$(wc -l < $OUT/calls) $TASK > tests/c${TASK}_test.sh ;; esac";
+    let project =
+        project_of_functions(&format!("{TWO}- [ ] 3. Build c\n- [ ] 4. Build d\n"), script);
+    project.specorch(&["run", "--branch"]).exits(0);
+    project.specorch(&["undo", "4"]).exits(0);
+    project.specorch(&["undo", "3"]).exits(0);
+    project.specorch(&["run", "--branch", "--task", "3"]).exits(0);
+    project.squash();
+    project.become_a_clone("");
+    project.replace_in(TASKS, "[ ] 4", "[x] 4");
+    assert_eq!(project.verified(0), ["1 holds", "2 holds", "3 holds", "4 no_evidence"]);
+    project.sh("rm tests/a_test.sh");
+    project.specorch(&["verify"]).exits(1).says("Gone: tests/a_test.sh::test_first.");
 }
 
 #[test]

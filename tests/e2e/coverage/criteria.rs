@@ -49,6 +49,17 @@ fn a_test_that_was_deleted_or_is_skipped_counts_no_more() {
 }
 
 #[test]
+fn a_test_that_a_later_task_moves_and_renames_counts_under_its_new_name() {
+    let script = "case $TASK in 1) check a 1 > tests/a_test.sh ;; \
+                  2) rm tests/a_test.sh; { check first 1; check b 2; } > tests/all_test.sh ;; esac";
+    let project = project_of_functions(TWO, script);
+    project.specorch(&["run", "--no-commit", "--unattended"]).exits(0);
+    assert_eq!(project.criteria()[0], "1.1 passing test_first:inferred");
+    assert_eq!(project.report()["tasks"][0]["tests"], json!(["tests/all_test.sh::test_first"]));
+    assert_eq!(project.verified(0), ["1 holds", "2 holds"]);
+}
+
+#[test]
 fn citing_all_or_a_whole_requirement_covers_nothing() {
     let project = project(
         "- [ ] 1. Build a\n  - _Requirements: All_\n- [ ] 2. Build b\n  - _Requirements: 1_\n",
@@ -66,11 +77,44 @@ fn citing_all_or_a_whole_requirement_covers_nothing() {
 }
 
 #[test]
+fn tagged_tests_count_though_no_task_wrote_them() {
+    let project = project_of_functions("- [ ] 1. Build a\n", "check a 1 > tests/a_test.sh");
+    project.write("src/part0.txt", "right\n");
+    project.sh(&format!(
+        "{CHECK}\n{{ check old 0 'Validates: Requirements 1.3'; check law 0 'Property 1: Parts are right'
+        printf '# Validates: Requirements 1.2\\ntest_hollow() {{\\n  :\\n}}\\n'; }} > tests/old_test.sh"
+    ));
+    project.commit();
+    project.specorch(&["run"]).exits(0);
+    assert_eq!(
+        project.criteria(),
+        ["1.1 passing test_law:property", "1.2 unplanned", "1.3 passing test_old:tag"]
+    );
+}
+
+#[test]
 fn a_tagged_test_counts_only_for_its_tag() {
     let script = "check a 1 'Validates: Requirements 1.2' > tests/a_test.sh";
     let project = project_of_functions("- [ ] 1. Build a\n  - _Requirements: 1.1, 1.2_\n", script);
     project.specorch(&["run"]).exits(0);
     assert_eq!(project.criteria(), ["1.1 untested", "1.2 passing test_a:tag", "1.3 unplanned"]);
+}
+
+#[test]
+fn the_tags_of_another_specs_tests_are_about_that_spec() {
+    let script = "check a 1 'Validates: Requirements 1.1' > tests/a_test.sh";
+    let project = project_of_functions("- [ ] 1. Build a\n", script);
+    project.write(".kiro/specs/other/tasks.md", "- [ ] 1. Build more\n");
+    project.write(".kiro/specs/other/requirements.md", THREE_CRITERIA);
+    project.write("src/part0.txt", "right\n");
+    project.sh(&format!(
+        "{CHECK}\ncheck old 0 'Feature: Other, Validates: Requirements 1.2' > tests/old_test.sh"
+    ));
+    project.commit();
+    project.specorch(&["run", "demo"]).exits(0);
+    assert_eq!(project.criteria()[..2], ["1.1 passing test_a:tag", "1.2 unplanned"]);
+    let other = project.specorch(&["report", "other", "--json"]).exits(0).json();
+    assert_eq!(criteria_in(&other)[..2], ["1.1 unplanned", "1.2 passing test_old:tag"]);
 }
 
 #[test]

@@ -191,7 +191,7 @@ proptest! {
         let mut run = suite(&format!("a/{name}"));
         let attempt = TestAttempt::after(if is_new { suite("") } else { run.clone() }).changing_code();
         let cause = TestFailure { counterexample: Some("[1]".into()), seed: Some("7".into()), ..TestFailure::new(&message, &stack) };
-        let tag = TestTag { property: Some("Property 9".into()), requirements: vec!["2.7".into()] };
+        let tag = TestTag { property: Some("Property 9".into()), requirements: vec!["2.7".into()], ..TestTag::default() };
         (run.tests[0].status, run.tests[0].tag) = (TestStatus::Failed(cause), tag.clone());
 
         let failure = attempt.refused(run).failure;
