@@ -10,7 +10,7 @@ use crate::domain::suite::TestTag;
 static PROPERTY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i-u)property[ _]?(\d+)").expect("a valid pattern"));
 static REQUIREMENTS: LazyLock<Regex> = LazyLock::new(|| {
-    let id = r"(?:[A-Z]{1,4}-)?\d+(?:\.\d+)*";
+    let id = r"(?:[A-Z]{1,4}-)?\d+(?:\.\d+)*(?:-\d+\.\d+)?";
     // With no colon, "validates 2 addresses" would be a tag.
     let label =
         r"(?i:validates\**:[*\s]*(?:requirements?|reqs?)?|validates[*\s]+reqs?|requirements?)";
@@ -42,7 +42,7 @@ pub fn tag_of(name: &str, source: Option<&SourceTest>) -> TestTag {
     let requirements = mentioning(&["validates", "requirement"]).find_map(|text| {
         let lists = REQUIREMENTS.captures_iter(text).filter_map(|found| found.get(1));
         let ids = lists.flat_map(|list| list.as_str().split([',', ' ']));
-        let ids: Vec<_> = ids.filter(|id| !matches!(*id, "" | "and")).map(str::to_owned).collect();
+        let ids: Vec<_> = ids.filter(|id| !matches!(*id, "" | "and")).flat_map(expanded).collect();
         (!ids.is_empty()).then_some(ids)
     });
     if property.is_none() && requirements.is_none() {
@@ -55,6 +55,20 @@ pub fn tag_of(name: &str, source: Option<&SourceTest>) -> TestTag {
         feature: feature.map(|found| found[1].trim().to_owned()),
         asserts_nothing: source.is_some_and(|test| !test.has_assertion || test.is_circular),
     }
+}
+
+/// `1.1`, `1.2` and `1.3` for `1.1-1.3`. Only the spec could expand a range across requirements, so
+/// that gives its two ends.
+fn expanded(id: &str) -> Vec<String> {
+    let Some((first, last)) = id.rsplit_once('-').filter(|(first, _)| first.contains('.')) else {
+        return vec![id.to_owned()];
+    };
+    let counted = || {
+        let ((requirement, from), (other, to)) = (first.rsplit_once('.')?, last.rsplit_once('.')?);
+        let numbers = from.parse::<u8>().ok()?..=to.parse().ok()?;
+        (requirement == other).then(|| numbers.map(|it| format!("{requirement}.{it}")).collect())
+    };
+    counted().unwrap_or_else(|| vec![first.to_owned(), last.to_owned()])
 }
 
 #[cfg(test)]
@@ -71,6 +85,7 @@ mod tests {
             ("validates 1.5 as a ratio", ""),
             ("**Validates**: 1.5", "1.5"),
             ("validates req 1.5", "1.5"),
+            ("Requirements: 1.1-1.3, 2.4-3.1, FR-2", "1.1 1.2 1.3 2.4 3.1 FR-2"),
             ("validates Requirements 1.5 and 2.1", "1.5 2.1"),
         ];
         for (name, expected) in cases {
