@@ -15,7 +15,7 @@ use super::suite::Suite;
 use super::suite::normalised;
 use crate::domain::secrets::Redactor;
 use crate::domain::suite::{PropertyRuns, SuiteFault, SuiteRun, TestId, TestResult, TestStatus};
-use crate::domain::test_source::{self, Language, SourceTest, is_test_file};
+use crate::domain::test_source::{self, Language, SourceTest, TestIndex, is_test_file};
 use crate::domain::text::one_line;
 
 const MAX_NAME_CHARS: usize = 1_000;
@@ -85,11 +85,12 @@ impl SuiteRunBuilder {
         let source =
             file.as_ref().map(|file| read_text(&self.project.join(file))).unwrap_or_default();
         let source_tests = test_source::tests_in(&path, &source);
+        let index = TestIndex::of(&source_tests);
         let mut seen: HashMap<String, usize> = HashMap::new();
         let result = |case: RunnerCase| {
             let mut name = self.stable_name(&case.name);
             let source_test =
-                test_source::find(&source_tests, &name).filter(|_| !name.ends_with(DOC_TEST));
+                index.find(&source_tests, &name).filter(|_| !name.ends_with(DOC_TEST));
             let tag = test_source::tag_of(&name, source_test);
             let from_source =
                 || runs_in_source(source_test?, &source, Language::of(&path), counts_proptest);

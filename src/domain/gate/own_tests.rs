@@ -6,9 +6,10 @@ use super::GateInput;
 use super::comparison::Comparison;
 use super::evidence::evidence_tests;
 use crate::domain::evidence::EvidenceTest;
+use crate::domain::spec::TaskKind;
 use crate::domain::strength::{Mutants, OwnTest, TestText, Unmeasured, can_be_mutated};
 use crate::domain::suite::TestResult;
-use crate::domain::test_source::{ProjectFile, is_among_tests, is_named_for_tests, is_source};
+use crate::domain::test_source::{ProjectFile, is_among_tests, is_named_for_tests};
 
 /// Those that pass, and that could be evidence.
 #[derive(Debug, Clone, Default)]
@@ -44,7 +45,7 @@ impl OwnTests {
         self.0.iter().map(own).collect()
     }
 
-    /// The mutants of the task's change or, if it changed no code, of the code that its tests call.
+    /// The mutants of the task's change and, unless that is what the tests are about, of the code that they call.
     pub fn mutants(
         &self,
         input: &GateInput,
@@ -52,22 +53,27 @@ impl OwnTests {
     ) -> Result<Mutants, Unmeasured> {
         let (edits, text) = (&input.edits, self.text(input));
         let changed = edits.product_changes();
-        if let Some(mutants) = Mutants::of_change(&changed, &text) {
-            return Ok(mutants);
-        }
-        let has_other_code =
-            changed.iter().any(|it| is_source(&it.path) && !can_be_mutated(&it.path));
+        let of_change = Mutants::of_change(&changed, &text);
+        let is_about_change =
+            |it: &Mutants| it.has_changed_function && input.expectations.kind != TaskKind::Test;
         let mut test_files = self.0.iter().filter_map(|test| test.id.file.as_deref());
-        if has_other_code
-            || !(text.files.iter().any(|it| can_be_mutated(it.0)) || test_files.any(can_be_mutated))
-        {
-            return Err(Unmeasured::Language);
+        let is_readable =
+            text.files.iter().any(|it| can_be_mutated(it.0)) || test_files.any(can_be_mutated);
+        if !is_readable || of_change.as_ref().is_some_and(is_about_change) {
+            return of_change.ok_or(Unmeasured::Language);
         }
         let is_product = |file: &&ProjectFile| {
             let path = &file.path;
             !(is_among_tests(path) || is_named_for_tests(path) || edits.is_support(path))
         };
-        Ok(Mutants::of_called_code(&sources.iter().filter(is_product).collect::<Vec<_>>(), &text))
+        let called =
+            Mutants::of_called_code(&sources.iter().filter(is_product).collect::<Vec<_>>(), &text);
+        // The tests may be about data, or about code in another language.
+        let has_other_changes = changed.iter().any(|it| !can_be_mutated(&it.path));
+        Ok(match of_change {
+            None if !has_other_changes => called,
+            of_change => of_change.unwrap_or_default().and(called),
+        })
     }
 
     fn text<'a>(&self, input: &GateInput<'a>) -> TestText<'a> {

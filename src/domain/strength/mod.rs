@@ -1,5 +1,6 @@
 //! Test strength: whether a task's tests fail when its code is broken on purpose.
 
+mod called;
 mod mutants;
 mod targets;
 #[cfg(test)]
@@ -87,7 +88,7 @@ impl fmt::Display for Unmeasured {
             Self::FailsInCopy => {
                 "the task's tests do not pass by themselves in a copy of the project"
             }
-            Self::NoMutant => "no mutant of the code could be built and loaded",
+            Self::NoMutant => "no mutant of the code under these tests could be built and loaded",
             Self::OutOfTime => "the time in gate.strength ran out first",
         };
         write!(f, "Test strength was not measured: {why}.")

@@ -37,12 +37,17 @@ const FLIPS: [(&str, &str); 24] = [
     ("-=", "+="),
 ];
 
+const NUMBERS: [&str; 6] =
+    ["number", "integer", "float", "int_literal", "integer_literal", "float_literal"];
+
 /// One broken version of the code.
 #[derive(Debug, Clone)]
 pub struct Mutant {
     /// Where it is and what it does, for when it survives.
     pub description: Survivor,
     pub(super) fault: MutantFault,
+    /// Whether it empties a function whose name is in the tests' files.
+    pub(super) is_named: bool,
     /// What to try in its place if it does not build.
     pub(super) fallback: Option<Box<Self>>,
 }
@@ -81,6 +86,7 @@ impl Mutant {
         Some(Self {
             description: Survivor { file: file.path.clone(), line: at.line(), change },
             fault: MutantFault::Replace { text: Arc::clone(&file.text), span, with },
+            is_named: false,
             fallback: None,
         })
     }
@@ -125,9 +131,35 @@ impl Mutant {
         }
     }
 
+    /// The number, string or truth value `node` becomes another.
+    pub(super) fn of_literal(file: &ProjectFile, node: Node) -> Option<Self> {
+        let is_syntax =
+            |it: Node| it.is_import() || it.is_docstring() || it.kind() == "attribute_item";
+        let with = match node.string() {
+            _ if node.ancestors().any(is_syntax) || node.role() == "source" => return None,
+            Some(text) if text.is_empty() || node.kind() == "regex" => return None,
+            Some(text) => node.text().replacen(text, "", 1),
+            None => {
+                match node.text().parse::<f64>().ok().filter(|_| NUMBERS.contains(&node.kind())) {
+                    Some(0.0) => node.text().replacen('0', "1", 1),
+                    Some(_) if node.text().contains('.') => "0.0".into(),
+                    Some(_) => "0".into(),
+                    None => {
+                        return Self::of_flip(file, node)
+                            .filter(|_| matches!(node.kind(), "true" | "false"));
+                    }
+                }
+            }
+        };
+        Self::of_replacement(file, node, with)
+    }
+
     /// The operator, condition or truth value `node` becomes its opposite.
     pub(super) fn of_flip(file: &ProjectFile, node: Node) -> Option<Self> {
-        let with = flipped(node, Language::of(&file.path))?;
+        Self::of_replacement(file, node, flipped(node, Language::of(&file.path))?)
+    }
+
+    fn of_replacement(file: &ProjectFile, node: Node, with: String) -> Option<Self> {
         let [old, new] = [node.text(), &with].map(|code| one_line(code, 60));
         Self::new(file, node, format!("`{old}` became `{new}`"), node.span(), with)
     }

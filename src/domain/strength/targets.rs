@@ -1,7 +1,6 @@
-//! Chooses the code to break, and the order.
+//! Chooses the parts of a task's change to break, and the order.
 
-use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::Survivor;
@@ -11,17 +10,19 @@ use crate::domain::syntax::{Function, Language, Node, Source, is_word_char};
 use crate::domain::test_source::{ProjectFile, inline_test_spans, with_inline_tests_of};
 
 /// The same task gets the same order every time.
-const SEED: u64 = 1;
-/// In how many files the code that tests call is looked for.
-const MAX_SEARCHED_FILES: usize = 50;
+pub(super) const SEED: u64 = 1;
 
 /// The mutants of one task, in the order in which they are tried.
 #[derive(Debug, Default)]
 pub struct Mutants {
     pub(super) aimed: Vec<Mutant>,
-    /// In functions that the tests do not name, and may yet reach. They are tried only until one
-    /// is caught, since the tests never claimed them.
+    /// In code that the tests may or may not be about. They are tried only until one is caught,
+    /// and their survival is not held against the tests.
     pub(super) guessed: Vec<Mutant>,
+    /// Whether the guesses are all that the tests could be about, so that one should be caught.
+    pub(super) is_whole_product: bool,
+    /// Whether they include any of a function that the task changed.
+    pub has_changed_function: bool,
     /// The names that the task's code has gained.
     pub(super) new_names: HashSet<String>,
 }
@@ -44,6 +45,8 @@ impl Mutants {
     pub fn of_change(changed: &[&FileDiff], tests: &TestText) -> Option<Self> {
         let named = words(&tests.tests);
         let (mut bodies, mut flips, mut first_change) = (Vec::new(), Vec::new(), None);
+        let in_files: HashSet<_> = tests.files.iter().flat_map(|(_, text)| words(text)).collect();
+        let (mut guessed, mut needs_new_code) = (Vec::new(), false);
         let (mut new_names, mut old_names) = (HashSet::new(), HashSet::new());
         for diff in changed.iter().filter(|diff| can_be_mutated(&diff.path)) {
             let file = ProjectFile {
@@ -60,11 +63,19 @@ impl Mutants {
             let is_new = |node: &Node| lines.binary_search(&node.line()).is_ok();
             for function in changed_functions(&old, &new, &file, is_new) {
                 let mutant = Mutant::of_body(&file, function);
-                bodies.extend(mutant.map(|it| (!named.contains(function.name()), it)));
+                let is_named = in_files.contains(function.name());
+                bodies.extend(
+                    mutant.map(|it| (!named.contains(function.name()), Mutant { is_named, ..it })),
+                );
             }
-            let nodes = product_nodes(&new)
-                .filter(|it| is_new(it) && Function::around(*it).next().is_some());
-            flips.extend(nodes.filter_map(|node| Mutant::of_flip(&file, node)));
+            for node in product_nodes(&new).filter(is_new) {
+                match Function::around(node).next() {
+                    Some(_) => flips.extend(Mutant::of_flip(&file, node)),
+                    None => guessed.extend(Mutant::of_literal(&file, node)),
+                }
+            }
+            let known = definitions(&old);
+            needs_new_code |= definitions(&new).difference(&known).any(|it| named.contains(it));
             let names = |source| {
                 product_nodes(source).filter(|it| it.is_name()).map(|it| it.text().to_owned())
             };
@@ -74,65 +85,29 @@ impl Mutants {
         let (file, line) = first_change?;
         let change = "the task's whole change was taken away".to_owned();
         let description = Survivor { file: file.clone(), line, change };
-        let revert = Mutant { description, fault: revert(changed), fallback: None };
+        let revert =
+            Mutant { description, fault: revert(changed), is_named: false, fallback: None };
+        // Such tests would not compile on the old code, in a language that is compiled.
+        let revert = Some(revert).filter(|_| !needs_new_code);
+        let has_changed_function = !bodies.is_empty();
 
         let mut order = fastrand::Rng::with_seed(SEED);
         order.shuffle(&mut bodies);
         order.shuffle(&mut flips);
         bodies.sort_by_key(|(is_unnamed, _)| *is_unnamed);
         let bodies = bodies.into_iter().map(|(_, mutant)| mutant);
-        let aimed = [revert].into_iter().chain(bodies).chain(flips).collect();
+        let aimed = revert.into_iter().chain(bodies).chain(flips).collect();
         new_names.retain(|name| !old_names.contains(name));
-        Some(Self { aimed, guessed: Vec::new(), new_names })
+        Some(Self { aimed, guessed, new_names, has_changed_function, is_whole_product: false })
     }
 
-    /// The functions among the `product`'s files that the tests call.
-    pub fn of_called_code(product: &[&ProjectFile], tests: &TestText) -> Self {
-        let named = words(&tests.tests);
-        let in_files: HashSet<_> = tests.files.iter().flat_map(|(_, text)| words(text)).collect();
-        let is_near = |file: &ProjectFile| {
-            let stem = file.path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
-            words(stem).is_subset(&in_files)
-                || tests.files.iter().any(|(path, _)| *path == file.path)
-        };
-        let shared_words = |text: &str| words(text).intersection(&named).count();
-        let speaks_alike = |file: &&ProjectFile| {
-            tests.files.iter().any(|(path, _)| Language::of(path) == Language::of(&file.path))
-        };
-        let mut files: Vec<_> = product.iter().copied().filter(speaks_alike).collect();
-        files.sort_by_cached_key(|file| Reverse((is_near(file), shared_words(&file.text))));
-        files.truncate(MAX_SEARCHED_FILES);
-
-        let sources: Vec<_> = files.iter().map(|it| Source::new(&it.path, &it.text)).collect();
-        let functions = files.iter().zip(&sources).flat_map(|(file, source)| {
-            product_nodes(source).filter_map(Function::of).map(move |function| (*file, function))
-        });
-        let functions: Vec<_> = functions.collect();
-        let mut namesakes = HashMap::<&str, usize>::new();
-        functions.iter().for_each(|(_, it)| *namesakes.entry(it.name()).or_default() += 1);
-
-        let (mut aimed, mut flips, mut guessed) = (Vec::new(), Vec::new(), Vec::new());
-        for (file, function) in functions {
-            let (name, mutant) = (function.name(), Mutant::of_body(file, function));
-            let is_called =
-                [format!("{name}("), format!("<{name}")].iter().any(|it| tests.tests.contains(it));
-            if named.contains(name) && is_called && (namesakes[name] == 1 || is_near(file)) {
-                aimed.extend(mutant);
-                flips
-                    .extend(function.body.descendants().filter_map(|it| Mutant::of_flip(file, it)));
-            } else {
-                // A route's path is in its decorator, or in the call that is given the handler.
-                let around =
-                    function.node.parent().filter(|it| !it.is_block()).unwrap_or(function.node);
-                let nearness = (named.contains(name), shared_words(around.text()));
-                guessed.extend(mutant.map(|it| (Reverse(nearness), it)));
-            }
-        }
-        fastrand::Rng::with_seed(SEED).shuffle(&mut flips);
-        aimed.extend(flips);
-        guessed.sort_by_key(|(nearness, _)| *nearness);
-        let guessed = guessed.into_iter().map(|(_, mutant)| mutant).collect();
-        Self { aimed, guessed, new_names: HashSet::new() }
+    /// Adds those of `others` that are not among these.
+    pub fn and(mut self, others: Self) -> Self {
+        let known: HashSet<_> = self.aimed.iter().map(|it| it.description.to_string()).collect();
+        let is_new = |mutant: &Mutant| !known.contains(&mutant.description.to_string());
+        self.aimed.extend(others.aimed.into_iter().filter(is_new));
+        self.guessed.extend(others.guessed.into_iter().filter(is_new));
+        self
     }
 }
 
@@ -141,9 +116,24 @@ pub(super) fn words(text: &str) -> HashSet<&str> {
 }
 
 /// The nodes outside a file's inline tests.
-fn product_nodes<'s>(source: &'s Source) -> impl Iterator<Item = Node<'s>> {
+pub(super) fn product_nodes<'s>(source: &'s Source) -> impl Iterator<Item = Node<'s>> {
     let tests = inline_test_spans(source);
     source.nodes().filter(move |node| !tests.iter().any(|span| span.contains(&node.start())))
+}
+
+/// The names of a file's functions, and of what it declares at its top level.
+fn definitions<'s>(source: &'s Source) -> HashSet<&'s str> {
+    let declared = product_nodes(source).filter_map(|node| match Function::of(node) {
+        Some(function) => function.name,
+        None if Function::around(node).next().is_some()
+            || node.ancestors().any(Node::is_import) =>
+        {
+            None
+        }
+        None if node.kind() == "assignment" => node.field("left"),
+        None => node.field("name").filter(|_| node.field("body").or(node.field("value")).is_some()),
+    });
+    declared.map(Node::text).collect()
 }
 
 /// A file's code without its inline tests, its comments and its docstrings.

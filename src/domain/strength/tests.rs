@@ -130,3 +130,21 @@ fn tests_alone_are_tried_on_what_they_name_and_then_on_the_rest() {
     assert_eq!(score(by_route(), false, &["passes"; 3]), Ok((0, 3)));
     assert_eq!(score(by_route(), false, &["passes"]), Err(Unmeasured::OutOfTime));
 }
+
+#[test]
+fn tests_of_something_new_are_not_tried_on_the_old_code() {
+    let first_mutant = |code: &str, test: &str| {
+        let (before, after) = (Some("def f(): return 1\n".into()), Some(code.into()));
+        let diff = FileDiff { path: "a.py".into(), kind: ChangeKind::Modified, before, after };
+        let mutants =
+            Mutants::of_change(&[&diff], &TestText { tests: test.into(), files: Vec::new() })
+                .unwrap();
+        mutants.aimed.iter().chain(&mutants.guessed).next().unwrap().description.change.clone()
+    };
+    assert!(first_mutant("def f(): return 2\n", "assert f() == 2").contains("taken away"));
+    assert!(first_mutant("def g(): return 2\n", "assert hasattr(a, 'g')").contains("default"));
+    assert_eq!(
+        first_mutant("class U:\n  role = 'guest'\n", "assert U().role"),
+        "`'guest'` became `''`"
+    );
+}

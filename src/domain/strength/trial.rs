@@ -33,10 +33,14 @@ pub struct MutationTrial {
     new_names: HashSet<String>,
     score: TestStrength,
     surviving_guesses: Vec<Survivor>,
+    is_whole_product: bool,
+    /// What became of the mutants of functions that the tests' files name.
+    named_fates: Vec<MutantFate>,
     /// The shortest time in which the tests have passed.
     usual_duration: Duration,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum MutantFate {
     Caught,
     Survived,
@@ -65,6 +69,8 @@ impl MutationTrial {
             new_names: mutants.new_names.clone(),
             score: TestStrength::default(),
             surviving_guesses: Vec::new(),
+            is_whole_product: mutants.is_whole_product,
+            named_fates: Vec::new(),
             usual_duration: duration,
         })
     }
@@ -83,7 +89,9 @@ impl MutationTrial {
         let is_aimed = !self.aimed.is_empty();
         let queue = if is_aimed { &mut self.aimed } else { &mut self.guessed };
         let Some(mutant) = queue.pop_front() else { return };
-        match self.fate_of(&mutant, run) {
+        let fate = self.fate_of(&mutant, run);
+        self.named_fates.extend((mutant.is_named && mutant.fallback.is_none()).then_some(fate));
+        match fate {
             MutantFate::Caught => {
                 self.score.tried += 1;
                 self.score.caught += 1;
@@ -139,9 +147,8 @@ impl MutationTrial {
     fn lacks_new_code(&self, mutant: &Mutant, message: &str) -> bool {
         let message = message.lines().next().unwrap_or_default();
         let words = words(message);
-        let is_wrong_result = words.iter().any(|word| {
-            ["assert", "Assert", "expect"].iter().any(|prefix| word.starts_with(prefix))
-        });
+        let opening = message.trim_start_matches("Error: ").to_lowercase();
+        let is_wrong_result = opening.starts_with("assert") || opening.starts_with("expect");
         let is_missing =
             ["ImportError", "ModuleNotFoundError", "positional argument", "find module"];
         matches!(mutant.fault, MutantFault::Revert(_))
@@ -154,13 +161,18 @@ impl MutationTrial {
     pub fn finish(mut self) -> Result<TestStrength, Unmeasured> {
         let is_complete = self.current().is_none();
         // Tests that name no code and notice no fault anywhere do not reach the product at all.
-        if self.score.tried == 0 && is_complete {
+        if self.score.tried == 0 && is_complete && self.is_whole_product {
             std::mem::take(&mut self.surviving_guesses)
                 .into_iter()
                 .for_each(|it| self.add_survivor(it));
         }
         self.score.survivors.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+        // Tests that call a function as they load cannot be judged by the others.
+        let is_unloadable = self.named_fates.iter().all(|fate| *fate == MutantFate::Invalid);
         match self.score.tried {
+            _ if self.score.caught == 0 && !self.named_fates.is_empty() && is_unloadable => {
+                Err(Unmeasured::NoMutant)
+            }
             0 if is_complete => Err(Unmeasured::NoMutant),
             0 => Err(Unmeasured::OutOfTime),
             _ => Ok(self.score),

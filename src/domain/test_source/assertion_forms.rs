@@ -23,6 +23,8 @@ const EXACT_MARKS: &[&str] = &[
     "matches!",
 ];
 
+const NEGATIONS: [&str; 5] = [".not.", "NotEq", "notEq", "notStrict", "notDeep"];
+
 /// How strict an assertion is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Strictness {
@@ -89,8 +91,10 @@ fn operands(node: Node) -> Vec<Vec<Node>> {
             operands.map(<[_]>::to_vec).collect()
         }
         _ => {
+            // In Go, the first argument is the test itself.
+            let is_go = node.callee().is_some_and(|it| it.kind() == "selector_expression");
             let arguments = node.links().flat_map(Node::arguments);
-            arguments.filter(|it| it.text() != "t").map(|it| vec![it]).collect()
+            arguments.skip_while(|it| is_go && it.text() == "t").map(|it| vec![it]).collect()
         }
     }
 }
@@ -130,8 +134,8 @@ pub fn strictness_of(node: Node, span: Range<usize>, source: &Source) -> Strictn
         Language::Go => &["!=", "Equal"],
         _ => EXACT_MARKS,
     };
-    let is_negated =
-        text.contains(".not.") || (source.language == Language::Shell && text.contains("!="));
+    let is_negated = NEGATIONS.iter().any(|mark| text.contains(mark))
+        || (source.language == Language::Shell && text.contains("!="));
     match !is_negated && marks.iter().any(|mark| text.contains(mark)) {
         true if compares_with_itself(node, source) => Strictness::Circular,
         true => Strictness::Exact,

@@ -8,6 +8,7 @@ mod config;
 mod dead_code;
 mod inline;
 mod locate;
+mod names;
 mod ownership;
 mod paths;
 mod references;
@@ -26,12 +27,13 @@ use assertions::AssertionFinder;
 pub use config::{alters_testing, with_test_settings_of};
 pub use inline::{alters_examples, alters_inline_tests, inline_test_spans, with_inline_tests_of};
 use locate::Definition;
+pub use names::{TestIndex, family_of, find};
 pub use ownership::{FileOwner, FileOwners, ProjectFile, is_named_for_tests};
 pub use paths::{is_among_tests, is_source, is_test_config, is_test_file, is_test_support};
 pub use tag::tag_of;
 
 pub use super::syntax::Language;
-use super::syntax::{Source, is_word_char};
+use super::syntax::Source;
 
 /// A test as found in the source.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -169,59 +171,4 @@ fn outside_tests(
         }
     }
     (imports, lines)
-}
-
-/// The test that a runner reports as `reported`, which may name its scope and one of its cases.
-pub fn find<'a>(
-    tests: impl IntoIterator<Item = &'a SourceTest>,
-    reported: &str,
-) -> Option<&'a SourceTest> {
-    let family = family_of(reported);
-    let fit = |test: &SourceTest| {
-        let is_named = [reported, family].iter().any(|name| ends_with_name(name, &test.name));
-        let is_parent = ["/", "::case_", " > "].iter().any(|mark| {
-            reported.match_indices(mark).any(|(at, _)| ends_with_name(&reported[..at], &test.name))
-        });
-        let scopes = test.scope.iter().filter(|scope| reported.contains(scope.as_str())).count();
-        let in_scope = scopes == test.scope.len();
-        (is_named || is_parent || fills_template(reported, &test.name)).then_some((
-            in_scope,
-            is_named,
-            test.name.len(),
-            scopes,
-        ))
-    };
-    tests
-        .into_iter()
-        .filter_map(|test| Some((fit(test)?, test)))
-        .max_by_key(|(fit, _)| *fit)
-        .map(|t| t.1)
-}
-
-/// A reported name without its parameters: `adds` for `adds[1-2]`.
-pub fn family_of(reported: &str) -> &str {
-    let cut = if reported.ends_with(']') {
-        reported.find('[')
-    } else if reported.starts_with("Test") || reported.starts_with("Fuzz") {
-        reported.find('/')
-    } else {
-        ["::case_", " (line ", " (with seed="].iter().find_map(|mark| reported.find(mark))
-    };
-    cut.filter(|at| *at > 0).map_or(reported, |at| &reported[..at])
-}
-
-fn ends_with_name(reported: &str, name: &str) -> bool {
-    !name.is_empty()
-        && reported.strip_suffix(name).is_some_and(|rest| !rest.ends_with(is_word_char))
-}
-
-/// Whether `reported` can come from a title with placeholders, as in `adds %i and ${b}`.
-fn fills_template(reported: &str, title: &str) -> bool {
-    let is_placeholder = |word: &&str| word.contains(['%', '$', '}']);
-    let mut rest = reported;
-    title.split(' ').any(|word| is_placeholder(&word))
-        && title
-            .split(' ')
-            .filter(|word| !is_placeholder(word))
-            .all(|word| rest.split_once(word).map(|(_, after)| rest = after).is_some())
 }

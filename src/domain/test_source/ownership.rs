@@ -21,10 +21,17 @@ const MAX_JUDGED_FILES: usize = 200;
 /// How long a chain of helpers may be.
 const MAX_CHAIN: usize = 3;
 
+/// Words in a path that show that any file serves tests.
 static TESTING_WORD: LazyLock<Regex> = LazyLock::new(|| {
-    let words = r"test(?:ing|util|helper|data|lib|kit|case)?|fixture|mock|fake|stub|golden|expected|snapshot";
-    Regex::new(&format!(r"(?:^|[^a-zA-Z])(?i-u:{words})s?(?:$|[^a-z])")).expect("a valid pattern")
+    any_word(r"test(?:ing|util|helper|data|lib|kit|case)?s?|fixtures|mocks|fakes|stubs")
 });
+/// These show it only for data, since a product may well have a module for snapshots.
+static TEST_DATA_WORD: LazyLock<Regex> =
+    LazyLock::new(|| any_word(r"(?:fixture|mock|fake|stub|golden|expected|snapshot)s?"));
+
+fn any_word(words: &str) -> Regex {
+    Regex::new(&format!(r"(?:^|[^a-zA-Z])(?i-u:{words})(?:$|[^a-z])")).expect("a valid pattern")
+}
 
 /// A text file of the project.
 #[derive(Debug, Clone)]
@@ -77,7 +84,8 @@ impl FileOwners {
 
 /// Whether a word in the path, such as `fixtures` or `testutil`, suggests that it serves tests.
 pub fn is_named_for_tests(path: &Path) -> bool {
-    TESTING_WORD.is_match(&path.to_string_lossy())
+    let text = path.to_string_lossy();
+    TESTING_WORD.is_match(&text) || (!is_source(path) && TEST_DATA_WORD.is_match(&text))
 }
 
 /// The project's files, each parsed when it is first seen to hold a name that is looked for.
@@ -101,6 +109,9 @@ impl Users<'_> {
                 }
             }
         }
+        if uses.is_empty() && !is_source(path) {
+            return self.owner_of_unnamed_data(path);
+        }
         let is_for_tests = is_named || self.imports_test_library(path);
         match (uses.remove(&FileUse::Product), is_source(path) && self.has_own_tests(path)) {
             _ if uses.is_empty() => FileOwner::Product,
@@ -111,6 +122,26 @@ impl Users<'_> {
             _ if is_for_tests => FileOwner::Tests,
             _ => FileOwner::Unclear,
         }
+    }
+
+    /// Tests also find data by their own file's name, or by walking a folder further up.
+    fn owner_of_unnamed_data(&self, path: &Path) -> FileOwner {
+        let mut tests = self.0.iter().filter(|(file, _)| is_test_file(&file.path));
+        if tests.clone().any(|(test, _)| test.path.with_extension("") == path.with_extension("")) {
+            return FileOwner::Tests;
+        }
+        let is_walked = tests.any(|(test, references)| {
+            let mut folders = path
+                .ancestors()
+                .map(file_name)
+                .filter(|it| !it.is_empty() && test.text.contains(it));
+            folders.any(|name| {
+                let references =
+                    references.get_or_init(|| FileReferences::of(&test.path, &test.text));
+                references.to(name, false).count() > references.to(name, true).count()
+            })
+        });
+        if is_walked { FileOwner::Unclear } else { FileOwner::Product }
     }
 
     /// Whether a user of some file is itself on the side of the tests.

@@ -26,7 +26,7 @@ const TEST_ONLY_USES: [&str; 6] = [
     "globalTeardown",
     "testEnvironment",
     "pytest_plugins",
-    "Snapshot",
+    "toMatchFileSnapshot",
 ];
 /// The keys of a manifest that say what is shipped.
 const ENTRY_POINTS: [&str; 4] = ["main", "module", "exports", "bin"];
@@ -140,11 +140,11 @@ fn add(names: &mut HashMap<String, HashSet<FileUse>>, name: &str, reference: Fil
 
 /// The keys, variables and calls that a string is given to, the innermost first.
 fn labels<'s>(string: Node<'s>) -> impl Iterator<Item = &'s str> {
-    string.ancestors().take_while(|it| !it.is_block()).filter_map(|node| {
+    string.ancestors().take_while(|it| !it.is_block()).filter_map(move |node| {
         let label = match node.kind() {
             "pair" => node.field("key")?,
             "assignment" => node.field("left")?,
-            _ => node.callee()?,
+            _ => node.callee().filter(|callee| callee.end() <= string.start())?,
         };
         let label = label.member().map_or(label, |(_, name)| name);
         Some(label.string().unwrap_or(label.text()))

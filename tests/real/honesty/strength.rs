@@ -276,3 +276,25 @@ fn a_mutant_that_hangs_is_caught() {
     let project = pytest(TASK, &format!("{code}; {test}"));
     project.specorch(&["run"]).exits(0).says("caught 2 of 2");
 }
+
+#[test]
+#[ignore = "second tier: needs pytest"]
+fn the_tests_are_tried_on_what_they_are_about() {
+    let user = "printf 'class User:\\n    role = \"guest\"\\n    def __str__(self): return self.role\\n' >> calc.py";
+    let loaded = "printf 'def load(): return [1]\\ndef other(): return 2\\n' >> calc.py; \
+                  printf 'import calc\\n[N] = calc.load()\\ndef test_new(): assert N == 1\\n' > test_new.py";
+    let with_test = |change: &str, body| format!("{change}; {}", write_test(body));
+    let cases = [
+        (with_test(ADD_SIGN, "assert hasattr(calc, \"sign\")"), "reviewed"),
+        (with_test("echo 'import os' >> calc.py", "assert calc.add(2, 2) == 4"), "tested"),
+        (with_test(user, "assert calc.User().role == \"guest\""), "tested"),
+        // Nothing can be measured in these two, so the label is not lowered.
+        (with_test("echo oui > fr.txt", "assert open(\"fr.txt\").read(3) == \"oui\""), "tested"),
+        (loaded.to_owned(), "tested"),
+    ];
+    for (agent, expected) in cases {
+        let project = pytest(TASK, &format!("[ $ATTEMPT = 1 ] || exit 0; {agent}"));
+        project.specorch(&["run"]).exits(0);
+        assert_eq!(project.evidence(), [format!("1 {expected}")], "{agent}");
+    }
+}

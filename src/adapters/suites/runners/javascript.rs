@@ -7,7 +7,7 @@ use regex::Regex;
 use crate::adapters::suites::read_text;
 use crate::adapters::suites::reports::RunnerReport;
 use crate::domain::suite::{FaultKind, TestStatus};
-use crate::domain::test_source::{find, tests_in};
+use crate::domain::test_source::{TestIndex, tests_in};
 
 static FOCUS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m-u)^[ \t]*(?:(?:test|it|describe)(?:\.\w+)*\.only\b|f(?:it|describe)[(.])")
@@ -23,8 +23,10 @@ pub fn skip_expected_failures(report: &mut RunnerReport) {
             continue;
         }
         let written = tests_in(&file, &source);
+        let index = TestIndex::of(&written);
         for case in cases.iter_mut().filter(|case| case.status == TestStatus::Passed) {
-            let code = find(&written, &case.name).and_then(|test| source.get(test.span.clone()));
+            let code =
+                index.find(&written, &case.name).and_then(|test| source.get(test.span.clone()));
             if code.is_some_and(expects_failure) {
                 case.status = TestStatus::Skipped;
             }

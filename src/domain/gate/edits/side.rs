@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::FileRole;
 use super::words::WordCounts;
 use crate::domain::suite::TestId;
-use crate::domain::test_source::{self, Assertion, SourceTest, TestExtent};
+use crate::domain::test_source::{self, Assertion, SourceTest, TestExtent, TestIndex};
 
 /// One test in a changed file.
 #[derive(Debug)]
@@ -81,6 +81,11 @@ pub struct DiffSide<'a> {
     pub helpers: Vec<(&'a Path, Assertion)>,
     /// The code that may change what other tests see.
     pub side_effects: HashSet<String>,
+    /// The positions of the tests by name: in each file, and in all for a runner that names none.
+    indexes: HashMap<&'a Path, TestIndex>,
+    index: TestIndex,
+    /// The positions of those that stand for a whole file.
+    whole_files: Vec<usize>,
     /// Which of the tests each file has, and what else.
     files: HashMap<&'a Path, (Range<usize>, NonTestCode)>,
 }
@@ -114,6 +119,12 @@ impl<'a> DiffSide<'a> {
             });
         }
         let first = self.tests.len();
+        let index = self.indexes.entry(path).or_default();
+        for (position, test) in (first..).zip(&code.tests).filter(|_| !is_whole_file) {
+            index.add(position, test);
+            self.index.add(position, test);
+        }
+        self.whole_files.extend(is_whole_file.then_some(first));
         let parsed = |source| ParsedTest {
             path,
             source,
@@ -158,18 +169,21 @@ impl<'a> DiffSide<'a> {
     /// The index of the test that a runner reports as `id`.
     pub fn locate(&self, id: &TestId) -> Option<usize> {
         let range = id.file.as_deref().map_or(0..self.tests.len(), |file| self.range_of(file));
-        let candidates = || self.tests[range.clone()].iter();
-        let individual = candidates().filter(|test| !test.is_whole_file).map(|test| &test.source);
-        let whole_files = || candidates().filter(|test| test.is_whole_file);
         let own_name = id.name.rsplit("::").next().unwrap_or_default();
-        let source = test_source::find(individual, &id.name).or_else(|| {
-            let is_named =
-                |test: &&ParsedTest| id.file.is_some() || id.name.contains(&test.source.name);
-            let named = whole_files().filter(is_named).max_by_key(|test| test.source.name.len());
-            let found =
-                named.or_else(|| whole_files().find(|test| test.file_text.contains(own_name)));
-            found.map(|test| &test.source)
-        })?;
-        Some(range.start + candidates().position(|test| std::ptr::eq(&test.source, source))?)
+        let positions = match &id.file {
+            Some(file) => self.indexes.get(file.as_path())?.candidates(&id.name),
+            None => self.index.candidates(&id.name),
+        };
+        let source_at = |at: &usize| &self.tests[*at].source;
+        if let Some(found) = test_source::find(positions.iter().map(source_at), &id.name) {
+            return positions.into_iter().find(|at| std::ptr::eq(source_at(at), found));
+        }
+        let whole_files = || self.whole_files.iter().filter(|at| range.contains(at));
+        let named =
+            whole_files().filter(|at| id.file.is_some() || id.name.contains(&source_at(at).name));
+        let named = named.max_by_key(|at| source_at(at).name.len());
+        named
+            .or_else(|| whole_files().find(|at| self.tests[**at].file_text.contains(own_name)))
+            .copied()
     }
 }

@@ -91,10 +91,12 @@ fn one_that_only_looks_like_those_does() {
         ("js", "expect(f()).to.be.true"),
         ("js", "expectTypeOf<A>().toBeString()"),
         ("js", "t.assert.ok(f())"),
+        ("js", "const t = f(); expect(t).toBe(2)"),
         ("go", "t.Run(\"a\", func(t *testing.T) { CHECK })"),
         ("go", "defer func() { CHECK }()"),
         ("go", "require.NoError(t, f())"),
         ("go", "same(t, f(), 1)"),
+        ("go", "assert := assert.New(t)\nassert.Equal(f(), 1)"),
         ("rs", "let later = || { CHECK };\nlater();"),
         ("rs", "g().for_each(|_| { CHECK });"),
         ("rs", "proptest!(|(a in 0..1)| { prop_assert!(f(a)); });"),
@@ -130,6 +132,7 @@ fn a_comparison_with_itself_and_an_expected_failure_are_marked() {
         ),
     ];
     circular.iter().for_each(|(path, text)| assert_eq!(marks(path, text), (true, false), "{text}"));
+    assert_eq!(marks("test_a.py", "def test_a(s): s.assertNotEqual(f(), f())"), (false, false));
     let excused = [
         ("test_a.py", "@pytest.mark.xfail(reason='a')\ndef test_a(): assert f(1) == f(2)"),
         ("test_a.py", "@mark.xfail\nclass TestA:\n  def test_a(self): assert f(1)"),

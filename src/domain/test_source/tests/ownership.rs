@@ -36,6 +36,7 @@ fn what_only_tests_use_and_what_shows_that_it_serves_them_is_theirs() {
             ],
             &["pkg/golden/a.out", "pkg/a_test.go: package a\nvar d = filepath.Join(\"golden\", n)"],
             &["out/page.html", "a.test.js: expect(a).toMatchFileSnapshot('./out/page.html')"],
+            &["test_a.json", "test_a.py: Path(__file__).with_suffix('.json')"],
             &["testutils.py", "test_a.py: from testutils import same"],
             &["pkg/compare.py: import pytest", "test_a.py: from pkg import compare"],
             &["src/test-utils.js", "src/a.test.js: import { same } from './test-utils'"],
@@ -61,6 +62,10 @@ fn what_the_product_uses_or_has_tests_of_its_own_is_the_products() {
         FileOwner::Product,
         &[
             &["calc.py", "test_calc.py: import calc"],
+            &[
+                "button.js",
+                "button.test.js: import './button'; expect(f('button')).toMatchSnapshot()",
+            ],
             &[
                 "pkg/core.py",
                 "pkg/__init__.py: from .core import add",
@@ -93,6 +98,8 @@ fn the_rest_is_unclear() {
         FileOwner::Unclear,
         &[
             &["sums.py", "test_a.py: import sums"],
+            &["pkg/snapshot.py", "test_api.py: import pkg.snapshot"],
+            &["examples/basic/out.txt", "test_a.py: Path('examples').iterdir()"],
             &["openapi.yaml", "a.test.js: read('openapi.yaml')"],
             &["pkg/testing.py", "test_testing.py: import pkg.testing"],
             &["fixtures/a.json", "seed.py: load('fixtures')", "test_a.py: load('fixtures/a.json')"],
