@@ -23,7 +23,8 @@ const MAX_RENAMED_TESTS: usize = 500;
 pub enum Evidence {
     /// A test was seen to fail before the task, and passes after it.
     Proven,
-    /// The task added tests, and they pass; for a checkpoint, the whole suite passes.
+    /// The task added or changed tests, they pass, and one failed when the code was broken, where
+    /// that can be measured; for a checkpoint, the whole suite passes.
     Tested,
     /// The task added tests that are meant to fail, and they do.
     Red,
