@@ -136,12 +136,8 @@ pub fn check_due(
     let files = listed(not_run.iter().map(|file| file.display()), 10);
     let failure =
         failures::of_gate(&format!("The frozen tests in {files} did not run. They must pass."));
-    Err(Refusal {
-        failure,
-        undo: input.edits.files_affecting_other_tests().map(Path::to_owned).collect(),
-        failed_tests: Vec::new(),
-    }
-    .into())
+    let undo = input.edits.files_affecting_other_tests().map(Path::to_owned).collect();
+    Err(Refusal::undoing(failure, undo).into())
 }
 
 /// The frozen files in which nothing fails any more.

@@ -1,11 +1,11 @@
 //! Chooses the code to break when it is the tests that say which: the functions that they call.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::mutants::Mutant;
 use super::targets::{Mutants, SEED, TestText, product_nodes, words};
-use crate::domain::syntax::{Function, Language, Source};
+use crate::domain::syntax::{Function, Language, Source, stem};
 use crate::domain::test_source::ProjectFile;
 
 /// In how many files the code that tests call is looked for.
@@ -15,10 +15,9 @@ impl Mutants {
     /// The functions among the `product`'s files that the tests call.
     pub fn of_called_code(product: &[&ProjectFile], tests: &TestText) -> Self {
         let named = words(&tests.tests);
-        let in_files: HashSet<_> = tests.files.iter().flat_map(|(_, text)| words(text)).collect();
+        let in_files = tests.words_in_files();
         let is_near = |file: &ProjectFile| {
-            let stem = file.path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
-            words(stem).is_subset(&in_files)
+            words(stem(&file.path)).is_subset(&in_files)
                 || tests.files.iter().any(|(path, _)| *path == file.path)
         };
         let shared_words = |text: &str| words(text).intersection(&named).count();

@@ -35,6 +35,12 @@ pub struct TestText<'a> {
     pub files: Vec<(&'a Path, &'a str)>,
 }
 
+impl<'a> TestText<'a> {
+    pub(super) fn words_in_files(&self) -> HashSet<&'a str> {
+        self.files.iter().flat_map(|(_, text)| words(text)).collect()
+    }
+}
+
 pub fn can_be_mutated(path: &Path) -> bool {
     !matches!(Language::of(path), Language::Shell | Language::Other)
 }
@@ -45,7 +51,7 @@ impl Mutants {
     pub fn of_change(changed: &[&FileDiff], tests: &TestText) -> Option<Self> {
         let named = words(&tests.tests);
         let (mut bodies, mut flips, mut first_change) = (Vec::new(), Vec::new(), None);
-        let in_files: HashSet<_> = tests.files.iter().flat_map(|(_, text)| words(text)).collect();
+        let in_files = tests.words_in_files();
         let (mut guessed, mut needs_new_code) = (Vec::new(), false);
         let (mut new_names, mut old_names) = (HashSet::new(), HashSet::new());
         for diff in changed.iter().filter(|diff| can_be_mutated(&diff.path)) {

@@ -32,6 +32,10 @@ pub fn extension(path: &Path) -> &str {
     path.extension().and_then(|extension| extension.to_str()).unwrap_or_default()
 }
 
+pub fn stem(path: &Path) -> &str {
+    path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
+}
+
 pub(super) fn grammar(path: &Path) -> Option<&'static tree_sitter::Language> {
     macro_rules! loaded {
         ($grammar:expr) => {{

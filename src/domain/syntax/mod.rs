@@ -15,7 +15,7 @@ use std::path::Path;
 
 pub use functions::Function;
 pub use imports::Import;
-pub use language::{Language, extension};
+pub use language::{Language, extension, stem};
 pub use node::Node;
 
 /// The byte that masks the contents of a string.

@@ -14,7 +14,7 @@ use regex::Regex;
 use super::references::{FileReferences, FileUse};
 use super::{is_among_tests, is_source, is_test_file};
 use crate::domain::change::{ChangeKind, FileDiff, file_name, is_lockfile, is_manifest};
-use crate::domain::syntax::{Language, extension};
+use crate::domain::syntax::{Language, extension, stem};
 
 /// Past this many changed files, the rest count as the product's.
 const MAX_JUDGED_FILES: usize = 200;
@@ -199,8 +199,4 @@ fn module_name(path: &Path) -> &str {
         ("go", _) | (_, "index" | "__init__" | "mod") => path.parent().map_or("", file_name),
         (_, stem) => stem,
     }
-}
-
-fn stem(path: &Path) -> &str {
-    path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
 }

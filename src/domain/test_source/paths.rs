@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::domain::change::file_name;
-use crate::domain::syntax::{Language, extension};
+use crate::domain::syntax::{Language, extension, stem};
 
 const TEST_FOLDERS: &[&str] = &["test", "tests", "__tests__"];
 /// Folders of test support files, at any depth.
@@ -77,7 +77,7 @@ pub fn is_test_file(path: &Path) -> bool {
     if is_test_config(path) || folders(path).any(|name| SUPPORT_FOLDERS.contains(&name)) {
         return false;
     }
-    let stem = path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
+    let stem = stem(path);
     let ends_with = |suffixes: &[&str]| suffixes.iter().any(|suffix| stem.ends_with(suffix));
     let is_in_test_folder = |test_folders: &[&str]| {
         let mut inside = folders(path).skip_while(|name| !test_folders.contains(name)).peekable();

@@ -5,10 +5,9 @@ use std::fmt;
 use std::ops::Range;
 use std::path::Path;
 
-use sha2::{Digest, Sha256};
-
 use super::FileRole;
 use super::words::WordCounts;
+use crate::domain::memory::fingerprint;
 use crate::domain::suite::TestId;
 use crate::domain::test_source::{self, Assertion, SourceTest, TestExtent, TestIndex};
 
@@ -37,7 +36,7 @@ impl ParsedTest<'_> {
 
     /// Stands for its code, whatever its name and formatting.
     pub fn digest(&self) -> String {
-        Sha256::digest(&self.source.body)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+        fingerprint(&self.source.body)
     }
 
     pub(super) fn words(&self) -> WordCounts {
