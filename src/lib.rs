@@ -63,6 +63,7 @@ pub use crate::domain::evidence::{CriterionTests, Evidence};
 pub use crate::domain::failure::{Failure, FailureSource};
 pub use crate::domain::gate::{Review, ReviewFinding, ReviewVerdict, TddHalf, TestCounts};
 pub use crate::domain::healing::ErrorType;
+pub use crate::domain::lane::Lane;
 pub use crate::domain::log::{LogEntry, LogQuery, LogType};
 pub use crate::domain::options::RunOptions;
 pub use crate::domain::queue::{Cleaned, KeptWorktree};
@@ -75,7 +76,7 @@ pub use crate::domain::spec::{
     ChecklistItem, Criterion, Dialect, Property, Requirement, Spec, Task, TaskId, TaskKind,
     TaskStatus,
 };
-pub use crate::domain::status::{RunState, Status};
+pub use crate::domain::status::{LaneActivity, LaneStatus, RunState, Status};
 pub use crate::domain::strength::{Survivor, TestStrength};
 pub use crate::domain::suite::{
     FaultKind, PropertyRuns, Runner, SuiteFault, SuiteOutcome, SuiteRun, TestFailure, TestId,

@@ -3,17 +3,20 @@
 //! Arguments name the benchmarks to run. `SPECORCH_BIN` names the build of the program to measure,
 //! and `SPECORCH_CORPUS` a folder of real specs.
 
+mod lanes;
 mod measure;
 mod overhead;
 mod service;
 mod specs;
 mod strength;
 
-const BENCHMARKS: [(&str, fn()); 8] = [
+const BENCHMARKS: [(&str, fn()); 10] = [
     ("overhead", overhead::against_a_shell_loop),
     ("large", overhead::in_a_large_repository),
     ("flood", overhead::with_a_flood_of_output),
     ("strength", strength::of_a_typical_task),
+    ("lanes", lanes::of_independent_tasks),
+    ("graphs", lanes::of_real_graphs),
     ("service", service::status_and_idling),
     ("scaling", specs::check_by_size),
     ("corpus", specs::check_over_the_corpus),

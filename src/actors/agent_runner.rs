@@ -25,10 +25,10 @@ use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::{Announcement, EventDetails};
 use crate::domain::failure::{Failure, FailureSource};
 use crate::domain::fallback::{Fallbacks, NextStep, Pause, PauseCause};
-use crate::domain::job::AgentResult;
+use crate::domain::job::{AgentResult, RunView};
 use crate::domain::outage::ends_in_outage;
 use crate::domain::prompt;
-use crate::domain::settings::{AgentKind, AgentSettings};
+use crate::domain::settings::{AgentKind, AgentSettings, BudgetSettings};
 use crate::domain::spec::{SpecLocation, TaskId};
 use crate::domain::text::one_line;
 
@@ -76,6 +76,30 @@ pub struct AgentRequest {
     pub span: tracing::Span,
 }
 
+impl AgentRequest {
+    /// A first call for `run`, about no one task.
+    pub fn new(
+        run: &RunView,
+        budget: &BudgetSettings,
+        checkout: Checkout,
+        meter: &Meter,
+        cancel: &CancellationToken,
+    ) -> Self {
+        Self {
+            checkout,
+            spec: run.location.clone(),
+            task: None,
+            attempt: 1,
+            kind: run.options.agent,
+            budget_left: budget.max_cost_usd.map(|most| (most - run.cost).max(0.0)),
+            conversation: None,
+            meter: meter.clone(),
+            cancel: cancel.clone(),
+            span: tracing::Span::current(),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct AgentRunner {
     pub agents: AgentSource,
@@ -117,12 +141,18 @@ impl AgentRunner {
                 NextStep::Call(index) => index,
                 NextStep::GiveUp(error) => return Err(error),
                 NextStep::Wait(pause) => {
+                    let _waiting = pauses.wait();
                     wait_out(&pause, &reporter, &request.cancel).await?;
                     setback = None;
                     continue;
                 }
             };
             let settings = &candidates[index];
+            // A limit that one lane has met holds for all.
+            if let Some(pause) = pauses.awaited(settings).filter(|it| it.until > Timestamp::now()) {
+                fallbacks.share(index, pause);
+                continue;
+            }
             let agent = match self.agents.build(settings, &request.checkout.dir) {
                 Ok(agent) => agent,
                 Err(error) => {
@@ -263,8 +293,11 @@ impl AgentRunner {
         question: &str,
     ) -> Result<Result<T, String>> {
         let call = self.ask_until_valid(request, role, question);
-        let (answer, undone) =
-            self.guard.read_only(&request.checkout.files, &request.spec, call).await?;
+        let (answer, undone) = self
+            .guard
+            .in_checkout(&request.checkout)
+            .read_only(&request.checkout.files, &request.spec, call)
+            .await?;
         self.reporter.about(request.task.as_ref()).undone(undone);
         answer
     }

@@ -1,52 +1,41 @@
-//! Opens the user's checkout and our worktrees.
+//! The checkouts of a project: the user's, a run's own worktree, and the lanes.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
+use super::checkout_opener::CheckoutOpener;
+use super::lanes::Lanes;
+use super::suite_turns::SuiteTurns;
 use crate::adapters::branches::Branches;
 use crate::adapters::checkout::Checkout;
-use crate::adapters::layout::{CONFIG_FILE, Layout};
-use crate::adapters::process::{Launcher, Variables};
-use crate::adapters::sandbox::Sandbox;
-use crate::adapters::suites::{ProjectSuites, TestRunner};
-use crate::adapters::workspace::Workspace;
-use crate::adapters::worktree::Worktree;
-use crate::adapters::{blocking, prompts};
-use crate::domain::agent::Role;
+use crate::adapters::state_dir::StateDir;
 use crate::domain::error::{Error, ErrorCode, Result};
-use crate::domain::managed::ProtectedPaths;
-use crate::domain::settings::Settings;
 use crate::domain::spec::SpecLocation;
-
-/// Puts a host's own code around a test runner.
-pub type WrapTestRunner = Arc<dyn Fn(Arc<dyn TestRunner>) -> Arc<dyn TestRunner> + Send + Sync>;
-
-/// What every checkout is opened with.
-pub struct CheckoutOpener {
-    pub layout: Layout,
-    pub settings: Arc<Settings>,
-    pub launcher: Launcher,
-    pub config_file: PathBuf,
-    pub test_runner: Option<Arc<dyn TestRunner>>,
-    pub test_runner_wrappers: Vec<WrapTestRunner>,
-}
 
 /// The user's checkout, and the worktree that was last used. Clones share both.
 #[derive(Clone)]
 pub struct Checkouts {
     pub main: Checkout,
     pub branches: Branches,
+    pub lanes: Lanes,
+    pub turns: SuiteTurns,
     opener: Arc<CheckoutOpener>,
     last_worktree: Arc<Mutex<Option<Checkout>>>,
 }
 
 impl Checkouts {
     /// Writes nothing.
-    pub async fn open(opener: CheckoutOpener, branches: Branches) -> Result<Self> {
-        let main = opener.open(None).await?;
-        Ok(Self { main, branches, opener: opener.into(), last_worktree: Arc::default() })
+    pub async fn open(opener: CheckoutOpener, state: StateDir) -> Result<Self> {
+        let (main, opener) = (opener.open(None).await?, Arc::new(opener));
+        Ok(Self {
+            branches: Branches::new(state.clone()),
+            lanes: Lanes::new(Arc::clone(&opener), state, main.files.git().cloned()),
+            turns: SuiteTurns::new(&opener.settings.suites),
+            last_worktree: Arc::default(),
+            main,
+            opener,
+        })
     }
 
     /// The checkout in which a spec is run.
@@ -78,39 +67,5 @@ impl Checkouts {
     /// Drops what is known of the last worktree, which may be removed or made anew.
     pub async fn close_worktree(&self) {
         self.last_worktree.lock().await.take();
-    }
-}
-
-impl CheckoutOpener {
-    async fn open(&self, worktree: Option<Worktree>) -> Result<Checkout> {
-        let Self { layout, settings, config_file, .. } = self;
-        let (mut dir, mut launcher, mut variables) =
-            (layout.main_checkout(), self.launcher.clone(), Variables::new());
-        if let Some(worktree) = worktree.clone() {
-            let inherited = launcher.clone();
-            dir = worktree.dir();
-            Sandbox::sweep(&dir);
-            variables = blocking(move || worktree.variables(&inherited)).await?;
-            launcher = launcher.with_variables(variables.clone());
-        }
-        let mut protected = vec![layout.relative(config_file).to_owned(), CONFIG_FILE.into()];
-        protected.push(settings.gate.registry.clone());
-        protected.extend(Role::ALL.map(prompts::template_file));
-        protected.retain(|path| path.is_relative());
-
-        let sandbox = Sandbox::new(&settings.sandbox, &dir, config_file);
-        let suites = self.test_runner.clone().unwrap_or_else(|| {
-            Arc::new(ProjectSuites::new(settings, dir.clone(), launcher.clone(), sandbox.clone()))
-        });
-        Ok(Checkout {
-            files: Workspace::open(layout.clone(), dir.clone(), launcher, protected.clone())
-                .await?,
-            suites: self.test_runner_wrappers.iter().fold(suites, |inner, wrap| wrap(inner)),
-            protected: ProtectedPaths::new(protected, &settings.gate.protected)?.into(),
-            dir,
-            sandbox,
-            worktree,
-            variables,
-        })
     }
 }

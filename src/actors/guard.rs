@@ -17,18 +17,19 @@ use crate::adapters::workspace::{EarlierWork, Workspace};
 use crate::domain::change::{Change, ChangeKind};
 use crate::domain::error::{ErrorCode, Result};
 use crate::domain::job::{CallStart, Inspection};
+use crate::domain::lane::Lane;
 use crate::domain::secrets::Redactor;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::spec::{SpecLocation, SpecSource};
 use crate::domain::text::listed;
-
-const READ_ONLY_FILE: &str = "read-only.json";
 
 #[derive(Clone)]
 pub struct ChangeGuard {
     pub parser: Parser,
     pub state: StateDir,
     pub redactor: Redactor,
+    /// The lane that it guards, if it is not the run's checkout.
+    pub lane: Option<Lane>,
 }
 
 /// A read-only call in progress. It is on disk, so that a crash lets no tick through.
@@ -39,6 +40,10 @@ struct ReadOnlyCall {
 }
 
 impl ChangeGuard {
+    pub fn in_checkout(&self, checkout: &Checkout) -> Self {
+        Self { parser: self.parser.in_checkout(checkout), lane: checkout.as_lane(), ..self.clone() }
+    }
+
     pub async fn start_call(
         &self,
         files: &Workspace,
@@ -95,7 +100,7 @@ impl ChangeGuard {
         let rewritten = changes.iter().filter(|change| change.kind == ChangeKind::Modified);
         let (files, state): (Vec<_>, _) =
             (rewritten.map(|it| checkout.join(&it.path)).collect(), self.state.clone());
-        if files.is_empty() {
+        if files.is_empty() || checkout.is_lane {
             Ok(())
         } else {
             blocking(move || SuiteOutput::record(&state, files)).await
@@ -112,7 +117,8 @@ impl ChangeGuard {
     ) -> Result<(T, Vec<String>)> {
         let (before, state) = (self.start_call(files, location).await?, self.state.clone());
         let stored = ReadOnlyCall { version: 1, before: before.clone() };
-        blocking(move || state.write_json(READ_ONLY_FILE, &stored)).await?;
+        let file = read_only_file(self.lane);
+        blocking(move || state.write_json(&file, &stored)).await?;
         let result = call.await;
         let mut found = match self.inspect(files, &before, None, |_| true).await {
             // The boxes of another branch's spec must not be restored later.
@@ -133,16 +139,21 @@ impl ChangeGuard {
     /// so only the boxes are restored: the gate checks the rest again.
     pub async fn recover_read_only(&self) -> Result<Option<String>> {
         let state = self.state.clone();
-        let stored = blocking(move || state.read_json::<ReadOnlyCall>(READ_ONLY_FILE)).await?;
+        let file = read_only_file(self.lane);
+        let stored = blocking(move || state.read_json::<ReadOnlyCall>(&file)).await?;
         let Some(call) = stored.found() else { return Ok(None) };
         let undone = self.restore_boxes(&call.before.spec).await?;
         self.end_read_only().await.map(|()| undone)
     }
 
     async fn end_read_only(&self) -> Result<()> {
-        let state = self.state.clone();
-        blocking(move || state.remove(READ_ONLY_FILE)).await
+        let (state, file) = (self.state.clone(), read_only_file(self.lane));
+        blocking(move || state.remove(&file)).await
     }
+}
+
+pub fn read_only_file(lane: Option<Lane>) -> String {
+    lane.map_or_else(|| "read-only.json".into(), |lane| format!("read-only-{lane}.json"))
 }
 
 /// Sets `paths` aside, and restores them as they are in `snapshot`.

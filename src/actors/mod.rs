@@ -5,10 +5,12 @@
 
 pub mod agent_runner;
 pub mod call;
+mod checkout_opener;
 pub mod checkouts;
 pub mod events;
 pub mod guard;
 pub mod job;
+mod lanes;
 pub mod log;
 pub mod parser;
 pub mod project;
@@ -18,6 +20,7 @@ pub mod reliable;
 pub mod reporter;
 pub mod serial;
 pub mod setup;
+mod suite_turns;
 pub mod task_manager;
 pub mod test_runner;
 pub mod tree;

@@ -5,10 +5,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::checkouts::{CheckoutOpener, Checkouts, WrapTestRunner};
+use super::checkout_opener::{CheckoutOpener, WrapTestRunner};
+use super::checkouts::Checkouts;
 use super::test_runner::GateServices;
 use crate::adapters::agents::{Agent, AgentSource, Pauses, WrapAgent};
-use crate::adapters::branches::Branches;
 use crate::adapters::config;
 use crate::adapters::layout::Layout;
 use crate::adapters::notify::Notifier;
@@ -79,7 +79,7 @@ impl Project {
             test_runner: self.host.test_runner.clone(),
             test_runner_wrappers: self.host.test_runner_wrappers.clone(),
         };
-        Checkouts::open(opener, Branches::new(self.state.clone())).await
+        Checkouts::open(opener, self.state.clone()).await
     }
 
     pub fn agents(&self) -> AgentSource {

@@ -74,8 +74,13 @@ impl Root {
         let senders =
             [tokio::spawn(send_entries), tokio::spawn(send_events)].map(AbortOnDropHandle::new);
         let reporter = Reporter::new(to_log, to_events);
-        let handles =
-            Handles { task_manager: Handle::new(), parser: Handle::new(), log, events, reporter };
+        let handles = Handles {
+            task_manager: Handle::new(),
+            parser: Parser::new(Handle::new()),
+            log,
+            events,
+            reporter,
+        };
         let (workers, events) = (Workers::new(), EventStore::new(project.redactor.clone()));
         let from_the_start = events.subscribe(None, Pace::Immediate);
 
@@ -156,6 +161,7 @@ impl Wiring<'_> {
         };
         let tests = TestRunnerArguments {
             services: self.project.gate_services(),
+            turns: checkouts.turns.clone(),
             workers: Workers::clone(workers),
         };
         let ralph = RalphArguments {
@@ -172,7 +178,7 @@ impl Wiring<'_> {
         let built = Supervisor::builder("root")
             .child(ChildSpec::new("log", &handles.log, with(|| LogActor, log)))
             .child(ChildSpec::new("events", &handles.events, with(|| EventBroadcastActor, events)))
-            .child(ChildSpec::new("parser", &handles.parser, with(|| ParserActor, parser)))
+            .child(ChildSpec::new("parser", &handles.parser.handle, with(|| ParserActor, parser)))
             .child(workers.child_spec())
             .child(ChildSpec::new(
                 "test_runner",
@@ -199,7 +205,7 @@ impl Wiring<'_> {
             settings: Arc::clone(settings),
             state: state.clone(),
             references: References::new(state.clone()),
-            agents: self.project.agents(),
+            agent: self.agent(),
             notifier: self.project.notifier(),
             parser: parser.clone(),
             test_runner: self.test_runner.clone(),
@@ -217,7 +223,7 @@ impl Wiring<'_> {
             reporter: reporter.clone(),
             workers: self.workers.clone(),
             executor,
-            jobs: JobSpawner::new(self.job_services(), checkouts.clone(), self.workers.clone()),
+            jobs: JobSpawner::new(self.job_services(), self.workers.clone()),
             drafter: Drafter { checkout: checkouts.main.clone(), agent, guard, recorder },
             process: Arc::default(),
         }
@@ -225,6 +231,7 @@ impl Wiring<'_> {
 
     fn job_services(&self) -> JobServices {
         JobServices {
+            checkouts: self.checkouts.clone(),
             settings: Arc::clone(&self.project.settings),
             sensitive: Arc::clone(&self.project.sensitive),
             references: References::new(self.project.state.clone()),
@@ -254,6 +261,7 @@ impl Wiring<'_> {
             parser: self.handles.parser.clone(),
             state: state.clone(),
             redactor: redactor.clone(),
+            lane: None,
         }
     }
 

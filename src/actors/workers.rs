@@ -96,11 +96,15 @@ impl Workers {
 
     /// Waits for the work of an owner that has died, so that its successor never overlaps it.
     pub async fn drain(&self, owner: Owner) {
-        let work = &self.work[owner as usize];
-        work.close();
-        if tokio::time::timeout(DRAIN_DEADLINE, work.wait()).await.is_err() {
-            tracing::warn!(?owner, "cancelled work has not ended");
-        }
+        drain(&self.work[owner as usize]).await;
+    }
+}
+
+/// Waits for `work`, which has been cancelled.
+pub async fn drain(work: &TaskTracker) {
+    work.close();
+    if tokio::time::timeout(DRAIN_DEADLINE, work.wait()).await.is_err() {
+        tracing::warn!("cancelled work has not ended");
     }
 }
 

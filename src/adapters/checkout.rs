@@ -11,6 +11,7 @@ use super::suites::TestRunner;
 use super::workspace::Workspace;
 use super::worktree::Worktree;
 use crate::domain::error::Result;
+use crate::domain::lane::{LANE_VARIABLE, Lane};
 use crate::domain::managed::ProtectedPaths;
 
 /// Where a job works. Clones share their caches and services.
@@ -26,6 +27,10 @@ pub struct Checkout {
     pub worktree: Option<Worktree>,
     /// What every process in it has in its environment, beyond ours.
     pub variables: Variables,
+    /// The number that its agents and suites are given.
+    pub lane: Lane,
+    /// Whether it is that lane's worktree, and not the one with the run's branch.
+    pub is_lane: bool,
 }
 
 impl Checkout {
@@ -33,9 +38,25 @@ impl Checkout {
         self.dir.path()
     }
 
-    /// What an agent's processes must have in their environment.
-    pub async fn agent_variables(&self) -> Result<Variables> {
+    /// The lane whose worktree it is.
+    pub fn as_lane(&self) -> Option<Lane> {
+        self.is_lane.then_some(self.lane)
+    }
+
+    pub fn lane_worktree(&self) -> Option<&Worktree> {
+        self.worktree.as_ref().filter(|_| self.is_lane)
+    }
+
+    /// What the processes of a task must have in their environment.
+    pub fn task_variables(&self) -> Variables {
         let mut variables = self.variables.clone();
+        variables.insert(LANE_VARIABLE.into(), self.lane.to_string().into());
+        variables
+    }
+
+    /// As [`Self::task_variables`], for an agent.
+    pub async fn agent_variables(&self) -> Result<Variables> {
+        let mut variables = self.task_variables();
         variables.extend(self.files.call_variables().await?);
         if let Some((worktree, git)) = self.worktree.clone().zip(self.files.git().cloned()) {
             variables.extend(blocking(move || worktree.agent_variables(&git)).await?);

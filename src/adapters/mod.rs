@@ -11,6 +11,7 @@ pub mod forge;
 pub mod git;
 pub mod layout;
 pub mod lock;
+pub mod lockfiles;
 pub mod notify;
 pub mod process;
 pub mod prompts;

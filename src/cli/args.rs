@@ -15,6 +15,7 @@ use super::logs::parse_time;
 use super::schema::SchemaName;
 use crate::domain::decision::Answer;
 use crate::domain::gate::GatePhase;
+use crate::domain::lane::MAX_JOBS;
 use crate::domain::log::LogType;
 use crate::domain::settings::AgentKind;
 use crate::domain::spec::TaskId;
@@ -183,6 +184,9 @@ pub struct CheckArgs {
     /// Treat warnings as errors
     #[arg(long)]
     pub strict: bool,
+    /// Show which tasks could run side by side
+    #[arg(long)]
+    pub waves: bool,
 }
 
 #[derive(Debug, Args)]
@@ -195,6 +199,9 @@ pub struct RunArgs {
     /// End after this task
     #[arg(long, value_name = "ID")]
     pub until: Option<TaskId>,
+    /// Work on up to N tasks at once, each in a worktree
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_JOBS)))]
+    pub jobs: Option<u32>,
     /// Run optional tasks too
     #[arg(long)]
     pub include_optional: bool,

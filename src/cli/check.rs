@@ -6,7 +6,7 @@ use super::console::{BAD, CAUTION, FAINT, Format, GOOD, STRONG, paint};
 use super::session::Session;
 use crate::adapters::spec_files;
 use crate::adapters::{config, prompts};
-use crate::control::disk;
+use crate::control::disk::{self, WaveBasis, Waves};
 use crate::domain::agent::Role;
 use crate::domain::diagnostic::Level;
 use crate::domain::error::{ErrorCode, Result};
@@ -14,7 +14,7 @@ use crate::domain::spec::{Spec, Task, TaskKind, TaskStatus};
 use crate::domain::text::{counted, listed, one_line, plain};
 
 pub fn check(session: &Session, args: &CheckArgs) -> Result<ExitStatusCode> {
-    config::load(&session.layout, session.config_file.as_deref())?;
+    let config = config::load(&session.layout, session.config_file.as_deref())?;
     for role in Role::ALL {
         prompts::template(&session.layout.main_checkout(), role)?;
     }
@@ -23,14 +23,20 @@ pub fn check(session: &Session, args: &CheckArgs) -> Result<ExitStatusCode> {
     let verdict = spec.runnable();
 
     let console = session.console;
+    let waves = args.waves && verdict.is_ok();
+    let waves =
+        waves.then(|| disk::waves(&session.layout, &config.settings.run, &spec)).transpose()?;
     if console.format() == Format::Json {
         let mut value = serde_json::json!(spec);
         if let Err(error) = &verdict {
             value["error"] = serde_json::json!(error.clone().with_diagnostics(Vec::new()));
         }
+        if let Some(waves) = waves {
+            value["waves"] = serde_json::json!(waves.tasks);
+        }
         console.result(&value, String::new);
     } else {
-        console.out(&describe(&spec));
+        console.out(&waves.map_or_else(|| describe(&spec), |it| describe_waves(&spec, &it)));
         console.diagnostics(&spec.diagnostics);
         let unapproved =
             spec_files::unapproved(&session.layout.main_checkout(), &spec.source.location);
@@ -46,6 +52,32 @@ pub fn describe(spec: &Spec) -> String {
         .iter()
         .map(|task| format!("{}{}", "  ".repeat(spec.ancestors(task).count()), task_line(task)));
     lines.collect::<Vec<_>>().join("\n")
+}
+
+fn describe_waves(spec: &Spec, waves: &Waves) -> String {
+    let mut lines = Vec::new();
+    for (number, wave) in (1..).zip(&waves.tasks) {
+        lines.push(paint(STRONG, format!("Wave {number}")));
+        let tasks = wave.iter().filter_map(|id| spec.task(id));
+        lines.extend(tasks.map(|task| format!("  {}", task_line(task))));
+    }
+    let widths = || waves.tasks.iter().map(Vec::len);
+    lines.push(format!(
+        "{} in {}, up to {} at once. {}",
+        counted(widths().sum(), "open task"),
+        counted(waves.tasks.len(), "wave"),
+        widths().max().unwrap_or(0),
+        match &waves.basis {
+            WaveBasis::Spec => "This follows from the spec.".to_owned(),
+            WaveBasis::Plan => "This follows from the agent's plan.".to_owned(),
+            WaveBasis::UnusablePlan(fault) =>
+                plain(&format!("The agent's plan cannot be used: {fault}.")),
+            WaveBasis::Unplanned => "The spec does not say which tasks can run together, so \
+                                     `specorch run --jobs N` will ask the agent."
+                .to_owned(),
+        }
+    ));
+    lines.join("\n")
 }
 
 pub fn task_line(task: &Task) -> String {

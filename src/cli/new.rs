@@ -45,7 +45,7 @@ async fn draft_here(
     let mut signals = Signals::catch()?;
     let Started { orchestrator, mut events, .. } =
         session.builder(Mode::OneRequest).start_subscribed().await?;
-    let view = ProgressView::plain(session.console);
+    let mut view = ProgressView::plain(session.console);
     let showing = async {
         view.show_all(&mut events).await;
         std::future::pending().await

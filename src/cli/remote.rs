@@ -49,7 +49,7 @@ async fn see_it_start(
     options: RunOptions,
 ) -> Result<Status> {
     let (spec, mut status) = hand_over(session, client, options.clone()).await?;
-    let (view, mut has_started) = (ProgressView::plain(session.console), false);
+    let (mut view, mut has_started) = (ProgressView::plain(session.console), false);
     let mut person = Person::if_present(session.console);
     while status.spec.as_ref() == Some(&spec)
         && let Some(event) = client.next_event().await
@@ -151,6 +151,7 @@ async fn follow(
     mut person: Option<(Person, RunOptions)>,
 ) -> Result<ExitStatusCode> {
     let (mut signals, mut view) = (Signals::catch()?, ProgressView::new(session.console));
+    view.show_lanes(&read_answer(client.ask(&Request::Status { spec: None }).await?)?);
     let following = async {
         while let Some(event) = client.next_event().await {
             view.show(&event);

@@ -36,6 +36,7 @@ pub async fn run(session: &Session, args: RunArgs) -> Result<ExitStatusCode> {
         keep_going: args.keep_going,
         overnight: args.overnight,
         until: args.until,
+        jobs: args.jobs,
     };
     if args.dry_run {
         return show_plan(session, &options).await;

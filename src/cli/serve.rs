@@ -45,7 +45,7 @@ pub async fn serve(session: &Session, placement: Placement) -> Result<ExitStatus
         let _ = File::options().write(true).open("/dev/null").map(rustix::stdio::dup2_stdout);
     }
 
-    let view = ProgressView::plain(session.console);
+    let mut view = ProgressView::plain(session.console);
     let exit = tokio::select! {
         () = view.show_all(&mut events) => 0,
         signalled = signals.next() => signalled,

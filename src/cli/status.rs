@@ -10,7 +10,7 @@ use crate::domain::agent::Usage;
 use crate::domain::error::{ErrorCode, Result};
 use crate::domain::report::Report;
 use crate::domain::spec::TaskId;
-use crate::domain::status::{RunState, Status};
+use crate::domain::status::{LaneActivity, LaneStatus, RunState, Status};
 use crate::domain::text::{counted, listed, one_line, plain, shell_word};
 
 /// Makes a request that is answered with a status, and shows that.
@@ -56,8 +56,26 @@ pub fn describe(status: &Status) -> String {
             lines.push(format!("{} {}", paint(STRONG, format!("{label}:")), plain(&text)));
         }
     };
-    add("task", listed(&status.current_task, 1));
-    add("pausing", if status.is_pausing { "after this task".to_owned() } else { String::new() });
+    add("task", listed(status.current_task.iter().filter(|_| status.lanes.is_empty()), 1));
+    let mut lanes: Vec<_> = status.lanes.iter().collect();
+    lanes.sort_by_key(|it| (it.lane.is_none(), it.lane));
+    for LaneStatus { lane, task_id, title, activity, folder, .. } in lanes {
+        let is_at_rest = matches!(activity, LaneActivity::Waiting | LaneActivity::Blocked);
+        let folder = folder.iter().filter(|_| is_at_rest || !status.is_running);
+        let place: String = folder.map(|it| format!(", in {}", it.display())).collect();
+        let activity =
+            if is_at_rest || status.is_running { activity.to_string() } else { "halted".into() };
+        let label = lane.map_or_else(|| "alone".to_owned(), |lane| format!("lane {lane}"));
+        add(&label, format!("task {task_id} {} ({activity}{place})", one_line(title, 60)));
+    }
+    add(
+        "pausing",
+        if status.is_pausing {
+            format!("after {}", if status.lanes.len() > 1 { "these tasks" } else { "this task" })
+        } else {
+            String::new()
+        },
+    );
     add("skipped", skipped(status));
     add("blocked", tasks(&status.blocked_tasks));
     add("held", tasks(&status.held_tasks));

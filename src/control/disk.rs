@@ -20,7 +20,9 @@ use crate::domain::prompt::TaskPrompt;
 use crate::domain::queue::RunQueue;
 use crate::domain::report::{Report, follow_tasks};
 use crate::domain::run::{Halt, Mode, Phase, Run};
-use crate::domain::spec::{Spec, SpecLocation, Task, TaskKind};
+use crate::domain::schedule::{DependencyPlan, Schedule, Selection};
+use crate::domain::settings::RunSettings;
+use crate::domain::spec::{Spec, SpecLocation, Task, TaskId, TaskKind};
 use crate::domain::status::Status;
 
 /// What a run would do.
@@ -31,6 +33,34 @@ pub struct Plan {
     pub order: Vec<Task>,
     /// The prompt of the first of them that goes to the agent.
     pub prompt: Option<String>,
+}
+
+/// Which of a spec's open tasks could run side by side.
+pub struct Waves {
+    pub tasks: Vec<Vec<TaskId>>,
+    pub basis: WaveBasis,
+}
+
+pub enum WaveBasis {
+    Spec,
+    Plan,
+    UnusablePlan(String),
+    /// The spec says too little, and no run has asked the agent yet.
+    Unplanned,
+}
+
+pub fn waves(layout: &Layout, settings: &RunSettings, spec: &Spec) -> Result<Waves> {
+    let options = RunOptions::default().with_settings(settings);
+    let needs_plan = Schedule::new(spec, options.selection()).needs_plan();
+    let plan = run_files::stored_plan(&StateDir::new(layout.clone()), spec)?.filter(|_| needs_plan);
+    let basis = match plan.as_ref().map(DependencyPlan::fault) {
+        None if needs_plan => WaveBasis::Unplanned,
+        None => WaveBasis::Spec,
+        Some(None) => WaveBasis::Plan,
+        Some(Some(fault)) => WaveBasis::UnusablePlan(fault.to_owned()),
+    };
+    let selection = Selection { plan: plan.as_ref(), ..options.selection() };
+    Ok(Waves { tasks: Schedule::new(spec, selection).waves(), basis })
 }
 
 fn queue(layout: &Layout) -> Result<RunQueue> {

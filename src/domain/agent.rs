@@ -25,11 +25,19 @@ pub enum Role {
     Analyze,
     /// Judge a task's work, changing nothing.
     Review,
+    /// Say which tasks depend on which, changing nothing.
+    Plan,
 }
 
 impl Role {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::Implement, Self::WriteTests, Self::WriteSpec, Self::Analyze, Self::Review];
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Implement,
+        Self::WriteTests,
+        Self::WriteSpec,
+        Self::Analyze,
+        Self::Review,
+        Self::Plan,
+    ];
 
     /// The value of `SPECORCH_ROLE`.
     pub fn as_str(self) -> &'static str {
@@ -39,12 +47,13 @@ impl Role {
             Self::WriteSpec => "write-spec",
             Self::Analyze => "analyze",
             Self::Review => "review",
+            Self::Plan => "plan",
         }
     }
 
     /// Whether the agent may change nothing in this role.
     pub fn is_read_only(self) -> bool {
-        matches!(self, Self::Analyze | Self::Review)
+        matches!(self, Self::Analyze | Self::Review | Self::Plan)
     }
 }
 

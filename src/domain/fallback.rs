@@ -131,6 +131,11 @@ impl Fallbacks {
         pause
     }
 
+    /// Takes on a pause that another request is waiting out.
+    pub fn share(&mut self, index: usize, pause: Pause) {
+        self.agents[index] = Availability::Paused(pause);
+    }
+
     /// Leaves out an agent that no wait would help.
     pub fn rule_out(&mut self, index: usize, error: Error) {
         self.agents[index] = Availability::Unavailable(error);

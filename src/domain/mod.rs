@@ -16,6 +16,7 @@ pub mod gate;
 pub mod healing;
 pub mod id;
 pub mod job;
+pub mod lane;
 pub mod log;
 pub mod managed;
 pub mod memory;

@@ -8,6 +8,7 @@ use crate::domain::branch::Branch;
 use crate::domain::decision::Severity;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::gate::TddHalf;
+use crate::domain::lane::MAX_JOBS;
 use crate::domain::schedule::{Schedule, Selection};
 use crate::domain::settings::{AgentKind, RunSettings, Settings};
 use crate::domain::spec::{Spec, Task, TaskId, TaskKind};
@@ -54,6 +55,9 @@ pub struct RunOptions {
     /// End after this task.
     #[serde(skip_serializing_if = "is_default")]
     pub until: Option<TaskId>,
+    /// Work on up to this many tasks at once, each in a worktree. The default is 1.
+    #[serde(skip_serializing_if = "is_default")]
+    pub jobs: Option<u32>,
 }
 
 /// A service of an earlier release refuses an option that it does not know.
@@ -96,6 +100,7 @@ impl RunOptions {
             keep_going: self.keep_going || settings.keep_going || overnight,
             overnight: false,
             until: self.until.or(until),
+            jobs: self.jobs.or(place.jobs),
             include_optional: self.include_optional || settings.include_optional,
             tdd: self.tdd || settings.tdd,
             ..self
@@ -120,10 +125,38 @@ impl RunOptions {
         if let Branch::Named(name) = &self.branch {
             words.push(format!("--branch={}", shell_word(name)));
         }
+        words.extend(self.has_lanes().then(|| format!("--jobs={}", self.lanes())));
         words.extend(json!(self.agent).as_str().map(|kind| format!("--agent={kind}")));
         words.extend(self.task.iter().map(|id| format!("--task={}", shell_word(id.as_str()))));
         words.extend(self.until.iter().map(|id| format!("--until={}", shell_word(id.as_str()))));
         words.join(" ")
+    }
+
+    /// How many tasks may be worked on at once.
+    pub(crate) fn lanes(&self) -> u32 {
+        self.jobs.unwrap_or(1)
+    }
+
+    pub(crate) fn has_lanes(&self) -> bool {
+        self.lanes() > 1
+    }
+
+    /// Refuses options that no run could follow.
+    pub(crate) fn check(&self) -> Result<()> {
+        let (message, hint) = if !(1..=MAX_JOBS).contains(&self.lanes()) {
+            (
+                format!("jobs must be between 1 and {MAX_JOBS}"),
+                "Leave it out for one task at a time.",
+            )
+        } else if self.has_lanes() && self.no_commit {
+            (
+                "--jobs needs commits, from which each task starts".to_owned(),
+                "Leave out --no-commit, or finish the run that has it first.",
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorCode::InvalidRequest, message, hint))
     }
 
     pub(crate) fn selection(&self) -> Selection<'_> {

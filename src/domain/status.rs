@@ -10,6 +10,8 @@ use super::agent::Usage;
 use super::decision::Decision;
 use super::decision::Trigger;
 use super::error::Error;
+use super::job::{Job, Site, Stage, Turn};
+use super::lane::Lane;
 use super::schedule::{Progress, Schedule, Selection};
 use super::spec::{Spec, TaskId};
 
@@ -55,8 +57,14 @@ pub struct Status {
     pub state: RunState,
     /// The spec's name.
     pub spec: Option<String>,
-    /// The task in progress.
+    /// The task in progress; with several, the first.
     pub current_task: Option<TaskId>,
+    /// All the tasks in progress.
+    #[serde(default)]
+    pub current_tasks: Vec<TaskId>,
+    /// Where each of those is, in a run with `jobs`.
+    #[serde(default)]
+    pub lanes: Vec<LaneStatus>,
     /// How many of the counted tasks are completed.
     pub completed_count: usize,
     /// How many tasks count: skipped ones, and optional ones not asked for, do not.
@@ -108,6 +116,87 @@ pub struct Status {
     pub waiting_specs: Vec<String>,
     /// The control socket, while something listens on it.
     pub socket: Option<PathBuf>,
+}
+
+/// One task in progress, in a run with `jobs`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct LaneStatus {
+    /// Its lane; `None` for a task that waits to run alone.
+    pub lane: Option<Lane>,
+    /// The task.
+    pub task_id: TaskId,
+    /// The task's title.
+    pub title: String,
+    /// The attempt, counted from 1.
+    pub attempt: u32,
+    /// What is being done for it, or is next.
+    pub activity: LaneActivity,
+    /// The project's folder in the lane's worktree, while the task's work is there.
+    pub folder: Option<PathBuf>,
+}
+
+/// What is being done for a task in a lane.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum LaneActivity {
+    /// Its worktree and its baseline are made ready.
+    Preparing,
+    /// The agent works on it.
+    Working,
+    /// The gate runs, or waits for its turn.
+    Testing,
+    /// The agent reviews it.
+    Reviewing,
+    /// A failure is analysed.
+    Correcting,
+    /// It waits for its turn to land, or to run alone.
+    Queued,
+    /// It is merged, tested again and committed.
+    Landing,
+    /// It waits for a decision.
+    Waiting,
+    /// It has used up its corrections.
+    Blocked,
+}
+
+impl fmt::Display for LaneActivity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl LaneStatus {
+    pub(crate) fn of(job: &Job) -> Option<Self> {
+        let site = job.placement.as_ref()?.site;
+        let activity = match (site, &job.stage) {
+            (_, Stage::Waiting { .. }) => LaneActivity::Waiting,
+            (_, Stage::Blocked(_)) => LaneActivity::Blocked,
+            (Site::Queue(_), _) => LaneActivity::Queued,
+            (Site::Checkout(Turn::Landing), _) | (_, Stage::Leave(_) | Stage::Ready(_)) => {
+                LaneActivity::Landing
+            }
+            (_, Stage::Enter | Stage::Begin | Stage::Prepare | Stage::Merge) => {
+                LaneActivity::Preparing
+            }
+            (_, Stage::Gate) => LaneActivity::Testing,
+            (_, Stage::Review { .. }) => LaneActivity::Reviewing,
+            (_, Stage::Analyze(_) | Stage::Correct(_) | Stage::Research(_)) => {
+                LaneActivity::Correcting
+            }
+            _ => LaneActivity::Working,
+        };
+        Some(Self {
+            lane: (site != Site::Queue(Turn::Alone)).then(|| job.lane()),
+            task_id: job.task.clone(),
+            title: job.title.clone(),
+            attempt: job.attempt,
+            activity,
+            folder: job.lane_folder().cloned(),
+        })
+    }
 }
 
 impl Status {

@@ -11,6 +11,7 @@ mod git;
 mod honesty;
 mod http;
 mod landing;
+mod lanes;
 mod meanwhile;
 mod night;
 mod parents;

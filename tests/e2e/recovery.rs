@@ -50,7 +50,7 @@ fn correcting(tasks: &str) -> Project {
 #[test]
 fn a_crash_at_any_write_boundary_ends_as_an_undisturbed_run_does() {
     const ONE: &str = "- [ ] 1. Build the parts\n  - [ ] 1.1 Build a\n";
-    const LANES: usize = 2;
+    const THREADS: usize = 2;
     let undisturbed = correcting(ONE);
     undisturbed.specorch(&["run"]).exits(0);
     let expected = outcome(&undisturbed);
@@ -65,10 +65,12 @@ fn a_crash_at_any_write_boundary_ends_as_an_undisturbed_run_does() {
         crashed.code != 0
     };
     let crashes: usize = std::thread::scope(|scope| {
-        let lanes: Vec<_> = (0..LANES)
-            .map(|lane| scope.spawn(move || (lane..).step_by(LANES).take_while(crashes_at).count()))
+        let threads: Vec<_> = (0..THREADS)
+            .map(|first| {
+                scope.spawn(move || (first..).step_by(THREADS).take_while(crashes_at).count())
+            })
             .collect();
-        lanes.into_iter().map(|lane| lane.join().unwrap()).sum()
+        threads.into_iter().map(|thread| thread.join().unwrap()).sum()
     });
     assert!(crashes > 50, "only {crashes} boundaries were met");
 }

@@ -11,7 +11,8 @@ use crate::adapters::files::AsideKind;
 use crate::adapters::prompts;
 use crate::adapters::state_dir::Stored;
 use crate::adapters::workspace::EarlierWork;
-use crate::domain::error::Result;
+use crate::adapters::worktree::Worktree;
+use crate::domain::error::{ErrorCode, Result};
 use crate::domain::gate::Baseline;
 use crate::domain::id::Revision;
 use crate::domain::job::{
@@ -39,14 +40,26 @@ impl JobExecutor {
         self.services.references.write(reference).await.map(|()| JobOutcome::Done)
     }
 
-    async fn run_baseline(&self, request: BaselineRequest) -> Result<Baseline> {
-        let files = &self.checkout.files;
-        let before = match request.freshness {
-            Freshness::Rerun => Some(files.snapshot().await?),
-            Freshness::Reuse => None,
-        };
-        let tests =
-            self.ask_test_runner(|at, reply| TestRunnerMessage::Baseline(at, request, reply)).await;
+    async fn run_baseline(&self, mut request: BaselineRequest) -> Result<Baseline> {
+        let (files, managed) = (&self.checkout.files, self.managed_files());
+        if let Freshness::ReuseIfStill(tree) = request.freshness {
+            let changes = files.changes(&tree).await;
+            if !changes.is_ok_and(|it| it.iter().all(|change| managed.contains(&change.path))) {
+                request.freshness = Freshness::Rerun;
+            }
+        }
+        let is_noted = request.freshness == Freshness::Rerun && !self.checkout.is_lane;
+        let before = if is_noted { Some(files.snapshot().await?) } else { None };
+        let head = files.head().await?;
+        let baseline = |at, reply| TestRunnerMessage::Baseline(at, request, head.clone(), reply);
+        let mut tests = self.ask_test_runner(baseline).await;
+        if let Err(error) = &mut tests
+            && self.checkout.is_lane
+            && error.code == ErrorCode::RedBaseline
+        {
+            error.hint += " If they pass in your checkout, a lane lacks a file that git does not track: \
+                           commit it, or name it in worktree.copy.";
+        }
         if let Some(before) = before {
             self.services
                 .guard
@@ -62,6 +75,7 @@ impl JobExecutor {
         touched: BTreeSet<PathBuf>,
     ) -> Result<JobOutcome> {
         self.attribute_to_user(&mut reference, &touched).await;
+        self.refresh_spec().await?;
         (reference.attempt, reference.touched) = (self.start_attempt().await?, touched);
         self.services.references.write(reference).await.map(|()| JobOutcome::Done)
     }
@@ -79,6 +93,15 @@ impl JobExecutor {
         self.mark_in_progress().await.map(|()| JobOutcome::Done)
     }
 
+    /// Picks up a person's edits, which are made to the run's copy and not to a lane's.
+    async fn refresh_spec(&self) -> Result<()> {
+        if self.checkout.is_lane {
+            let notices = self.services.parser.refresh_lane(&self.key.location).await?;
+            notices.iter().for_each(|notice| self.services.reporter.notice(notice));
+        }
+        Ok(())
+    }
+
     async fn attribute_to_user(&self, reference: &mut Reference, touched: &BTreeSet<PathBuf>) {
         if let Some(at_halt) = reference.at_halt.take() {
             let changes = self.checkout.files.changes(&at_halt).await.unwrap_or_default();
@@ -89,6 +112,10 @@ impl JobExecutor {
     async fn mark_in_progress(&self) -> Result<()> {
         let spec = self.spec().await?;
         spec.runnable()?;
+        // Nobody looks at a lane's boxes.
+        if self.checkout.is_lane {
+            return self.with_lane(Worktree::mark_in_use).await;
+        }
         for markers in Marker::writes_to_start(&spec, &self.key.task) {
             self.services.parser.mark(&self.key.location, &markers).await?;
         }
@@ -161,10 +188,11 @@ impl JobExecutor {
         keep_as: Option<Revision>,
     ) -> Result<JobOutcome> {
         self.services.parser.clear_markers(&self.key.location).await?;
-        if self.spec().await.is_ok() {
-            self.services.parser.remove_hints(&self.key.location, &self.key.task, hints).await?;
-        }
-        self.services.recorder.write(records, &self.checkout).await;
+        self.hand_over(&self.spec_edits(hints).await?).await?;
+        self.services
+            .recorder
+            .write(records, &self.services.checkouts.of(&self.key.location).await?)
+            .await;
         let (files, mut undone, mut work) = (&self.checkout.files, None, None);
         if let Some((reference, touched)) = self.intact_reference().await?.zip(restore) {
             let before = reference.before_task();
@@ -185,6 +213,7 @@ impl JobExecutor {
         }
         self.services.references.remove().await?;
         files.forget_all_but(Vec::new()).await?;
+        self.with_lane(Worktree::vacate).await?;
         Ok(JobOutcome::Abandoned { undone, work })
     }
 }

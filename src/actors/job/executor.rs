@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use futures_util::TryFutureExt;
 
-use super::Advance;
+use super::{Advance, lane};
 use crate::actors::agent_runner::{AgentRequest, AgentRunner};
-use crate::actors::call::{Reply, SLOW, ask};
+use crate::actors::call::{Reply, SLOW, ask, without_panic};
+use crate::actors::checkouts::Checkouts;
 use crate::actors::guard::ChangeGuard;
 use crate::actors::parser::Parser;
 use crate::actors::ralph_loop::{FailedAttempt, RalphMessage};
@@ -16,7 +17,8 @@ use crate::actors::test_runner::{TestContext, TestRunnerMessage};
 use crate::adapters::checkout::Checkout;
 use crate::adapters::run_files::References;
 use crate::domain::agent::Conversation;
-use crate::domain::error::{ErrorCode, Result};
+use crate::domain::branch::Head;
+use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::failure::Failure;
 use crate::domain::job::{Job, JobEffect, JobOutcome, Reference, ReferenceKey};
 use crate::domain::managed::ManagedFiles;
@@ -29,6 +31,7 @@ use crate::supervision::Handle;
 /// What a job's effects use, besides its checkout.
 #[derive(Clone)]
 pub struct JobServices {
+    pub checkouts: Checkouts,
     pub settings: Arc<Settings>,
     pub sensitive: Arc<SensitivePaths>,
     pub references: References,
@@ -52,23 +55,51 @@ pub(super) struct JobExecutor {
     pub conversation: Option<Conversation>,
 }
 
+/// Performs `effect` where `job` is. Also gives the spec as it is there afterwards, if it can be read.
+pub(super) async fn perform(
+    services: &JobServices,
+    job: &Job,
+    step: &Advance,
+    effect: JobEffect,
+) -> Result<(Result<JobOutcome>, Option<Arc<Spec>>)> {
+    let checkout = match job.worktree() {
+        Some(lane) if effect == JobEffect::EnterLane => {
+            return Ok((lane::enter(services, lane, step).await, None));
+        }
+        Some(lane) => match services.checkouts.lanes.checkout(lane).await? {
+            Some(checkout) => checkout,
+            None => return Ok((Ok(JobOutcome::LaneLost), None)),
+        },
+        None => Checkout { lane: job.lane(), ..services.checkouts.of(&step.run.location).await? },
+    };
+    let executor = JobExecutor::new(services, checkout, job, step);
+    Ok((without_panic(executor.perform(effect)).await, executor.spec().await.ok()))
+}
+
 impl JobExecutor {
-    pub fn new(services: &JobServices, checkout: &Checkout, job: &Job, step: &Advance) -> Self {
+    fn new(services: &JobServices, checkout: Checkout, job: &Job, step: &Advance) -> Self {
+        let mut step = step.clone();
+        if checkout.is_lane {
+            step.run.head = Some(Head::Detached);
+        }
         Self {
             services: JobServices {
                 reporter: services.reporter.about(Some(&job.task)),
+                references: services.references.in_checkout(&checkout),
+                parser: services.parser.in_checkout(&checkout),
+                guard: services.guard.in_checkout(&checkout),
                 ..services.clone()
             },
-            checkout: checkout.clone(),
+            checkout,
             key: job.reference_key(&step.run.location),
-            step: step.clone(),
+            step,
             attempt: job.attempt,
             note: job.feedback.note.clone(),
             conversation: job.calls.conversation.clone(),
         }
     }
 
-    pub async fn perform(&self, effect: JobEffect) -> Result<JobOutcome> {
+    async fn perform(&self, effect: JobEffect) -> Result<JobOutcome> {
         // An agent's own switch is put back by the inspection that follows its call.
         let check_branch = || self.checkout.files.check_branch(self.step.run.head.as_ref());
         let is_call = matches!(effect, JobEffect::CallAgent(_));
@@ -86,7 +117,13 @@ impl JobExecutor {
     async fn dispatch(&self, effect: JobEffect) -> Result<JobOutcome> {
         use JobEffect::*;
         match effect {
-            TakeReference { baseline, touched } => self.take_reference(baseline, touched).await,
+            EnterLane => Err(Error::internal("a job enters its lane with no checkout")),
+            TakeReference { spec_edits, baseline, touched } => {
+                self.hand_over(&spec_edits).await?;
+                self.take_reference(baseline, touched).await
+            }
+            Merge(request) => self.merge(request).await,
+            Leave(request) => self.leave(*request).await,
             OpenAttempt { touched } => match self.intact_reference().await? {
                 Some(reference) => self.open_attempt(reference, touched).await,
                 None => Ok(JobOutcome::ReferenceLost),
@@ -94,9 +131,11 @@ impl JobExecutor {
             Resume { touched } => self.resume(&touched).await,
             CallAgent(feedback) => self.call_agent(&feedback).await,
             Inspect { touched } => self.with_reference(|it| self.inspect(it, touched)).await,
-            RunGate { touched, last_failure, failed_tests } => {
-                self.with_reference(|it| self.run_gate(it, &touched, last_failure, failed_tests))
-                    .await
+            RunGate { touched, last_failure, failed_tests, in_lane } => {
+                self.with_reference(|it| {
+                    self.run_gate(it, &touched, last_failure, failed_tests, in_lane)
+                })
+                .await
             }
             Review { results, report, changes } => {
                 self.with_reference(|it| self.review(it, &results, &report, &changes)).await
@@ -111,17 +150,16 @@ impl JobExecutor {
             }
             ReportTree { touched } => self.report_tree(&touched).await,
             FreezeTests { changeset, registry } => self.freeze_tests(&changeset, registry).await,
-            Abandon { records, restore, hints, keep_as } => {
+            Abandon { records, restore, hints, keep_as, spec_edits } => {
+                self.hand_over(&spec_edits).await?;
                 self.abandon(&records, restore, &hints, keep_as).await
             }
-            Restore(work, on_conflict) => {
-                let managed = ManagedFiles::new(&self.services.settings, &self.step.spec.source);
-                self.checkout
-                    .files
-                    .restore_work(work, managed, on_conflict)
-                    .await
-                    .map(JobOutcome::Restored)
-            }
+            Restore(work, on_conflict) => self
+                .checkout
+                .files
+                .restore_work(work, self.managed_files(), on_conflict)
+                .await
+                .map(JobOutcome::Restored),
         }
     }
 
@@ -186,18 +224,12 @@ impl JobExecutor {
     }
 
     pub fn agent_request(&self) -> AgentRequest {
-        let budget = self.services.settings.budget.max_cost_usd;
+        let (Advance { run, meter, cancel, .. }, budget) =
+            (&self.step, &self.services.settings.budget);
         AgentRequest {
-            checkout: self.checkout.clone(),
-            spec: self.key.location.clone(),
             task: Some(self.key.task.clone()),
             attempt: self.attempt,
-            kind: self.step.run.options.agent,
-            budget_left: budget.map(|most| (most - self.step.run.cost).max(0.0)),
-            conversation: None,
-            meter: self.step.meter.clone(),
-            cancel: self.step.cancel.clone(),
-            span: tracing::Span::current(),
+            ..AgentRequest::new(run, budget, self.checkout.clone(), meter, cancel)
         }
     }
 

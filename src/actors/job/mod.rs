@@ -1,4 +1,4 @@
-//! JobActor: one job, in one checkout, as a temporary child of `workers`.
+//! JobActor: one job, as a temporary child of `workers`.
 //!
 //! It holds the [`Job`], has its next effect performed, and applies the outcome. The task manager
 //! saves each new state before it asks for the next step, so a killed job actor loses one effect
@@ -6,6 +6,7 @@
 
 mod attempt;
 mod executor;
+mod lane;
 mod verify;
 
 use std::sync::Arc;
@@ -13,15 +14,13 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio_util::sync::{CancellationToken, DropGuard};
-use tokio_util::task::AbortOnDropHandle;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use tracing::{Instrument, Span};
 
-use self::executor::JobExecutor;
 pub use self::executor::JobServices;
 use super::agent_runner::Meter;
-use super::call::{Reply, answer, without_panic};
+use super::call::{Reply, answer};
 use super::workers::{Owner, Workers};
-use crate::adapters::checkout::Checkout;
 use crate::domain::error::{Error, Result};
 use crate::domain::job::{Job, JobContext, JobInput, JobOutcome, JobOutput, RunView};
 use crate::domain::spec::Spec;
@@ -53,9 +52,10 @@ pub struct Advanced {
 
 pub struct JobArguments {
     pub job: Job,
-    pub checkout: Checkout,
     pub services: JobServices,
     pub workers: Workers,
+    /// Its effects, which outlive a killed actor for as long as their processes do.
+    pub effects: TaskTracker,
     /// The actor stops when this is cancelled.
     pub lifetime: CancellationToken,
     pub span: Span,
@@ -80,21 +80,22 @@ impl JobState {
         mut step: Box<Advance>,
         reply: Reply<Box<Advanced>>,
     ) {
-        let JobArguments { job, checkout, services, workers, span, .. } = &self.arguments;
+        let JobArguments { job, services, workers, effects, span, .. } = &self.arguments;
         let Some(effect) = job.effect(&Self::context(services, &step)) else {
             return answer(reply, Err(Error::internal(format!("{:?} has no effect", job.stage))));
         };
         step.cancel = step.cancel.child_token();
         self.effect = Some(step.cancel.clone().drop_guard());
-        let executor = JobExecutor::new(services, checkout, job, &step);
         let span = tracing::info_span!(parent: span, "attempt", number = job.attempt);
+        let (services, job) = (services.clone(), job.clone());
         let perform = async move {
-            let outcome = without_panic(executor.perform(effect)).await;
+            let performed = executor::perform(&services, &job, &step, effect).await;
+            let (outcome, spec) = performed.unwrap_or_else(|error| (Err(error), None));
             // A spec that cannot be read stays as it was: the effect that needs it says why.
-            step.spec = executor.spec().await.unwrap_or(step.spec);
+            step.spec = spec.unwrap_or(step.spec);
             let _ = myself.send_message(JobMessage::Done(step, outcome, reply));
         };
-        workers.spawn(Owner::Job, perform.instrument(span));
+        workers.spawn(Owner::Job, effects.track_future(perform.instrument(span)));
     }
 
     fn apply(&mut self, step: Advance, outcome: Result<JobOutcome>) -> Result<Box<Advanced>> {

@@ -11,9 +11,8 @@ use crate::domain::agent::Role;
 use crate::domain::change::{self, Change};
 use crate::domain::error::Result;
 use crate::domain::failure::FailureSource;
-use crate::domain::gate::{FailedTest, RegistryChange, Verdict};
+use crate::domain::gate::{FailedTest, LaneAssessment, RegistryChange, Verdict};
 use crate::domain::job::{Changeset, JobOutcome, Reference, TreeReport};
-use crate::domain::managed::ManagedFiles;
 use crate::domain::snapshot::Snapshot;
 
 const MAX_DIFF_BYTES: usize = 120_000;
@@ -25,6 +24,7 @@ impl JobExecutor {
         touched: &BTreeSet<PathBuf>,
         last_failure: Option<FailureSource>,
         failed_tests: Vec<FailedTest>,
+        in_lane: Option<Box<LaneAssessment>>,
     ) -> Result<JobOutcome> {
         let (services, files) = (&self.services, &self.checkout.files);
         // An attempt is checked against the spec from before it began.
@@ -39,7 +39,7 @@ impl JobExecutor {
         let commits = !self.step.run.options.no_commit;
         if let Some(failure) = tree.additions.failure(&services.settings.git).filter(|_| commits) {
             let verdict = Verdict::Refused(failure.into()).into();
-            return Ok(JobOutcome::Gated { verdict, tree: tree.into() });
+            return Ok(JobOutcome::Gated { verdict, tree: tree.into(), user_spec_text });
         }
         let request = Arc::new(GateRequest {
             left_out: tree.additions.left_out(),
@@ -49,7 +49,8 @@ impl JobExecutor {
             before: reference.files,
             baseline: reference.tests,
             changes: tree.changes.clone(),
-            user_spec_text,
+            user_spec_text: user_spec_text.clone(),
+            in_lane,
             last_failure,
             failed_tests,
         });
@@ -61,7 +62,7 @@ impl JobExecutor {
         let before_tests = std::mem::replace(&mut tree.tree, files.snapshot().await?);
         tree.changed_by_tests = files.between(before_tests, tree.tree).await?;
         services.guard.note_suite_output(&self.checkout, &tree.changed_by_tests).await?;
-        Ok(JobOutcome::Gated { verdict: verdict?.into(), tree: tree.into() })
+        Ok(JobOutcome::Gated { verdict: verdict?.into(), tree: tree.into(), user_spec_text })
     }
 
     pub async fn report_tree(&self, touched: &BTreeSet<PathBuf>) -> Result<JobOutcome> {
@@ -129,16 +130,22 @@ impl JobExecutor {
             .into_owned())
     }
 
+    /// The files that have changed since the tests ran, unless the tree is still the same.
+    pub async fn stale_paths(&self, changeset: &Changeset) -> Option<Vec<PathBuf>> {
+        let changes = self.checkout.files.changes(&changeset.tree).await;
+        match changes.map(|changes| changeset.stale_paths(changes, &self.managed_files())) {
+            Ok(paths) if paths.is_empty() => None,
+            stale => Some(stale.unwrap_or_default()),
+        }
+    }
+
     pub async fn freeze_tests(
         &self,
         changeset: &Changeset,
         registry: RegistryChange,
     ) -> Result<JobOutcome> {
-        let managed = ManagedFiles::new(&self.services.settings, &self.step.spec.source);
-        let changes = self.checkout.files.changes(&changeset.tree).await;
-        match changes.map(|changes| changeset.stale_paths(changes, &managed)) {
-            Ok(paths) if paths.is_empty() => {}
-            stale => return Ok(JobOutcome::Stale(stale.unwrap_or_default())),
+        if let Some(stale) = self.stale_paths(changeset).await {
+            return Ok(JobOutcome::Stale(stale));
         }
         let confirm = |at, reply| TestRunnerMessage::Confirm(at, registry.clone(), reply);
         self.ask_test_runner(confirm).await.map(|()| JobOutcome::Done)

@@ -15,7 +15,14 @@ impl RunExecutor {
     pub(super) async fn clean(&self, unfinished: &[Run]) -> Result<Cleaned> {
         let layout = self.state.layout().clone();
         let old_files = blocking(move || Ok(records::remove_old_files(&layout))).await?;
-        let mut cleaned = Cleaned { old_files, ..Cleaned::default() };
+        let in_lanes = unfinished.iter().flat_map(|run| &run.jobs).filter(|job| !job.has_no_work());
+        let kept = in_lanes.filter_map(|job| {
+            let reason = format!("task {} has its work there", job.task);
+            Some(KeptWorktree { path: job.lane_folder()?.clone(), reason })
+        });
+        let lanes: Vec<_> = unfinished.iter().flat_map(Run::lanes_with_work).collect();
+        let mut cleaned =
+            Cleaned { old_files, kept: kept.collect(), removed: self.close_lanes(&lanes).await };
         for worktree in self.checkouts.branches.worktrees()? {
             let path = worktree.top().to_owned();
             let uses_it =

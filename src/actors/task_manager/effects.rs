@@ -1,4 +1,4 @@
-//! Starts the effect that the saved state names, and takes in its end.
+//! Starts the effects that the saved state names, and takes in their ends.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,21 +17,41 @@ use crate::actors::job::{Advance, Advanced};
 use crate::actors::workers::Owner;
 use crate::domain::agent::Usage;
 use crate::domain::error::Result;
+use crate::domain::id::JobId;
 use crate::domain::job::Job;
+use crate::domain::lane::Lane;
 use crate::domain::queue::{ChoreOutcome, Draft, QueueInput};
-use crate::domain::run::{Run, RunEffect, RunInput, RunOutcome, RunStep};
+use crate::domain::run::{Phase, Run, RunEffect, RunInput, RunOutcome, RunStep};
 use crate::domain::spec::Spec;
 
 /// How long a commit, with its hooks, may still take once the run is stopping.
 const TIME_TO_COMMIT: Duration = Duration::from_secs(5);
 
-/// The effect in progress. Nothing else starts until it has ended.
+/// An effect in progress. Nothing else starts in its working tree until it has ended.
 pub(super) struct InFlight {
     purpose: Purpose,
     cancel: CancellationToken,
     /// Cuts a landing short. Unlike after `cancel`, its outcome still counts.
     hurry: Option<CancellationToken>,
     timer: Option<AbortOnDropHandle<()>>,
+    /// What a step of the run itself has used.
+    meter: Meter,
+}
+
+impl InFlight {
+    fn new(purpose: Purpose) -> Self {
+        Self {
+            purpose,
+            cancel: CancellationToken::new(),
+            hurry: None,
+            timer: None,
+            meter: Meter::default(),
+        }
+    }
+
+    fn job(&self) -> Option<&Job> {
+        if let Purpose::Step(Some(RunStep::Job(job))) = &self.purpose { Some(job) } else { None }
+    }
 }
 
 enum Purpose {
@@ -45,64 +65,87 @@ pub enum EffectEnd {
     /// With the spec as it is afterwards, if it can be read.
     Run(Result<RunOutcome>, Option<Arc<Spec>>),
     /// With `None` if the job's actor died, and what the effect used.
-    Job(Option<Result<Box<Advanced>>>, Usage),
+    Job(JobId, Option<Result<Box<Advanced>>>, Usage),
     Draft(String, Result<Arc<Spec>>),
 }
 
 impl Manager {
-    /// Says whether there was one to start.
-    pub(super) fn start_effect(&mut self) -> bool {
+    pub(super) fn start_effects(&mut self) {
         let run = self.queue.run.clone().filter(|run| run.halt().is_none());
-        self.job_links.retain(|link| run.as_ref().is_some_and(|run| run.jobs.contains(&link.job)));
-        let effect = run.as_ref().and_then(|run| run.effect(&self.context(&self.spec)));
-        let (cancel, mut hurry, mut timer) = (CancellationToken::new(), None, None);
-        let mut purpose = Purpose::Step(run.as_ref().and_then(Run::step));
-        match (run.as_ref().zip(effect), self.queue.next_draft(self.arguments.mode).cloned()) {
-            _ if let Some(chore) = self.queue.next_chore() => {
-                purpose = Purpose::Chore;
-                self.start_chore(chore.clone(), cancel.clone());
+        let is_busy = |job: &Job| {
+            self.in_flight.values().any(|it| it.job().is_some_and(|it| it.id == job.id))
+        };
+        let is_current = |job: &Job| run.as_ref().is_some_and(|run| run.jobs.contains(job));
+        self.job_links.retain(|link| is_current(&link.job) || is_busy(&link.job));
+        for (run, job) in run.iter().flat_map(|run| run.jobs_in_lanes().map(move |job| (run, job)))
+        {
+            if !self.in_flight.contains_key(&job.worktree()) {
+                self.advance_job(run, job.clone());
             }
-            (Some((run, RunEffect::AdvanceJob(job))), _) => {
-                timer = self.watch_time_budget(run, &job);
-                self.advance_job(run, *job, cancel.clone());
-            }
-            (Some((run, landing @ RunEffect::Land(_))), _) => {
-                self.perform(run, landing, hurry.insert(cancel.child_token()).clone());
-            }
-            (Some((run, effect)), _) => self.perform(run, effect, cancel.clone()),
-            (None, Some(draft)) => {
-                purpose = Purpose::Draft;
-                self.draft(draft, cancel.clone());
-            }
-            (None, None) => return false,
         }
-        self.in_flight = Some(InFlight { purpose, cancel, hurry, timer });
-        true
+        // A halt, and whatever follows it, must find the lanes at rest.
+        let is_at_work = run.as_ref().is_some_and(|run| {
+            run.phase == Phase::Running || matches!(run.step(), Some(RunStep::Job(_)))
+        });
+        if self.in_flight.is_empty() || (is_at_work && !self.in_flight.contains_key(&None)) {
+            self.start_own_effect(run.as_ref());
+        }
     }
 
-    fn perform(&self, run: &Run, effect: RunEffect, cancel: CancellationToken) {
+    /// Starts the effect, if there is one, that is in no lane.
+    fn start_own_effect(&mut self, run: Option<&Run>) {
+        let effect = run.and_then(|run| run.effect(&self.context(&self.spec)));
+        let mut it = InFlight::new(Purpose::Step(run.and_then(Run::step)));
+        match (run.zip(effect), self.queue.next_draft(self.arguments.mode).cloned()) {
+            _ if let Some(chore) = self.queue.next_chore() => {
+                it.purpose = Purpose::Chore;
+                self.start_chore(chore.clone(), it.cancel.clone());
+            }
+            (Some((run, RunEffect::AdvanceJob(job))), _) => return self.advance_job(run, *job),
+            (Some((run, effect)), _) => {
+                it.hurry = matches!(effect, RunEffect::Land(_)).then(|| it.cancel.child_token());
+                it.timer = run.must_plan.then(|| self.watch_time_budget(run)).flatten();
+                self.perform(run, effect, &it);
+            }
+            (None, Some(draft)) => {
+                it.purpose = Purpose::Draft;
+                self.draft(draft, it.cancel.clone());
+            }
+            (None, None) => return,
+        }
+        self.in_flight.insert(None, it);
+    }
+
+    fn perform(&self, run: &Run, effect: RunEffect, in_flight: &InFlight) {
         let (executor, location, span) =
             (self.arguments.executor.clone(), run.location.clone(), span_of(run));
-        self.in_worker(cancel, |cancel| async move {
-            let outcome =
-                without_panic(executor.perform(effect, &location, &cancel)).instrument(span).await;
+        let InFlight { cancel, hurry, meter, .. } = in_flight;
+        let meter = meter.clone();
+        self.in_worker(hurry.as_ref().unwrap_or(cancel).clone(), |cancel| async move {
+            let performed = executor.perform(effect, &location, &meter, &cancel);
+            let outcome = without_panic(performed).instrument(span).await;
             EffectEnd::Run(outcome, executor.parser.load(&location).await.ok())
         });
     }
 
-    fn advance_job(&mut self, run: &Run, job: Job, cancel: CancellationToken) {
+    fn advance_job(&mut self, run: &Run, job: Job) {
+        let (id, lane) = (job.id.clone(), job.worktree());
+        let mut it = InFlight::new(Purpose::Step(Some(RunStep::Job(job.clone().into()))));
+        it.timer = job.spends_budget().then(|| self.watch_time_budget(run)).flatten();
+        self.job_links.retain(|link| link.job.id != id || link.job == job);
         let place = self.job_links.iter().position(|link| link.job == job).unwrap_or_else(|| {
             self.job_links.push(JobLink::new(job, &span_of(run)));
             self.job_links.len() - 1
         });
-        let (meter, myself) = (Meter::default(), self.myself.clone());
+        let (meter, cancel, myself) = (Meter::default(), it.cancel.clone(), self.myself.clone());
         let step =
             Advance { run: run.view(), spec: Arc::clone(&self.spec), meter: meter.clone(), cancel };
         let advanced = self.job_links[place].advance(&self.arguments.jobs, step);
         self.arguments.workers.spawn(Owner::TaskManager, async move {
-            let end = EffectEnd::Job(advanced.await, meter.read());
-            let _ = myself.send_message(TaskMessage::EffectEnded(end.into()));
+            let end = EffectEnd::Job(id, advanced.await, meter.read());
+            let _ = myself.send_message(TaskMessage::EffectEnded(lane, end.into()));
         });
+        self.in_flight.insert(lane, it);
     }
 
     fn draft(&self, draft: Draft, cancel: CancellationToken) {
@@ -119,16 +162,16 @@ impl Manager {
         work: impl FnOnce(CancellationToken) -> Work,
     ) {
         let myself = self.myself.clone();
-        let report =
-            move |end: EffectEnd| drop(myself.send_message(TaskMessage::EffectEnded(end.into())));
+        let report = move |end: EffectEnd| {
+            drop(myself.send_message(TaskMessage::EffectEnded(None, end.into())))
+        };
         self.arguments
             .workers
             .run(&self.myself, Owner::TaskManager, cancel, |cancel| work(cancel).map(report));
     }
 
-    fn watch_time_budget(&self, run: &Run, job: &Job) -> Option<AbortOnDropHandle<()>> {
-        let left =
-            run.time_left(&self.arguments.settings.budget).filter(|_| job.stage.spends_budget())?;
+    fn watch_time_budget(&self, run: &Run) -> Option<AbortOnDropHandle<()>> {
+        let left = run.time_left(&self.arguments.settings.budget)?;
         let myself = self.myself.clone();
         Some(AbortOnDropHandle::new(tokio::spawn(async move {
             // The run counts whole milliseconds.
@@ -137,20 +180,23 @@ impl Manager {
         })))
     }
 
-    fn is_wanted(&self, InFlight { purpose, cancel, .. }: &InFlight) -> bool {
-        match purpose {
+    fn is_wanted(&self, in_flight: &InFlight) -> bool {
+        let run = self.queue.run.as_ref();
+        match &in_flight.purpose {
             Purpose::Chore => !self.queue.is_closing,
-            Purpose::Step(step) => {
-                !cancel.is_cancelled() && *step == self.queue.run.as_ref().and_then(Run::step)
+            Purpose::Step(_) if in_flight.cancel.is_cancelled() => false,
+            Purpose::Step(Some(RunStep::Job(job))) if job.worktree().is_some() => {
+                run.is_some_and(|run| run.jobs_in_lanes().any(|it| *it == **job))
             }
+            Purpose::Step(step) => *step == run.and_then(Run::step),
             // A draft starts again after the halt, which a caller is waiting for.
             Purpose::Draft => !self.queue.is_closing && !self.queue.is_halting(),
         }
     }
 
-    pub(super) fn cancel_unwanted_effect(&mut self) {
+    pub(super) fn cancel_unwanted_effects(&mut self) {
         if self.queue.run.as_ref().is_some_and(Run::is_stopping)
-            && let Some(in_flight) = &mut self.in_flight
+            && let Some(in_flight) = self.in_flight.get_mut(&None)
             && let Some(hurry) = in_flight.hurry.take()
         {
             in_flight.timer = Some(AbortOnDropHandle::new(tokio::spawn(async move {
@@ -158,13 +204,14 @@ impl Manager {
                 hurry.cancel();
             })));
         }
-        if let Some(unwanted) = self.in_flight.as_ref().filter(|it| !self.is_wanted(it)) {
+        for unwanted in self.in_flight.values().filter(|it| !self.is_wanted(it)) {
             unwanted.cancel.cancel();
         }
     }
 
-    pub(super) fn on_effect_ended(&mut self, end: EffectEnd) -> Result<()> {
-        let is_wanted = self.in_flight.take().is_some_and(|it| self.is_wanted(&it));
+    pub(super) fn on_effect_ended(&mut self, lane: Option<Lane>, end: EffectEnd) -> Result<()> {
+        let in_flight = self.in_flight.remove(&lane);
+        let is_wanted = in_flight.as_ref().is_some_and(|it| self.is_wanted(it));
         let input = match end {
             EffectEnd::Chore(outcome) => return self.on_chore_ended(outcome),
             EffectEnd::Draft(name, drafted) => {
@@ -174,30 +221,33 @@ impl Manager {
             }
             EffectEnd::Run(outcome, spec) => {
                 self.spec = spec.unwrap_or_else(|| Arc::clone(&self.spec));
-                if is_wanted { RunInput::Done(outcome) } else { RunInput::Spent(Usage::default()) }
+                let usage = in_flight.map(|it| it.meter.read()).unwrap_or_default();
+                if is_wanted {
+                    RunInput::Done(outcome, usage)
+                } else {
+                    RunInput::Spent(None, usage)
+                }
             }
-            EffectEnd::Job(advanced, usage) => {
-                self.on_job_step_ended(advanced.transpose()?, usage, is_wanted)
+            EffectEnd::Job(id, None, usage) => {
+                self.job_links.retain(|link| link.job.id != id);
+                RunInput::JobLost(id, usage)
+            }
+            EffectEnd::Job(id, Some(advanced), usage) => {
+                let Advanced { job, output, spec } = *advanced?;
+                // A lane has a copy, which lacks the latest ticks.
+                if lane.is_none() {
+                    self.spec = spec;
+                }
+                if let Some(link) = self.job_links.iter_mut().find(|link| link.job.id == id) {
+                    link.job = job.clone();
+                }
+                match is_wanted {
+                    true => RunInput::JobAdvanced(job.into(), output),
+                    false => RunInput::Spent(Some(id), usage),
+                }
             }
         };
         self.tell_run(input)
-    }
-
-    fn on_job_step_ended(
-        &mut self,
-        advanced: Option<Box<Advanced>>,
-        usage: Usage,
-        is_wanted: bool,
-    ) -> RunInput {
-        let Some(Advanced { job, output, spec }) = advanced.map(|it| *it) else {
-            self.job_links.clear();
-            return RunInput::Lost(usage);
-        };
-        self.spec = spec;
-        if let Some(link) = self.job_links.iter_mut().find(|link| link.job.id == job.id) {
-            link.job = job.clone();
-        }
-        if is_wanted { RunInput::JobAdvanced(job.into(), output) } else { RunInput::Spent(usage) }
     }
 }
 

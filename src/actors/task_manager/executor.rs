@@ -1,9 +1,11 @@
 //! Performs a run's own effects, and reports what it saw.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use crate::actors::agent_runner::{AgentRunner, Meter};
 use crate::actors::call::{SLOW, ask};
 use crate::actors::checkouts::Checkouts;
 use crate::actors::guard::ChangeGuard;
@@ -11,7 +13,6 @@ use crate::actors::parser::Parser;
 use crate::actors::recorder::Recorder;
 use crate::actors::reporter::Reporter;
 use crate::actors::test_runner::{TestContext, TestRunnerMessage};
-use crate::adapters::agents::AgentSource;
 use crate::adapters::checkout::Checkout;
 use crate::adapters::notify::Notifier;
 use crate::adapters::run_files::{self, References};
@@ -19,9 +20,9 @@ use crate::adapters::state_dir::StateDir;
 use crate::adapters::webhooks::{Delivery, Recipient};
 use crate::adapters::{blocking, spec_files};
 use crate::domain::error::{Error, Result};
-use crate::domain::job::ReferenceKey;
+use crate::domain::lane::Lane;
 use crate::domain::report::EvidenceRecord;
-use crate::domain::run::{Finalization, RunEffect, RunOutcome};
+use crate::domain::run::{Finalization, OpenJob, RunEffect, RunOutcome};
 use crate::domain::settings::Settings;
 use crate::domain::spec::SpecLocation;
 use crate::domain::verification::Verification;
@@ -33,7 +34,7 @@ pub struct RunExecutor {
     pub settings: Arc<Settings>,
     pub state: StateDir,
     pub references: References,
-    pub agents: AgentSource,
+    pub agent: AgentRunner,
     pub notifier: Notifier,
     pub parser: Parser,
     pub test_runner: Handle<TestRunnerMessage>,
@@ -47,6 +48,7 @@ impl RunExecutor {
         &self,
         effect: RunEffect,
         location: &SpecLocation,
+        meter: &Meter,
         cancel: &CancellationToken,
     ) -> Result<RunOutcome> {
         match effect {
@@ -58,10 +60,11 @@ impl RunExecutor {
             }
             RunEffect::Preflight(request) => self.preflight(location, &request, cancel).await,
             RunEffect::LoadSpec => self.parser.load(location).await.map(|_| RunOutcome::Done),
+            RunEffect::Plan(run) => self.plan(&run, meter, cancel).await.map(RunOutcome::Planned),
             RunEffect::Land(landing) => {
-                let outcome = self
-                    .land(&self.checkouts.of(location).await?, &landing, location, cancel)
-                    .await;
+                let checkout =
+                    Checkout { lane: landing.lane, ..self.checkouts.of(location).await? };
+                let outcome = self.land(&checkout, &landing, location, cancel).await;
                 // Git's hooks are the project's code, and an attempt may have written them.
                 self.reporter.undone(self.guard.restore_state().await?);
                 outcome
@@ -107,20 +110,22 @@ impl RunExecutor {
         finalization: Finalization,
         location: &SpecLocation,
     ) -> Result<RunOutcome> {
-        let Finalization { clears_markers, open_jobs, callback, notification } = finalization;
+        let Finalization { clears_markers, open_jobs, kept_lanes, callback, notification } =
+            finalization;
         self.reporter.undone(self.guard.recover_read_only().await?);
         let cleared =
             if clears_markers { self.parser.clear_markers(location).await } else { Ok(()) };
         // The run has said already if its worktree is gone.
         if let Ok(checkout) = self.checkouts.of(location).await {
-            for (key, records) in &open_jobs {
-                self.recorder.write(records, &checkout).await;
-                if let Err(error) = self.note_halt(&checkout, key).await {
+            for job in &open_jobs {
+                self.recorder.write(&job.records, &checkout).await;
+                if let Err(error) = self.note_halt(&checkout, job).await {
                     tracing::warn!(%error, "what a person changes now will count as the task's");
                 }
             }
             let _ = self.test_runner.send(TestRunnerMessage::EndRun(checkout));
         }
+        self.close_lanes(&kept_lanes).await;
         if let Some((key, status)) = callback {
             let (id, body) = (key.to_string(), serde_json::json!(status));
             self.recorder.deliver(Delivery { id, target: Recipient::Callback, body }).await;
@@ -134,14 +139,44 @@ impl RunExecutor {
         cleared.map(|()| RunOutcome::Done)
     }
 
-    async fn note_halt(&self, checkout: &Checkout, key: &ReferenceKey) -> Result<()> {
-        let reference = self.references.peek_for(key).await?;
+    /// Ends every lane's services, and removes the worktrees that are not `kept`. Gives their folders.
+    pub(super) async fn close_lanes(&self, kept: &[Lane]) -> Vec<PathBuf> {
+        for lane in self.checkouts.lanes.in_use().await {
+            lane.suites.suspend_services().await;
+            let _ = self.test_runner.send(TestRunnerMessage::EndRun(lane));
+        }
+        let (removed, notices) =
+            self.checkouts.lanes.remove_all_but(kept).await.unwrap_or_else(|error| {
+                (
+                    Vec::new(),
+                    vec![format!(
+                        "Warning: a lane's worktree is left for `specorch clean`: {error}"
+                    )],
+                )
+            });
+        notices.iter().for_each(|notice| self.reporter.notice(notice));
+        removed
+    }
+
+    async fn note_halt(&self, checkout: &Checkout, job: &OpenJob) -> Result<()> {
+        let checkout = &match job.lane {
+            Some(lane) => match self.checkouts.lanes.checkout(lane).await? {
+                Some(lane) => lane,
+                None => return Ok(()),
+            },
+            None => checkout.clone(),
+        };
+        if checkout.is_lane {
+            self.reporter.undone(self.guard.in_checkout(checkout).recover_read_only().await?);
+        }
+        let references = self.references.in_checkout(checkout);
+        let reference = references.peek_for(&job.key).await?;
         let Some(mut reference) = reference.filter(|it| it.at_halt.is_none()) else {
             return Ok(());
         };
         // Another branch's files are not what the task will go on from.
         checkout.files.check_branch(reference.attempt.git.as_ref().map(|git| &git.head)).await?;
         reference.at_halt = Some(checkout.files.snapshot().await?);
-        self.references.write(reference).await
+        references.write(reference).await
     }
 }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use tokio::sync::OnceCell;
 use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::TaskTracker;
 use tracing::Span;
 
 use crate::actors::call::SLOW;
-use crate::actors::checkouts::Checkouts;
 use crate::actors::job::{Advance, Advanced, JobActor, JobArguments, JobMessage, JobServices};
-use crate::actors::workers::{Owner, Workers};
+use crate::actors::workers::{Workers, drain};
 use crate::domain::error::Result;
 use crate::domain::job::Job;
 use crate::supervision::{Handle, Pool};
@@ -19,13 +19,12 @@ use crate::supervision::{Handle, Pool};
 pub struct JobSpawner {
     pool: Pool<JobActor>,
     services: JobServices,
-    checkouts: Checkouts,
     workers: Workers,
 }
 
 impl JobSpawner {
-    pub fn new(services: JobServices, checkouts: Checkouts, workers: Workers) -> Self {
-        Self { pool: workers.pool_of("job", || JobActor), services, checkouts, workers }
+    pub fn new(services: JobServices, workers: Workers) -> Self {
+        Self { pool: workers.pool_of("job", || JobActor), services, workers }
     }
 }
 
@@ -34,6 +33,7 @@ pub(super) struct JobLink {
     /// The state that the actor holds. If the run's differs, the actor is replaced.
     pub job: Job,
     actor: Arc<OnceCell<Handle<JobMessage>>>,
+    effects: TaskTracker,
     span: Span,
     lifetime: DropGuard,
 }
@@ -41,7 +41,13 @@ pub(super) struct JobLink {
 impl JobLink {
     pub fn new(job: Job, run: &Span) -> Self {
         let span = tracing::info_span!(parent: run, "job", id = %job.id, task = %job.task);
-        Self { job, actor: Arc::default(), span, lifetime: CancellationToken::new().drop_guard() }
+        Self {
+            job,
+            actor: Arc::default(),
+            effects: TaskTracker::new(),
+            span,
+            lifetime: CancellationToken::new().drop_guard(),
+        }
     }
 
     /// Has the actor perform one step, and starts it first if need be. Gives `None` if the actor
@@ -51,24 +57,20 @@ impl JobLink {
         spawner: &JobSpawner,
         step: Advance,
     ) -> impl Future<Output = Option<Result<Box<Advanced>>>> + use<> {
-        let JobSpawner { pool, services, checkouts, workers } = spawner.clone();
+        let JobSpawner { pool, services, workers } = spawner.clone();
         let (job, span, lifetime) =
             (self.job.clone(), self.span.clone(), self.lifetime.token().clone());
-        let actor = Arc::clone(&self.actor);
+        let (actor, effects) = (Arc::clone(&self.actor), self.effects.clone());
         async move {
-            let checkout = match checkouts.of(&step.run.location).await {
-                Ok(checkout) => checkout,
-                Err(error) => return Some(Err(error)),
-            };
             let arguments =
-                JobArguments { job, checkout, services, workers: workers.clone(), lifetime, span };
+                JobArguments { job, services, workers, effects: effects.clone(), lifetime, span };
             let start = actor.get_or_try_init(|| pool.start_child(arguments));
             let actor = step.cancel.run_until_cancelled(start).await?.ok()?;
             let advanced =
                 actor.call(|reply| JobMessage::Advance(step.clone().into(), reply), SLOW).await;
             if advanced.is_err() {
                 step.cancel.cancel();
-                workers.drain(Owner::Job).await;
+                drain(&effects).await;
             }
             advanced.ok()
         }

@@ -2,6 +2,8 @@
 //!
 //! A crash may fall between any two writes, and the whole landing is then repeated.
 
+use std::path::PathBuf;
+
 use tokio_util::sync::CancellationToken;
 
 use super::executor::RunExecutor;
@@ -16,6 +18,7 @@ use crate::domain::job::LandingFailure;
 use crate::domain::report::EvidenceRecord;
 use crate::domain::run::{Committed, Landing, RunOutcome};
 use crate::domain::spec::SpecLocation;
+use crate::domain::test_source::is_test_file;
 
 impl RunExecutor {
     pub(super) async fn land(
@@ -112,6 +115,13 @@ impl RunExecutor {
     ) -> Result<CommitResult> {
         let Some(commit) = &landing.commit else { return Ok(Ok(None)) };
         let (files, commit) = (&checkout.files, commit.redacted(&self.guard.redactor));
+        // A hook may run the suite.
+        let git = files.git().cloned().filter(|_| landing.lane_refs.is_some());
+        let _turn =
+            match blocking(move || git.map_or(Ok(false), |it| it.has_commit_hooks())).await? {
+                true => self.checkouts.turns.take(checkout, cancel).await?,
+                false => None,
+            };
         match files.commit(&commit, cancel).await? {
             Err(failure) if commit.may_repeat_after(&failure) => {
                 files.commit(&commit, cancel).await
@@ -134,6 +144,34 @@ impl RunExecutor {
             self.references.remove().await?;
             checkout.files.forget_all_but(vec![expected.snapshot()]).await?;
         }
+        if let Err(error) = self.release_lane(checkout, landing).await {
+            tracing::warn!(%error, "the refs with the task's work stay");
+        }
         Ok(RunOutcome::Landed(landing.landed(evidence).into()))
+    }
+
+    /// Deletes the refs that have held the work, and lets the lanes start from its test results
+    /// if the checkout has no tests or changes of the user's that they would lack.
+    async fn release_lane(&self, checkout: &Checkout, landing: &Landing) -> Result<()> {
+        let (Some(refs), Some(git)) = (landing.lane_refs.clone(), checkout.files.git().cloned())
+        else {
+            return Ok(());
+        };
+        let is_tested = landing.registry.is_some();
+        let uncommitted = blocking(move || {
+            git.delete_refs(&refs)?;
+            git.uncommitted()
+        })
+        .await?;
+        let matters = |(path, is_tracked): &(PathBuf, bool)| match is_tracked {
+            true => landing.expected.as_ref().is_none_or(|it| !it.is_managed(path)),
+            false => is_test_file(path),
+        };
+        if let Some(head) =
+            checkout.files.head().await?.filter(|_| is_tested && !uncommitted.iter().any(matters))
+        {
+            let _ = self.test_runner.send(TestRunnerMessage::Landed(checkout.path().into(), head));
+        }
+        Ok(())
     }
 }

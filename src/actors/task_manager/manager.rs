@@ -3,7 +3,7 @@
 //! One transition is saved at a time, off the actor's thread. What comes in meanwhile waits, and
 //! the status is that of the last saved state.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
@@ -23,6 +23,7 @@ use crate::adapters::{blocking, run_files};
 use crate::domain::agent::Usage;
 use crate::domain::error::Result;
 use crate::domain::event::Announcement;
+use crate::domain::lane::Lane;
 use crate::domain::queue::{ChoreOutcome, QueueInput, RunQueue};
 use crate::domain::run::Phase;
 use crate::domain::run::{Mode, RunContext, RunInput};
@@ -37,9 +38,10 @@ pub struct Manager {
     /// Its run's spec, as it was last read.
     pub(super) spec: Arc<Spec>,
     pub(super) is_saving: bool,
-    pub(super) in_flight: Option<InFlight>,
+    /// One for each lane, and under `None` one for everything else.
+    pub(super) in_flight: HashMap<Option<Lane>, InFlight>,
     pub(super) job_links: Vec<JobLink>,
-    pub(super) ended: Option<EffectEnd>,
+    pub(super) ended: VecDeque<(Option<Lane>, EffectEnd)>,
     pub(super) is_time_up: bool,
     /// Keeps the machine awake until it is dropped.
     awake: Option<DropGuard>,
@@ -87,9 +89,9 @@ impl Manager {
             queue,
             spec: Arc::default(),
             is_saving: false,
-            in_flight: None,
+            in_flight: HashMap::new(),
             job_links: Vec::new(),
-            ended: None,
+            ended: VecDeque::new(),
             is_time_up: false,
             awake: None,
             started: Instant::now(),
@@ -102,11 +104,7 @@ impl Manager {
         };
         manager.reload_spec().await;
         if manager.queue.is_running() {
-            manager.tell_run(if is_restart {
-                RunInput::Lost(Usage::default())
-            } else {
-                RunInput::Crashed
-            })?;
+            manager.tell_run(if is_restart { RunInput::Lost } else { RunInput::Crashed })?;
         }
         Ok(manager)
     }
@@ -137,19 +135,20 @@ impl Manager {
         self.requests.retain(|(_, reply)| !reply.is_closed());
         self.waiting.retain(|(_, reply)| !reply.is_closed());
         while !self.is_saving {
-            self.cancel_unwanted_effect();
-            if let Some(end) = self.ended.take() {
-                self.on_effect_ended(end)?;
+            self.cancel_unwanted_effects();
+            if let Some((lane, end)) = self.ended.pop_front() {
+                self.on_effect_ended(lane, end)?;
             } else if std::mem::take(&mut self.is_time_up) {
-                self.tell_run(RunInput::Spent(Usage::default()))?;
+                self.tell_run(RunInput::Spent(None, Usage::default()))?;
             } else if let Some((request, reply)) = self.next_request() {
                 self.on_request(request, reply).await;
-            } else if self.in_flight.is_some() {
-                break;
-            } else if self.queue.has_next(self.arguments.mode) {
+            } else if self.in_flight.is_empty() && self.queue.has_next(self.arguments.mode) {
                 self.tell(QueueInput::Next)?;
-            } else if !self.start_effect() {
-                self.answer_those_waiting().await;
+            } else {
+                self.start_effects();
+                if self.in_flight.is_empty() {
+                    self.answer_those_waiting().await;
+                }
                 break;
             }
         }
@@ -168,7 +167,7 @@ impl Manager {
         let (is_long, cancel) = (run.options.keep_going, CancellationToken::new());
         self.awake = Some(cancel.clone().drop_guard());
         workers.spawn(Owner::TaskManager, async move {
-            let (launcher, dir) = (&executor.agents.launcher, state.layout().project_dir());
+            let (launcher, dir) = (&executor.agent.agents.launcher, state.layout().project_dir());
             if let Some(refusal) = stay_awake(launcher, dir, &cancel).await.filter(|_| is_long) {
                 reporter.notice(&format!("Warning: the machine is not kept awake: {refusal}"));
             }

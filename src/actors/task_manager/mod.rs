@@ -1,7 +1,7 @@
 //! TaskManagerActor: the run, the queue of runs, and the state file.
 //!
 //! It holds no rule of its own. It tells the [`RunQueue`](crate::domain::queue::RunQueue) what
-//! happens, saves the new state, and only then announces it and starts the effect that it names.
+//! happens, saves the new state, and only then announces it and starts the effects that it names.
 
 mod chores;
 mod clean;
@@ -12,6 +12,7 @@ mod job_link;
 mod landing;
 mod manager;
 mod place;
+mod planning;
 mod preflight;
 mod publish;
 mod requests;
@@ -35,6 +36,7 @@ use super::reporter::Reporter;
 use super::workers::Workers;
 use crate::adapters::state_dir::StateDir;
 use crate::domain::error::Error;
+use crate::domain::lane::Lane;
 use crate::domain::queue::ChoreOutcome;
 use crate::domain::risk::SensitivePaths;
 use crate::domain::run::Mode;
@@ -62,7 +64,8 @@ pub enum TaskMessage {
     WaitForDraft(String, Reply<Spec>),
     /// Replies once the chore that was asked for has ended.
     WaitForChore(Reply<ChoreOutcome>),
-    EffectEnded(Box<EffectEnd>),
+    /// With the lane that the effect was in, if any.
+    EffectEnded(Option<Lane>, Box<EffectEnd>),
     Saved(Box<Saved>),
     /// The time budget may have run out.
     TimeUp,
@@ -127,7 +130,7 @@ impl Actor for TaskManagerActor {
             TaskMessage::Wait(until, reply) => manager.waiting.push((until, reply)),
             TaskMessage::WaitForDraft(name, reply) => manager.wait_for_draft(name, reply).await,
             TaskMessage::WaitForChore(reply) => manager.wait_for_chore(reply),
-            TaskMessage::EffectEnded(end) => manager.ended = Some(*end),
+            TaskMessage::EffectEnded(lane, end) => manager.ended.push_back((lane, *end)),
             TaskMessage::Saved(saved) => manager.on_saved(*saved)?,
             TaskMessage::TimeUp => manager.is_time_up = true,
         }

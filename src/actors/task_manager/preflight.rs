@@ -83,7 +83,7 @@ impl RunExecutor {
         options: &RunOptions,
     ) -> Result<Tools> {
         let Checkout { dir, files, sandbox, .. } = checkout;
-        let agent = self.agents.examine(options.agent, dir).await?;
+        let agent = self.agent.agents.examine(options.agent, dir).await?;
         for role in Role::ALL {
             prompts::template(dir, role)?;
         }
@@ -106,7 +106,7 @@ impl RunExecutor {
             };
             tools.spec_files.extend(tools.modified.extract_if(.., is_carried));
         }
-        let launcher = self.agents.launcher.with_variables(checkout.variables.clone());
+        let launcher = self.agent.agents.launcher.with_variables(checkout.variables.clone());
         tools.warnings.extend(sandbox.probe(&launcher).await?.warnings);
         if options.pr {
             tools.warnings.extend(self.check_forge(&spec.location).await?);

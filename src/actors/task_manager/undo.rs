@@ -126,7 +126,7 @@ impl TaskUndo<'_> {
         };
         let context = self.executor.test_context(self.checkout, self.cancel);
         ask(&self.executor.test_runner, SLOW, |reply| {
-            TestRunnerMessage::Baseline(context.clone(), request, reply)
+            TestRunnerMessage::Baseline(context.clone(), request, None, reply)
         })
         .await
     }

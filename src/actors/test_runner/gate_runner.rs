@@ -72,10 +72,8 @@ impl GateServices {
         checkout: Checkout,
         on_progress: impl Fn(TestProgress) + Send + Sync + 'static,
     ) -> GateRunner {
-        let Self { layout, settings, devlog, mut launcher, transcripts } = self;
-        if !checkout.variables.is_empty() {
-            launcher = launcher.with_variables(checkout.variables.clone());
-        }
+        let Self { layout, settings, devlog, launcher, transcripts } = self;
+        let launcher = launcher.with_variables(checkout.task_variables());
         GateRunner {
             layout,
             settings,
@@ -149,7 +147,11 @@ impl GateRunner {
         cancel: &CancellationToken,
     ) -> TestRequest {
         let usual_durations = self.usual_durations.clone();
-        TestRequest { usual_durations, ..TestRequest::new(dir, scope, cancel.clone()) }
+        TestRequest {
+            usual_durations,
+            lane: self.checkout.lane,
+            ..TestRequest::new(dir, scope, cancel.clone())
+        }
     }
 
     pub(super) async fn run_request(
@@ -187,7 +189,7 @@ impl GateRunner {
         }
     }
 
-    /// Runs tests, and again if some fail unexpectedly. A whole run in the checkout is kept.
+    /// Runs tests, and again if some fail unexpectedly. A whole run in the run's checkout is kept.
     pub(super) async fn run_with_retry(
         &self,
         what: &'static str,
@@ -198,7 +200,7 @@ impl GateRunner {
     ) -> Result<GateRuns> {
         let is_whole = matches!(scope, Scope::All) && dir == self.checkout.path();
         let gate_runs = self.run_and_rerun(what, dir, scope, is_expected, cancel).await?;
-        if is_whole && gate::check_usable(&gate_runs.runs).is_ok() {
+        if is_whole && !self.checkout.is_lane && gate::check_usable(&gate_runs.runs).is_ok() {
             self.keep_results(LatestResults::of(&gate_runs.runs, Timestamp::now())).await;
         }
         Ok(gate_runs)

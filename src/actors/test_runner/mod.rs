@@ -23,11 +23,13 @@ pub use self::gate::GateRequest;
 pub use self::gate_runner::{GateRunner, GateServices, TestProgress};
 use super::call::{Reply, answer, without_panic};
 use super::reporter::Reporter;
+use super::suite_turns::SuiteTurns;
 use super::workers::{Owner, Workers};
 use crate::adapters::checkout::Checkout;
 use crate::adapters::run_files::TestedWork;
 use crate::domain::error::Result;
 use crate::domain::gate::{Baseline, RegistryChange, Verdict};
+use crate::domain::id::CommitId;
 use crate::domain::job::{BaselineRequest, Freshness};
 use crate::domain::snapshot::Snapshot;
 use crate::domain::spec::Spec;
@@ -43,8 +45,8 @@ pub struct TestContext {
 }
 
 pub enum TestRunnerMessage {
-    /// The test results before a task.
-    Baseline(TestContext, BaselineRequest, Reply<Baseline>),
+    /// The test results before a task, in a checkout that is on this commit.
+    Baseline(TestContext, BaselineRequest, Option<CommitId>, Reply<Baseline>),
     Gate(TestContext, Arc<GateRequest>, Reply<Verdict>),
     /// The attempt that passed the last gate has completed its task, or its half of one.
     Confirm(TestContext, RegistryChange, Reply<()>),
@@ -53,6 +55,10 @@ pub enum TestRunnerMessage {
     RestoreTests(TestContext, Snapshot, Vec<PathBuf>, Reply<PathBuf>),
     /// Runs the suites, and checks the ticks of this spec against their results.
     Verify(TestContext, Arc<Spec>, Reply<Verification>),
+    /// The last confirmed results of this checkout are those of this commit, for lanes to start from.
+    Landed(PathBuf, CommitId),
+    /// This lane may lack dependencies, so that no other checkout's results stand for its own.
+    Outdated(PathBuf),
     /// Ends the services that `prepare` started.
     EndRun(Checkout),
     /// From a worker, before it replies: the baseline that follows from a passing gate.
@@ -63,12 +69,18 @@ pub enum TestRunnerMessage {
 pub struct TestRunnerArguments {
     pub services: GateServices,
     pub workers: Workers,
+    pub turns: SuiteTurns,
 }
 
-/// What is remembered of a checkout's last gate. After a restart the tests are simply run again.
+/// What is remembered of a checkout's gates. After a restart the tests are simply run again.
+#[derive(Default)]
 struct LastResults {
-    baseline: Box<Baseline>,
-    is_confirmed: bool,
+    /// Of the last gate, if it passed.
+    passed: Option<Box<Baseline>>,
+    /// Of the last gate whose work has stayed.
+    confirmed: Option<Box<Baseline>>,
+    /// The suite has run here, so that results from elsewhere would be the same.
+    has_run: bool,
 }
 
 pub struct TestRunnerState {
@@ -76,6 +88,8 @@ pub struct TestRunnerState {
     arguments: TestRunnerArguments,
     /// By checkout.
     last: HashMap<PathBuf, LastResults>,
+    /// The results of the last landing.
+    tip: Option<(CommitId, Box<Baseline>)>,
 }
 
 impl TestRunnerState {
@@ -85,7 +99,7 @@ impl TestRunnerState {
         reply: Reply<T>,
         work: impl FnOnce(GateRunner, CancellationToken) -> Work,
     ) {
-        let TestRunnerArguments { services, workers } = &self.arguments;
+        let TestRunnerArguments { services, workers, .. } = &self.arguments;
         let runner = services.clone().in_checkout(checkout, move |it| reporter.announce(it.into()));
         workers.run(&self.myself, Owner::TestRunner, cancel, |cancel| {
             let work = without_panic(work(runner, cancel)).instrument(span);
@@ -93,15 +107,43 @@ impl TestRunnerState {
         });
     }
 
-    fn baseline(&mut self, context: TestContext, request: BaselineRequest, reply: Reply<Baseline>) {
-        let last = self.last.remove(context.checkout.path());
-        let usual = last.as_ref().map(|last| last.baseline.durations()).unwrap_or_default();
-        if let Some(last) =
-            last.filter(|last| last.is_confirmed && request.freshness == Freshness::Reuse)
-        {
-            return answer(reply, Ok(*last.baseline));
+    /// As [`Self::in_worker`], for work that runs suites. Its time limits start with its turn.
+    fn in_turn<T: Send + 'static, Work: Future<Output = Result<T>> + Send + 'static>(
+        &self,
+        context: TestContext,
+        reply: Reply<T>,
+        work: impl FnOnce(GateRunner, CancellationToken) -> Work + Send + 'static,
+    ) {
+        let turns = self.arguments.turns.clone();
+        self.in_worker(context, reply, |runner, cancel| async move {
+            let _turn = turns.take(&runner.checkout, &cancel).await?;
+            work(runner, cancel).await
+        });
+    }
+
+    fn baseline(
+        &mut self,
+        context: TestContext,
+        request: BaselineRequest,
+        head: Option<CommitId>,
+        reply: Reply<Baseline>,
+    ) {
+        let last = self.last.entry(context.checkout.path().to_owned()).or_default();
+        let tip =
+            self.tip.as_ref().filter(|(commit, _)| last.has_run && Some(commit) == head.as_ref());
+        let known = match request.freshness {
+            Freshness::Reuse | Freshness::ReuseIfStill(_) => last.confirmed.as_deref().cloned(),
+            Freshness::OfTip => tip.map(|(_, baseline)| (**baseline).clone()),
+            Freshness::Untested => Some(Baseline::default()),
+            Freshness::Rerun => None,
+        };
+        if let Some(baseline) = known {
+            return answer(reply, Ok(baseline));
         }
-        self.in_worker(context, reply, |mut runner, cancel| async move {
+        let usual = last.passed.take().or(last.confirmed.take());
+        let usual = usual.map(|baseline| baseline.durations()).unwrap_or_default();
+        last.confirmed = None;
+        self.in_turn(context, reply, move |mut runner, cancel| async move {
             runner.usual_durations = usual;
             let baseline = runner.baseline(request.red, &cancel).await?;
             if request.needs_registry {
@@ -113,8 +155,8 @@ impl TestRunnerState {
 
     fn gate(&mut self, context: TestContext, request: Arc<GateRequest>, reply: Reply<Verdict>) {
         let (myself, checkout) = (self.myself.clone(), context.checkout.path().to_owned());
-        self.last.remove(&checkout);
-        self.in_worker(context, reply, |mut runner, cancel| async move {
+        self.last.entry(checkout.clone()).or_default().passed = None;
+        self.in_turn(context, reply, |mut runner, cancel| async move {
             runner.usual_durations = request.baseline.durations();
             runner.tested_work = TestedWork::Attempt;
             let (verdict, next) = runner.judge(&request, &cancel).await?;
@@ -127,7 +169,7 @@ impl TestRunnerState {
 
     fn confirm(&mut self, context: TestContext, change: RegistryChange, reply: Reply<()>) {
         if let Some(last) = self.last.get_mut(context.checkout.path()) {
-            last.is_confirmed = true;
+            last.confirmed = last.passed.clone();
         }
         match change == RegistryChange::default() {
             true => answer(reply, Ok(())),
@@ -151,7 +193,7 @@ impl Actor for TestRunnerActor {
         arguments: Self::Arguments,
     ) -> Result<Self::State, ActorProcessingErr> {
         arguments.workers.drain(Owner::TestRunner).await;
-        Ok(TestRunnerState { myself, arguments, last: HashMap::new() })
+        Ok(TestRunnerState { myself, arguments, last: HashMap::new(), tip: None })
     }
 
     async fn handle(
@@ -162,7 +204,9 @@ impl Actor for TestRunnerActor {
     ) -> Result<(), ActorProcessingErr> {
         use TestRunnerMessage::*;
         match message {
-            Baseline(context, request, reply) => state.baseline(context, request, reply),
+            Baseline(context, request, head, reply) => {
+                state.baseline(context, request, head, reply)
+            }
             Gate(context, request, reply) => state.gate(context, request, reply),
             Confirm(context, change, reply) => state.confirm(context, change, reply),
             RestoreTests(context, before, paths, reply) => {
@@ -171,15 +215,22 @@ impl Actor for TestRunnerActor {
                 })
             }
             Verify(context, spec, reply) => {
-                state.in_worker(context, reply, |runner, cancel| async move {
+                state.in_turn(context, reply, |runner, cancel| async move {
                     runner.verify(&spec, &cancel).await
                 })
             }
             Passed(checkout, baseline) => {
-                state.last.insert(checkout, LastResults { baseline, is_confirmed: false });
+                let last = state.last.entry(checkout).or_default();
+                (last.passed, last.has_run) = (Some(baseline), true);
             }
+            Landed(checkout, commit) => {
+                state.tip =
+                    Some(commit).zip(state.last.get(&checkout).and_then(|it| it.confirmed.clone()));
+            }
+            Outdated(checkout) => drop(state.last.remove(&checkout)),
             EndRun(checkout) => {
                 state.last.remove(checkout.path());
+                state.tip = None;
                 checkout.suites.end_services();
             }
         }

@@ -18,7 +18,7 @@ pub enum AgentAccess {
 impl From<Role> for AgentAccess {
     fn from(role: Role) -> Self {
         match role {
-            Role::Analyze | Role::Review => Self::Read,
+            Role::Analyze | Role::Review | Role::Plan => Self::Read,
             Role::WriteSpec => Self::Edit,
             Role::Implement | Role::WriteTests => Self::Develop,
         }

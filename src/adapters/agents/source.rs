@@ -29,11 +29,25 @@ pub struct AgentSource {
 
 /// The last pause of each agent that has not answered since. Clones share them.
 #[derive(Debug, Clone, Default)]
-pub struct Pauses(Arc<Mutex<Vec<(AgentSettings, Pause)>>>);
+pub struct Pauses {
+    pauses: Arc<Mutex<Vec<(AgentSettings, Pause)>>>,
+    /// Each request that waits holds a clone of the inner one.
+    waiting: Arc<Arc<()>>,
+}
 
 impl Pauses {
     pub fn of(&self, agent: &AgentSettings) -> Option<Pause> {
         self.lock().iter().find(|(it, _)| it.is_same_agent(agent)).map(|(_, pause)| pause.clone())
+    }
+
+    /// The agent's pause, if a request is waiting. Any other may be over, as when a plan is upgraded.
+    pub fn awaited(&self, agent: &AgentSettings) -> Option<Pause> {
+        self.of(agent).filter(|_| Arc::strong_count(&*self.waiting) > 1)
+    }
+
+    /// Counts a request as waiting until the result is dropped.
+    pub fn wait(&self) -> impl Drop + use<> {
+        Arc::clone(&*self.waiting)
     }
 
     pub fn set(&self, agent: &AgentSettings, pause: Option<Pause>) {
@@ -43,7 +57,7 @@ impl Pauses {
     }
 
     fn lock(&self) -> MutexGuard<'_, Vec<(AgentSettings, Pause)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.pauses.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -27,6 +27,8 @@ pub enum AsideKind {
     Tests,
     Spec,
     Draft,
+    /// What was found in a lane with no job.
+    Lane,
     Corrupt,
     /// Uncommitted changes that an agent may have discarded.
     Overwritten,
@@ -51,6 +53,7 @@ impl AsideKind {
             Self::Tests => "tests",
             Self::Spec => "spec",
             Self::Draft => "draft",
+            Self::Lane => "lane",
             Self::Corrupt => "corrupt",
             Self::Overwritten => "overwritten",
             Self::Committed => "committed",

@@ -10,6 +10,7 @@ use super::{Git, as_path, records};
 use crate::domain::error::{Error, Result};
 use crate::domain::id::{CommitId, Revision};
 
+const MAX_SHOWN_PATHS: usize = 200;
 const ABSENT: &str = "000000";
 const FILE: u32 = 0o100_644;
 const EXECUTABLE: u32 = 0o100_755;
@@ -104,6 +105,28 @@ impl Git {
         files
             .map(|(path, (before, after))| Ok((path, self.load(&before)?, self.load(&after)?)))
             .collect()
+    }
+
+    /// The commits of `range` that change `paths`, each with its subject and its diff of them.
+    pub fn patches<'a>(
+        &self,
+        range: &str,
+        paths: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<String> {
+        let paths = paths.into_iter().take(MAX_SHOWN_PATHS);
+        let paths: Vec<_> = paths.map(|path| format!(":(literal){}", path.display())).collect();
+        if paths.is_empty() {
+            return Ok(String::new());
+        }
+        let mut arguments = vec!["log", "--patch", "--reverse", "--format=%n%s", "--no-color"];
+        arguments.extend(["--no-ext-diff", "--no-show-signature", "--relative", range, "--"]);
+        arguments.extend(paths.iter().map(String::as_str));
+        Ok(self.text(&arguments)?.trim().to_owned())
+    }
+
+    pub fn delete_refs(&self, names: &[Revision]) -> Result<()> {
+        let lines: String = names.iter().map(|name| format!("delete {name}\n")).collect();
+        self.output(self.command(&["update-ref", "--stdin"]).stdin(lines)).map(drop)
     }
 
     pub(super) fn load(&self, entry: &GitEntry) -> Result<Option<FileVersion>> {

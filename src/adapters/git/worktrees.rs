@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Git, NO_RECURSION};
+use super::{Git, NO_RECURSION, as_path, records};
 use crate::domain::branch::BranchName;
 use crate::domain::error::Result;
+use crate::domain::id::CommitId;
 
 impl Git {
     /// Checks `branch` out in `folder`, and creates it at the current commit if need be. It runs
@@ -21,8 +22,23 @@ impl Git {
         if !self.has_branch(branch)? {
             self.text(&["branch", "--no-track", &name, "HEAD"])?;
         }
+        self.check_out_in(folder, &[&name], cancel)
+    }
+
+    /// As [`Self::add_worktree`], on no branch.
+    pub fn add_detached_worktree(
+        &self,
+        folder: &Path,
+        commit: &CommitId,
+        cancel: &CancellationToken,
+    ) -> Result<()> {
+        self.check_out_in(folder, &["--detach", &commit.to_string()], cancel)
+    }
+
+    fn check_out_in(&self, folder: &Path, what: &[&str], cancel: &CancellationToken) -> Result<()> {
         let folder = folder.to_string_lossy();
-        let add = self.command(&["worktree", "add", "--quiet", "--no-checkout", &folder, &name]);
+        let add = self
+            .command(&[&["worktree", "add", "--quiet", "--no-checkout", &folder], what].concat());
         self.run(add, cancel)?;
         let new = self.at(&*folder);
         new.run(new.command(&["reset", "--quiet", "--hard", NO_RECURSION]), cancel)
@@ -42,6 +58,14 @@ impl Git {
         // One that a crash left half made is locked, which takes a second `--force`.
         self.query(&["worktree", "remove", "--force", "--force", &folder.to_string_lossy()])
             .map(drop)
+    }
+
+    /// The files in this folder that differ from the last commit, each with whether git tracks it.
+    pub fn uncommitted(&self) -> Result<Vec<(PathBuf, bool)>> {
+        let list = ["ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"];
+        let listed = self.output(self.command(&list))?;
+        let entry = |record: &[u8]| Some((as_path(record.get(2..)?).to_owned(), record[0] != b'?'));
+        Ok(records(&listed).filter_map(entry).collect())
     }
 
     /// The total size of the files in the current commit, with those that LFS stores at their size

@@ -149,6 +149,12 @@ impl ProcessTree {
         }
     }
 
+    /// Whether any process is left, besides the guardian.
+    pub fn has_processes(&mut self) -> bool {
+        let child = self.child.id().and_then(|id| i32::try_from(id).ok());
+        self.process_set.alive().iter().any(|member| Some(member.pid) != child)
+    }
+
     /// Forgets the group id, which can be reused once the group is empty.
     pub fn forget_group(&mut self) {
         self.process_set.alive();

@@ -63,7 +63,7 @@ fn committed_file(spec: &SpecLocation) -> String {
 }
 
 /// Made of the task file's path too, since two specs may share a name.
-fn stem(spec: &SpecLocation) -> String {
+pub(super) fn stem(spec: &SpecLocation) -> String {
     let hash = fingerprint(&spec.tasks_file.to_string_lossy());
     let name = spec.name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' });
     format!("{}-{hash}", name.take(60).collect::<String>())

@@ -1,6 +1,8 @@
 //! The stored forms of a run: its state, its jobs' references, and the evidence that outlives it.
 
 mod evidence;
+mod lanes;
+mod plans;
 mod references;
 mod results;
 mod suite_output;
@@ -12,6 +14,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::evidence::{keep_committed, record_tick, report, stored_history, ticks};
+pub use self::lanes::LanePool;
+pub use self::plans::{keep_plan, stored_plan};
 pub use self::references::References;
 pub use self::results::{StoredResults, TestedWork};
 pub use self::suite_output::SuiteOutput;

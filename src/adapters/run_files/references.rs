@@ -1,31 +1,42 @@
-//! The file that holds the current job's reference.
+//! The file that holds a job's reference: one for the run's checkout, and one for each lane.
 
 use super::results;
 use crate::adapters::blocking;
+use crate::adapters::checkout::Checkout;
 use crate::adapters::state_dir::{StateDir, Stored};
 use crate::domain::error::Result;
 use crate::domain::job::{Reference, ReferenceKey};
-
-const REFERENCE_FILE: &str = "reference.json";
+use crate::domain::lane::Lane;
 
 #[derive(Debug, Clone)]
-pub struct References(StateDir);
+pub struct References {
+    state: StateDir,
+    lane: Option<Lane>,
+}
 
 impl References {
     pub fn new(state: StateDir) -> Self {
-        Self(state)
+        Self { state, lane: None }
+    }
+
+    pub fn in_checkout(&self, checkout: &Checkout) -> Self {
+        Self { state: self.state.clone(), lane: checkout.as_lane() }
+    }
+
+    pub fn file_of(lane: Option<Lane>) -> String {
+        lane.map_or_else(|| "reference.json".into(), |lane| format!("reference-{lane}.json"))
     }
 
     /// The stored reference, whichever job it is for. A corrupt file is moved aside.
     pub async fn read(&self) -> Result<Stored<Reference>> {
-        let state = self.0.clone();
-        blocking(move || state.read_json(REFERENCE_FILE)).await
+        let (state, file) = (self.state.clone(), Self::file_of(self.lane));
+        blocking(move || state.read_json(&file)).await
     }
 
     /// As [`Self::read`], but a corrupt file stays for its own job to find.
     pub async fn peek(&self) -> Result<Option<Reference>> {
-        let state = self.0.clone();
-        blocking(move || Ok(state.peek_json(REFERENCE_FILE)?.found())).await
+        let (state, file) = (self.state.clone(), Self::file_of(self.lane));
+        blocking(move || Ok(state.peek_json(&file)?.found())).await
     }
 
     pub async fn peek_for(&self, key: &ReferenceKey) -> Result<Option<Reference>> {
@@ -33,15 +44,19 @@ impl References {
     }
 
     pub async fn write(&self, reference: Reference) -> Result<()> {
-        let state = self.0.clone();
-        blocking(move || state.write_json(REFERENCE_FILE, &reference)).await
+        let (state, file) = (self.state.clone(), Self::file_of(self.lane));
+        blocking(move || state.write_json(&file, &reference)).await
     }
 
     /// The job has ended, so the results of its attempts go too.
     pub async fn remove(&self) -> Result<()> {
-        let state = self.0.clone();
+        let (state, file) = (self.state.clone(), Self::file_of(self.lane));
+        let has_results = self.lane.is_none();
         blocking(move || {
-            results::forget_attempt(state.layout()).and_then(|()| state.remove(REFERENCE_FILE))
+            if has_results {
+                results::forget_attempt(state.layout())?;
+            }
+            state.remove(&file)
         })
         .await
     }

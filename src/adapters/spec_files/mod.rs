@@ -3,6 +3,7 @@
 mod approvals;
 mod carry;
 mod create;
+mod lanes;
 mod locate;
 mod read;
 mod store;
@@ -12,6 +13,7 @@ mod tests;
 pub use self::approvals::unapproved;
 pub use self::carry::{Carry, CarryRecord, all_files};
 pub use self::create::{draft, place_for};
+pub use self::lanes::LaneSpec;
 pub use self::locate::{find, list};
 pub use self::read::read;
 pub use self::read::read_bounded;

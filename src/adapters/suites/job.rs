@@ -21,6 +21,7 @@ use crate::adapters::process::{
 };
 use crate::adapters::sandbox::{Sandbox, SandboxAccess};
 use crate::domain::error::Error;
+use crate::domain::lane::LANE_VARIABLE;
 use crate::domain::suite::{FaultKind, default_timeout};
 
 const MAX_REPORT_BYTES: u64 = 128 << 20;
@@ -206,6 +207,7 @@ impl<'a> SuiteJob<'a> {
         };
         // As in the project's own CI. NO_COLOR would fail tests of coloured output.
         job.set("CI", "true");
+        job.set(LANE_VARIABLE, context.request.lane.to_string());
         job.unset("FORCE_COLOR");
         Ok(job)
     }

@@ -16,6 +16,7 @@ use crate::adapters::process::{
     Ending, Finished, LaunchError, ProcessSpec, Services, ignore_lines,
 };
 use crate::domain::error::Error;
+use crate::domain::lane::LANE_VARIABLE;
 use crate::domain::suite::FaultKind;
 
 /// The `prepare` commands and fetches that this run has completed.
@@ -34,6 +35,15 @@ impl Preparations {
     /// Ends the services, so that the next run prepares again.
     pub fn reset(&self) {
         *self.state() = PreparationState::default();
+    }
+
+    /// Ends the services. Only a `prepare` that had left some running is run again.
+    pub async fn stop_services(&self) {
+        let running: Vec<_> =
+            self.state().prepared.extract_if(|_, (_, it)| it.are_running).collect();
+        for (_, (_, services)) in running {
+            services.stop().await;
+        }
     }
 
     /// Runs the suite's `prepare` if this run has not, or if a manifest has changed since.
@@ -135,6 +145,7 @@ async fn run_first_that_works(
 
 fn spec(context: &SuiteContext, suite: &Suite, command: &[String], dir: &Path) -> ProcessSpec {
     ProcessSpec::new(command, dir, suite.timeout.unwrap_or(BUILD_TIME))
+        .env(LANE_VARIABLE, context.request.lane.to_string())
         .transcript(context.request.transcript.clone())
 }
 

@@ -224,6 +224,10 @@ impl TestRunner for ProjectSuites {
     fn end_services(&self) {
         self.preparations.reset();
     }
+
+    async fn suspend_services(&self) {
+        self.preparations.stop_services().await;
+    }
 }
 
 /// Whether the suite has nothing to run yet. A runner's error about that is then not a fault.

@@ -8,6 +8,7 @@ use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
 use crate::domain::error::Result;
+use crate::domain::lane::Lane;
 use crate::domain::suite::{SuiteRun, TestId};
 
 /// Runs a project's tests. Implement it to use your own test runner.
@@ -26,6 +27,12 @@ pub trait TestRunner: Send + Sync {
 
     /// Stops any services that were started for the tests. Called when the run ends.
     fn end_services(&self) {}
+
+    /// Stops those services, because another lane needs their ports. The next call of
+    /// [`Self::run`] must start them again.
+    async fn suspend_services(&self) {
+        self.end_services();
+    }
 }
 
 /// Which tests to run. Paths are relative to the project root.
@@ -55,6 +62,8 @@ pub struct TestRequest {
     /// How long each suite took before the task, by its name, where that is known. A detected
     /// suite keeps the name that it has here, if it can.
     pub usual_durations: BTreeMap<String, Duration>,
+    /// The lane that the tests are for. No two requests with the same run at once.
+    pub lane: Lane,
     /// Cancels the request.
     pub cancel: CancellationToken,
 }
@@ -68,6 +77,7 @@ impl TestRequest {
             tests: Vec::new(),
             transcript: None,
             usual_durations: BTreeMap::new(),
+            lane: Lane::default(),
             cancel,
         }
     }

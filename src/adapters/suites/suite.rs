@@ -26,7 +26,7 @@ pub struct Suite {
 impl Suite {
     pub fn all(settings: Vec<SuiteSettings>, project: &Path) -> Vec<Self> {
         let mut suites: Vec<Self> = Vec::new();
-        for SuiteSettings { runner, command, dir, prepare, network, timeout } in settings {
+        for SuiteSettings { runner, command, dir, prepare, network, timeout, .. } in settings {
             let dir = normalised(dir.strip_prefix(project).unwrap_or(&dir));
             let mut name = runner.name().to_owned();
             if dir != Path::new("") {

@@ -15,25 +15,26 @@ use super::names::{native, portable};
 use super::repository::Repository;
 use super::store::SnapshotStore;
 use crate::adapters::blocking;
-use crate::adapters::files::{self, retrying};
+use crate::adapters::files::{self, Aside, AsideKind, retrying};
 use crate::adapters::git::FileVersion;
-use crate::domain::change::is_env_file;
+use crate::domain::change::{declares_dependencies, is_env_file, is_lockfile};
 use crate::domain::error::Result;
 use crate::domain::id::Revision;
 use crate::domain::job::{OnConflict, Restored};
 use crate::domain::managed::ManagedFiles;
 use crate::domain::snapshot::Snapshot;
+use crate::domain::text::listed;
 
 impl Workspace {
-    /// Has the ref `name` keep what has changed in `paths` since `before`. A repeat leaves
-    /// the ref alone, since the files may be half undone by then.
+    /// Has the ref `name` keep what has changed in `paths` since `before`, and gives the paths that
+    /// it has. A repeat leaves the ref alone, since the files may be half undone by then.
     pub async fn keep_work(
         &self,
         name: Revision,
         before: Snapshot,
         paths: Vec<PathBuf>,
         message: String,
-    ) -> Result<()> {
+    ) -> Result<Vec<PathBuf>> {
         self.with(move |store| store.keep_work(&name, before, &paths, &message)).await
     }
 
@@ -50,7 +51,54 @@ impl Workspace {
         on_conflict: OnConflict,
     ) -> Result<Restored> {
         self.with_repository(move |repository| {
-            repository.restore_work(&work, &managed, on_conflict)
+            repository.restore_work(&work, &managed, on_conflict, |_| false)
+        })
+        .await
+    }
+
+    /// As [`Self::restore_work`], but a lock file that both sides have changed is not merged. It
+    /// is given back to be regenerated, or is a conflict if no manifest says what the work needs.
+    pub async fn merge_work(
+        &self,
+        work: Revision,
+        managed: ManagedFiles,
+        on_conflict: OnConflict,
+    ) -> Result<(Restored, Vec<PathBuf>)> {
+        self.with_repository(move |repository| {
+            let mut outdated = Vec::new();
+            let mut restored = repository.restore_work(&work, &managed, on_conflict, |path| {
+                outdated.extend(is_lockfile(path).then(|| path.to_owned()));
+                is_lockfile(path)
+            })?;
+            if !restored.paths.iter().chain(&restored.conflicts).any(|it| declares_dependencies(it))
+            {
+                restored.conflicts.append(&mut outdated);
+            }
+            Ok((restored, outdated))
+        })
+        .await
+    }
+
+    /// Copies aside those of `paths` that are there, and says in a sentence where they are.
+    pub async fn copy_aside(
+        &self,
+        mut paths: Vec<PathBuf>,
+        kind: AsideKind,
+    ) -> Result<Option<String>> {
+        self.with(move |store| {
+            paths.retain(|path| store.checkout.join(native(path)).symlink_metadata().is_ok());
+            if paths.is_empty() {
+                return Ok(None);
+            }
+            let aside = Aside::create(&store.layout, &kind)?;
+            for path in paths.iter().map(|path| native(path)) {
+                files::copy_or_move_aside(&store.checkout.join(&path), &aside.join(&path))?;
+            }
+            let (paths, aside) =
+                (listed(paths.iter().map(|it| it.display()), 10), aside.name.display());
+            Ok(Some(format!(
+                "Its changes to {paths} cannot leave its lane, and are kept in {aside}."
+            )))
         })
         .await
     }
@@ -63,11 +111,12 @@ impl SnapshotStore {
         before: Snapshot,
         paths: &[PathBuf],
         message: &str,
-    ) -> Result<()> {
-        let Some(repository) = &self.repository else { return Ok(()) };
+    ) -> Result<Vec<PathBuf>> {
+        let Some(repository) = &self.repository else { return Ok(Vec::new()) };
         let (git, prefix) = (repository.git.at(&repository.top), repository.prefix.clone());
         if git.commit_of(&name.to_string())?.is_some() {
-            return Ok(());
+            let kept = git.changes_in(name)?.into_iter();
+            return Ok(kept.map(|(path, ..)| portable(&repository.project_path(&path))).collect());
         }
         // The others are only in the folder where they are set aside.
         let is_for_git =
@@ -85,7 +134,7 @@ impl SnapshotStore {
                 Ok(())
             },
         )?;
-        let (mut old, mut new) = (Vec::new(), Vec::new());
+        let (mut old, mut new, mut kept) = (Vec::new(), Vec::new(), Vec::new());
         for path in &paths {
             let was = old_blob(path)
                 .map(|it| Some(FileVersion::new(it.mode, old_contents.get(&it.id)?.clone())));
@@ -99,26 +148,29 @@ impl SnapshotStore {
             if was != is {
                 old.push((from_top.clone(), was));
                 new.push((from_top, is));
+                kept.push(portable(path));
             }
         }
         if new.is_empty() {
-            return Ok(());
+            return Ok(kept);
         }
         let base =
             git.commit_files(git.commit_of("HEAD")?, &old, "Before the work that was set aside")?;
         let work = git.commit_files(Some(base), &new, message)?;
         git.text(&["update-ref", &name.to_string(), &work.to_string()])?;
         files::boundary("work:kept");
-        Ok(())
+        Ok(kept)
     }
 }
 
 impl Repository {
+    /// `is_left` is asked about each file that both sides have changed.
     fn restore_work(
         &self,
         work: &Revision,
         managed: &ManagedFiles,
         on_conflict: OnConflict,
+        mut is_left: impl FnMut(&Path) -> bool,
     ) -> Result<Restored> {
         let git = self.git.at(&self.top);
         let (mut restored, mut merged) = (Restored::default(), Vec::new());
@@ -129,6 +181,9 @@ impl Repository {
             }
             let is_in_a_file = file.ancestors().skip(1).any(|it| it.is_file() || it.is_symlink());
             let now = on_disk(&file).filter(|_| !file.is_dir() && !is_in_a_file);
+            if now.as_ref().is_some_and(|now| *now != before && *now != after) && is_left(&shown) {
+                continue;
+            }
             match now.and_then(|now| FileVersion::merge(before, now, after)) {
                 Some(version) => merged.push((file, shown, version)),
                 None => restored.conflicts.push(shown),

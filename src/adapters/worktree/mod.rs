@@ -4,6 +4,7 @@ mod dependencies;
 mod environment;
 mod local_files;
 mod relocation;
+mod reuse;
 mod setup;
 
 use std::fs;
@@ -17,6 +18,7 @@ use super::git::{Git, as_path, records};
 use super::layout::CheckoutDir;
 use crate::domain::branch::{BranchName, Head};
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::lane::Lane;
 use crate::domain::memory::fingerprint;
 use crate::domain::text::listed;
 
@@ -37,6 +39,25 @@ impl Worktree {
     /// It is not inside the project, where the user's test runner and editor would find it. Nor
     /// is it one of `taken`, which may have changed their branch since they were named.
     pub fn for_branch(git: &Git, branch: &BranchName, taken: &[Self]) -> Result<Self> {
+        Self::new(git, |mut folder| {
+            folder.push(branch.to_string().replace('/', "+"));
+            while taken.iter().any(|other| other.folder == folder) {
+                folder.as_mut_os_string().push("+");
+            }
+            folder
+        })
+    }
+
+    /// The place for a lane, beside the folder with the project's branches.
+    pub fn for_lane(git: &Git, lane: Lane) -> Result<Self> {
+        Self::new(git, |mut folder| {
+            folder.as_mut_os_string().push("-lanes");
+            folder.join(lane.to_string())
+        })
+    }
+
+    /// `choose_folder` is given the project's.
+    fn new(git: &Git, choose_folder: impl FnOnce(PathBuf) -> PathBuf) -> Result<Self> {
         let variable =
             |name| git.launcher.variable(name).map(PathBuf::from).filter(|it| it.is_absolute());
         let data =
@@ -52,10 +73,7 @@ impl Worktree {
         // Some tools name a package after its folder.
         let name = origin.file_name().unwrap_or("project".as_ref()).to_string_lossy();
         let of_project = format!("{name}-{}", fingerprint(&git.root.to_string_lossy()));
-        let mut folder = all.join(of_project).join(branch.to_string().replace('/', "+"));
-        while taken.iter().any(|other| other.folder == folder) {
-            folder.as_mut_os_string().push("+");
-        }
+        let folder = choose_folder(all.join(of_project));
         let top = folder.join(&*name);
         let project = top.join(git.text(&["rev-parse", "--show-prefix"])?).components().collect();
         Ok(Self { origin, folder, top, project })

@@ -15,6 +15,7 @@ use crate::adapters::git::Git;
 use crate::adapters::process::{Ending, Launcher, ProcessSpec, ignore_lines};
 use crate::domain::branch::BranchName;
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::id::CommitId;
 use crate::domain::settings::Settings;
 use crate::domain::text::head_and_tail;
 
@@ -36,13 +37,28 @@ impl WorktreeSetup<'_> {
     /// files. Safe to repeat.
     pub fn prepare(&self, branch: &BranchName) -> Result<()> {
         if !self.worktree.is_ready() {
-            return self.create(branch);
+            return self
+                .create(|origin| origin.add_worktree(&self.worktree.top, branch, self.cancel))
+                .and_then(|()| self.finish());
         }
         self.git.at_top()?.share_submodules(&self.worktree.top, self.cancel)?;
         local_files::copy(self.worktree, self.git, self.settings)
     }
 
-    fn create(&self, branch: &BranchName) -> Result<()> {
+    /// Makes the worktree of a lane, on no branch.
+    pub fn create_at(&self, commit: &CommitId) -> Result<()> {
+        let top = &self.worktree.top;
+        self.create(|origin| origin.add_detached_worktree(top, commit, self.cancel))?;
+        self.worktree.note_installed(&self.git.at(top))?;
+        self.finish()
+    }
+
+    fn finish(&self) -> Result<()> {
+        files::remove(&self.worktree.unfinished_mark())
+    }
+
+    /// `add` is given git in the root of the user's working tree.
+    fn create(&self, add: impl FnOnce(&Git) -> Result<()>) -> Result<()> {
         let Self { worktree, settings, cancel, .. } = *self;
         let origin = self.git.at_top()?;
         if let Some(reason) = worktree.unlanded_work(self.git, |_| false)? {
@@ -55,7 +71,7 @@ impl WorktreeSetup<'_> {
         check_free_space(&worktree.folder, origin.tracked_bytes()? + dependencies.bytes())?;
 
         files::replace(&worktree.unfinished_mark(), b"")?;
-        origin.add_worktree(&worktree.top, branch, cancel)?;
+        add(&origin)?;
         files::boundary("worktree:added");
         origin.share_submodules(&worktree.top, cancel)?;
         fs::create_dir_all(&worktree.project)
@@ -66,8 +82,7 @@ impl WorktreeSetup<'_> {
             [] => dependencies.copy(cancel)?,
             command => self.run_setup(command, &launcher)?,
         }
-        Git::new(launcher, &worktree.top).run_checkout_hook(cancel)?;
-        files::remove(&worktree.unfinished_mark())
+        Git::new(launcher, &worktree.top).run_checkout_hook(cancel)
     }
 
     fn run_setup(&self, command: &[String], launcher: &Launcher) -> Result<()> {

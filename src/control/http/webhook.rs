@@ -99,6 +99,8 @@ struct WebhookRunOptions {
     overnight: bool,
     /// End after this task.
     until: Option<TaskId>,
+    /// Work on up to this many tasks at once.
+    jobs: Option<u32>,
 }
 
 /// What became of a webhook's payload.
@@ -166,6 +168,7 @@ impl RunRequest {
             keep_going: given.keep_going,
             overnight: given.overnight,
             until: given.until,
+            jobs: given.jobs,
         })
     }
 }

@@ -17,6 +17,7 @@ use crate::domain::failure::Failure;
 use crate::domain::gate::{Review, TddHalf, TestCounts};
 use crate::domain::healing::ErrorType;
 use crate::domain::id::TaskId;
+use crate::domain::lane::Lane;
 use crate::domain::log::LogType;
 use crate::domain::spec::TaskKind;
 use crate::domain::status::Status;
@@ -50,6 +51,9 @@ pub enum EventDetails {
         kind: TaskKind,
         /// The part of the task that the attempt is for.
         half: TddHalf,
+        /// Its lane, in a run with several.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        lane: Option<Lane>,
     },
     /// A task is ticked.
     #[non_exhaustive]

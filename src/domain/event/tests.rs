@@ -22,7 +22,7 @@ fn every_kind_of_details_is_read_back_as_itself() {
     let all = [
         ExecutionStarted { spec: text(), open: 1, checkpoints: vec![], manual_tasks: vec![] },
         ExecutionCompleted(Box::default()),
-        TaskStarted { attempt, kind: TaskKind::Code, half: TddHalf::Red },
+        TaskStarted { attempt, kind: TaskKind::Code, half: TddHalf::Red, lane: None },
         TaskCompleted { evidence: Evidence::Tested, attempts: 1, commit: None, usage, door: None },
         TaskFailed { attempt, failure: Failure::new(FailureSource::Test, "", "").into() },
         AgentCalled {

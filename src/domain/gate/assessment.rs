@@ -36,6 +36,8 @@ pub struct Assessment {
     pub registry: RegistryChange,
     pub added_tests: bool,
     pub strength: Option<TestStrength>,
+    /// Why there is no strength, if it was to be measured.
+    pub unmeasured: Option<Unmeasured>,
     pub doubts: Vec<Doubt>,
     pub renamed_tests: Vec<RenamedTest>,
 }
@@ -188,7 +190,10 @@ impl Assessment {
     pub fn add_strength(&mut self, measured: Result<TestStrength, Unmeasured>, tests: &OwnTests) {
         let strength = match measured {
             Ok(strength) => self.strength.insert(strength),
-            Err(why) => return self.notes.extend(self.evidence.map(|_| why.to_string())),
+            Err(why) => {
+                self.unmeasured = Some(why);
+                return self.notes.extend(self.evidence.map(|_| why.to_string()));
+            }
         };
         match (self.evidence, strength.caught) {
             (Some(Evidence::Tested), 0) => {

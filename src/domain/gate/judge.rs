@@ -105,6 +105,7 @@ pub fn judge(input: &GateInput, gate_runs: &GateRuns) -> Result<GatePass, GateSt
         registry,
         added_tests,
         strength: None,
+        unmeasured: None,
         doubts: doubts::of(input),
         renamed_tests: RenamedTest::list(renamed),
     };

@@ -22,11 +22,14 @@ impl JobTransition<'_> {
     pub fn open_attempt(&mut self) -> Stage {
         let job = &mut self.job;
         (job.has_reference, job.has_lost_reference, job.was_halted) = (true, false, false);
-        job.agreed.clear();
         job.reruns = Reruns::default();
+        job.placement.iter_mut().for_each(|it| it.spec_edits.clear());
         if let Some(reason) = self.reason_to_abandon() {
             return Stage::Abandon(reason);
+        } else if self.job.is_landing() {
+            return self.begin_landing();
         }
+        self.job.agreed.clear();
         if let Some(task) = self.job.task_in(self.context.spec) {
             let was_manual = std::mem::replace(&mut self.job.kind, task.kind) == TaskKind::Manual;
             self.job.title.clone_from(&task.description);
@@ -40,10 +43,13 @@ impl JobTransition<'_> {
             TddHalf::Red => format!("{title} (failing tests)"),
             TddHalf::Green => format!("{title} (the code)"),
         };
-        self.announce(&message, EventDetails::TaskStarted { attempt, kind, half });
+        let lane = self.job.placement.as_ref().map(|it| it.lane);
+        self.announce(&message, EventDetails::TaskStarted { attempt, kind, half, lane });
         let turn = self.context.run.schedule(self.context.spec).turn_of(&self.job.task);
         let may_need_no_work = kind == TaskKind::Checkpoint || turn == Some(ParentTurn::Last);
-        if self.job.work.is_some() {
+        if self.job.placement.as_ref().is_some_and(|it| it.base.is_some()) {
+            Stage::Merge
+        } else if self.job.work.is_some() {
             Stage::Restore(None)
         } else if may_need_no_work && self.job.feedback.is_empty() {
             Stage::Gate
@@ -183,6 +189,10 @@ impl JobTransition<'_> {
             *why = format!("{sentence}. {undone} Restore the ones you want before you accept it.");
         }
         self.report_undone(undone);
+        let is_in_a_ref = self.job.placement.is_some() && reason != AbandonReason::Blocked;
+        if let Some(work) = self.job.work.clone().filter(|_| is_in_a_ref) {
+            self.notice(LogType::Notice, &format!("Its work is kept: git show {work}"));
+        }
         Stage::Abandoned(reason)
     }
 }

@@ -13,6 +13,7 @@ use crate::domain::report::EarlierTask;
 use crate::domain::risk::SensitivePaths;
 use crate::domain::schedule::{Schedule, Selection};
 use crate::domain::settings::{GateSettings, Settings};
+use crate::domain::snapshot::Snapshot;
 use crate::domain::spec::{Spec, SpecLocation, Task, TaskKind};
 
 /// All that a job's transition may read.
@@ -61,6 +62,8 @@ pub struct RunView {
     pub completed: Vec<TaskId>,
     /// The tasks that added tests, in this run or an earlier one.
     pub tasks_with_tests: Vec<TaskId>,
+    /// The tasks that have jobs, in a run with lanes.
+    pub under_way: Vec<TaskId>,
 }
 
 /// How to get the test results from before a task.
@@ -77,6 +80,12 @@ pub struct BaselineRequest {
 pub enum Freshness {
     /// It does, so its results serve if they are still in memory.
     Reuse,
+    /// As `Reuse`, if the files are still these. A person may have had minutes to edit them.
+    ReuseIfStill(Snapshot),
+    /// In a lane: the results of the last landing serve, if the lane is on its commit.
+    OfTip,
+    /// No test will run, since a person has accepted the work.
+    Untested,
     #[default]
     Rerun,
 }
@@ -151,6 +160,7 @@ impl RunView {
             earlier: Vec::new(),
             completed: Vec::new(),
             tasks_with_tests: Vec::new(),
+            under_way: Vec::new(),
         }
     }
 }

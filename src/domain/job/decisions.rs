@@ -59,6 +59,9 @@ impl JobTransition<'_> {
     fn wait_for(&mut self, decision: Decision, pending: Pending) -> Stage {
         if let Some(stage) = self.go_on_without(&decision, &pending) {
             return stage;
+        } else if self.job.is_landing() {
+            // No other job could land for as long as this one waited here.
+            return self.turn_back(None);
         }
         self.announce(&decision.summary, EventDetails::DecisionNeeded(decision.clone().into()));
         Stage::Waiting { decision: decision.into(), pending }
@@ -83,6 +86,7 @@ impl JobTransition<'_> {
     }
 
     pub fn ask_about_lost_reference(&mut self) -> Stage {
+        self.stay_in_checkout();
         let summary = "The record of the files and tests from before this task cannot be read, so \
                        a deleted test would go unnoticed. If you proceed, the task is compared \
                        with the files as they are now.";
@@ -121,7 +125,7 @@ impl JobTransition<'_> {
             Pending::SpecChange(end) => self.after_call(end),
             // Only a person can say that a manual task is done.
             Pending::Manual => {
-                door.map_or_else(|| self.job.stage.clone(), |door| self.accepting(door))
+                door.map(|door| self.accepting(door)).unwrap_or_else(|| self.job.stage.clone())
             }
             Pending::LostReference => {
                 (self.job.has_reference, self.job.has_lost_reference) = (false, true);

@@ -4,26 +4,30 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{
-    AbandonReason, BaselineRequest, Changeset, Feedback, Freshness, Job, JobContext, Marker,
-    ReferenceKey, Stage, TreeReport, UndoTarget,
+    AbandonReason, BaselineRequest, Changeset, Departure, Feedback, Freshness, Job, JobContext,
+    Marker, ReferenceKey, Site, Stage, TreeReport, UndoTarget,
 };
 use crate::domain::analysis::Analysis;
 use crate::domain::change::Change;
 use crate::domain::decision::{Concern, Rationale};
 use crate::domain::error::{Error, Result};
 use crate::domain::failure::{Failure, FailureSource};
-use crate::domain::gate::FailedTest;
+use crate::domain::gate::{FailedTest, LaneAssessment};
 use crate::domain::gate::{RedPolicy, RegistryChange, Review, TddHalf, Verdict};
 use crate::domain::healing::Healing;
-use crate::domain::id::Revision;
 use crate::domain::id::TaskId;
-use crate::domain::spec::{SpecEdit, SpecLocation};
+use crate::domain::id::{CommitId, Revision};
+use crate::domain::spec::{FileEdit, SpecEdit, SpecLocation};
 
 /// One step of work in a job's checkout. Each is safe to repeat.
 #[derive(Debug, Clone, PartialEq)]
 pub enum JobEffect {
-    /// Store the reference unless it is there already, and open the first attempt.
+    /// Make the lane's worktree ready, with the tip of the run's branch and the run's spec.
+    EnterLane,
+    /// Make the `spec_edits`, store the reference unless it is there already, and open the first
+    /// attempt.
     TakeReference {
+        spec_edits: Vec<FileEdit>,
         baseline: BaselineRequest,
         touched: BTreeSet<PathBuf>,
     },
@@ -44,6 +48,8 @@ pub enum JobEffect {
         touched: BTreeSet<PathBuf>,
         last_failure: Option<FailureSource>,
         failed_tests: Vec<FailedTest>,
+        /// What the gate in the lane has found, if this is the merged tree.
+        in_lane: Option<Box<LaneAssessment>>,
     },
     /// Ask for a review. `results` is what the tests showed, and `report` what the agent claims.
     Review {
@@ -77,9 +83,48 @@ pub enum JobEffect {
         restore: Option<BTreeSet<PathBuf>>,
         hints: Vec<String>,
         keep_as: Option<Revision>,
+        spec_edits: Vec<FileEdit>,
     },
     /// Make the changes of this commit in the files.
     Restore(Revision, OnConflict),
+    Merge(MergeRequest),
+    Leave(Box<LeaveRequest>),
+}
+
+/// Work to bring into a working tree that may have moved on since the work was made.
+#[derive(Debug, Clone, PartialEq)]
+pub struct MergeRequest {
+    pub work: Option<Revision>,
+    pub empty_folders: Vec<PathBuf>,
+    pub on_conflict: OnConflict,
+    /// The commit that the work was made on, if the agent is to be shown both sides.
+    pub shown_since: Option<CommitId>,
+}
+
+/// Work to take out of a working tree. The run's checkout is put back as it was.
+#[derive(Debug, Clone, PartialEq)]
+pub struct LeaveRequest {
+    pub paths: BTreeSet<PathBuf>,
+    /// `None` if an earlier ref still has all of the work.
+    pub keep_as: Option<Revision>,
+    /// What a lane's files must still be.
+    pub expected: Option<Changeset>,
+    /// The lines to take out of the task list.
+    pub hints: Vec<String>,
+}
+
+/// The work that was taken out of a working tree.
+#[derive(Debug, Clone, Default)]
+pub struct Left {
+    /// `None` if no file has changed.
+    pub work: Option<Revision>,
+    pub paths: Vec<PathBuf>,
+    pub empty_folders: Vec<PathBuf>,
+    pub spec_edits: Vec<FileEdit>,
+    /// Where the files are that no commit can hold, in a sentence.
+    pub aside: Option<String>,
+    /// Whether the ref has all that is to be committed.
+    pub is_whole: bool,
 }
 
 /// What happens to the other files if some of the work conflicts with later work.
@@ -113,6 +158,7 @@ pub enum JobOutcome {
     Gated {
         verdict: Box<Verdict>,
         tree: Box<TreeReport>,
+        user_spec_text: String,
     },
     /// The review or why there is none, and the text that a warrant must come from.
     Reviewed {
@@ -127,6 +173,13 @@ pub enum JobOutcome {
         work: Option<Revision>,
     },
     Restored(Restored),
+    /// With the project's folder in the lane.
+    Entered(PathBuf),
+    /// With both sides, in words for the agent.
+    Merged(Restored, String),
+    Left(Box<Left>),
+    /// Someone has deleted the job's worktree.
+    LaneLost,
     /// The analysis or why there is none, and similar failures of the past.
     Analyzed {
         analysis: Result<Analysis, String>,
@@ -176,11 +229,28 @@ impl Job {
     /// The next effect; `None` when the job has ended, or waits for a person or for landing.
     pub fn effect(&self, context: &JobContext<'_>) -> Option<JobEffect> {
         let touched = self.touched.clone();
+        let placement = self.placement.clone().unwrap_or_default();
         if self.must_resume() {
             return Some(JobEffect::Resume { touched });
         }
         Some(match &self.stage {
-            Stage::Begin => JobEffect::TakeReference { baseline: self.baseline(context), touched },
+            Stage::Enter => JobEffect::EnterLane,
+            Stage::Begin => JobEffect::TakeReference {
+                spec_edits: placement.spec_edits,
+                baseline: self.baseline(context),
+                touched,
+            },
+            Stage::Merge => JobEffect::Merge(MergeRequest {
+                work: self.work.clone(),
+                empty_folders: placement.empty_folders,
+                on_conflict: if self.is_landing() {
+                    OnConflict::ChangeNothing
+                } else {
+                    OnConflict::RestoreTheRest
+                },
+                shown_since: placement.base.filter(|_| !self.is_landing()),
+            }),
+            Stage::Leave(departure) => JobEffect::Leave(self.leave_request(departure).into()),
             Stage::Prepare => JobEffect::OpenAttempt { touched },
             Stage::Agent => JobEffect::CallAgent(self.feedback.clone().into()),
             Stage::Inspect(_) => JobEffect::Inspect { touched },
@@ -188,6 +258,7 @@ impl Job {
                 touched,
                 last_failure: self.feedback.failure.as_ref().map(|it| it.source),
                 failed_tests: self.failed_tests.clone(),
+                in_lane: placement.passed.filter(|_| self.is_landing()).map(|it| it.0.into()),
             },
             Stage::Review { assessment, changeset } => JobEffect::Review {
                 results: assessment.review_brief(),
@@ -220,7 +291,8 @@ impl Job {
             },
             Stage::Abandon(reason) => JobEffect::Abandon {
                 records: self.records(),
-                restore: (*reason != AbandonReason::TickedByHand).then_some(touched),
+                restore: (!self.leaves_work_in_tree(*reason)).then_some(touched),
+                spec_edits: placement.spec_edits,
                 hints: self.hints.clone(),
                 keep_as: (*reason == AbandonReason::Blocked)
                     .then(|| self.ref_for_work(&context.run.location.name)),
@@ -239,9 +311,27 @@ impl Job {
         Records { healings: self.healings.clone(), rationales: self.rationales.clone() }
     }
 
+    /// A task that a person has ticked keeps its work, but only where they can see it.
+    pub fn leaves_work_in_tree(&self, reason: AbandonReason) -> bool {
+        reason == AbandonReason::TickedByHand && self.is_alone()
+    }
+
+    fn leave_request(&self, departure: &Departure) -> LeaveRequest {
+        let expected = match departure {
+            Departure::ToLand(candidate) => Some(self.to_compare(candidate)),
+            Departure::Back(_) | Departure::Blocked(_) => None,
+        };
+        let mut paths = self.touched.clone();
+        paths.extend(expected.iter().flat_map(|it| it.files.iter().cloned()));
+        let number = self.placement.as_ref().map_or(0, |it| it.refs.len()) + 1;
+        let name = format!("refs/specorch/lanes/{}-{number}", self.id);
+        let keep_as = self.work.is_none().then(|| name.as_str().into());
+        LeaveRequest { paths, keep_as, expected, hints: self.hints.clone() }
+    }
+
     /// Whether [`JobEffect::Resume`] comes before the stage's own effect.
     pub(super) fn must_resume(&self) -> bool {
-        let is_work = !self.stage.is_bookkeeping()
+        let is_work = !self.is_bookkeeping()
             && !self.stage.needs_person()
             && !matches!(self.stage, Stage::Abandoned(_));
         self.was_halted && self.has_reference && is_work
@@ -249,6 +339,12 @@ impl Job {
 
     fn baseline(&self, context: &JobContext<'_>) -> BaselineRequest {
         let mut request = context.run.baseline;
+        if self.site() == Site::Lane {
+            request.freshness =
+                if self.half == TddHalf::Green { Freshness::Rerun } else { Freshness::OfTip };
+        } else if self.is_bookkeeping() {
+            request.freshness = Freshness::Untested;
+        }
         if self.half == TddHalf::Green && !self.was_halted {
             // The red half's gate has just run.
             request.freshness = Freshness::Reuse;

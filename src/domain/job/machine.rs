@@ -77,6 +77,7 @@ impl Job {
         let mut next = JobTransition { job: self.clone(), context, output: JobOutput::default() };
         let stage = next.on_input(input)?;
         *self = Self { stage, ..next.job };
+        self.settle_site();
         Ok(next.output)
     }
 }
@@ -129,10 +130,20 @@ impl JobTransition<'_> {
         }
         Ok(match (self.job.stage.clone(), outcome) {
             (_, O::ReferenceLost) => self.ask_about_lost_reference(),
+            (_, O::LaneLost) => self.on_lane_lost(),
+            (Stage::Enter, O::Entered(folder)) => self.on_entered(folder),
+            (Stage::Merge, O::Merged(restored, sides)) => self.on_merged(restored, sides),
+            (Stage::Leave(departure), O::Left(left)) => self.on_left(departure, *left),
+            (Stage::Leave(Departure::ToLand(candidate)), O::Stale(paths)) => {
+                self.job.held_for = None;
+                self.on_stale(&candidate, &paths)
+            }
             (Stage::Begin | Stage::Prepare, O::Done) => self.open_attempt(),
             (Stage::Agent, O::AgentCalled(result)) => self.on_agent_called(result),
             (Stage::Inspect(end), O::Inspected(found)) => self.on_inspected(end, found),
-            (Stage::Gate, O::Gated { verdict, tree }) => self.on_gated(*verdict, *tree),
+            (Stage::Gate, O::Gated { verdict, tree, user_spec_text }) => {
+                self.on_gated(*verdict, *tree, &user_spec_text)
+            }
             (Stage::Review { assessment, changeset }, O::Reviewed { review, user_spec_text }) => {
                 self.on_reviewed(&assessment, *changeset, review, &user_spec_text)
             }
@@ -187,6 +198,7 @@ impl JobTransition<'_> {
     }
 
     fn block_for_crashes(&mut self) -> Stage {
+        self.stay_in_checkout();
         let crashes = self.job.crashes;
         let message = format!("specorch itself crashed {crashes} times in a row in this task");
         self.block(Failure::new(FailureSource::Agent, &message, ""))

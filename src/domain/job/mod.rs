@@ -12,6 +12,7 @@
 //! | `ralph` | corrections, research and blocking |
 //! | `decisions` | when a person is asked, and what each answer does |
 //! | `set_aside` | what is done in place of waiting, when the run keeps going |
+//! | `placement`, `merge` | with lanes: where it is, and its way to the run's checkout and back |
 //! | `reference` | which changes are the task's own |
 
 mod additions;
@@ -23,6 +24,8 @@ mod decisions;
 mod effect;
 mod machine;
 mod markers;
+mod merge;
+mod placement;
 mod ralph;
 mod reference;
 mod set_aside;
@@ -38,6 +41,7 @@ pub use decisions::DecisionReply;
 pub use effect::*;
 pub use machine::{JobInput, JobOutput, LandingFailure};
 pub use markers::Marker;
+pub use placement::{Departure, Placement, Site, Turn};
 pub use reference::{CallStart, Reference, ReferenceKey};
 pub use set_aside::Obstacle;
 pub use state::*;

@@ -21,6 +21,9 @@ const RAW_RETRY: &str = "Try again, with the failure in the prompt.";
 
 impl JobTransition<'_> {
     pub fn fail(&mut self, failure: Failure) -> Stage {
+        if self.job.is_landing() {
+            return self.turn_back(Some(failure));
+        }
         self.close_healing(HealingOutcome::Failed);
         let attempt = self.job.attempt;
         let details = EventDetails::TaskFailed { attempt, failure: failure.clone().into() };
@@ -47,6 +50,9 @@ impl JobTransition<'_> {
     }
 
     pub fn block(&mut self, failure: Failure) -> Stage {
+        if self.job.is_landing() {
+            return Stage::Leave(Departure::Blocked(failure.into()));
+        }
         self.close_healing(HealingOutcome::Failed);
         if self.keeps_going() {
             return self.set_aside(Obstacle::Failure(failure.into()));

@@ -91,8 +91,11 @@ impl JobTransition<'_> {
     }
 
     /// The stage in which a person's acceptance is carried out.
-    pub fn accepting(&self, door: Door) -> Stage {
-        if self.job.work.is_some() { Stage::Restore(Some(door)) } else { Stage::Accept(door) }
+    pub fn accepting(&mut self, door: Door) -> Stage {
+        match self.job.work {
+            Some(_) => self.accepting_unmerged(door).unwrap_or(Stage::Restore(Some(door))),
+            None => Stage::Accept(door),
+        }
     }
 
     /// The stage that lets the run go on although `decision` is open, if there is one.

@@ -1,6 +1,7 @@
 //! All that is saved of a job.
 
 use super::calls::Calls;
+use super::placement::{Departure, Placement};
 use super::set_aside::Obstacle;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -99,6 +100,9 @@ pub struct Job {
     /// The attempt that asks the agent for better tests. There is only one.
     #[serde(default)]
     pub attempt_for_tests: Option<u32>,
+    /// `None` in a run without lanes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Placement>,
 }
 
 /// What an attempt is told of the ones before it.
@@ -116,6 +120,9 @@ pub struct Feedback {
     pub note: Option<String>,
     /// What was undone after the last attempt.
     pub undone: Vec<String>,
+    /// What other tasks have landed meanwhile, and the work that conflicts with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merge: Option<String>,
 }
 
 /// Why the current attempt's gate has run more than once. Each cause has a limit.
@@ -136,10 +143,17 @@ pub struct Reruns {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stage {
+    /// Make its lane ready, on the tip of the run's branch.
+    Enter,
     /// Take the reference that every attempt is judged against, and open the first attempt.
     Begin,
     /// Bring back the work that was set aside, and then have it accepted if a person has said so.
     Restore(Option<Door>),
+    /// Bring in the work that it has made on an earlier tip.
+    Merge,
+    /// Put its work on a ref, and give the working tree up.
+    #[serde(rename = "depart")]
+    Leave(Departure),
     /// Open a further attempt.
     Prepare,
     Agent,
@@ -278,6 +292,7 @@ impl Job {
             handover: None,
             failed_tests: Vec::new(),
             attempt_for_tests: None,
+            placement: None,
         }
     }
 
@@ -315,7 +330,10 @@ impl Job {
 
     /// Whether it has not yet put anything in the checkout.
     pub fn has_no_work(&self) -> bool {
-        self.stage == Stage::Begin && self.attempt == 1 && self.touched.is_empty()
+        matches!(self.stage, Stage::Enter | Stage::Begin)
+            && self.attempt == 1
+            && self.touched.is_empty()
+            && self.placement.as_ref().is_none_or(|it| it.base.is_none())
     }
 
     /// Whether it can be dropped and selected again, with nothing forgotten.
@@ -353,6 +371,7 @@ impl Stage {
             self,
             Inspect(_)
                 | Restore(_)
+                | Leave(_)
                 | Undo { .. }
                 | Correct(_)
                 | Accept(_)
@@ -365,7 +384,7 @@ impl Stage {
     /// Whether it calls the agent or leads straight to a call, so that a spent budget bars it.
     pub fn spends_budget(&self) -> bool {
         use Stage::*;
-        matches!(self, Begin | Prepare | Agent | Review { .. } | Analyze(_))
+        matches!(self, Enter | Begin | Prepare | Agent | Review { .. } | Analyze(_))
     }
 
     pub fn needs_person(&self) -> bool {

@@ -39,7 +39,7 @@ impl Job {
 }
 
 impl JobTransition<'_> {
-    pub fn on_gated(&mut self, verdict: Verdict, tree: TreeReport) -> Stage {
+    pub fn on_gated(&mut self, verdict: Verdict, tree: TreeReport, user_spec_text: &str) -> Stage {
         let mut assessment = match verdict {
             Verdict::Refused(refusal) => return self.refuse(refusal),
             Verdict::Assessed(assessment) => assessment,
@@ -68,6 +68,10 @@ impl JobTransition<'_> {
         }
         if !changeset.generated.is_empty() {
             assessment.notes.push(format!("Every run of the tests rewrites {generated}."));
+        }
+        assessment.doubts.extend(self.doubt_about_conflicts(&changeset.changes));
+        if self.job.is_landing() {
+            return self.on_merged_tree_gated(assessment, changeset, user_spec_text);
         }
         if let Some(stage) = self.on_strength(&assessment) {
             return stage;
@@ -126,14 +130,14 @@ impl JobTransition<'_> {
             failure.message =
                 format!("After a git hook changed {}: {}", shown(by_hook), failure.message);
         }
-        if undo.is_empty() {
+        if undo.is_empty() || self.job.is_landing() {
             return self.fail(failure);
         }
         Stage::Undo { target: UndoTarget::Tests(undo), then: AfterUndo::Fail(failure.into()) }
     }
 
     /// Makes the candidate, if the gate and the review allow it.
-    fn conclude(
+    pub fn conclude(
         &mut self,
         assessment: &Assessment,
         changeset: Changeset,
@@ -144,6 +148,7 @@ impl JobTransition<'_> {
             Ok(approval) => approval,
             Err(refusal) => return self.refuse(refusal),
         };
+        self.note_pass(assessment, review.as_ref());
         approval.concerns.extend(self.concerns_about(&changeset, &approval));
         approval.concerns.extend(self.job.red_concerns.iter().cloned());
         let candidate = Box::new(Candidate::passed(changeset, approval, review));
@@ -193,7 +198,14 @@ impl JobTransition<'_> {
         self.close_healing(HealingOutcome::Fixed);
         match self.job.half {
             TddHalf::Red => Stage::FreezeTests(candidate),
-            TddHalf::Whole | TddHalf::Green => Stage::Ready(candidate),
+            TddHalf::Whole | TddHalf::Green => self.to_landing(candidate),
+        }
+    }
+
+    fn to_landing(&self, candidate: Box<Candidate>) -> Stage {
+        match self.job.site() {
+            Site::Lane => Stage::Leave(Departure::ToLand(candidate)),
+            Site::Queue(_) | Site::Checkout(_) => Stage::Ready(candidate),
         }
     }
 
@@ -206,7 +218,7 @@ impl JobTransition<'_> {
         let mut changeset = Changeset::new(tree, &self.job.touched, &self.context.managed());
         // With no reference, the files that it has brought back look as if they had been there.
         changeset.untracked.retain(|_| !self.job.is_accept_only);
-        Stage::Ready(Candidate::accepted(changeset, door).into())
+        self.to_landing(Candidate::accepted(changeset, door).into())
     }
 
     pub fn on_not_landed(&mut self, failure: LandingFailure) -> Result<Stage> {

@@ -1,9 +1,13 @@
 //! What an attempt is told of the ones before it. Nothing is said twice.
 
+use std::path::PathBuf;
+
 use super::titled;
 use crate::domain::failure::Failure;
 use crate::domain::job::Feedback;
-use crate::domain::text::{fenced, one_line};
+use crate::domain::text::{fenced, head_and_tail, listed, one_line};
+
+const MAX_SIDE_BYTES: usize = 20_000;
 
 pub fn failure_text(failure: &Failure) -> String {
     let requirements =
@@ -39,6 +43,7 @@ pub fn section(feedback: &Feedback, task_details: &str) -> String {
     let failure = feedback.failure.as_ref().map(failure_text);
     [
         titled("The last try failed; its work is still in the tree", &failure.unwrap_or_default()),
+        titled("Other tasks have landed meanwhile", feedback.merge.as_deref().unwrap_or_default()),
         titled("Undone after the last try", &feedback.undone.join("\n")),
         titled("Analysis of that failure", &quoted(analysis.as_deref())),
         remembered_section(&feedback.remembered),
@@ -48,4 +53,30 @@ pub fn section(feedback: &Feedback, task_details: &str) -> String {
         ),
     ]
     .concat()
+}
+
+/// Tells an agent whose work has not landed what has, and which of its changes to make again.
+/// `landed` and `own` are diffs.
+pub fn both_sides(conflicts: &[PathBuf], lockfiles: &[PathBuf], landed: &str, own: &str) -> String {
+    let shown = |paths: &[PathBuf]| listed(paths.iter().map(|path| path.display()), 20);
+    let quoted = |diff: &str| fenced(&head_and_tail(diff, MAX_SIDE_BYTES));
+    let mut parts = Vec::new();
+    if !landed.is_empty() {
+        parts.push(format!("The tree now has their work, which must stay:\n\n{}", quoted(landed)));
+    }
+    if !conflicts.is_empty() {
+        parts.push(format!(
+            "Your changes to {} conflict with theirs, so those files are as they left them. The \
+             rest of your work is in the tree. Make these changes again, on top of theirs:\n\n{}",
+            shown(conflicts),
+            quoted(own)
+        ));
+    }
+    if !lockfiles.is_empty() {
+        parts.push(format!(
+            "Then have the package manager bring {} up to date. Do not edit that by hand.",
+            shown(lockfiles)
+        ));
+    }
+    parts.join("\n\n")
 }

@@ -11,6 +11,7 @@ mod template;
 mod tests;
 
 pub use documents::Document;
+pub use feedback::both_sides;
 pub use steering::Steering;
 pub use template::Template;
 
@@ -24,7 +25,9 @@ use super::gate::TddHalf;
 use super::job::{Feedback, RunView};
 use super::schedule::ParentTurn;
 use super::spec::{Spec, Task, TaskKind, TddPart};
-use super::text::{fenced, shell_line};
+use super::text::{fenced, head_and_tail, listed, shell_line};
+
+const MAX_PLAN_BYTES: usize = 100_000;
 
 /// A task as every role is told of it.
 #[derive(Debug, Clone, Copy)]
@@ -107,9 +110,7 @@ impl TaskPrompt<'_> {
     }
 
     fn render(&self, template: &Template, own: &[(&str, &str)]) -> String {
-        let files: Vec<String> =
-            self.spec.source.files().map(|file| file.path.display().to_string()).collect();
-        let (task, criteria, files) = (self.task_text(), self.criteria(), files.join(", "));
+        let (task, criteria, files) = (self.task_text(), self.criteria(), spec_files(self.spec));
         template.render(
             &[&[("task", &*task), ("criteria", &criteria), ("spec_files", &files)], own].concat(),
         )
@@ -204,6 +205,23 @@ fn key_words(text: &str) -> HashSet<String> {
     words.map(|word| word.to_lowercase().trim_end_matches('s').to_owned()).collect()
 }
 
+fn spec_files(spec: &Spec) -> String {
+    listed(spec.source.files().map(|file| file.path.display()), usize::MAX)
+}
+
+/// Asks which of `tasks` depend on which. The more they are, the less is quoted of each.
+pub fn plan(template: &Template, spec: &Spec, tasks: &[&Task]) -> String {
+    let room = MAX_PLAN_BYTES / tasks.len().max(1);
+    let entry = |task: &&Task| {
+        let parent =
+            spec.ancestors(task).next().map(|it| format!(" (part of: {})", it.description));
+        let text = format!("{}{}\n{}", task.description, parent.unwrap_or_default(), task.details);
+        format!("Task {}: {}", task.id, head_and_tail(text.trim_end(), room))
+    };
+    let entries: Vec<_> = tasks.iter().map(entry).collect();
+    template.render(&[("tasks", &fenced(&entries.join("\n\n"))), ("spec_files", &spec_files(spec))])
+}
+
 /// Asks for a new spec, and says what was wrong with the last draft.
 pub fn draft(
     template: &Template,
@@ -232,7 +250,7 @@ pub fn draft(
 pub fn sent_back(prompt: &str, answer: &str, reason: &str) -> String {
     let body = format!(
         "{}\n\nIt could not be used: {reason}. Answer again, ending with the JSON object.",
-        fenced(&super::text::head_and_tail(answer, 4_000)),
+        fenced(&head_and_tail(answer, 4_000)),
     );
     format!("{prompt}\n{}", titled("Your last answer", &body))
 }

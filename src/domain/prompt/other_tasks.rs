@@ -43,11 +43,18 @@ impl TaskPrompt<'_> {
             schedule.stuck().chain(passed).filter(|it| self.is_other_work(it)).collect();
         let later = schedule.open().filter(|it| it.line > self.task.line && self.is_other_work(it));
         let later = later.filter(|it| !missing.iter().any(|other| other.id == it.id));
+        let beside = self.run.under_way.iter().filter_map(|id| self.spec.task(id));
+        let beside = beside.filter(|it| self.is_other_work(it) && it.kind != TaskKind::Manual);
+        let later = later.filter(|it| !self.run.under_way.contains(&it.id));
         let missing_list = titles(missing.iter().copied(), MAX_MISSING);
         [
             titled(
                 "Not done, so what they ask for is missing; do not do it or rely on it",
                 &missing_list,
+            ),
+            titled(
+                "Being done elsewhere at this time; do not do it or rely on it",
+                &titles(beside, MAX_MISSING),
             ),
             titled("Later tasks, whose work is theirs to do", &titles(later, MAX_LATER)),
         ]

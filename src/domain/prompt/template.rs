@@ -31,6 +31,7 @@ impl Template {
             Role::WriteSpec => include_str!("../../../config/prompts/write-spec.md"),
             Role::Analyze => include_str!("../../../config/prompts/analyze.md"),
             Role::Review => include_str!("../../../config/prompts/review.md"),
+            Role::Plan => include_str!("../../../config/prompts/plan.md"),
         }))
     }
 
@@ -75,6 +76,7 @@ fn fields(role: Role) -> &'static [&'static str] {
         Role::Implement | Role::WriteTests => TASK_FIELDS,
         Role::WriteSpec => &["name", "folder", "description", "feedback"],
         Role::Analyze => &["task", "criteria", "spec_files", "failure", "remembered"],
+        Role::Plan => &["tasks", "spec_files"],
         Role::Review => &[
             "task",
             "criteria",

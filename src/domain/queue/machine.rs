@@ -139,6 +139,7 @@ impl RunQueue {
     }
 
     fn start(&mut self, options: RunOptions, context: &RunContext<'_>) -> Announcements {
+        options.check()?;
         let location = context.spec.source.location.clone();
         let resumed = self.unfinished_runs().find(|run| run.location == location);
         // A worktree's spec is checked once the user's edits are carried over.

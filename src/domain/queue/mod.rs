@@ -129,8 +129,7 @@ impl RunQueue {
     pub fn parked_run_for(&self, command: &Command) -> Option<&Run> {
         self.backlog.parked.iter().rfind(|run| match command {
             Command::Decide { id, .. } => {
-                run.pending_decision().is_some_and(|it| it.id == *id)
-                    || run.held_decision(id).is_some()
+                run.pending_decisions().any(|it| it.id == *id) || run.held_decision(id).is_some()
             }
             Command::Retry { task, .. } | Command::Skip(task) | Command::Accept(task) => {
                 let waits = [run.held_tasks(), run.blocked_tasks(), run.deferred_tasks.clone()];

@@ -101,7 +101,9 @@ impl RunTransition<'_> {
             retry: None,
         });
         self.run.blocked_in_a_row += 1;
-        if self.run.blocked_in_a_row >= MAX_BLOCKED_IN_A_ROW && self.run.phase == Phase::Running {
+        // The jobs in other lanes are finished first.
+        let is_running_alone = self.run.phase == Phase::Running && !self.run.has_lanes();
+        if self.run.blocked_in_a_row >= MAX_BLOCKED_IN_A_ROW && is_running_alone {
             self.run.phase = Phase::Halting(Halt::NeedsPerson);
         }
     }

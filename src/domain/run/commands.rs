@@ -78,8 +78,8 @@ impl RunTransition<'_> {
             let hint = "Follow it with `specorch watch`.";
             return Err(Error::new(ErrorCode::ProjectLocked, message, hint));
         }
-        let in_progress = self.run.current_job().filter(|job| !job.has_no_work());
-        if let (Some(job), Some(only)) = (in_progress, &options.task) {
+        let in_progress = self.run.jobs.iter().filter(|it| !it.is_accept_only && !it.has_no_work());
+        for (job, only) in in_progress.filter_map(|job| Some((job, options.task.as_ref()?))) {
             let spec = self.context.spec;
             let is_inside = |task: &Task| spec.ancestors(task).any(|parent| parent.id == *only);
             if job.task != *only && !spec.task(&job.task).is_some_and(is_inside) {
@@ -94,6 +94,7 @@ impl RunTransition<'_> {
         let allow_red_baseline = options.allow_red_baseline || self.run.options.allow_red_baseline;
         let no_commit = options.no_commit || self.run.options.no_commit;
         self.run.options = RunOptions { allow_red_baseline, no_commit, ..options };
+        self.run.options.check()?;
         (self.run.is_introduced, self.run.pause_requested) = (false, false);
         self.run.is_placed = false;
         self.run.is_detached |= self.context.mode.has_queue();
@@ -143,7 +144,7 @@ impl RunTransition<'_> {
                 self.run.phase = Phase::Halting(halt);
             }
             Phase::Starting | Phase::Running | Phase::Halted(Halt::Paused) => {
-                self.tell_active_job(JobInput::Interrupted)?;
+                self.tell_working_jobs(&JobInput::Interrupted)?;
                 self.run.phase = Phase::Halting(halt);
             }
             // A service would resume an interrupted run by itself.
@@ -163,7 +164,7 @@ impl RunTransition<'_> {
     }
 
     fn decide(&mut self, id: &str, reply: DecisionReply) -> Result<()> {
-        let pending = self.run.pending_decision().filter(|decision| decision.id == id);
+        let pending = self.run.pending_decisions().find(|decision| decision.id == id);
         let Some(decision) = pending.or(self.run.held_decision(id)).cloned() else {
             return Err(self.no_such_decision(id));
         };
@@ -319,8 +320,10 @@ impl RunTransition<'_> {
                 "Copy it back and tick the box yourself, or retry.",
             ));
         }
-        let is_at_work =
-            |job: &&Job| job.has_reference || self.run.halt().is_none() && job.task != *task;
+        let is_at_work = |job: &&Job| {
+            job.is_in_checkout()
+                && (job.has_reference || self.run.halt().is_none() && job.task != *task)
+        };
         match self.run.jobs.iter().find(is_at_work) {
             Some(job) if earlier.work.is_some() => Err(Error::conflict(
                 format!("task {} has its work in the tree, where that of {task} must go", job.task),
@@ -358,20 +361,28 @@ impl RunTransition<'_> {
         self.run.jobs.iter().find(|job| job.task == *task && !job.is_accept_only)
     }
 
-    /// Passes a command to the job of `task`, which only a halted run allows.
+    /// Passes a command to the job of `task`, which must not be at work.
     fn steer(&mut self, task: &TaskId, input: JobInput) -> Result<()> {
-        let Some(job) = self.job_for(task).filter(|_| self.run.halt().is_some()) else {
+        let is_halted = self.run.halt().is_some();
+        let is_at_rest =
+            |job: &&Job| is_halted || (self.run.has_lanes() && job.stage.needs_person());
+        let Some(job) = self.job_for(task).filter(is_at_rest) else {
             let message = format!("task {task} is being worked on");
             return Err(Error::conflict(message, "End the attempt with `specorch stop` first."));
         };
         let (id, before, was_manual) =
-            (job.id.clone(), job.stage.clone(), job.only_waits_as_manual());
+            (job.id.clone(), (job.stage.clone(), job.is_bookkeeping()), job.only_waits_as_manual());
         self.tell_job(&id, input)?;
-        if self.run.job(&id).is_some_and(|job| job.stage == before) {
+        if !is_halted
+            || self
+                .run
+                .job(&id)
+                .is_some_and(|job| (job.stage.clone(), job.is_bookkeeping()) == before)
+        {
             return Ok(());
         }
         // A manual task is one item of the list, and the others can be answered only in a halt.
-        let is_bookkeeping = self.run.job(&id).is_none_or(|job| job.stage.is_bookkeeping());
+        let is_bookkeeping = self.run.job(&id).is_none_or(Job::is_bookkeeping);
         match was_manual && is_bookkeeping && self.run.awaits_answer_besides(task) {
             true => self.run.phase = Phase::Halting(Halt::NeedsPerson),
             false => self.continue_after_answer(),

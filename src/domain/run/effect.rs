@@ -5,8 +5,10 @@ use super::preflight::PreflightRequest;
 use super::{Halt, Landed, Landing, Phase, Place, PlaceRequest, Preflight, Run, RunContext};
 use crate::domain::branch::BranchName;
 use crate::domain::id::Key;
-use crate::domain::job::{Job, LandingFailure, Records, ReferenceKey};
+use crate::domain::job::{Job, LandingFailure, Records, ReferenceKey, RunView};
+use crate::domain::lane::Lane;
 use crate::domain::notification::Notification;
+use crate::domain::schedule::DependencyPlan;
 use crate::domain::spec::TaskId;
 use crate::domain::status::Status;
 
@@ -16,6 +18,7 @@ pub enum RunStep {
     Place,
     Preflight,
     LoadSpec,
+    Plan,
     /// The job's own next effect or, once it has a candidate, its landing.
     Job(Box<Job>),
     CloseParents,
@@ -32,6 +35,8 @@ pub enum RunEffect {
     Preflight(PreflightRequest),
     /// Read the spec again, to select the next task.
     LoadSpec,
+    /// Find the stored plan for the spec as it is, or else ask the agent for one.
+    Plan(Box<RunView>),
     /// Have this job's actor perform its next effect.
     AdvanceJob(Box<Job>),
     Land(Box<Landing>),
@@ -47,11 +52,21 @@ pub struct Finalization {
     pub clears_markers: bool,
     /// The jobs that stay open. Their records are written, and their references note the files
     /// as they are, so that later changes count as the user's.
-    pub open_jobs: Vec<(ReferenceKey, Records)>,
+    pub open_jobs: Vec<OpenJob>,
+    /// The worktrees of all other lanes are removed.
+    pub kept_lanes: Vec<Lane>,
     /// What the callback webhook is sent, if the run has come to an end.
     pub callback: Option<(Key, Status)>,
     /// What people are told, unless it was one of them who just brought the end about.
     pub notification: Option<(Key, Notification)>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct OpenJob {
+    pub key: ReferenceKey,
+    pub records: Records,
+    /// The lane that it is in, if any.
+    pub lane: Option<Lane>,
 }
 
 /// What came of a [`RunEffect`] other than [`RunEffect::AdvanceJob`].
@@ -61,6 +76,7 @@ pub enum RunOutcome {
     Done,
     Placed(Place),
     Checked(Box<Preflight>),
+    Planned(DependencyPlan),
     /// With the pull request's address, unless the branch has nothing to show.
     Published(Option<String>),
     Landed(Box<Landed>),
@@ -68,26 +84,36 @@ pub enum RunOutcome {
 }
 
 impl Run {
-    /// `None` when the run has halted, or has nothing left to do before it finalizes.
+    /// The step in the run's own checkout; `None` if there is none, or none until a lane is done.
     pub fn step(&self) -> Option<RunStep> {
-        let is_closing = !self.closing.is_empty() || self.must_commit_spec;
-        let closing = || is_closing.then_some(RunStep::CloseParents);
+        let closing = || self.is_closing().then_some(RunStep::CloseParents);
+        let after_lanes = |step| self.jobs_in_lanes().next().is_none().then_some(step);
+        let selection = match self.must_plan {
+            true => Some(RunStep::Plan),
+            false => (self.jobs.is_empty() || self.is_selection_due).then_some(RunStep::LoadSpec),
+        };
         let job = self.active_job().map(|job| RunStep::Job(job.clone().into()));
         match self.phase {
             Phase::Starting if !self.is_placed => Some(RunStep::Place),
-            Phase::Starting => job.or(Some(RunStep::Preflight)),
-            Phase::Running => job.or_else(closing).or(Some(RunStep::LoadSpec)),
+            Phase::Starting => job.or(after_lanes(RunStep::Preflight)),
+            Phase::Running => job.or_else(closing).or(selection),
             Phase::Halting(_) => {
-                job.or_else(closing).or(self.branch_to_publish().map(|_| RunStep::Publish))
+                job.or_else(closing).or(self.branch_to_publish().and(after_lanes(RunStep::Publish)))
             }
             Phase::Finalizing(_) => Some(RunStep::Finalize),
             Phase::Halted(_) => None,
         }
     }
 
-    /// The job that advances next. They share one checkout, so they take turns.
+    /// Whether nothing is being done for it, in its checkout or in a lane.
+    pub fn is_idle(&self) -> bool {
+        self.step().is_none() && self.jobs_in_lanes().next().is_none()
+    }
+
+    /// The job that advances next in the run's checkout, where they take turns.
     pub fn active_job(&self) -> Option<&Job> {
         match self.phase {
+            _ if self.has_lanes() => self.job_in_checkout(),
             Phase::Running => self.jobs.first(),
             // Until it is inspected, an attempt may have left anything in the spec.
             Phase::Starting | Phase::Halting(_) => {
@@ -105,6 +131,7 @@ impl Run {
             }
             RunStep::Preflight => RunEffect::Preflight(self.preflight_request()),
             RunStep::LoadSpec => RunEffect::LoadSpec,
+            RunStep::Plan => RunEffect::Plan(self.view().into()),
             RunStep::Job(job) => match job.candidate() {
                 Some(candidate) => {
                     RunEffect::Land(Landing::new(candidate, &job, self, context).into())
@@ -129,12 +156,17 @@ impl Run {
         let Phase::Finalizing(halt) = &self.phase else { return None };
         let status =
             || Self { phase: Phase::Halted(halt.clone()), ..self.clone() }.status(context.spec);
-        let open_job = |job: &Job| (job.reference_key(&self.location), job.records());
+        let open_job = |job: &Job| OpenJob {
+            key: job.reference_key(&self.location),
+            records: job.records(),
+            lane: job.worktree(),
+        };
         let (key, is_an_end) = (self.run_id.key(self.serial), halt.is_an_end(context.mode));
         let is_news = is_an_end && self.must_notify && context.mode != Mode::OneRequest;
         Some(Finalization {
             clears_markers: self.has_begun || !matches!(halt, Halt::Failed(_)),
             open_jobs: self.jobs.iter().map(open_job).collect(),
+            kept_lanes: self.lanes_to_keep(halt),
             callback: is_an_end.then(|| (key.clone(), status())),
             notification: is_news.then(|| (key, Notification::of(&status()))),
         })

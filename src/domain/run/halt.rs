@@ -13,7 +13,7 @@ use crate::domain::job::{Job, Stage};
 use crate::domain::settings::BudgetSettings;
 use crate::domain::spec::Spec;
 use crate::domain::spec::TaskId;
-use crate::domain::status::{RunState, Status};
+use crate::domain::status::{LaneStatus, RunState, Status};
 use crate::domain::text::{listed, shell_word};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -54,18 +54,23 @@ impl Run {
             _ if self.is_over() => RunState::Idle,
             _ => RunState::Paused,
         };
-        let job = self.current_job().filter(|_| !self.is_over());
-        let blocked = job.filter(|job| matches!(job.stage, Stage::Blocked(_)));
+        let jobs = self.jobs.iter().filter(|job| !job.is_accept_only && !self.is_over());
+        let blocked = jobs.clone().filter(|job| matches!(job.stage, Stage::Blocked(_)));
         let is_open = |id: &TaskId| !counts.completed_tasks.contains(id);
-        let mut blocked_tasks: Vec<_> = blocked.iter().map(|job| job.task.clone()).collect();
+        let mut blocked_tasks: Vec<_> = blocked.map(|job| job.task.clone()).collect();
         blocked_tasks.extend(self.blocked_tasks().into_iter().filter(is_open));
         let held =
             self.held.iter().filter_map(HeldTask::decision).filter(|it| is_open(&it.task_id));
-        let decisions = self.pending_decision().into_iter().chain(held.clone());
+        // A decision shows only once it can be answered.
+        let is_halted = self.halt().is_some();
+        let pending = self.pending_decisions().filter(|_| is_halted || self.has_lanes());
+        let decisions = pending.chain(held.clone().filter(|_| is_halted));
         Status {
             state,
             spec: Some(self.current_spec.clone()),
-            current_task: job.map(|job| job.task.clone()),
+            current_task: jobs.clone().next().map(|job| job.task.clone()),
+            current_tasks: jobs.clone().map(|job| job.task.clone()).collect(),
+            lanes: jobs.filter_map(LaneStatus::of).collect(),
             is_running: state == RunState::Running,
             is_pausing: self.pause_requested && state == RunState::Running,
             skipped_tasks: self.skipped_tasks.clone(),
@@ -74,8 +79,7 @@ impl Run {
             failed_task: blocked_tasks.first().cloned(),
             blocked_tasks,
             error,
-            // A decision shows only once it can be answered.
-            decisions: decisions.filter(|_| self.halt().is_some()).cloned().collect(),
+            decisions: decisions.cloned().collect(),
             usage: self.usage,
             branch: self.head.as_ref().and_then(Head::branch).map(ToString::to_string),
             worktree: self.worktree.clone(),
@@ -105,12 +109,23 @@ impl Run {
             {
                 Some(summary)
             }
-            halt => self.jobs.iter().find_map(|job| self.question(job)).or_else(|| {
+            halt => self.questions().or_else(|| {
                 let hint = format!("Continue with `{}`.", self.command_line());
                 matches!(halt, Halt::Stopped | Halt::Interrupted)
                     .then(|| Error::new(ErrorCode::Stopped, "the run was stopped", hint))
             }),
         }
+    }
+
+    /// What the jobs ask of a person. A blocked one comes first, and so decides the exit code.
+    fn questions(&self) -> Option<Error> {
+        let mut questions: Vec<_> = self.jobs.iter().filter_map(|job| self.question(job)).collect();
+        questions.sort_by_key(|it| it.code != ErrorCode::TaskBlocked);
+        questions.into_iter().reduce(|all, next| {
+            let [message, hint] = [(&all.message, &next.message), (&all.hint, &next.hint)]
+                .map(|(all, next)| format!("{all}\n{next}"));
+            Error::new(all.code, message, hint)
+        })
     }
 
     fn question(&self, job: &Job) -> Option<Error> {
@@ -162,8 +177,13 @@ impl Run {
 
 fn blocked(job: &Job, failure: &Failure) -> Error {
     let task = shell_word(job.task.as_str());
+    let place = match (job.lane_folder(), job.placement.as_ref().and(job.work.as_ref())) {
+        (Some(folder), _) => format!("in {}", folder.display()),
+        (None, Some(work)) => format!("on {work}"),
+        (None, None) => "still in the tree".to_owned(),
+    };
     let hint = format!(
-        "Any work on it is still in the tree. Choose one, then run again:\n  \
+        "Any work on it is {place}. Choose one, then run again:\n  \
          specorch retry {task} --note TEXT   try again, with your advice\n  \
          specorch skip {task}                set its work aside and leave it open\n  \
          specorch accept {task}              tick and commit it as it is"

@@ -1,49 +1,53 @@
 //! Selects tasks, and follows their jobs until they land or are abandoned.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use super::machine::RunTransition;
 use super::*;
 use crate::domain::error::{Error, Result};
 use crate::domain::event::{Announcement, EventDetails};
 use crate::domain::gate::TddHalf;
 use crate::domain::id::{JobId, TaskId};
-use crate::domain::job::{AbandonReason, Freshness, Job, JobInput, JobOutput, Stage};
+use crate::domain::job::{AbandonReason, Freshness, Job, JobInput, JobOutput, Site, Stage};
 use crate::domain::log::LogType;
 use crate::domain::managed::ManagedFiles;
 use crate::domain::report::EvidenceRecord;
-use crate::domain::schedule::ParentTurn;
+use crate::domain::schedule::{ParentTurn, Schedule};
 use crate::domain::settings::ReviewPolicy;
 use crate::domain::spec::{Task, TaskKind};
 
 impl RunTransition<'_> {
-    /// Starts the next job, or ends the run.
+    /// Starts the next jobs, or ends the run.
     pub fn select(&mut self) -> Result<()> {
-        if self.run.phase != Phase::Running
-            || !self.run.jobs.is_empty()
-            || !self.run.closing.is_empty()
-            || self.run.must_commit_spec
-        {
+        let (spec, has_lanes) = (self.context.spec, self.run.has_lanes());
+        let must_wait = self.run.phase != Phase::Running
+            || self.run.is_closing()
+            || !(has_lanes || self.run.jobs.is_empty());
+        self.run.is_selection_due = must_wait && has_lanes;
+        if must_wait {
             return Ok(());
         }
-        if let Err(error) = self.context.spec.runnable() {
+        if let Err(error) = spec.runnable() {
             return self.on_error(error);
         }
+        self.run.plan.take_if(|plan| !has_lanes || !plan.is_for(spec));
+        if has_lanes {
+            self.fill_lanes()?;
+            if !self.run.jobs.is_empty() || self.run.must_plan || self.run.is_halting() {
+                return Ok(());
+            }
+        }
         let schedule = loop {
-            let schedule = self.run.schedule(self.context.spec);
+            let schedule = self.run.schedule(spec);
             let Some(task) = schedule.next() else { break schedule };
             if self.run.pause_requested {
                 self.run.phase = Phase::Halting(Halt::Paused);
                 return Ok(());
             }
-            if schedule.turn_of(&task.id) == Some(ParentTurn::Last)
-                && self.context.settings.gate.review == ReviewPolicy::Off
-            {
-                self.run.settled_parents.push(task.id.clone());
-                continue;
-            }
-            if task.kind != TaskKind::Manual || !self.run.options.unattended {
+            if !self.pass_over(task, &schedule) {
                 return self.start_job(task);
             }
-            self.defer(&task.id);
         };
         let deferred = schedule.open().find(|task| self.run.deferred_tasks.contains(&task.id));
         self.run.closing = schedule.closing();
@@ -57,6 +61,20 @@ impl RunTransition<'_> {
             None => self.run.phase = Phase::Halting(Halt::Completed),
         }
         Ok(())
+    }
+
+    /// Settles `task` if it needs no job now, and says whether it did.
+    pub fn pass_over(&mut self, task: &Task, schedule: &Schedule<'_>) -> bool {
+        if schedule.turn_of(&task.id) == Some(ParentTurn::Last)
+            && self.context.settings.gate.review == ReviewPolicy::Off
+        {
+            self.run.settled_parents.push(task.id.clone());
+        } else if task.kind == TaskKind::Manual && self.run.options.unattended {
+            self.defer(&task.id);
+        } else {
+            return false;
+        }
+        true
     }
 
     pub fn new_job(&mut self, task: &Task) -> Job {
@@ -73,10 +91,14 @@ impl RunTransition<'_> {
         }
     }
 
-    fn start_job(&mut self, task: &Task) -> Result<()> {
+    pub fn start_job(&mut self, task: &Task) -> Result<()> {
         let mut job = self.new_job(task);
         if let Some(earlier) = self.run.set_aside_task(&task.id) {
             job = earlier.resumed_in(job);
+        }
+        job.placement = self.run.placement_for(task);
+        if job.site() == Site::Lane {
+            job.stage = Stage::Enter;
         }
         let id = job.id.clone();
         self.run.jobs.push(job);
@@ -89,11 +111,11 @@ impl RunTransition<'_> {
         self.tell_job(&id, JobInput::NeedsPerson(reason.unwrap_or_else(|| task.manual_reason())))
     }
 
-    pub fn tell_active_job(&mut self, input: JobInput) -> Result<()> {
-        match self.run.active_job().map(|job| job.id.clone()) {
-            Some(id) => self.tell_job(&id, input),
-            None => Ok(()),
-        }
+    /// Tells every job that has an effect under way.
+    pub fn tell_working_jobs(&mut self, input: &JobInput) -> Result<()> {
+        let working = self.run.active_job().into_iter().chain(self.run.jobs_in_lanes());
+        let ids: Vec<_> = working.map(|job| job.id.clone()).collect();
+        ids.iter().try_for_each(|id| self.tell_job(id, input.clone()))
     }
 
     /// Applies what happens to a job between its effects, or in place of one.
@@ -106,22 +128,28 @@ impl RunTransition<'_> {
     pub fn on_job_advanced(&mut self, job: Job, output: JobOutput) -> Result<()> {
         self.run.usage += output.usage;
         self.announcements.extend(output.announcements);
-        self.copy_from(&job);
         let place = self.run.jobs.iter().position(|it| it.id == job.id);
         let place = place.ok_or_else(|| unknown(&job.id))?;
         let previous = std::mem::replace(&mut self.run.jobs[place], job.clone());
+        self.copy_from(&job, &previous);
         if let Stage::Abandoned(reason) = job.stage {
             self.run.jobs.remove(place);
             self.on_abandoned(&job, reason);
-            return self.select();
+            // Only a step in the run's checkout has read the spec with no landing under way.
+            self.run.is_selection_due = true;
+            return if job.is_in_checkout() { self.select() } else { Ok(()) };
         }
         if job.is_accept_only && (output.error.is_some() || job.stage.needs_person()) {
             // It would fail again at every start, and costs little to ask for again.
             self.run.jobs.remove(place);
         }
+        // The job, or one in another lane, may have an attempt to inspect.
+        let has_bookkeeping =
+            previous.stage != job.stage || (self.run.has_lanes() && !job.is_bookkeeping());
         match output.error {
-            // The job has moved on, to a stage that may have an attempt to inspect.
-            Some(error) if previous.stage != job.stage && !self.run.is_halting() => {
+            Some(error) if self.do_without_lane(&job, &error) => {}
+            Some(error) if has_bookkeeping && !self.run.is_halting() => {
+                self.tell_working_jobs(&JobInput::Interrupted)?;
                 self.run.phase = Phase::Halting(Halt::Failed(error));
             }
             Some(error) => self.finalize_with(error),
@@ -131,14 +159,17 @@ impl RunTransition<'_> {
     }
 
     /// Keeps what must outlast the job.
-    fn copy_from(&mut self, job: &Job) {
+    fn copy_from(&mut self, job: &Job, previous: &Job) {
         if job.is_accept_only {
             return;
         }
         let run = &mut self.run;
         run.has_begun |= job.has_reference;
         run.has_accepted_work |= job.has_lost_reference;
-        run.added_tasks = job.added_tasks;
+        run.added_tasks = match job.added_tasks.checked_sub(previous.added_tasks) {
+            Some(more) => run.added_tasks + more,
+            None => job.added_tasks,
+        };
         match job.corrections {
             0 => run.ralph_loop_attempts.remove(&job.task),
             used => run.ralph_loop_attempts.insert(job.task.clone(), used),
@@ -146,7 +177,9 @@ impl RunTransition<'_> {
     }
 
     fn on_abandoned(&mut self, job: &Job, reason: AbandonReason) {
-        self.run.baseline = Freshness::Rerun;
+        if job.is_in_checkout() {
+            self.run.baseline = Freshness::Rerun;
+        }
         let task = &job.task;
         let corrections = job.healings.iter().filter(|it| it.spec_change.is_some()).count();
         if corrections > job.hints.len() && reason != AbandonReason::TickedByHand {
@@ -170,7 +203,8 @@ impl RunTransition<'_> {
                 self.log(LogType::Notice, task, message);
             }
             AbandonReason::TickedByHand => {
-                self.run.note_uncommitted(job.touched.iter().cloned(), self.context);
+                let left = job.touched.iter().filter(|_| job.leaves_work_in_tree(reason));
+                self.run.note_uncommitted(left.cloned(), self.context);
                 self.log(LogType::Notice, task, "Ticked by hand, so it is left as it is");
             }
         }
@@ -205,7 +239,11 @@ impl RunTransition<'_> {
         if !job.is_accept_only || !job.touched.is_empty() {
             self.run.blocked_in_a_row = 0;
             let is_current = !is_accepted && !job.was_halted;
-            self.run.baseline = if is_current { Freshness::Reuse } else { Freshness::Rerun };
+            self.run.baseline = match job.candidate().filter(|_| is_current) {
+                Some(it) if job.placement.is_some() => Freshness::ReuseIfStill(it.changeset().tree),
+                Some(_) => Freshness::Reuse,
+                None => Freshness::Rerun,
+            };
             self.run.has_accepted_work |= is_accepted && !job.touched.is_empty();
             self.run.uncommitted.retain(|path| !job.touched.contains(path));
         }
@@ -230,7 +268,7 @@ impl RunTransition<'_> {
                 self.log(LogType::Notice, &job.task, message);
             }
         }
-        self.on_parents_closed(landed.parents);
+        self.on_committed(landed.parents, &landed.spec_files);
         self.select()
     }
 
@@ -249,8 +287,9 @@ impl RunTransition<'_> {
     }
 
     /// Every landing ends here.
-    pub fn on_parents_closed(&mut self, parents: Vec<TaskId>) {
-        self.run.spec_files.clear();
+    pub fn on_committed(&mut self, parents: Vec<TaskId>, spec_files: &BTreeSet<PathBuf>) {
+        // A job in a lane may have added to them since.
+        self.run.spec_files.retain(|file| !spec_files.contains(file));
         self.run.must_publish = true;
         for parent in parents {
             let message = "Closed with its last required child";

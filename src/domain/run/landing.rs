@@ -12,8 +12,9 @@ use crate::domain::branch::Head;
 use crate::domain::change::Change;
 use crate::domain::evidence::Evidence;
 use crate::domain::gate::{RegistryChange, Review, ReviewVerdict};
-use crate::domain::id::{CommitId, Key, TaskId, TreeId};
+use crate::domain::id::{CommitId, Key, Revision, TaskId, TreeId};
 use crate::domain::job::{Candidate, Changeset, Job, LandingFailure, Marker, Records};
+use crate::domain::lane::Lane;
 use crate::domain::managed::ManagedFiles;
 use crate::domain::report::{EvidenceRecord, undo_trailer};
 use crate::domain::secrets::Redactor;
@@ -45,6 +46,11 @@ pub struct Landing {
     evidence: Option<EvidenceRecord>,
     /// Whether the job has a reference, which is no longer needed then.
     pub drops_reference: bool,
+    /// The refs that have held the job's work on its way here; `None` in a run without lanes.
+    pub lane_refs: Option<Vec<Revision>>,
+    /// The number that its hooks' tests run under.
+    pub lane: Lane,
+    spec_files: BTreeSet<PathBuf>,
 }
 
 /// The boxes to tick.
@@ -89,6 +95,8 @@ pub struct Landed {
     pub record: Option<EvidenceRecord>,
     pub is_ticked: bool,
     pub parents: Vec<TaskId>,
+    /// The spec's files that it has taken along.
+    pub spec_files: BTreeSet<PathBuf>,
 }
 
 impl Landing {
@@ -149,6 +157,9 @@ impl Landing {
             commit,
             evidence: task.map(|_| tick),
             drops_reference: !job.is_accept_only,
+            lane_refs: job.placement.as_ref().map(|it| it.refs.clone()),
+            lane: job.lane(),
+            spec_files: run.spec_files.clone(),
         }
     }
 
@@ -170,6 +181,9 @@ impl Landing {
             ticks: Ticks { task: None, parents, undo, is_repeat: false },
             evidence: None,
             drops_reference: false,
+            lane_refs: None,
+            lane: Lane::default(),
+            spec_files: run.spec_files.clone(),
         }
     }
 
@@ -195,6 +209,7 @@ impl Landing {
             record: evidence,
             is_ticked: self.ticks.task.is_some(),
             parents: self.ticks.parents.clone(),
+            spec_files: self.spec_files.clone(),
         }
     }
 
@@ -336,6 +351,10 @@ impl Commit {
 impl ExpectedTree {
     pub fn snapshot(&self) -> Snapshot {
         self.changeset.tree
+    }
+
+    pub fn is_managed(&self, path: &Path) -> bool {
+        self.managed.contains(path)
     }
 
     /// The commit that it was tested on.

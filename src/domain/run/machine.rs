@@ -8,7 +8,7 @@ use crate::domain::agent::Usage;
 use crate::domain::decision::Door;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::{Announcement, EventDetails};
-use crate::domain::id::TaskId;
+use crate::domain::id::{JobId, TaskId};
 use crate::domain::job::{Freshness, Job, JobContext, JobInput, JobOutput, RunView};
 use crate::domain::log::LogType;
 use crate::domain::risk::SensitivePaths;
@@ -58,15 +58,18 @@ impl<'a> RunContext<'a> {
 /// Everything that can happen to a run.
 #[derive(Debug, Clone)]
 pub enum RunInput {
-    /// The effect has ended. An error with the code `Stopped` means that it was cancelled.
-    Done(Result<RunOutcome>),
-    /// The active job has performed an effect, and is now in this state.
+    /// The run's own effect has ended, after using this much. An error with the code `Stopped`
+    /// means that it was cancelled.
+    Done(Result<RunOutcome>, Usage),
+    /// A job has performed an effect, and is now in this state.
     JobAdvanced(Box<Job>, JobOutput),
     /// Time has passed, or an effect that is no longer wanted has used this much.
-    Spent(Usage),
-    /// The effect was lost with an actor, after using this much.
-    Lost(Usage),
-    /// The effect was lost with the whole process.
+    Spent(Option<JobId>, Usage),
+    /// This job's effect was lost with its actor, after using this much.
+    JobLost(JobId, Usage),
+    /// Every effect was lost with the actor that awaited it.
+    Lost,
+    /// Every effect was lost with the whole process.
     Crashed,
     /// The state cannot be saved, so nothing more may be done.
     Unsaved(Error),
@@ -122,25 +125,35 @@ impl RunTransition<'_> {
         self.run.active_ms += since.and_then(|ms| u64::try_from(ms).ok()).unwrap_or(0);
     }
 
-    fn spend(&mut self, usage: Usage) {
+    fn spend(&mut self, id: Option<&JobId>, usage: Usage) {
         self.run.usage += usage;
-        if let Some(job) = self.run.jobs.iter_mut().find(|job| !job.is_accept_only) {
+        if let Some(job) = self.run.jobs.iter_mut().find(|job| Some(&job.id) == id) {
             job.usage += usage;
         }
     }
 
     fn on_input(&mut self, input: RunInput) -> Result<()> {
+        let may_free_a_task = matches!(input, RunInput::Command(..) | RunInput::Lost);
+        self.run.is_selection_due |= may_free_a_task && self.run.has_lanes();
         match input {
-            RunInput::Done(Ok(outcome)) => return self.on_outcome(outcome),
-            RunInput::Done(Err(error)) => self.on_error(error)?,
-            RunInput::JobAdvanced(job, output) => self.on_job_advanced(*job, output)?,
-            RunInput::Spent(usage) => self.spend(usage),
-            RunInput::Lost(usage) => {
-                self.spend(usage);
-                self.tell_active_job(JobInput::Interrupted)?;
+            RunInput::Done(outcome, usage) => {
+                self.spend(None, usage);
+                match outcome {
+                    Ok(outcome) => self.on_outcome(outcome)?,
+                    Err(error) => self.on_error(error)?,
+                }
             }
+            RunInput::JobAdvanced(job, output) => self.on_job_advanced(*job, output)?,
+            RunInput::Spent(job, usage) => self.spend(job.as_ref(), usage),
+            RunInput::JobLost(id, usage) => {
+                self.spend(Some(&id), usage);
+                if self.run.job(&id).is_some() {
+                    self.tell_job(&id, JobInput::Interrupted)?;
+                }
+            }
+            RunInput::Lost => self.tell_working_jobs(&JobInput::Interrupted)?,
             RunInput::Crashed => {
-                self.tell_active_job(JobInput::Crashed)?;
+                self.tell_working_jobs(&JobInput::Crashed)?;
                 if matches!(self.run.phase, Phase::Starting | Phase::Running) {
                     self.run.phase = Phase::Halting(Halt::Interrupted);
                 }
@@ -164,16 +177,19 @@ impl RunTransition<'_> {
             }
             (Some(RunStep::Preflight), RunOutcome::Checked(found)) => self.on_checked(*found),
             (Some(RunStep::LoadSpec), RunOutcome::Done) => self.select(),
+            (Some(RunStep::Plan), RunOutcome::Planned(plan)) => self.on_planned(plan),
             (Some(RunStep::Job(job)), RunOutcome::Landed(landed)) if job.candidate().is_some() => {
                 self.on_job_landed(&job, *landed)
             }
-            (Some(RunStep::Job(_)), RunOutcome::NotLanded(failure)) => {
-                self.tell_active_job(JobInput::NotLanded(failure))
+            (Some(RunStep::Job(job)), RunOutcome::NotLanded(failure)) => {
+                // The last results are now those of work that has not landed.
+                self.run.baseline = Freshness::Rerun;
+                self.tell_job(&job.id, JobInput::NotLanded(failure))
             }
             (Some(RunStep::CloseParents), RunOutcome::Landed(landed)) => {
                 self.run.closing.clear();
-                self.run.must_commit_spec = false;
-                self.on_parents_closed(landed.parents);
+                self.on_committed(landed.parents, &landed.spec_files);
+                self.run.must_commit_spec &= !self.run.spec_files.is_empty();
                 Ok(())
             }
             (Some(RunStep::CloseParents), RunOutcome::NotLanded(failure)) => {
@@ -241,24 +257,27 @@ impl RunTransition<'_> {
     /// Starts to halt when a person or a budget is in the way, and finalizes once the bookkeeping
     /// is done.
     fn halt_if_due(&mut self) -> Result<()> {
-        if let (Phase::Running, Some(job)) = (&self.run.phase, self.run.active_job()) {
+        if self.run.phase == Phase::Running && self.run.has_lanes() {
+            self.halt_if_no_lane_advances()?;
+        } else if let (Phase::Running, Some(job)) = (&self.run.phase, self.run.active_job()) {
             let spent = self.run.spent_budget(&self.context.settings.budget);
             if job.stage.needs_person() {
                 self.run.has_begun = true;
                 self.run.phase = Phase::Halting(Halt::NeedsPerson);
             } else if let Some(error) = spent.filter(|_| job.stage.spends_budget()) {
-                self.tell_active_job(JobInput::Interrupted)?;
+                self.tell_working_jobs(&JobInput::Interrupted)?;
                 self.run.phase = Phase::Halting(Halt::Failed(error));
             }
         }
-        if let (Phase::Halting(Halt::Paused), None) = (&self.run.phase, self.run.step()) {
+        self.run.admit_job();
+        if self.run.phase == Phase::Halting(Halt::Paused) && self.run.is_idle() {
             if self.is_left_to_a_person() {
                 self.run.phase = Phase::Halting(Halt::NeedsPerson);
             } else if self.is_all_done() {
                 self.run.phase = Phase::Halting(Halt::Completed);
             }
         }
-        if let (Phase::Halting(halt), None) = (&self.run.phase, self.run.step()) {
+        if let (Phase::Halting(halt), true) = (&self.run.phase, self.run.is_idle()) {
             self.run.phase = Phase::Finalizing(halt.clone());
         }
         Ok(())
@@ -285,6 +304,7 @@ impl RunTransition<'_> {
         // A service resumes an interrupted run by itself, and must still pause it.
         self.run.pause_requested &= halt == Halt::Interrupted;
         self.run.baseline = Freshness::Rerun;
+        (self.run.must_plan, self.run.is_budget_spent, self.run.most_lanes) = Default::default();
         self.run.must_notify &= !halt.is_an_end(self.context.mode);
         for id in self.run.jobs.iter().map(|job| job.id.clone()).collect::<Vec<_>>() {
             self.tell_job(&id, JobInput::Halted)?;

@@ -9,6 +9,7 @@
 //! | `place` | which branch and checkout it works in |
 //! | `preflight` | whether a run can start |
 //! | `jobs` | selecting tasks, and what a job's progress means for the run |
+//! | `lanes` | several jobs at once |
 //! | `landing` | what is ticked and committed for a candidate |
 //! | `blocked`, `held` | the tasks that a run goes on without |
 //! | `summary` | the list of those at its end |
@@ -22,6 +23,7 @@ mod halt;
 mod held;
 mod jobs;
 mod landing;
+mod lanes;
 mod machine;
 mod message;
 mod place;

@@ -209,7 +209,13 @@ impl RunTransition<'_> {
         }
         let mut tools = tools?;
         self.run.spec_files.extend(std::mem::take(&mut tools.spec_files));
-        let is_a_jobs = |path: &PathBuf| self.run.jobs.iter().any(|job| job.touched.contains(path));
+        if self.run.options.has_lanes() && !tools.has_git {
+            let hint = "Run `git init` and commit the project, or leave it out.";
+            return Err(Error::new(ErrorCode::Git, "--jobs needs a git repository", hint));
+        }
+        let is_a_jobs = |path: &PathBuf| {
+            self.run.jobs.iter().any(|job| job.is_in_checkout() && job.touched.contains(path))
+        };
         tools.modified.retain(|path| !is_a_jobs(path));
         self.run.uncommitted.clear();
         self.run.note_uncommitted(std::mem::take(&mut tools.modified), self.context);
@@ -258,6 +264,11 @@ impl RunTransition<'_> {
         if !others.is_empty() {
             self.notice(&format!("The spec's other files will be committed with it: {others}"));
         }
+        if self.run.options.has_lanes() && !self.run.uncommitted.is_empty() {
+            self.notice(
+                "Warning: the lanes start from the last commit, without your uncommitted changes",
+            );
+        }
         if !tools.has_git {
             self.notice("This is not a git repository, so nothing is committed");
         }
@@ -283,10 +294,11 @@ impl RunTransition<'_> {
         self.announce_start();
         // The options may have changed since an untouched job was selected.
         self.run.jobs.retain(|job| !job.is_untouched());
-        match self.run.jobs.is_empty() {
-            true => self.select(),
-            false => self.tell_active_job(JobInput::Restarted),
+        let resumed = self.run.jobs.iter().take(if self.run.has_lanes() { usize::MAX } else { 1 });
+        for id in resumed.map(|job| job.id.clone()).collect::<Vec<_>>() {
+            self.tell_job(&id, JobInput::Restarted)?;
         }
+        self.select()
     }
 
     fn announce_start(&mut self) {

@@ -18,7 +18,7 @@ use crate::domain::gate::RedPolicy;
 use crate::domain::id::{JobId, RunId, TaskId};
 use crate::domain::job::{BaselineRequest, Freshness, Job, RunView};
 use crate::domain::options::RunOptions;
-use crate::domain::schedule::{Schedule, Selection};
+use crate::domain::schedule::{DependencyPlan, Schedule, Selection};
 use crate::domain::settings::BudgetSettings;
 use crate::domain::spec::{Spec, SpecLocation};
 
@@ -109,6 +109,20 @@ pub struct Run {
     /// It has been at work since its last notification.
     #[serde(default)]
     pub must_notify: bool,
+    /// The agent's plan, for a run with lanes whose spec gives no dependencies.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan: Option<DependencyPlan>,
+    #[serde(skip)]
+    pub must_plan: bool,
+    /// A lane may have become free, so the spec is to be read again.
+    #[serde(skip)]
+    pub is_selection_due: bool,
+    /// With lanes: only landings go on.
+    #[serde(skip)]
+    pub is_budget_spent: bool,
+    /// How many lanes the disk has room for, if that is fewer than were asked for.
+    #[serde(skip)]
+    pub most_lanes: Option<u32>,
     /// The tasks that were last done, oldest first. Each start reads them from the evidence.
     #[serde(skip)]
     pub earlier: Vec<EarlierTask>,
@@ -182,6 +196,11 @@ impl Run {
             blocked_in_a_row: 0,
             advice: Vec::new(),
             must_notify: false,
+            plan: None,
+            must_plan: false,
+            is_selection_due: false,
+            is_budget_spent: false,
+            most_lanes: None,
             earlier: Vec::new(),
             is_placed: false,
             baseline: Freshness::Rerun,
@@ -203,9 +222,10 @@ impl Run {
         let (skipped, deferred) = (&self.skipped_tasks, &self.deferred_tasks);
         let (held, blocked) = (&self.held_tasks(), &self.blocked_tasks());
         let (settled_parents, asked) = (&self.settled_parents, self.options.selection());
+        let plan = self.plan.as_ref();
         Schedule::new(
             spec,
-            Selection { skipped, deferred, held, blocked, settled_parents, ..asked },
+            Selection { skipped, deferred, held, blocked, settled_parents, plan, ..asked },
         )
     }
 
@@ -247,8 +267,16 @@ impl Run {
         self.is_over() || has_done_the_rest || (is_left_to_a_person && self.can_give_way())
     }
 
+    pub fn pending_decisions(&self) -> impl Iterator<Item = &Decision> {
+        self.jobs.iter().filter_map(Job::pending).map(|(decision, _)| decision)
+    }
+
     pub fn pending_decision(&self) -> Option<&Decision> {
-        self.jobs.iter().find_map(Job::pending).map(|(decision, _)| decision)
+        self.pending_decisions().next()
+    }
+
+    pub(super) fn is_closing(&self) -> bool {
+        !self.closing.is_empty() || self.must_commit_spec
     }
 
     /// How much of the time budget is left, if there is one.
@@ -279,6 +307,12 @@ impl Run {
             earlier: self.earlier.clone(),
             completed: self.completed_tasks.clone(),
             tasks_with_tests: self.tasks_with_tests.clone(),
+            under_way: self
+                .jobs
+                .iter()
+                .filter(|_| self.has_lanes())
+                .map(|it| it.task.clone())
+                .collect(),
         }
     }
 

@@ -34,13 +34,21 @@ impl<'a> Schedule<'a> {
             || self.lineage(at).any(|above| stuck.contains(&above))
             || match self.tasks[at].kind {
                 TaskKind::Checkpoint => earlier.next().is_some(),
-                TaskKind::Test | TaskKind::Verify => earlier.any(|code| self.tests(at, code)),
+                TaskKind::Test | TaskKind::Verify => earlier.any(|code| {
+                    let [tested, built] = [at, code].map(|it| &self.tasks[it]);
+                    self.tests(at, code, || !subjects(tested).is_disjoint(&subjects(built)))
+                }),
                 TaskKind::Code | TaskKind::Red | TaskKind::Manual => false,
             }
     }
 
     /// Whether the task at `test` is about its earlier sibling at `code`.
-    fn tests(&self, test: usize, code: usize) -> bool {
+    pub(super) fn tests(
+        &self,
+        test: usize,
+        code: usize,
+        share_a_subject: impl FnOnce() -> bool,
+    ) -> bool {
         let between = &self.tasks[code + 1..test];
         let (test, code) = (&self.tasks[test], &self.tasks[code]);
         let is_code_sibling =
@@ -49,15 +57,14 @@ impl<'a> Schedule<'a> {
             return false;
         }
         let follows_it = test.section == code.section && !between.iter().any(is_code_sibling);
-        let (tested, built) = (subjects(test), subjects(code));
         // Tests that say nothing of what they cover are taken to cover all of their parent.
         let covers_parent = test.parent_id.is_some() && test.requirement_refs.is_empty();
-        follows_it || covers_parent || !tested.is_disjoint(&built)
+        follows_it || covers_parent || share_a_subject()
     }
 }
 
 /// The requirements, properties and files that a task names.
-fn subjects(task: &Task) -> HashSet<&str> {
+pub(super) fn subjects(task: &Task) -> HashSet<&str> {
     let cited = task.requirement_refs.iter().chain(&task.property_refs).map(String::as_str);
     file_names(&task.description).chain(file_names(&task.details)).chain(cited).collect()
 }

@@ -1,14 +1,17 @@
 //! Which task is next, which parents close, and how far a run has come.
 
 mod blocked;
+mod plan;
 mod progress;
 #[cfg(test)]
 mod tests;
+mod waves;
 
 use std::collections::{HashMap, HashSet};
 
+pub use self::plan::DependencyPlan;
 pub use self::progress::Progress;
-use super::spec::{OwnWork, Spec, Task, TaskId, TaskKind, TaskStatus};
+use super::spec::{OwnWork, Spec, SpecSource, Task, TaskId, TaskKind, TaskStatus};
 
 /// Which of a spec's tasks a run is about.
 #[derive(Debug, Clone, Copy, Default)]
@@ -28,6 +31,8 @@ pub struct Selection<'a> {
     pub blocked: &'a [TaskId],
     /// Parents whose own work is settled, so that they close with their children.
     pub settled_parents: &'a [TaskId],
+    /// Dependencies besides those that the spec gives.
+    pub plan: Option<&'a DependencyPlan>,
 }
 
 /// When a parent that may have work of its own gets a job.
@@ -59,26 +64,31 @@ struct ScheduledTask {
     has_begun: bool,
     /// The open work at and below it.
     open_work: usize,
+    /// What the plan has it depend on.
+    planned: Vec<usize>,
 }
 
 /// A spec's tasks as one selection sees them.
 #[derive(Debug, Clone)]
 pub struct Schedule<'a> {
     tasks: &'a [Task],
+    source: &'a SpecSource,
     index: HashMap<&'a TaskId, usize>,
     nodes: Vec<ScheduledTask>,
+    is_planned: bool,
 }
 
 impl<'a> Schedule<'a> {
     pub fn new(spec: &'a Spec, selection: Selection<'_>) -> Self {
         let tasks = spec.tasks.as_slice();
         let index = tasks.iter().enumerate().map(|(at, task)| (&task.id, at)).collect();
-        let mut schedule =
-            Self { tasks, index, nodes: vec![ScheduledTask::default(); tasks.len()] };
+        let nodes = vec![ScheduledTask::default(); tasks.len()];
+        let mut schedule = Self { tasks, source: &spec.source, index, nodes, is_planned: false };
         schedule.link();
         schedule.select(selection);
         schedule.find_work(selection.settled_parents);
         schedule.end_at(selection.until);
+        schedule.add_plan(selection.plan);
         schedule.find_stuck(selection.blocked);
         schedule
     }
@@ -164,6 +174,20 @@ impl<'a> Schedule<'a> {
         self.nodes.iter_mut().zip(is_kept).for_each(|(node, is_kept)| node.is_in_scope &= is_kept);
     }
 
+    /// A plan orders the selected tasks, and adds none to them. Parents keep their own rules.
+    fn add_plan(&mut self, plan: Option<&DependencyPlan>) {
+        let Some(dependencies) = plan.and_then(DependencyPlan::dependencies) else { return };
+        self.is_planned = true;
+        for (task, needed) in dependencies {
+            let Some(&at) = self.index.get(task) else { continue };
+            let encloses = |outer: usize, inner: usize| self.lineage(inner).any(|it| it == outer);
+            let applies =
+                |&it: &usize| self.nodes[it].is_in_scope && !encloses(it, at) && !encloses(at, it);
+            let needed = needed.iter().filter_map(|id| self.index.get(id).copied());
+            self.nodes[at].planned = needed.filter(applies).collect();
+        }
+    }
+
     /// The task and then its ancestors.
     fn lineage(&self, at: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(at), |&at| self.nodes[at].parent)
@@ -200,6 +224,7 @@ impl<'a> Schedule<'a> {
         self.lineage(at)
             .flat_map(|above| &self.tasks[above].depends_on)
             .filter_map(|id| self.index.get(id).copied())
+            .chain(self.lineage(at).flat_map(|above| self.nodes[above].planned.iter().copied()))
             .filter(|&dependency| self.nodes[dependency].open_work > 0)
     }
 
@@ -211,18 +236,21 @@ impl<'a> Schedule<'a> {
         (0..self.nodes.len()).filter(move |&at| self.is_pending(at) && is_in_scope(at))
     }
 
-    fn next_index(&self) -> Option<usize> {
-        self.pending().find(|&at| {
-            let node = &self.nodes[at];
-            (!node.is_deferred && !node.is_stuck)
-                && (node.is_work || self.are_children_settled(at))
+    fn is_to_run(&self, at: usize) -> bool {
+        !self.nodes[at].is_deferred && !self.nodes[at].is_stuck
+    }
+
+    fn startable(&self) -> impl Iterator<Item = usize> {
+        self.pending().filter(|&at| {
+            self.is_to_run(at)
+                && (self.nodes[at].is_work || self.are_children_settled(at))
                 && self.unmet_dependencies(at).next().is_none()
         })
     }
 
     /// The first open task in document order whose dependencies are met.
     pub fn next(&self) -> Option<&'a Task> {
-        self.next_index().map(|at| &self.tasks[at])
+        self.startable().next().map(|at| &self.tasks[at])
     }
 
     /// The tasks that are still to be done, in document order.
@@ -233,7 +261,7 @@ impl<'a> Schedule<'a> {
     /// The tasks in the order in which they would run.
     pub fn order(mut self) -> Vec<&'a Task> {
         std::iter::from_fn(|| {
-            let at = self.next_index()?;
+            let at = self.startable().next()?;
             self.complete_at(at);
             Some(&self.tasks[at])
         })

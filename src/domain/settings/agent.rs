@@ -117,7 +117,7 @@ impl AgentSettings {
             Role::Implement | Role::WriteTests => &self.implement,
             Role::Review => &self.review,
             Role::Analyze => &self.analyze,
-            Role::WriteSpec => &self.plan,
+            Role::WriteSpec | Role::Plan => &self.plan,
         });
         match kind {
             None => configured,

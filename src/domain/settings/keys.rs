@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::fault::ConfigErrorCode;
 use super::shape::{Key, Scalar, Shape, UNBOUNDED};
+use crate::domain::lane::MAX_JOBS;
 
 const fn word(words: &'static [&'static str]) -> Shape {
     Shape::Scalar(Scalar::Word(words))
@@ -75,7 +76,11 @@ const AGENT: &[Key] = agent_keys![
     Key::new("implement", Shape::Table(ONE_AGENT), "The agent that writes code and tests."),
     Key::new("review", Shape::Table(ONE_AGENT), "The agent that reviews a task's work."),
     Key::new("analyze", Shape::Table(ONE_AGENT), "The agent that analyses a failure."),
-    Key::new("plan", Shape::Table(ONE_AGENT), "The agent that drafts a spec."),
+    Key::new(
+        "plan",
+        Shape::Table(ONE_AGENT),
+        "The agent that drafts a spec, and that orders tasks for --jobs."
+    ),
     Key::new("fallback", Shape::Tables(ONE_AGENT), "Used while those before are limited or down."),
 ];
 
@@ -105,6 +110,7 @@ const SUITE: &[Key] = &[
     Key::new("prepare", Shape::Command, "Runs first, with network."),
     Key::new("network", FLAG, "Lets the sandboxed suite use the network."),
     Key::new("timeout", DURATION, "The time limit of one run of the suite."),
+    Key::new("parallel", FLAG, "Lets the suite run in several lanes at once."),
 ];
 
 const RUN: &[Key] = &[
@@ -117,6 +123,7 @@ const RUN: &[Key] = &[
     Key::new("keep_going", FLAG, "As --keep-going."),
     Key::new("overnight", FLAG, "As --overnight."),
     Key::new("until", NAME, "As --until."),
+    Key::new("jobs", integer(1, MAX_JOBS as u64), "As --jobs."),
 ];
 
 const GIT: &[Key] = &[

@@ -52,6 +52,8 @@ pub struct SuiteSettings {
     pub network: bool,
     /// If it is not set, the limit follows the suite's own time.
     pub timeout: Option<Duration>,
+    /// Whether it may run in several lanes at once.
+    pub parallel: bool,
 }
 
 impl SuiteSettings {
@@ -63,6 +65,7 @@ impl SuiteSettings {
             prepare: Vec::new(),
             network: false,
             timeout: None,
+            parallel: false,
         }
     }
 
@@ -156,6 +159,7 @@ pub struct RunSettings {
     pub keep_going: bool,
     pub overnight: bool,
     pub until: Option<String>,
+    pub jobs: Option<u32>,
 }
 
 /// The program through which pull requests are opened.

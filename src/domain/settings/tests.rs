@@ -81,6 +81,7 @@ fn every_field_of_the_settings_has_a_key() {
 fn the_examples_are_read_as_written() {
     let settings = read(every_example()).unwrap();
     let suite = SuiteSettings {
+        parallel: true,
         runner: Runner::Pytest,
         command: ["python3", "-m", "pytest"].map(String::from).into(),
         dir: "backend".into(),

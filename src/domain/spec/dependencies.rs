@@ -76,8 +76,14 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// Makes each wave of each `waves` block wait for the wave before it.
-    pub fn add_waves(&mut self, outline: &Outline<'_>, problems: &mut Problems<'_>) {
+    /// Makes each wave of each `waves` block wait for the wave before it. Returns the tasks that
+    /// the blocks list.
+    pub fn add_waves(
+        &mut self,
+        outline: &Outline<'_>,
+        problems: &mut Problems<'_>,
+    ) -> BTreeSet<usize> {
+        let mut listed = BTreeSet::new();
         for literal in outline.literals.iter().filter(|literal| literal.role == LineRole::Code) {
             let [opener, inside @ .., _] = &outline.lines[literal.lines.clone()] else { continue };
             let json: Vec<&str> = inside.iter().map(|line| line.text).collect();
@@ -86,13 +92,19 @@ impl<'a> Graph<'a> {
                 continue;
             }
             match waves_of(&json.join("\n")) {
-                Ok(waves) => self.chain(&waves, opener, problems),
+                Ok(waves) => listed.extend(self.chain(&waves, opener, problems)),
                 Err(cause) => problems.add(opener, Problem::BadWaves(cause)),
             }
         }
+        listed
     }
 
-    fn chain(&mut self, waves: &[Vec<String>], line: &SpecLine<'_>, problems: &mut Problems<'_>) {
+    fn chain(
+        &mut self,
+        waves: &[Vec<String>],
+        line: &SpecLine<'_>,
+        problems: &mut Problems<'_>,
+    ) -> BTreeSet<usize> {
         let mut earlier: BTreeSet<usize> = BTreeSet::new();
         let mut placed = BTreeSet::new();
         for ids in waves {
@@ -107,7 +119,8 @@ impl<'a> Graph<'a> {
             let Some(remaining_edges) =
                 self.remaining_edges.checked_sub(wave.len() * earlier.len())
             else {
-                return problems.add(line, Problem::TooManyDependencies(MAX_EDGES));
+                problems.add(line, Problem::TooManyDependencies(MAX_EDGES));
+                break;
             };
             self.remaining_edges = remaining_edges;
             for task in wave.iter().copied() {
@@ -125,6 +138,7 @@ impl<'a> Graph<'a> {
             }
             earlier.extend(wave);
         }
+        placed
     }
 
     fn encloses(&self, outer: usize, task: usize) -> bool {

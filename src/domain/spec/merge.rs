@@ -1,5 +1,9 @@
 //! Brings the user's edits to a spec into a worktree's copy of it, which has the run's ticks.
 
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
 use super::drift::match_tasks;
 use super::model::{Spec, SpecFile, SpecSource, Task, TaskStatus};
 use crate::domain::settings::MarkerStyle;
@@ -22,6 +26,45 @@ pub struct Merged {
     pub has_lost_edits: bool,
 }
 
+/// What a job has changed in its lane's copy of one file, apart from boxes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileEdit {
+    pub path: PathBuf,
+    pub before: String,
+    pub after: String,
+}
+
+impl SpecSource {
+    /// How `self` differs from `base`, apart from boxes.
+    pub fn edits_since(&self, base: &Self) -> Vec<FileEdit> {
+        if self == base {
+            return Vec::new();
+        }
+        let restored = Spec::parse(self.clone()).restore_checkboxes(&Spec::parse(base.clone()));
+        let edit = |file: &SpecFile| {
+            let text =
+                restored.as_ref().filter(|_| file.path == self.tasks.path).map(|it| &it.text);
+            FileEdit {
+                path: file.path.clone(),
+                before: base.text_of(&file.path).unwrap_or_default().to_owned(),
+                after: text.unwrap_or(&file.text).clone(),
+            }
+        };
+        self.files().map(edit).filter(|edit| edit.before != edit.after).collect()
+    }
+
+    pub fn apply(&mut self, edits: Vec<FileEdit>) {
+        for FileEdit { path, after: text, .. } in edits {
+            let files = [&mut self.tasks].into_iter().chain(&mut self.requirements);
+            let known = files.chain(&mut self.design).find(|file| file.path == path);
+            match known {
+                Some(file) => file.text = text,
+                None => self.requirements.push(SpecFile { path, text }),
+            }
+        }
+    }
+}
+
 impl Versions<'_> {
     pub fn merge(self) -> Merged {
         // Git may have given the worktree other line ends.
@@ -42,7 +85,15 @@ impl Versions<'_> {
         };
         let [base, user, run] = [self.base, self.user, self.run].map(parse);
         let unticked = run.restore_checkboxes(&base).map(|restored| restored.text);
-        let merged = Versions { run: unticked.as_deref().unwrap_or(self.run), ..self }.merge();
+        let versions = Versions { run: unticked.as_deref().unwrap_or(self.run), ..self };
+        let mut merged = versions.merge();
+        // The user's ticks may lie next to the run's edits.
+        if merged.has_lost_edits
+            && let Some(unticked) = user.restore_checkboxes(&base)
+        {
+            let again = Versions { user: &unticked.text, ..versions }.merge();
+            merged = if again.has_lost_edits { merged } else { again };
+        }
         let spec = parse(&merged.text);
         let [in_base, in_user, in_run] = [&base, &user, &run].map(|it| match_tasks(it, &spec));
         let status = |task: Option<&Task>| task.map_or(TaskStatus::NotStarted, |task| task.status);
@@ -50,7 +101,7 @@ impl Versions<'_> {
             // A task that the user has retitled is other work, which no tick of the run is for.
             let is_runs = status(in_user[at]) == status(in_base[at]);
             let same_work = in_run[at].filter(|it| is_runs && it.description == task.description);
-            Some((task.id.clone(), same_work?.status))
+            Some((task.id.clone(), same_work.or(in_user[at])?.status))
         });
         let text = spec.spliced(&spec.splices(&changes.collect::<Vec<_>>(), style));
         Merged { has_lost_edits: merged.has_lost_edits && text != self.run, text }
@@ -85,6 +136,13 @@ mod tests {
         for (user, expected) in cases {
             assert_eq!(merged(base, user, run), (expected.to_owned(), false));
         }
+    }
+
+    #[test]
+    fn a_tick_next_to_an_added_task_is_no_conflict() {
+        let base = "- [ ] 1. A\n- [ ] 2. B\n";
+        let (user, run) = (base.replace("[ ]", "[x]"), format!("{base}- [ ] 3. C\n"));
+        assert_eq!(merged(base, &user, &run), (format!("{user}- [ ] 3. C\n"), false));
     }
 
     #[test]

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::parallel::ParallelMarks;
 use crate::domain::diagnostic::Diagnostic;
 pub use crate::domain::id::TaskId;
 
@@ -113,6 +114,8 @@ pub struct Task {
     pub(crate) blocked_note: Option<String>,
     #[serde(skip)]
     pub(crate) own_work: OwnWork,
+    #[serde(skip)]
+    pub(crate) parallel: ParallelMarks,
     #[serde(skip)]
     pub(crate) tdd_part: Option<TddPart>,
     /// The bytes of the task file between its brackets.

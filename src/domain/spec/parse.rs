@@ -173,7 +173,7 @@ fn outline_of_document<'a>(file: &'a SpecFile, problems: &mut Problems<'_>) -> O
 
 /// Gives each task its references, dependencies and kind.
 fn interpret(
-    parsed_tasks: Vec<ParsedTask<'_>>,
+    mut parsed_tasks: Vec<ParsedTask<'_>>,
     outline: &Outline<'_>,
     catalogue: &Catalogue,
     problems: &mut Problems<'_>,
@@ -210,8 +210,9 @@ fn interpret(
         }
         readings.push(reading);
     }
-    graph.add_waves(outline, problems);
+    let in_waves = graph.add_waves(outline, problems);
     let awaited = graph.finish(problems);
+    in_waves.into_iter().for_each(|at| parsed_tasks[at].task.parallel.is_in_wave = true);
     let declared: Vec<_> = readings.iter().map(|reading| reading.kind).collect();
     let kinds = kinds::assign(&parsed_tasks, &declared);
     let own_work = kinds::own_work(&parsed_tasks, &kinds);

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::limits::MAX_DEPTH;
 use super::line::{SpecLine, before, width};
 use super::model::{ChecklistItem, OwnWork, Task, TaskId, TaskKind, TaskStatus, TddPart};
+use super::parallel::ParallelMarks;
 use super::problem::{Problem, Problems};
 use super::tree::{CheckboxItem, ItemKind};
 use super::words::{enclosing_ids, prefix_of};
@@ -110,6 +111,7 @@ impl<'a> TaskBuilder<'a> {
             section: item.headings.last().map(|heading| section_of(heading)),
             blocked_note: None,
             own_work: OwnWork::None,
+            parallel: ParallelMarks::read(&item.label.title, &item.headings, parent.is_some()),
             tdd_part: tdd_part_of(&id),
             marker: item.checkbox.place.clone(),
             span: item.line.start..end_of(&item),

@@ -159,6 +159,11 @@ pub const PROPERTY: Phrases = Phrases(&[
 ]);
 
 #[rustfmt::skip]
+pub const PHASE: Phrases = Phrases(&[
+    "phase", "stage", "milestone", "fase", "этап", "フェーズ", "阶段", "階段",
+]);
+
+#[rustfmt::skip]
 pub const DEPENDS: Phrases = Phrases(&[
     "depends on", "depends", "dependencies", "dependency", "blocked by", "prerequisites",
     "prerequisite", "depende de", "dependencias", "dependências", "dépend de", "dépendances",

@@ -71,7 +71,8 @@ impl TestStrength {
 }
 
 /// Why a task's tests were tried on no mutant.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Unmeasured {
     Off,
     Language,

@@ -16,8 +16,8 @@ use crate::domain::checks::TddPhase;
 use crate::domain::error::{ErrorCode, Result};
 use crate::domain::failure::FailureSource;
 use crate::domain::gate::{
-    self, Baseline, Expectations, FailedTest, GateInput, GatePass, GateRuns, GateStop, Refusal,
-    Verdict,
+    self, Baseline, Expectations, FailedTest, GateInput, GatePass, GateRuns, GateStop,
+    LaneAssessment, Refusal, Verdict,
 };
 use crate::domain::snapshot::Snapshot;
 use crate::domain::spec::{Spec, TaskId};
@@ -43,6 +43,8 @@ pub struct GateRequest {
     pub last_failure: Option<FailureSource>,
     /// The task's own tests that failed in its earlier attempts.
     pub failed_tests: Vec<FailedTest>,
+    /// What the gate in the task's lane has found, if this is the merged tree.
+    pub in_lane: Option<Box<LaneAssessment>>,
 }
 
 impl GateRunner {
@@ -88,7 +90,9 @@ impl GateRunner {
             Err(failure) => return refused(failure.into()),
         }
         assessment.add_warnings(&self.data_plane(&spec.source.location, cancel).await?);
-        if !own_tests.is_empty() {
+        if let Some(in_lane) = &request.in_lane {
+            in_lane.add_to(&mut assessment, &own_tests, &gate_runs.runs);
+        } else if !own_tests.is_empty() {
             let strength = self.measure_strength(&input, &own_tests, &sources, cancel).await?;
             assessment.add_strength(strength, &own_tests);
         }

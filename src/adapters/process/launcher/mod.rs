@@ -75,12 +75,16 @@ pub struct Pipes {
 
 /// The processes that a command left running. Dropping this ends them, without waiting.
 #[derive(Debug, Default)]
-pub struct Services(Option<(DropGuard, JoinHandle<()>)>);
+pub struct Services {
+    watcher: Option<(DropGuard, JoinHandle<()>)>,
+    /// Whether the command has left any process at all.
+    pub are_running: bool,
+}
 
 impl Services {
     /// Stops the processes and waits for them to exit.
     pub async fn stop(self) {
-        if let Some((guard, task)) = self.0 {
+        if let Some((guard, task)) = self.watcher {
             drop(guard);
             let _ = task.await;
         }
@@ -157,7 +161,8 @@ impl Launcher {
         if running.orphans == OrphanPolicy::Kill {
             return Ok((finished, Services::default()));
         }
-        let stop_requested = CancellationToken::new();
+        let (stop_requested, are_running) =
+            (CancellationToken::new(), running.tree.has_processes());
         let guard = stop_requested.clone().drop_guard();
         let task = tokio::spawn(async move {
             let ended = async {
@@ -169,7 +174,7 @@ impl Launcher {
                 () = output.discard() => {}
             }
         });
-        Ok((finished, Services(Some((guard, task)))))
+        Ok((finished, Services { watcher: Some((guard, task)), are_running }))
     }
 
     /// Runs a command for its complete stdout, of at most `max_bytes`.

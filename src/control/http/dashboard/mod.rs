@@ -38,7 +38,7 @@ const ASSETS: &[File] = assets! {
     "text/javascript": [
         "api.js", "attempts.js", "budget.js", "commands.js", "dom.js", "format.js", "main.js",
         "reader.js", "storage.js", "store.js", "stream.js",
-        "views/activity.js", "views/attention.js", "views/masthead.js", "views/overview.js",
+        "views/activity.js", "views/attention.js", "views/lanes.js", "views/masthead.js", "views/overview.js",
         "views/page.js", "views/parts.js", "views/requirements.js", "views/service.js",
         "views/sign-in.js", "views/tasks.js", "views/timeline.js",
     ],

@@ -27,9 +27,15 @@ enum Happening {
     /// A command about the current task, or else about this one.
     AboutTask(fn(TaskId) -> Command, Option<&'static str>),
     PersonEdits,
+    /// The next merge of this task conflicts.
+    Conflict(&'static str),
     AgentNeedsPerson,
     Crash,
     Restart,
+}
+
+fn jobs() -> impl Strategy<Value = Option<u32>> {
+    select(vec![None, None, Some(2), Some(3)])
 }
 
 fn happening() -> impl Strategy<Value = Happening> {
@@ -46,10 +52,11 @@ fn happening() -> impl Strategy<Value = Happening> {
         HookRefuses,
     ];
     let flags = (any::<bool>(), weighted(0.2), weighted(0.2), any::<bool>(), any::<bool>());
-    let options = flags.prop_map(|(unattended, tdd, no_commit, keep_going, has_branch)| {
-        let branch = if has_branch { Branch::Own } else { Branch::Current };
-        RunOptions { unattended, tdd, no_commit, keep_going, branch, ..attended() }
-    });
+    let options =
+        (flags, jobs()).prop_map(|((unattended, tdd, no_commit, keep_going, has_branch), jobs)| {
+            let branch = if has_branch { Branch::Own } else { Branch::Current };
+            RunOptions { unattended, tdd, no_commit, keep_going, branch, jobs, ..attended() }
+        });
     let retry = |task| Command::Retry { task, note: None };
     let about_task = select(vec![Command::Skip, Command::Accept, retry as fn(_) -> _]);
     prop_oneof![
@@ -59,6 +66,7 @@ fn happening() -> impl Strategy<Value = Happening> {
         3 => select(vec![Command::Pause, Command::Stop, Command::Resume]).prop_map(Happening::Command),
         2 => select(vec![Answer::Proceed, Answer::Modify, Answer::Reject]).prop_map(Happening::Answer),
         2 => (about_task, select(vec![None, None, Some("1"), Some("2")])).prop_map(|(it, task)| Happening::AboutTask(it, task)),
+        1 => select(vec!["1", "2", "1.1", "1.2"]).prop_map(Happening::Conflict),
         4 => select(vec![Happening::PersonEdits, Happening::AgentNeedsPerson, Happening::Crash, Happening::Restart]),
     ]
 }
@@ -99,6 +107,7 @@ impl Audit {
                     task.map(TaskId::from).or(current).unwrap_or_else(|| "1".into()),
                 ));
             }
+            Happening::Conflict(task) => world.lanes.conflicts.push(task),
             Happening::PersonEdits => world.tree += 1,
             Happening::AgentNeedsPerson => world.answers.push_back(NEEDS_PERSON.to_owned()),
             Happening::Crash => world.crash(),
@@ -122,7 +131,7 @@ impl Audit {
         let manual = world
             .queue
             .open_run()
-            .and_then(|run| run.current_job())
+            .and_then(|run| run.jobs.iter().find(|it| it.pending().is_some()))
             .filter(|it| it.is_waiting_as_manual());
         let accepted = match &command {
             Command::Accept(task) => Some(task.clone()),
@@ -202,9 +211,12 @@ impl Audit {
             self.world.settle();
             self.check();
             let queue = &self.world.queue;
-            match queue.open_run().and_then(|run| run.current_job()) {
+            match queue
+                .open_run()
+                .and_then(|run| run.jobs.iter().find(|it| it.stage.needs_person()))
+            {
                 _ if queue.open_run().is_none() && queue.backlog.is_empty() => return,
-                Some(job) if job.stage.needs_person() => self.send(Command::Skip(job.task.clone())),
+                Some(job) => self.send(Command::Skip(job.task.clone())),
                 _ if let Some(task) = queue.open_run().and_then(|run| run.held_tasks().pop()) => {
                     self.send(Command::Accept(task))
                 }
@@ -221,7 +233,7 @@ impl Audit {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 256, ..seeded() })]
+    #![proptest_config(Config { cases: 384, ..seeded() })]
 
     #[test]
     fn every_tick_is_earned_once_and_no_run_is_lost(
@@ -230,6 +242,8 @@ proptest! {
         reviews in vec(weighted(0.7), 0..4),
         happenings in vec(happening(), 0..60),
         keep_going in any::<bool>(),
+        jobs in jobs(),
+        turns in vec(0..4usize, 0..200),
     ) {
         let mut world = World::new(&tasks);
         world.write_spec("b", CHECKPOINT);
@@ -239,7 +253,9 @@ proptest! {
         let (owed, accepted) = Default::default();
         let mut audit = Audit { world, owed, accepted, specs_at_first, announcements_seen: 0 };
         audit.world.deleting = vec!["2", "1.1", "3"];
-        audit.play(Happening::Run("a", if keep_going { on_own_branch() } else { attended() }));
+        (audit.world.lanes.turns, audit.world.lanes.plan) = (turns.into(), r#"{"dependsOn": {}}"#);
+        let options = if keep_going { on_own_branch() } else { attended() };
+        audit.play(Happening::Run("a", RunOptions { jobs, ..options }));
         happenings.into_iter().for_each(|happening| audit.play(happening));
         audit.finish();
         audit.check_ticks();

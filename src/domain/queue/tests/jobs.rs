@@ -50,7 +50,9 @@ fn a_refused_command_leaves_the_state_as_it_was() {
     for (command, code) in refused {
         assert_eq!(world.send(command).unwrap_err().code, code);
     }
-    let misfit = world.apply(QueueInput::Run(RunInput::Done(Ok(RunOutcome::Done)))).unwrap_err();
+    let misfit = world
+        .apply(QueueInput::Run(RunInput::Done(Ok(RunOutcome::Done), Default::default())))
+        .unwrap_err();
     assert_eq!(misfit.code, ErrorCode::Internal);
     assert_eq!(world.queue, before);
 }

@@ -7,6 +7,7 @@ mod invariants;
 mod jobs;
 mod keep_going;
 mod landing;
+mod lanes;
 mod queueing;
 mod world;
 

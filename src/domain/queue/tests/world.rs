@@ -17,6 +17,7 @@ use crate::domain::gate::{Assessment, Refusal, Review, ReviewVerdict, Verdict};
 use crate::domain::id::JobId;
 use crate::domain::id::{CommitId, Key};
 use crate::domain::job::*;
+use crate::domain::lane::Lane;
 use crate::domain::log::LogType;
 use crate::domain::options::RunOptions;
 use crate::domain::queue::{Backlog, QueueInput, RunQueue};
@@ -24,6 +25,7 @@ use crate::domain::queue::{Chore, ChoreOutcome};
 use crate::domain::report::EvidenceRecord;
 use crate::domain::risk::SensitivePaths;
 use crate::domain::run::*;
+use crate::domain::schedule::DependencyPlan;
 use crate::domain::settings::Settings;
 use crate::domain::snapshot::{ObjectId, Snapshot};
 use crate::domain::spec::{Spec, TaskId, TaskStatus};
@@ -85,10 +87,29 @@ pub struct World {
     pub finalizations: Vec<Finalization>,
     /// The open run and the backlog, as they were last saved.
     pub disk: (Option<Run>, Backlog),
+    pub lanes: LaneWorld,
     /// How much of the time that has passed the machine has slept through.
     asleep: Duration,
     sensitive: SensitivePaths,
     now: Timestamp,
+}
+
+/// What a run with lanes meets besides.
+#[derive(Default)]
+pub struct LaneWorld {
+    /// Which of the effects that are due ends next. Once these run out, the first does.
+    pub turns: VecDeque<usize>,
+    /// The task of each merge that conflicts.
+    pub conflicts: Vec<&'static str>,
+    /// Tasks that fail on a tree with each other's first version.
+    pub clashes: Vec<[&'static str; 2]>,
+    /// The tasks whose gates never pass.
+    pub hopeless: Vec<&'static str>,
+    /// What the agent answers as `plan`, and how often it was asked.
+    pub plan: &'static str,
+    pub plans_made: usize,
+    /// As `World::tree`, for each lane.
+    trees: BTreeMap<Lane, u32>,
 }
 
 impl World {
@@ -111,7 +132,7 @@ impl World {
             usage_per_call: Usage::default(),
             preflight: Preflight {
                 orphan: None,
-                tools: Ok(Tools::default()),
+                tools: Ok(Tools { has_git: true, ..Tools::default() }),
                 tasks_with_tests: vec![],
                 earlier: vec![],
                 held: vec![],
@@ -127,6 +148,7 @@ impl World {
             published: Vec::new(),
             finalizations: Vec::new(),
             disk: Default::default(),
+            lanes: LaneWorld::default(),
             asleep: Duration::ZERO,
             now: Timestamp::UNIX_EPOCH,
         };
@@ -237,7 +259,14 @@ impl World {
     /// Performs one effect; `false` when there is none.
     pub fn step_with(&mut self, fault: Option<Fault>) -> bool {
         let spec = self.spec_name();
-        let effect = self.queue.run.as_ref().and_then(|run| run.effect(&self.context(&spec)));
+        let own = self.queue.run.as_ref().and_then(|run| run.effect(&self.context(&spec)));
+        let in_lanes = self.queue.run.iter().flat_map(Run::jobs_in_lanes);
+        let mut due: Vec<_> = own
+            .into_iter()
+            .chain(in_lanes.map(|job| RunEffect::AdvanceJob(job.clone().into())))
+            .collect();
+        let turn = self.lanes.turns.pop_front().unwrap_or(0);
+        let effect = (!due.is_empty()).then(|| due.swap_remove(turn % due.len()));
         let input = match effect {
             _ if let Some(Chore::Undo { location, task }) = self.queue.next_chore().cloned() => {
                 let held = self.held_records(&location.name).into_iter().filter(|it| it.id == task);
@@ -250,9 +279,7 @@ impl World {
         };
         match fault {
             Some(Fault::Crash) => self.crash(),
-            Some(Fault::Lost) => {
-                self.apply(QueueInput::Run(RunInput::Lost(Usage::default()))).unwrap()
-            }
+            Some(Fault::Lost) => self.apply(QueueInput::Run(RunInput::Lost)).unwrap(),
             Some(Fault::Unsaved) => {
                 self.transition(&spec, input).unwrap();
                 let announcements =
@@ -270,7 +297,7 @@ impl World {
             Some(Fault::Cancelled) => Some(Error::cancelled()),
             _ => None,
         };
-        RunInput::Done(match (effect, error) {
+        let outcome = match (effect, error) {
             (RunEffect::AdvanceJob(job), error) => return self.advance(*job, error, fault),
             (_, Some(error)) => Err(error),
             (RunEffect::Place(request), _) => {
@@ -289,6 +316,11 @@ impl World {
                 let held = self.held_records(&self.spec_name());
                 Ok(RunOutcome::Checked(Preflight { held, ..self.preflight.clone() }.into()))
             }
+            (RunEffect::Plan(_), _) => {
+                self.lanes.plans_made += 1;
+                let answer = serde_json::from_str(self.lanes.plan).map_err(|it| it.to_string());
+                Ok(RunOutcome::Planned(DependencyPlan::new(self.spec(), answer)))
+            }
             (RunEffect::LoadSpec, _) => Ok(RunOutcome::Done),
             (RunEffect::Land(landing), _) => Ok(self.land(&landing, fault)),
             (RunEffect::Finalize(finalization), _) => {
@@ -296,7 +328,8 @@ impl World {
                 self.finalizations.push(*finalization);
                 Ok(RunOutcome::Done)
             }
-        })
+        };
+        RunInput::Done(outcome, Usage::default())
     }
 
     fn advance(&mut self, mut job: Job, error: Option<Error>, fault: Option<Fault>) -> RunInput {
@@ -308,7 +341,15 @@ impl World {
         } else {
             Usage::default()
         };
+        let swap_trees = |world: &mut Self| {
+            if let Some(lane) = job.worktree() {
+                let tree = world.lanes.trees.entry(lane).or_insert((lane.number() + 1) << 20);
+                std::mem::swap(&mut world.tree, tree);
+            }
+        };
+        swap_trees(self);
         let outcome = error.map_or_else(|| Ok(self.perform_for(&job, effect, fault)), Err);
+        swap_trees(self);
         let output = job.apply(JobInput::Done(outcome, usage), &self.context(&spec).for_job(&view));
         RunInput::JobAdvanced(job.into(), output.unwrap())
     }
@@ -320,6 +361,32 @@ impl World {
                 if fault == Some(Fault::ReferenceLost) =>
             {
                 JobOutcome::ReferenceLost
+            }
+            TakeReference { .. } | OpenAttempt { .. } | Resume { .. } | Correct { .. }
+                if !job.is_in_checkout() =>
+            {
+                JobOutcome::Done
+            }
+            EnterLane => JobOutcome::Entered("lane".into()),
+            Merge(_) => {
+                self.tree += 1;
+                let conflicts = &mut self.lanes.conflicts;
+                let met =
+                    conflicts.iter().position(|it| *it == job.task.as_str() && job.is_landing());
+                let conflicts =
+                    met.map(|at| conflicts.remove(at)).iter().map(|_| FILE.into()).collect();
+                JobOutcome::Merged(
+                    Restored { paths: vec![FILE.into()], conflicts },
+                    "both sides".into(),
+                )
+            }
+            Leave(request) => {
+                if job.is_in_checkout() {
+                    self.mark(&Marker::cleared(self.spec()));
+                }
+                self.tree += 1;
+                let (work, paths) = (request.keep_as, vec![FILE.into()]);
+                JobOutcome::Left(Left { work, paths, is_whole: true, ..Left::default() }.into())
             }
             TakeReference { .. } | OpenAttempt { .. } | Resume { .. } => {
                 Marker::writes_to_start(self.spec(), &job.task).iter().for_each(|it| self.mark(it));
@@ -378,7 +445,15 @@ impl World {
         self.gate_runs += 1;
         let mut verdict =
             Verdict::Refused(Refusal::from(Failure::new(FailureSource::Test, "it failed", "")));
-        if self.gates.pop_front().unwrap_or(true) {
+        let is_ticked =
+            |id: &str| self.spec().task(&id.into()).unwrap().status == TaskStatus::Completed;
+        let meets_its_rival = |pair: &[&str; 2]| {
+            pair.contains(&job.task.as_str()) && pair.iter().any(|it| is_ticked(it))
+        };
+        let clashes =
+            job.is_landing() && job.attempt == 1 && self.lanes.clashes.iter().any(meets_its_rival);
+        let is_hopeless = self.lanes.hopeless.contains(&job.task.as_str());
+        if !clashes && !is_hopeless && self.gates.pop_front().unwrap_or(true) {
             self.trees_that_passed.push(self.snapshot());
             verdict = Verdict::Assessed(Assessment {
                 evidence: Some(Evidence::Tested),
@@ -393,7 +468,7 @@ impl World {
         if self.deleting.contains(&job.task.as_str()) {
             tree.changes.push(Change { path: "old.rs".into(), kind: ChangeKind::Deleted });
         }
-        JobOutcome::Gated { verdict: verdict.into(), tree }
+        JobOutcome::Gated { verdict: verdict.into(), tree, user_spec_text: String::new() }
     }
 
     fn report(&self, changed_by_tests: Vec<Change>) -> Box<TreeReport> {

@@ -36,13 +36,20 @@ const ENDS_WORK = new Set([
 export function attemptsIn(log, spec) {
   /** @type {Attempt[]} */
   const attempts = [];
+  /** @type {Map<number, Attempt>} The latest attempt in each lane. */
+  const latest = new Map();
   for (const entry of entriesOf(log, spec)) {
-    const last = attempts.at(-1);
-    if (last && (entry.taskId ?? last.task) === last.task) {
-      countTime(last, entry);
-      absorb(last, entry);
+    for (const attempt of latest.values()) {
+      if ((entry.taskId ?? attempt.task) !== attempt.task) continue;
+      countTime(attempt, entry);
+      absorb(attempt, entry);
     }
-    if (entry.eventType === "task_started") attempts.push(opened(entry));
+    if (entry.eventType !== "task_started") continue;
+    const attempt = opened(entry);
+    // A task may change its lane from one attempt to the next.
+    for (const [lane, { task }] of latest) if (task === attempt.task) latest.delete(lane);
+    latest.set(entry.context?.lane ?? 0, attempt);
+    attempts.push(attempt);
   }
   return attempts;
 }

@@ -25,10 +25,20 @@ export interface Decision {
   diff: string;
 }
 
+export interface LaneStatus {
+  lane: number | null;
+  taskId: string;
+  title: string;
+  activity: string;
+  folder: string | null;
+}
+
 export interface Status {
   state: "idle" | "running" | "paused" | "waiting" | "blocked" | "completed";
   spec: string | null;
   currentTask: string | null;
+  currentTasks: string[];
+  lanes: LaneStatus[];
   completedCount: number;
   totalCount: number;
   progress: number;
@@ -146,6 +156,7 @@ export interface Details {
   spec?: string;
   attempt?: number;
   half?: string;
+  lane?: number;
   role?: string;
   usage?: Usage;
   durationMs?: number;

@@ -31,7 +31,8 @@ export function attention(status, spec, attempt, commands) {
     );
   // A run that has kept going ends with a list, of which each answer takes one item away.
   const hasList =
-    status.heldTasks.length > 0 || status.blockedTasks.some((id) => id !== status.currentTask);
+    status.heldTasks.length > 0 ||
+    status.blockedTasks.some((id) => !status.currentTasks.includes(id));
   const listed = hasList && error && h("p", { class: "verbatim" }, capitalized(error.message));
 
   if (decision) return question(decision, h("div", {}, listed, subject(decision.taskId)), commands);

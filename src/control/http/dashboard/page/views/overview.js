@@ -3,6 +3,7 @@
 /** @import { State, Status } from "../types.js" */
 import { h } from "../dom.js";
 import { cost, counted, duration, tokens } from "../format.js";
+import { lanes } from "./lanes.js";
 import { STATE_TONES } from "./parts.js";
 
 /**
@@ -44,6 +45,7 @@ export function overview(state, status, now) {
       ),
     ),
     h("div", meter),
+    lanes(state, status),
   );
 }
 
@@ -72,6 +74,7 @@ function situation({ spec, events, log }, status) {
   const left = `${counted(totalCount - completedCount, "task")} to do`;
   switch (status.state) {
     case "running":
+      if (status.lanes.length > 0) return [`${counted(status.lanes.length, "task")} at once`, left];
       return [task || "Getting ready", (events.at(-1) ?? log.at(-1))?.message];
     case "paused":
       return [task || "Paused between tasks", status.error ? `Stopped, with ${left}` : left];

@@ -70,6 +70,7 @@ function notices({ connection, faults }) {
  */
 function panels(state, status, commands) {
   const attempts = attemptsOf(state.log, status.spec);
+  const failed = attempts.findLast((attempt) => attempt.task === status.failedTask);
   const now = status.state === "running" && state.connection === "live" ? Date.now() : null;
   const left = status.spec
     ? [tasks(state.spec, state.report, status, commands), requirements(state.spec, state.report)]
@@ -78,7 +79,7 @@ function panels(state, status, commands) {
     ? [timeline(attempts, status, now), activity(state.log, state.events)]
     : [];
   return [
-    attention(status, state.spec, attempts.at(-1), commands),
+    attention(status, state.spec, failed, commands),
     status.spec
       ? overview(state, status, now)
       : h("div", { key: "idle" }, nothing("Nothing is running.")),

@@ -5,6 +5,7 @@
 /** @import { Mark } from "./parts.js" */
 import { h, memoized } from "../dom.js";
 import { capitalized, counted, duration, joined, spending } from "../format.js";
+import { stateOfTask } from "./lanes.js";
 import {
   STATE_TONES,
   badge,
@@ -44,7 +45,7 @@ function tree(spec, report, status, commands) {
   const groups = new Set(parents.values());
   const evidence = new Map(report?.tasks.map((task) => [task.id, task]));
   const completed = new Set(status.completedTasks);
-  const aboveCurrent = ancestors(status.currentTask ?? "", parents);
+  const aboveCurrent = status.currentTasks.flatMap((id) => ancestors(id, parents));
   const isRunOpen = status.state !== "idle" && status.state !== "completed";
 
   const rows = spec.tasks.map((task) => {
@@ -55,7 +56,7 @@ function tree(spec, report, status, commands) {
     const classes = [
       sign,
       groups.has(task.id) && "group",
-      task.id === status.currentTask && "current",
+      status.currentTasks.includes(task.id) && "current",
     ];
     const line = [
       mark(sign, label),
@@ -107,9 +108,9 @@ function ancestors(id, parents) {
  * @returns {Standing}
  */
 function standing({ id, isStruck, isOptional }, isDone, aboveCurrent, status) {
-  const { state } = status;
   if (isDone) return { sign: "done", label: "completed" };
-  if (id === status.currentTask) {
+  if (status.currentTasks.includes(id)) {
+    const state = stateOfTask(status, id);
     return { sign: markOfCurrent(state), label: state, tone: STATE_TONES[state] };
   }
   if (aboveCurrent.includes(id)) return { sign: "partial", label: "in progress" };

@@ -5,6 +5,7 @@
 /** @import { Mark } from "./parts.js" */
 import { h } from "../dom.js";
 import { clock, counted, duration, joined, spending } from "../format.js";
+import { stateOfTask } from "./lanes.js";
 import {
   diff,
   disclosure,
@@ -34,15 +35,19 @@ const OUTCOMES = {
  */
 export function timeline(attempts, status, now) {
   if (attempts.length === 0) return panel("Attempts", "", nothing("No attempt has been made yet."));
-  const last = attempts.at(-1);
+  const inProgress = status.currentTasks.map((id) => attempts.findLast(({ task }) => task === id));
+  const latest = new Set([attempts.at(-1), ...inProgress]);
   const timed = attempts.map((attempt) => {
     const { workedMs, workingSince } = attempt;
-    const sinceMs = attempt === last && now && workingSince ? Math.max(0, now - workingSince) : 0;
+    const isTimed = latest.has(attempt) && now && workingSince;
+    const sinceMs = isTimed ? Math.max(0, now - workingSince) : 0;
     return { attempt, ms: workedMs + sinceMs };
   });
   const longestMs = Math.max(1, ...timed.map(({ ms }) => ms));
   const rows = timed.map(({ attempt, ms }) => {
-    const outcome = attempt === last ? outcomeOfLast(attempt, status) : OUTCOMES[attempt.outcome];
+    const outcome = latest.has(attempt)
+      ? outcomeOfLast(attempt, status)
+      : OUTCOMES[attempt.outcome];
     return row(attempt, outcome, ms, ms / longestMs);
   });
   const hasSpending = attempts.some((attempt) => spending(attempt.usage));
@@ -60,10 +65,11 @@ export function timeline(attempts, status, now) {
  * @param {Status} status
  * @returns {[Mark, string]}
  */
-function outcomeOfLast({ outcome, task }, { state, currentTask, completedTasks }) {
+function outcomeOfLast({ outcome, task }, status) {
   if (outcome !== "open") return OUTCOMES[outcome];
-  if (completedTasks.includes(task)) return OUTCOMES.done;
-  if (task !== currentTask) return OUTCOMES.open;
+  if (status.completedTasks.includes(task)) return OUTCOMES.done;
+  if (!status.currentTasks.includes(task)) return OUTCOMES.open;
+  const state = stateOfTask(status, task);
   return [markOfCurrent(state), state];
 }
 

@@ -1,3 +1,5 @@
+mod waves;
+
 use proptest::prelude::*;
 
 use super::*;
@@ -22,6 +24,7 @@ fn children<'a>(spec: &'a Spec, parent: &'a Task) -> impl Iterator<Item = &'a Ta
 
 const WITH_OPTIONAL: Selection<'_> = Selection {
     settled_parents: &[],
+    plan: None,
     only: None,
     include_optional: true,
     until: None,
