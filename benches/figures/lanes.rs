@@ -1,6 +1,7 @@
 //! What `--jobs` gains, and what a lane costs, with an agent that takes two seconds.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use serde_json::Value;
 
@@ -44,8 +45,13 @@ pub fn of_independent_tasks() {
 }
 
 pub fn of_real_graphs() {
-    let graphs = corpus().into_iter().filter_map(|(name, spec)| Some((name, graph_of(&spec)?)));
-    let graphs: Vec<_> = graphs.collect();
+    let (scratch, Some(mut specs)) = (Scratch::empty(), corpus()) else { return };
+    specs.sort();
+    let graph = |spec: &PathBuf| {
+        let graph = graph_of(&scratch.json(&["check", spec.to_str()?]))?;
+        Some((spec.file_name()?.to_str()?.to_owned(), graph))
+    };
+    let graphs: Vec<_> = specs.iter().filter_map(graph).collect();
     println!("  {} specs give dependencies for most of their tasks", graphs.len());
     for (name, graph) in graphs.iter().step_by(STRIDE) {
         let task = |(at, needed): (usize, &Vec<usize>)| {
@@ -92,7 +98,8 @@ fn fewest_rounds(graph: &Graph) -> usize {
     let mut above: Vec<Vec<bool>> = Vec::new();
     let mut start = vec![0; graph.len()];
     for at in 0..graph.len() {
-        let is_above = |other| graph[at].iter().any(|&it| it == other || above[it].get(other) == Some(&true));
+        let is_above =
+            |other| graph[at].iter().any(|&it| it == other || above[it].get(other) == Some(&true));
         above.push((0..at).map(is_above).collect());
         start[at] = end_of((0..at).filter(|&it| above[at][it]).map(|it| start[it]));
     }
@@ -103,6 +110,7 @@ fn fewest_rounds(graph: &Graph) -> usize {
 fn end_of(starts: impl Iterator<Item = usize>) -> usize {
     let mut starts: Vec<_> = starts.collect();
     starts.sort_unstable();
-    let ends = starts.iter().enumerate().map(|(at, start)| start + (starts.len() - at).div_ceil(JOBS));
+    let ends =
+        starts.iter().enumerate().map(|(at, start)| start + (starts.len() - at).div_ceil(JOBS));
     ends.max().unwrap_or(0)
 }

@@ -25,7 +25,7 @@ pub fn check_by_size() {
 }
 
 /// The folders of `$SPECORCH_CORPUS/*/*` that have a task file.
-fn corpus() -> Option<Vec<PathBuf>> {
+pub fn corpus() -> Option<Vec<PathBuf>> {
     let Some(root) = std::env::var_os("SPECORCH_CORPUS") else {
         println!("  not measured: SPECORCH_CORPUS is not set");
         return None;

@@ -65,13 +65,15 @@ impl LiveLines {
         let own = self.lanes.values().find(|(task, _)| Some(task) == event.task_id.as_ref());
         let message = one_line(&event.message, MAX_LINE_CHARS);
         match (event.kind, &event.task_id, own) {
-            (EventType::TaskStarted, Some(task), _) => match lane_of(event) {
-                Some(lane) => self.start(lane, task, &message),
-                None => {
-                    self.bar.set_prefix(format!("task {}: ", one_line(task.as_str(), 16)));
-                    self.bar.set_message(message);
-                }
-            },
+            (EventType::TaskQueued | EventType::TaskStarted, Some(task), _)
+                if let Some(lane) = lane_of(event) =>
+            {
+                self.start(lane, task, &message)
+            }
+            (EventType::TaskStarted, Some(task), _) => {
+                self.bar.set_prefix(format!("task {}: ", one_line(task.as_str(), 16)));
+                self.bar.set_message(message);
+            }
             (EventType::TaskCompleted, Some(task), _) => self.end(task),
             (.., Some((_, line))) => line.set_message(message),
             (EventType::TaskProgress | EventType::TestStarted, ..) => self.bar.set_message(message),

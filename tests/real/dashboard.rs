@@ -246,3 +246,26 @@ fn criteria_and_stale_evidence_are_shown_as_verify_finds_them() {
     browser.wait_until_it_shows("#tasks", "src/part1.txt");
     assert_eq!(browser.complaints(), NO_COMPLAINTS);
 }
+
+#[test]
+#[ignore = "second tier: needs Chromium"]
+fn each_lane_has_a_row_and_a_decision_is_answered_while_another_works() {
+    let project = project(&format!("- [ ] 1. [P] Build a\n- [ ] 2. [P] Build `{HOSTILE}`\n"));
+    project.write("old.txt", "old\n");
+    project.commit();
+    project.agent("do_task; if [ $TASK = 1 ]; then rm old.txt; else echo Thinking; hold; fi");
+    let _service = serve(&project);
+    project.specorch(&["run", "--jobs=2", "--detach"]).exits(0);
+    let browser = Browser::open(&url(&project));
+    browser.wait_until_it_shows(".lanes li:first-child", "waiting");
+    browser.wait_until_it_shows(".lanes li:last-child", HOSTILE);
+    browser.wait_until_it_shows(".lanes li:last-child", "working");
+    assert_fits_a_phone(&browser);
+
+    browser.press("Proceed");
+    browser.wait_until_it_shows("#overview", "1 of 2");
+    project.release();
+    browser.wait_until_it_shows("#overview", "All that was asked is done");
+    assert_eq!(browser.evaluate("document.querySelectorAll('#attempts .mark.done').length"), 2);
+    assert_eq!(browser.complaints(), NO_COMPLAINTS);
+}

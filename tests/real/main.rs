@@ -8,6 +8,7 @@ mod dashboard;
 mod forges;
 mod honesty;
 mod hooks;
+mod lanes;
 mod mock_model;
 mod mock_server;
 mod runners;

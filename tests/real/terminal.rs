@@ -1,6 +1,6 @@
-//! What is asked of a person at a real terminal, which `script` provides.
+//! What a person is asked and shown at a real terminal, which `script` provides.
 
-use crate::support::Project;
+use crate::support::*;
 
 /// Runs specorch at a terminal, types `answer` once it asks, and gives its exit code.
 fn answering(project: &Project, arguments: &str, answer: &str) -> String {
@@ -26,4 +26,27 @@ fn a_red_baseline_is_recorded_if_the_person_agrees() {
         project.specorch(&["shutdown"]);
         assert_eq!(project.evidence(), ["1 tested"]);
     }
+}
+
+#[test]
+#[ignore = "second tier: needs script"]
+fn run_and_watch_draw_a_line_for_each_lane() {
+    let mut project = Project::new("- [ ] 1. [P] Build a\n- [ ] 2. [P] Build b\n");
+    project.set_variable("TERM", "xterm");
+    project.agent("hold; do_task");
+    let at_a_terminal = |arguments: &str, screen: &str| {
+        let (program, screen) = (env!("CARGO_BIN_EXE_specorch"), project.outside(screen));
+        let command = format!("stty cols 100 rows 30; {program} {arguments}");
+        let running = Running::start(
+            project.program("script", &["-qfec", &command, screen.to_str().unwrap()]),
+        );
+        wait_until("both lines", || {
+            let shown = std::fs::read_to_string(&screen).unwrap_or_default();
+            shown.contains("lane 0, task 1: ") && shown.contains("lane 1, task 2: ")
+        });
+        running
+    };
+    let both = [at_a_terminal("run --jobs=2", "run"), at_a_terminal("watch", "watch")];
+    project.release();
+    both.into_iter().for_each(|running| drop(running.wait().exits(0)));
 }

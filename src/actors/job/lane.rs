@@ -37,6 +37,9 @@ pub async fn enter(services: &JobServices, lane: Lane, step: &Advance) -> Result
         let message = "the repository has no commit for a lane to start from";
         Error::new(ErrorCode::Git, message, "Commit the project, then run again.")
     })?;
+    if services.checkouts.lanes.checkout(lane).await?.is_none() {
+        services.reporter.notice(&format!("Making a worktree for lane {lane}"));
+    }
     let ReadyLane { checkout, moved, rescued } =
         services.checkouts.lanes.prepare(lane, tip, &step.cancel).await?;
     rescued.iter().for_each(|notice| services.reporter.notice(notice));
@@ -73,7 +76,10 @@ impl JobExecutor {
         }
         if !self.checkout.is_lane {
             self.services.parser.clear_markers(&self.key.location).await?;
-            guard::undo(files, before, &changed, AsideKind::Committed).await?;
+            // With no new ref, these may be a person's edits from during a halt.
+            let kind = if left.work.is_some() { AsideKind::Committed } else { AsideKind::Undone };
+            left.aside =
+                guard::undo(files, before, &changed, kind).await?.filter(|_| left.work.is_none());
             return self.services.references.remove().await.map(|()| JobOutcome::Left(left.into()));
         }
 

@@ -157,19 +157,17 @@ impl RunExecutor {
         else {
             return Ok(());
         };
-        let is_tested = landing.registry.is_some();
-        let uncommitted = blocking(move || {
+        let untracked = blocking(move || {
             git.delete_refs(&refs)?;
-            git.uncommitted()
-        })
-        .await?;
-        let matters = |(path, is_tracked): &(PathBuf, bool)| match is_tracked {
-            true => landing.expected.as_ref().is_none_or(|it| !it.is_managed(path)),
-            false => is_test_file(path),
-        };
-        if let Some(head) =
-            checkout.files.head().await?.filter(|_| is_tested && !uncommitted.iter().any(matters))
-        {
+            git.paths(&["ls-files", "-z", "--others", "--exclude-standard"])
+        });
+        let (untracked, modified) = tokio::try_join!(untracked, checkout.files.modified_tracked())?;
+        let is_managed =
+            |path: &PathBuf| landing.expected.as_ref().is_some_and(|it| it.is_managed(path));
+        let is_as_committed =
+            modified.iter().all(is_managed) && !untracked.iter().any(|it| is_test_file(it));
+        let is_tested = landing.registry.is_some();
+        if let Some(head) = checkout.files.head().await?.filter(|_| is_tested && is_as_committed) {
             let _ = self.test_runner.send(TestRunnerMessage::Landed(checkout.path().into(), head));
         }
         Ok(())

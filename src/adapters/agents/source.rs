@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use tokio::sync::watch;
+
 use futures_util::future::join_all;
 
 use super::Agent;
@@ -31,8 +33,8 @@ pub struct AgentSource {
 #[derive(Debug, Clone, Default)]
 pub struct Pauses {
     pauses: Arc<Mutex<Vec<(AgentSettings, Pause)>>>,
-    /// Each request that waits holds a clone of the inner one.
-    waiting: Arc<Arc<()>>,
+    /// Each request that waits holds a receiver.
+    waiting: watch::Sender<()>,
 }
 
 impl Pauses {
@@ -42,12 +44,12 @@ impl Pauses {
 
     /// The agent's pause, if a request is waiting. Any other may be over, as when a plan is upgraded.
     pub fn awaited(&self, agent: &AgentSettings) -> Option<Pause> {
-        self.of(agent).filter(|_| Arc::strong_count(&*self.waiting) > 1)
+        self.of(agent).filter(|_| self.waiting.receiver_count() > 0)
     }
 
     /// Counts a request as waiting until the result is dropped.
-    pub fn wait(&self) -> impl Drop + use<> {
-        Arc::clone(&*self.waiting)
+    pub fn wait(&self) -> watch::Receiver<()> {
+        self.waiting.subscribe()
     }
 
     pub fn set(&self, agent: &AgentSettings, pause: Option<Pause>) {

@@ -4,6 +4,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use super::series::{Series, contained};
 use super::{ignored_dir, replace, retrying};
@@ -75,6 +76,9 @@ pub struct Aside {
 impl Aside {
     /// Creates an empty one.
     pub fn create(layout: &Layout, kind: &AsideKind) -> Result<Self> {
+        // Two lanes must not both take the next number.
+        static NUMBERING: Mutex<()> = Mutex::new(());
+        let _numbering = NUMBERING.lock().unwrap_or_else(PoisonError::into_inner);
         ignored_dir(&layout.state_dir())?;
         let parent = layout.state_dir().join("aside");
         let series = Series::read(parent.clone());

@@ -71,29 +71,46 @@ impl FileVersion {
 }
 
 impl Git {
-    /// A commit that has `files` in place of what `parent` has; `parent` itself if that is the same.
-    pub fn commit_files(
+    /// Makes the ref `name`, with one commit for each of `commits` on top of `parent`. Each has a
+    /// message, and files in place of those of the commit before it.
+    pub fn commit_files<'a>(
         &self,
+        name: &Revision,
         parent: Option<CommitId>,
-        files: &[(PathBuf, Option<FileVersion>)],
-        message: &str,
-    ) -> Result<CommitId> {
-        let entry = |(path, version): &(PathBuf, _)| {
-            Ok((path.clone(), self.store(Option::as_ref(version))?))
+        commits: impl IntoIterator<Item = (&'a str, Vec<(PathBuf, Option<FileVersion>)>)>,
+    ) -> Result<()> {
+        let data = |content: &[u8]| {
+            [format!("data {}\n", content.len()).as_bytes(), content, b"\n"].concat()
         };
-        let entries = files.iter().map(entry).collect::<Result<_>>()?;
-        let parent = parent.map(|it| it.to_string());
-        let tree = self.write_tree(parent.as_deref().unwrap_or("--empty"), &entries)?;
-        let mut arguments = vec!["commit-tree", "--no-gpg-sign", "-m", message, &tree];
-        if let Some(parent) = &parent {
-            if self.text(&["rev-parse", &format!("{parent}^{{tree}}")])? == tree {
-                return Ok(parent.as_str().into());
+        let (mut stream, mut from) = (Vec::new(), parent.map(|it| format!("from {it}\n")));
+        for (message, mut files) in commits {
+            // With --no-commit the user need not have told git who they are.
+            stream.extend(
+                format!("commit {name}\ncommitter specorch <specorch@localhost> now\n").bytes(),
+            );
+            stream.extend(data(message.as_bytes()));
+            stream.extend(from.take().unwrap_or_default().bytes());
+            // Removals come first, in case a file takes the place of a folder.
+            files.sort_by_key(|(_, version)| version.is_some());
+            for (path, version) in files {
+                let path: String = path
+                    .as_os_str()
+                    .as_bytes()
+                    .iter()
+                    .map(|byte| format!("\\{byte:03o}"))
+                    .collect();
+                match version {
+                    Some(FileVersion { mode, content }) => {
+                        stream.extend(format!("M {mode:o} inline \"{path}\"\n").bytes());
+                        stream.extend(data(&content));
+                    }
+                    None => stream.extend(format!("D \"{path}\"\n").bytes()),
+                }
             }
-            arguments.extend(["-p", parent]);
         }
-        // With --no-commit the user need not have told git who they are.
-        let identity = ["-c", "user.name=specorch", "-c", "user.email=specorch@localhost"];
-        Ok(self.text(&[&identity[..], &arguments].concat())?.as_str().into())
+        stream.extend(b"done\n");
+        let import = ["fast-import", "--quiet", "--done", "--date-format=now"];
+        self.output(self.command(&import).stdin(stream)).map(drop)
     }
 
     /// The files that a commit changes. A ref that a person has deleted changes none.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Git, NO_RECURSION, as_path, records};
+use super::{Git, NO_RECURSION};
 use crate::domain::branch::BranchName;
 use crate::domain::error::Result;
 use crate::domain::id::CommitId;
@@ -58,14 +58,6 @@ impl Git {
         // One that a crash left half made is locked, which takes a second `--force`.
         self.query(&["worktree", "remove", "--force", "--force", &folder.to_string_lossy()])
             .map(drop)
-    }
-
-    /// The files in this folder that differ from the last commit, each with whether git tracks it.
-    pub fn uncommitted(&self) -> Result<Vec<(PathBuf, bool)>> {
-        let list = ["ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"];
-        let listed = self.output(self.command(&list))?;
-        let entry = |record: &[u8]| Some((as_path(record.get(2..)?).to_owned(), record[0] != b'?'));
-        Ok(records(&listed).filter_map(entry).collect())
     }
 
     /// The total size of the files in the current commit, with those that LFS stores at their size

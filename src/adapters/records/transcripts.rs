@@ -17,6 +17,8 @@ pub(super) const MAX_FILES: usize = 300;
 pub(super) const MAX_BYTES: u64 = 200_000_000;
 /// How many of the newest files may still be in use. They are measured again and never removed.
 const IN_USE: usize = 4;
+/// One lane's call may last while the others begin many more.
+const MAY_GROW: usize = 128;
 const MAX_LABEL_CHARS: usize = 60;
 const PREFIX: &str = "transcript-";
 
@@ -68,7 +70,7 @@ fn scan(dir: &Path) -> VecDeque<TranscriptFile> {
 }
 
 fn remove_oldest(known: &mut VecDeque<TranscriptFile>) {
-    for transcript in known.iter_mut().rev().take(IN_USE) {
+    for transcript in known.iter_mut().rev().take(MAY_GROW) {
         transcript.bytes = size_of_file(&transcript.path);
     }
     let mut total: u64 = known.iter().map(|transcript| transcript.bytes).sum();

@@ -154,10 +154,8 @@ impl SnapshotStore {
         if new.is_empty() {
             return Ok(kept);
         }
-        let base =
-            git.commit_files(git.commit_of("HEAD")?, &old, "Before the work that was set aside")?;
-        let work = git.commit_files(Some(base), &new, message)?;
-        git.text(&["update-ref", &name.to_string(), &work.to_string()])?;
+        let commits = [("Before the work", old), (message, new)];
+        git.commit_files(name, self.head()?, commits)?;
         files::boundary("work:kept");
         Ok(kept)
     }

@@ -117,6 +117,7 @@ impl Repository {
         let head = fs::read_to_string(self.git_dir.join("HEAD")).unwrap_or_default();
         match head.trim_end().strip_prefix("ref: ") {
             Some(name) if name != "refs/heads/.invalid" => Ok(Head::of_ref(name)),
+            None if ObjectId::from_hex(head.trim_end()).is_some() => Ok(Head::Detached),
             _ => self.git.current_head(),
         }
     }

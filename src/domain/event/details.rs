@@ -199,7 +199,11 @@ pub enum EventDetails {
     },
     /// A task is next.
     #[non_exhaustive]
-    TaskQueued {},
+    TaskQueued {
+        /// Its lane, in a run with several.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        lane: Option<Lane>,
+    },
     /// A parent is ticked, as its last required child is done.
     #[non_exhaustive]
     ParentCompleted {},
@@ -232,7 +236,7 @@ impl EventDetails {
             Self::Gap => return (E::Gap, None),
             Self::ExecutionStarted { .. } => (E::ExecutionStarted, L::ExecutionStarted),
             Self::ExecutionCompleted(_) => (E::ExecutionCompleted, L::ExecutionCompleted),
-            Self::TaskQueued {} => (E::TaskQueued, L::TaskQueued),
+            Self::TaskQueued { .. } => (E::TaskQueued, L::TaskQueued),
             Self::TaskStarted { .. } => (E::TaskStarted, L::TaskStarted),
             Self::TaskCompleted { .. } | Self::ParentCompleted {} => {
                 (E::TaskCompleted, L::TaskCompleted)
@@ -262,8 +266,10 @@ impl EventDetails {
     pub(super) fn from_json(kind: EventType, data: &Value) -> Self {
         let has_fields = data.as_object().is_some_and(|fields| !fields.is_empty());
         let details = match kind {
+            EventType::TaskQueued => {
+                Some(Self::TaskQueued { lane: Lane::deserialize(&data["lane"]).ok() })
+            }
             _ if has_fields => Self::deserialize(data).ok(),
-            EventType::TaskQueued => Some(Self::TaskQueued {}),
             EventType::TaskCompleted => Some(Self::ParentCompleted {}),
             EventType::TestStarted => Some(Self::TestStarted {}),
             EventType::Gap => Some(Self::Gap),

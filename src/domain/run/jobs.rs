@@ -100,9 +100,9 @@ impl RunTransition<'_> {
         if job.site() == Site::Lane {
             job.stage = Stage::Enter;
         }
-        let id = job.id.clone();
+        let (id, lane) = (job.id.clone(), job.worktree());
         self.run.jobs.push(job);
-        let queued = Announcement::new(&task.description, EventDetails::TaskQueued {});
+        let queued = Announcement::new(&task.description, EventDetails::TaskQueued { lane });
         self.announcements.push(queued.about(&task.id));
         if task.kind != TaskKind::Manual && !self.run.deferred_tasks.contains(&task.id) {
             return Ok(());

@@ -62,10 +62,12 @@ impl Run {
 
     fn free_lane(&self) -> Option<Lane> {
         let taken: Vec<_> = self.jobs.iter().filter(|job| !job.is_alone()).map(Job::lane).collect();
-        let count = self.options.lanes().min(self.most_lanes.unwrap_or(u32::MAX));
-        Lane::first(count)
-            .skip_while(|_| taken.len() >= count as usize)
-            .find(|it| !taken.contains(it))
+        let has_room = taken.len() < self.options.lanes() as usize;
+        self.usable_lanes().find(|lane| has_room && !taken.contains(lane))
+    }
+
+    fn usable_lanes(&self) -> impl Iterator<Item = Lane> {
+        Lane::first(self.options.lanes()).filter(|lane| !self.lanes_given_up.contains(lane))
     }
 
     fn may_start_job(&self) -> bool {
@@ -150,19 +152,13 @@ impl RunTransition<'_> {
 
     /// Goes on with fewer lanes if the disk has no room for `job`'s, and says whether it does.
     pub fn do_without_lane(&mut self, job: &Job, error: &Error) -> bool {
-        let lane = job.lane().number();
-        if !(job.stage == Stage::Enter
-            && job.is_untouched()
-            && error.code == ErrorCode::Io
-            && lane > 0)
-        {
+        let is_new = job.stage == Stage::Enter && job.is_untouched();
+        if !is_new || error.code != ErrorCode::Io || self.run.usable_lanes().count() < 2 {
             return false;
         }
         self.run.jobs.retain(|it| it.id != job.id);
-        if self.run.most_lanes.is_none_or(|most| lane < most) {
-            self.run.most_lanes = Some(lane);
-            self.notice(&format!("Warning: going on with --jobs={lane}, as {error}"));
-        }
+        self.run.lanes_given_up.push(job.lane());
+        self.notice(&format!("Warning: going on without lane {}, as {error}", job.lane()));
         self.run.is_selection_due = true;
         true
     }

@@ -304,7 +304,8 @@ impl RunTransition<'_> {
         // A service resumes an interrupted run by itself, and must still pause it.
         self.run.pause_requested &= halt == Halt::Interrupted;
         self.run.baseline = Freshness::Rerun;
-        (self.run.must_plan, self.run.is_budget_spent, self.run.most_lanes) = Default::default();
+        (self.run.must_plan, self.run.is_budget_spent, self.run.lanes_given_up) =
+            Default::default();
         self.run.must_notify &= !halt.is_an_end(self.context.mode);
         for id in self.run.jobs.iter().map(|job| job.id.clone()).collect::<Vec<_>>() {
             self.tell_job(&id, JobInput::Halted)?;

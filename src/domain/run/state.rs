@@ -17,6 +17,7 @@ use crate::domain::decision::Decision;
 use crate::domain::gate::RedPolicy;
 use crate::domain::id::{JobId, RunId, TaskId};
 use crate::domain::job::{BaselineRequest, Freshness, Job, RunView};
+use crate::domain::lane::Lane;
 use crate::domain::options::RunOptions;
 use crate::domain::schedule::{DependencyPlan, Schedule, Selection};
 use crate::domain::settings::BudgetSettings;
@@ -120,9 +121,9 @@ pub struct Run {
     /// With lanes: only landings go on.
     #[serde(skip)]
     pub is_budget_spent: bool,
-    /// How many lanes the disk has room for, if that is fewer than were asked for.
+    /// The lanes whose worktrees could not be written, as on a full disk.
     #[serde(skip)]
-    pub most_lanes: Option<u32>,
+    pub lanes_given_up: Vec<Lane>,
     /// The tasks that were last done, oldest first. Each start reads them from the evidence.
     #[serde(skip)]
     pub earlier: Vec<EarlierTask>,
@@ -200,7 +201,7 @@ impl Run {
             must_plan: false,
             is_selection_due: false,
             is_budget_spent: false,
-            most_lanes: None,
+            lanes_given_up: Vec::new(),
             earlier: Vec::new(),
             is_placed: false,
             baseline: Freshness::Rerun,

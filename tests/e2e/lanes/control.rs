@@ -124,3 +124,16 @@ fn a_stop_ends_every_agent_and_the_next_run_goes_on_with_their_work() {
     assert_eq!(sorted(project.evidence()), ["1 tested", "2 tested"]);
     assert_nothing_is_left(&project);
 }
+
+#[test]
+fn a_usage_limit_that_one_lane_meets_holds_up_the_others() {
+    let mut project = project(TWO, "if [ $TASK = 1 ]; then meet 2; exit 75; fi; hold; do_task");
+    project.configure("agent.retry_delay = '1h'\ngate.review = 'always'");
+    let run = project.start(&RUN);
+    run.wait_until_it_says("1: The agent is at a limit");
+    project.release();
+    run.wait_until_it_says("2: The agent is at a limit");
+    project.specorch(&["stop"]).exits(0);
+    run.wait().exits(3);
+    assert_eq!(sorted(project.calls()), ["implement 1 1", "implement 2 1"]);
+}

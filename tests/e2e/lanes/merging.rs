@@ -151,3 +151,13 @@ fn a_commit_that_the_user_makes_meanwhile_is_tested_with_the_work() {
     run.wait().exits(0);
     assert_eq!((project.calls().len(), project.has("tests/old_test.sh")), (2, false));
 }
+
+#[test]
+fn an_agents_own_commits_and_branches_in_a_lane_do_not_land() {
+    let script = "[ $TASK = 1 ] || git switch -qc mine; do_task; git add -A; git commit -qm own";
+    let project = project(TWO, script);
+    project.specorch(&RUN).exits(0);
+    assert_eq!(project.task_commits().len(), 2);
+    assert_eq!(sorted(project.evidence()), ["1 tested", "2 tested"]);
+    assert_nothing_is_left(&project);
+}

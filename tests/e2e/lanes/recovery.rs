@@ -29,8 +29,9 @@ fn a_killed_job_actor_costs_that_jobs_step_alone() {
 #[test]
 fn every_other_actor_may_be_killed_too() {
     let (project, run) = holding_both();
-    for actor in ["task_manager", "parser", "workers"] {
+    for (actor, calls) in [("parser", 2), ("workers", 4), ("task_manager", 6)] {
         project.specorch(&["kill", actor]).exits(0);
+        wait_until("both agents to be at work", || project.calls().len() == calls);
     }
     project.release();
     run.wait().exits(0);

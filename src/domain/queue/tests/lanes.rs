@@ -111,6 +111,21 @@ fn a_lost_job_actor_costs_no_other_job_its_step() {
 }
 
 #[test]
+fn a_run_goes_on_without_a_lane_that_has_no_room_but_not_without_any() {
+    for (failures, expected) in [(1, ("1 2 3 4", 0)), (2, ("", 4))] {
+        let mut world = World::new(FOUR);
+        world.begin("a", jobs(2)).unwrap();
+        for _ in 0..failures {
+            step_until(&mut world, |it| !it.run().jobs.is_empty() && it.run().step().is_none());
+            world.step_with(Some(Fault::Error));
+        }
+        world.settle();
+        assert!(world.says("going on without lane 0"));
+        assert_eq!((&*done(&world), world.exit_code()), expected);
+    }
+}
+
+#[test]
 fn the_plan_is_asked_for_once_and_again_when_the_list_changes() {
     let mut world = world("- [ ] 1. Build a\n- [ ] 2. Build b\n- [ ] 3. Build c\n");
     world.lanes.plan = r#"{"dependsOn": {"3": ["1"]}}"#;
