@@ -10,8 +10,10 @@ use crate::domain::text::{counted, plain};
 pub async fn clean(session: &Session) -> Result<ExitStatusCode> {
     let cleaned: Cleaned = session.ask(Request::Clean {}).await?;
     session.console.result(&cleaned, || {
-        let removed =
-            cleaned.removed.iter().map(|it| format!("Removed {}; its branch stays.", it.display()));
+        let removed = cleaned
+            .removed
+            .iter()
+            .map(|it| format!("Removed {}; no branch is deleted.", it.display()));
         let kept =
             cleaned.kept.iter().map(|it| format!("Kept {}: {}.", it.path.display(), it.reason));
         let old = (cleaned.old_files > 0)

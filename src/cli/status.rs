@@ -60,7 +60,10 @@ pub fn describe(status: &Status) -> String {
     let mut lanes: Vec<_> = status.lanes.iter().collect();
     lanes.sort_by_key(|it| (it.lane.is_none(), it.lane));
     for LaneStatus { lane, task_id, title, activity, folder, .. } in lanes {
-        let is_at_rest = matches!(activity, LaneActivity::Waiting | LaneActivity::Blocked);
+        let is_at_rest = matches!(
+            activity,
+            LaneActivity::Waiting | LaneActivity::Blocked | LaneActivity::Queued
+        );
         let folder = folder.iter().filter(|_| is_at_rest || !status.is_running);
         let place: String = folder.map(|it| format!(", in {}", it.display())).collect();
         let activity =

@@ -123,6 +123,7 @@ impl JobExecutor {
                 self.take_reference(baseline, touched).await
             }
             Merge(request) => self.merge(request).await,
+            Withdraw { paths, merged } => self.withdraw(&paths, merged).await,
             Leave(request) => self.leave(*request).await,
             OpenAttempt { touched } => match self.intact_reference().await? {
                 Some(reference) => self.open_attempt(reference, touched).await,
@@ -131,9 +132,9 @@ impl JobExecutor {
             Resume { touched } => self.resume(&touched).await,
             CallAgent(feedback) => self.call_agent(&feedback).await,
             Inspect { touched } => self.with_reference(|it| self.inspect(it, touched)).await,
-            RunGate { touched, last_failure, failed_tests, in_lane } => {
+            RunGate { touched, last_failure, failed_tests, merged } => {
                 self.with_reference(|it| {
-                    self.run_gate(it, &touched, last_failure, failed_tests, in_lane)
+                    self.run_gate(it, &touched, last_failure, failed_tests, merged)
                 })
                 .await
             }

@@ -7,6 +7,7 @@
 mod attempt;
 mod executor;
 mod lane;
+mod merge;
 mod verify;
 
 use std::sync::Arc;

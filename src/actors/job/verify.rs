@@ -11,8 +11,8 @@ use crate::domain::agent::Role;
 use crate::domain::change::{self, Change};
 use crate::domain::error::Result;
 use crate::domain::failure::FailureSource;
-use crate::domain::gate::{FailedTest, LaneAssessment, RegistryChange, Verdict};
-use crate::domain::job::{Changeset, JobOutcome, Reference, TreeReport};
+use crate::domain::gate::{FailedTest, RegistryChange, Verdict};
+use crate::domain::job::{Changeset, JobOutcome, MergedTree, Reference, TreeReport};
 use crate::domain::snapshot::Snapshot;
 
 const MAX_DIFF_BYTES: usize = 120_000;
@@ -24,7 +24,7 @@ impl JobExecutor {
         touched: &BTreeSet<PathBuf>,
         last_failure: Option<FailureSource>,
         failed_tests: Vec<FailedTest>,
-        in_lane: Option<Box<LaneAssessment>>,
+        merged: Option<Box<MergedTree>>,
     ) -> Result<JobOutcome> {
         let (services, files) = (&self.services, &self.checkout.files);
         // An attempt is checked against the spec from before it began.
@@ -36,6 +36,7 @@ impl JobExecutor {
             self.step.run.expectations(&spec, &task, half, settings, &user_spec_text)?;
         let spec_before_tests = self.spec().await?.source.clone();
         let mut tree = self.read_tree(Some(&reference), touched).await?;
+        let (merged, in_lane) = merged.map(|it| (it.tree, it.in_lane)).unzip();
         let commits = !self.step.run.options.no_commit;
         if let Some(failure) = tree.additions.failure(&services.settings.git).filter(|_| commits) {
             let verdict = Verdict::Refused(failure.into()).into();
@@ -50,7 +51,7 @@ impl JobExecutor {
             baseline: reference.tests,
             changes: tree.changes.clone(),
             user_spec_text: user_spec_text.clone(),
-            in_lane,
+            in_lane: in_lane.flatten(),
             last_failure,
             failed_tests,
         });
@@ -61,6 +62,9 @@ impl JobExecutor {
         services.reporter.undone(services.guard.restore_boxes(&spec_before_tests).await?);
         let before_tests = std::mem::replace(&mut tree.tree, files.snapshot().await?);
         tree.changed_by_tests = files.between(before_tests, tree.tree).await?;
+        if let Some(merged) = merged {
+            tree.since_merge = files.between(merged, tree.tree).await?;
+        }
         services.guard.note_suite_output(&self.checkout, &tree.changed_by_tests).await?;
         Ok(JobOutcome::Gated { verdict: verdict?.into(), tree: tree.into(), user_spec_text })
     }
@@ -99,6 +103,7 @@ impl JobExecutor {
             changes,
             all_changed,
             changed_by_tests: Vec::new(),
+            since_merge: Vec::new(),
             additions,
         })
     }

@@ -62,8 +62,10 @@ impl RunExecutor {
             RunEffect::LoadSpec => self.parser.load(location).await.map(|_| RunOutcome::Done),
             RunEffect::Plan(run) => self.plan(&run, meter, cancel).await.map(RunOutcome::Planned),
             RunEffect::Land(landing) => {
-                let checkout =
-                    Checkout { lane: landing.lane, ..self.checkouts.of(location).await? };
+                let checkout = Checkout {
+                    lane: landing.lane.unwrap_or_default(),
+                    ..self.checkouts.of(location).await?
+                };
                 let outcome = self.land(&checkout, &landing, location, cancel).await;
                 // Git's hooks are the project's code, and an attempt may have written them.
                 self.reporter.undone(self.guard.restore_state().await?);

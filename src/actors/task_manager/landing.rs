@@ -116,7 +116,7 @@ impl RunExecutor {
         let Some(commit) = &landing.commit else { return Ok(Ok(None)) };
         let (files, commit) = (&checkout.files, commit.redacted(&self.guard.redactor));
         // A hook may run the suite.
-        let git = files.git().cloned().filter(|_| landing.lane_refs.is_some());
+        let git = files.git().cloned().filter(|_| landing.lane.is_some());
         let _turn =
             match blocking(move || git.map_or(Ok(false), |it| it.has_commit_hooks())).await? {
                 true => self.checkouts.turns.take(checkout, cancel).await?,
@@ -153,8 +153,8 @@ impl RunExecutor {
     /// Deletes the refs that have held the work, and lets the lanes start from its test results
     /// if the checkout has no tests or changes of the user's that they would lack.
     async fn release_lane(&self, checkout: &Checkout, landing: &Landing) -> Result<()> {
-        let (Some(refs), Some(git)) = (landing.lane_refs.clone(), checkout.files.git().cloned())
-        else {
+        let (refs, git) = (landing.lane_refs.clone(), checkout.files.git().cloned());
+        let Some(git) = git.filter(|_| landing.lane.is_some() || !refs.is_empty()) else {
             return Ok(());
         };
         let untracked = blocking(move || {

@@ -51,6 +51,29 @@ impl FileVersion {
         self.mode == EXECUTABLE
     }
 
+    /// A change from `before` to `after`, with the line ends of `now`. Git may check one text out
+    /// with different line ends in two working trees.
+    pub fn in_line_ends_of(
+        now: Option<&Self>,
+        before: Option<Self>,
+        after: Option<Self>,
+    ) -> (Option<Self>, Option<Self>) {
+        let has_crlf =
+            |it: &Self| str::from_utf8(&it.content).ok().map(|text| text.contains("\r\n"));
+        let wanted = now.and_then(has_crlf).zip(before.as_ref().and_then(has_crlf));
+        let Some((wants_crlf, _)) = wanted.filter(|(now, before)| now != before) else {
+            return (before, after);
+        };
+        let convert = |mut version: Self| {
+            if let Ok(text) = str::from_utf8(&version.content) {
+                let text = text.replace("\r\n", "\n");
+                version.content = if wants_crlf { text.replace('\n', "\r\n") } else { text }.into();
+            }
+            version
+        };
+        (before.map(convert), after.map(convert))
+    }
+
     /// The file, if any, that has both sides' changes to `base`; `None` if they conflict.
     pub fn merge(
         base: Option<Self>,

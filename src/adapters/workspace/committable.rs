@@ -98,7 +98,7 @@ impl Repository {
         Ok(present.chain(self.deleted(absent)?).collect())
     }
 
-    fn ignored(&self, paths: &[PathBuf]) -> Result<HashSet<PathBuf>> {
+    pub fn ignored(&self, paths: &[PathBuf]) -> Result<HashSet<PathBuf>> {
         if paths.is_empty() {
             return Ok(HashSet::new());
         }

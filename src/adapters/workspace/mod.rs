@@ -13,6 +13,7 @@ mod ignores;
 mod index;
 mod kept_work;
 mod landing;
+mod merging;
 mod names;
 mod outside;
 mod pack;
@@ -34,6 +35,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::calls::EarlierWork;
 pub use self::commit::CommitResult;
+pub use self::merging::MergedWork;
 use self::names::{native, portable};
 pub use self::pack::pack_file;
 use self::repository::Repository;

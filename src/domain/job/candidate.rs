@@ -31,6 +31,8 @@ pub struct TreeReport {
     pub all_changed: Vec<PathBuf>,
     /// What changed while the tests ran.
     pub changed_by_tests: Vec<Change>,
+    /// At a landing: what has changed since the work was merged.
+    pub since_merge: Vec<Change>,
     pub additions: Additions,
 }
 
@@ -60,8 +62,9 @@ impl Changeset {
         touched: &BTreeSet<PathBuf>,
         managed: &ManagedFiles,
     ) -> Self {
-        let TreeReport { base, tree, head, changes, all_changed, changed_by_tests, additions } =
-            report;
+        let TreeReport {
+            base, tree, head, changes, all_changed, changed_by_tests, additions, ..
+        } = report;
         let changed_by_tests: Vec<_> = changed_by_tests.into_iter().map(|it| it.path).collect();
         let mut files = touched.clone();
         files.extend(changes.iter().map(|change| change.path.clone()));

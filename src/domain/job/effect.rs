@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{
-    AbandonReason, BaselineRequest, Changeset, Departure, Feedback, Freshness, Job, JobContext,
+    AbandonReason, BaselineRequest, Candidate, Changeset, Feedback, Freshness, Job, JobContext,
     Marker, ReferenceKey, Site, Stage, TreeReport, UndoTarget,
 };
 use crate::domain::analysis::Analysis;
@@ -17,6 +17,7 @@ use crate::domain::gate::{RedPolicy, RegistryChange, Review, TddHalf, Verdict};
 use crate::domain::healing::Healing;
 use crate::domain::id::TaskId;
 use crate::domain::id::{CommitId, Revision};
+use crate::domain::snapshot::Snapshot;
 use crate::domain::spec::{FileEdit, SpecEdit, SpecLocation};
 
 /// One step of work in a job's checkout. Each is safe to repeat.
@@ -48,8 +49,7 @@ pub enum JobEffect {
         touched: BTreeSet<PathBuf>,
         last_failure: Option<FailureSource>,
         failed_tests: Vec<FailedTest>,
-        /// What the gate in the lane has found, if this is the merged tree.
-        in_lane: Option<Box<LaneAssessment>>,
+        merged: Option<Box<MergedTree>>,
     },
     /// Ask for a review. `results` is what the tests showed, and `report` what the agent claims.
     Review {
@@ -87,33 +87,54 @@ pub enum JobEffect {
     },
     /// Make the changes of this commit in the files.
     Restore(Revision, OnConflict),
-    Merge(MergeRequest),
+    Merge(WorkToMerge),
     Leave(Box<LeaveRequest>),
+    /// Put these paths back as they were before the merge that left this tree, and drop the
+    /// reference.
+    Withdraw {
+        paths: BTreeSet<PathBuf>,
+        merged: Option<Snapshot>,
+    },
 }
 
 /// Work to bring into a working tree that may have moved on since the work was made.
 #[derive(Debug, Clone, PartialEq)]
-pub struct MergeRequest {
+pub struct WorkToMerge {
     pub work: Option<Revision>,
+    /// The commit that it was made on.
+    pub base: Option<CommitId>,
     pub empty_folders: Vec<PathBuf>,
     pub on_conflict: OnConflict,
-    /// The commit that the work was made on, if the agent is to be shown both sides.
-    pub shown_since: Option<CommitId>,
 }
 
-/// Work to take out of a working tree. The run's checkout is put back as it was.
+#[derive(Debug, Clone, Default)]
+pub struct MergeResult {
+    pub paths: Vec<PathBuf>,
+    pub conflicts: Vec<PathBuf>,
+    /// At a landing: those conflicts that are with no commit, and the files afterwards.
+    pub uncommitted: Vec<PathBuf>,
+    pub tree: Option<Snapshot>,
+    /// Elsewhere: both sides, in words for the agent.
+    pub sides: String,
+}
+
+/// What a gate at a landing starts from.
+#[derive(Debug, Clone, PartialEq)]
+pub struct MergedTree {
+    pub tree: Snapshot,
+    pub in_lane: Option<LaneAssessment>,
+}
+
+/// Work to take out of a lane, unless its files are no longer those of the changeset.
 #[derive(Debug, Clone, PartialEq)]
 pub struct LeaveRequest {
-    pub paths: BTreeSet<PathBuf>,
-    /// `None` if an earlier ref still has all of the work.
-    pub keep_as: Option<Revision>,
-    /// What a lane's files must still be.
-    pub expected: Option<Changeset>,
+    pub changeset: Changeset,
+    pub keep_as: Revision,
     /// The lines to take out of the task list.
     pub hints: Vec<String>,
 }
 
-/// The work that was taken out of a working tree.
+/// The work that was taken out of a lane.
 #[derive(Debug, Clone, Default)]
 pub struct Left {
     /// `None` if no file has changed.
@@ -175,8 +196,7 @@ pub enum JobOutcome {
     Restored(Restored),
     /// With the project's folder in the lane.
     Entered(PathBuf),
-    /// With both sides, in words for the agent.
-    Merged(Restored, String),
+    Merged(Box<MergeResult>),
     Left(Box<Left>),
     /// Someone has deleted the job's worktree.
     LaneLost,
@@ -240,17 +260,20 @@ impl Job {
                 baseline: self.baseline(context),
                 touched,
             },
-            Stage::Merge => JobEffect::Merge(MergeRequest {
+            Stage::Merge => JobEffect::Merge(WorkToMerge {
                 work: self.work.clone(),
+                base: placement.base,
                 empty_folders: placement.empty_folders,
-                on_conflict: if self.is_landing() {
-                    OnConflict::ChangeNothing
-                } else {
-                    OnConflict::RestoreTheRest
+                on_conflict: match self.is_landing() {
+                    true => OnConflict::ChangeNothing,
+                    false => OnConflict::RestoreTheRest,
                 },
-                shown_since: placement.base.filter(|_| !self.is_landing()),
             }),
-            Stage::Leave(departure) => JobEffect::Leave(self.leave_request(departure).into()),
+            Stage::Leave(candidate) => JobEffect::Leave(self.leave_request(candidate).into()),
+            Stage::Withdraw(_) => JobEffect::Withdraw {
+                paths: if self.has_reference { touched } else { BTreeSet::new() },
+                merged: placement.merged,
+            },
             Stage::Prepare => JobEffect::OpenAttempt { touched },
             Stage::Agent => JobEffect::CallAgent(self.feedback.clone().into()),
             Stage::Inspect(_) => JobEffect::Inspect { touched },
@@ -258,7 +281,9 @@ impl Job {
                 touched,
                 last_failure: self.feedback.failure.as_ref().map(|it| it.source),
                 failed_tests: self.failed_tests.clone(),
-                in_lane: placement.passed.filter(|_| self.is_landing()).map(|it| it.0.into()),
+                merged: placement.merged.map(|tree| {
+                    MergedTree { tree, in_lane: placement.passed.map(|it| it.assessment) }.into()
+                }),
             },
             Stage::Review { assessment, changeset } => JobEffect::Review {
                 results: assessment.review_brief(),
@@ -316,17 +341,10 @@ impl Job {
         reason == AbandonReason::TickedByHand && self.is_alone()
     }
 
-    fn leave_request(&self, departure: &Departure) -> LeaveRequest {
-        let expected = match departure {
-            Departure::ToLand(candidate) => Some(self.to_compare(candidate)),
-            Departure::Back(_) | Departure::Blocked(_) => None,
-        };
-        let mut paths = self.touched.clone();
-        paths.extend(expected.iter().flat_map(|it| it.files.iter().cloned()));
-        let number = self.placement.as_ref().map_or(0, |it| it.refs.len()) + 1;
-        let name = format!("refs/specorch/lanes/{}-{number}", self.id);
-        let keep_as = self.work.is_none().then(|| name.as_str().into());
-        LeaveRequest { paths, keep_as, expected, hints: self.hints.clone() }
+    fn leave_request(&self, candidate: &Candidate) -> LeaveRequest {
+        let name = format!("refs/specorch/lanes/{}-{}", self.id, self.lane_refs.len() + 1);
+        let (changeset, hints) = (self.to_compare(candidate), self.hints.clone());
+        LeaveRequest { changeset, keep_as: name.as_str().into(), hints }
     }
 
     /// Whether [`JobEffect::Resume`] comes before the stage's own effect.

@@ -124,17 +124,25 @@ impl JobTransition<'_> {
             self.job.was_halted = false;
             return Ok(self.job.stage.clone());
         }
-        // Recovery itself inspects and reopens an attempt, which is no sign of progress.
-        if !matches!(self.job.stage, Stage::Inspect(CallEnd::Interrupted) | Stage::Prepare) {
+        // Recovery itself inspects and reopens an attempt, or merges again, which is no sign of progress.
+        let is_recovery = match self.job.stage {
+            Stage::Inspect(CallEnd::Interrupted)
+            | Stage::Prepare
+            | Stage::Withdraw(Withdrawal::Interrupted) => true,
+            Stage::Begin | Stage::Merge => self.job.is_landing(),
+            _ => false,
+        };
+        if !is_recovery {
             self.job.crashes = 0;
         }
         Ok(match (self.job.stage.clone(), outcome) {
             (_, O::ReferenceLost) => self.ask_about_lost_reference(),
             (_, O::LaneLost) => self.on_lane_lost(),
             (Stage::Enter, O::Entered(folder)) => self.on_entered(folder),
-            (Stage::Merge, O::Merged(restored, sides)) => self.on_merged(restored, sides),
-            (Stage::Leave(departure), O::Left(left)) => self.on_left(departure, *left),
-            (Stage::Leave(Departure::ToLand(candidate)), O::Stale(paths)) => {
+            (Stage::Merge, O::Merged(result)) => self.on_merged(*result),
+            (Stage::Leave(candidate), O::Left(left)) => self.on_left(&candidate, *left),
+            (Stage::Withdraw(why), O::Undone(sentence)) => self.on_withdrawn(why, sentence),
+            (Stage::Leave(candidate), O::Stale(paths)) => {
                 self.job.held_for = None;
                 self.on_stale(&candidate, &paths)
             }
@@ -179,10 +187,14 @@ impl JobTransition<'_> {
         self.interrupted()
     }
 
-    /// An agent's half-done attempt is inspected. Any other effect is simply repeated.
+    /// An agent's half-done attempt is inspected, and merged work is withdrawn. Any other effect
+    /// is simply repeated.
     fn interrupted(&self) -> Stage {
         match &self.job.stage {
             Stage::Agent => Stage::Inspect(CallEnd::Interrupted),
+            _ if self.job.is_landing() && !self.job.is_bookkeeping() => {
+                Stage::Withdraw(Withdrawal::Interrupted)
+            }
             stage => stage.clone(),
         }
     }
@@ -209,7 +221,7 @@ impl JobTransition<'_> {
         (self.job.reruns.stale, self.job.reruns.hooks) = (0, 0);
         match self.job.stage {
             // The diff would show files that a person may have changed since the tests ran.
-            Stage::Review { .. } | Stage::Diff(_) => Stage::Gate,
+            Stage::Review { .. } | Stage::Diff(_) if !self.job.is_landing() => Stage::Gate,
             _ => self.interrupted(),
         }
     }

@@ -41,7 +41,7 @@ pub use decisions::DecisionReply;
 pub use effect::*;
 pub use machine::{JobInput, JobOutput, LandingFailure};
 pub use markers::Marker;
-pub use placement::{Departure, Placement, Site, Turn};
+pub use placement::{Placement, Site, Turn, Withdrawal};
 pub use reference::{CallStart, Reference, ReferenceKey};
 pub use set_aside::Obstacle;
 pub use state::*;

@@ -1,17 +1,18 @@
 //! Where a job of a run with lanes is, and what it takes along when it moves.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::candidate::Candidate;
 use super::state::{Job, Stage};
 use crate::domain::decision::Door;
 use crate::domain::failure::Failure;
 use crate::domain::gate::{LaneAssessment, Review};
-use crate::domain::id::{CommitId, Revision};
+use crate::domain::id::CommitId;
 use crate::domain::lane::Lane;
-use crate::domain::spec::FileEdit;
+use crate::domain::snapshot::Snapshot;
+use crate::domain::spec::{FileEdit, TextDigest};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -29,10 +30,12 @@ pub struct Placement {
     pub empty_folders: Vec<PathBuf>,
     /// What it has changed in its lane's copy of the spec, until the run's has that too.
     pub spec_edits: Vec<FileEdit>,
-    /// Every ref that has held its work. They are deleted once it has landed.
-    pub refs: Vec<Revision>,
+    /// The checkout just after its work was merged there.
+    pub merged: Option<Snapshot>,
+    /// Its files that the tests or a hook are known to rewrite.
+    pub rewritten: BTreeSet<PathBuf>,
     /// Why its work may land, unless a person has accepted it.
-    pub passed: Option<Box<(LaneAssessment, Option<Review>)>>,
+    pub passed: Option<Box<LanePass>>,
     pub accepted: Option<Door>,
     /// The files in which its work has met another task's.
     pub conflicts: Vec<PathBuf>,
@@ -58,14 +61,25 @@ pub enum Turn {
     Alone,
 }
 
-/// Why a job takes its work out of a working tree.
+/// What the gate and the review have found in the lane.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LanePass {
+    pub assessment: LaneAssessment,
+    pub review: Option<Review>,
+    /// Of the words that the work was done for.
+    pub demand: Option<TextDigest>,
+}
+
+/// Why a job takes its merged work out of the run's checkout again.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Departure {
-    /// It has passed in its lane.
-    ToLand(Box<Candidate>),
-    /// It cannot land as it is. With no failure, it only needs another review or a person's yes.
-    Back(Option<Box<Failure>>),
+pub enum Withdrawal {
+    /// A halt leaves no half-landed work among the user's files. It waits for its turn again.
+    Interrupted,
+    /// With no failure, it only needs another gate, review or yes.
+    Setback(Option<Box<Failure>>),
+    /// What is in its way is in no lane.
+    ToRunAlone(Box<Failure>),
     Blocked(Box<Failure>),
 }
 

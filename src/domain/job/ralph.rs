@@ -51,7 +51,7 @@ impl JobTransition<'_> {
 
     pub fn block(&mut self, failure: Failure) -> Stage {
         if self.job.is_landing() {
-            return Stage::Leave(Departure::Blocked(failure.into()));
+            return Stage::Withdraw(Withdrawal::Blocked(failure.into()));
         }
         self.close_healing(HealingOutcome::Failed);
         if self.keeps_going() {

@@ -1,7 +1,7 @@
 //! All that is saved of a job.
 
 use super::calls::Calls;
-use super::placement::{Departure, Placement};
+use super::placement::{Placement, Withdrawal};
 use super::set_aside::Obstacle;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -103,6 +103,9 @@ pub struct Job {
     /// `None` in a run without lanes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub placement: Option<Placement>,
+    /// The refs that have taken its work out of a lane. They are deleted once it has landed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lane_refs: Vec<Revision>,
 }
 
 /// What an attempt is told of the ones before it.
@@ -151,9 +154,11 @@ pub enum Stage {
     Restore(Option<Door>),
     /// Bring in the work that it has made on an earlier tip.
     Merge,
-    /// Put its work on a ref, and give the working tree up.
-    #[serde(rename = "depart")]
-    Leave(Departure),
+    /// Put this candidate's work on a ref, and give the lane's worktree up.
+    #[serde(rename = "leave_lane")]
+    Leave(Box<Candidate>),
+    /// Put the run's checkout back as it was before the merge.
+    Withdraw(Withdrawal),
     /// Open a further attempt.
     Prepare,
     Agent,
@@ -293,6 +298,7 @@ impl Job {
             failed_tests: Vec::new(),
             attempt_for_tests: None,
             placement: None,
+            lane_refs: Vec::new(),
         }
     }
 
@@ -372,6 +378,7 @@ impl Stage {
             Inspect(_)
                 | Restore(_)
                 | Leave(_)
+                | Withdraw(_)
                 | Undo { .. }
                 | Correct(_)
                 | Accept(_)

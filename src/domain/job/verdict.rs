@@ -40,6 +40,9 @@ impl Job {
 
 impl JobTransition<'_> {
     pub fn on_gated(&mut self, verdict: Verdict, tree: TreeReport, user_spec_text: &str) -> Stage {
+        if let Some(stage) = self.turn_back_if_disturbed(&tree.since_merge) {
+            return stage;
+        }
         let mut assessment = match verdict {
             Verdict::Refused(refusal) => return self.refuse(refusal),
             Verdict::Assessed(assessment) => assessment,
@@ -204,7 +207,7 @@ impl JobTransition<'_> {
 
     fn to_landing(&self, candidate: Box<Candidate>) -> Stage {
         match self.job.site() {
-            Site::Lane => Stage::Leave(Departure::ToLand(candidate)),
+            Site::Lane => Stage::Leave(candidate),
             Site::Queue(_) | Site::Checkout(_) => Stage::Ready(candidate),
         }
     }
@@ -261,6 +264,7 @@ impl JobTransition<'_> {
     fn on_hook_changed(&mut self, candidate: &Candidate, paths: Vec<PathBuf>) -> Stage {
         let what = shown(&paths);
         self.job.reruns.hooks += 1;
+        self.job.placement.iter_mut().for_each(|it| it.rewritten.extend(paths.iter().cloned()));
         self.job.reruns.changed_by_hook = paths;
         if self.job.reruns.hooks > MAX_RERUNS {
             let message = format!("a git hook changes {what} in every commit, after the tests ran");

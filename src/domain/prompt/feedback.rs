@@ -43,7 +43,7 @@ pub fn section(feedback: &Feedback, task_details: &str) -> String {
     let failure = feedback.failure.as_ref().map(failure_text);
     [
         titled("The last try failed; its work is still in the tree", &failure.unwrap_or_default()),
-        titled("Other tasks have landed meanwhile", feedback.merge.as_deref().unwrap_or_default()),
+        titled("The tree has moved on", feedback.merge.as_deref().unwrap_or_default()),
         titled("Undone after the last try", &feedback.undone.join("\n")),
         titled("Analysis of that failure", &quoted(analysis.as_deref())),
         remembered_section(&feedback.remembered),
@@ -55,28 +55,45 @@ pub fn section(feedback: &Feedback, task_details: &str) -> String {
     .concat()
 }
 
-/// Tells an agent whose work has not landed what has, and which of its changes to make again.
-/// `landed` and `own` are diffs.
-pub fn both_sides(conflicts: &[PathBuf], lockfiles: &[PathBuf], landed: &str, own: &str) -> String {
-    let shown = |paths: &[PathBuf]| listed(paths.iter().map(|path| path.display()), 20);
-    let quoted = |diff: &str| fenced(&head_and_tail(diff, MAX_SIDE_BYTES));
-    let mut parts = Vec::new();
-    if !landed.is_empty() {
-        parts.push(format!("The tree now has their work, which must stay:\n\n{}", quoted(landed)));
+/// What an agent whose work has not landed is told of the tree that it goes on in.
+#[derive(Debug, Clone, Default)]
+pub struct Sides {
+    pub conflicts: Vec<PathBuf>,
+    /// Its new files that git now ignores.
+    pub ignored: Vec<PathBuf>,
+    pub lockfiles: Vec<PathBuf>,
+    /// The diffs of what has landed, and of its own changes that are not in the tree.
+    pub landed: String,
+    pub own: String,
+}
+
+impl Sides {
+    pub fn describe(&self) -> String {
+        let shown = |paths: &[PathBuf]| listed(paths.iter().map(|path| path.display()), 20);
+        let quoted = |diff: &str| match diff {
+            "" => String::new(),
+            diff => format!("\n\n{}", fenced(&head_and_tail(diff, MAX_SIDE_BYTES))),
+        };
+        let parts = [
+            ("This has landed, and must stay:", quoted(&self.landed)),
+            (
+                "These files are without your changes, which conflict with what they have now: ",
+                shown(&self.conflicts),
+            ),
+            (
+                "These files of yours are left out, since git now ignores them and no commit would have them: ",
+                shown(&self.ignored),
+            ),
+            (
+                "The rest of your work is in the tree. Make these changes again, so that they fit:",
+                quoted(&self.own),
+            ),
+            (
+                "Have the package manager bring these up to date, and do not edit them by hand: ",
+                shown(&self.lockfiles),
+            ),
+        ];
+        let parts = parts.into_iter().filter(|(_, content)| !content.is_empty());
+        parts.map(|(lead, content)| format!("{lead}{content}")).collect::<Vec<_>>().join("\n\n")
     }
-    if !conflicts.is_empty() {
-        parts.push(format!(
-            "Your changes to {} conflict with theirs, so those files are as they left them. The \
-             rest of your work is in the tree. Make these changes again, on top of theirs:\n\n{}",
-            shown(conflicts),
-            quoted(own)
-        ));
-    }
-    if !lockfiles.is_empty() {
-        parts.push(format!(
-            "Then have the package manager bring {} up to date. Do not edit that by hand.",
-            shown(lockfiles)
-        ));
-    }
-    parts.join("\n\n")
 }

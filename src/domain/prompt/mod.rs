@@ -11,7 +11,7 @@ mod template;
 mod tests;
 
 pub use documents::Document;
-pub use feedback::both_sides;
+pub use feedback::Sides;
 pub use steering::Steering;
 pub use template::Template;
 

@@ -28,6 +28,9 @@ pub struct SetAsideTask {
     pub undone: Option<String>,
     /// With this it is no longer blocked, and its next job starts from its work.
     pub retry: Option<Retry>,
+    /// The refs with its earlier work in lanes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lane_refs: Vec<Revision>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -50,7 +53,13 @@ impl SetAsideTask {
             ..Feedback::default()
         };
         let is_awaited = matches!(self.obstacle, Some(Obstacle::Decision(_)));
-        Job { feedback, work: self.work.clone(), is_awaited, ..job }
+        Job {
+            feedback,
+            work: self.work.clone(),
+            is_awaited,
+            lane_refs: self.lane_refs.clone(),
+            ..job
+        }
     }
 
     /// A line to follow its report, if it has work on a ref.
@@ -99,6 +108,7 @@ impl RunTransition<'_> {
             work: job.work.clone(),
             undone: job.feedback.undone.last().cloned(),
             retry: None,
+            lane_refs: job.lane_refs.clone(),
         });
         self.run.blocked_in_a_row += 1;
         // The jobs in other lanes are finished first.
@@ -120,6 +130,7 @@ impl RunTransition<'_> {
             work: None,
             undone: reason.map(|reason| format!("You had asked for a person: {reason}")),
             retry: Some(Retry { note }),
+            lane_refs: Vec::new(),
         });
     }
 

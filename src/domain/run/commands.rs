@@ -300,6 +300,7 @@ impl RunTransition<'_> {
             if let Some(work) = set_aside.as_ref().and_then(|it| it.work.clone()) {
                 (job.stage, job.work) = (Stage::Restore(Some(door)), Some(work));
             }
+            job.lane_refs = set_aside.map(|it| it.lane_refs).unwrap_or_default();
             self.run.jobs.push(job);
         }
         if has_own_work {

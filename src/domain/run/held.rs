@@ -48,6 +48,7 @@ impl HeldTask {
             report: String::new(),
             work: commit.map(|commit| commit.to_string().as_str().into()),
             undone: None,
+            lane_refs: Vec::new(),
             retry: Some(Retry { note: self.objection.and_then(|it| it.advice) }),
         }
     }

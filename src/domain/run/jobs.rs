@@ -205,7 +205,11 @@ impl RunTransition<'_> {
             AbandonReason::TickedByHand => {
                 let left = job.touched.iter().filter(|_| job.leaves_work_in_tree(reason));
                 self.run.note_uncommitted(left.cloned(), self.context);
-                self.log(LogType::Notice, task, "Ticked by hand, so it is left as it is");
+                let message = match job.leaves_work_in_tree(reason) {
+                    true => "Ticked by hand, so it is left as it is",
+                    false => "Ticked by hand, so the work from its lane does not land",
+                };
+                self.log(LogType::Notice, task, message);
             }
         }
     }

@@ -46,10 +46,10 @@ pub struct Landing {
     evidence: Option<EvidenceRecord>,
     /// Whether the job has a reference, which is no longer needed then.
     pub drops_reference: bool,
-    /// The refs that have held the job's work on its way here; `None` in a run without lanes.
-    pub lane_refs: Option<Vec<Revision>>,
-    /// The number that its hooks' tests run under.
-    pub lane: Lane,
+    /// The refs that have held the job's work on its way here.
+    pub lane_refs: Vec<Revision>,
+    /// The job's number, in a run with lanes.
+    pub lane: Option<Lane>,
     spec_files: BTreeSet<PathBuf>,
 }
 
@@ -157,8 +157,8 @@ impl Landing {
             commit,
             evidence: task.map(|_| tick),
             drops_reference: !job.is_accept_only,
-            lane_refs: job.placement.as_ref().map(|it| it.refs.clone()),
-            lane: job.lane(),
+            lane_refs: job.lane_refs.clone(),
+            lane: job.placement.as_ref().map(|it| it.lane),
             spec_files: run.spec_files.clone(),
         }
     }
@@ -181,8 +181,8 @@ impl Landing {
             ticks: Ticks { task: None, parents, undo, is_repeat: false },
             evidence: None,
             drops_reference: false,
-            lane_refs: None,
-            lane: Lane::default(),
+            lane_refs: Vec::new(),
+            lane: None,
             spec_files: run.spec_files.clone(),
         }
     }

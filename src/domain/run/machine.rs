@@ -269,6 +269,12 @@ impl RunTransition<'_> {
                 self.run.phase = Phase::Halting(Halt::Failed(error));
             }
         }
+        let is_half_landed = |job: &&Job| job.is_landing() && !job.is_bookkeeping();
+        if let (Phase::Halting(_), Some(job)) =
+            (&self.run.phase, self.run.jobs.iter().find(is_half_landed))
+        {
+            self.tell_job(&job.id.clone(), JobInput::Interrupted)?;
+        }
         self.run.admit_job();
         if self.run.phase == Phase::Halting(Halt::Paused) && self.run.is_idle() {
             if self.is_left_to_a_person() {

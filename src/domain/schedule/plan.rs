@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::{Schedule, Selection};
-use crate::domain::memory::fingerprint;
 use crate::domain::spec::{Spec, Task, TaskId, TaskKind};
 use crate::domain::text::one_line;
 
@@ -92,5 +92,6 @@ fn resolve(
 
 fn digest_of(spec: &Spec) -> String {
     let entry = |task: &Task| format!("{} {}\n", task.id, spec.digests_of(task).text);
-    fingerprint(&spec.tasks.iter().map(entry).collect::<String>())
+    let hash = Sha256::digest(spec.tasks.iter().map(entry).collect::<String>());
+    hash.iter().map(|byte| format!("{byte:02x}")).collect()
 }

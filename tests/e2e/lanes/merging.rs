@@ -138,21 +138,6 @@ fn a_hooks_refusal_goes_back_to_the_lane_and_leaves_the_checkout_clean() {
 }
 
 #[test]
-fn a_commit_that_the_user_makes_meanwhile_is_tested_with_the_work() {
-    let project = project(TWO, "[ $TASK = 1 ] || { after 1; hold; }; do_task");
-    project.write("tests/old_test.sh", "true\n");
-    project.commit();
-    let run = project.start(&RUN);
-    project.wait_until_holding();
-    run.wait_until_it_says("done 1");
-    project.git(&["rm", "--quiet", "tests/old_test.sh"]);
-    project.commit();
-    project.release();
-    run.wait().exits(0);
-    assert_eq!((project.calls().len(), project.has("tests/old_test.sh")), (2, false));
-}
-
-#[test]
 fn an_agents_own_commits_and_branches_in_a_lane_do_not_land() {
     let script = "[ $TASK = 1 ] || git switch -qc mine; do_task; git add -A; git commit -qm own";
     let project = project(TWO, script);

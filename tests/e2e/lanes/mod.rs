@@ -1,6 +1,8 @@
 //! `--jobs`: several tasks at once, landed one at a time.
 
 mod control;
+mod files;
+mod meanwhile;
 mod merging;
 mod order;
 mod recovery;

@@ -44,7 +44,7 @@ pub struct GateRequest {
     /// The task's own tests that failed in its earlier attempts.
     pub failed_tests: Vec<FailedTest>,
     /// What the gate in the task's lane has found, if this is the merged tree.
-    pub in_lane: Option<Box<LaneAssessment>>,
+    pub in_lane: Option<LaneAssessment>,
 }
 
 impl GateRunner {

@@ -375,17 +375,14 @@ impl World {
                     conflicts.iter().position(|it| *it == job.task.as_str() && job.is_landing());
                 let conflicts =
                     met.map(|at| conflicts.remove(at)).iter().map(|_| FILE.into()).collect();
+                let tree = job.is_landing().then(|| self.snapshot());
                 JobOutcome::Merged(
-                    Restored { paths: vec![FILE.into()], conflicts },
-                    "both sides".into(),
+                    MergeResult { paths: vec![FILE.into()], conflicts, tree, ..Default::default() }
+                        .into(),
                 )
             }
             Leave(request) => {
-                if job.is_in_checkout() {
-                    self.mark(&Marker::cleared(self.spec()));
-                }
-                self.tree += 1;
-                let (work, paths) = (request.keep_as, vec![FILE.into()]);
+                let (work, paths) = (Some(request.keep_as), vec![FILE.into()]);
                 JobOutcome::Left(Left { work, paths, is_whole: true, ..Left::default() }.into())
             }
             TakeReference { .. } | OpenAttempt { .. } | Resume { .. } => {
@@ -429,7 +426,7 @@ impl World {
                 self.tree += 1;
                 JobOutcome::Restored(Restored { paths: vec![FILE.into()], conflicts: Vec::new() })
             }
-            Undo(_) => {
+            Undo(_) | Withdraw { .. } => {
                 self.mark(&Marker::cleared(self.spec()));
                 self.tree += 1;
                 JobOutcome::Undone(None)
@@ -480,6 +477,7 @@ impl World {
             changes: changes(),
             all_changed: vec![],
             changed_by_tests,
+            since_merge: Vec::new(),
             additions: Additions::default(),
         }
         .into()
