@@ -65,6 +65,16 @@ impl Worktree {
         let paths = paths.iter().map(|path| path.components().collect::<PathBuf>());
         Ok(paths.filter(|path| !is_installed(path)).collect())
     }
+
+    fn remove_untracked(&self, git: &Git) -> Result<()> {
+        for paths in self.untracked(git)?.chunks(1_000) {
+            let paths: Vec<_> =
+                paths.iter().map(|it| format!(":(literal){}", it.display())).collect();
+            let paths: Vec<_> = paths.iter().map(String::as_str).collect();
+            git.text(&[&["clean", "--quiet", "-ffd", "--"], &paths[..]].concat())?;
+        }
+        Ok(())
+    }
 }
 
 impl WorktreeSetup<'_> {
@@ -76,16 +86,15 @@ impl WorktreeSetup<'_> {
         let git = self.git.at(&worktree.top);
         let moved =
             git.paths(&["diff", "--name-only", "--no-renames", "-z", "HEAD", &tip, "--"])?;
+        // What the last task left must not stay because the tip ignores it.
+        if moved.iter().any(|path| path.ends_with(".gitignore")) {
+            worktree.remove_untracked(&git)?;
+        }
         // Unlike a switch, this runs no hook, and does not mind what a crash has left.
         git.run(git.command(&["read-tree", "--reset", "-u", NO_RECURSION, &tip]), cancel)?;
         files::boundary("lane:moved");
         git.text(&["update-ref", "--no-deref", "HEAD", &tip])?;
-        for paths in worktree.untracked(&git)?.chunks(1_000) {
-            let paths: Vec<_> =
-                paths.iter().map(|it| format!(":(literal){}", it.display())).collect();
-            let paths: Vec<_> = paths.iter().map(String::as_str).collect();
-            git.text(&[&["clean", "--quiet", "-ffd", "--"], &paths[..]].concat())?;
-        }
+        worktree.remove_untracked(&git)?;
         if worktree.top.join(".gitmodules").exists() {
             git.text(&[
                 "submodule",
