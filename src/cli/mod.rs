@@ -30,7 +30,7 @@ use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, CliCommand};
 use self::console::{Console, Format};
-use self::serve::Placement;
+use self::serve::Attachment;
 use self::session::Session;
 use crate::adapters::files;
 use crate::adapters::process::{GUARDIAN_COMMAND, guardian_main};
@@ -103,10 +103,10 @@ async fn dispatch(cli: Cli, console: Console) -> Result<ExitStatusCode> {
         CliCommand::Ui(args) => ui::ui(&session, args).await,
         CliCommand::Logs(args) => logs::logs(&session, args).await,
         CliCommand::Serve { background: false } => {
-            serve::serve(&session, Placement::Foreground).await
+            serve::serve(&session, Attachment::Foreground).await
         }
         CliCommand::Serve { background: true } => {
-            serve::serve(&session, Placement::Background).await
+            serve::serve(&session, Attachment::Background).await
         }
         CliCommand::Shutdown => remote::shutdown(&session).await,
         CliCommand::Tree => remote::tree(&session).await,

@@ -21,17 +21,17 @@ const START_DEADLINE: Duration = Duration::from_secs(60);
 
 /// Where a service runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Placement {
+pub enum Attachment {
     Foreground,
     /// For `run --detach`, whose request says what to run.
     Background,
 }
 
-pub async fn serve(session: &Session, placement: Placement) -> Result<ExitStatusCode> {
+pub async fn serve(session: &Session, attachment: Attachment) -> Result<ExitStatusCode> {
     session.refuse_if_started_by_run()?;
-    let mode = match placement {
-        Placement::Foreground => Mode::Service,
-        Placement::Background => {
+    let mode = match attachment {
+        Attachment::Foreground => Mode::Service,
+        Attachment::Background => {
             let _ = rustix::process::setsid();
             Mode::Host
         }
@@ -40,7 +40,7 @@ pub async fn serve(session: &Session, placement: Placement) -> Result<ExitStatus
     let builder = session.builder(mode).servers(OnFailure::Fail);
     let Started { orchestrator, mut events, warnings } = builder.start_subscribed().await?;
     announce(session, &orchestrator, &warnings);
-    if placement == Placement::Background {
+    if attachment == Attachment::Background {
         // The end of our output tells the command that started us that we are ready.
         let _ = File::options().write(true).open("/dev/null").map(rustix::stdio::dup2_stdout);
     }

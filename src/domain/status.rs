@@ -10,7 +10,6 @@ use super::agent::Usage;
 use super::decision::Decision;
 use super::decision::Trigger;
 use super::error::Error;
-use super::job::{Job, Site, Stage, Turn};
 use super::lane::Lane;
 use super::schedule::{Progress, Schedule, Selection};
 use super::spec::{Spec, TaskId};
@@ -165,37 +164,6 @@ pub enum LaneActivity {
 impl fmt::Display for LaneActivity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
-impl LaneStatus {
-    pub(crate) fn of(job: &Job) -> Option<Self> {
-        let site = job.placement.as_ref()?.site;
-        let activity = match (site, &job.stage) {
-            (_, Stage::Waiting { .. }) => LaneActivity::Waiting,
-            (_, Stage::Blocked(_)) => LaneActivity::Blocked,
-            (Site::Queue(_), _) => LaneActivity::Queued,
-            (Site::Checkout(Turn::Landing), _) | (_, Stage::Leave(_) | Stage::Ready(_)) => {
-                LaneActivity::Landing
-            }
-            (_, Stage::Enter | Stage::Begin | Stage::Prepare | Stage::Merge) => {
-                LaneActivity::Preparing
-            }
-            (_, Stage::Gate) => LaneActivity::Testing,
-            (_, Stage::Review { .. }) => LaneActivity::Reviewing,
-            (_, Stage::Analyze(_) | Stage::Correct(_) | Stage::Research(_)) => {
-                LaneActivity::Correcting
-            }
-            _ => LaneActivity::Working,
-        };
-        Some(Self {
-            lane: (site != Site::Queue(Turn::Alone)).then(|| job.lane()),
-            task_id: job.task.clone(),
-            title: job.title.clone(),
-            attempt: job.attempt,
-            activity,
-            folder: job.lane_folder().cloned(),
-        })
     }
 }
 

@@ -13,6 +13,7 @@ use crate::domain::id::CommitId;
 use crate::domain::lane::Lane;
 use crate::domain::snapshot::Snapshot;
 use crate::domain::spec::{FileEdit, TextDigest};
+use crate::domain::status::{LaneActivity, LaneStatus};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -84,6 +85,35 @@ pub enum Withdrawal {
 }
 
 impl Job {
+    pub fn lane_status(&self) -> Option<LaneStatus> {
+        let site = self.placement.as_ref()?.site;
+        let activity = match (site, &self.stage) {
+            (_, Stage::Waiting { .. }) => LaneActivity::Waiting,
+            (_, Stage::Blocked(_)) => LaneActivity::Blocked,
+            (Site::Queue(_), _) => LaneActivity::Queued,
+            (Site::Checkout(Turn::Landing), _) | (_, Stage::Leave(_) | Stage::Ready(_)) => {
+                LaneActivity::Landing
+            }
+            (_, Stage::Enter | Stage::Begin | Stage::Prepare | Stage::Merge) => {
+                LaneActivity::Preparing
+            }
+            (_, Stage::Gate) => LaneActivity::Testing,
+            (_, Stage::Review { .. }) => LaneActivity::Reviewing,
+            (_, Stage::Analyze(_) | Stage::Correct(_) | Stage::Research(_)) => {
+                LaneActivity::Correcting
+            }
+            _ => LaneActivity::Working,
+        };
+        Some(LaneStatus {
+            lane: (site != Site::Queue(Turn::Alone)).then(|| self.lane()),
+            task_id: self.task.clone(),
+            title: self.title.clone(),
+            attempt: self.attempt,
+            activity,
+            folder: self.lane_folder().cloned(),
+        })
+    }
+
     /// A job without lanes is alone in the run's checkout.
     pub fn site(&self) -> Site {
         self.placement.as_ref().map_or(Site::Checkout(Turn::Alone), |it| it.site)

@@ -13,7 +13,7 @@ use crate::domain::job::{Job, Stage};
 use crate::domain::settings::BudgetSettings;
 use crate::domain::spec::Spec;
 use crate::domain::spec::TaskId;
-use crate::domain::status::{LaneStatus, RunState, Status};
+use crate::domain::status::{RunState, Status};
 use crate::domain::text::{listed, shell_word};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -70,7 +70,7 @@ impl Run {
             spec: Some(self.current_spec.clone()),
             current_task: jobs.clone().next().map(|job| job.task.clone()),
             current_tasks: jobs.clone().map(|job| job.task.clone()).collect(),
-            lanes: jobs.filter_map(LaneStatus::of).collect(),
+            lanes: jobs.filter_map(|job| job.lane_status()).collect(),
             is_running: state == RunState::Running,
             is_pausing: self.pause_requested && state == RunState::Running,
             skipped_tasks: self.skipped_tasks.clone(),

@@ -35,8 +35,8 @@ const OUTCOMES = {
  */
 export function timeline(attempts, status, now) {
   if (attempts.length === 0) return panel("Attempts", "", nothing("No attempt has been made yet."));
-  const inProgress = status.currentTasks.map((id) => attempts.findLast(({ task }) => task === id));
-  const latest = new Set([attempts.at(-1), ...inProgress]);
+  const lastOfTask = new Map(attempts.map((attempt) => [attempt.task, attempt]));
+  const latest = new Set([attempts.at(-1), ...status.currentTasks.map((id) => lastOfTask.get(id))]);
   const timed = attempts.map((attempt) => {
     const { workedMs, workingSince } = attempt;
     const isTimed = latest.has(attempt) && now && workingSince;
@@ -45,9 +45,8 @@ export function timeline(attempts, status, now) {
   });
   const longestMs = Math.max(1, ...timed.map(({ ms }) => ms));
   const rows = timed.map(({ attempt, ms }) => {
-    const outcome = latest.has(attempt)
-      ? outcomeOfLast(attempt, status)
-      : OUTCOMES[attempt.outcome];
+    const isLast = lastOfTask.get(attempt.task) === attempt;
+    const outcome = isLast ? outcomeOfLast(attempt, status) : OUTCOMES[attempt.outcome];
     return row(attempt, outcome, ms, ms / longestMs);
   });
   const hasSpending = attempts.some((attempt) => spending(attempt.usage));
