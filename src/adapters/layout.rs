@@ -10,6 +10,10 @@ pub const CONFIG_FILE: &str = "specorch.toml";
 pub const STATE_DIR: &str = ".kiro/state";
 /// The folder of logs and transcripts, relative to the project root.
 pub const LOGS_DIR: &str = ".kiro/logs";
+/// The folder of the project's own prompt templates, relative to a checkout.
+pub const PROMPTS_DIR: &str = ".kiro/prompts";
+/// The folder of steering files, relative to a checkout.
+pub const STEERING_DIR: &str = ".kiro/steering";
 
 /// Where a project keeps its own files: the configuration, the state and the logs.
 ///

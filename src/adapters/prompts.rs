@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use ignore::WalkBuilder;
 
 use super::files;
-use super::layout::CheckoutDir;
+use super::layout::{CheckoutDir, PROMPTS_DIR, STEERING_DIR};
 use crate::domain::agent::Role;
 use crate::domain::error::{Error, Result};
 use crate::domain::prompt::{Document, ProjectContext};
@@ -15,8 +15,6 @@ use crate::domain::prompt::{Steering, Template};
 use crate::domain::settings::GateSettings;
 use crate::domain::spec::{Dialect, SpecLocation};
 
-pub const PROMPTS_DIR: &str = ".kiro/prompts";
-pub const STEERING_DIR: &str = ".kiro/steering";
 const MAX_FILES: usize = 100;
 
 /// Where a project keeps its own template for `role`, relative to its root.

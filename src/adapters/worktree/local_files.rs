@@ -8,7 +8,7 @@ use super::Worktree;
 use super::dependencies::is_dependency_folder;
 use crate::adapters::files;
 use crate::adapters::git::Git;
-use crate::adapters::prompts::{PROMPTS_DIR, STEERING_DIR};
+use crate::adapters::layout::{PROMPTS_DIR, STEERING_DIR};
 use crate::domain::error::Result;
 use crate::domain::settings::Settings;
 
