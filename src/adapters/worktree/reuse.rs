@@ -84,6 +84,7 @@ impl WorktreeSetup<'_> {
         let Self { worktree, settings, cancel, .. } = *self;
         let tip = tip.to_string();
         let git = self.git.at(&worktree.top);
+        remove_stale_locks(&git)?;
         let moved =
             git.paths(&["diff", "--name-only", "--no-renames", "-z", "HEAD", &tip, "--"])?;
         // What the last task left must not stay because the tip ignores it.
@@ -106,4 +107,10 @@ impl WorktreeSetup<'_> {
         }
         local_files::copy(worktree, self.git, settings).map(|()| moved)
     }
+}
+
+/// A git that was killed leaves these. They are the lane's own, and no process is in it between jobs.
+fn remove_stale_locks(git: &Git) -> Result<()> {
+    let locks = git.text(&["rev-parse", "--git-path", "index.lock", "--git-path", "HEAD.lock"])?;
+    locks.lines().try_for_each(|lock| files::remove(&git.root.join(lock)))
 }

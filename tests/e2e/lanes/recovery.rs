@@ -107,3 +107,12 @@ fn a_crash_at_a_write_boundary_ends_as_an_undisturbed_run_does() {
     });
     assert!(crashes * stride > 150, "only {crashes} boundaries were met");
 }
+
+#[test]
+fn the_locks_of_a_killed_git_do_not_keep_a_lane_from_its_next_task() {
+    let locks = r#"for name in index HEAD; do : > "$(git rev-parse --git-path $name.lock)"; done"#;
+    let project = project(THREE, &format!("do_task; {locks}"));
+    project.specorch(&RUN).exits(0);
+    assert_eq!(sorted(landed(&project, "main")), ["1", "2", "3"]);
+    assert_nothing_is_left(&project);
+}
