@@ -47,14 +47,17 @@ pub use async_trait::async_trait;
 pub use tokio_util::sync::CancellationToken;
 
 pub use crate::actors::events::Subscription;
+pub use crate::actors::task_manager::TaskScope;
 pub use crate::adapters::agents::{Activity, Agent, AgentCall};
 pub use crate::adapters::suites::{Scope, TestRequest, TestRunner};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use crate::cli::main as specorch_main;
+pub use crate::control::tasks::TaskDetail;
 pub use crate::control::{ActorInfo, ActorTree, Builder, Orchestrator};
 pub use crate::domain::agent::{AgentFault, AgentOutcome, AgentReply, Contributor, Role, Usage};
 pub use crate::domain::branch::Branch;
+pub use crate::domain::budget::RunBudget;
 pub use crate::domain::decision::{Answer, Decision, Door, Severity, Trigger};
 pub use crate::domain::diagnostic::{Diagnostic, Level};
 pub use crate::domain::error::{Error, ErrorCode, Result};
@@ -65,21 +68,27 @@ pub use crate::domain::gate::{Review, ReviewFinding, ReviewVerdict, TddHalf, Tes
 pub use crate::domain::healing::ErrorType;
 pub use crate::domain::lane::Lane;
 pub use crate::domain::log::{LogEntry, LogQuery, LogType};
+pub use crate::domain::need::{Need, NeedKind};
 pub use crate::domain::options::RunOptions;
 pub use crate::domain::queue::{Cleaned, KeptWorktree};
 pub use crate::domain::report::{
-    CriterionReport, CriterionState, LinkBasis, OpenTask, ParentReport, Report, RequirementReport,
-    TaskReport, TestLink,
+    CriterionReport, CriterionState, FlaggedTask, LinkBasis, OpenTask, ParentReport, Report,
+    RequirementReport, SpecOutcome, Summary, TaskReport, TestLink,
 };
 pub use crate::domain::settings::AgentKind;
 pub use crate::domain::spec::{
     ChecklistItem, Criterion, Dialect, Property, Requirement, Spec, Task, TaskId, TaskKind,
     TaskStatus,
 };
-pub use crate::domain::status::{LaneActivity, LaneStatus, RunState, Status};
+pub use crate::domain::status::{LaneActivity, LaneStatus, RunState, Status, TaskCounts};
 pub use crate::domain::strength::{Survivor, TestStrength};
 pub use crate::domain::suite::{
     FaultKind, PropertyRuns, Runner, SuiteFault, SuiteOutcome, SuiteRun, TestFailure, TestId,
     TestResult, TestStatus, TestTag,
 };
+pub use crate::domain::task_diff::{FilePatch, PatchKind, TaskDiff, WorkState};
+pub use crate::domain::timeline::{
+    Attempt, AttemptOutcome, CallSummary, RunRecord, RunStart, Timeline, Wait, WaitCause,
+};
+pub use crate::domain::transcript::{StepKind, TranscriptStep};
 pub use crate::domain::verification::{TaskVerification, TickState, Verification};

@@ -85,13 +85,14 @@ impl AgentRequest {
         meter: &Meter,
         cancel: &CancellationToken,
     ) -> Self {
+        let max_cost = run.options.budget.or(budget).max_cost_usd;
         Self {
             checkout,
             spec: run.location.clone(),
             task: None,
             attempt: 1,
             kind: run.options.agent,
-            budget_left: budget.max_cost_usd.map(|most| (most - run.cost).max(0.0)),
+            budget_left: max_cost.map(|most| (most - run.cost).max(0.0)),
             conversation: None,
             meter: meter.clone(),
             cancel: cancel.clone(),

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::layout::CheckoutDir;
 use super::state_dir::StateDir;
 use super::worktree::Worktree;
-use crate::domain::branch::BranchName;
+use crate::domain::branch::{Branch, BranchName};
 use crate::domain::error::Result;
+use crate::domain::options::RunOptions;
 use crate::domain::spec::SpecLocation;
 
 const BRANCHES_FILE: &str = "branches.json";
@@ -57,6 +58,16 @@ impl Branches {
 
     pub fn worktree_of(&self, spec: &SpecLocation) -> Result<Option<Worktree>> {
         Ok(self.current(spec)?.and_then(|branch| branch.worktree))
+    }
+
+    /// The options with which a run continues in the spec's worktree, if it has one.
+    pub fn place_of(&self, spec: &SpecLocation) -> Result<RunOptions> {
+        let current = self.current(spec)?.filter(|branch| branch.worktree.is_some());
+        Ok(current.map_or_else(RunOptions::default, |it| RunOptions {
+            branch: Branch::Named(it.name.to_string()),
+            worktree: true,
+            ..RunOptions::default()
+        }))
     }
 
     pub fn worktrees(&self) -> Result<Vec<Worktree>> {

@@ -18,6 +18,7 @@ pub mod prompts;
 pub mod python;
 pub mod records;
 pub mod registry;
+pub mod reports;
 pub mod run_files;
 pub mod sandbox;
 pub mod spec_files;

@@ -1,9 +1,10 @@
 //! The commands and their flags.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -85,8 +86,10 @@ pub enum CliCommand {
     Watch,
     /// Open the dashboard in a browser
     Ui(super::ui::UiArgs),
-    /// Show the evidence, by task and by requirement
+    /// Show what needs you and what deserves a look, and the evidence by task and by requirement
     Report(ReportArgs),
+    /// Show a task's change, changed tests first: landed, held, set aside or under way
+    Diff(TaskArgs),
     /// Run the suites now, and say which ticks still hold
     Verify(super::verify::VerifyArgs),
     /// Run the project's tests
@@ -114,23 +117,22 @@ pub enum CliCommand {
         #[arg(long, value_name = "TEXT")]
         note: Option<String>,
     },
-    /// Give a blocked task all its corrections again
+    /// Give a blocked task all its corrections again, or have a skipped or open one run
     Retry {
-        /// The task's id
-        task: TaskId,
+        #[command(flatten)]
+        target: TaskArgs,
         /// Give the agent this advice
         #[arg(long, value_name = "TEXT")]
         note: Option<String>,
     },
     /// Leave a task open, set its work aside, and let the run pass it
-    Skip {
-        /// The task's id
-        task: TaskId,
-    },
+    Skip(TaskArgs),
     /// Tick and commit a task on your word
-    Accept {
-        /// The task's id
-        task: TaskId,
+    Accept(TaskArgs),
+    /// Take a spec out of the queue
+    Dequeue {
+        /// The spec's name, as `status` shows it
+        spec: String,
     },
     /// Add advice to every later prompt of the run
     Note {
@@ -138,13 +140,7 @@ pub enum CliCommand {
         text: String,
     },
     /// Revert a task's commit with a new commit, and open the task again
-    Undo {
-        /// The task's id
-        task: TaskId,
-        /// The task's spec [default: the current run's, or the last one's]
-        #[arg(long, value_name = "SPEC")]
-        spec: Option<String>,
-    },
+    Undo(TaskArgs),
     /// Remove worktrees and old logs, and nothing that holds uncommitted work
     Clean,
     /// Run a command in the sandbox
@@ -155,6 +151,8 @@ pub enum CliCommand {
     Serve {
         #[arg(long, hide = true)]
         background: bool,
+        #[arg(long, hide = true, requires = "background")]
+        for_dashboard: bool,
     },
     /// End the service; its run can be resumed
     Shutdown,
@@ -175,6 +173,15 @@ pub enum CliCommand {
         /// The shell
         shell: Shell,
     },
+}
+
+#[derive(Debug, Args)]
+pub struct TaskArgs {
+    /// The task's id
+    pub task: TaskId,
+    /// The task's spec [default: the current run's, or the last one's]
+    #[arg(long, value_name = "SPEC")]
+    pub spec: Option<String>,
 }
 
 #[derive(Debug, Args)]
@@ -202,6 +209,15 @@ pub struct RunArgs {
     /// Work on up to N tasks at once, each in a worktree
     #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_JOBS)))]
     pub jobs: Option<u32>,
+    /// Halt once the run has cost so many US dollars [default: budget.max_cost_usd]
+    #[arg(long, value_name = "USD")]
+    pub max_cost: Option<f64>,
+    /// Halt once the run has used so many tokens [default: budget.max_tokens]
+    #[arg(long, value_name = "N")]
+    pub max_tokens: Option<u64>,
+    /// Halt once the run has worked for so long, as in 8h [default: budget.max_time]
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    pub max_time: Option<Duration>,
     /// Run optional tasks too
     #[arg(long)]
     pub include_optional: bool,
@@ -267,16 +283,43 @@ pub struct LogsArgs {
 
 #[derive(Debug, Args)]
 pub struct ReportArgs {
-    /// A spec's name, folder or task file [default: the current run's, or the last one's]
+    /// A spec's name, folder or task file [default: the last run's, with a summary of all that ran]
     pub spec: Option<String>,
-    /// Print markdown that fits a pull request
+    /// How to print it
     #[arg(long)]
-    pub markdown: bool,
+    format: Option<ReportFormat>,
+    /// Short for --format markdown
+    #[arg(long, conflicts_with = "format")]
+    markdown: bool,
 }
 
-impl Global {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ReportFormat {
+    /// For a terminal
+    Text,
+    /// For a pull request
+    Markdown,
+    /// As --json
+    Json,
+    /// The dashboard as one file, which needs no service
+    Html,
+}
+
+impl ReportArgs {
+    pub fn format(&self) -> ReportFormat {
+        self.format.unwrap_or(if self.markdown {
+            ReportFormat::Markdown
+        } else {
+            ReportFormat::Text
+        })
+    }
+}
+
+impl Cli {
     pub fn format(&self) -> Format {
-        if self.json { Format::Json } else { Format::Text }
+        let is_json_report =
+            matches!(&self.command, CliCommand::Report(it) if it.format() == ReportFormat::Json);
+        if self.global.json || is_json_report { Format::Json } else { Format::Text }
     }
 }
 

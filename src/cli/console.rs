@@ -134,11 +134,11 @@ fn annotated(diagnostic: &Diagnostic) -> String {
             diagnostic.code, diagnostic.line
         );
     }
-    let span = (
-        file.clone(),
-        line.chars().take_while(|c| c.is_whitespace()).count()..line.chars().count(),
-    );
-    let source = Source::from(line).with_display_line_offset(diagnostic.line.saturating_sub(1));
+    // Ariadne's own offset moves the number in the heading, and not the one in the margin.
+    let above = diagnostic.line.saturating_sub(1);
+    let indent = line.chars().take_while(|c| c.is_whitespace()).count();
+    let span = (file.clone(), above + indent..above + line.chars().count());
+    let source = Source::from("\n".repeat(above) + &line);
     let mut text = Vec::new();
     let _ = Report::build(kind, span.clone())
         .with_config(Config::new().with_compact(true))

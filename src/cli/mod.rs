@@ -5,6 +5,7 @@ mod check;
 mod clean;
 mod console;
 mod demo;
+mod diff;
 mod doctor;
 mod init;
 mod logs;
@@ -20,6 +21,7 @@ mod serve;
 mod session;
 mod signals;
 mod status;
+mod summary;
 mod ui;
 mod verify;
 
@@ -28,7 +30,7 @@ use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
 
-use self::args::{Cli, CliCommand};
+use self::args::{Cli, CliCommand, TaskArgs};
 use self::console::{Console, Format};
 use self::serve::Attachment;
 use self::session::Session;
@@ -58,7 +60,7 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(refusal) => return refuse_arguments(&refusal).into(),
     };
-    let console = Console::new(cli.global.format());
+    let console = Console::new(cli.format());
     let outcome = runtime(&cli.command).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(cli, console));
         // A read from the terminal cannot be cancelled, and must not hold up the exit.
@@ -93,20 +95,31 @@ async fn dispatch(cli: Cli, console: Console) -> Result<ExitStatusCode> {
         CliCommand::Decide { id, answer, note } => {
             steer(Request::Decide { id, answer, note }).await
         }
-        CliCommand::Retry { task, note } => steer(Request::Retry { task, note }).await,
-        CliCommand::Skip { task } => steer(Request::Skip { task }).await,
-        CliCommand::Accept { task } => steer(Request::Accept { task }).await,
-        CliCommand::Undo { task, spec } => status::undo(&session, task, spec).await,
+        CliCommand::Retry { target: TaskArgs { task, spec }, note } => {
+            steer(Request::Retry { task, note, spec: session.spec_argument(spec), question: None })
+                .await
+        }
+        CliCommand::Skip(TaskArgs { task, spec }) => {
+            steer(Request::Skip { task, spec: session.spec_argument(spec), question: None }).await
+        }
+        CliCommand::Accept(TaskArgs { task, spec }) => {
+            steer(Request::Accept { task, spec: session.spec_argument(spec), question: None }).await
+        }
+        CliCommand::Dequeue { spec } => steer(Request::Dequeue { spec }).await,
+        CliCommand::Diff(args) => diff::diff(&session, args).await,
+        CliCommand::Undo(TaskArgs { task, spec }) => status::undo(&session, task, spec).await,
         CliCommand::Note { text } => status::note(&session, text).await,
         CliCommand::Clean => clean::clean(&session).await,
         CliCommand::Watch => remote::watch(&session).await,
         CliCommand::Ui(args) => ui::ui(&session, args).await,
         CliCommand::Logs(args) => logs::logs(&session, args).await,
-        CliCommand::Serve { background: false } => {
-            serve::serve(&session, Attachment::Foreground).await
-        }
-        CliCommand::Serve { background: true } => {
-            serve::serve(&session, Attachment::Background).await
+        CliCommand::Serve { background, for_dashboard } => {
+            let attachment = match (background, for_dashboard) {
+                (false, _) => Attachment::Foreground,
+                (true, false) => Attachment::Background,
+                (true, true) => Attachment::Dashboard,
+            };
+            serve::serve(&session, attachment).await
         }
         CliCommand::Shutdown => remote::shutdown(&session).await,
         CliCommand::Tree => remote::tree(&session).await,

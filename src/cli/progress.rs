@@ -184,7 +184,10 @@ fn line(event: &Event, has_lanes: bool) -> Option<String> {
                 &format!("{named} (`specorch decide {id} ...` answers at once)"),
             )
         }
-        EventType::DecisionNeeded => labelled(CAUTION, "decision", &message),
+        // The question itself comes next.
+        EventType::DecisionNeeded => {
+            labelled(CAUTION, "decision", &plain(&format!("task {task} waits for you")))
+        }
         EventType::Notice | EventType::Gap => labelled(FAINT, "note", &named),
         EventType::TaskQueued | EventType::TestStarted | EventType::ExecutionCompleted => {
             return None;

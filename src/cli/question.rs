@@ -6,36 +6,24 @@ use futures_util::FutureExt;
 use rustix::termios::{QueueSelector, tcflush};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines, Stdin};
 
-use super::console::{BAD, CAUTION, Console, GOOD, STRONG, paint};
+use super::console::{CAUTION, Console, STRONG, paint};
+use super::diff::coloured;
 use crate::control::Request;
 use crate::domain::decision::{Answer, Decision};
 use crate::domain::error::{Error, ErrorCode};
 use crate::domain::options::RunOptions;
 use crate::domain::status::Status;
-use crate::domain::text::{listed, plain};
+use crate::domain::text::plain;
 
 /// A decision with its diff and its impact analysis.
 pub fn describe(decision: &Decision) -> String {
-    let Decision {
-        id, task_id, severity, risk, summary, affected, breaking, rollback, diff, ..
-    } = decision;
+    let Decision { id, task_id, summary, diff, .. } = decision;
     let mut lines =
         vec![paint(CAUTION, format!("Decision {id}, on task {task_id}")), plain(summary)];
-    let breaking = if breaking.is_empty() { "nothing".to_owned() } else { listed(breaking, 10) };
-    let impact = [
-        ("severity", format!("{severity}, risk {risk} of 100")),
-        ("affected", listed(affected, 10)),
-        ("breaking", breaking),
-        ("rollback", rollback.clone()),
-    ];
-    lines.extend(
-        impact.iter().map(|(label, text)| format!("  {} {}", paint(STRONG, label), plain(text))),
-    );
-    lines.extend(diff.lines().map(|line| match line.as_bytes().first() {
-        Some(b'+') => paint(GOOD, line),
-        Some(b'-') => paint(BAD, line),
-        _ => plain(line),
-    }));
+    let fact =
+        |(label, text): (&str, String)| format!("  {} {}", paint(STRONG, label), plain(&text));
+    lines.extend(decision.facts().into_iter().map(fact));
+    lines.extend((!diff.is_empty()).then(|| coloured(diff)));
     lines.join("\n")
 }
 

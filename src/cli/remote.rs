@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::console::{FAINT, STRONG, paint};
 use super::progress::ProgressView;
 use super::question::Person;
+use super::serve::Attachment;
 use super::session::{Session, read_answer};
 use super::signals::Signals;
 use super::{ExitStatusCode, run, serve, status};
@@ -27,7 +28,7 @@ pub async fn run_detached(session: &Session, options: RunOptions) -> Result<Exit
     let status = match Client::connect(&session.layout).await {
         Some(mut client) => see_it_start(session, &mut client, options).await?,
         None => {
-            let mut client = serve::start_in_background(session).await?;
+            let mut client = serve::start_in_background(session, Attachment::Background).await?;
             let started = see_it_start(session, &mut client, options).await;
             // It would keep holding the project, with the very configuration that must be fixed.
             if started.as_ref().is_err_and(|error| error.code != ErrorCode::ProjectLocked) {
@@ -37,7 +38,7 @@ pub async fn run_detached(session: &Session, options: RunOptions) -> Result<Exit
         }
     };
     session.console.result(&status, || {
-        format!("{}\nFollow it with `specorch watch`.", status::describe(&status))
+        format!("{}\nFollow it with `specorch watch`.", status::describe(session, &status))
     });
     Ok(0)
 }
@@ -92,7 +93,7 @@ pub async fn run_attached(
             status.state
         )));
         if !status.is_running {
-            session.console.result(&status, || status::describe(&status));
+            session.console.result(&status, || status::describe(session, &status));
             return Ok(ErrorCode::DecisionNeeded.exit_code());
         }
     }
@@ -133,11 +134,11 @@ pub async fn watch(session: &Session) -> Result<ExitStatusCode> {
         status.is_running || (status.state == RunState::Paused && status.error.is_none())
     }) {
         Some(client) => {
-            session.console.progress(&status::describe(&status));
+            session.console.progress(&status::describe(session, &status));
             follow(session, client, |_| true, None).await
         }
         None => {
-            session.console.result(&status, || status::describe(&status));
+            session.console.result(&status, || status::describe(session, &status));
             Ok(status.exit_code())
         }
     }

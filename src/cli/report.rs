@@ -1,28 +1,42 @@
-//! `report`: the evidence by task and by requirement, as text or markdown.
+//! `report`: the summary, and the evidence by task and by requirement.
 
-use super::args::ReportArgs;
-use super::console::{BAD, CAUTION, FAINT, GOOD, STRONG, paint};
+use super::args::{ReportArgs, ReportFormat};
+use super::console::{BAD, CAUTION, FAINT, Format, GOOD, STRONG, paint};
 use super::session::Session;
-use super::{ExitStatusCode, status};
-use crate::control::Request;
+use super::{ExitStatusCode, status, summary};
+use crate::adapters::blocking;
+use crate::control::tasks::Archive;
+use crate::control::{Request, disk, http};
 use crate::domain::error::Result;
-use crate::domain::report::{CriterionState, Report, RequirementReport, TaskReport};
+use crate::domain::report::{CriterionState, Report, RequirementReport, TaskReport, duration};
 use crate::domain::text::{counted, listed, plain};
 
 const MAX_LISTED: usize = 10;
 const MAX_TESTS_OF_CRITERION: usize = 3;
 
 pub async fn report(session: &Session, args: ReportArgs) -> Result<ExitStatusCode> {
-    let report: Report =
-        session.ask(Request::Report { spec: session.spec_argument(args.spec) }).await?;
-    session.console.result(&report, || {
-        if args.markdown { report.markdown(usize::MAX) } else { as_text(&report) }
+    let (format, spec) = (args.format(), session.spec_argument(args.spec));
+    // Only a service knows the time of the step under way. The rest is on disk.
+    let status = session.ask(Request::Status { spec: spec.clone() }).await.unwrap_or_default();
+    if format == ReportFormat::Html && session.console.format() == Format::Text {
+        let archive = Archive::open(&session.layout, session.config_file.as_deref())?;
+        let page = blocking(move || http::report_file(&archive, spec.as_deref(), &status)).await?;
+        session.console.out(&page);
+        return Ok(0);
+    }
+    let report = disk::report(&session.layout, spec.as_deref(), &status)?;
+    session.console.result(&report, || match format {
+        ReportFormat::Markdown => report.markdown(usize::MAX),
+        _ => as_text(&report),
     });
     Ok(0)
 }
 
 fn as_text(report: &Report) -> String {
-    let mut lines = vec![paint(STRONG, format!("{}: {}", report.spec, report.tally()))];
+    let mut lines = vec![
+        summary::describe(&report.summary, usize::MAX),
+        format!("\n{}", paint(STRONG, format!("Evidence for {}: {}", report.spec, report.tally()))),
+    ];
     lines.extend(report.tasks.iter().flat_map(task_lines));
     for parent in &report.parents {
         lines.push(format!("\n{} {}", paint(STRONG, &parent.id), plain(&parent.description)));
@@ -43,7 +57,7 @@ fn as_text(report: &Report) -> String {
 
 fn task_lines(task: &TaskReport) -> Vec<String> {
     let mut facts = vec![counted(task.attempts as usize, "attempt")];
-    facts.extend((task.duration_ms > 0).then(|| status::duration(task.duration_ms)));
+    facts.extend((task.duration_ms > 0).then(|| duration(task.duration_ms)));
     facts.extend(status::usage(&task.usage));
     facts.extend(task.commit.is_some().then(|| task.short_commit()));
     let mut lines = vec![
@@ -72,7 +86,7 @@ fn requirement_lines(requirement: &RequirementReport) -> Vec<String> {
         true => "none".to_owned(),
         false => plain(&listed(&requirement.tasks, MAX_LISTED)),
     };
-    let id = paint(STRONG, &requirement.id);
+    let id = paint(STRONG, format!("Requirement {}:", requirement.id));
     let mut lines = vec![format!("{id} {}; tasks: {tasks}", requirement.coverage())];
     for criterion in &requirement.criteria {
         let style = match criterion.state {

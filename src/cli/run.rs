@@ -3,7 +3,7 @@
 use super::args::RunArgs;
 use super::console::{Console, Format, STRONG, paint};
 use super::progress::ProgressView;
-use super::question::{self, Person};
+use super::question::Person;
 use super::session::Session;
 use super::signals::Signals;
 use super::{ExitStatusCode, check, remote, status};
@@ -11,13 +11,14 @@ use crate::actors::events::Subscription;
 use crate::control::socket::Client;
 use crate::control::{Builder, OnFailure, Orchestrator, Started, disk};
 use crate::domain::branch::Branch;
+use crate::domain::budget::RunBudget;
 use crate::domain::decision::Door;
-use crate::domain::error::Result;
+use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::EventType;
 use crate::domain::options::RunOptions;
 use crate::domain::run::Mode;
 use crate::domain::status::{RunState, Status};
-use crate::domain::text::{counted, plain};
+use crate::domain::text::{counted, listed, plain};
 
 pub async fn run(session: &Session, args: RunArgs) -> Result<ExitStatusCode> {
     let options = RunOptions {
@@ -37,6 +38,11 @@ pub async fn run(session: &Session, args: RunArgs) -> Result<ExitStatusCode> {
         overnight: args.overnight,
         until: args.until,
         jobs: args.jobs,
+        budget: RunBudget {
+            max_cost_usd: args.max_cost,
+            max_tokens: args.max_tokens,
+            max_time_ms: args.max_time.map(|it| it.as_millis().try_into().unwrap_or(u64::MAX)),
+        },
     };
     if args.dry_run {
         return show_plan(session, &options).await;
@@ -149,17 +155,35 @@ async fn resumption(events: &mut Subscription) -> bool {
 /// Shows the closing summary and what a person can do next, and gives the exit code.
 pub fn close_with(session: &Session, status: &Status) -> ExitStatusCode {
     let console = session.console;
-    let has_run = status.state != RunState::Idle;
-    console.result(status, || {
-        let report = disk::report(&session.layout, None)
-            .ok()
-            .filter(|report| Some(&report.spec) == status.spec.as_ref());
-        let decisions = status.decisions.iter().map(question::describe);
-        let summary = has_run.then(|| status::summary(status, report.as_ref()));
-        summary.into_iter().chain(decisions).collect::<Vec<_>>().join("\n\n")
-    });
+    let text = || {
+        let mut summary = disk::summary(&session.layout, None, status).unwrap_or_default();
+        // The error that has halted this run follows.
+        summary
+            .needs_you
+            .retain(|it| it.task_id.is_some() || Some(&it.spec) != status.spec.as_ref());
+        format!("\n{}", status::with_question(status, &summary))
+    };
+    console.result(status, || if status.state == RunState::Idle { String::new() } else { text() });
     if let (Some(error), Format::Text) = (&status.error, console.format()) {
-        console.explain(error);
+        console.explain(&in_brief(error, status));
     }
     status.exit_code()
+}
+
+/// The summary has given each task's reason and commands.
+fn in_brief(error: &Error, status: &Status) -> Error {
+    let (tasks, state) = match error.code {
+        ErrorCode::TaskBlocked => (status.blocked_tasks.clone(), "blocked"),
+        ErrorCode::DecisionNeeded => {
+            (status.decisions.iter().map(|it| it.task_id.clone()).collect(), "waiting for you")
+        }
+        _ => return error.clone(),
+    };
+    let message = match tasks.as_slice() {
+        [] => return error.clone(),
+        [task] => format!("task {task} is {state}"),
+        _ => format!("tasks {} are {state}", listed(&tasks, 20)),
+    };
+    let command = status.run_command.as_deref().unwrap_or("specorch run");
+    Error::new(error.code, message, format!("Answer as under \"Needs you\", then `{command}`."))
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::adapters::webhooks::{Research, ResearchRequest};
 use crate::control::disk::Plan;
+use crate::control::tasks::TaskDetail;
 use crate::control::{ActorTree, Request, http};
 use crate::domain::analysis::Analysis;
 use crate::domain::error::Error;
@@ -14,10 +15,12 @@ use crate::domain::gate::{GateReport, Review, TestReport};
 use crate::domain::log::LogEntry;
 use crate::domain::notification::Notification;
 use crate::domain::queue::Cleaned;
-use crate::domain::report::Report;
+use crate::domain::report::{Report, Summary};
 use crate::domain::settings;
 use crate::domain::spec::Spec;
 use crate::domain::status::Status;
+use crate::domain::task_diff::TaskDiff;
+use crate::domain::timeline::Timeline;
 use crate::domain::verification::Verification;
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
@@ -27,6 +30,10 @@ pub enum SchemaName {
     Plan,
     Status,
     Report,
+    Summary,
+    Timeline,
+    Diff,
+    Task,
     Verify,
     Clean,
     Tree,
@@ -61,6 +68,10 @@ impl SchemaName {
             Self::Plan => schema_for!(Plan),
             Self::Status => schema_for!(Status),
             Self::Report => schema_for!(Report),
+            Self::Summary => schema_for!(Summary),
+            Self::Timeline => schema_for!(Timeline),
+            Self::Diff => schema_for!(TaskDiff),
+            Self::Task => schema_for!(TaskDetail),
             Self::Verify => schema_for!(Verification),
             Self::Clean => schema_for!(Cleaned),
             Self::Tree => schema_for!(ActorTree),

@@ -18,6 +18,8 @@ use crate::domain::run::Mode;
 use crate::domain::text::plain;
 
 const START_DEADLINE: Duration = Duration::from_secs(60);
+/// An open page asks more often than this, even in a hidden tab.
+pub const TIME_TO_LINGER: Duration = Duration::from_mins(10);
 
 /// Where a service runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,13 +27,15 @@ pub enum Attachment {
     Foreground,
     /// For `run --detach`, whose request says what to run.
     Background,
+    /// For `ui`. It ends once nothing runs and no page is open.
+    Dashboard,
 }
 
 pub async fn serve(session: &Session, attachment: Attachment) -> Result<ExitStatusCode> {
     session.refuse_if_started_by_run()?;
     let mode = match attachment {
         Attachment::Foreground => Mode::Service,
-        Attachment::Background => {
+        Attachment::Background | Attachment::Dashboard => {
             let _ = rustix::process::setsid();
             Mode::Host
         }
@@ -40,7 +44,7 @@ pub async fn serve(session: &Session, attachment: Attachment) -> Result<ExitStat
     let builder = session.builder(mode).servers(OnFailure::Fail);
     let Started { orchestrator, mut events, warnings } = builder.start_subscribed().await?;
     announce(session, &orchestrator, &warnings);
-    if attachment == Attachment::Background {
+    if attachment != Attachment::Foreground {
         // The end of our output tells the command that started us that we are ready.
         let _ = File::options().write(true).open("/dev/null").map(rustix::stdio::dup2_stdout);
     }
@@ -48,6 +52,7 @@ pub async fn serve(session: &Session, attachment: Attachment) -> Result<ExitStat
     let mut view = ProgressView::plain(session.console);
     let exit = tokio::select! {
         () = view.show_all(&mut events) => 0,
+        () = left_alone(&orchestrator), if attachment == Attachment::Dashboard => 0,
         signalled = signals.next() => signalled,
     };
     let ended = signals.shut_down(&orchestrator).await;
@@ -62,6 +67,16 @@ pub async fn serve(session: &Session, attachment: Attachment) -> Result<ExitStat
     ))
 }
 
+async fn left_alone(orchestrator: &Orchestrator) {
+    loop {
+        tokio::time::sleep(TIME_TO_LINGER / 10).await;
+        let is_unvisited = orchestrator.last_visit().elapsed() >= TIME_TO_LINGER;
+        if is_unvisited && orchestrator.status().await.is_ok_and(|status| !status.is_running) {
+            return;
+        }
+    }
+}
+
 fn announce(session: &Session, orchestrator: &Orchestrator, warnings: &[String]) {
     let (socket, address) = (orchestrator.socket(), orchestrator.http_address());
     session.console.result(&json!({"pid": std::process::id(), "socket": socket, "http": address, "warnings": warnings}), || {
@@ -73,7 +88,7 @@ fn announce(session: &Session, orchestrator: &Orchestrator, warnings: &[String])
 }
 
 /// Starts a service that outlives this command, and connects to it.
-pub async fn start_in_background(session: &Session) -> Result<Client> {
+pub async fn start_in_background(session: &Session, attachment: Attachment) -> Result<Client> {
     let failed = |cause: &dyn std::fmt::Display| {
         Error::new(
             ErrorCode::NoService,
@@ -84,6 +99,7 @@ pub async fn start_in_background(session: &Session) -> Result<Client> {
     let mut command =
         tokio::process::Command::new(std::env::current_exe().map_err(|cause| failed(&cause))?);
     command.args(["serve", "--json", "--background", "-C"]).arg(session.layout.project_dir());
+    command.args((attachment == Attachment::Dashboard).then_some("--for-dashboard"));
     if let Some(file) = &session.config_file {
         command.arg("--config").arg(file);
     }

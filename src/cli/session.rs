@@ -82,11 +82,11 @@ impl Session {
     async fn answer_without_service(&self, request: Request) -> Result<Value> {
         match request {
             Request::Status { spec } => Ok(json!(disk::status(&self.layout, spec.as_deref())?)),
-            Request::Report { spec } => Ok(json!(disk::report(&self.layout, spec.as_deref())?)),
             Request::Decide { .. }
             | Request::Retry { .. }
             | Request::Skip { .. }
             | Request::Undo { .. }
+            | Request::Dequeue { .. }
             | Request::Clean {}
             | Request::Note { .. }
             | Request::Accept { .. } => self.answer_with_own_tree(request).await,

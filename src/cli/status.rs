@@ -1,23 +1,29 @@
-//! A status as text, and the summary that closes a run.
+//! A status as text.
 
-use std::time::Duration;
-
-use super::console::{BAD, CAUTION, FAINT, GOOD, STRONG, paint};
+use super::console::{BAD, CAUTION, GOOD, STRONG, paint};
 use super::session::Session;
-use super::{ExitStatusCode, question};
-use crate::control::Request;
+use super::{ExitStatusCode, diff, summary};
+use crate::control::{Request, disk};
 use crate::domain::agent::Usage;
 use crate::domain::error::{ErrorCode, Result};
-use crate::domain::report::Report;
+use crate::domain::need::Need;
+use crate::domain::report::{Summary, dollars};
 use crate::domain::spec::TaskId;
 use crate::domain::status::{LaneActivity, LaneStatus, RunState, Status};
-use crate::domain::text::{counted, listed, one_line, plain, shell_word};
+use crate::domain::text::{listed, one_line, plain};
 
 /// Makes a request that is answered with a status, and shows that.
 pub async fn show_after(session: &Session, request: Request) -> Result<ExitStatusCode> {
     let steers = request.changes_something();
+    let named = if let Request::Status { spec } = &request { spec.clone() } else { None };
     let status: Status = session.ask(request).await?;
-    session.console.result(&status, || describe(&status));
+    session.console.result(&status, || {
+        let mut summary =
+            disk::summary(&session.layout, named.as_deref(), &status).unwrap_or_default();
+        // Whoever answers has just seen these.
+        summary.worth_a_look.retain(|_| !steers);
+        describe_with(&status, &summary)
+    });
     // The request was taken, but the tick or the commit that it called for may have failed.
     let failure = status.error.as_ref().filter(|error| {
         steers
@@ -49,7 +55,12 @@ pub async fn undo(session: &Session, task: TaskId, spec: Option<String>) -> Resu
     Ok(0)
 }
 
-pub fn describe(status: &Status) -> String {
+/// A status, with the summary of all that has lately run.
+pub fn describe(session: &Session, status: &Status) -> String {
+    describe_with(status, &disk::summary(&session.layout, None, status).unwrap_or_default())
+}
+
+fn describe_with(status: &Status, summary: &Summary) -> String {
     let mut lines = vec![headline(status)];
     let mut add = |label: &str, text: String| {
         if !text.is_empty() {
@@ -79,114 +90,45 @@ pub fn describe(status: &Status) -> String {
             String::new()
         },
     );
-    add("skipped", skipped(status));
-    add("blocked", tasks(&status.blocked_tasks));
-    add("held", tasks(&status.held_tasks));
-    add("left for a person", tasks(&status.manual_tasks));
-    add("branch", listed(&status.branch, 1));
-    add("worktree", listed(status.worktree.iter().map(|path| path.display()), 1));
-    add("pull request", listed(&status.pull_request, 1));
+    add("branch", listed(status.branch.iter().filter(|_| status.worktree.is_none()), 1));
     add("queue", listed(&status.queue, 20));
-    add("also waiting for a person", listed(&status.waiting_specs, 20));
     add("socket", listed(status.socket.iter().map(|path| path.display()), 1));
-    match &status.error {
-        Some(error) => {
-            add("reason", error.message.clone());
-            add("next", error.hint.clone());
-        }
-        None if status.state == RunState::Paused => {
-            let command = match (&status.socket, &status.run_command) {
-                (Some(_), _) => "specorch resume",
-                (None, command) => command.as_deref().unwrap_or("specorch run"),
-            };
-            add("next", format!("`{command}` continues it."));
-        }
-        None => add("next", merging(status).unwrap_or_default()),
+    let is_told = |need: &Need| Some(&need.spec) == status.spec.as_ref();
+    if let Some(error) = status.error.as_ref().filter(|_| !summary.needs_you.iter().any(is_told)) {
+        add("reason", error.message.clone());
+        add("next", error.hint.clone());
     }
-    lines.extend(status.decisions.iter().map(question::describe));
-    lines.join("\n")
-}
-
-/// The work of a finished run is not in the user's checkout until they bring it there.
-fn merging(status: &Status) -> Option<String> {
-    let is_apart = status.worktree.is_some() && status.pull_request.is_none();
-    let branch =
-        status.branch.as_ref().filter(|_| is_apart && status.state == RunState::Completed)?;
-    Some(format!("`git merge {}` brings the work into your checkout.", shell_word(branch)))
-}
-
-fn tasks(ids: &[TaskId]) -> String {
-    listed(ids.iter().map(|id| format!("task {id}")), 20)
-}
-
-fn skipped(status: &Status) -> String {
-    match status.skipped_tasks.as_slice() {
-        [] => String::new(),
-        ids => format!("{}, still open; any work is in .kiro/state/aside", tasks(ids)),
+    if status.state == RunState::Paused && status.socket.is_some() && status.error.is_none() {
+        add("next", "`specorch resume` continues it.".to_owned());
     }
+    [lines.join("\n"), with_question(status, summary)].join("\n\n")
+}
+
+/// The summary, after the change that the run has stopped to ask about.
+pub fn with_question(status: &Status, summary: &Summary) -> String {
+    let change = status.question().filter(|it| !it.diff.is_empty()).map(|decision| {
+        let heading = paint(STRONG, format!("The change in task {}", decision.task_id));
+        format!("{heading}\n{}\n\n", diff::coloured(&decision.diff))
+    });
+    change.unwrap_or_default() + &summary::describe(summary, summary::FEW)
 }
 
 fn headline(status: &Status) -> String {
     let style = match status.state {
-        RunState::Completed => GOOD,
+        RunState::Completed if status.whole_spec.is_complete() => GOOD,
         RunState::Blocked => BAD,
         RunState::Waiting | RunState::Paused => CAUTION,
-        RunState::Idle | RunState::Running => STRONG,
+        RunState::Idle | RunState::Running | RunState::Completed => STRONG,
     };
-    let state = paint(style, status.state);
-    let Some(spec) = &status.spec else { return format!("{state}: no run is in progress") };
-    let mut facts =
-        vec![format!("{} of {}", status.completed_count, counted(status.total_count, "task"))];
-    if status.active_ms > 0 {
-        facts.push(duration(status.active_ms));
+    let state = paint(style, status.standing());
+    match &status.spec {
+        Some(spec) => format!("{}: {state}, {}", plain(spec), status.whole_spec),
+        None => format!("{state}: no run is in progress"),
     }
-    facts.extend(usage(&status.usage));
-    format!("{}: {state}, {}", plain(spec), facts.join(", "))
-}
-
-/// The evidence of each task, the count of each kind, and the run's status.
-pub fn summary(status: &Status, report: Option<&Report>) -> String {
-    let tasks = report.map_or(&[][..], |report| &report.tasks);
-    let width = tasks.iter().map(|task| task.id.as_str().chars().count()).max().unwrap_or(0);
-    let mut lines = vec![String::new()];
-    for task in tasks {
-        let mut facts = Vec::new();
-        facts.extend((!task.tests.is_empty()).then(|| counted(task.tests.len(), "test")));
-        facts.extend((task.attempts > 1).then(|| counted(task.attempts as usize, "attempt")));
-        let facts = if facts.is_empty() {
-            String::new()
-        } else {
-            paint(FAINT, format!(" ({})", facts.join(", ")))
-        };
-        let (id, title) = (plain(task.id.as_str()), one_line(&task.description, 60));
-        lines.push(format!(
-            "  {id:width$}  {}  {title}{facts}",
-            paint(STRONG, format!("{:10}", task.evidence))
-        ));
-    }
-    lines
-        .extend(report.filter(|_| !tasks.is_empty()).map(|it| format!("Evidence: {}", it.tally())));
-    if !status.skipped_tasks.is_empty() {
-        lines.push(plain(&format!("Skipped: {}", skipped(status))));
-    }
-    if let (Some(branch), Some(folder)) = (&status.branch, &status.worktree) {
-        lines.push(plain(&format!("Branch: {branch}, in {}", folder.display())));
-    }
-    lines.extend(
-        status.pull_request.iter().map(|address| plain(&format!("Pull request: {address}"))),
-    );
-    lines.extend(merging(status).map(|step| plain(&format!("Next: {step}"))));
-    lines.push(headline(status));
-    lines.join("\n")
-}
-
-pub fn duration(milliseconds: u64) -> String {
-    let shown = if milliseconds < 1_000 { milliseconds } else { milliseconds / 1_000 * 1_000 };
-    humantime::format_duration(Duration::from_millis(shown)).to_string()
 }
 
 /// The tokens and the cost, as far as they are known.
 pub fn usage(usage: &Usage) -> impl Iterator<Item = String> {
     let tokens = (usage.tokens() > 0).then(|| format!("{} tokens", usage.tokens()));
-    tokens.into_iter().chain(usage.cost_usd.map(|cost| format!("${cost:.2}")))
+    tokens.into_iter().chain(usage.cost_usd.map(dollars))
 }

@@ -1,4 +1,4 @@
-//! `ui`: opens the dashboard of the service or the run that holds the project.
+//! `ui`: opens the dashboard, and sees to it that something serves it.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::process::Stdio;
@@ -9,11 +9,11 @@ use url::form_urlencoded;
 
 use super::ExitStatusCode;
 use super::console::Format;
-use super::session::Session;
-use crate::adapters::config;
-use crate::adapters::lock::ProjectLock;
-use crate::control::http;
-use crate::domain::error::{Error, ErrorCode, Result};
+use super::serve::{self, Attachment};
+use super::session::{Session, read_answer};
+use crate::control::socket::Client;
+use crate::control::{Request, http};
+use crate::domain::error::Result;
 
 /// An opener that is still running by then is the browser itself.
 const OPENER_DEADLINE: Duration = Duration::from_secs(2);
@@ -29,7 +29,10 @@ pub async fn ui(session: &Session, args: UiArgs) -> Result<ExitStatusCode> {
     // The token lets its holder accept tasks and answer decisions.
     session.refuse_if_started_by_run()?;
     let Session { layout, console, .. } = session;
-    let Some(address) = http::address(layout)? else { return Err(why_no_door(session)?) };
+    let address = match http::address(layout)? {
+        Some(address) => address,
+        None => open_dashboard(session).await?,
+    };
     let page = format!("http://{}/", reachable(address));
     let fragment = form_urlencoded::Serializer::new(String::new())
         .append_pair("token", &http::existing_token(layout)?)
@@ -47,24 +50,21 @@ pub async fn ui(session: &Session, args: UiArgs) -> Result<ExitStatusCode> {
     Ok(0)
 }
 
-fn why_no_door(session: &Session) -> Result<Error> {
-    let settings = config::load(&session.layout, session.config_file.as_deref())?.settings;
-    let (message, hint) = match (settings.http.listen, ProjectLock::is_held(&session.layout)) {
-        (None, _) => (
-            "the dashboard is off, since `http.listen` is not set",
-            "Put `listen = \"127.0.0.1:7878\"` under `[http]` in specorch.toml, then start or \
-             restart `specorch serve`.",
-        ),
-        (Some(_), false) => (
-            "nothing is running in this project",
-            "Start `specorch serve` or `specorch run`, then run this again.",
-        ),
-        (Some(_), true) => (
-            "the process that holds the project does not listen for HTTP",
-            "It started before `http.listen` was set, or the port was taken. Restart it.",
-        ),
+/// Has the process that holds the project serve the page, or else starts one that does.
+async fn open_dashboard(session: &Session) -> Result<SocketAddr> {
+    let mut service = match Client::connect(&session.layout).await {
+        Some(service) => service,
+        None => {
+            let service = serve::start_in_background(session, Attachment::Dashboard).await?;
+            session.console.remark(&format!(
+                "Started a service. It ends {} minutes after the page is closed, unless it is at work; \
+                 `specorch shutdown` ends it now.",
+                serve::TIME_TO_LINGER.as_secs() / 60
+            ));
+            service
+        }
     };
-    Ok(Error::new(ErrorCode::NoService, message, hint))
+    read_answer(service.ask(&Request::Ui {}).await?["address"].take())
 }
 
 /// A server that listens on every address is reached through loopback.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::tasks::Archive;
 use super::{Orchestrator, socket};
 use crate::actors::events::Subscription;
 use crate::actors::project::{HostParts, Project};
@@ -170,7 +171,9 @@ impl Builder {
         let checkouts = project.checkouts().await?;
         project.launcher.sweep().await;
         let (root, events) = Root::start(&project, &checkouts, &supervisor, self.mode).await?;
-        let orchestrator = Orchestrator::new(root, lock, project.state, project.launcher);
+        let (layout, settings) = (project.layout, Arc::clone(&project.settings));
+        let archive = Archive { layout, settings, launcher: project.launcher };
+        let orchestrator = Orchestrator::new(root, lock, project.state, archive);
         match self.start_servers(&orchestrator, &project.settings) {
             Ok(warnings) => Ok(Started { orchestrator, events, warnings }),
             Err(error) => orchestrator.shutdown().await.and(Err(error)),
@@ -214,12 +217,7 @@ impl Builder {
         }
         #[cfg(feature = "http")]
         if let Some(on_failure) = self.http {
-            let server = super::http::listen(orchestrator, &settings.http).map(|server| {
-                let warnings = server.iter().flat_map(|it| it.warnings().to_vec()).collect();
-                server.into_iter().for_each(|server| orchestrator.on_close(server.close()));
-                warnings
-            });
-            warnings.extend(on_failure.warnings_of(server)?);
+            warnings.extend(on_failure.warnings_of(orchestrator.serve_http(&settings.http))?);
         }
         Ok(warnings)
     }

@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::adapters::branches::Branches;
 use crate::adapters::layout::{CheckoutDir, Layout};
 use crate::adapters::lock::ProjectLock;
+use crate::adapters::reports::{ReportReader, SummaryScope};
 use crate::adapters::run_files;
 use crate::adapters::state_dir::StateDir;
 use crate::adapters::{prompts, spec_files};
@@ -18,7 +19,7 @@ use crate::domain::job::Feedback;
 use crate::domain::options::RunOptions;
 use crate::domain::prompt::TaskPrompt;
 use crate::domain::queue::RunQueue;
-use crate::domain::report::{Report, follow_tasks};
+use crate::domain::report::{Report, Summary, follow_tasks};
 use crate::domain::run::{Halt, Mode, Phase, Run};
 use crate::domain::schedule::{DependencyPlan, Schedule, Selection};
 use crate::domain::settings::RunSettings;
@@ -81,7 +82,11 @@ pub fn read_as_run(layout: &Layout, location: &SpecLocation) -> Result<Spec> {
 }
 
 /// The spec that `wanted` names; by default, that of `run`, if it is still there.
-fn locate(layout: &Layout, wanted: Option<&str>, run: Option<&Run>) -> Result<SpecLocation> {
+pub(super) fn locate(
+    layout: &Layout,
+    wanted: Option<&str>,
+    run: Option<&Run>,
+) -> Result<SpecLocation> {
     let is_there =
         |at: &SpecLocation| dir_of(layout, at).is_ok_and(|dir| dir.join(&at.tasks_file).exists());
     match run.filter(|run| wanted.is_none() && is_there(&run.location)) {
@@ -125,15 +130,19 @@ pub fn status(layout: &Layout, wanted: Option<&str>) -> Result<Status> {
     Ok(queue.status(&spec, Mode::Service))
 }
 
-pub fn report(layout: &Layout, wanted: Option<&str>) -> Result<Report> {
-    let queue = queue(layout)?;
-    let location = locate(layout, wanted, queue.run.as_ref())?;
-    let checkout = dir_of(layout, &location)?;
-    let spec = spec_files::read(&checkout, &location)?;
-    let mut run = queue.unfinished_runs().find(|run| run.location == location).cloned();
-    run.iter_mut().for_each(|run| run.follow_held_tasks(&spec));
-    let reasons = run.map(|run| run.reasons(&spec)).unwrap_or_default();
-    Ok(run_files::report(layout, &checkout, &spec)?.with_reasons(reasons))
+/// `live` is the status that the process with the run has just given.
+pub fn report(layout: &Layout, wanted: Option<&str>, live: &Status) -> Result<Report> {
+    let reports = ReportReader::open(layout)?.with_time_of(live);
+    let location = locate(layout, wanted, reports.queue().run.as_ref())?;
+    reports
+        .report(&location, wanted.map_or(SummaryScope::Project, |_| SummaryScope::Spec(&location)))
+}
+
+/// The summary of one spec; by default, of all that have lately run or wait for a person.
+pub fn summary(layout: &Layout, wanted: Option<&str>, live: &Status) -> Result<Summary> {
+    let reports = ReportReader::open(layout)?.with_time_of(live);
+    let location = wanted.map(|_| locate(layout, wanted, None)).transpose()?;
+    reports.summary(location.as_ref().map_or(SummaryScope::Project, SummaryScope::Spec))
 }
 
 /// The spec that [`report`] would be about, with its latest run's ticks.

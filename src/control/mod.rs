@@ -5,9 +5,11 @@ pub mod disk;
 #[cfg(feature = "http")]
 pub mod http;
 mod orchestrator;
+mod reading;
 mod request;
 pub mod setup;
 pub mod socket;
+pub mod tasks;
 pub mod verify;
 mod views;
 

@@ -2,32 +2,28 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 use ractor::{ActorRef, Message};
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{ActorTree, disk};
+use super::ActorTree;
+use super::tasks::Archive;
 use crate::actors::call::{QUICK, Reply, SLOW, ask};
 use crate::actors::events::{EventMessage, Pace, Subscription};
-use crate::actors::log::LogMessage;
 use crate::actors::parser::SpecTexts;
-use crate::actors::task_manager::{Action, ActionRequest, TaskMessage, Until};
+use crate::actors::task_manager::{Action, ActionRequest, TaskMessage, TaskScope, Until};
 use crate::actors::tree::{Handles, Root};
-use crate::adapters::blocking;
 use crate::adapters::layout::Layout;
 use crate::adapters::lock::ProjectLock;
-use crate::adapters::process::Launcher;
 use crate::adapters::state_dir::StateDir;
 use crate::domain::decision::{Answer, Door};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::Event;
-use crate::domain::log::{LogEntry, LogQuery};
 use crate::domain::options::RunOptions;
 use crate::domain::queue::{ChoreOutcome, Cleaned, Draft};
-use crate::domain::report::Report;
 use crate::domain::run::Command;
 use crate::domain::spec::{Author, Spec, TaskId, TaskStatus};
 use crate::domain::status::Status;
@@ -57,9 +53,11 @@ struct Shared {
     actors: Handles,
     tree: Tree,
     state: StateDir,
-    launcher: Launcher,
+    archive: Archive,
     socket: OnceLock<PathBuf>,
     http_address: OnceLock<SocketAddr>,
+    /// When the HTTP API last answered.
+    last_visit: Mutex<Instant>,
     servers: TaskTracker,
     closing: CancellationToken,
     /// Set once the tree has ended and the lock is free.
@@ -67,7 +65,7 @@ struct Shared {
 }
 
 impl Orchestrator {
-    pub(super) fn new(root: Root, lock: ProjectLock, state: StateDir, launcher: Launcher) -> Self {
+    pub(super) fn new(root: Root, lock: ProjectLock, state: StateDir, archive: Archive) -> Self {
         let (closing, (ended, end)) = (CancellationToken::new(), watch::channel(None));
         let (actors, tree) = (root.handles.clone(), root.tree.clone());
         let asked_to_close = closing.clone();
@@ -83,8 +81,19 @@ impl Orchestrator {
         });
         let _close_on_drop = Some(Arc::new(closing.clone().drop_guard()));
         let (socket, http_address, servers) = Default::default();
-        let shared =
-            Shared { actors, tree, state, launcher, socket, http_address, servers, closing, end };
+        let last_visit = Mutex::new(Instant::now());
+        let shared = Shared {
+            actors,
+            tree,
+            state,
+            archive,
+            socket,
+            http_address,
+            last_visit,
+            servers,
+            closing,
+            end,
+        };
         Self { shared: Arc::new(shared), door: Door::Library, _close_on_drop }
     }
 
@@ -117,7 +126,7 @@ impl Orchestrator {
 
     /// Has cancelled processes killed at once, with no time to end by themselves.
     pub(crate) fn skip_grace(&self) {
-        self.shared.launcher.skip_grace();
+        self.shared.archive.launcher.skip_grace();
     }
 
     pub(super) fn set_socket(&self, path: PathBuf) {
@@ -137,7 +146,15 @@ impl Orchestrator {
         self.shared.http_address.get().copied()
     }
 
-    fn actors(&self) -> &Handles {
+    pub(crate) fn last_visit(&self) -> MutexGuard<'_, Instant> {
+        self.shared.last_visit.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn archive(&self) -> &Archive {
+        &self.shared.archive
+    }
+
+    pub(super) fn actors(&self) -> &Handles {
         &self.shared.actors
     }
 
@@ -209,19 +226,46 @@ impl Orchestrator {
     }
 
     /// Gives a blocked task all its corrections again, or puts a skipped one back in the run. A
-    /// blocked task that was set aside starts from its work.
+    /// blocked task that was set aside starts from its work. An open task whose spec has no run
+    /// gets one of its own.
     pub async fn retry(&self, task: impl Into<TaskId>, note: Option<&str>) -> Result<Status> {
-        self.command(Command::Retry { task: task.into(), note: note.map(str::to_owned) }).await
+        self.retry_in(TaskScope::default(), task, note).await
+    }
+
+    /// As [`Self::retry`], for a task of any spec.
+    pub async fn retry_in(
+        &self,
+        scope: TaskScope,
+        task: impl Into<TaskId>,
+        note: Option<&str>,
+    ) -> Result<Status> {
+        let (task, note) = (task.into(), note.map(str::to_owned));
+        self.request(Action::Steer(Command::Retry { task, note }, scope)).await
     }
 
     /// Leaves a task open, sets its work aside, and lets the run pass it.
     pub async fn skip(&self, task: impl Into<TaskId>) -> Result<Status> {
-        self.command(Command::Skip(task.into())).await
+        self.skip_in(TaskScope::default(), task).await
+    }
+
+    /// As [`Self::skip`], for a task of any spec.
+    pub async fn skip_in(&self, scope: TaskScope, task: impl Into<TaskId>) -> Result<Status> {
+        self.request(Action::Steer(Command::Skip(task.into()), scope)).await
     }
 
     /// Ticks and commits a task on a person's word, with the evidence `accepted`.
     pub async fn accept(&self, task: impl Into<TaskId>) -> Result<Status> {
-        self.command(Command::Accept(task.into())).await
+        self.accept_in(TaskScope::default(), task).await
+    }
+
+    /// As [`Self::accept`], for a task of any spec.
+    pub async fn accept_in(&self, scope: TaskScope, task: impl Into<TaskId>) -> Result<Status> {
+        self.request(Action::Steer(Command::Accept(task.into()), scope)).await
+    }
+
+    /// Takes the spec with this name out of the queue.
+    pub async fn dequeue(&self, spec: &str) -> Result<Status> {
+        self.request(Action::Dequeue(spec.to_owned())).await
     }
 
     /// Takes a ticked task's commit back with a new commit, and opens the task again. If later work
@@ -268,18 +312,6 @@ impl Orchestrator {
     ) -> Result<Status> {
         self.request(Action::SetTaskStatus { spec: spec.to_owned(), task: task.into(), status })
             .await
-    }
-
-    /// The evidence of a spec; by default, of the current run's or the last one's.
-    pub async fn report(&self, spec: Option<&str>) -> Result<Report> {
-        let (layout, spec) = (self.layout().clone(), spec.map(str::to_owned));
-        blocking(move || disk::report(&layout, spec.as_deref())).await
-    }
-
-    /// The latest entries of the execution log that match, oldest first.
-    pub async fn logs(&self, query: LogQuery) -> Result<Vec<LogEntry>> {
-        self.actors().reporter.flush().await?;
-        ask(&self.actors().log, QUICK, |reply| LogMessage::Query(query.clone(), reply)).await
     }
 
     /// Every event from now on.

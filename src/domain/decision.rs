@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::id::{Key, TaskId};
+use super::text::listed;
 
 /// How much is at stake in a decision.
 #[derive(
@@ -107,6 +108,31 @@ pub struct Decision {
     pub rollback: String,
     /// The change as a unified diff; empty when nothing changes.
     pub diff: String,
+    /// What the review of the work found, each in a sentence.
+    #[serde(default)]
+    pub findings: Vec<String>,
+}
+
+impl Decision {
+    /// What it says beyond its summary, with labels. A manual task puts nothing at stake.
+    pub(crate) fn facts(&self) -> Vec<(&'static str, String)> {
+        if self.trigger == Trigger::ManualTask {
+            return Vec::new();
+        }
+        let unsaid = |items: &[String]| {
+            let own_task = format!("task {}", self.task_id);
+            listed(items.iter().filter(|it| **it != own_task && !self.summary.contains(*it)), 10)
+        };
+        let mut facts: Vec<_> = self.findings.iter().map(|it| ("review", it.clone())).collect();
+        facts.extend([
+            ("severity", format!("{}, risk {} of 100", self.severity, self.risk)),
+            ("affected", unsaid(&self.affected)),
+            ("breaking", unsaid(&self.breaking)),
+            ("rollback", self.rollback.clone()),
+        ]);
+        facts.retain(|(_, text)| !text.is_empty());
+        facts
+    }
 }
 
 /// What a person can answer.

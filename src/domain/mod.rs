@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod analysis;
 pub mod branch;
+pub mod budget;
 pub mod change;
 pub mod checks;
 pub mod decision;
@@ -20,6 +21,7 @@ pub mod lane;
 pub mod log;
 pub mod managed;
 pub mod memory;
+pub mod need;
 pub mod notification;
 pub mod options;
 pub mod outage;
@@ -39,9 +41,12 @@ pub mod strength;
 pub mod subject;
 pub mod suite;
 pub mod syntax;
+pub mod task_diff;
 pub mod test_source;
 #[cfg(test)]
 pub mod testing;
 pub mod text;
+pub mod timeline;
+pub mod transcript;
 pub mod undo;
 pub mod verification;

@@ -3,10 +3,16 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::error::{Error, ErrorCode};
+use super::error::ErrorCode;
+use super::report::{Entry, Part, PartKind, Summary};
 use super::spec::TaskId;
 use super::status::Status;
-use super::text::{counted, listed, one_line, plain, shell_word};
+use super::text::{one_line, plain};
+
+// More would push the other tasks off a phone's screen.
+const MAX_ENTRIES: usize = 5;
+const MAX_DETAILS: usize = 8;
+const MAX_DETAIL_CHARS: usize = 300;
 
 /// Why people are told.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -22,6 +28,17 @@ pub enum Occasion {
     Halted,
 }
 
+impl Occasion {
+    pub fn of(status: &Status) -> Self {
+        match status.error.as_ref().map(|error| error.code) {
+            None => Self::Completed,
+            Some(ErrorCode::TaskBlocked) => Self::Blocked,
+            Some(ErrorCode::DecisionNeeded) => Self::Waiting,
+            Some(_) => Self::Halted,
+        }
+    }
+}
+
 /// What `notify.command` reads on stdin.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -32,44 +49,39 @@ pub struct Notification {
     pub spec: String,
     /// The first task that needs a person, if one does.
     pub task_id: Option<TaskId>,
-    /// A headline, then the reasons and the next step.
+    /// A headline, and then the summary in brief.
     pub message: String,
 }
 
 impl Notification {
-    pub fn of(status: &Status) -> Self {
-        let (event, state) = match status.error.as_ref().map(|error| error.code) {
-            None => (Occasion::Completed, "is done"),
-            Some(ErrorCode::TaskBlocked) => (Occasion::Blocked, "is blocked"),
-            Some(ErrorCode::DecisionNeeded) => (Occasion::Waiting, "waits for you"),
-            Some(_) => (Occasion::Halted, "has halted"),
+    /// `status` is that of the run that has ended.
+    pub fn new(status: &Status, summary: &Summary) -> Self {
+        let event = Occasion::of(status);
+        let state = match event {
+            Occasion::Completed if status.whole_spec.is_complete() => "is done",
+            Occasion::Completed => "has ended",
+            Occasion::Blocked => "is blocked",
+            Occasion::Waiting => "waits for you",
+            Occasion::Halted => "has halted",
         };
         let spec = status.spec.clone().unwrap_or_default();
-        let (done, total) = (status.completed_count, counted(status.total_count, "task"));
         let mut lines =
-            vec![format!("{} {state}, with {done} of {total} ticked", one_line(&spec, 100))];
-        // Attempts and the like are indented, and would push the other tasks off a phone's screen.
-        let brief = |error: &Error| {
-            let is_detail = |line: &&str| event != Occasion::Halted && line.starts_with(' ');
-            error.message.lines().filter(|line| !is_detail(line)).collect::<Vec<_>>().join("\n")
-        };
-        lines.extend(status.error.iter().map(brief));
-        if event == Occasion::Halted {
-            for (label, tasks) in [("Blocked", &status.blocked_tasks), ("Held", &status.held_tasks)]
-            {
-                lines
-                    .extend((!tasks.is_empty()).then(|| format!("{label}: {}", listed(tasks, 20))));
+            vec![format!("{} {state}, with {} ticked", one_line(&spec, 100), status.whole_spec)];
+        for Part { kind, title, entries } in summary.parts(MAX_ENTRIES) {
+            lines.push(format!("{title}:"));
+            for Entry { head, lines: mut details, commands } in entries {
+                // What was tried is indented, and so is a command's own output.
+                details.retain(|line| !line.starts_with(' '));
+                details.truncate(if kind == PartKind::WorthALook { 1 } else { MAX_DETAILS });
+                let details = details.iter().map(|line| one_line(line, MAX_DETAIL_CHARS));
+                lines.push(format!("- {head}"));
+                lines.extend(
+                    details.chain(commands.into_iter().take(1)).map(|it| format!("  {it}")),
+                );
             }
         }
-        if !status.skipped_tasks.is_empty() {
-            lines.push(format!("Skipped, and still open: {}", listed(&status.skipped_tasks, 20)));
-        }
-        lines.extend(status.branch.iter().map(|branch| format!("Branch: {branch}")));
-        lines.extend(status.pull_request.iter().map(|address| format!("Pull request: {address}")));
-        lines.push(match &status.error {
-            Some(error) => format!("Next: {}", error.hint),
-            None => format!("Next: see the evidence with `specorch report {}`.", shell_word(&spec)),
-        });
+        lines.extend(summary.spending());
+        lines.push("`specorch report` has more, and `specorch ui` shows it.".to_owned());
         let asked = status.decisions.first().map(|decision| &decision.task_id);
         let task_id =
             status.failed_task.as_ref().or(asked).or(status.current_task.as_ref()).cloned();

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::domain::branch::Branch;
+use crate::domain::budget::RunBudget;
 use crate::domain::decision::Severity;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::gate::TddHalf;
@@ -58,6 +59,9 @@ pub struct RunOptions {
     /// Work on up to this many tasks at once, each in a worktree. The default is 1.
     #[serde(skip_serializing_if = "is_default")]
     pub jobs: Option<u32>,
+    /// What the run may use.
+    #[serde(skip_serializing_if = "is_default")]
+    pub budget: RunBudget,
 }
 
 /// A service of an earlier release refuses an option that it does not know.
@@ -129,6 +133,7 @@ impl RunOptions {
         words.extend(json!(self.agent).as_str().map(|kind| format!("--agent={kind}")));
         words.extend(self.task.iter().map(|id| format!("--task={}", shell_word(id.as_str()))));
         words.extend(self.until.iter().map(|id| format!("--until={}", shell_word(id.as_str()))));
+        words.extend(self.budget.flags());
         words.join(" ")
     }
 
@@ -153,6 +158,8 @@ impl RunOptions {
                 "--jobs needs commits, from which each task starts".to_owned(),
                 "Leave out --no-commit, or finish the run that has it first.",
             )
+        } else if !self.budget.is_positive() {
+            ("a budget must be more than 0".to_owned(), "Leave it out for the one in the settings.")
         } else {
             return Ok(());
         };

@@ -144,6 +144,7 @@ impl Decision {
             breaking,
             rollback: rollback(gravest.trigger).to_owned(),
             diff: plain(&head_and_tail(diff, MAX_DIFF_BYTES)),
+            findings: Vec::new(),
         })
     }
 }

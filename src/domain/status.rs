@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::agent::Usage;
 use super::decision::Decision;
 use super::decision::Trigger;
-use super::error::Error;
+use super::error::{Error, ErrorCode};
 use super::lane::Lane;
 use super::schedule::{Progress, Schedule, Selection};
 use super::spec::{Spec, TaskId};
+use super::text::counted;
 
 /// What the orchestrator is doing.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -56,6 +57,9 @@ pub struct Status {
     pub state: RunState,
     /// The spec's name.
     pub spec: Option<String>,
+    /// The run's id.
+    #[serde(default)]
+    pub run_id: Option<String>,
     /// The task in progress; with several, the first.
     pub current_task: Option<TaskId>,
     /// All the tasks in progress.
@@ -70,6 +74,9 @@ pub struct Status {
     pub total_count: usize,
     /// Completed over total, times 100.
     pub progress: Progress,
+    /// The counts with the tasks that are skipped, or that the run was not asked for.
+    #[serde(default)]
+    pub whole_spec: TaskCounts,
     /// Whether the state is `running`.
     pub is_running: bool,
     /// Whether it will pause after the current task.
@@ -110,11 +117,42 @@ pub struct Status {
     pub run_command: Option<String>,
     /// The specs that run after this one.
     pub queue: Vec<String>,
-    /// The other specs whose runs have ended with held or blocked tasks.
+    /// The specs that had their turn, and could not start. `resume` queues them again.
+    #[serde(default)]
+    pub unstarted_specs: Vec<String>,
+    /// The other specs whose runs have ended with held, blocked or manual tasks.
     #[serde(default)]
     pub waiting_specs: Vec<String>,
     /// The control socket, while something listens on it.
     pub socket: Option<PathBuf>,
+}
+
+/// How far a spec has come.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct TaskCounts {
+    /// How many of its tasks are completed.
+    pub completed_count: usize,
+    /// How many it has, without the optional ones that were not asked for.
+    pub total_count: usize,
+}
+
+impl TaskCounts {
+    pub(crate) fn of(schedule: &Schedule<'_>) -> Self {
+        let completed_count = schedule.counted().filter(|(_, is_done)| *is_done).count();
+        Self { completed_count, total_count: schedule.counted().count() }
+    }
+
+    pub(crate) fn is_complete(self) -> bool {
+        self.completed_count == self.total_count
+    }
+}
+
+impl fmt::Display for TaskCounts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {}", self.completed_count, counted(self.total_count, "task"))
+    }
 }
 
 /// One task in progress, in a run with `jobs`.
@@ -175,14 +213,21 @@ impl Status {
             .filter(|(_, is_done)| *is_done)
             .map(|(task, _)| task.id.clone())
             .collect();
-        let (completed_count, total_count) = (completed_tasks.len(), schedule.counted().count());
+        let whole_spec @ TaskCounts { completed_count, total_count } = TaskCounts::of(schedule);
         // A spec that cannot be read has no tasks, and must not pass for a finished one.
         let progress = if spec.tasks.is_empty() {
             Progress::default()
         } else {
             Progress::of(completed_count, total_count)
         };
-        Self { completed_count, total_count, progress, completed_tasks, ..Self::default() }
+        Self {
+            completed_count,
+            total_count,
+            progress,
+            whole_spec,
+            completed_tasks,
+            ..Self::default()
+        }
     }
 
     /// The status of a spec that has no run.
@@ -203,6 +248,18 @@ impl Status {
             !(self.held_tasks.contains(&it.task_id)
                 || has_list && it.trigger == Trigger::ManualTask)
         })
+    }
+
+    /// Its state for people, who know a stop from a pause, and take "completed" to mean the spec.
+    pub(crate) fn standing(&self) -> String {
+        let is_stopped = self.error.as_ref().is_some_and(|it| it.code == ErrorCode::Stopped);
+        match self.state {
+            RunState::Paused if is_stopped => "stopped".to_owned(),
+            RunState::Paused if self.error.is_some() => "halted".to_owned(),
+            RunState::Completed if !self.whole_spec.is_complete() => "ended".to_owned(),
+            RunState::Idle if self.run_id.is_some() && self.error.is_none() => "ended".to_owned(),
+            state => state.to_string(),
+        }
     }
 
     /// The exit code of a command that ends with this status.

@@ -173,7 +173,7 @@ fn the_report_shows_evidence_by_task_and_by_requirement() {
     project
         .specorch(&["report"])
         .exits(0)
-        .says("2 no test covers it")
+        .says("Requirement 2: no test covers it")
         .says("Not done\n3 Build more");
     project.specorch(&["report", "--markdown"]).exits(0).says(r"| 1 Build a \| b | tested | 1 |");
 }

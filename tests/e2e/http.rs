@@ -139,7 +139,7 @@ fn the_description_and_the_router_agree() {
     let service = Service::start(&project);
     let schemas = &service.get("/v1/openapi.json").is(200)["components"]["schemas"];
     let operations = described_operations(&service);
-    assert_eq!(operations.len(), 22);
+    assert_eq!(operations.len(), 27);
     for (method, path, about) in operations {
         let other = if method == "GET" { "POST" } else { "GET" };
         let refusal = service.send(other, &path, "");

@@ -13,6 +13,7 @@ mod http;
 mod landing;
 mod lanes;
 mod meanwhile;
+mod morning;
 mod night;
 mod parents;
 #[cfg(target_os = "linux")]

@@ -58,17 +58,38 @@ fn a_token_of_the_users_own_is_encoded_and_none_is_made_up() {
     assert!(!project.has(TOKEN_FILE));
 }
 
+fn ask(url: &str, path: &str) -> String {
+    let (address, token) = url.trim().trim_start_matches("http://").split_once("/#token=").unwrap();
+    let mut stream = TcpStream::connect(address).unwrap();
+    let head = format!("Host: localhost\r\nAuthorization: Bearer {token}\r\nConnection: close");
+    write!(stream, "GET {path} HTTP/1.1\r\n{head}\r\n\r\n").unwrap();
+    std::io::read_to_string(stream).unwrap()
+}
+
 #[test]
-fn with_no_door_the_next_step_is_named() {
-    let mut project = Project::new("- [ ] 1. Build a\n");
-    project.specorch(&["ui", "--print"]).exits(4).says("under `[http]`");
-    let doorless = serve(&project);
-    project.configure("http.listen = '127.0.0.1:0'");
-    project.specorch(&["ui", "--print"]).exits(4).says("Restart it");
-    doorless.kill();
-    // This one leaves its address behind.
-    serve(&project).kill();
-    project.specorch(&["ui", "--print"]).exits(4).says("Start `specorch serve`");
+fn with_no_configuration_and_no_service_it_starts_one_and_runs_nothing() {
+    let project = Project::new("- [ ] 1. Build a\n");
+    let url = project.specorch(&["ui", "--print"]).exits(0).says("Started a service").stdout;
+    let (status, again) = (ask(&url, "/v1/status"), project.specorch(&["ui", "--print"]));
+    project.specorch(&["shutdown"]).exits(0);
+    assert!(
+        url.starts_with("http://127.0.0.1:") && status.contains(r#""state":"idle""#),
+        "{status}"
+    );
+    assert_eq!((again.output(), project.calls()), (url, Vec::new()));
+}
+
+#[test]
+fn a_run_without_http_opens_it_when_asked_and_its_task_is_not_blamed() {
+    let project = Project::new("- [ ] 1. Build a\n");
+    project.agent("hold; do_task");
+    let run = project.start(&["run"]);
+    project.wait_until_holding();
+    let url = project.specorch(&["ui", "--print"]).exits(0).stdout;
+    assert!(ask(&url, "/v1/status").contains(r#""state":"running""#));
+    project.release();
+    assert!(!run.wait().exits(0).output().contains("undone"));
+    project.assert_clean();
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Headless Chromium, driven through WebDriver and by the keyboard alone.
+//! Headless Chromium, driven through WebDriver and as a person would.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -19,7 +19,7 @@ pub const ENTER: &str = "\u{E007}";
 
 /// Tells where the control whose text begins with `arguments[0]` lies, seen from the focus.
 const LOCATE: &str = "
-    const controls = document.querySelectorAll('button, summary, textarea, input');
+    const controls = document.querySelectorAll('button, summary, textarea, input, a');
     const name = (it) => (it.labels?.[0] ?? it).textContent;
     const target = [...controls].find((it) => name(it).startsWith(arguments[0]));
     if (!target || document.querySelector('[aria-busy]')) return null;
@@ -137,6 +137,27 @@ impl Browser {
         self.type_text(ENTER);
     }
 
+    /// Clicks on a control with the mouse, and then again on that spot after each pause in ms.
+    #[track_caller]
+    pub fn click(&self, name: &str, pauses: &[u64]) {
+        self.tab_to(name);
+        let focus = self.evaluate("document.activeElement");
+        let click = [
+            json!({"type": "pointerDown", "button": 0}),
+            json!({"type": "pointerUp", "button": 0}),
+        ];
+        let mut actions = vec![json!({"type": "pointerMove", "origin": focus, "x": 0, "y": 0})];
+        actions.extend(click.clone());
+        for pause in pauses {
+            actions.push(json!({"type": "pause", "duration": pause}));
+            actions.extend(click.clone());
+        }
+        self.command(
+            "actions",
+            json!({"actions": [{"type": "pointer", "id": "1", "actions": actions}]}),
+        );
+    }
+
     pub fn type_text(&self, text: &str) {
         let keys: Vec<char> = text.chars().collect();
         self.strike(&keys.chunks(1).collect::<Vec<_>>());
@@ -156,12 +177,9 @@ impl Browser {
         );
     }
 
-    /// Gives an `Emulation` command of the DevTools protocol.
-    pub fn emulate(&self, what: &str, params: Value) {
-        self.command(
-            "goog/cdp/execute",
-            json!({"cmd": format!("Emulation.{what}"), "params": params}),
-        );
+    /// Gives a command of the DevTools protocol.
+    pub fn devtools(&self, command: &str, params: Value) {
+        self.command("goog/cdp/execute", json!({"cmd": command, "params": params}));
     }
 
     /// The console's warnings and errors since the last call. A policy violation is one.

@@ -15,16 +15,20 @@ use crate::actors::reporter::Reporter;
 use crate::actors::test_runner::{TestContext, TestRunnerMessage};
 use crate::adapters::checkout::Checkout;
 use crate::adapters::notify::Notifier;
+use crate::adapters::reports::{ReportReader, SummaryScope};
 use crate::adapters::run_files::{self, References};
 use crate::adapters::state_dir::StateDir;
 use crate::adapters::webhooks::{Delivery, Recipient};
 use crate::adapters::{blocking, spec_files};
 use crate::domain::error::{Error, Result};
+use crate::domain::id::Key;
 use crate::domain::lane::Lane;
+use crate::domain::notification::Notification;
 use crate::domain::report::EvidenceRecord;
 use crate::domain::run::{Finalization, OpenJob, RunEffect, RunOutcome};
 use crate::domain::settings::Settings;
 use crate::domain::spec::SpecLocation;
+use crate::domain::status::Status;
 use crate::domain::verification::Verification;
 use crate::supervision::Handle;
 
@@ -55,8 +59,8 @@ impl RunExecutor {
             RunEffect::Place(request) => {
                 self.place(location, request, cancel).await.map(RunOutcome::Placed)
             }
-            RunEffect::Publish(branch, reasons) => {
-                self.publish(location, branch, reasons, cancel).await.map(RunOutcome::Published)
+            RunEffect::Publish(branch) => {
+                self.publish(location, branch, cancel).await.map(RunOutcome::Published)
             }
             RunEffect::Preflight(request) => self.preflight(location, &request, cancel).await,
             RunEffect::LoadSpec => self.parser.load(location).await.map(|_| RunOutcome::Done),
@@ -132,13 +136,26 @@ impl RunExecutor {
             let (id, body) = (key.to_string(), serde_json::json!(status));
             self.recorder.deliver(Delivery { id, target: Recipient::Callback, body }).await;
         }
-        if let Some((key, notification)) = notification {
-            for target in self.notifier.channels() {
-                let (id, body) = (key.to_string(), serde_json::json!(notification));
-                self.recorder.deliver(Delivery { id, target, body }).await;
-            }
+        if let Some((key, status)) = notification {
+            self.notify(&key, &status).await;
         }
         cleared.map(|()| RunOutcome::Done)
+    }
+
+    async fn notify(&self, key: &Key, status: &Status) {
+        let channels = Vec::from_iter(self.notifier.channels());
+        if channels.is_empty() {
+            return;
+        }
+        // That the run has ended is worth telling even if no more can be said.
+        let (_, layout) = (self.reporter.flush().await, self.state.layout().clone());
+        let summary =
+            blocking(move || ReportReader::open(&layout)?.summary(SummaryScope::Project)).await;
+        let notification = Notification::new(status, &summary.unwrap_or_default());
+        for target in channels {
+            let (id, body) = (key.to_string(), serde_json::json!(notification));
+            self.recorder.deliver(Delivery { id, target, body }).await;
+        }
     }
 
     /// Ends every lane's services, and removes the worktrees that are not `kept`. Gives their folders.

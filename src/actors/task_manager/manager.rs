@@ -121,6 +121,13 @@ impl Manager {
         }
     }
 
+    /// The status of the current run or the last, with its time up to this moment.
+    pub(super) fn status(&self) -> Status {
+        let status = self.queue.status(&self.spec, self.arguments.mode);
+        let active_ms = self.queue.run.as_ref().map(|run| run.active_ms_at(self.started.elapsed()));
+        Status { active_ms: active_ms.unwrap_or(0), ..status }
+    }
+
     /// A spec that cannot be read stays as it was: the effect that needs it says why.
     pub(super) async fn reload_spec(&mut self) {
         if let Some(run) = &self.queue.run

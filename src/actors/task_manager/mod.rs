@@ -29,7 +29,7 @@ use self::effects::EffectEnd;
 pub use self::executor::RunExecutor;
 pub use self::job_link::JobSpawner;
 use self::manager::{Manager, Saved};
-pub use self::requests::{Action, ActionRequest};
+pub use self::requests::{Action, ActionRequest, TaskScope};
 use super::call::{Reply, answer};
 use super::parser::Parser;
 use super::reporter::Reporter;

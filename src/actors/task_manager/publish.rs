@@ -3,14 +3,14 @@
 use tokio_util::sync::CancellationToken;
 
 use super::executor::RunExecutor;
+use crate::adapters::blocking;
 use crate::adapters::branches::SpecBranch;
 use crate::adapters::forge::Forge;
-use crate::adapters::{blocking, run_files};
+use crate::adapters::reports::{ReportReader, SummaryScope};
 use crate::domain::branch::{BranchName, Head};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::pull_request::PullRequest;
 use crate::domain::spec::SpecLocation;
-use crate::domain::spec::TaskId;
 use crate::domain::text::counted;
 
 impl RunExecutor {
@@ -19,7 +19,6 @@ impl RunExecutor {
         &self,
         location: &SpecLocation,
         branch: BranchName,
-        reasons: Vec<(TaskId, String)>,
         cancel: &CancellationToken,
     ) -> Result<Option<String>> {
         let checkout = self.checkouts.of(location).await?;
@@ -27,7 +26,8 @@ impl RunExecutor {
         // After a person's switch the files are not the branch's, and neither is their report.
         checkout.files.check_branch(Some(&Head::Branch(branch.clone()))).await?;
         let base = self.checkouts.branches.current(location)?.and_then(|it| it.base);
-        let (spec, layout) = (self.parser.load(location).await?, self.state.layout().clone());
+        self.reporter.flush().await?;
+        let (location, layout) = (location.clone(), self.state.layout().clone());
         let (choice, cancel) = (self.settings.git.forge, cancel.clone());
         blocking(move || {
             if let Some(base) = &base
@@ -37,7 +37,8 @@ impl RunExecutor {
             }
             let forge = Forge::new(&git, &branch, base.as_ref(), choice, &cancel)?;
             check_not_default(&forge, &branch)?;
-            let report = run_files::report(&layout, &checkout.dir, &spec)?.with_reasons(reasons);
+            let report =
+                ReportReader::open(&layout)?.report(&location, SummaryScope::Spec(&location))?;
             forge.publish(PullRequest { branch, base, report }).map(Some)
         })
         .await

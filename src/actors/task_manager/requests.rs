@@ -8,10 +8,10 @@ use crate::actors::call::{Reply, answer};
 use crate::domain::decision::Door;
 use crate::domain::error::Result;
 use crate::domain::options::RunOptions;
-use crate::domain::queue::{Chore, Draft, QueueInput};
+use crate::domain::queue::{Chore, Draft, QueueInput, TaskCommand};
 use crate::domain::run::Command;
 use crate::domain::run::Run;
-use crate::domain::spec::{Spec, TaskId, TaskStatus};
+use crate::domain::spec::{Spec, SpecLocation, TaskId, TaskStatus};
 use crate::domain::status::Status;
 use crate::domain::undo::UndoPlan;
 
@@ -20,6 +20,9 @@ use crate::domain::undo::UndoPlan;
 pub enum Action {
     Run(RunOptions),
     Command(Command),
+    /// A command about a task, with what the person has said of which task they mean.
+    Steer(Command, TaskScope),
+    Dequeue(String),
     Draft(Draft),
     SetTaskStatus {
         spec: String,
@@ -38,17 +41,28 @@ pub enum Action {
     Close,
 }
 
+/// Says which spec's task a command is about, and which question it answers.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TaskScope {
+    /// The spec's name, folder or task file. By default it is that of the current run.
+    pub spec: Option<String>,
+    /// As [`Need::question`](crate::Need::question) gives it. If the task no longer waits on that
+    /// question, the command is refused.
+    pub question: Option<String>,
+}
+
 /// An action that is applied once, even if it is sent again after a restart of the actor.
 #[derive(Debug, Clone)]
 pub struct ActionRequest {
-    action: Action,
+    action: Box<Action>,
     door: Door,
     is_applied: Arc<AtomicBool>,
 }
 
 impl ActionRequest {
     pub fn new(action: Action, door: Door) -> Self {
-        Self { action, door, is_applied: Arc::default() }
+        Self { action: action.into(), door, is_applied: Arc::default() }
     }
 
     pub(super) fn mark_applied(&self) {
@@ -57,14 +71,17 @@ impl ActionRequest {
 
     /// Whether it takes effect at once, even if the state cannot be saved.
     pub(super) fn is_urgent(&self) -> bool {
-        matches!(self.action, Action::Close | Action::Command(Command::Stop))
+        matches!(*self.action, Action::Close | Action::Command(Command::Stop))
     }
 
     /// While a run is halting, a request would find a state that nobody is ever shown. And the
     /// answer to a command shows the halt that it led to.
     fn waits_for_halt(&self) -> bool {
         match self.is_applied.load(SeqCst) {
-            true => matches!(self.action, Action::Command(_) | Action::SetTaskStatus { .. }),
+            true => matches!(
+                *self.action,
+                Action::Command(_) | Action::Steer(..) | Action::SetTaskStatus { .. }
+            ),
             false => !self.is_urgent(),
         }
     }
@@ -83,7 +100,7 @@ impl Manager {
         };
         match location.filter(|location| run.is_none_or(|run| run.location != *location)) {
             Some(other) => Ok(self.queue.status_of_other(&*parser.load(&other).await?)),
-            None => Ok(self.queue.status(&self.spec, self.arguments.mode)),
+            None => Ok(self.status()),
         }
     }
 
@@ -97,7 +114,7 @@ impl Manager {
     /// A request comes by twice: to be applied and saved, and then to be answered.
     pub(super) async fn on_request(&mut self, request: ActionRequest, reply: Reply<Status>) {
         if request.is_applied.load(SeqCst) {
-            return answer(reply, Ok(self.queue.status(&self.spec, self.arguments.mode)));
+            return answer(reply, Ok(self.status()));
         }
         if !self.queue.is_running() {
             self.reload_spec().await;
@@ -119,7 +136,7 @@ impl Manager {
     /// The input, if the request changes the queue, and the spec that it is about.
     async fn input_for(&self, request: &ActionRequest) -> Result<(Option<QueueInput>, Arc<Spec>)> {
         let (door, current) = (request.door, Arc::clone(&self.spec));
-        let (input, spec) = match request.action.clone() {
+        let (input, spec) = match (*request.action).clone() {
             Action::Close => (QueueInput::Close, current),
             Action::Run(options) => {
                 let spec = self.spec_named(options.spec.as_deref()).await?;
@@ -129,10 +146,23 @@ impl Manager {
                 QueueInput::Command(command, door),
                 self.arguments.parser.load(&run.location).await?,
             ),
-            Action::Command(command @ Command::Accept(_)) if self.queue.open_run().is_none() => {
-                (QueueInput::Command(command, door), self.spec_named(None).await?)
-            }
             Action::Command(command) => (QueueInput::Command(command, door), current),
+            Action::Steer(command, TaskScope { spec, question }) => {
+                let location = self.spec_of_task(&command, spec.as_deref()).await?;
+                // The open run's spec may be half-written, or gone.
+                let spec = match self.queue.open_run().is_some_and(|run| run.location == location) {
+                    true => current,
+                    false => self.arguments.parser.load(&location).await?,
+                };
+                let place = self.arguments.executor.checkouts.branches.place_of(&location)?;
+                (
+                    QueueInput::TaskCommand(
+                        TaskCommand { location, command, door, question, place }.into(),
+                    ),
+                    spec,
+                )
+            }
+            Action::Dequeue(name) => (QueueInput::Dequeue(name), current),
             Action::Draft(draft) => {
                 if !self.queue.backlog.drafts.contains(&draft) {
                     self.arguments.drafter.check(&draft)?;
@@ -162,6 +192,18 @@ impl Manager {
             (None, Some(run)) => parser.load(&run.location).await,
             _ => parser.load(&parser.find(wanted).await?).await,
         }
+    }
+
+    /// The spec of the task that `command` names.
+    async fn spec_of_task(&self, command: &Command, wanted: Option<&str>) -> Result<SpecLocation> {
+        let run = self.queue.parked_run_for(command).or(self.queue.open_run());
+        if let Some(run) = run.filter(|_| wanted.is_none()) {
+            return Ok(run.location.clone());
+        }
+        // The last run's spec counts only where there is not just one with open tasks.
+        let last = self.queue.run.as_ref().filter(|_| wanted.is_none());
+        let found = self.arguments.parser.find(wanted).await;
+        found.or_else(|error| last.map(|run| run.location.clone()).ok_or(error))
     }
 
     async fn spec_named_or_last(&self, wanted: Option<&str>) -> Result<Arc<Spec>> {

@@ -19,7 +19,9 @@ mod source;
 #[cfg(test)]
 mod tests;
 mod tracker;
+mod transcript;
 
 pub use call::{Activity, Agent, AgentCall};
 pub use selection::{Installation, first_installed, list_installations};
 pub use source::{AgentSource, AgentSummary, Pauses, WrapAgent};
+pub use transcript::read_transcript;

@@ -17,6 +17,7 @@ use crate::domain::agent::{AgentFault, AgentOutcome, AgentReply, Usage};
 use crate::domain::error::{Error, ErrorCode};
 use crate::domain::settings::AgentSettings;
 use crate::domain::text::{head_and_tail, one_line};
+use crate::domain::transcript::{StepKind, Steps};
 
 /// A longer message is cut at the start, since the answer is at the end.
 const MAX_MESSAGE_BYTES: usize = 256 << 10;
@@ -92,6 +93,8 @@ pub struct CallTracker {
     pub usage: Usage,
     /// Replaces [`AgentHints::allow_edits`], where the cause of a refusal is known.
     pub edit_hint: Option<&'static str>,
+    /// Set only to read a call's events again, for a person.
+    pub steps: Option<Steps>,
     earlier_usage: Usage,
     access: AgentAccess,
     root: PathBuf,
@@ -114,6 +117,7 @@ impl CallTracker {
         Self {
             usage: Usage::default(),
             edit_hint: None,
+            steps: None,
             earlier_usage: call.earlier_usage,
             access: call.role.into(),
             root: call.root.clone(),
@@ -163,6 +167,11 @@ impl CallTracker {
     }
 
     fn enter(&mut self, state: TrackerState) {
+        if let TrackerState::Retrying(it) | TrackerState::Failed(it) | TrackerState::Fatal(it) =
+            &state
+        {
+            self.add_step(StepKind::Problem, &it.message);
+        }
         if !matches!(self.state, TrackerState::Fatal(_)) {
             self.state = state;
         }
@@ -189,6 +198,9 @@ impl CallTracker {
         self.has_worked = true;
         if std::mem::take(&mut self.is_message_complete) {
             self.message.clear();
+            self.add_step(StepKind::Message, piece);
+        } else if let Some(steps) = &mut self.steps {
+            steps.append(StepKind::Message, piece);
         }
         self.message.push_str(piece);
         if self.message.len() > 2 * MAX_MESSAGE_BYTES {
@@ -200,7 +212,13 @@ impl CallTracker {
     pub fn record_tool_use(&mut self, tool: &str, input: &Value) {
         self.mark_working();
         (self.has_worked, self.is_message_complete) = (true, true);
-        self.activity.report(&self.describe(tool, input));
+        let action = self.describe(tool, input);
+        self.activity.report(&action);
+        self.add_step(StepKind::Tool, &action);
+    }
+
+    fn add_step(&mut self, kind: StepKind, text: &str) {
+        self.steps.iter_mut().for_each(|steps| steps.push(kind, text));
     }
 
     /// Keeps a tool call in mind for [`Self::deny_tool`].
@@ -233,6 +251,7 @@ impl CallTracker {
     pub fn record_denial(&mut self, action: &str) {
         let action = one_line(action, MAX_ACTION_CHARS);
         if self.denied.len() < MAX_DENIALS && !self.denied.contains(&action) {
+            self.add_step(StepKind::Problem, &format!("Denied: {action}"));
             self.denied.push(action);
         }
     }
@@ -377,7 +396,7 @@ impl AgentExit<'_> {
             ReportedErrorKind::Budget => AgentOutcome::Unavailable(Error::new(
                 ErrorCode::BudgetSpent,
                 format!("the budget is spent: {} stopped at budget.max_cost_usd", self.name),
-                "Raise budget.max_cost_usd in specorch.toml, then run again; restart a service first.",
+                "Run again with a higher --max-cost, or raise it in specorch.toml and restart any service.",
             )),
             ReportedErrorKind::UsageLimit | ReportedErrorKind::Busy => {
                 AgentOutcome::Limited(reset.and_then(|at| at.resolve(self.now, self.zone)), message)

@@ -5,6 +5,7 @@ mod history;
 mod hooks;
 mod merged;
 mod objects;
+mod patches;
 mod push;
 mod revert;
 mod submodules;
@@ -21,6 +22,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::hooks::{HookTrial, hook_output};
 pub use self::objects::FileVersion;
+pub use self::patches::Patches;
 pub use self::revert::{Revert, RevertPlan};
 pub use self::trace::GitTrace;
 use crate::adapters::process::{

@@ -13,7 +13,7 @@ use crate::adapters::files;
 use crate::adapters::layout::Layout;
 use crate::domain::error::Result;
 
-pub(super) const MAX_FILES: usize = 300;
+pub(super) const MAX_FILES: usize = 3_000;
 pub(super) const MAX_BYTES: u64 = 200_000_000;
 /// How many of the newest files may still be in use. They are measured again and never removed.
 const IN_USE: usize = 4;
@@ -56,6 +56,14 @@ impl Transcripts {
         known.push_back(TranscriptFile { stamp, path: path.clone(), bytes: 0 });
         Ok(path)
     }
+}
+
+/// Opens the transcript that a log entry names, unless it is gone. No other file is ever opened.
+pub fn open_transcript(layout: &Layout, named: &Path) -> Option<fs::File> {
+    let name = named.file_name()?.to_str().filter(|name| name.starts_with(PREFIX))?;
+    let path = layout.logs_dir().join(name);
+    path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
+    files::open_regular(&path).ok()
 }
 
 fn scan(dir: &Path) -> VecDeque<TranscriptFile> {

@@ -8,15 +8,19 @@ use serde_json::Value;
 use super::input::{Body, Query, Segment};
 use super::output::Accepted;
 use super::{openapi, router, specs};
+use crate::actors::task_manager::TaskScope;
+use crate::control::tasks::TaskDetail;
 use crate::control::{ActorTree, Orchestrator};
 use crate::domain::decision::Answer;
 use crate::domain::error::Result;
 use crate::domain::log::{LogEntry, LogQuery};
 use crate::domain::options::RunOptions;
 use crate::domain::queue::Cleaned;
-use crate::domain::report::Report;
+use crate::domain::report::{Report, Summary};
 use crate::domain::spec::Spec;
 use crate::domain::status::Status;
+use crate::domain::task_diff::TaskDiff;
+use crate::domain::timeline::Timeline;
 use crate::domain::verification::Verification;
 
 type JsonResult<T> = Result<Json<T>>;
@@ -50,6 +54,42 @@ pub struct DecisionAnswer {
 pub struct Advice {
     /// What the agent is told.
     note: Option<String>,
+    /// The task's spec; by default, that of the current run.
+    spec: Option<String>,
+    /// The question that this answers, as the summary names it. Once that has passed, it is refused.
+    question: Option<String>,
+}
+
+/// Which task is meant.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TaskChoice {
+    /// The task's spec; by default, that of the current run.
+    spec: Option<String>,
+    /// The question that this answers, as the summary names it. Once that has passed, it is refused.
+    question: Option<String>,
+}
+
+impl TaskChoice {
+    async fn into_scope(self, orchestrator: &Orchestrator) -> Result<TaskScope> {
+        specs::refuse_unlisted(orchestrator, self.spec.as_deref()).await?;
+        Ok(TaskScope { spec: self.spec, question: self.question })
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RunChoice {
+    /// A run's id; by default, the latest run and those that led up to it.
+    run: Option<String>,
+}
+
+/// A spec in the queue.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct QueuedSpec {
+    /// Its name.
+    spec: String,
 }
 
 /// Advice for the rest of the run.
@@ -90,6 +130,44 @@ pub async fn report(
 ) -> JsonResult<Report> {
     specs::refuse_unlisted(&orchestrator, choice.spec.as_deref()).await?;
     orchestrator.report(choice.spec.as_deref()).await.map(Json)
+}
+
+pub async fn summary(
+    orchestrator: Orchestrator,
+    Query(choice): Query<SpecChoice>,
+) -> JsonResult<Summary> {
+    specs::refuse_unlisted(&orchestrator, choice.spec.as_deref()).await?;
+    orchestrator.summary(choice.spec.as_deref()).await.map(Json)
+}
+
+pub async fn timeline(
+    orchestrator: Orchestrator,
+    Query(choice): Query<RunChoice>,
+) -> JsonResult<Timeline> {
+    orchestrator.timeline(choice.run.as_deref()).await.map(Json)
+}
+
+pub async fn task(
+    orchestrator: Orchestrator,
+    (Segment(task), Query(choice)): (Segment, Query<SpecChoice>),
+) -> JsonResult<TaskDetail> {
+    specs::refuse_unlisted(&orchestrator, choice.spec.as_deref()).await?;
+    orchestrator.task(choice.spec.as_deref(), task.as_str()).await.map(Json)
+}
+
+pub async fn diff(
+    orchestrator: Orchestrator,
+    (Segment(task), Query(choice)): (Segment, Query<SpecChoice>),
+) -> JsonResult<TaskDiff> {
+    specs::refuse_unlisted(&orchestrator, choice.spec.as_deref()).await?;
+    orchestrator.diff(choice.spec.as_deref(), task.as_str()).await.map(Json)
+}
+
+pub async fn dequeue(
+    orchestrator: Orchestrator,
+    Body(queued): Body<QueuedSpec>,
+) -> JsonResult<Status> {
+    orchestrator.dequeue(&queued.spec).await.map(Json)
 }
 
 pub async fn verify(
@@ -137,17 +215,24 @@ pub async fn decide(
 
 pub async fn retry(
     orchestrator: Orchestrator,
-    (Segment(task), Body(advice)): (Segment, Body<Advice>),
+    (Segment(task), Body(Advice { note, spec, question })): (Segment, Body<Advice>),
 ) -> JsonResult<Status> {
-    orchestrator.retry(task.as_str(), advice.note.as_deref()).await.map(Json)
+    let scope = TaskChoice { spec, question }.into_scope(&orchestrator).await?;
+    orchestrator.retry_in(scope, task.as_str(), note.as_deref()).await.map(Json)
 }
 
-pub async fn skip(orchestrator: Orchestrator, Segment(task): Segment) -> JsonResult<Status> {
-    orchestrator.skip(task.as_str()).await.map(Json)
+pub async fn skip(
+    orchestrator: Orchestrator,
+    (Segment(task), Body(choice)): (Segment, Body<TaskChoice>),
+) -> JsonResult<Status> {
+    orchestrator.skip_in(choice.into_scope(&orchestrator).await?, task.as_str()).await.map(Json)
 }
 
-pub async fn accept(orchestrator: Orchestrator, Segment(task): Segment) -> JsonResult<Status> {
-    orchestrator.accept(task.as_str()).await.map(Json)
+pub async fn accept(
+    orchestrator: Orchestrator,
+    (Segment(task), Body(choice)): (Segment, Body<TaskChoice>),
+) -> JsonResult<Status> {
+    orchestrator.accept_in(choice.into_scope(&orchestrator).await?, task.as_str()).await.map(Json)
 }
 
 pub async fn undo(

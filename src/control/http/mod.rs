@@ -21,8 +21,9 @@ mod token;
 mod webhook;
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
+use std::time::Instant;
 
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -31,6 +32,7 @@ use tokio_util::task::AbortOnDropHandle;
 use self::access::Access;
 use self::address_file::AddressFile;
 pub use self::address_file::address;
+pub use self::dashboard::report_file;
 pub use self::token::{existing_token, token};
 pub use self::webhook::webhook_schema;
 use super::Orchestrator;
@@ -43,7 +45,7 @@ const STRONG_TOKEN_CHARS: usize = 16;
 
 /// Serves HTTP until the orchestrator has closed, or this is dropped.
 #[derive(Debug)]
-pub struct HttpServer {
+struct HttpServer {
     warnings: Vec<String>,
     address_file: Arc<AddressFile>,
     closing: CancellationToken,
@@ -51,7 +53,7 @@ pub struct HttpServer {
 }
 
 /// Starts to serve on the current tokio runtime, if `settings` have an address.
-pub fn listen(orchestrator: &Orchestrator, settings: &HttpSettings) -> Result<Option<HttpServer>> {
+fn listen(orchestrator: &Orchestrator, settings: &HttpSettings) -> Result<Option<HttpServer>> {
     AddressFile::remove_stale(orchestrator.state())?;
     let Some(wanted) = settings.listen else { return Ok(None) };
     let token = token(orchestrator.layout())?;
@@ -79,6 +81,26 @@ pub fn listen(orchestrator: &Orchestrator, settings: &HttpSettings) -> Result<Op
 }
 
 impl Orchestrator {
+    /// Serves HTTP until the orchestrator closes, if `settings` have an address. Gives warnings.
+    pub(super) fn serve_http(&self, settings: &HttpSettings) -> Result<Vec<String>> {
+        let Some(mut server) = listen(self, settings)? else { return Ok(Vec::new()) };
+        let warnings = std::mem::take(&mut server.warnings);
+        self.on_close(server.close());
+        Ok(warnings)
+    }
+
+    /// Where the dashboard is. If HTTP is off, it is served from now on, on a free loopback port.
+    pub(super) fn open_dashboard(&self) -> Result<SocketAddr> {
+        // The lock keeps two requests from each starting a server.
+        let mut last_visit = self.last_visit();
+        *last_visit = Instant::now();
+        if self.http_address().is_none() {
+            let listen = Some((Ipv4Addr::LOCALHOST, 0).into());
+            self.serve_http(&HttpSettings { listen, ..self.archive().settings.http.clone() })?;
+        }
+        self.http_address().ok_or_else(|| Error::internal("HTTP has no address"))
+    }
+
     /// The bearer token that the HTTP API asks for. It is made and stored on first use.
     pub fn http_token(&self) -> Result<String> {
         token(self.layout())
@@ -86,13 +108,8 @@ impl Orchestrator {
 }
 
 impl HttpServer {
-    /// What the operator should know about this server.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
-    }
-
     /// Stops listening, and gives the replies in progress a moment to finish. Dropping cuts them.
-    pub async fn close(mut self) {
+    async fn close(mut self) {
         self.closing.cancel();
         let _ = (&mut self.server).await;
     }

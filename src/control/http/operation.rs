@@ -1,5 +1,7 @@
 //! Ties a route to its handler, whose signature is also the route's description.
 
+use std::time::Instant;
+
 use axum::extract::{Request, State};
 use axum::http::Method;
 use axum::routing::{MethodFilter, MethodRouter, on};
@@ -57,6 +59,7 @@ impl Operation {
         handler: H,
     ) -> Self {
         let answer = move |State(orchestrator): State<Orchestrator>, request: Request| async move {
+            *orchestrator.last_visit() = Instant::now();
             handler(orchestrator, input::read::<I>(request).await?).await
         };
         Self {

@@ -4,11 +4,14 @@ use axum::Json;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::adapters::branches::Branches;
 use crate::adapters::layout::Layout;
 use crate::adapters::spec_files;
+use crate::adapters::state_dir::StateDir;
 use crate::control::{Orchestrator, disk};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::Progress;
+use crate::domain::options::RunOptions;
 use crate::domain::spec::{Dialect, SpecLocation};
 use crate::domain::status::Status;
 use crate::domain::text::one_line;
@@ -33,6 +36,8 @@ struct SpecSummary {
     progress: Progress,
     /// Why it cannot be run.
     error: Option<Error>,
+    /// The options that lead a run to the worktree that has its ticks; the defaults if none has.
+    place: RunOptions,
 }
 
 impl SpecSummary {
@@ -41,8 +46,10 @@ impl SpecSummary {
         let Status { completed_count, total_count, progress, .. } =
             spec.as_ref().map(Status::of_spec).unwrap_or_default();
         let error = spec.and_then(|spec| spec.runnable()).err();
+        let place =
+            Branches::new(StateDir::new(layout.clone())).place_of(&location).unwrap_or_default();
         let SpecLocation { name, dialect, .. } = location;
-        Self { name, dialect, completed_count, total_count, progress, error }
+        Self { name, dialect, completed_count, total_count, progress, error, place }
     }
 }
 

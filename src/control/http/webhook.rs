@@ -15,6 +15,7 @@ use crate::actors::parser::SpecTexts;
 use crate::adapters::spec_files;
 use crate::control::Orchestrator;
 use crate::domain::branch::Branch;
+use crate::domain::budget::RunBudget;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::options::RunOptions;
 use crate::domain::queue::Draft;
@@ -101,6 +102,8 @@ struct WebhookRunOptions {
     until: Option<TaskId>,
     /// Work on up to this many tasks at once.
     jobs: Option<u32>,
+    /// What the run may use.
+    budget: RunBudget,
 }
 
 /// What became of a webhook's payload.
@@ -169,6 +172,7 @@ impl RunRequest {
             overnight: given.overnight,
             until: given.until,
             jobs: given.jobs,
+            budget: given.budget,
         })
     }
 }

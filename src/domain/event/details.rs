@@ -33,6 +33,9 @@ pub enum EventDetails {
     ExecutionStarted {
         /// The spec's name.
         spec: String,
+        /// The run, which may start several times.
+        #[serde(default)]
+        run_id: Option<String>,
         /// How many tasks are to be done.
         open: usize,
         /// The checkpoints among them.

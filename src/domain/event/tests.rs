@@ -20,7 +20,13 @@ fn every_kind_of_details_is_read_back_as_itself() {
         Decision::new(&"k".into(), &"1".into(), &[Concern::new(trigger, severity, "Why")], "");
     let error = || Box::new(Error::cancelled());
     let all = [
-        ExecutionStarted { spec: text(), open: 1, checkpoints: vec![], manual_tasks: vec![] },
+        ExecutionStarted {
+            run_id: None,
+            spec: text(),
+            open: 1,
+            checkpoints: vec![],
+            manual_tasks: vec![],
+        },
         ExecutionCompleted(Box::default()),
         TaskStarted { attempt, kind: TaskKind::Code, half: TddHalf::Red, lane: None },
         TaskCompleted { evidence: Evidence::Tested, attempts: 1, commit: None, usage, door: None },

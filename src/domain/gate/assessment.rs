@@ -287,7 +287,7 @@ impl Assessment {
         let warrant = quote
             .filter(|_| self.exceptions.iter().any(Exception::needs_warrant))
             .and_then(|quote| warrant::verified(quote, user_spec_text))
-            .map(|words| one_line(&words, MAX_WARRANT_CHARS));
+            .map(|words| one_line(words, MAX_WARRANT_CHARS));
         if warrant.is_none()
             && let Some(refusal) = self.exceptions.iter().find_map(Exception::refusal)
         {

@@ -12,6 +12,9 @@ use crate::domain::log::LogType;
 use crate::domain::schedule::{Schedule, Selection};
 use crate::domain::text::one_line;
 
+const MAX_FINDINGS: usize = 10;
+const MAX_FINDING_CHARS: usize = 500;
+
 /// A person's answer to a decision.
 #[derive(Debug, Clone)]
 pub struct DecisionReply {
@@ -42,6 +45,14 @@ impl DecisionReply {
     }
 }
 
+impl Pending {
+    fn findings(&self) -> Vec<String> {
+        let Self::Candidate(candidate) = self else { return Vec::new() };
+        let findings = candidate.review().into_iter().flat_map(|review| &review.findings);
+        findings.take(MAX_FINDINGS).map(|it| one_line(&it.to_string(), MAX_FINDING_CHARS)).collect()
+    }
+}
+
 impl JobTransition<'_> {
     pub fn must_ask(&self, concerns: &[Concern]) -> bool {
         concerns.iter().any(|concern| concern.severity >= self.context.ask_at())
@@ -49,7 +60,8 @@ impl JobTransition<'_> {
 
     /// Waits for a person if a concern is severe enough; otherwise proceeds, and logs that.
     pub fn decide(&mut self, concerns: &[Concern], diff: &str, pending: Pending) -> Stage {
-        match Decision::new(&self.job.next_key(), &self.job.task, concerns, diff) {
+        let decision = Decision::new(&self.job.next_key(), &self.job.task, concerns, diff);
+        match decision.map(|decision| Decision { findings: pending.findings(), ..decision }) {
             Some(decision) if self.must_ask(concerns) => self.wait_for(decision, pending),
             Some(decision) => self.proceed_automatically(&decision, pending),
             None => self.proceed(pending, None),

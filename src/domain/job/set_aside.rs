@@ -50,6 +50,15 @@ impl Job {
         report
     }
 
+    /// Where its work is, to follow "is".
+    pub fn place(&self) -> String {
+        match (self.lane_folder(), self.placement.as_ref().and(self.work.as_ref())) {
+            (Some(folder), _) => format!("in {}", folder.display()),
+            (None, Some(work)) => format!("on {work}"),
+            (None, None) => "still in the tree".to_owned(),
+        }
+    }
+
     /// The ref that keeps this job's work. No other job has the same, so none is overwritten.
     pub(super) fn ref_for_work(&self, spec: &str) -> Revision {
         let safe = |text: &str| {

@@ -1,7 +1,6 @@
 //! The queue's transition function.
 
-use super::{Chore, ChoreOutcome, Cleaned, Draft, QueuedRun, RunQueue};
-use crate::domain::decision::Answer;
+use super::{Chore, ChoreOutcome, Cleaned, Draft, QueuedRun, RunQueue, TaskCommand, UnstartedRun};
 use crate::domain::decision::Door;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::{Announcement, EventDetails};
@@ -25,6 +24,10 @@ pub enum QueueInput {
     Start(RunOptions),
     /// A command for the open run. With none, `Accept` is about the context's spec.
     Command(Command, Door),
+    /// It is about the context's spec.
+    TaskCommand(Box<TaskCommand>),
+    /// Take the spec with this name out of the queue.
+    Dequeue(String),
     Draft(Draft),
     /// The first draft has ended, with the spec that it made.
     Drafted(Result<SpecLocation>),
@@ -39,7 +42,7 @@ pub enum QueueInput {
     Close,
 }
 
-type Announcements = Result<Vec<Announcement>>;
+pub(super) type Announcements = Result<Vec<Announcement>>;
 
 impl RunQueue {
     /// Takes `input` to the next state, and returns what to announce.
@@ -50,6 +53,7 @@ impl RunQueue {
         let announcements = match input {
             QueueInput::Start(_)
             | QueueInput::Command(..)
+            | QueueInput::TaskCommand(..)
             | QueueInput::Draft(_)
             | QueueInput::Chore(_)
                 if self.is_closing =>
@@ -65,6 +69,8 @@ impl RunQueue {
                 next.start(options.with_settings(&context.settings.run), context)
             }
             QueueInput::Command(command, door) => next.on_command(command, door, context),
+            QueueInput::TaskCommand(command) => next.on_task_command(*command, context),
+            QueueInput::Dequeue(name) => next.dequeue(&name, context.mode),
             QueueInput::Draft(draft) => next.add_draft(draft, context.mode).map(|()| Vec::new()),
             QueueInput::Drafted(drafted) => Ok(next.on_drafted(drafted, context)),
             QueueInput::Chore(chore) => next.add_chore(chore).map(|()| Vec::new()),
@@ -121,11 +127,17 @@ impl RunQueue {
         self.run.as_ref().is_some_and(|run| run.halt() == Some(&Halt::Interrupted))
     }
 
-    fn tell_run(&mut self, input: RunInput, context: &RunContext<'_>) -> Announcements {
+    pub(super) fn tell_run(&mut self, input: RunInput, context: &RunContext<'_>) -> Announcements {
         let Some(run) = &mut self.run else { return Ok(Vec::new()) };
-        let was_pausing = run.pause_requested;
+        let (was_pausing, was_over) = (run.pause_requested, run.is_over());
         let mut announcements = run.apply(input, context)?;
         let has_backlog = context.mode.has_queue() && !self.backlog.is_empty();
+        if let Some(Halt::Failed(error)) = run.halt().filter(|_| run.is_over() && !was_over)
+            && (run.was_queued || has_backlog)
+        {
+            let (location, options) = (run.location.clone(), run.options.clone());
+            self.backlog.unstarted.push(UnstartedRun { location, options, error: error.clone() });
+        }
         if was_pausing && run.lets_queue_advance() && has_backlog {
             self.backlog.is_paused = true;
             announcements
@@ -134,11 +146,15 @@ impl RunQueue {
         Ok(announcements)
     }
 
-    fn command_run(&mut self, command: Command, context: &RunContext<'_>) -> Announcements {
+    pub(super) fn command_run(
+        &mut self,
+        command: Command,
+        context: &RunContext<'_>,
+    ) -> Announcements {
         self.tell_run(RunInput::Command(command, Door::Library), context)
     }
 
-    fn start(&mut self, options: RunOptions, context: &RunContext<'_>) -> Announcements {
+    pub(super) fn start(&mut self, options: RunOptions, context: &RunContext<'_>) -> Announcements {
         options.check()?;
         let location = context.spec.source.location.clone();
         let resumed = self.unfinished_runs().find(|run| run.location == location);
@@ -175,7 +191,7 @@ impl RunQueue {
         self.open_run().is_some_and(is_in_the_way) || self.backlog.is_paused || has_others_ahead
     }
 
-    fn has_room(&self) -> bool {
+    pub(super) fn has_room(&self) -> bool {
         self.run.as_ref().is_none_or(Run::lets_queue_advance)
     }
 
@@ -183,7 +199,17 @@ impl RunQueue {
         match self.backlog.runs.first().cloned() {
             _ if !self.has_next(context.mode) => Ok(Vec::new()),
             Some(next) if !self.is_interrupted() => {
-                self.begin(next.location, next.options, context)
+                let QueuedRun { location, options, .. } = next;
+                let before = self.clone();
+                let begun = self.begin(location.clone(), options.clone(), context);
+                self.run.iter_mut().for_each(|run| run.was_queued = true);
+                Ok(begun.unwrap_or_else(|error| {
+                    let notice = format!("{} cannot start: {error}", location.name);
+                    *self = before;
+                    self.backlog.take_runs(&location.name);
+                    self.backlog.unstarted.push(UnstartedRun { location, options, error });
+                    vec![Announcement::notice(&notice)]
+                }))
             }
             _ => self.command_run(Command::Recover, context),
         }
@@ -197,9 +223,11 @@ impl RunQueue {
         context: &RunContext<'_>,
     ) -> Announcements {
         let queued = self.backlog.runs.extract_if(.., |queued| queued.location == location).next();
+        self.backlog.unstarted.retain(|it| it.location != location);
         let notice = self.open_run().cloned().and_then(|run| self.suspend(run));
-        match queued.and_then(|queued| queued.suspended).map(|run| *run).or(self.unpark(&location))
-        {
+        // A new run finds the manual tasks again, and is free of the last one's options.
+        let parked = self.unpark(&location).filter(Run::has_held_or_blocked_tasks);
+        match queued.and_then(|queued| queued.suspended).map(|run| *run).or(parked) {
             Some(run) => self.run = Some(run),
             None => self.replace_run(location, options.clone(), context),
         }
@@ -207,7 +235,7 @@ impl RunQueue {
     }
 
     /// Queues a run that gives way, if a service or a host took it on and it has not ended.
-    fn suspend(&mut self, run: Run) -> Option<Announcement> {
+    pub(super) fn suspend(&mut self, run: Run) -> Option<Announcement> {
         let spec = &run.current_spec;
         let message = match run.halt()? {
             Halt::Paused | Halt::Interrupted if run.is_detached => {
@@ -219,7 +247,7 @@ impl RunQueue {
                     .insert(0, QueuedRun { location, options, suspended: Some(run.into()) });
                 message
             }
-            _ if run.has_held_or_blocked_tasks() => {
+            _ if run.has_held_or_blocked_tasks() || run.manual_tasks().next().is_some() => {
                 let message = format!(
                     "{spec} still needs a person; see `specorch status {}`",
                     shell_word(spec)
@@ -233,34 +261,11 @@ impl RunQueue {
         Some(Announcement::notice(&message))
     }
 
-    fn unpark(&mut self, location: &SpecLocation) -> Option<Run> {
+    pub(super) fn unpark(&mut self, location: &SpecLocation) -> Option<Run> {
         self.backlog.parked.extract_if(.., |run| run.location == *location).next()
     }
 
-    /// Makes the parked run of the context's spec the current one, without starting it.
-    fn switch_to_parked(&mut self, context: &RunContext<'_>) -> Announcements {
-        if let Some(run) = self.open_run().filter(|run| !run.can_give_way()) {
-            return Err(in_the_way(run));
-        }
-        let parked = self.unpark(&context.spec.source.location);
-        let notice = self.open_run().cloned().and_then(|run| self.suspend(run));
-        self.run = parked;
-        Ok(notice.into_iter().collect())
-    }
-
-    /// An objection to a held task takes its commit back.
-    fn decide(&mut self, command: Command, door: Door, context: &RunContext<'_>) -> Announcements {
-        if let (Command::Decide { id, answer: Answer::Reject | Answer::Modify, .. }, Some(run)) =
-            (&command, &self.run)
-            && let Some(decision) = run.held_decision(id)
-        {
-            let (location, task) = (run.location.clone(), decision.task_id.clone());
-            self.add_chore(Chore::Undo { location, task })?;
-        }
-        self.tell_run(RunInput::Command(command, door), context)
-    }
-
-    fn replace_run(
+    pub(super) fn replace_run(
         &mut self,
         location: SpecLocation,
         options: RunOptions,
@@ -270,56 +275,7 @@ impl RunQueue {
         self.run = Some(Run::new(id, location, options, context.now));
     }
 
-    fn on_command(
-        &mut self,
-        command: Command,
-        door: Door,
-        context: &RunContext<'_>,
-    ) -> Announcements {
-        let is_between_runs = !self.backlog.is_empty() && self.has_room();
-        match command {
-            _ if self
-                .parked_run_for(&command)
-                .is_some_and(|run| run.location == context.spec.source.location) =>
-            {
-                let notices = self.switch_to_parked(context)?;
-                return Ok([notices, self.on_command(command, door, context)?].concat());
-            }
-            Command::Decide { .. } if self.open_run().is_some() => {
-                return self.decide(command, door, context);
-            }
-            Command::Pause | Command::Stop | Command::Resume if is_between_runs => {
-                self.backlog.is_paused = command != Command::Resume;
-                self.is_active |= command == Command::Resume;
-                return Ok(Vec::new());
-            }
-            Command::Resume if self.open_run().is_some() => self.is_active = true,
-            _ if self.open_run().is_some() => {}
-            Command::Stop => return Ok(Vec::new()),
-            // This run never starts, and so leaves no state behind.
-            Command::Accept(_) => {
-                context.spec.runnable()?;
-                self.replace_run(
-                    context.spec.source.location.clone(),
-                    RunOptions::default(),
-                    context,
-                );
-            }
-            Command::Decide { .. } => {
-                let hint = "See `specorch status`.";
-                return Err(Error::new(ErrorCode::NotFound, "no decision is pending", hint));
-            }
-            _ => {
-                return Err(Error::conflict(
-                    "no run is in progress",
-                    "Start one with `specorch run`.",
-                ));
-            }
-        }
-        self.tell_run(RunInput::Command(command, door), context)
-    }
-
-    fn add_chore(&mut self, chore: Chore) -> Result<()> {
+    pub(super) fn add_chore(&mut self, chore: Chore) -> Result<()> {
         if let Some(run) = self.run.as_ref().filter(|run| run.halt().is_none()) {
             let hint = "Wait for it, or hold it with `specorch pause` or `specorch stop` first.";
             return Err(Error::conflict(format!("{} is running", run.current_spec), hint));
@@ -422,7 +378,7 @@ impl RunQueue {
     }
 }
 
-fn in_the_way(run: &Run) -> Error {
+pub(super) fn in_the_way(run: &Run) -> Error {
     let spec = &run.current_spec;
     match &run.current_task {
         Some(task) if run.halt().is_some() => {

@@ -5,6 +5,7 @@
 
 mod chore;
 mod machine;
+mod steering;
 #[cfg(test)]
 mod tests;
 
@@ -12,11 +13,15 @@ use serde::{Deserialize, Serialize};
 
 pub use self::chore::{Chore, ChoreOutcome, Cleaned, KeptWorktree};
 pub use self::machine::QueueInput;
+pub use self::steering::TaskCommand;
+use super::error::Error;
+use super::need::{Need, NeedKind};
 use super::options::RunOptions;
 use super::run::Command;
 use super::run::{Halt, Mode, Run, RunStep};
 use super::spec::{Spec, SpecLocation};
 use super::status::{RunState, Status};
+use super::text::shell_word;
 
 /// A project's runs.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -41,9 +46,28 @@ pub struct Backlog {
     pub chore: Option<Chore>,
     /// A person paused or stopped the last run too late for that run itself to hold.
     pub is_paused: bool,
-    /// The runs that gave way to another while they had held or blocked tasks; one for each spec.
+    /// The runs that gave way to another while they needed a person; one for each spec.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub parked: Vec<Run>,
+    /// The runs that had their turn and could not start; one for each spec.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unstarted: Vec<UnstartedRun>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct UnstartedRun {
+    pub location: SpecLocation,
+    pub options: RunOptions,
+    pub error: Error,
+}
+
+impl UnstartedRun {
+    pub fn need(&self) -> Need {
+        let name = &self.location.name;
+        let mut need = Need::of_run(NeedKind::Unstarted, name, &self.error, &self.options);
+        need.commands.push(format!("specorch dequeue {}", shell_word(name)));
+        need
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -93,6 +117,11 @@ impl RunQueue {
         self.open_run().into_iter().chain(suspended).chain(&self.backlog.parked)
     }
 
+    /// The run of a spec that is not over, or else the last run, if it was of that spec.
+    pub fn run_of(&self, location: &SpecLocation) -> Option<&Run> {
+        self.unfinished_runs().chain(&self.run).find(|run| run.location == *location)
+    }
+
     /// Whether it waits for a `resume`.
     pub fn is_paused(&self, mode: Mode) -> bool {
         self.is_backlog_paused(mode)
@@ -132,7 +161,8 @@ impl RunQueue {
                 run.pending_decisions().any(|it| it.id == *id) || run.held_decision(id).is_some()
             }
             Command::Retry { task, .. } | Command::Skip(task) | Command::Accept(task) => {
-                let waits = [run.held_tasks(), run.blocked_tasks(), run.deferred_tasks.clone()];
+                let manual = run.manual_tasks().cloned().collect();
+                let waits = [run.held_tasks(), run.blocked_tasks(), manual];
                 self.open_run().is_none() && waits.concat().contains(task)
             }
             _ => false,
@@ -142,14 +172,16 @@ impl RunQueue {
     pub fn with_backlog(&self, status: Status) -> Status {
         let parked = self.backlog.parked.iter().map(|run| run.current_spec.clone());
         let waiting_specs = parked.filter(|spec| status.spec.as_ref() != Some(spec)).collect();
-        Status { queue: self.backlog.names(), waiting_specs, ..status }
+        let unstarted_specs =
+            self.backlog.unstarted.iter().map(|it| it.location.name.clone()).collect();
+        Status { queue: self.backlog.names(), waiting_specs, unstarted_specs, ..status }
     }
 }
 
 impl Backlog {
     /// Whether it has anything that must be saved.
     pub fn has_content(&self) -> bool {
-        !self.is_empty() || !self.parked.is_empty()
+        !self.is_empty() || !self.parked.is_empty() || !self.unstarted.is_empty()
     }
 
     /// Whether nothing is waiting to start.
@@ -162,8 +194,16 @@ impl Backlog {
         runs.chain(self.drafts.iter().map(|draft| draft.name.clone())).collect()
     }
 
+    /// Takes a spec's run out. One that has begun is parked if its tasks wait for a person.
+    fn take_runs(&mut self, name: &str) {
+        let taken = self.runs.extract_if(.., |queued| queued.location.name == name);
+        let begun = taken.filter_map(|queued| queued.suspended).map(|run| *run);
+        self.parked.extend(begun.filter(Run::has_held_or_blocked_tasks));
+    }
+
     /// A spec that is queued already keeps its place, and takes the new options.
     fn add_run(&mut self, location: SpecLocation, options: RunOptions) {
+        self.unstarted.retain(|it| it.location != location);
         match self.runs.iter_mut().find(|queued| queued.location == location) {
             Some(queued) => queued.options = options,
             None => self.runs.push(QueuedRun { location, options, suspended: None }),

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{CriterionReport, CriterionState, Report, RequirementReport, TaskReport, TestLink};
+use super::{
+    CriterionReport, CriterionState, Entry, Part, Report, RequirementReport, TaskReport, TestLink,
+};
 use crate::domain::agent::Contributor;
 use crate::domain::strength::{Survivor, TestStrength};
-use crate::domain::text::{inert, listed, markdown_inline};
+use crate::domain::text::{fenced, inert, listed, markdown_inline};
 
 const CUT: &str = "\n\nThe rest does not fit here. `specorch report --markdown` prints all of it.";
 
@@ -37,10 +39,11 @@ impl Report {
         (!states.is_empty()).then(|| format!("{tally}, {when}."))
     }
 
-    /// At most `max_bytes` long. What is not done comes first, so that it is the last to be cut.
+    /// At most `max_bytes` long. What needs a person comes first, so that it is the last to be cut.
     pub(crate) fn markdown(&self, max_bytes: usize) -> String {
         let not_done = (!self.open.is_empty()).then(|| format!("; {} not done", self.open.len()));
         let mut lines = vec![
+            self.summary_as_markdown(),
             format!(
                 "## Evidence for {}\n\n{}{}.",
                 cell(&self.spec),
@@ -93,12 +96,37 @@ impl Report {
                 row(&[&requirement.id, &tasks, &it.id, &it.standing(), &it.described_links(3)])
             }));
         }
-        let text = lines.join("\n");
+        let text = lines.join("\n").trim_start().to_owned();
         if text.len() <= max_bytes {
             return text;
         }
         let room = &text[..text.floor_char_boundary(max_bytes.saturating_sub(CUT.len()))];
         format!("{}{CUT}", room.rsplit_once('\n').map_or("", |(whole_rows, _)| whole_rows))
+    }
+}
+
+impl Report {
+    fn summary_as_markdown(&self) -> String {
+        let (mut summary, mut text) = (self.summary.clone(), String::new());
+        summary.specs.iter_mut().for_each(|spec| spec.directions.clear());
+        for Part { title, entries, .. } in summary.parts(usize::MAX) {
+            text += &format!("## {title}\n\n");
+            for Entry { head, lines, commands } in entries {
+                text += &format!("- **{}**\n", cell(&head));
+                let lines = lines.iter().filter(|line| !line.trim().is_empty());
+                text.extend(lines.map(|line| format!("  - {}\n", list_item(line))));
+                if !commands.is_empty() {
+                    let block = fenced(&commands.join("\n"));
+                    text.extend(
+                        ["\n".to_owned()]
+                            .into_iter()
+                            .chain(block.lines().map(|it| format!("  {it}\n"))),
+                    );
+                }
+            }
+            text += "\n";
+        }
+        text + &self.summary.spending().map(|it| format!("{}.\n", cell(&it))).unwrap_or_default()
     }
 }
 
@@ -168,6 +196,17 @@ impl RequirementReport {
 
 fn cell(text: &str) -> String {
     inert(&markdown_inline(text, 500))
+}
+
+/// A line of the spec's own may begin as a list or a rule does.
+fn list_item(text: &str) -> String {
+    let text = cell(text.trim().trim_start_matches("- "));
+    match text.find(|c: char| !c.is_ascii_digit()) {
+        Some(at) if text[at..].starts_with(['-', '+', '.', ')']) => {
+            format!("{}\\{}", &text[..at], &text[at..])
+        }
+        _ => text,
+    }
 }
 
 fn row(cells: &[&str]) -> String {

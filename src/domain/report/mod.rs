@@ -8,6 +8,7 @@ mod matching;
 mod moves;
 mod record;
 mod results;
+mod summary;
 #[cfg(test)]
 mod tests;
 mod ties;
@@ -28,6 +29,7 @@ pub use self::matching::follow_tasks;
 pub use self::moves::TestSources;
 pub use self::record::{CriterionRecord, CriterionTie, EarlierTask, EvidenceRecord};
 pub use self::results::{LatestResults, TestState};
+pub use self::summary::*;
 pub use self::trailers::{AUDIT_MARK, MAX_LINE_CHARS, TRAILER_PREFIX, undo_trailer};
 use crate::domain::agent::{Contributor, Usage};
 use crate::domain::decision::Door;
@@ -36,6 +38,9 @@ use crate::domain::schedule::{Schedule, Selection};
 use crate::domain::snapshot::Snapshot;
 use crate::domain::spec::{Criteria, Spec, Task, TaskId, TaskStatus};
 use crate::domain::strength::TestStrength;
+
+/// What a note begins with that is a finding of the review.
+pub const REVIEW_NOTE: &str = "Review, ";
 
 /// The evidence behind a spec's ticks.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -56,6 +61,10 @@ pub struct Report {
     /// When the suites last ran. With `None`, the criteria rest on what each tick saw.
     #[serde(default)]
     pub tested_at: Option<Timestamp>,
+    /// What needs a person and what deserves a look. Unless a spec was named, it covers every spec
+    /// that has lately run.
+    #[serde(default)]
+    pub summary: Summary,
 }
 
 /// The evidence of one task.
@@ -102,6 +111,15 @@ pub struct TaskReport {
     /// What has been reworded.
     #[serde(default)]
     pub stale_reason: Option<String>,
+    /// Those of its tests that failed when the suites last ran, unless they are meant to.
+    #[serde(default)]
+    pub failing_tests: Vec<String>,
+    /// The risk of its change, from 0 to 100.
+    #[serde(default)]
+    pub risk: u8,
+    /// What that risk is, such as a changed test or a sensitive file.
+    #[serde(default)]
+    pub concerns: Vec<String>,
 }
 
 /// A parent that closed with its children.
@@ -150,7 +168,7 @@ impl Report {
             Some(ParentReport { children: children.remove(&id)?, id, description })
         });
         let task_report = |(task, tick): &(&Task, EvidenceRecord)| {
-            TaskReport::new(task, tick, tick.staleness(task, spec, &criteria))
+            TaskReport::new(task, tick, tick.staleness(task, spec, &criteria), &results)
         };
         Self {
             spec: spec.feature_name.clone(),
@@ -166,6 +184,7 @@ impl Report {
                 .collect(),
             requirements: Coverage::new(spec, &criteria, &results, history, &ticks).into_reports(),
             tested_at: results.tested_at,
+            summary: Summary::default(),
         }
     }
 
@@ -178,7 +197,14 @@ impl Report {
 }
 
 impl TaskReport {
-    fn new(task: &Task, tick: &EvidenceRecord, stale_reason: Option<String>) -> Self {
+    fn new(
+        task: &Task,
+        tick: &EvidenceRecord,
+        stale_reason: Option<String>,
+        results: &LatestResults,
+    ) -> Self {
+        let fails =
+            |name: &&str| tick.evidence != Evidence::Red && results.state_of(name).is_failure();
         Self {
             id: task.id.clone(),
             description: task.description.clone(),
@@ -204,6 +230,9 @@ impl TaskReport {
             strength: tick.strength.clone(),
             stale: stale_reason.is_some(),
             stale_reason,
+            failing_tests: tick.test_names().filter(fails).map(str::to_owned).collect(),
+            risk: tick.risk,
+            concerns: tick.concerns.clone(),
         }
     }
 }

@@ -66,6 +66,12 @@ pub struct EvidenceRecord {
     pub renamed_tests: Vec<RenamedTest>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub strength: Option<TestStrength>,
+    /// The risk of its change, from 0 to 100.
+    #[serde(default)]
+    pub risk: u8,
+    /// Those of the notes that say what the risk is.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub concerns: Vec<String>,
     /// Its commit was taken back, so it is evidence of nothing.
     #[serde(default)]
     pub is_undone: bool,
@@ -122,6 +128,8 @@ impl EvidenceRecord {
             other_tests: Vec::new(),
             renamed_tests: Vec::new(),
             strength: None,
+            risk: 0,
+            concerns: Vec::new(),
             is_undone: false,
             may_lack_tests: false,
         }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::halt::Halt;
 use super::machine::RunTransition;
 use super::state::{Phase, Run};
-use crate::domain::id::Revision;
+use crate::domain::id::{JobId, Revision};
 use crate::domain::job::{Feedback, Job, Obstacle};
 use crate::domain::log::LogType;
 use crate::domain::spec::{Spec, Task, TaskId, TaskStatus};
@@ -19,6 +19,9 @@ pub const MAX_BLOCKED_IN_A_ROW: usize = 3;
 pub struct SetAsideTask {
     pub task: TaskId,
     pub title: String,
+    /// The job that was given up.
+    #[serde(default)]
+    pub job: Option<JobId>,
     /// `None` if a person had its commit undone.
     pub obstacle: Option<Obstacle>,
     /// Why it is blocked, and what was tried.
@@ -84,7 +87,7 @@ impl Run {
         self.blocked().map(|it| it.task.clone()).collect()
     }
 
-    pub(super) fn set_aside_task(&self, task: &TaskId) -> Option<&SetAsideTask> {
+    pub fn set_aside_task(&self, task: &TaskId) -> Option<&SetAsideTask> {
         self.set_aside.iter().find(|it| it.task == *task)
     }
 }
@@ -103,6 +106,7 @@ impl RunTransition<'_> {
         self.run.set_aside.push(SetAsideTask {
             task: job.task.clone(),
             title: job.title.clone(),
+            job: Some(job.id.clone()),
             obstacle: job.obstacle.clone(),
             report,
             work: job.work.clone(),
@@ -122,9 +126,11 @@ impl RunTransition<'_> {
     pub fn give_back(&mut self, task: &Task, note: Option<String>) {
         self.run.jobs.retain(|job| job.task != task.id);
         let reason = self.run.reasons_for_deferral.remove(&task.id);
+        self.run.set_aside.retain(|it| it.task != task.id);
         self.run.set_aside.push(SetAsideTask {
             task: task.id.clone(),
             title: task.description.clone(),
+            job: None,
             obstacle: None,
             report: String::new(),
             work: None,

@@ -42,6 +42,16 @@ pub enum Command {
     Note(String),
 }
 
+impl Command {
+    /// The task that it is about, if it names one.
+    pub fn task(&self) -> Option<&TaskId> {
+        match self {
+            Self::Retry { task, .. } | Self::Skip(task) | Self::Accept(task) => Some(task),
+            _ => None,
+        }
+    }
+}
+
 impl RunTransition<'_> {
     pub fn on_command(&mut self, command: Command, door: Door) -> Result<()> {
         let bounded = |note: Option<String>| {
@@ -175,6 +185,10 @@ impl RunTransition<'_> {
                 "modify needs a note for the agent",
                 hint,
             ));
+        }
+        // No further attempt at this task will read it.
+        if let (Answer::Proceed, Some(note)) = (reply.answer, &reply.note) {
+            self.note(&format!("On agreeing to task {}: {note}", decision.task_id))?;
         }
         match self.run.held_task(&decision.task_id) {
             Some(_) => self.answer_held(&decision, reply),
@@ -392,7 +406,7 @@ impl RunTransition<'_> {
     }
 }
 
-fn open_task<'a>(spec: &'a Spec, id: &TaskId) -> Result<&'a Task> {
+pub fn open_task<'a>(spec: &'a Spec, id: &TaskId) -> Result<&'a Task> {
     let task = spec.known_task(id)?;
     if task.status == TaskStatus::Completed {
         let hint = "Untick it to have it done again.";

@@ -7,9 +7,7 @@ use crate::domain::branch::BranchName;
 use crate::domain::id::Key;
 use crate::domain::job::{Job, LandingFailure, Records, ReferenceKey, RunView};
 use crate::domain::lane::Lane;
-use crate::domain::notification::Notification;
 use crate::domain::schedule::DependencyPlan;
-use crate::domain::spec::TaskId;
 use crate::domain::status::Status;
 
 /// Which effect is next. An effect in progress is wanted for as long as this stays the same.
@@ -40,9 +38,8 @@ pub enum RunEffect {
     /// Have this job's actor perform its next effect.
     AdvanceJob(Box<Job>),
     Land(Box<Landing>),
-    /// Push the run's branch, and open or update its pull request, which says why these tasks
-    /// are open.
-    Publish(BranchName, Vec<(TaskId, String)>),
+    /// Push the run's branch, and open or update its pull request.
+    Publish(BranchName),
     Finalize(Box<Finalization>),
 }
 
@@ -57,8 +54,8 @@ pub struct Finalization {
     pub kept_lanes: Vec<Lane>,
     /// What the callback webhook is sent, if the run has come to an end.
     pub callback: Option<(Key, Status)>,
-    /// What people are told, unless it was one of them who just brought the end about.
-    pub notification: Option<(Key, Notification)>,
+    /// What people are told of, unless it was one of them who just brought the end about.
+    pub notification: Option<(Key, Status)>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -126,9 +123,7 @@ impl Run {
     pub fn effect(&self, context: &RunContext<'_>) -> Option<RunEffect> {
         Some(match self.step()? {
             RunStep::Place => RunEffect::Place(self.place_request()),
-            RunStep::Publish => {
-                RunEffect::Publish(self.branch_to_publish()?.clone(), self.reasons(context.spec))
-            }
+            RunStep::Publish => RunEffect::Publish(self.branch_to_publish()?.clone()),
             RunStep::Preflight => RunEffect::Preflight(self.preflight_request()),
             RunStep::LoadSpec => RunEffect::LoadSpec,
             RunStep::Plan => RunEffect::Plan(self.view().into()),
@@ -154,8 +149,7 @@ impl Run {
 
     fn finalization(&self, context: &RunContext<'_>) -> Option<Finalization> {
         let Phase::Finalizing(halt) = &self.phase else { return None };
-        let status =
-            || Self { phase: Phase::Halted(halt.clone()), ..self.clone() }.status(context.spec);
+        let status = || self.clone().settled().status(context.spec);
         let open_job = |job: &Job| OpenJob {
             key: job.reference_key(&self.location),
             records: job.records(),
@@ -168,7 +162,7 @@ impl Run {
             open_jobs: self.jobs.iter().map(open_job).collect(),
             kept_lanes: self.lanes_to_keep(halt),
             callback: is_an_end.then(|| (key.clone(), status())),
-            notification: is_news.then(|| (key, Notification::of(&status()))),
+            notification: is_news.then(|| (key, status())),
         })
     }
 }

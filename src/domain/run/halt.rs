@@ -10,10 +10,12 @@ use crate::domain::error::{Error, ErrorCode};
 use crate::domain::failure::Failure;
 use crate::domain::job::Obstacle;
 use crate::domain::job::{Job, Stage};
+use crate::domain::options::RunOptions;
+use crate::domain::schedule::{Schedule, Selection};
 use crate::domain::settings::BudgetSettings;
 use crate::domain::spec::Spec;
 use crate::domain::spec::TaskId;
-use crate::domain::status::{RunState, Status};
+use crate::domain::status::{RunState, Status, TaskCounts};
 use crate::domain::text::{listed, shell_word};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -68,11 +70,13 @@ impl Run {
         Status {
             state,
             spec: Some(self.current_spec.clone()),
+            run_id: Some(self.run_id.to_string()),
+            whole_spec: self.counts_of_whole(spec).unwrap_or(counts.whole_spec),
             current_task: jobs.clone().next().map(|job| job.task.clone()),
             current_tasks: jobs.clone().map(|job| job.task.clone()).collect(),
             lanes: jobs.filter_map(|job| job.lane_status()).collect(),
             is_running: state == RunState::Running,
-            is_pausing: self.pause_requested && state == RunState::Running,
+            is_pausing: self.pause_requested && state != RunState::Paused,
             skipped_tasks: self.skipped_tasks.clone(),
             manual_tasks: self.deferred_tasks.clone(),
             held_tasks: held.map(|decision| decision.task_id.clone()).collect(),
@@ -88,6 +92,14 @@ impl Run {
             active_ms: self.active_ms,
             ..counts
         }
+    }
+
+    /// `None` if the run's own counts leave nothing out.
+    fn counts_of_whole(&self, spec: &Spec) -> Option<TaskCounts> {
+        let RunOptions { task, until, include_optional, .. } = &self.options;
+        let whole = Selection { include_optional: *include_optional, ..Selection::default() };
+        (task.is_some() || until.is_some() || !self.skipped_tasks.is_empty())
+            .then(|| TaskCounts::of(&Schedule::new(spec, whole)))
     }
 
     /// Why the run cannot continue, if it cannot.
@@ -110,9 +122,7 @@ impl Run {
                 Some(summary)
             }
             halt => self.questions().or_else(|| {
-                let hint = format!("Continue with `{}`.", self.command_line());
-                matches!(halt, Halt::Stopped | Halt::Interrupted)
-                    .then(|| Error::new(ErrorCode::Stopped, "the run was stopped", hint))
+                matches!(halt, Halt::Stopped | Halt::Interrupted).then(|| self.stopped())
             }),
         }
     }
@@ -155,33 +165,38 @@ impl Run {
         Error::new(ErrorCode::DecisionNeeded, message, hint)
     }
 
-    pub(super) fn spent_budget(&self, budget: &BudgetSettings) -> Option<Error> {
-        let cost = self.usage.cost_usd.unwrap_or(0.0);
-        let (key, spent) = if budget.max_cost_usd.is_some_and(|most| cost >= most) {
-            ("max_cost_usd", format!("${cost:.4}"))
+    pub(super) fn spent_budget(&self, settings: &BudgetSettings) -> Option<Error> {
+        let (own, cost) = (self.options.budget, self.usage.cost_usd.unwrap_or(0.0));
+        let budget = own.or(settings);
+        let (key, flag, spent) = if budget.max_cost_usd.is_some_and(|most| cost >= most) {
+            ("max_cost_usd", own.max_cost_usd.and(Some("--max-cost")), format!("${cost:.4}"))
         } else if budget.max_tokens.is_some_and(|most| self.usage.tokens() >= most) {
-            ("max_tokens", format!("{} tokens", self.usage.tokens()))
-        } else if self.time_left(budget).is_some_and(|left| left.is_zero()) {
-            ("max_time", format!("{} s", self.active_ms / 1000))
+            let spent = format!("{} tokens", self.usage.tokens());
+            ("max_tokens", own.max_tokens.and(Some("--max-tokens")), spent)
+        } else if self.time_left(settings).is_some_and(|left| left.is_zero()) {
+            let spent = format!("{} s", self.active_ms / 1000);
+            ("max_time", own.max_time_ms.and(Some("--max-time")), spent)
         } else {
             return None;
         };
+        let (limit, hint) = match flag {
+            Some(flag) => (flag.to_owned(), format!("Run again with a higher {flag}.")),
+            None => (
+                format!("budget.{key}"),
+                format!(
+                    "Raise budget.{key} in specorch.toml, then run again; restart a service first."
+                ),
+            ),
+        };
         let message =
-            format!("the budget is spent: this run has used {spent}, which reaches budget.{key}");
-        let hint = format!(
-            "Raise budget.{key} in specorch.toml, then run again; restart a service first."
-        );
+            format!("the budget is spent: this run has used {spent}, which reaches {limit}");
         Some(Error::new(ErrorCode::BudgetSpent, message, hint))
     }
 }
 
 fn blocked(job: &Job, failure: &Failure) -> Error {
     let task = shell_word(job.task.as_str());
-    let place = match (job.lane_folder(), job.placement.as_ref().and(job.work.as_ref())) {
-        (Some(folder), _) => format!("in {}", folder.display()),
-        (None, Some(work)) => format!("on {work}"),
-        (None, None) => "still in the tree".to_owned(),
-    };
+    let place = job.place();
     let hint = format!(
         "Any work on it is {place}. Choose one, then run again:\n  \
          specorch retry {task} --note TEXT   try again, with your advice\n  \

@@ -44,6 +44,7 @@ impl HeldTask {
         SetAsideTask {
             task: self.record.id,
             title: self.record.title,
+            job: self.record.job,
             obstacle: None,
             report: String::new(),
             work: commit.map(|commit| commit.to_string().as_str().into()),

@@ -10,13 +10,14 @@ use super::message::TaskWork;
 use super::{Messages, Run, RunContext};
 use crate::domain::branch::Head;
 use crate::domain::change::Change;
+use crate::domain::decision::{Decision, Trigger};
 use crate::domain::evidence::Evidence;
 use crate::domain::gate::{RegistryChange, Review, ReviewVerdict};
 use crate::domain::id::{CommitId, Key, Revision, TaskId, TreeId};
 use crate::domain::job::{Candidate, Changeset, Job, LandingFailure, Marker, Records};
 use crate::domain::lane::Lane;
 use crate::domain::managed::ManagedFiles;
-use crate::domain::report::{EvidenceRecord, undo_trailer};
+use crate::domain::report::{EvidenceRecord, REVIEW_NOTE, undo_trailer};
 use crate::domain::secrets::Redactor;
 use crate::domain::settings::Settings;
 use crate::domain::snapshot::Snapshot;
@@ -430,12 +431,14 @@ fn evidence_of(
             "Committed without the pre-commit hook, which changed the files every time.".to_owned(),
         );
     }
-    notes.extend(approval.iter().flat_map(|approval| approval.notes.clone()));
-    notes.extend(candidate.concerns().iter().map(|concern| concern.summary.clone()));
     let findings = passed_review(candidate).into_iter().flat_map(|review| &review.findings);
-    notes.extend(
-        findings.map(|it| format!("Review, {} ({}): {}", it.area, it.severity, it.message)),
-    );
+    notes.extend(findings.map(|finding| format!("{REVIEW_NOTE}{finding}")));
+    let summaries = candidate.concerns().iter().map(|concern| &concern.summary);
+    let is_unsaid = |note: &&String| !summaries.clone().any(|it| it.contains(*note));
+    notes.extend(approval.iter().flat_map(|it| &it.notes).filter(is_unsaid).cloned());
+    notes.extend(summaries.clone().cloned());
+    let mut risky = candidate.concerns().to_vec();
+    risky.retain(|concern| concern.trigger != Trigger::Checkpoint);
     let title = task.map_or(&job.title, |task| &task.description).clone();
     let evidence = approval.map_or(Evidence::Accepted, |approval| approval.evidence);
     let mut record = EvidenceRecord {
@@ -455,6 +458,8 @@ fn evidence_of(
         handover: job.handover.clone(),
         agents: job.calls.contributors.clone(),
         held_for: job.held_for.clone(),
+        risk: Decision::new(&job.id.commit_key(), &job.task, &risky, "").map_or(0, |it| it.risk),
+        concerns: risky.iter().map(|it| one_line(&it.summary, MAX_NOTE_CHARS)).collect(),
         ..EvidenceRecord::new(job.task.clone(), title, evidence)
     };
     if let Some(task) = task {

@@ -96,7 +96,7 @@ impl Run {
     ) -> Result<Vec<Announcement>> {
         let mut next = RunTransition { run: self.clone(), context, announcements: Vec::new() };
         next.run.follow_held_tasks(context.spec);
-        next.count_time();
+        next.run.active_ms = next.run.active_ms_at(context.uptime);
         next.on_input(input)?;
         next.halt_if_due()?;
         let RunTransition { mut run, announcements, .. } = next;
@@ -118,11 +118,6 @@ impl RunTransition<'_> {
 
     pub fn notice(&mut self, message: &str) {
         self.announcements.push(Announcement::notice(message));
-    }
-
-    fn count_time(&mut self) {
-        let since = self.run.clock.map(|then| self.context.uptime.saturating_sub(then).as_millis());
-        self.run.active_ms += since.and_then(|ms| u64::try_from(ms).ok()).unwrap_or(0);
     }
 
     fn spend(&mut self, id: Option<&JobId>, usage: Usage) {
@@ -307,8 +302,9 @@ impl RunTransition<'_> {
     fn on_finalized(&mut self) -> Result<()> {
         let Phase::Finalizing(halt) = self.run.phase.clone() else { return Ok(()) };
         self.run.phase = Phase::Halted(halt.clone());
-        // A service resumes an interrupted run by itself, and must still pause it.
-        self.run.pause_requested &= halt == Halt::Interrupted;
+        // A service resumes an interrupted run by itself, and an answer resumes one that waits.
+        self.run.pause_requested &= halt == Halt::Interrupted
+            || (halt == Halt::NeedsPerson && !self.run.lets_queue_advance());
         self.run.baseline = Freshness::Rerun;
         (self.run.must_plan, self.run.is_budget_spent, self.run.lanes_given_up) =
             Default::default();

@@ -12,7 +12,7 @@
 //! | `lanes` | several jobs at once |
 //! | `landing` | what is ticked and committed for a candidate |
 //! | `blocked`, `held` | the tasks that a run goes on without |
-//! | `summary` | the list of those at its end |
+//! | `needs` | what it leaves for a person |
 //! | `commands` | a person's commands |
 //! | `halt` | why a run halts, and its status |
 
@@ -26,12 +26,12 @@ mod landing;
 mod lanes;
 mod machine;
 mod message;
+mod needs;
 mod place;
 mod preflight;
 mod state;
-mod summary;
 
-pub use commands::Command;
+pub use commands::{Command, open_task};
 pub use effect::*;
 pub use halt::Halt;
 pub use landing::{Commit, Committed, ExpectedTree, Landed, Landing, Ticks};

@@ -240,7 +240,8 @@ impl RunTransition<'_> {
     fn describe_tools(&mut self, tools: &Tools) {
         self.notice(&format!("Agent: {}", tools.agent));
         tools.warnings.iter().for_each(|warning| self.notice(warning));
-        if self.context.settings.budget.max_cost_usd.is_some() && !tools.agent_reports_cost {
+        let budget = self.run.options.budget.or(&self.context.settings.budget);
+        if budget.max_cost_usd.is_some() && !tools.agent_reports_cost {
             self.notice(&format!(
                 "Warning: {} reports no cost, so budget.max_cost_usd has no effect; use \
                  max_tokens or max_time",
@@ -311,6 +312,7 @@ impl RunTransition<'_> {
         let message = format!("Running {spec}: {} to do", counted(open, "task"));
         let details = EventDetails::ExecutionStarted {
             spec,
+            run_id: Some(self.run.run_id.to_string()),
             open,
             checkpoints: checkpoints.clone(),
             manual_tasks: manual.clone(),

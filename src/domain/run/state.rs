@@ -104,6 +104,9 @@ pub struct Run {
     /// The tasks that were set aside since one last landed.
     #[serde(default)]
     pub blocked_in_a_row: usize,
+    /// It waited its turn, so nobody is there to be told if it cannot start.
+    #[serde(default)]
+    pub was_queued: bool,
     /// A person's notes, for every later prompt.
     #[serde(default)]
     pub advice: Vec<String>,
@@ -195,6 +198,7 @@ impl Run {
             set_aside: Vec::new(),
             settled_parents: Vec::new(),
             blocked_in_a_row: 0,
+            was_queued: false,
             advice: Vec::new(),
             must_notify: false,
             plan: None,
@@ -233,6 +237,20 @@ impl Run {
     /// Why the run has halted, if it has.
     pub fn halt(&self) -> Option<&Halt> {
         if let Phase::Halted(halt) = &self.phase { Some(halt) } else { None }
+    }
+
+    /// The run as it will be once its halt is complete.
+    pub fn settled(mut self) -> Self {
+        if let Phase::Halting(halt) | Phase::Finalizing(halt) = self.phase {
+            self.phase = Phase::Halted(halt);
+        }
+        self
+    }
+
+    /// Its time at work, with the step that is under way at `uptime`.
+    pub fn active_ms_at(&self, uptime: Duration) -> u64 {
+        let since = self.clock.map(|then| uptime.saturating_sub(then).as_millis());
+        self.active_ms + since.and_then(|ms| u64::try_from(ms).ok()).unwrap_or(0)
     }
 
     /// Whether a halt is moments away.
@@ -282,7 +300,8 @@ impl Run {
 
     /// How much of the time budget is left, if there is one.
     pub fn time_left(&self, budget: &BudgetSettings) -> Option<Duration> {
-        Some(budget.max_time?.saturating_sub(Duration::from_millis(self.active_ms)))
+        let most = self.options.budget.or(budget).max_time?;
+        Some(most.saturating_sub(Duration::from_millis(self.active_ms)))
     }
 
     /// What its jobs are told of it.

@@ -148,6 +148,12 @@ impl Task {
             None => self.description.clone(),
         }
     }
+
+    /// The lines under its title, but for the one that gives its kind.
+    pub(crate) fn instructions(&self) -> String {
+        let lines = self.details.lines().filter(|line| !line.to_lowercase().contains("_kind:"));
+        lines.collect::<Vec<_>>().join("\n")
+    }
 }
 
 /// A checkbox that is not a task, such as one under "Done when".

@@ -31,7 +31,11 @@ fn a_test_that_now_fails_makes_its_criterion_fail_in_every_format() {
     );
     assert_eq!(project.report()["requirements"][0]["tests"], json!([TEST_2]));
     let tally = "1 passing, 1 failing, 1 unplanned, by the tests of";
-    let shown = project.specorch(&["report"]).says(tally).says("1 1 of 3 passing");
+    let shown = project
+        .specorch(&["report"])
+        .says(tally)
+        .says("Requirement 1: 1 of 3 passing")
+        .says("It now fails: tests/part1_test.sh");
     shown.says(&format!("1.1 failing: {TEST_1} (inferred, fails)"));
     let shown = project.specorch(&["report", "--markdown"]).says(tally);
     shown.says(r"| 1.1 | failing | tests/part1\_test.sh::part1\_test (inferred, fails) |");

@@ -38,10 +38,12 @@ fn one_pull_request_is_opened_as_a_draft_and_is_ready_when_all_is_done() {
     assert_eq!(project.commits_on("origin/specorch/demo"), COMMITS);
     assert!(project.commits_on("origin/main").is_empty());
     assert_eq!(project.status()["pullRequest"], "https://forge.invalid/7");
-    assert_eq!(
-        project.sh("cat $OUT/body"),
-        project.specorch(&["report", "--markdown"]).stdout.trim()
-    );
+    // The push itself takes time.
+    let timeless =
+        |text: &str| text.lines().filter(|it| !it.starts_with("Since ")).collect::<String>();
+    let (body, report) = (project.sh("cat $OUT/body"), project.specorch(&["report", "--markdown"]));
+    assert!(body.starts_with("## Nothing needs you"), "{body}");
+    assert_eq!(timeless(&body), timeless(&report.stdout));
 
     project.specorch(&["undo", "2"]).exits(0);
     project.specorch(&["run", "--pr", "--task", "2"]).exits(0);

@@ -15,11 +15,11 @@ use crate::support::Project;
 const THREE: &str = "- [ ] 1. Build a\n- [ ] 2. Build b\n- [ ] 3. Build c\n";
 
 /// Has `notify.command` keep what it is sent.
-fn record_notifications(project: &mut Project) {
+pub fn record_notifications(project: &mut Project) {
     project.configure(r#"notify.command = ['sh', '-c', 'cat >> "$OUT/notifications"']"#);
 }
 
-fn notifications(project: &Project) -> Vec<Value> {
+pub fn notifications(project: &Project) -> Vec<Value> {
     let text = fs::read_to_string(project.outside("notifications")).unwrap_or_default();
     text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
 }

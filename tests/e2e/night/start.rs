@@ -33,7 +33,7 @@ fn until_ends_after_its_task_and_refuses_one_that_is_not_there() {
         "- [ ] 1. Parts\n  - [ ] 1.1 Build a\n  - [ ] 1.2 Build b\n- [ ] 2. Build c\n",
     );
     project.specorch(&["run", "--until", "7"]).exits(2).says("no task 7");
-    project.specorch(&["run", "--until", "1.1"]).exits(0).says("completed");
+    project.specorch(&["run", "--until", "1.1"]).exits(0).says("ended, 1 of 4 tasks");
     assert_eq!(project.boxes(), " x  ");
     project.specorch(&["run", "--until", "1"]).exits(0);
     assert_eq!((project.boxes().as_str(), &project.status()["state"]), ("xxx ", &"idle".into()));

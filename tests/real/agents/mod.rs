@@ -17,11 +17,11 @@ use crate::mock_model::{
 };
 use crate::support::{Project, wait_for};
 
-const ONE_TASK: &str = "- [ ] 1. Write part one\n  - _Requirements: 1.1_\n";
+pub const ONE_TASK: &str = "- [ ] 1. Write part one\n  - _Requirements: 1.1_\n";
 const PASSING_REVIEW: &str = r#"All is well. {"verdict": "pass", "findings": []}"#;
 
 /// One agent, and what it is able to tell.
-struct Program {
+pub struct Program {
     /// The `[agent]` table.
     settings: &'static str,
     tells_cost: bool,
@@ -33,7 +33,7 @@ struct Program {
     starts_in_seconds: u64,
 }
 
-const CLAUDE: Program = Program {
+pub const CLAUDE: Program = Program {
     settings: "kind = 'claude'",
     tells_cost: true,
     tells_reset: true,
@@ -85,7 +85,7 @@ for_each_program!(claude: CLAUDE, codex: CODEX, copilot: COPILOT, gemini: GEMINI
 
 impl Program {
     /// Makes this the project's agent, with a model that follows `script`.
-    fn hire(
+    pub fn hire(
         &self,
         project: &mut Project,
         script: impl Fn(&str) -> Vec<Step> + Send + Sync + 'static,
@@ -116,7 +116,7 @@ fn node_writes(path: &str, text: &str) -> Step {
 }
 
 /// Does [`ONE_TASK`] with both an edit and a command.
-fn part_one() -> Vec<Step> {
+pub fn part_one() -> Vec<Step> {
     vec![write("tests/one_test.sh", "grep -q right one.txt\n"), node_writes("one.txt", "right")]
 }
 
@@ -151,6 +151,19 @@ fn completes_a_task_and_reviews_it_read_only(program: &Program) {
     assert_eq!(usage["inputTokens"], 6 * INPUT_TOKENS);
     assert_eq!(usage["outputTokens"], 6 * OUTPUT_TOKENS);
     assert_eq!(usage["costUsd"].as_f64().is_some_and(|cost| cost > 0.0), program.tells_cost);
+
+    let page = project.specorch(&["report", "--format=html"]).exits(0).stdout;
+    let data = page.split_once(r#"id="recording">"#).unwrap().1.split_once("</script>").unwrap().0;
+    let task = &serde_json::from_str::<Value>(data).unwrap()["specs"]["demo"]["tasks"]["1"];
+    let steps = |call: usize| {
+        let file = task["attempts"][0]["calls"][call]["transcript"].as_str().unwrap();
+        task["transcripts"][file].as_array().unwrap().clone()
+    };
+    let is_tool =
+        |step: &Value| step["kind"] == "tool" && step["text"].to_string().contains("one.txt");
+    assert!(steps(0).iter().any(is_tool), "{task}");
+    let verdict = json!({"kind": "message", "text": PASSING_REVIEW});
+    assert_eq!(steps(1).iter().filter(|step| **step == verdict).count(), 1, "{task}");
 }
 
 fn works_in_a_worktree_and_cannot_leave_its_branch(program: &Program) {

@@ -23,6 +23,7 @@ use serde_json::Value;
 use tokio_util::codec::{FramedRead, FramedWrite, LinesCodec};
 
 use self::observer::AcpObserver;
+pub use self::observer::read_message;
 use super::access::AgentAccess;
 use super::arguments::{FlagArity, FlagKind, KnownFlag, UserArguments};
 use super::call::{Agent, AgentCall};

@@ -9,6 +9,7 @@ use agent_client_protocol::v1::schema::{
     ToolKind,
 };
 use agent_client_protocol::{Error, ErrorCode};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::adapters::agents::access::{AgentAccess, is_inside};
@@ -46,17 +47,9 @@ impl AcpObserver {
     }
 
     pub fn read_update(&mut self, update: SessionUpdate) {
+        track(&update, &mut self.tracker);
         match update {
-            SessionUpdate::AgentMessageChunk(chunk) => {
-                if let ContentBlock::Text(piece) = chunk.content {
-                    self.tracker.append_to_message(&piece.text);
-                }
-            }
-            SessionUpdate::ToolCall(call) => {
-                let input = call.raw_input.as_ref().filter(|_| !call.title.contains(' '));
-                self.tracker.record_tool_use(&call.title, input.unwrap_or(&Value::Null));
-                self.update_tool(&call.into());
-            }
+            SessionUpdate::ToolCall(call) => _ = self.update_tool(&call.into()),
             SessionUpdate::ToolCallUpdate(update) => _ = self.update_tool(&update),
             SessionUpdate::UsageUpdate(usage) => {
                 // The cost is cumulative for the session.
@@ -145,6 +138,29 @@ impl AcpObserver {
         tool.reaches_outside |= paths(update).any(|path| !is_inside(&self.root, path));
         self.tools.truncate(MAX_TRACKED_TOOLS);
         self.tools.push_front_mut(tool)
+    }
+}
+
+/// Reads one line of a transcript.
+pub fn read_message(message: &Value, tracker: &mut CallTracker) {
+    if let Ok(update) = SessionUpdate::deserialize(&message["params"]["update"]) {
+        track(&update, tracker);
+    }
+}
+
+/// Notes what the agent says and does.
+fn track(update: &SessionUpdate, tracker: &mut CallTracker) {
+    match update {
+        SessionUpdate::AgentMessageChunk(chunk)
+            if let ContentBlock::Text(piece) = &chunk.content =>
+        {
+            tracker.append_to_message(&piece.text);
+        }
+        SessionUpdate::ToolCall(call) => {
+            let input = call.raw_input.as_ref().filter(|_| !call.title.contains(' '));
+            tracker.record_tool_use(&call.title, input.unwrap_or(&Value::Null));
+        }
+        _ => {}
     }
 }
 

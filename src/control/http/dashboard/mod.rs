@@ -1,9 +1,13 @@
 //! The dashboard's files, built into the binary. They hold no data and need no token: the page
 //! gets all that it shows from `/v1`, like any other client.
 
+mod file;
+
 use axum::Router;
 use axum::http::header;
 use axum::routing::get;
+
+pub use self::file::report_file;
 
 /// Only our own files load, requests go only to us, and no string can become markup or code.
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
@@ -34,13 +38,15 @@ macro_rules! assets {
 
 const ASSETS: &[File] = assets! {
     "image/svg+xml": ["icon.svg"],
-    "text/css": ["base.css", "panels.css"],
+    "text/css": ["base.css", "panels.css", "rows.css"],
     "text/javascript": [
-        "api.js", "attempts.js", "budget.js", "commands.js", "dom.js", "format.js", "main.js",
-        "reader.js", "storage.js", "store.js", "stream.js",
-        "views/activity.js", "views/attention.js", "views/lanes.js", "views/masthead.js", "views/overview.js",
-        "views/page.js", "views/parts.js", "views/requirements.js", "views/service.js",
-        "views/sign-in.js", "views/tasks.js", "views/timeline.js",
+        "api.js", "budget.js", "commands.js", "dom.js", "format.js", "main.js", "reader.js",
+        "recording.js", "route.js", "screen.js", "session.js", "storage.js", "store.js", "stream.js",
+        "views/activity.js", "views/attempts.js", "views/attention.js", "views/evidence.js",
+        "views/lanes.js", "views/look.js", "views/masthead.js", "views/overview.js",
+        "views/page.js", "views/parts.js", "views/requirements.js", "views/run-form.js",
+        "views/service.js", "views/sign-in.js", "views/specs.js", "views/task.js",
+        "views/tasks.js", "views/timeline.js",
     ],
 };
 

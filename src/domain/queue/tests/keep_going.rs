@@ -122,7 +122,7 @@ fn the_queue_moves_on_from_a_run_with_a_held_task_and_keeps_its_question() {
 fn people_are_told_once_and_not_of_their_own_answers() {
     let told = |world: &World| -> Vec<Occasion> {
         let sent = world.finalizations.iter().filter_map(|it| it.notification.as_ref());
-        sent.map(|(_, notification)| notification.event).collect()
+        sent.map(|(_, status)| Occasion::of(status)).collect()
     };
     let mut world = World::new(TWO);
     (world.mode, world.deleting) = (Mode::Service, vec!["1", "2"]);

@@ -22,11 +22,19 @@ export class Refusal extends Error {
 
 export class Api {
   token = "";
-  #lastEventId = "";
+  /** A first connection is sent the events that the service still has. */
+  #lastEventId = "0";
 
   /** @param {string} path */
   async get(path) {
     return (await this.#send(path, { signal: AbortSignal.timeout(REPLY_DEADLINE_MS) })).json();
+  }
+
+  /** @param {string} token Tried without taking the place of the one in use. */
+  async refuses(token) {
+    const trial = Object.assign(new Api(), { token });
+    const outcome = await trial.get("tree").catch((error) => error);
+    return outcome instanceof Refusal && outcome.problem.code === "unauthorized";
   }
 
   /**

@@ -11,10 +11,15 @@ export function sleep(ms) {
   return new Promise((resolve) => setTimeout(resolve, ms));
 }
 
-/** Waits until one more request may go. */
-export async function takeTurn() {
+/** Counts one request, and gives the time that it should wait. */
+export function spend() {
   const now = performance.now();
   wholeAt = Math.max(wholeAt, now) + REFILL_MS;
-  const wait = wholeAt - now - BURST * REFILL_MS;
+  return wholeAt - now - BURST * REFILL_MS;
+}
+
+/** Waits until one more request may go. */
+export async function takeTurn() {
+  const wait = spend();
   if (wait > 0) await sleep(wait);
 }

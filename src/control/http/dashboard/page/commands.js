@@ -3,7 +3,7 @@
 /** @import { Api } from "./api.js" */
 /** @import { Reader } from "./reader.js" */
 /** @import { Store } from "./store.js" */
-/** @import { Tone } from "./types.js" */
+/** @import { Remark, RunOptions } from "./types.js" */
 import { Refusal } from "./api.js";
 
 const UNREACHABLE = {
@@ -27,22 +27,27 @@ export class Commands {
     this.#reader = reader;
   }
 
+  /**
+   * @param {string} spec
+   * @param {RunOptions} options
+   */
+  run(spec, options) {
+    return this.#send("runs", { ...options, spec });
+  }
+
   /** @param {string} spec */
-  run(spec) {
-    return this.#send("runs", { spec });
+  dequeue(spec) {
+    return this.#send("dequeue", { spec });
   }
 
-  async pause() {
-    const isTaken = await this.#send("pause");
-    this.#store.set({ isPausing: isTaken && this.#store.state.status?.state === "running" });
+  /** @param {"pause" | "resume" | "stop"} action */
+  control(action) {
+    return this.#send(action);
   }
 
-  async resume() {
-    if (await this.#send("resume")) this.#store.set({ isPausing: false });
-  }
-
-  stop() {
-    return this.#send("stop");
+  /** @param {string} text */
+  note(text) {
+    return this.#send("notes", { text });
   }
 
   /**
@@ -55,20 +60,18 @@ export class Commands {
   }
 
   /**
-   * @param {string} task
-   * @param {"retry" | "skip" | "accept"} action
+   * @param {{spec: string, taskId: string | null, question?: string | null}} about
+   * @param {"retry" | "skip" | "accept" | "undo"} action
    * @param {string} [note] Only a retry takes one.
    */
-  steer(task, action, note) {
-    return this.#send(`tasks/${encodeURIComponent(task)}/${action}`, { note: note || undefined });
+  steer({ spec, taskId, question }, action, note) {
+    const body = { spec, question: question ?? undefined, note: note || undefined };
+    return this.#send(`tasks/${encodeURIComponent(taskId ?? "")}/${action}`, body);
   }
 
-  /**
-   * @param {Tone} tone
-   * @param {{message: string, hint: string}} remark
-   */
-  remark(tone, { message, hint }) {
-    this.#store.set({ remark: { tone, message, hint } });
+  /** @param {Remark} remark */
+  remark(remark) {
+    this.#store.set({ remark });
   }
 
   dismissRemark() {
@@ -80,16 +83,19 @@ export class Commands {
    * @returns {Promise<boolean>} Whether the service took the command.
    */
   async #send(path, body = {}) {
-    if (this.#store.state.isSending) return false;
+    const { isSending, isSettling } = this.#store.state;
+    if (isSending || isSettling) return false;
     this.#store.set({ isSending: true, remark: null });
     try {
       this.#reader.takeStatus(await this.#api.post(path, body));
       return true;
     } catch (error) {
-      this.remark("bad", error instanceof Refusal ? error.problem : UNREACHABLE);
-      this.#reader.refresh(["status"]);
+      this.remark({ tone: "bad", ...(error instanceof Refusal ? error.problem : UNREACHABLE) });
       return false;
     } finally {
+      // No button works until the question that it was for has left the page.
+      await this.#reader.readNow("summary");
+      this.#reader.refresh(["status", "spec", "report", "task", "timeline", "specs"]);
       this.#store.set({ isSending: false });
     }
   }

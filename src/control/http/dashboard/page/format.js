@@ -3,7 +3,14 @@
 /** @import { Usage } from "./types.js" */
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+const MOMENT = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  hour: "2-digit",
+  minute: "2-digit",
+  second: "2-digit",
+  hourCycle: "h23",
+});
 
 /** @param {number} ms */
 export function duration(ms) {
@@ -15,9 +22,9 @@ export function duration(ms) {
   return `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
 }
 
-/** @param {string} timestamp */
-export function clock(timestamp) {
-  return CLOCK.format(new Date(timestamp));
+/** @param {string | number} timestamp With its date, as a run may cross midnight. */
+export function moment(timestamp) {
+  return MOMENT.format(new Date(timestamp));
 }
 
 /** @param {Usage} usage Gives "" where the agent reports no cost. */

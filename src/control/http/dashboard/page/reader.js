@@ -3,25 +3,31 @@
 
 /** @import { Api } from "./api.js" */
 /** @import { Store } from "./store.js" */
-/** @import { LogEntry, Problem, Status } from "./types.js" */
+/** @import { Problem, State, Status } from "./types.js" */
 import { Refusal } from "./api.js";
-import { sleep, takeTurn } from "./budget.js";
+import { sleep, spend, takeTurn } from "./budget.js";
+import { shownSpec } from "./route.js";
 
 /** @typedef {typeof RESOURCES[number]} Resource */
 export const RESOURCES = /** @type {const} */ ([
   "status",
+  "summary",
   "spec",
+  "task",
   "report",
+  "timeline",
+  "specs",
   "log",
   "actors",
-  "specs",
 ]);
 
-const MAX_LOG_ENTRIES = 2000;
+const MAX_LOG_ENTRIES = 100;
 
 export class Reader {
   /** In the order in which they are read. @type {Set<Resource>} */
   #stale = new Set();
+  /** The reply to an earlier request than these is out of date. @type {Map<Resource, symbol>} */
+  #latest = new Map();
   #isReading = false;
   #api;
   #store;
@@ -41,27 +47,34 @@ export class Reader {
     void this.#readStale();
   }
 
+  /** Reads at once what a person has just turned to. */
+  fillGaps() {
+    for (const resource of /** @type {const} */ (["spec", "task", "report", "timeline"]))
+      if (!this.#store.state[resource]) void this.readNow(resource);
+  }
+
+  /** @param {Resource} resource For what a person waits to see. Later requests make up for it. */
+  async readNow(resource) {
+    if (!pathOf(resource, this.#store.state) || this.#store.state.connection !== "live") return;
+    spend();
+    await this.#tryToRead(resource);
+  }
+
   /** @param {Status} status From a command's reply or an event, so another may be newer. */
   takeStatus(status) {
-    this.#setStatus(status);
-    this.#stale = new Set(["status", ...this.#stale]);
+    this.#latest.delete("status");
+    this.#take("status", status);
+    this.#stale = new Set(["summary", "status", ...this.#stale]);
     void this.#readStale();
   }
 
-  /** @param {Status} status */
-  #setStatus(status) {
-    const old = this.#store.state.status;
-    this.#store.setStatus(status);
-    if (old?.spec !== status.spec) this.refresh(["spec", "report", "specs"]);
-    if (old?.totalCount !== status.totalCount) this.refresh(["spec"]);
-    if (old?.completedCount !== status.completedCount || old?.state !== status.state)
-      this.refresh(["report"]);
-  }
-
-  /** A hidden tab needs only the status, for its title. */
+  /** A hidden tab needs only enough for its title. */
   #next() {
-    if (this.#store.state.connection !== "live") return undefined;
-    return [...this.#stale].find((resource) => resource === "status" || !document.hidden);
+    const { state } = this.#store;
+    if (state.connection !== "live") return undefined;
+    const isSeen = (/** @type {Resource} */ it) =>
+      it === "status" || it === "summary" || !document.hidden;
+    return [...this.#stale].find((resource) => isSeen(resource) && pathOf(resource, state));
   }
 
   async #readStale() {
@@ -70,25 +83,45 @@ export class Reader {
     while (this.#next()) {
       await takeTurn();
       const resource = this.#next();
-      if (!resource) break;
-      this.#stale.delete(resource);
-      await this.#tryToRead(resource);
+      if (resource) await this.#tryToRead(resource);
     }
     this.#isReading = false;
   }
 
   /** @param {Resource} resource */
   async #tryToRead(resource) {
+    const [path, request] = [pathOf(resource, this.#store.state), Symbol()];
+    const isWanted = () =>
+      this.#latest.get(resource) === request && pathOf(resource, this.#store.state) === path;
+    this.#stale.delete(resource);
+    this.#latest.set(resource, request);
     try {
-      await this.#read(resource);
+      const found = await this.#api.get(path ?? "");
+      if (!isWanted()) return;
+      this.#take(resource, found);
       this.#setFault(resource, undefined);
     } catch (error) {
       const refusal = error instanceof Refusal ? error : undefined;
-      this.#setFault(resource, refusal?.problem);
+      if (isWanted()) this.#setFault(resource, refusal?.problem);
       // A refusal that names no time to wait would only be repeated.
       if (!refusal || refusal.waitMs > 0) this.#stale.add(resource);
       await sleep(refusal?.waitMs ?? 0);
     }
+  }
+
+  /**
+   * @param {Resource} resource
+   * @param {any} found
+   */
+  #take(resource, found) {
+    const old = this.#store.state;
+    const value =
+      resource === "actors" ? found.children : resource === "specs" ? found.specs : found;
+    this.#store.set({ [resource]: value, readAt: { ...old.readAt, [resource]: Date.now() } });
+    const { state } = this.#store;
+    if (shownSpec(old) !== shownSpec(state)) this.refresh(["spec", "task", "report", "specs"]);
+    if (old.status && old.status.state !== state.status?.state)
+      this.refresh(["summary", "timeline", "report", "specs"]);
   }
 
   /**
@@ -100,42 +133,31 @@ export class Reader {
     if (problem || faults[resource])
       this.#store.set({ faults: { ...faults, [resource]: problem } });
   }
+}
 
-  /** @param {Resource} resource */
-  async #read(resource) {
-    const [api, store] = [this.#api, this.#store];
-    const { status, log } = store.state;
-    switch (resource) {
-      case "status": {
-        const found = await api.get("status");
-        // A command's reply or an event may have overtaken this one.
-        return store.state.status === status ? this.#setStatus(found) : this.refresh(["status"]);
-      }
-      case "spec":
-      case "report": {
-        if (!status?.spec) return;
-        const name = encodeURIComponent(status.spec);
-        const found = await api.get(resource === "spec" ? `specs/${name}` : `report?spec=${name}`);
-        if (store.state.status?.spec === status.spec) store.set({ [resource]: found });
-        return;
-      }
-      case "log":
-        return store.set({ log: await this.#extended(log) });
-      case "actors":
-        return store.set({ actors: (await api.get("tree")).children });
-      case "specs":
-        return store.set({ specs: (await api.get("specs")).specs });
-    }
-  }
-
-  /** @param {LogEntry[]} log */
-  async #extended(log) {
-    const since = log.at(-1)?.timestamp;
-    const query = new URLSearchParams({ limit: `${MAX_LOG_ENTRIES}`, ...(since && { since }) });
-    /** @type {LogEntry[]} */
-    const latest = await this.#api.get(`logs?${query}`);
-    // The entries of that very instant come again.
-    const earlier = log.filter((entry) => entry.timestamp !== since);
-    return [...earlier, ...latest].slice(-MAX_LOG_ENTRIES);
+/**
+ * @param {Resource} resource
+ * @param {State} state
+ * @returns {string | null} Nothing, while the page shows no such thing.
+ */
+function pathOf(resource, state) {
+  const [spec, task, run] = [shownSpec(state), state.route.task, state.route.run].map(
+    (name) => name && encodeURIComponent(name),
+  );
+  switch (resource) {
+    case "spec":
+      return spec ? `specs/${spec}` : null;
+    case "report":
+      return spec ? `report?spec=${spec}` : null;
+    case "task":
+      return spec && task ? `tasks/${task}?spec=${spec}` : null;
+    case "timeline":
+      return run ? `timeline?run=${run}` : "timeline";
+    case "log":
+      return `logs?limit=${MAX_LOG_ENTRIES}`;
+    case "actors":
+      return "tree";
+    default:
+      return resource;
   }
 }

@@ -8,6 +8,8 @@ import { Refusal } from "./api.js";
 import { sleep, takeTurn } from "./budget.js";
 import { RESOURCES } from "./reader.js";
 
+/** @type {readonly Resource[]} */
+const PROGRESS = ["status", "summary", "timeline", "task"];
 const MAX_EVENTS = 100;
 const FIRST_RETRY_MS = 500;
 const LONGEST_RETRY_MS = 5000;
@@ -32,8 +34,8 @@ export async function stayConnected(api, store, reader) {
     const gap = events.findLastIndex((event) => event.type === "gap");
     store.set({ events: events.slice(gap + 1).slice(-MAX_EVENTS) });
     // A run in the foreground ends with this event, and cannot be asked for its last status.
-    const end = frame.findLast((event) => event.type === "execution_completed");
-    if (end) reader.takeStatus(/** @type {Status} */ (end.data));
+    const last = frame.findLast((event) => event.type !== "notice");
+    if (last?.type === "execution_completed") reader.takeStatus(/** @type {Status} */ (last.data));
     reader.refresh(frame.flatMap(madeStaleBy));
   };
 
@@ -42,9 +44,7 @@ export async function stayConnected(api, store, reader) {
     const { token } = api;
     const ending = await api.follow(onOpen, onFrame).catch((error) => error);
     const refusal = ending instanceof Refusal ? ending : undefined;
-    if (refusal?.problem.code === "unauthorized" && token === api.token) {
-      return store.set({ connection: "wrong_token" });
-    }
+    if (refusal?.problem.code === "unauthorized" && token === api.token) return;
     store.set({ connection: refusal?.waitMs ? "limited" : "lost" });
     await sleep(Math.max(retryMs, refusal?.waitMs ?? 0));
     retryMs = Math.min(2 * retryMs, LONGEST_RETRY_MS);
@@ -55,22 +55,22 @@ export async function stayConnected(api, store, reader) {
  * @param {RunEvent} event
  * @returns {readonly Resource[]}
  */
-function madeStaleBy({ type, taskId, data }) {
+function madeStaleBy({ type, data }) {
   switch (type) {
     case "gap":
       return RESOURCES;
     case "task_progress":
-      return data?.usage ? ["status", "log"] : [];
+      return data?.usage ? PROGRESS : [];
     case "test_started":
     case "test_completed":
       return [];
     case "task_completed":
-      return ["status", "log", "report"];
+    case "execution_completed":
+      return [...PROGRESS, "spec", "report"];
     case "notice":
-      if (data?.spec) return ["status", "specs"];
-      // A verification ends with a notice about no task.
-      return taskId ? ["status", "log"] : ["status", "log", "report"];
+      // It may tell of an undo, a verification, or a spec that is drafted.
+      return [...PROGRESS, "spec", "report", "specs"];
     default:
-      return ["status", "log"];
+      return PROGRESS;
   }
 }

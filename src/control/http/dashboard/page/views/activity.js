@@ -2,7 +2,7 @@
 
 /** @import { LogEntry, RunEvent } from "../types.js" */
 import { h, memoized } from "../dom.js";
-import { capitalized, clock } from "../format.js";
+import { capitalized, moment } from "../format.js";
 import { nothing, panel } from "./parts.js";
 
 const MAX_LINES = 60;
@@ -40,7 +40,7 @@ function line({ timestamp, type, taskId, message }) {
   return h(
     "li",
     { key: timestamp, class: type },
-    h("time", { datetime: timestamp }, clock(timestamp)),
+    h("time", { datetime: timestamp }, moment(timestamp)),
     h("span", { class: "id" }, taskId),
     h("span", { class: "text", title: text }, text),
   );

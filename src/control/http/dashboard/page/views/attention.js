@@ -1,185 +1,202 @@
-// What needs a person: a decision, a blocked task, or whatever else keeps the run from going on.
+// What needs a person, each with its reason and its buttons or, in a file, its commands.
 
-/** @import { Attempt } from "../attempts.js" */
 /** @import { Commands } from "../commands.js" */
-/** @import { Child } from "../dom.js" */
-/** @import { Decision, Spec, Status, Tone } from "../types.js" */
+/** @import { Decision, Need, State, Status, Tone } from "../types.js" */
 import { h } from "../dom.js";
 import { capitalized } from "../format.js";
-import { recall, remember } from "../storage.js";
-import { badge, button, diff, facts, list, output } from "./parts.js";
+import { linkTo } from "../route.js";
+import { recall } from "../storage.js";
+import { badge, button, diff, facts, list, noteField, output, prose, sendNote } from "./parts.js";
+import { runForm } from "./run-form.js";
+
+/** @type {Record<Need["kind"], [Tone, string]>} */
+export const NEEDS = {
+  decision: ["caution", "decision"],
+  blocked: ["bad", "blocked"],
+  held: ["caution", "held"],
+  manual: ["caution", "manual"],
+  halted: ["bad", "halted"],
+  unstarted: ["bad", "could not start"],
+  skipped: ["plain", "skipped"],
+};
+/** The summary has these, or will in a moment. */
+const TOLD_ERRORS = ["decision_needed", "task_blocked", "stopped"];
 
 /**
+ * @param {State} state
  * @param {Status} status
- * @param {Spec | null} spec
- * @param {Attempt | undefined} attempt The latest.
- * @param {Commands} commands
+ * @param {Commands | null} commands
  */
-export function attention(status, spec, attempt, commands) {
-  const {
-    decisions: [decision],
-    failedTask,
-    error,
-  } = status;
-  /** @param {string} id */
-  const subject = (id) =>
-    h(
-      "p",
-      { class: "subject" },
-      h("span", { class: "id" }, id),
-      spec?.tasks.find((task) => task.id === id)?.description,
-    );
-  // A run that has kept going ends with a list, of which each answer takes one item away.
-  const hasList =
-    status.heldTasks.length > 0 ||
-    status.blockedTasks.some((id) => !status.currentTasks.includes(id));
-  const listed = hasList && error && h("p", { class: "verbatim" }, capitalized(error.message));
-
-  if (decision) return question(decision, h("div", {}, listed, subject(decision.taskId)), commands);
-  if (!error || error.code === "stopped") return null;
-  if (failedTask && status.state === "blocked") {
-    const stack = attempt?.task === failedTask ? attempt.failure?.stack : undefined;
-    const key = `blocked ${status.spec} ${failedTask}`;
-    return card(
-      key,
-      "bad",
-      [h("h2", {}, "A task is blocked")],
-      listed,
-      subject(failedTask),
-      // Its further lines are the corrections, which the attempts show in full.
-      !listed && h("p", {}, capitalized(error.message.split("\n", 1).join())),
-      stack && output("Output", stack),
-      ...remedies(key, failedTask, commands),
-    );
-  }
-  return card(
-    "error",
-    status.state === "waiting" ? "caution" : "bad",
-    [h("h2", {}, "The run cannot continue")],
-    h("p", { class: "verbatim" }, capitalized(error.message)),
-    h("p", { class: "verbatim faint" }, error.hint),
-  );
-}
-
-/**
- * @param {Decision} decision
- * @param {Child} subject
- * @param {Commands} commands
- */
-function question(decision, subject, commands) {
-  const { id, taskId, trigger, severity, risk } = decision;
-  const key = `decision ${id}`;
-  const isManual = trigger === "manual_task";
-  const hasNothingToUndo = isManual || trigger === "checkpoint" || trigger === "reference_lost";
-  /** @param {string} answer */
-  const send = async (answer) => {
-    if (await commands.decide(id, answer, recall(key).trim())) remember(key, "");
-  };
-  const modify = () => {
-    if (recall(key).trim()) return send("modify");
-    commands.remark("caution", {
-      message: "Modify needs a note.",
-      hint: "Say what the agent should change.",
-    });
-    return document.getElementById("note")?.focus();
-  };
-  const defer = async () => {
-    if (!(await commands.decide(id, "defer", recall(key).trim()))) return;
-    commands.remark("plain", { message: "Deferred.", hint: "The run waits until you answer." });
-  };
-  const heading = [
-    h("h2", {}, "A decision waits for you"),
-    badge(
-      severity === "high" || severity === "critical" ? "bad" : "caution",
-      `${severity} severity`,
-    ),
-    h("span", { class: "faint" }, `${trigger.replaceAll("_", " ")} · risk ${risk} of 100`),
-  ];
-  return card(
-    key,
-    "caution",
-    heading,
-    subject,
-    h("p", { class: "verbatim" }, decision.summary),
-    facts({
-      Affects: list(decision.affected, "prose"),
-      Breaks: list(decision.breaking, "prose"),
-      "To undo": decision.rollback,
-    }),
-    decision.diff && diff(decision.diff),
-    noteField(key, "Note for the agent"),
-    h(
-      "div",
-      { class: "choices" },
-      choice(
-        "Proceed",
-        isManual ? "It is done" : "Approve it, and continue",
-        () => send("proceed"),
-        true,
-      ),
-      choice("Modify", "Send the note to the agent", modify),
-      choice("Reject", hasNothingToUndo ? "Block the task" : "Undo it and try again", () =>
-        send("reject"),
-      ),
-      choice("Defer", "Leave it pending", defer),
-      isManual && choice("Skip", "Leave the task open", () => commands.steer(taskId, "skip")),
-    ),
-  );
-}
-
-/**
- * @param {string} key
- * @param {string} task
- * @param {Commands} commands
- */
-function remedies(key, task, commands) {
-  const retry = async () => {
-    if (await commands.steer(task, "retry", recall(key).trim())) remember(key, "");
-  };
-  return [
-    noteField(key, "Advice for the next try"),
-    h(
-      "div",
-      { class: "choices" },
-      choice("Retry", "Try again, with your advice", retry, true),
-      choice("Skip", "Set its work aside", () => commands.steer(task, "skip")),
-      choice("Accept", "Tick and commit it as it is", () => commands.steer(task, "accept")),
-    ),
-  ];
-}
-
-/**
- * @param {string} key A new question has new buttons, so no key press meant for the last answers it.
- * @param {Tone} tone
- * @param {Child[]} heading
- * @param {Child[]} content
- */
-function card(key, tone, heading, ...content) {
+export function attention({ summary, connection, route }, { spec, error }, commands) {
+  const all = summary?.needsYou ?? [];
+  const isHere = (/** @type {Need} */ need) =>
+    need.taskId === route.task && need.spec === (route.spec ?? spec);
+  const needs = route.task ? all.filter(isHere) : all;
+  // A run that could not start leaves no record, and one in the foreground takes the API with it.
+  const isUntold =
+    error &&
+    !route.task &&
+    !all.some((need) => need.spec === spec) &&
+    (connection !== "live" || !TOLD_ERRORS.includes(error.code));
+  if (needs.length === 0 && !isUntold) return null;
   return h(
     "section",
-    { key, id: "attention", class: `panel ${tone}`, "aria-label": "Needs you" },
-    h("header", {}, heading),
-    content,
+    { key: "attention", id: "attention", class: "panel caution", "aria-label": "Needs you" },
+    h(
+      "header",
+      {},
+      h("h2", {}, "Needs you"),
+      h("span", { class: "faint" }, needs.length > 1 && `${needs.length}`),
+    ),
+    isUntold &&
+      h(
+        "article",
+        { class: "need" },
+        h("p", { class: "subject" }, "The run cannot continue"),
+        h("p", { class: "verbatim" }, prose(capitalized(error.message))),
+        h("p", { class: "verbatim faint" }, prose(error.hint)),
+      ),
+    needs.map((need) => card(need, !route.task, commands)),
   );
 }
 
 /**
- * @param {string} key
- * @param {string} label
+ * @param {Need} need
+ * @param {boolean} isListed On its task's own page, the change is right below it.
+ * @param {Commands | null} commands
  */
-function noteField(key, label) {
-  /** @param {Event} event */
-  const oninput = ({ target }) => {
-    if (target instanceof HTMLTextAreaElement) remember(key, target.value);
-  };
-  return h("label", {}, label, h("textarea", { id: "note", rows: 2, value: recall(key), oninput }));
+function card(need, isListed, commands) {
+  const { kind, spec, taskId, title, reason, instructions, decision } = need;
+  // A new question has new buttons, so no key press that was meant for the last answers it.
+  const key = `need ${spec} ${taskId} ${need.question}`;
+  const link = { href: linkTo({ spec, task: taskId }) };
+  const hasChange = kind === "held" || kind === "blocked";
+  const isOnlyTitle = kind === "manual" && reason.endsWith(`: ${title}`);
+  return h(
+    "article",
+    { key, class: `need ${kind}` },
+    h(
+      "header",
+      {},
+      h(
+        "p",
+        { class: "subject" },
+        taskId ? h("a", link, h("span", { class: "id" }, taskId), title) : spec,
+      ),
+      badge(...NEEDS[kind]),
+      taskId && h("span", { class: "faint" }, spec),
+    ),
+    !isOnlyTitle && h("p", { class: "verbatim" }, prose(capitalized(reason))),
+    instructions && h("p", { class: "verbatim instructions" }, prose(instructions)),
+    decision && kind !== "manual" && stakes(decision),
+    kind === "decision" && decision?.diff && diff(decision.diff),
+    need.output && output("Output", need.output),
+    isListed && hasChange && h("a", link, "See its change and its attempts"),
+    ...(commands ? answers(need, key, commands) : [list(need.commands, "code")]),
+  );
+}
+
+/** @param {Decision} decision */
+function stakes({ severity, risk, summary, findings, affected, breaking, rollback, taskId }) {
+  const isUnsaid = (/** @type {string} */ item) =>
+    item !== `task ${taskId}` && !summary.includes(item);
+  return facts({
+    Review: list(findings, "prose"),
+    Severity: `${capitalized(severity)}, risk ${risk} of 100`,
+    Affects: list(affected.filter(isUnsaid), "code"),
+    Breaks: list(breaking.filter(isUnsaid), "code"),
+    "To undo": rollback,
+  });
 }
 
 /**
- * @param {string} label
- * @param {string} meaning
- * @param {() => unknown} press
+ * @param {Need} need
+ * @param {string} key
+ * @param {Commands} commands
  */
-function choice(label, meaning, press, isPrimary = false) {
-  return h("div", {}, button(label, press, { isPrimary, title: meaning }), h("small", {}, meaning));
+function answers(need, key, commands) {
+  const { kind, spec, decision, options } = need;
+  const retry = () => sendNote(key, (note) => commands.steer(need, "retry", note));
+  const skip = () => commands.steer(need, "skip");
+  const accept = () => commands.steer(need, "accept");
+  if (options) {
+    const remove = kind === "unstarted" && button("Remove", () => commands.dequeue(spec));
+    return [runForm(spec, options, "Run", commands, remove)];
+  }
+  if (kind === "skipped") return [choices(["Put back", "Have it run", retry])];
+  if (kind === "manual") {
+    const isAgents = need.commands.some((command) => command.startsWith("specorch retry"));
+    return [
+      isAgents && noteField(key, "Advice for the next try"),
+      choices(
+        ["Accept", "It is done", accept],
+        ["Skip", "Leave the task open", skip],
+        isAgents && ["Retry", "Give it back to the agent", retry],
+      ),
+    ];
+  }
+  if (decision)
+    return [noteField(key, "Note for the agent"), decisionChoices(need, decision, key, commands)];
+  return [
+    noteField(key, "Advice for the next try"),
+    choices(
+      ["Retry", "Try again, with your advice", retry],
+      ["Skip", "Leave the task open", skip],
+      ["Accept", "Tick and commit it as it is", accept],
+    ),
+  ];
+}
+
+/**
+ * @param {Need} need
+ * @param {Decision} decision
+ * @param {string} key
+ * @param {Commands} commands
+ */
+function decisionChoices({ kind }, { id, trigger }, key, commands) {
+  const send = (/** @type {string} */ answer) =>
+    sendNote(key, (note) => commands.decide(id, answer, note));
+  const modify = () => {
+    if (recall(key).trim()) return send("modify");
+    commands.remark({
+      tone: "caution",
+      message: "Modify needs a note.",
+      hint: "Say what the agent should change.",
+      question: id,
+    });
+    return document.getElementById(key)?.focus();
+  };
+  const defer = async () => {
+    if (!(await commands.decide(id, "defer", ""))) return;
+    commands.remark({
+      tone: "plain",
+      message: "Deferred.",
+      hint: "The task waits until you answer.",
+      question: id,
+    });
+  };
+  const hasNothingToUndo = trigger === "checkpoint" || trigger === "reference_lost";
+  return choices(
+    ["Proceed", "Approve it. A note goes to later tasks", () => send("proceed")],
+    ["Modify", "Send it back with the note", modify],
+    ["Reject", hasNothingToUndo ? "Block the task" : "Undo it and try again", () => send("reject")],
+    kind === "decision" && ["Defer", "Leave it pending", defer],
+  );
+}
+
+/** @param {([label: string, meaning: string, press: () => unknown] | false)[]} all The first is the usual one. */
+function choices(...all) {
+  const offered = all.filter((choice) => choice !== false);
+  return h(
+    "div",
+    { class: "choices" },
+    offered.map(([label, meaning, press], place) =>
+      h(
+        "div",
+        {},
+        button(label, press, { isPrimary: place === 0, title: meaning }),
+        h("small", {}, meaning),
+      ),
+    ),
+  );
 }

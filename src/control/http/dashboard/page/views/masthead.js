@@ -3,7 +3,7 @@
 /** @import { Commands } from "../commands.js" */
 /** @import { State, Status } from "../types.js" */
 import { h } from "../dom.js";
-import { capitalized } from "../format.js";
+import { capitalized, moment } from "../format.js";
 import { STATE_TONES, badge, button } from "./parts.js";
 
 /** @type {Record<State["connection"], string>} */
@@ -14,43 +14,65 @@ const CONNECTIONS = {
   limited: "Reconnecting",
   no_token: "Not connected",
   wrong_token: "Not connected",
+  recorded: "Report of",
 };
+
+/** @param {Status} status People know a stop from a pause, and take "completed" to mean the spec. */
+export function standingOf({ state, runId, error, wholeSpec }) {
+  if (state === "paused" && error) return error.code === "stopped" ? "stopped" : "halted";
+  if (state === "idle" && runId && !error) return "ended";
+  return state === "completed" && wholeSpec.completedCount < wholeSpec.totalCount ? "ended" : state;
+}
 
 /**
  * @param {State} state
  * @param {Status | null} status
- * @param {Commands} commands
+ * @param {Commands | null} commands
  */
-export function masthead({ connection, isPausing }, status, commands) {
-  const label = isPausing ? "Pausing after this task" : capitalized(status?.state ?? "");
+export function masthead({ connection, madeAt }, status, commands) {
+  const icon = document.querySelector("link[rel=icon]")?.getAttribute("href");
   return h(
     "header",
     { class: "masthead" },
-    h("img", { src: "assets/icon.svg", alt: "", width: 24, height: 24 }),
+    h("img", { src: icon, alt: "", width: 24, height: 24 }),
     h("h1", {}, status?.spec ?? "specorch"),
-    h("span", { id: "state", role: "status" }, status && badge(STATE_TONES[status.state], label)),
-    h("span", { id: "connection", role: "status", class: connection }, CONNECTIONS[connection]),
-    h("div", { class: "buttons" }, status && controls(status, isPausing, commands)),
+    h("span", { id: "state", role: "status" }, status && stateBadge(status)),
+    h(
+      "span",
+      { id: "connection", role: "status", class: connection },
+      CONNECTIONS[connection],
+      madeAt && ` ${moment(madeAt)}`,
+    ),
+    h("div", { class: "buttons" }, status && commands && controls(status, commands)),
+  );
+}
+
+/** @param {Status} status */
+function stateBadge(status) {
+  const standing = standingOf(status);
+  const tone = standing === "ended" ? "plain" : STATE_TONES[status.state];
+  if (!status.isPausing) return badge(tone, capitalized(standing));
+  return badge(
+    tone,
+    standing === "running" ? "Pausing after this task" : `${capitalized(standing)}, then pausing`,
   );
 }
 
 /**
  * @param {Status} status
- * @param {boolean} isPausing
  * @param {Commands} commands
  */
-function controls({ state, spec, decisions }, isPausing, commands) {
+function controls({ state, isPausing }, commands) {
   // They are one button, which keeps its place and the focus as its meaning changes.
   const key = "motion";
-  const pause = button("Pause", () => commands.pause(), {
+  const pause = button("Pause", () => commands.control("pause"), {
     key,
     title: "Hold after the current task",
   });
-  const resume = button("Resume", () => commands.resume(), { key, isPrimary: !isPausing });
-  const stop = button("Stop", () => commands.stop(), { title: "End the attempt now, resumably" });
+  const resume = button("Resume", () => commands.control("resume"), { key, isPrimary: !isPausing });
+  const stop = button("Stop", () => commands.control("stop"), {
+    title: "End the attempt now, resumably",
+  });
   if (state === "running") return [stop, isPausing ? resume : pause];
-  if (state === "paused" || (state === "waiting" && decisions.length === 0)) return [resume];
-  if (state === "idle" && spec)
-    return [button("Run", () => commands.run(spec), { key, isPrimary: true })];
-  return [];
+  return state === "paused" || isPausing ? [resume] : [];
 }

@@ -3,6 +3,8 @@
 /** @import { Child } from "../dom.js" */
 /** @import { Status, Tone } from "../types.js" */
 import { h } from "../dom.js";
+import { linkTo } from "../route.js";
+import { recall, remember } from "../storage.js";
 
 /** @typedef {"open" | "working" | "partial" | "done" | "held" | "failed" | "left"} Mark */
 
@@ -25,7 +27,7 @@ export const STATE_TONES = {
  * @param {Child[]} content
  */
 export function panel(title, summary, ...content) {
-  const id = title.toLowerCase();
+  const id = title.toLowerCase().replaceAll(" ", "-");
   return h(
     "section",
     { key: id, id, class: "panel", "aria-label": title, tabindex: -1 },
@@ -72,8 +74,58 @@ export function badge(tone, text, title) {
  * @param {{isPrimary?: boolean, key?: string, title?: string}} [options]
  */
 export function button(label, press, { isPrimary = false, key = label, title } = {}) {
-  const onclick = () => void press();
+  // The second click of a double click was not meant for whatever is there by then.
+  const onclick = (/** @type {Event} */ event) => {
+    if (event instanceof UIEvent && event.detail <= 1) press();
+  };
   return h("button", { key, type: "button", class: isPrimary && "primary", title, onclick }, label);
+}
+
+/**
+ * A field for a note, which is kept under `key` until it is sent.
+ * @param {string} key
+ * @param {string} label
+ */
+export function noteField(key, label) {
+  /** @param {Event} event */
+  const oninput = ({ target }) => {
+    if (target instanceof HTMLTextAreaElement) remember(key, target.value);
+  };
+  return h("label", {}, label, h("textarea", { id: key, rows: 1, value: recall(key), oninput }));
+}
+
+/**
+ * Hands the note under `key` to `send`, and forgets it once that has taken it.
+ * @param {string} key
+ * @param {(note: string) => Promise<boolean>} send
+ */
+export async function sendNote(key, send) {
+  const isTaken = await send(recall(key).trim());
+  if (isTaken) remember(key, "");
+  return isTaken;
+}
+
+/**
+ * A line that leads to a task's own page.
+ * @param {string} spec
+ * @param {string} task
+ * @param {Child[]} line
+ */
+export function taskRow(spec, task, ...line) {
+  return h("a", { class: "row", href: linkTo({ spec, task }) }, line);
+}
+
+/**
+ * What goes at the end of a row, or below it where that is narrow.
+ * @param {Child[]} items
+ */
+export function trailing(...items) {
+  return items.some(Boolean) && h("span", { class: "trailing" }, items);
+}
+
+/** @param {string} text Its `code` is set apart, and nothing else in it is markup. */
+export function prose(text) {
+  return text.split(/`([^`\n]+)`/).map((part, at) => (at % 2 ? h("code", {}, part) : part));
 }
 
 /**
@@ -113,7 +165,9 @@ export function list(items, style) {
     h(
       "ul",
       { class: style },
-      items.slice(0, MAX_LIST_ITEMS).map((item) => h("li", {}, item)),
+      items
+        .slice(0, MAX_LIST_ITEMS)
+        .map((item) => h("li", {}, style === "prose" ? prose(item) : item)),
       hidden > 0 && h("li", { class: "faint" }, `and ${hidden} more`),
     )
   );

@@ -5,7 +5,7 @@
 /** @import { Mark } from "./parts.js" */
 import { h, memoized } from "../dom.js";
 import { joined } from "../format.js";
-import { badge, disclosure, facts, list, mark, panel } from "./parts.js";
+import { badge, disclosure, facts, list, mark, panel, trailing } from "./parts.js";
 
 /** @type {[CriterionCoverage["state"], Tone][]} */
 const STATES = [
@@ -41,6 +41,11 @@ function coverage(spec, report) {
   );
 }
 
+/** @param {CriterionCoverage["state"]} state */
+function named(state) {
+  return state === "unplanned" ? "in no task" : state;
+}
+
 /**
  * @param {CriterionCoverage[]} criteria
  * @param {CriterionCoverage["state"]} state
@@ -59,18 +64,20 @@ function row({ id, tasks, criteria }, requirement) {
     mark(...standing(criteria)),
     h("span", { class: "id" }, id),
     h("span", { class: "text" }, requirement?.userStory || [...texts.values()][0]),
-    criteria.some((it) => it.stale) && badge("caution", "stale"),
-    ...STATES.map(([state, tone]) => {
-      const found = count(criteria, state);
-      return found > 0 && badge(tone, `${found} ${state}`);
-    }),
+    trailing(
+      criteria.some((it) => it.stale) && badge("caution", "stale"),
+      ...STATES.map(([state, tone]) => {
+        const found = count(criteria, state);
+        return found > 0 && badge(tone, `${found} ${named(state)}`);
+      }),
+    ),
   ];
   const details = criteria.map((it) =>
     facts({
       [it.id]: h(
         "div",
         {},
-        h("div", {}, joined(it.state, it.stale && "stale", texts.get(it.id))),
+        h("div", {}, joined(named(it.state), it.stale && "stale", texts.get(it.id))),
         list(it.links.map(described), "code"),
       ),
     }),

@@ -1,5 +1,8 @@
 //! The dashboard in real Chromium, against a real service.
 
+mod answers;
+mod morning;
+
 use std::net::TcpListener;
 
 use serde_json::{Value, json};
@@ -32,7 +35,7 @@ fn url(project: &Project) -> String {
 #[track_caller]
 fn assert_fits_a_phone(browser: &Browser) {
     let phone = json!({"width": 320, "height": 640, "deviceScaleFactor": 1, "mobile": false});
-    browser.emulate("setDeviceMetricsOverride", phone);
+    browser.devtools("Emulation.setDeviceMetricsOverride", phone);
     browser.evaluate("document.querySelectorAll('details').forEach((it) => it.open = true)");
     let too_wide = "[...document.querySelectorAll('html, .panel, .scrolls, pre')]
         .filter((it) => it.scrollWidth > it.clientWidth).map((it) => it.id || it.tagName)";
@@ -111,16 +114,22 @@ fn a_run_and_its_blocked_tasks_are_steered_by_keyboard() {
     browser.press("Run");
     project.wait_until_holding();
     browser.press("Stop");
-    browser.wait_until_it_shows("#overview", "Stopped");
+    browser.wait_until_it_shows("#state", "Stopped");
     browser.press("Resume");
     project.wait_until_holding();
     browser.press("Pause");
     browser.wait_until_it_shows("#state", "Pausing");
+    browser.press("Add a note");
+    browser.tab_to("What every");
+    browser.type_text("Mind the gap");
+    browser.press("Send");
+    browser.wait_until_it_shows("[role=alert]", "Noted");
+    browser.tab_to("Resume");
     project.release();
     browser.wait_until_it_shows("#state", "Paused");
     assert_eq!(project.boxes(), "x  ");
     assert_eq!(browser.text(":focus"), "Resume", "the focus has outlived each change");
-    browser.type_text(ENTER);
+    browser.press("Resume");
 
     browser.wait_until_it_shows("#attention .subject", "Build b");
     browser.tab_to("Advice");
@@ -128,12 +137,20 @@ fn a_run_and_its_blocked_tasks_are_steered_by_keyboard() {
     browser.press("Retry");
     browser.wait_until_it_shows("#attempts header", "2 failed");
     assert!(project.prompt("implement", "2", 2).contains("Say right"));
+    assert!(project.prompt("implement", "2", 2).contains("Mind the gap"));
     browser.press("Skip");
     browser.wait_until_it_shows("#attention .subject", "Build c");
     browser.press("Accept");
     browser.wait_until_it_shows("#tasks", "accepted");
-    browser.wait_until_it_shows("#state", "Completed");
+    browser.wait_until_it_shows("#state", "Ended");
     assert_eq!(project.evidence(), ["1 tested", "3 accepted"]);
+
+    browser.wait_until_it_shows("#overview", "1 thing needs you");
+    assert_eq!(browser.evaluate("document.querySelector('.meter').ariaValueNow"), "66");
+    project.agent("do_task");
+    browser.press("Put back");
+    browser.wait_until_it_shows("#overview", "All that was asked is done");
+    assert_eq!(project.boxes(), "xxx");
     assert_eq!(browser.complaints(), NO_COMPLAINTS);
 }
 
@@ -196,26 +213,29 @@ fn a_flood_of_events_makes_few_requests() {
 
 #[test]
 #[ignore = "second tier: needs Chromium"]
-fn a_run_in_the_foreground_is_followed_to_its_end_with_a_pasted_token_in_light_and_dark() {
+fn a_run_in_the_foreground_is_followed_to_its_end_with_a_pasted_address_in_light_and_dark() {
     let project = project("- [ ] 1. Build a\n");
     project.agent("hold; do_task");
     let run = project.start(&["run", "--worktree"]);
     project.wait_until_holding();
     let url = url(&project);
-    let (page, token) = url.split_once("#token=").unwrap();
+    let (page, _) = url.split_once("#token=").unwrap();
     let browser = Browser::open(page);
     browser.wait_until_it_shows("main", "needs a token");
     browser.go_to(&format!("{page}#token=wrong"));
     browser.wait_until_it_shows("main", "refused the token");
     assert_eq!(browser.evaluate("location.href"), page);
     browser.tab_to("Token");
-    browser.type_text(&format!("{token}{ENTER}"));
+    browser.type_text(&format!("{url}{ENTER}"));
     browser.wait_until_it_shows("#tasks", "Build a");
+    browser.go_to(&format!("{page}#token=wrong"));
+    browser.wait_until_it_shows("[role=alert]", "This tab keeps its own");
+    browser.reload();
     browser.wait_until_it_shows("#overview", "On specorch/demo, in a worktree");
 
     let brightness = |scheme: &str| {
         let features = json!([{"name": "prefers-color-scheme", "value": scheme}]);
-        browser.emulate("setEmulatedMedia", json!({"features": features}));
+        browser.devtools("Emulation.setEmulatedMedia", json!({"features": features}));
         let red = "parseInt(getComputedStyle(document.body).backgroundColor.slice(4))";
         browser.evaluate(red).as_u64().unwrap()
     };
@@ -242,8 +262,16 @@ fn criteria_and_stale_evidence_are_shown_as_verify_finds_them() {
     browser.wait_until_it_shows("#requirements summary", "1 failing");
     assert_fits_a_phone(&browser);
     browser.wait_until_it_shows("#requirements", "part1_test (inferred, fails)");
-    browser.wait_until_it_shows("#tasks summary", "stale");
-    browser.wait_until_it_shows("#tasks", "src/part1.txt");
+    browser.wait_until_it_shows("#requirements summary", "1 in no task");
+    browser.wait_until_it_shows("#tasks .badge", "stale");
+    browser.wait_until_it_shows("#worth-a-look", "It now fails");
+
+    project.write(
+        REQUIREMENTS,
+        &format!("{}3. WHEN edited THEN it SHALL show\n", project.read(REQUIREMENTS)),
+    );
+    browser.evaluate("dispatchEvent(new Event('focus'))");
+    browser.wait_until_it_shows("#requirements", "1.3in no task · WHEN edited");
     assert_eq!(browser.complaints(), NO_COMPLAINTS);
 }
 
@@ -255,17 +283,29 @@ fn each_lane_has_a_row_and_a_decision_is_answered_while_another_works() {
     project.commit();
     project.agent("do_task; if [ $TASK = 1 ]; then rm old.txt; else echo Thinking; hold; fi");
     let _service = serve(&project);
-    project.specorch(&["run", "--jobs=2", "--detach"]).exits(0);
     let browser = Browser::open(&url(&project));
+    browser.press("Options");
+    for (field, value) in [("Lanes", "2"), ("Until", "2"), ("Most hours", "1.5")] {
+        browser.tab_to(field);
+        browser.type_text(value);
+    }
+    browser.press("Run");
     browser.wait_until_it_shows(".lanes li:first-child", "waiting");
     browser.wait_until_it_shows(".lanes li:last-child", HOSTILE);
     browser.wait_until_it_shows(".lanes li:last-child", "working");
     assert_fits_a_phone(&browser);
+
+    assert_eq!(
+        project.status()["runCommand"],
+        "specorch run demo --jobs=2 --until=2 --max-time=1h30m"
+    );
 
     browser.press("Proceed");
     browser.wait_until_it_shows("#overview", "1 of 2");
     project.release();
     browser.wait_until_it_shows("#overview", "All that was asked is done");
     assert_eq!(browser.evaluate("document.querySelectorAll('#attempts .mark.done').length"), 2);
+    browser.wait_until_it_shows("#timeline .chart", "Lane 1");
+    browser.wait_until_it_shows("#attempts", "Waited for you");
     assert_eq!(browser.complaints(), NO_COMPLAINTS);
 }
