@@ -75,6 +75,7 @@ check_finished_project() {
   expect "clarifications left" 0 "$(grep -c 'Say right' .kiro/specs/soak/tasks.md)"
   expect "worktrees" 1 "$(git worktree list | wc -l)"
   expect "refs" "" "$(git for-each-ref refs/specorch)"
+  expect "git's locks" "" "$(find .git -name '*.lock')"
   expect "uncommitted files" "" "$(git status --porcelain)"
 }
 

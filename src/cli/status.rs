@@ -93,7 +93,13 @@ fn describe_with(status: &Status, summary: &Summary) -> String {
     add("branch", listed(status.branch.iter().filter(|_| status.worktree.is_none()), 1));
     add("queue", listed(&status.queue, 20));
     add("socket", listed(status.socket.iter().map(|path| path.display()), 1));
-    let is_told = |need: &Need| Some(&need.spec) == status.spec.as_ref();
+    let is_about_tasks = status
+        .error
+        .as_ref()
+        .is_some_and(|it| matches!(it.code, ErrorCode::TaskBlocked | ErrorCode::DecisionNeeded));
+    let is_told = |need: &Need| {
+        Some(&need.spec) == status.spec.as_ref() && (need.task_id.is_none() || is_about_tasks)
+    };
     if let Some(error) = status.error.as_ref().filter(|_| !summary.needs_you.iter().any(is_told)) {
         add("reason", error.message.clone());
         add("next", error.hint.clone());

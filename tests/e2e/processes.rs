@@ -210,3 +210,16 @@ fn the_sandbox_command_never_runs_anything_unconfined() {
         project.specorch(&["sandbox", flag, "--", "true"]).exits(2).says("write a");
     }
 }
+
+#[test]
+fn git_has_a_moment_to_free_its_locks_before_it_is_ended() {
+    let (project, strays) = (Project::new("- [ ] 1. Build a\n"), Strays::new());
+    project.add_hook("pre-commit", &format!("{}wait", strays.script()));
+    let run = project.start(&["run"]);
+    strays.wait_until_started();
+    let killed = std::time::Instant::now();
+    run.signal(Signal::KILL);
+    wait_until("the first to die", || strays.alive() < Strays::COUNT);
+    assert!(killed.elapsed().as_millis() >= 400);
+    strays.wait_until_dead();
+}

@@ -145,7 +145,7 @@ impl RunExecutor {
             checkout.files.forget_all_but(vec![expected.snapshot()]).await?;
         }
         if let Err(error) = self.release_lane(checkout, landing).await {
-            tracing::warn!(%error, "the refs with the task's work stay");
+            self.reporter.notice(&format!("Warning: the refs with the task's work stay: {error}"));
         }
         Ok(RunOutcome::Landed(landing.landed(evidence).into()))
     }

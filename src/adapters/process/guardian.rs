@@ -6,7 +6,9 @@ use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream as StdUnixStream;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, ExitCode};
+use std::time::Duration;
 
 use rustix::io::Errno;
 use rustix::process::{WaitOptions, getpid, setsid, wait};
@@ -23,6 +25,10 @@ use super::{GRACE_PERIOD, KILL_TIMEOUT, POLL_INTERVAL, os};
 pub const GUARDIAN_COMMAND: &str = "__guardian";
 /// Differs from our own name, so that `killall -9 specorch` leaves guardians to clean up.
 pub(super) const NAME: &str = "spec-guardian";
+
+/// A signal that comes just as git takes a lock leaves that lock in the user's repository. Within
+/// this time git has ended, or waits for a hook.
+const TIME_FOR_GIT: Duration = Duration::from_millis(400);
 
 /// Runs `command` as its guardian. Call it first in `main`, outside any tokio runtime.
 pub fn guardian_main(command: impl IntoIterator<Item = OsString>) -> ExitCode {
@@ -47,6 +53,7 @@ async fn guard(mut command: impl Iterator<Item = OsString>) -> io::Result<()> {
 
     // The command gets its own group, so that signalling that group does not hit the guardian.
     let program = command.next().unwrap_or_default();
+    let patience = if Path::new(&program).ends_with("git") { TIME_FOR_GIT } else { Duration::ZERO };
     let spawned = Command::new(program).args(command).stdin(stdin).process_group(0).spawn();
     let pid = match spawned {
         Ok(child) => child.id().cast_signed(),
@@ -72,6 +79,14 @@ async fn guard(mut command: impl Iterator<Item = OsString>) -> io::Result<()> {
             break event;
         }
     };
+    let (began, mut cause) = (Instant::now(), cause);
+    while cause != GuardianEvent::Kill
+        && began.elapsed() < patience
+        && guarded.reap()
+        && !guarded.has_ended
+    {
+        cause = events.next_or_poll().await;
+    }
     guarded.shut_down(cause, &mut events).await
 }
 

@@ -126,7 +126,12 @@ impl RunQueue {
             let message = format!("{} is queued, and task {task} runs with it", location.name);
             return Err(Error::conflict(message, "See `specorch status`."));
         }
-        let last = self.run_of(location).map_or(place, |run| run.options.clone());
+        let like = |run: &Run| {
+            // What a person has accepted there may still fail.
+            let allow_red_baseline = run.options.allow_red_baseline || run.has_accepted_work;
+            RunOptions { allow_red_baseline, ..run.options.clone() }
+        };
+        let last = self.run_of(location).map_or(place, like);
         let options = RunOptions { task: Some(task), until: None, ..last };
         let mut announcements =
             self.start(options.with_settings(&context.settings.run), context)?;

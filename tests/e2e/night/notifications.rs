@@ -55,7 +55,7 @@ fn each_kind_of_end_has_its_event_and_its_next_step() {
     project.specorch(&["run", "--unattended"]).exits(0);
     let expected = [
         ("blocked", json!("1"), "specorch retry 1"),
-        ("halted", json!("1"), "Next: "),
+        ("halted", json!("1"), "Set git.message"),
         ("waiting", json!("2"), "specorch decide"),
         ("completed", Value::Null, "Nothing needs you"),
     ];

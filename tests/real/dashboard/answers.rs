@@ -91,7 +91,7 @@ fn the_queue_can_be_changed_and_forgets_neither_a_manual_task_nor_a_failed_start
     wait_until("b to leave", || project.status()["queue"] == json!(["c", "d", "e"]));
     project.add_hook(
         "post-commit",
-        "git log -1 --format=%s | grep -q 'task 1' || exit 0; rm -r .kiro/specs/[cd]",
+        "git log -1 --format=%s | grep -q 'task 1' || exit 0; rm -r .kiro/specs/[cde]",
     );
     project.release();
     wait_until("the queue's end", || {
@@ -99,7 +99,7 @@ fn the_queue_can_be_changed_and_forgets_neither_a_manual_task_nor_a_failed_start
     });
     browser.wait_until_it_shows("#attention header", "4");
     assert_eq!(browser.text(".need.unstarted .subject"), "c\nd\ne");
-    browser.wait_until_it_shows(".need.unstarted:last-child", "uncommitted");
+    browser.wait_until_it_shows(".need.unstarted:last-child", "e/tasks.md is missing");
 
     project.sh("git checkout -q .kiro/specs");
     browser.press("Remove");

@@ -19,8 +19,6 @@ export const NEEDS = {
   unstarted: ["bad", "could not start"],
   skipped: ["plain", "skipped"],
 };
-/** The summary has these, or will in a moment. */
-const TOLD_ERRORS = ["decision_needed", "task_blocked", "stopped"];
 
 /**
  * @param {State} state
@@ -32,12 +30,13 @@ export function attention({ summary, connection, route }, { spec, error }, comma
   const isHere = (/** @type {Need} */ need) =>
     need.taskId === route.task && need.spec === (route.spec ?? spec);
   const needs = route.task ? all.filter(isHere) : all;
+  const isToldByTask = error?.code === "decision_needed" || error?.code === "task_blocked";
   // A run that could not start leaves no record, and one in the foreground takes the API with it.
   const isUntold =
     error &&
     !route.task &&
-    !all.some((need) => need.spec === spec) &&
-    (connection !== "live" || !TOLD_ERRORS.includes(error.code));
+    !all.some((need) => need.spec === spec && (need.options || isToldByTask)) &&
+    (connection !== "live" || !(isToldByTask || error.code === "stopped"));
   if (needs.length === 0 && !isUntold) return null;
   return h(
     "section",

@@ -54,6 +54,7 @@ export function specs(state, status, commands) {
         h("strong", { class: "text" }, name),
         trailing(
           counts &&
+            counts.totalCount > 0 &&
             h(
               "span",
               { class: "aside" },
