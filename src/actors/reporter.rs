@@ -6,7 +6,7 @@ use tokio::sync::watch;
 use super::reliable::ReliableSender;
 use crate::domain::error::Result;
 use crate::domain::event::{Announcement, Event, Progress};
-use crate::domain::id::TaskId;
+use crate::domain::id::{RunId, TaskId};
 use crate::domain::log::{LogEntry, LogType};
 
 /// It never waits, and loses nothing when the log or the event actor restarts.
@@ -15,12 +15,19 @@ pub struct Reporter {
     log: ReliableSender<LogEntry>,
     events: ReliableSender<Event>,
     progress: watch::Sender<Progress>,
+    run: watch::Sender<Option<RunId>>,
     task: Option<TaskId>,
 }
 
 impl Reporter {
     pub fn new(log: ReliableSender<LogEntry>, events: ReliableSender<Event>) -> Self {
-        Self { log, events, progress: watch::Sender::default(), task: None }
+        Self {
+            log,
+            events,
+            progress: watch::Sender::default(),
+            run: watch::Sender::default(),
+            task: None,
+        }
     }
 
     /// A reporter whose announcements are about `task`.
@@ -28,8 +35,9 @@ impl Reporter {
         Self { task: task.cloned(), ..self.clone() }
     }
 
-    /// Sets the progress that every event carries from now on.
-    pub fn set_progress(&self, progress: Progress) {
+    /// Sets the run that every log entry names from now on, and the progress that every event has.
+    pub fn set_run(&self, run: &RunId, progress: Progress) {
+        self.run.send_replace(Some(run.clone()));
         self.progress.send_replace(progress);
     }
 
@@ -37,7 +45,8 @@ impl Reporter {
         announcement.task = announcement.task.or_else(|| self.task.clone());
         let now = Timestamp::now();
         if let Some(entry) = announcement.log_entry(now) {
-            self.log.post(entry);
+            let run_id = self.run.borrow().as_ref().map(ToString::to_string);
+            self.log.post(LogEntry { run_id, ..entry });
         }
         self.events.post(announcement.into_event(*self.progress.borrow(), now));
     }

@@ -64,7 +64,7 @@ pub fn waves(layout: &Layout, settings: &RunSettings, spec: &Spec) -> Result<Wav
     Ok(Waves { tasks: Schedule::new(spec, selection).waves(), basis })
 }
 
-fn queue(layout: &Layout) -> Result<RunQueue> {
+pub(super) fn queue(layout: &Layout) -> Result<RunQueue> {
     run_files::peek(&StateDir::new(layout.clone()))
 }
 

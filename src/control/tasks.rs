@@ -19,7 +19,7 @@ use crate::adapters::reports::ReportReader;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::job::Job;
 use crate::domain::managed::ManagedFiles;
-use crate::domain::report::Report;
+use crate::domain::report::{Report, TaskReport};
 use crate::domain::run::Run;
 use crate::domain::settings::Settings;
 use crate::domain::spec::{Spec, SpecLocation, Task, TaskId, TaskStatus};
@@ -39,6 +39,8 @@ const MAX_ATTEMPTS: usize = 30;
 pub struct TaskDetail {
     /// The lines under its title in the spec.
     pub instructions: String,
+    /// If it is held, the evidence that its tick will have.
+    pub held: Option<TaskReport>,
     /// Its change.
     pub diff: Option<TaskDiff>,
     /// Why there is none to show.
@@ -121,8 +123,10 @@ impl TaskRecords<'_> {
             Some((call.transcript.clone(), steps))
         });
         let (transcripts, diff) = (transcripts.collect(), self.diff(id, max_bytes));
+        let held = self.run.as_ref().and_then(|run| run.held_task(id));
         Ok(TaskDetail {
             instructions: task.instructions(),
+            held: held.map(|held| TaskReport::of_held(task, &held.record)),
             diff_error: diff.as_ref().err().cloned(),
             diff: diff.ok(),
             attempts: own,

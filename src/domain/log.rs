@@ -71,6 +71,9 @@ pub struct LogEntry {
     pub message: String,
     /// Details, which depend on the type.
     pub context: Value,
+    /// The run that was the current one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run_id: Option<String>,
 }
 
 /// Which log entries are wanted. The default is all of them, up to the limit.

@@ -126,6 +126,7 @@ impl Deliverable for LogEntry {
             task_id: None,
             message: format!("{count} entries came faster than the log could be written"),
             context: json!({ "missed": count }),
+            run_id: None,
         }
     }
 }

@@ -221,7 +221,7 @@ impl Manager {
                 queue
                     .run
                     .iter()
-                    .for_each(|run| reporter.set_progress(run.schedule(&spec).progress()));
+                    .for_each(|run| reporter.set_run(&run.run_id, run.schedule(&spec).progress()));
                 announcements.into_iter().for_each(|announcement| reporter.announce(announcement));
                 request.iter().for_each(|(request, _)| request.mark_applied());
             }

@@ -30,6 +30,7 @@ pub fn project() -> (TempDir, Layout) {
 /// An entry that is identified by its context, `n`.
 pub fn entry(n: usize) -> LogEntry {
     LogEntry {
+        run_id: None,
         timestamp: Timestamp::from_second(1_800_000_000 + n as i64).unwrap(),
         event_type: LogType::TestRun,
         task_id: Some((n % 2).to_string().as_str().into()),

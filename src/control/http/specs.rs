@@ -12,6 +12,7 @@ use crate::control::{Orchestrator, disk};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::Progress;
 use crate::domain::options::RunOptions;
+use crate::domain::queue::RunQueue;
 use crate::domain::spec::{Dialect, SpecLocation};
 use crate::domain::status::Status;
 use crate::domain::text::one_line;
@@ -36,28 +37,33 @@ struct SpecSummary {
     progress: Progress,
     /// Why it cannot be run.
     error: Option<Error>,
-    /// The options that lead a run to the worktree that has its ticks; the defaults if none has.
-    place: RunOptions,
+    /// The options of its unfinished run, or else those that lead to the worktree with its ticks.
+    options: RunOptions,
 }
 
 impl SpecSummary {
-    fn read(layout: &Layout, location: SpecLocation) -> Self {
+    fn read(layout: &Layout, queue: &RunQueue, location: SpecLocation) -> Self {
         let spec = disk::read_as_run(layout, &location);
         let Status { completed_count, total_count, progress, .. } =
             spec.as_ref().map(Status::of_spec).unwrap_or_default();
         let error = spec.and_then(|spec| spec.runnable()).err();
-        let place =
-            Branches::new(StateDir::new(layout.clone())).place_of(&location).unwrap_or_default();
+        let options = match queue.unfinished_runs().find(|run| run.location == location) {
+            Some(run) => run.options.clone(),
+            None => {
+                Branches::new(StateDir::new(layout.clone())).place_of(&location).unwrap_or_default()
+            }
+        };
         let SpecLocation { name, dialect, .. } = location;
-        Self { name, dialect, completed_count, total_count, progress, error, place }
+        Self { name, dialect, completed_count, total_count, progress, error, options }
     }
 }
 
 pub async fn list_specs(orchestrator: Orchestrator, (): ()) -> Result<Json<SpecList>> {
     let specs = from_disk(&orchestrator, |layout| {
+        let queue = disk::queue(layout).unwrap_or_default();
         Ok(spec_files::list(&layout.main_checkout())
             .into_iter()
-            .map(|it| SpecSummary::read(layout, it))
+            .map(|it| SpecSummary::read(layout, &queue, it))
             .collect())
     });
     Ok(Json(SpecList { specs: specs.await? }))

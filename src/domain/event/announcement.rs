@@ -46,6 +46,7 @@ impl Announcement {
             task_id: self.task.clone(),
             message: self.message.clone(),
             context: json!(self.details),
+            run_id: None,
         })
     }
 

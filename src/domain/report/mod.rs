@@ -197,6 +197,11 @@ impl Report {
 }
 
 impl TaskReport {
+    /// The evidence that a held task's tick will have.
+    pub(crate) fn of_held(task: &Task, record: &EvidenceRecord) -> Self {
+        Self::new(task, record, None, &LatestResults::default())
+    }
+
     fn new(
         task: &Task,
         tick: &EvidenceRecord,

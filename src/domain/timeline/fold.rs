@@ -37,20 +37,28 @@ impl RunFold {
     }
 
     pub fn add(&mut self, entry: LogEntry) {
-        let LogEntry { timestamp: now, event_type, task_id, message, context } = entry;
+        let LogEntry { timestamp: now, event_type, task_id, message, context, run_id } = entry;
+        // Only a start opens a file, so this one also has the answers that other runs have got since.
+        if run_id.is_some_and(|id| id != self.run.start.id) {
+            return;
+        }
         let details = EventDetails::deserialize(&context).unwrap_or(EventDetails::Notice {});
         match (&details, &task_id) {
             (EventDetails::ExecutionStarted { .. }, _) => self.on_started(now),
-            // A run that cannot start has no file of its own, and says so in the last one's.
             (EventDetails::ExecutionCompleted(status), _)
-                if status.spec.as_ref() == Some(&self.run.start.spec)
-                    && status.run_id.as_ref().is_none_or(|id| *id == self.run.start.id) =>
+                if status.spec.as_ref() == Some(&self.run.start.spec) =>
             {
                 let is_asking = matches!(status.state, RunState::Waiting | RunState::Blocked);
                 self.halt = Some(if is_asking { WaitCause::Person } else { WaitCause::Restart });
                 (self.run.ended, self.run.active_ms) = (now, status.active_ms);
                 self.run.skipped_tasks.clone_from(&status.skipped_tasks);
                 self.working.clear();
+                let is_asked = |wait: &Wait| {
+                    status.decisions.iter().any(|it| wait.task_id.as_ref() == Some(&it.task_id))
+                };
+                for wait in self.waits.iter_mut().filter(|it| it.ended.is_none() && !is_asked(it)) {
+                    wait.ended = Some(now);
+                }
             }
             (EventDetails::AgentCalled { role, usage, .. }, _) if *role != Role::WriteSpec => {
                 self.run.calls += 1;

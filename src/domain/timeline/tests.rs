@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::domain::decision::{Concern, Decision, Severity, Trigger};
 use crate::domain::log::LogType::{self, *};
 use crate::domain::status::{RunState, Status};
 
@@ -16,6 +17,7 @@ fn fold(lines: Vec<Line>) -> Timeline {
         event_type,
         task_id: (!task.is_empty()).then(|| task.into()),
         message: "Build".into(),
+        run_id: context["runId"].as_str().map(str::to_owned),
         context,
     };
     let entries: Vec<_> = lines.into_iter().map(entry).collect();
@@ -32,7 +34,10 @@ fn started(second: i64) -> Line {
 
 fn ended(second: i64, run: &str, state: RunState) -> Line {
     let (spec, run_id) = (Some("a".into()), Some(run.into()));
-    let status = Status { spec, run_id, state, active_ms: 7, ..Status::default() };
+    let concerns = [Concern::new(Trigger::FilesDeleted, Severity::High, "")];
+    let decision = Decision::new(&"d".into(), &"1".into(), &concerns, "");
+    let decisions = decision.filter(|_| state == RunState::Waiting).into_iter().collect();
+    let status = Status { spec, run_id, state, decisions, active_ms: 7, ..Status::default() };
     (second, ExecutionCompleted, "", json!(status))
 }
 
@@ -93,6 +98,7 @@ fn lanes_are_timed_apart_and_a_limit_is_left_out() {
         called(5, "2"),
         (6, TaskHeld, "2", json!({})),
         called(64, "1"),
+        (70, TaskCompleted, "2", json!({"runId": "other"})),
     ]);
     assert_eq!(
         attempts(&timeline),

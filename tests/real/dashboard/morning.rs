@@ -84,7 +84,11 @@ fn a_night_is_judged_and_taken_back_and_its_file_shows_the_same() {
     browser.wait_until_it_shows("#task .badge", "not started");
     assert!(!project.worktree().join("src/part1.txt").exists());
     browser.press("← Back");
+    browser.press("See its change");
+    browser.wait_until_it_shows("#task .facts", "part2_test");
+    browser.wait_until_it_shows("#change", "-old");
     browser.press("Proceed");
+    browser.press("← Back");
     browser.wait_until_it_shows("#overview", "3 of 3");
 }
 

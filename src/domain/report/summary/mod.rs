@@ -17,7 +17,7 @@ use crate::domain::evidence::Evidence;
 use crate::domain::id::TaskId;
 use crate::domain::need::Need;
 use crate::domain::status::{RunState, Status, TaskCounts};
-use crate::domain::text::{listed, shell_word};
+use crate::domain::text::{counted, listed, shell_word};
 use crate::domain::timeline::Timeline;
 
 const MAX_LISTED: usize = 30;
@@ -130,7 +130,10 @@ impl SpecFacts {
         let mut remarks = Vec::new();
         let others = status.whole_spec.completed_count.saturating_sub(report.tasks.len());
         if others > 0 {
-            remarks.push(format!("Closed with their children, or ticked by hand: {others}."));
+            let tasks = counted(others, "task");
+            remarks.push(format!(
+                "Ticked with no evidence of their own, as parents or by hand: {tasks}."
+            ));
         }
         let is_told = |id: &&TaskId| needs.iter().any(|need| need.task_id.as_ref() == Some(id));
         let open =

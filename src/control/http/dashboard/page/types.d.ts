@@ -95,7 +95,7 @@ export interface Spec {
 export interface SpecSummary extends TaskCounts {
   name: string;
   error: Problem | null;
-  place: RunOptions;
+  options: RunOptions;
 }
 
 export interface Need {
@@ -204,6 +204,7 @@ export interface TranscriptStep {
 
 export interface TaskDetail {
   instructions: string;
+  held: TaskReport | null;
   diff: { state: string; files: FilePatch[] } | null;
   diffError: Problem | null;
   attempts: Attempt[];

@@ -5,7 +5,7 @@
 import { h } from "../dom.js";
 import { counted, duration, joined, moment, spending } from "../format.js";
 import { stateOfTask } from "./lanes.js";
-import { facts, mark, markOfCurrent, nothing, panel, taskRow, trailing } from "./parts.js";
+import { facts, mark, markOfCurrent, nothing, panel, prose, taskRow, trailing } from "./parts.js";
 
 /** @typedef {{attempt: Attempt, sign: Mark, label: string, workedMs: number, end: number}} Timed */
 
@@ -97,7 +97,7 @@ function attemptRow({ attempt, sign, label, workedMs }, hasSpecs) {
       taskId,
       mark(sign, label),
       h("span", { class: "id" }, taskId),
-      h("span", { class: "text" }, title, h("small", {}, about)),
+      h("span", { class: "text" }, ...prose(title), h("small", {}, about)),
       trailing(h("span", { class: "aside" }, joined(duration(workedMs), spending(usage)))),
     ),
     healing(attempt),
@@ -122,13 +122,18 @@ export function healing({ failure, cause, correction }) {
 
 /** @param {Wait} wait */
 function waitRow({ cause, taskId, started, ended }) {
-  const time = ended ? duration(Date.parse(ended) - Date.parse(started)) : "since then";
+  const time = ended ? duration(Date.parse(ended) - Date.parse(started)) : "";
   return h(
     "li",
     { key: `wait ${started} ${taskId}`, class: "row faint" },
     mark("open", "a wait"),
     taskId && h("span", { class: "id" }, taskId),
-    h("span", { class: "text" }, WAITS[cause], h("small", {}, moment(started))),
+    h(
+      "span",
+      { class: "text" },
+      ended ? WAITS[cause] : "Asked you",
+      h("small", {}, moment(started)),
+    ),
     trailing(h("span", { class: "aside" }, time)),
   );
 }

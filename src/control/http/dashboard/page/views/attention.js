@@ -80,7 +80,7 @@ function card(need, isListed, commands) {
       h(
         "p",
         { class: "subject" },
-        taskId ? h("a", link, h("span", { class: "id" }, taskId), title) : spec,
+        taskId ? h("a", link, h("span", { class: "id" }, taskId), prose(title)) : spec,
       ),
       badge(...NEEDS[kind]),
       taskId && h("span", { class: "faint" }, spec),

@@ -4,7 +4,7 @@
 import { h, memoized } from "../dom.js";
 import { counted } from "../format.js";
 import { evidenceBadge } from "./evidence.js";
-import { list, panel, taskRow, trailing } from "./parts.js";
+import { list, panel, prose, taskRow, trailing } from "./parts.js";
 
 export const worthALook = memoized(flagged);
 
@@ -20,7 +20,7 @@ function flagged(summary) {
         spec,
         taskId,
         h("span", { class: "id" }, taskId),
-        h("span", { class: "text" }, title),
+        h("span", { class: "text" }, prose(title)),
         trailing(
           summary.specs.length > 1 && h("span", { class: "aside" }, spec),
           evidenceBadge(evidence),

@@ -29,7 +29,8 @@ export function standingOf({ state, runId, error, wholeSpec }) {
  * @param {Status | null} status
  * @param {Commands | null} commands
  */
-export function masthead({ connection, madeAt }, status, commands) {
+export function masthead({ connection, madeAt, summary }, status, commands) {
+  const elsewhere = summary?.needsYou.find((need) => need.spec !== status?.spec);
   const icon = document.querySelector("link[rel=icon]")?.getAttribute("href");
   return h(
     "header",
@@ -37,6 +38,7 @@ export function masthead({ connection, madeAt }, status, commands) {
     h("img", { src: icon, alt: "", width: 24, height: 24 }),
     h("h1", {}, status?.spec ?? "specorch"),
     h("span", { id: "state", role: "status" }, status && stateBadge(status)),
+    status && elsewhere && badge("caution", `${elsewhere.spec} needs you`),
     h(
       "span",
       { id: "connection", role: "status", class: connection },

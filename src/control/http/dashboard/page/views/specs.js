@@ -44,7 +44,7 @@ export function specs(state, status, commands) {
       ...(outcome?.directions ?? []),
       ...(spec?.error ? [spec.error.message] : []),
     ];
-    const isOpen = counts && counts.completedCount < counts.totalCount;
+    const open = counts ? counts.totalCount - counts.completedCount : 0;
     return h(
       "li",
       { key: name, class: name === shownSpec(state) && names.length > 1 && "shown" },
@@ -72,9 +72,8 @@ export function specs(state, status, commands) {
           button("Remove from the queue", () => commands.dequeue(name)),
         commands &&
           spec &&
-          isOpen &&
-          canStart(name, standing, state) &&
-          runForm(name, spec.place, status.state === "running" ? "Queue" : "Run", commands),
+          canStart(name, standing, open, state) &&
+          runForm(name, spec.options, status.state === "running" ? "Queue" : "Run", commands),
       ),
     );
   };
@@ -98,9 +97,11 @@ function standingOfSpec(name, outcome, spec, status) {
  * A run that has halted is continued from its entry under "Needs you", with its own options.
  * @param {string} name
  * @param {string} standing
+ * @param {number} open
  * @param {State} state
  */
-function canStart(name, standing, { summary }) {
-  const hasForm = summary?.needsYou.some((need) => need.spec === name && need.options);
-  return !hasForm && ["idle", "ended"].includes(standing);
+function canStart(name, standing, open, { summary }) {
+  const needs = summary?.needsYou.filter((need) => need.spec === name) ?? [];
+  const isAtRest = !["running", "queued", "invalid"].includes(standing);
+  return isAtRest && open > needs.length && !needs.some((need) => need.options);
 }

@@ -101,7 +101,7 @@ function about(name, task, { summary, report, task: detail }, status, commands) 
     h(
       "header",
       {},
-      h("h2", { class: "subject" }, h("span", { class: "id" }, task.id), task.description),
+      h("h2", { class: "subject" }, h("span", { class: "id" }, task.id), prose(task.description)),
       tick ? evidenceBadge(tick.evidence) : badge(tone ?? "plain", label),
       h("span", { class: "faint" }, name),
     ),
@@ -110,7 +110,7 @@ function about(name, task, { summary, report, task: detail }, status, commands) 
       Kind: task.kind !== "code" && capitalized(task.kind),
       After: task.dependsOn.join(", "),
     }),
-    tick && evidenceFacts(tick),
+    tick ? evidenceFacts(tick) : detail?.held && evidenceFacts(detail.held),
     commands &&
       tick?.commit &&
       button("Undo", undo, { title: "Revert its commit with a new one, and open it again" }),

@@ -14,6 +14,7 @@ import {
   markOfCurrent,
   nothing,
   panel,
+  prose,
   taskRow,
   trailing,
 } from "./parts.js";
@@ -61,7 +62,7 @@ function tree(name, spec, report, summary, status) {
         task.id,
         mark(sign, label),
         h("span", { class: "id" }, task.id),
-        h("span", { class: "text" }, task.description),
+        h("span", { class: "text" }, prose(task.description)),
         trailing(
           tick &&
             tick.attempts > 1 &&
