@@ -70,7 +70,7 @@ check_finished_project() {
   expect "commits" "$(seq "$tasks")" "$(git log --reverse --format=%s | sed -n 's/^feat: task \([0-9]*\) .*/\1/p' | $order)"
   expect "shared lines" "$(seq 5 5 "$tasks")" "$(sort -n shared.txt)"
   expect "right parts" "$tasks" "$(git grep -c right HEAD -- 'part*.txt' | wc -l)"
-  expect "evidence" "$tasks" "$("$specorch" report --json | grep -c '"evidence": "reviewed"')"
+  expect "evidence" "$tasks" "$("$specorch" report | grep -c '^    reviewed (')"
   expect "DEVLOG entries" $((tasks / 4)) "$(grep -c 'It said wrong' DEVLOG.md)"
   expect "clarifications left" 0 "$(grep -c 'Say right' .kiro/specs/soak/tasks.md)"
   expect "worktrees" 1 "$(git worktree list | wc -l)"

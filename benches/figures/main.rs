@@ -6,17 +6,19 @@
 mod lanes;
 mod measure;
 mod overhead;
+mod report;
 mod service;
 mod specs;
 mod strength;
 
-const BENCHMARKS: [(&str, fn()); 10] = [
+const BENCHMARKS: [(&str, fn()); 11] = [
     ("overhead", overhead::against_a_shell_loop),
     ("large", overhead::in_a_large_repository),
     ("flood", overhead::with_a_flood_of_output),
     ("strength", strength::of_a_typical_task),
     ("lanes", lanes::of_independent_tasks),
     ("graphs", lanes::of_real_graphs),
+    ("report", report::of_500_tasks),
     ("service", service::status_and_idling),
     ("scaling", specs::check_by_size),
     ("corpus", specs::check_over_the_corpus),

@@ -23,12 +23,12 @@ pub enum SummaryScope<'a> {
 }
 
 /// A project's runs, as they were last saved.
-pub struct ReportReader {
+pub struct ProjectRecords {
     layout: Layout,
     queue: RunQueue,
 }
 
-impl ReportReader {
+impl ProjectRecords {
     pub fn open(layout: &Layout) -> Result<Self> {
         let mut queue = run_files::peek(&StateDir::new(layout.clone()))?;
         queue.run = queue.run.map(Run::settled);

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::adapters::branches::Branches;
 use crate::adapters::layout::{CheckoutDir, Layout};
 use crate::adapters::lock::ProjectLock;
-use crate::adapters::reports::{ReportReader, SummaryScope};
+use crate::adapters::reports::{ProjectRecords, SummaryScope};
 use crate::adapters::run_files;
 use crate::adapters::state_dir::StateDir;
 use crate::adapters::{prompts, spec_files};
@@ -132,7 +132,7 @@ pub fn status(layout: &Layout, wanted: Option<&str>) -> Result<Status> {
 
 /// `live` is the status that the process with the run has just given.
 pub fn report(layout: &Layout, wanted: Option<&str>, live: &Status) -> Result<Report> {
-    let reports = ReportReader::open(layout)?.with_time_of(live);
+    let reports = ProjectRecords::open(layout)?.with_time_of(live);
     let location = locate(layout, wanted, reports.queue().run.as_ref())?;
     reports
         .report(&location, wanted.map_or(SummaryScope::Project, |_| SummaryScope::Spec(&location)))
@@ -140,7 +140,7 @@ pub fn report(layout: &Layout, wanted: Option<&str>, live: &Status) -> Result<Re
 
 /// The summary of one spec; by default, of all that have lately run or wait for a person.
 pub fn summary(layout: &Layout, wanted: Option<&str>, live: &Status) -> Result<Summary> {
-    let reports = ReportReader::open(layout)?.with_time_of(live);
+    let reports = ProjectRecords::open(layout)?.with_time_of(live);
     let location = wanted.map(|_| locate(layout, wanted, None)).transpose()?;
     reports.summary(location.as_ref().map_or(SummaryScope::Project, SummaryScope::Spec))
 }

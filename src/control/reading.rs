@@ -5,7 +5,7 @@ use super::{Orchestrator, disk};
 use crate::actors::call::{QUICK, ask};
 use crate::actors::log::LogMessage;
 use crate::adapters::blocking;
-use crate::adapters::reports::ReportReader;
+use crate::adapters::reports::ProjectRecords;
 use crate::domain::error::Result;
 use crate::domain::log::{LogEntry, LogQuery};
 use crate::domain::report::{Report, Summary};
@@ -30,7 +30,7 @@ impl Orchestrator {
     /// run, and of the runs that led up to it with no break of over an hour.
     pub async fn timeline(&self, run: Option<&str>) -> Result<Timeline> {
         self.read(run, |it, run, live| {
-            ReportReader::open(&it.layout)?.with_time_of(live).timeline(run)
+            ProjectRecords::open(&it.layout)?.with_time_of(live).timeline(run)
         })
         .await
     }

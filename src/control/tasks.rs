@@ -15,7 +15,7 @@ use crate::adapters::git::{Git, Patches};
 use crate::adapters::layout::Layout;
 use crate::adapters::process::Launcher;
 use crate::adapters::records::{LoggedRuns, open_transcript};
-use crate::adapters::reports::ReportReader;
+use crate::adapters::reports::ProjectRecords;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::job::Job;
 use crate::domain::managed::ManagedFiles;
@@ -77,7 +77,7 @@ impl Archive {
 
     /// `spec` is by default that of the current run, or else of the last.
     pub fn tasks_of(&self, spec: Option<&str>) -> Result<TaskRecords<'_>> {
-        let reports = ReportReader::open(&self.layout)?;
+        let reports = ProjectRecords::open(&self.layout)?;
         self.tasks_at(
             &reports,
             &super::disk::locate(&self.layout, spec, reports.queue().run.as_ref())?,
@@ -86,7 +86,7 @@ impl Archive {
 
     pub fn tasks_at(
         &self,
-        reports: &ReportReader,
+        reports: &ProjectRecords,
         location: &SpecLocation,
     ) -> Result<TaskRecords<'_>> {
         let spec = reports.spec(location)?;

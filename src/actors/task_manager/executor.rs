@@ -15,7 +15,7 @@ use crate::actors::reporter::Reporter;
 use crate::actors::test_runner::{TestContext, TestRunnerMessage};
 use crate::adapters::checkout::Checkout;
 use crate::adapters::notify::Notifier;
-use crate::adapters::reports::{ReportReader, SummaryScope};
+use crate::adapters::reports::{ProjectRecords, SummaryScope};
 use crate::adapters::run_files::{self, References};
 use crate::adapters::state_dir::StateDir;
 use crate::adapters::webhooks::{Delivery, Recipient};
@@ -150,7 +150,7 @@ impl RunExecutor {
         // That the run has ended is worth telling even if no more can be said.
         let (_, layout) = (self.reporter.flush().await, self.state.layout().clone());
         let summary =
-            blocking(move || ReportReader::open(&layout)?.summary(SummaryScope::Project)).await;
+            blocking(move || ProjectRecords::open(&layout)?.summary(SummaryScope::Project)).await;
         let notification = Notification::new(status, &summary.unwrap_or_default());
         for target in channels {
             let (id, body) = (key.to_string(), serde_json::json!(notification));

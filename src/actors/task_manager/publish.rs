@@ -6,7 +6,7 @@ use super::executor::RunExecutor;
 use crate::adapters::blocking;
 use crate::adapters::branches::SpecBranch;
 use crate::adapters::forge::Forge;
-use crate::adapters::reports::{ReportReader, SummaryScope};
+use crate::adapters::reports::{ProjectRecords, SummaryScope};
 use crate::domain::branch::{BranchName, Head};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::pull_request::PullRequest;
@@ -38,7 +38,7 @@ impl RunExecutor {
             let forge = Forge::new(&git, &branch, base.as_ref(), choice, &cancel)?;
             check_not_default(&forge, &branch)?;
             let report =
-                ReportReader::open(&layout)?.report(&location, SummaryScope::Spec(&location))?;
+                ProjectRecords::open(&layout)?.report(&location, SummaryScope::Spec(&location))?;
             forge.publish(PullRequest { branch, base, report }).map(Some)
         })
         .await

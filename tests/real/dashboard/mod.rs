@@ -285,7 +285,7 @@ fn each_lane_has_a_row_and_a_decision_is_answered_while_another_works() {
     let _service = serve(&project);
     let browser = Browser::open(&url(&project));
     browser.press("Options");
-    for (field, value) in [("Lanes", "2"), ("Until", "2"), ("Most hours", "1.5")] {
+    for (field, value) in [("Lanes", "2"), ("Until", "2"), ("Hour limit", "1.5")] {
         browser.tab_to(field);
         browser.type_text(value);
     }

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use super::{ASSETS, File};
-use crate::adapters::reports::{ReportReader, SummaryScope};
+use crate::adapters::reports::{ProjectRecords, SummaryScope};
 use crate::control::disk;
 use crate::control::tasks::{Archive, MAX_REPLY_BYTES};
 use crate::domain::error::{Error, Result};
@@ -26,7 +26,7 @@ pub fn report_file(archive: &Archive, wanted: Option<&str>, live: &Status) -> Re
 }
 
 fn recording(archive: &Archive, wanted: Option<&str>, live: &Status) -> Result<Value> {
-    let reports = ReportReader::open(&archive.layout)?.with_time_of(live);
+    let reports = ProjectRecords::open(&archive.layout)?.with_time_of(live);
     let main = disk::locate(&archive.layout, wanted, reports.queue().run.as_ref())?;
     let scope = wanted.map_or(SummaryScope::Project, |_| SummaryScope::Spec(&main));
     let summary = reports.report(&main, scope)?.summary;

@@ -41,5 +41,6 @@ export function show(store, controls, onNavigation) {
     onNavigation();
   });
   if (controls) setInterval(() => store.state.status?.state === "running" && drawSoon(), 1000);
+  draw();
   drawSoon();
 }

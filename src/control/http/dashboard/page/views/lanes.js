@@ -2,7 +2,7 @@
 
 /** @import { LaneStatus, State, Status } from "../types.js" */
 import { h } from "../dom.js";
-import { mark, markOfCurrent } from "./parts.js";
+import { mark, markOfCurrent, prose } from "./parts.js";
 
 /**
  * @param {Status} status
@@ -29,8 +29,13 @@ export function lanes({ events }, status) {
       { key: taskId, title: folder },
       mark(markOfCurrent(state), state),
       h("span", { class: "faint" }, lane === null ? "Alone" : `Lane ${lane}`),
-      h("span", { class: "task" }, h("span", { class: "id" }, taskId), title),
-      h("span", { class: "faint" }, activity, latest && ` · ${latest.message}`),
+      h("span", { class: "task" }, h("span", { class: "id" }, taskId), prose(title)),
+      h(
+        "span",
+        { class: "faint" },
+        state === "paused" ? "halted" : activity,
+        latest && ` · ${latest.message}`,
+      ),
     );
   };
   const ordered = status.lanes.toSorted((a, b) => (a.lane ?? Infinity) - (b.lane ?? Infinity));

@@ -5,7 +5,7 @@
 import { h } from "../dom.js";
 import { cost, counted, duration, moment, tokens } from "../format.js";
 import { lanes } from "./lanes.js";
-import { STATE_TONES, button, noteField, sendNote } from "./parts.js";
+import { STATE_TONES, button, noteField, prose, sendNote } from "./parts.js";
 
 /**
  * The tasks of all the specs that the summary covers. The status is the first to know of a tick.
@@ -113,7 +113,10 @@ function situation({ spec, route, summary, events, log }, status, open) {
   const { currentTask } = status;
   const tasks = (route.spec ?? status.spec) === status.spec ? spec?.tasks : [];
   const description = tasks?.find((task) => task.id === currentTask)?.description;
-  const task = currentTask && [h("span", { class: "id" }, currentTask), description];
+  const task = currentTask && [
+    h("span", { class: "id" }, currentTask),
+    ...prose(description ?? ""),
+  ];
   const left = open > 0 && `${counted(open, "task")} open`;
   const [needs, flagged] = [summary?.needsYou.length, summary?.worthALook.length];
   switch (status.state) {

@@ -23,7 +23,7 @@ export function runForm(spec, options, label, commands, other) {
     if (event.target instanceof HTMLFormElement)
       void commands.run(spec, chosen(new FormData(event.target), options));
   };
-  const amount = { type: "number", min: 0, step: "any", placeholder: "as set" };
+  const amount = { type: "number", min: 0, step: "any", placeholder: "default" };
   const fields = [
     h(
       "label",
@@ -36,13 +36,13 @@ export function runForm(spec, options, label, commands, other) {
       type: "number",
       min: 1,
       max: MAX_LANES,
-      placeholder: "as set",
+      placeholder: "default",
       value: jobs,
     }),
     field("Until task", { name: "until", placeholder: "the last", value: until }),
-    field("Most cost, $", { ...amount, name: "cost", value: budget?.maxCostUsd }),
-    field("Most tokens", { ...amount, name: "tokens", step: 1, value: budget?.maxTokens }),
-    field("Most hours", {
+    field("Cost limit, $", { ...amount, name: "cost", value: budget?.maxCostUsd }),
+    field("Token limit", { ...amount, name: "tokens", step: 1, value: budget?.maxTokens }),
+    field("Hour limit", {
       ...amount,
       name: "hours",
       value: budget?.maxTimeMs && budget.maxTimeMs / HOUR_MS,
