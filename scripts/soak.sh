@@ -111,7 +111,7 @@ while true; do
     1)
       # Kills that fall in one step five times in a row block its task, by design.
       "$specorch" status | grep -q 'times in a row' || fail "a task is blocked"
-      for task in $("$specorch" status | sed -n 's/^blocked: //p' | tr -dc '0-9 '); do
+      for task in $("$specorch" status | sed -n 's/^ *\$ specorch retry \([0-9]*\) .*/\1/p'); do
         "$specorch" retry "$task" >/dev/null
       done
       retried=$((retried + 1))

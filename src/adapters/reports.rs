@@ -8,9 +8,9 @@ use super::state_dir::StateDir;
 use super::{run_files, spec_files};
 use crate::domain::error::Result;
 use crate::domain::queue::RunQueue;
-use crate::domain::report::{Report, SpecFacts, Summary};
+use crate::domain::report::{EvidenceRecord, Report, SpecFacts, Summary, follow_tasks};
 use crate::domain::run::{Halt, Phase, Run};
-use crate::domain::spec::{Spec, SpecLocation};
+use crate::domain::spec::{Spec, SpecLocation, TaskId, TaskStatus};
 use crate::domain::status::Status;
 use crate::domain::timeline::Timeline;
 
@@ -63,7 +63,7 @@ impl ProjectRecords {
     /// The spec's run, with the ids that its tasks have now.
     pub fn run_of(&self, spec: &Spec, location: &SpecLocation) -> Option<Run> {
         let mut run = self.queue.run_of(location)?.clone();
-        run.follow_held_tasks(spec);
+        run.follow_renumbering(spec);
         Some(run)
     }
 
@@ -120,9 +120,7 @@ impl ProjectRecords {
 
     /// In the order in which they ran.
     fn specs_in(&self, timeline: &Timeline) -> Vec<SpecLocation> {
-        let runs = self.queue.unfinished_runs().chain(&self.queue.run).map(|run| &run.location);
-        let known: Vec<_> =
-            runs.chain(self.queue.backlog.unstarted.iter().map(|it| &it.location)).collect();
+        let known: Vec<_> = self.queue.specs().collect();
         let listed = spec_files::list(&self.layout.main_checkout());
         let named = |name: &str| known.iter().copied().chain(&listed).find(|it| it.name == name);
         let logged = timeline.runs.iter().filter_map(|run| named(&run.start.spec));
@@ -135,26 +133,49 @@ impl ProjectRecords {
 
     /// `None` for a spec that is gone or broken, unless something waits for a person there.
     fn facts(&self, location: &SpecLocation) -> Result<Option<SpecFacts>> {
-        let found = self.spec(location).ok();
-        let (is_read, spec) = (found.is_some(), found.unwrap_or_default());
+        let found = self.spec(location);
+        let (fault, spec) = (found.as_ref().err().cloned(), found.unwrap_or_default());
         let run = self.run_of(&spec, location);
-        let mut needs = run.as_ref().map(|run| run.needs(&spec)).unwrap_or_default();
-        let unstarted = self.queue.backlog.unstarted.iter().filter(|it| it.location == *location);
-        needs.extend(unstarted.map(|run| run.need()));
-        // A run that is back in the queue continues by itself.
-        if self.queue.backlog.runs.iter().any(|queued| queued.location == *location) {
-            needs.retain(|need| need.task_id.is_some());
-        }
-        if !is_read && needs.is_empty() {
+        let needs = self.queue.needs_of(location, run.as_ref(), &spec, fault.as_ref());
+        if fault.is_some() && needs.is_empty() {
             return Ok(None);
         }
         let mut status =
             run.as_ref().map_or_else(|| Status::of_spec(&spec), |run| run.status(&spec));
+        let mut unmerged = Vec::new();
         if let Some(branch) = self.branches().current(location)? {
             status.branch = Some(branch.name.to_string());
             status.worktree = branch.worktree.map(|it| it.dir().path().to_owned());
+            unmerged = self.unmerged(&spec, location)?;
         }
         let consequences = run.map(|run| run.consequences(&spec)).unwrap_or_default();
-        Ok(Some(SpecFacts { report: self.evidence(&spec, location)?, status, needs, consequences }))
+        Ok(Some(SpecFacts {
+            report: self.evidence(&spec, location)?,
+            status,
+            needs,
+            consequences,
+            unmerged,
+        }))
+    }
+
+    /// The commits of a spec's tasks that stand, ticked in `spec` or not.
+    pub fn landed(&self, spec: &Spec, location: &SpecLocation) -> Result<Vec<EvidenceRecord>> {
+        let mut records =
+            follow_tasks(spec, &run_files::ticks(&StateDir::new(self.layout.clone()), location)?);
+        records.retain(|it| !it.is_undone && it.held_for.is_none() && it.commit.is_some());
+        Ok(records)
+    }
+
+    /// The tasks that have landed, and that the user's checkout has not ticked.
+    fn unmerged(&self, spec: &Spec, location: &SpecLocation) -> Result<Vec<TaskId>> {
+        let users = spec_files::read(&self.layout.main_checkout(), location).unwrap_or_default();
+        let is_ticked =
+            |id: &TaskId| users.task(id).is_some_and(|it| it.status == TaskStatus::Completed);
+        Ok(self
+            .landed(spec, location)?
+            .into_iter()
+            .map(|it| it.id)
+            .filter(|id| !is_ticked(id))
+            .collect())
     }
 }

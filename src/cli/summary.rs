@@ -9,7 +9,7 @@ pub const FEW: usize = 20;
 
 /// Each part has at most `most` entries.
 pub fn describe(summary: &Summary, most: usize) -> String {
-    let mut lines = Vec::new();
+    let (mut lines, flag) = (Vec::new(), if summary.specs.len() > 1 { " --spec SPEC" } else { "" });
     for Part { kind, title, entries } in summary.parts(most) {
         lines.push(match kind {
             PartKind::NeedsYou => paint(CAUTION, title),
@@ -17,7 +17,7 @@ pub fn describe(summary: &Summary, most: usize) -> String {
                 format!(
                     "{} {}",
                     paint(STRONG, title),
-                    paint(FAINT, "`specorch diff TASK` shows a change")
+                    paint(FAINT, format!("`specorch diff TASK{flag}` shows a change"))
                 )
             }
             PartKind::Rest if lines.is_empty() => paint(GOOD, title),

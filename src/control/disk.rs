@@ -91,7 +91,9 @@ pub(super) fn locate(
         |at: &SpecLocation| dir_of(layout, at).is_ok_and(|dir| dir.join(&at.tasks_file).exists());
     match run.filter(|run| wanted.is_none() && is_there(&run.location)) {
         Some(run) => Ok(run.location.clone()),
-        None => spec_files::find(&layout.main_checkout(), wanted),
+        None => queue(layout)
+            .unwrap_or_default()
+            .resolve(wanted, spec_files::find(&layout.main_checkout(), wanted)),
     }
 }
 
@@ -123,7 +125,7 @@ pub fn status(layout: &Layout, wanted: Option<&str>) -> Result<Status> {
         return Ok(queue.status_of_other(&spec?));
     };
     let spec = if run.pending_decision().is_some() { spec.unwrap_or_default() } else { spec? };
-    run.follow_held_tasks(&spec);
+    run.follow_renumbering(&spec);
     if run.halt().is_none() && !ProjectLock::is_held(layout) {
         run.phase = Phase::Halted(Halt::Interrupted);
     }
@@ -168,7 +170,7 @@ pub async fn plan(
     let ticks = follow_tasks(&spec, &run_files::ticks(&project.state, &location)?);
     let mut run =
         run.unwrap_or_else(|| Run::new(RunId::new(now, None), location, options.clone(), now));
-    run.follow_held_tasks(&spec);
+    run.follow_renumbering(&spec);
     options.check_against(&spec, &run.passed_tasks())?;
     run.options = options.clone();
     run.recall_earlier(&spec, ticks.iter().filter(|it| !it.is_undone).map(Into::into));

@@ -9,13 +9,14 @@ use ractor::{ActorRef, Message};
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::ActorTree;
 use super::tasks::Archive;
+use super::{ActorTree, disk};
 use crate::actors::call::{QUICK, Reply, SLOW, ask};
 use crate::actors::events::{EventMessage, Pace, Subscription};
 use crate::actors::parser::SpecTexts;
 use crate::actors::task_manager::{Action, ActionRequest, TaskMessage, TaskScope, Until};
 use crate::actors::tree::{Handles, Root};
+use crate::adapters::blocking;
 use crate::adapters::layout::Layout;
 use crate::adapters::lock::ProjectLock;
 use crate::adapters::state_dir::StateDir;
@@ -160,7 +161,9 @@ impl Orchestrator {
 
     /// Reads a spec, given by name, folder or task file. What is wrong in it is in its diagnostics.
     pub async fn load_spec(&self, spec: &str) -> Result<Spec> {
-        let location = self.actors().parser.find(Some(spec)).await?;
+        let (found, layout) = (self.actors().parser.find(Some(spec)).await, self.layout().clone());
+        let queue = blocking(move || disk::queue(&layout)).await.unwrap_or_default();
+        let location = queue.resolve(Some(spec), found)?;
         self.actors().parser.load(&location).await.map(Arc::unwrap_or_clone)
     }
 

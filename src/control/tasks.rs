@@ -19,7 +19,7 @@ use crate::adapters::reports::ProjectRecords;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::job::Job;
 use crate::domain::managed::ManagedFiles;
-use crate::domain::report::{Report, TaskReport};
+use crate::domain::report::{EvidenceRecord, Report, TaskReport};
 use crate::domain::run::Run;
 use crate::domain::settings::Settings;
 use crate::domain::spec::{Spec, SpecLocation, Task, TaskId, TaskStatus};
@@ -64,6 +64,8 @@ pub struct TaskRecords<'a> {
     archive: &'a Archive,
     git: Git,
     run: Option<Run>,
+    /// Also those of tasks that the spec does not have ticked here.
+    landed: Vec<EvidenceRecord>,
     pub spec: Spec,
     pub report: Report,
 }
@@ -94,6 +96,7 @@ impl Archive {
             archive: self,
             git: Git::new(self.launcher.clone(), reports.dir_of(location)?.path()),
             run: reports.run_of(&spec, location),
+            landed: reports.landed(&spec, location)?,
             report: reports.evidence(&spec, location)?,
             spec,
         })
@@ -159,6 +162,9 @@ impl TaskRecords<'_> {
                 (WorkState::UnderWay, Some(work.to_string()))
             }
             _ if let Some(work) = aside => (WorkState::SetAside, Some(work.to_string())),
+            (None, _) if let Some(record) = self.landed.iter().find(|it| it.id == *id) => {
+                (WorkState::Landed, record.commit.as_ref().map(ToString::to_string))
+            }
             _ => return Err(self.no_change(task)),
         };
         let mut patches = match (&commit, job) {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::decision::Decision;
-use super::error::Error;
+use super::error::{Error, ErrorCode};
 use super::id::TaskId;
 use super::options::RunOptions;
 use super::text::shell_word;
@@ -75,7 +75,17 @@ impl Need {
     }
 
     pub(crate) fn of_run(kind: NeedKind, spec: &str, error: &Error, options: &RunOptions) -> Self {
-        let command = options.command_line(spec);
+        // With the limit that is spent, it would halt again at once.
+        let raised = |word: &str| match word.split_once('=') {
+            Some((flag, _))
+                if error.code == ErrorCode::BudgetSpent && error.hint.contains(flag) =>
+            {
+                format!("{flag}=MORE")
+            }
+            _ => word.to_owned(),
+        };
+        let command =
+            options.command_line(spec).split(' ').map(raised).collect::<Vec<_>>().join(" ");
         Self {
             reason: error.message.clone(),
             instructions: Some(error.hint.clone()).filter(|hint| !hint.contains(&command)),

@@ -6,13 +6,14 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use super::manager::Manager;
 use crate::actors::call::{Reply, answer};
 use crate::domain::decision::Door;
-use crate::domain::error::Result;
+use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::options::RunOptions;
 use crate::domain::queue::{Chore, Draft, QueueInput, TaskCommand};
 use crate::domain::run::Command;
 use crate::domain::run::Run;
 use crate::domain::spec::{Spec, SpecLocation, TaskId, TaskStatus};
 use crate::domain::status::Status;
+use crate::domain::text::listed;
 use crate::domain::undo::UndoPlan;
 
 /// Something to change. Each is answered with the status after it.
@@ -96,7 +97,7 @@ impl Manager {
         let location = match (wanted, run) {
             (None, Some(_)) => None,
             (None, None) => parser.find(None).await.ok(),
-            (Some(_), _) => Some(parser.find(wanted).await?),
+            (Some(_), _) => Some(self.find(wanted).await?),
         };
         match location.filter(|location| run.is_none_or(|run| run.location != *location)) {
             Some(other) => Ok(self.queue.status_of_other(&*parser.load(&other).await?)),
@@ -190,20 +191,38 @@ impl Manager {
         let parser = &self.arguments.parser;
         match (wanted, self.queue.open_run()) {
             (None, Some(run)) => parser.load(&run.location).await,
-            _ => parser.load(&parser.find(wanted).await?).await,
+            _ => parser.load(&self.find(wanted).await?).await,
         }
     }
 
     /// The spec of the task that `command` names.
     async fn spec_of_task(&self, command: &Command, wanted: Option<&str>) -> Result<SpecLocation> {
-        let run = self.queue.parked_run_for(command).or(self.queue.open_run());
-        if let Some(run) = run.filter(|_| wanted.is_none()) {
+        let (Some(task), None) = (command.task(), wanted) else { return self.find(wanted).await };
+        if let Some(run) = self.queue.open_run() {
             return Ok(run.location.clone());
         }
-        // The last run's spec counts only where there is not just one with open tasks.
-        let last = self.queue.run.as_ref().filter(|_| wanted.is_none());
-        let found = self.arguments.parser.find(wanted).await;
-        found.or_else(|error| last.map(|run| run.location.clone()).ok_or(error))
+        let last = self.queue.run.as_ref().map(|run| &run.location);
+        let in_last = last.zip(self.spec.task(task));
+        let mut waiting: Vec<_> =
+            self.queue.parked_runs_for(command).map(|it| &it.location).collect();
+        match (waiting.as_slice(), in_last) {
+            ([], Some((last, _))) if matches!(command, Command::Retry { .. }) => {
+                return Ok(last.clone());
+            }
+            ([], _) => return self.find(None).await.or_else(|error| last.cloned().ok_or(error)),
+            (_, Some((last, task))) if task.status != TaskStatus::Completed => waiting.push(last),
+            _ => {}
+        }
+        let [only] = waiting[..] else {
+            let specs = listed(waiting.iter().map(|it| &it.name), 10);
+            let message = format!("several specs have an open task {task}: {specs}");
+            return Err(Error::new(ErrorCode::InvalidRequest, message, "Name one with --spec."));
+        };
+        Ok(only.clone())
+    }
+
+    async fn find(&self, wanted: Option<&str>) -> Result<SpecLocation> {
+        self.queue.resolve(wanted, self.arguments.parser.find(wanted).await)
     }
 
     async fn spec_named_or_last(&self, wanted: Option<&str>) -> Result<Arc<Spec>> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::{Git, as_path, failed};
+use super::{Git, failed};
 use crate::adapters::process::{Ending, ProcessSpec};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::CommitId;
@@ -69,7 +69,11 @@ fn parse(mut output: &[u8]) -> Patches {
         let status = output.split(|byte| *byte == 0).next().unwrap_or_default();
         let is_move = matches!(status.rsplit(|byte| *byte == b' ').next(), Some([b'R' | b'C', ..]));
         let mut fields = output.splitn(if is_move { 4 } else { 3 }, |byte| *byte == 0);
-        paths.extend(fields.nth(if is_move { 2 } else { 1 }).map(|path| as_path(path).to_owned()));
+        paths.extend(
+            fields
+                .nth(if is_move { 2 } else { 1 })
+                .map(|path| String::from_utf8_lossy(path).into_owned().into()),
+        );
         output = fields.next().unwrap_or_default();
     }
     let mut patches: Vec<String> = Vec::new();

@@ -69,14 +69,17 @@ pub async fn list_specs(orchestrator: Orchestrator, (): ()) -> Result<Json<SpecL
     Ok(Json(SpecList { specs: specs.await? }))
 }
 
-/// The orchestrator would also take a path, and so must see nothing but a listed name.
+/// The orchestrator would also take a path, and so must see nothing but a listed name, or a run's.
 pub async fn refuse_unlisted(orchestrator: &Orchestrator, name: Option<&str>) -> Result<()> {
     let Some(name) = name else { return Ok(()) };
-    let specs =
-        from_disk(orchestrator, |layout| Ok(spec_files::list(&layout.main_checkout()))).await?;
+    let read = |layout: &Layout| {
+        Ok((spec_files::list(&layout.main_checkout()), disk::queue(layout).unwrap_or_default()))
+    };
+    let (specs, queue) = from_disk(orchestrator, read).await?;
     let shown = one_line(name, 200);
     match specs.iter().filter(|spec| spec.name == name).count() {
         1 => Ok(()),
+        0 if queue.specs().any(|spec| spec.name == name) => Ok(()),
         0 => Err(Error::new(
             ErrorCode::NotFound,
             format!("the project has no spec named `{shown}`"),

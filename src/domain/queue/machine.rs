@@ -226,7 +226,9 @@ impl RunQueue {
         self.backlog.unstarted.retain(|it| it.location != location);
         let notice = self.open_run().cloned().and_then(|run| self.suspend(run));
         // A new run finds the manual tasks again, and is free of the last one's options.
-        let parked = self.unpark(&location).filter(Run::has_held_or_blocked_tasks);
+        let is_needed =
+            |run: &Run| run.has_something_to_keep() || run.halt() != Some(&Halt::NeedsPerson);
+        let parked = self.unpark(&location).filter(is_needed);
         match queued.and_then(|queued| queued.suspended).map(|run| *run).or(parked) {
             Some(run) => self.run = Some(run),
             None => self.replace_run(location, options.clone(), context),
@@ -235,28 +237,18 @@ impl RunQueue {
     }
 
     /// Queues a run that gives way, if a service or a host took it on and it has not ended.
-    pub(super) fn suspend(&mut self, run: Run) -> Option<Announcement> {
-        let spec = &run.current_spec;
-        let message = match run.halt()? {
-            Halt::Paused | Halt::Interrupted if run.is_detached => {
-                let message = format!("{spec} is not finished, and returns to the queue");
-                let (location, options) = (run.location.clone(), run.options.clone());
-                self.backlog.runs.retain(|queued| queued.location != location);
-                self.backlog
-                    .runs
-                    .insert(0, QueuedRun { location, options, suspended: Some(run.into()) });
-                message
-            }
-            _ if run.has_held_or_blocked_tasks() || run.manual_tasks().next().is_some() => {
-                let message = format!(
-                    "{spec} still needs a person; see `specorch status {}`",
-                    shell_word(spec)
-                );
-                self.backlog.parked.push(run);
-                message
-            }
-            Halt::NeedsPerson => return None,
-            _ => format!("{spec} is not finished, and is not queued; run it again to continue"),
+    fn suspend(&mut self, run: Run) -> Option<Announcement> {
+        let spec = run.current_spec.clone();
+        let message = if run.returns_to_queue() {
+            self.backlog.requeue(run);
+            format!("{spec} is not finished, and returns to the queue")
+        } else if run.has_something_to_keep() || run.manual_tasks().next().is_some() {
+            self.backlog.parked.push(run);
+            format!("{spec} still needs a person; see `specorch status {}`", shell_word(&spec))
+        } else if run.halt()? == &Halt::NeedsPerson {
+            return None;
+        } else {
+            format!("{spec} is not finished, and is not queued; run it again to continue")
         };
         Some(Announcement::notice(&message))
     }
@@ -389,7 +381,7 @@ pub(super) fn in_the_way(run: &Run) -> Error {
         _ => Error::new(
             ErrorCode::ProjectLocked,
             format!("a run of {spec} holds the project"),
-            "Wait for it, or end it with `specorch stop`.",
+            "Wait for it, or hold it with `specorch pause` or `specorch stop`.",
         ),
     }
 }

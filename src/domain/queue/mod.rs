@@ -5,6 +5,7 @@
 
 mod chore;
 mod machine;
+mod needs;
 mod steering;
 #[cfg(test)]
 mod tests;
@@ -14,14 +15,12 @@ use serde::{Deserialize, Serialize};
 pub use self::chore::{Chore, ChoreOutcome, Cleaned, KeptWorktree};
 pub use self::machine::QueueInput;
 pub use self::steering::TaskCommand;
-use super::error::Error;
-use super::need::{Need, NeedKind};
+use super::error::{Error, Result};
 use super::options::RunOptions;
 use super::run::Command;
 use super::run::{Halt, Mode, Run, RunStep};
 use super::spec::{Spec, SpecLocation};
 use super::status::{RunState, Status};
-use super::text::shell_word;
 
 /// A project's runs.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -46,7 +45,7 @@ pub struct Backlog {
     pub chore: Option<Chore>,
     /// A person paused or stopped the last run too late for that run itself to hold.
     pub is_paused: bool,
-    /// The runs that gave way to another while they needed a person; one for each spec.
+    /// The runs that gave way to another before they were over; one for each spec.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub parked: Vec<Run>,
     /// The runs that had their turn and could not start; one for each spec.
@@ -59,15 +58,6 @@ pub struct UnstartedRun {
     pub location: SpecLocation,
     pub options: RunOptions,
     pub error: Error,
-}
-
-impl UnstartedRun {
-    pub fn need(&self) -> Need {
-        let name = &self.location.name;
-        let mut need = Need::of_run(NeedKind::Unstarted, name, &self.error, &self.options);
-        need.commands.push(format!("specorch dequeue {}", shell_word(name)));
-        need
-    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -122,6 +112,22 @@ impl RunQueue {
         self.unfinished_runs().chain(&self.run).find(|run| run.location == *location)
     }
 
+    /// The specs that it has a run of, over or not.
+    pub fn specs(&self) -> impl Iterator<Item = &SpecLocation> {
+        let runs = self.unfinished_runs().chain(&self.run).map(|run| &run.location);
+        runs.chain(self.backlog.unstarted.iter().map(|run| &run.location))
+    }
+
+    /// The spec that was `found` for a name, unless only a run has that very name: its spec may
+    /// have been given by a path.
+    pub fn resolve(&self, name: Option<&str>, found: Result<SpecLocation>) -> Result<SpecLocation> {
+        let is_named = |location: &&SpecLocation| Some(location.name.as_str()) == name;
+        match self.specs().find(is_named) {
+            Some(known) if !found.as_ref().is_ok_and(|it| is_named(&it)) => Ok(known.clone()),
+            _ => found,
+        }
+    }
+
     /// Whether it waits for a `resume`.
     pub fn is_paused(&self, mode: Mode) -> bool {
         self.is_backlog_paused(mode)
@@ -156,7 +162,11 @@ impl RunQueue {
 
     /// The parked run that `command` is about. A task's id is ambiguous while a run is open.
     pub fn parked_run_for(&self, command: &Command) -> Option<&Run> {
-        self.backlog.parked.iter().rfind(|run| match command {
+        self.parked_runs_for(command).last()
+    }
+
+    pub fn parked_runs_for(&self, command: &Command) -> impl Iterator<Item = &Run> {
+        self.backlog.parked.iter().filter(move |run| match command {
             Command::Decide { id, .. } => {
                 run.pending_decisions().any(|it| it.id == *id) || run.held_decision(id).is_some()
             }
@@ -194,11 +204,17 @@ impl Backlog {
         runs.chain(self.drafts.iter().map(|draft| draft.name.clone())).collect()
     }
 
+    fn requeue(&mut self, run: Run) {
+        let (location, options) = (run.location.clone(), run.options.clone());
+        self.runs.retain(|queued| queued.location != location);
+        self.runs.insert(0, QueuedRun { location, options, suspended: Some(run.into()) });
+    }
+
     /// Takes a spec's run out. One that has begun is parked if its tasks wait for a person.
     fn take_runs(&mut self, name: &str) {
         let taken = self.runs.extract_if(.., |queued| queued.location.name == name);
         let begun = taken.filter_map(|queued| queued.suspended).map(|run| *run);
-        self.parked.extend(begun.filter(Run::has_held_or_blocked_tasks));
+        self.parked.extend(begun.filter(Run::has_something_to_keep));
     }
 
     /// A spec that is queued already keeps its place, and takes the new options.

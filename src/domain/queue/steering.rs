@@ -39,8 +39,8 @@ impl RunQueue {
         let is_between_runs = !self.backlog.is_empty() && self.has_room();
         match command {
             _ if self.parked_run_for(&command).is_some_and(|run| run.location == *location) => {
-                let notices = self.switch_to(context)?;
-                return Ok([notices, self.on_command(command, door, context)?].concat());
+                self.switch_to(context)?;
+                return self.on_command(command, door, context);
             }
             Command::Decide { .. } if self.open_run().is_some() => {
                 return self.decide(command, door, context);
@@ -79,25 +79,33 @@ impl RunQueue {
             check_is_asked(self.run_of(&location), context.spec, task, &question)?;
         }
         let is_parked = self.backlog.parked.iter().any(|run| run.location == location);
-        let notices = match command {
-            _ if self.open_run().is_some_and(|run| run.location == location) => Vec::new(),
+        match command {
+            _ if self.open_run().is_some_and(|run| run.location == location) => {}
             Command::Retry { task, note } if !is_parked => {
                 return self.run_task(task, note, place, context);
             }
             _ => self.switch_to(context)?,
-        };
-        Ok([notices, self.on_command(command, door, context)?].concat())
+        }
+        self.on_command(command, door, context)
     }
 
     /// Has the open run give way to the parked run of the context's spec, which is not started.
-    fn switch_to(&mut self, context: &RunContext<'_>) -> Announcements {
+    fn switch_to(&mut self, context: &RunContext<'_>) -> Result<()> {
         if let Some(run) = self.open_run().filter(|run| !run.can_give_way()) {
             return Err(in_the_way(run));
         }
         let parked = self.unpark(&context.spec.source.location);
-        let notice = self.open_run().cloned().and_then(|run| self.suspend(run));
+        // An answer about one spec ends no other's run, and lifts no hold on the queue.
+        if let Some(run) = self.open_run().cloned() {
+            let is_holding = !run.lets_queue_advance() && run.halt() != Some(&Halt::Interrupted);
+            self.backlog.is_paused |= is_holding;
+            match run.returns_to_queue() {
+                true => self.backlog.requeue(run),
+                false => self.backlog.parked.push(run),
+            }
+        }
         self.run = parked.or(self.run.take().filter(Run::is_over));
-        Ok(notice.into_iter().collect())
+        Ok(())
     }
 
     /// An objection to a held task takes its commit back.
@@ -133,6 +141,9 @@ impl RunQueue {
         };
         let last = self.run_of(location).map_or(place, like);
         let options = RunOptions { task: Some(task), until: None, ..last };
+        if context.mode == Mode::OneRequest {
+            self.switch_to(context)?;
+        }
         let mut announcements =
             self.start(options.with_settings(&context.settings.run), context)?;
         let Some(run) = self.run.as_mut().filter(|run| run.location == *location) else {
@@ -156,6 +167,7 @@ impl RunQueue {
             return Err(Error::conflict(message, "Try again once it is written."));
         }
         let (before, backlog) = (self.backlog.clone(), &mut self.backlog);
+        backlog.parked.retain(|run| run.location.name != name);
         backlog.take_runs(name);
         backlog.unstarted.retain(|run| run.location.name != name);
         backlog.drafts.retain(|draft| draft.name != name);
@@ -173,6 +185,8 @@ impl RunQueue {
 }
 
 fn check_is_asked(run: Option<&Run>, spec: &Spec, task: &TaskId, question: &str) -> Result<()> {
+    let mut run = run.cloned();
+    run.iter_mut().for_each(|run| run.follow_renumbering(spec));
     let needs = run.map(|run| run.needs(spec)).unwrap_or_default();
     let mut of_task = needs.iter().filter(|need| need.task_id.as_ref() == Some(task));
     if of_task.any(|need| need.question.as_deref() == Some(question)) {

@@ -64,12 +64,11 @@ impl Run {
         self.held.iter().find(|held| held.record.id == *task)
     }
 
-    /// Gives the held tasks the ids that they have in `spec`, which may have been renumbered.
-    pub fn follow_held_tasks(&mut self, spec: &Spec) {
+    pub(super) fn follow_held_tasks(&mut self, spec: &Spec) {
         let is_in_place = |it: &HeldTask| {
             spec.task(&it.record.id).is_some_and(|task| task.description == it.record.title)
         };
-        if spec.source.location != self.location || self.held.iter().all(is_in_place) {
+        if self.held.iter().all(is_in_place) {
             return;
         }
         let records: Vec<_> = self.held.iter().map(|held| held.record.clone()).collect();

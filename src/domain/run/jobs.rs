@@ -214,7 +214,14 @@ impl RunTransition<'_> {
         }
     }
 
+    fn note_title(&mut self, id: &TaskId) {
+        self.run
+            .titles
+            .extend(self.context.spec.task(id).map(|it| (id.clone(), it.description.clone())));
+    }
+
     fn defer(&mut self, task: &TaskId) {
+        self.note_title(task);
         if !self.run.deferred_tasks.contains(task) {
             self.run.deferred_tasks.push(task.clone());
             let message = format!("Task {task} needs a person, so it is left for the end");
@@ -223,6 +230,7 @@ impl RunTransition<'_> {
     }
 
     pub fn skip(&mut self, task: &TaskId) {
+        self.note_title(task);
         self.run.deferred_tasks.retain(|id| id != task);
         if !self.run.skipped_tasks.contains(task) {
             self.run.skipped_tasks.push(task.clone());

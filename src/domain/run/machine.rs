@@ -95,7 +95,7 @@ impl Run {
         context: &RunContext<'_>,
     ) -> Result<Vec<Announcement>> {
         let mut next = RunTransition { run: self.clone(), context, announcements: Vec::new() };
-        next.run.follow_held_tasks(context.spec);
+        next.run.follow_renumbering(context.spec);
         next.run.active_ms = next.run.active_ms_at(context.uptime);
         next.on_input(input)?;
         next.halt_if_due()?;

@@ -29,6 +29,7 @@ mod message;
 mod needs;
 mod place;
 mod preflight;
+mod renumbering;
 mod state;
 
 pub use commands::{Command, open_task};

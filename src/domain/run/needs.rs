@@ -8,7 +8,7 @@ use crate::domain::decision::Decision;
 use crate::domain::error::{Error, ErrorCode};
 use crate::domain::job::{Job, Obstacle, Stage};
 use crate::domain::need::{Need, NeedKind};
-use crate::domain::spec::{Spec, Task, TaskId, TaskKind, TaskStatus};
+use crate::domain::spec::{Spec, Task, TaskId, TaskKind, TaskStatus, TextDigest};
 use crate::domain::text::{counted, head_and_tail, listed, one_line};
 
 const MAX_LISTED: usize = 30;
@@ -19,6 +19,11 @@ impl Run {
     /// Whether it has gone on without tasks that must not be forgotten.
     pub fn has_held_or_blocked_tasks(&self) -> bool {
         !self.held.is_empty() || self.blocked().next().is_some()
+    }
+
+    /// Whether a new run of its spec would lack something: work, a question or a person's words.
+    pub fn has_something_to_keep(&self) -> bool {
+        !self.held.is_empty() || !self.set_aside.is_empty() || !self.advice.is_empty()
     }
 
     pub(super) fn awaits_answer_besides(&self, task: &TaskId) -> bool {
@@ -207,12 +212,10 @@ impl Run {
         Need {
             reason: format!("task {id} is manual: {why}"),
             instructions: excerpt(&task.instructions()),
-            question: Some(
-                decision.as_ref().map_or_else(
-                    || format!("{}-manual", self.run_id),
-                    |decision| decision.id.clone(),
-                ),
-            ),
+            question: Some(decision.as_ref().map_or_else(
+                || format!("{}-manual-{}", self.run_id, TextDigest::of(&task.description)),
+                |decision| decision.id.clone(),
+            )),
             decision,
             commands,
             ..need

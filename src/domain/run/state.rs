@@ -42,6 +42,9 @@ pub struct Run {
     pub deferred_tasks: Vec<TaskId>,
     /// Why the agent needed a person, and where its work is kept.
     pub reasons_for_deferral: BTreeMap<TaskId, String>,
+    /// The titles of the skipped and the deferred tasks, by which they are found after a renumbering.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub titles: BTreeMap<TaskId, String>,
     /// Tasks that were added during attempts since a person last agreed to that.
     pub added_tasks: usize,
     pub location: SpecLocation,
@@ -171,6 +174,7 @@ impl Run {
             skipped_tasks: Vec::new(),
             deferred_tasks: Vec::new(),
             reasons_for_deferral: BTreeMap::new(),
+            titles: BTreeMap::new(),
             added_tasks: 0,
             location,
             options,
@@ -276,6 +280,11 @@ impl Run {
     pub fn can_give_way(&self) -> bool {
         let has_no_work = |job: &Job| job.has_no_work() || job.only_waits_as_manual();
         self.halt().is_some() && self.jobs.iter().all(has_no_work)
+    }
+
+    /// Whether it is on hold, and a service or a host will take it up again by itself.
+    pub fn returns_to_queue(&self) -> bool {
+        self.is_detached && matches!(self.halt(), Some(Halt::Paused | Halt::Interrupted))
     }
 
     /// Whether the agent has done all that it can, so that the next spec in the queue starts.

@@ -90,5 +90,7 @@ fn a_runs_own_budget_takes_the_place_of_the_configured_one() {
     project.specorch(&["run", "--max-time=1ms"]).exits(3).says("a higher --max-time");
     project.specorch(&["run", "--max-cost=2.5"]).exits(3).says("reports no cost");
     assert_eq!(project.status()["runCommand"], "specorch run demo --max-cost=2.5");
+    project.specorch(&["run", "--unattended", "--max-time=1ms"]).exits(3);
+    project.specorch(&["status"]).says("$ specorch run demo --unattended --max-time=MORE");
     project.specorch(&["run", "--unattended"]).exits(0);
 }

@@ -70,6 +70,16 @@ fn work_under_way_is_shown_without_the_users_files_and_without_a_trace() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_name_that_is_not_utf_8_is_shown_as_far_as_it_can_be() {
+    let project = Project::new(ONE);
+    project.agent(r#"echo x > "$(printf 'n\351').txt""#);
+    project.specorch(&["run"]).exits(0);
+    assert_eq!(files(&project, "1", "landed"), ["n\u{fffd}.txt"]);
+    project.specorch(&["report", "--format=html"]).exits(0).says("n\u{fffd}.txt");
+}
+
+#[test]
 fn without_a_commit_it_names_the_files() {
     let project = Project::new(ONE);
     project.specorch(&["run", "--no-commit"]).exits(0);

@@ -3,6 +3,7 @@
 mod answers;
 mod diff;
 mod queue;
+mod several;
 mod summary;
 mod timeline;
 

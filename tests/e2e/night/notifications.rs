@@ -57,7 +57,7 @@ fn each_kind_of_end_has_its_event_and_its_next_step() {
         ("blocked", json!("1"), "specorch retry 1"),
         ("halted", json!("1"), "Set git.message"),
         ("waiting", json!("2"), "specorch decide"),
-        ("completed", Value::Null, "Nothing needs you"),
+        ("completed", Value::Null, "demo is done"),
     ];
     let sent = notifications(&project);
     assert_eq!(sent.len(), expected.len(), "{sent:?}");

@@ -72,6 +72,8 @@ pub struct SpecFacts {
     pub needs: Vec<Need>,
     /// What those needs have kept its run from doing, in sentences.
     pub consequences: Vec<String>,
+    /// The tasks that are done on its branch, and not in the user's checkout.
+    pub unmerged: Vec<TaskId>,
 }
 
 impl Summary {
@@ -126,7 +128,7 @@ impl SpecFacts {
     }
 
     fn remarks(&self) -> Vec<String> {
-        let Self { report, status, needs, consequences } = self;
+        let Self { report, status, needs, consequences, unmerged } = self;
         let mut remarks = Vec::new();
         let others = status.whole_spec.completed_count.saturating_sub(report.tasks.len());
         if others > 0 {
@@ -135,7 +137,16 @@ impl SpecFacts {
                 "Ticked with no evidence of their own, as parents or by hand: {tasks}."
             ));
         }
-        let is_told = |id: &&TaskId| needs.iter().any(|need| need.task_id.as_ref() == Some(id));
+        // With its worktree gone, the spec is read from the user's checkout.
+        let branch =
+            status.branch.as_ref().filter(|_| status.worktree.is_none() && !unmerged.is_empty());
+        let elsewhere = if branch.is_some() { &unmerged[..] } else { &[] };
+        remarks.extend(branch.map(|it| {
+            format!("Done on {it}, and not counted here: {}.", listed(elsewhere, MAX_LISTED))
+        }));
+        let is_told = |id: &&TaskId| {
+            elsewhere.contains(id) || needs.iter().any(|need| need.task_id.as_ref() == Some(id))
+        };
         let open =
             listed(report.open.iter().map(|it| &it.id).filter(|id| !is_told(id)), MAX_LISTED);
         remarks.extend(
@@ -166,7 +177,7 @@ impl SpecFacts {
             (Some(command), _) => Some(format!("answer, then `{command}`.")),
             // The work of a finished run is not in the user's checkout until they bring it there.
             (None, _) => {
-                let is_apart = status.worktree.is_some() && status.pull_request.is_none();
+                let is_apart = !self.unmerged.is_empty() && status.pull_request.is_none();
                 let branch = shell_word(status.branch.as_ref().filter(|_| is_apart)?);
                 Some(format!("`git merge {branch}` brings the work into your checkout."))
             }

@@ -57,7 +57,12 @@ export function runForm(spec, options, label, commands, other) {
       h("button", { class: "primary", title: `${label} ${spec}` }, label),
       other,
     ),
-    h("details", {}, h("summary", {}, "Options"), h("div", { class: "fields" }, fields)),
+    h(
+      "details",
+      { open: Boolean(budget) },
+      h("summary", {}, "Options"),
+      h("div", { class: "fields" }, fields),
+    ),
   );
 }
 
