@@ -14,7 +14,7 @@ use crate::domain::text::{listed, one_line, plain};
 
 /// Makes a request that is answered with a status, and shows that.
 pub async fn show_after(session: &Session, request: Request) -> Result<ExitStatusCode> {
-    let steers = request.changes_something();
+    let steers = request.changes_something() && !matches!(request, Request::Dequeue { .. });
     let named = if let Request::Status { spec } = &request { spec.clone() } else { None };
     let status: Status = session.ask(request).await?;
     session.console.result(&status, || {

@@ -172,6 +172,8 @@ impl RunQueue {
         backlog.unstarted.retain(|run| run.location.name != name);
         backlog.drafts.retain(|draft| draft.name != name);
         if *backlog != before {
+            // The status would go on showing why it could not start.
+            self.run.take_if(|run| run.location.name == name && run.is_over() && !run.has_begun);
             return Ok(vec![Announcement::notice(&format!(
                 "A person took {shown} out of the queue"
             ))]);

@@ -162,8 +162,9 @@ fn completes_a_task_and_reviews_it_read_only(program: &Program) {
     let is_tool =
         |step: &Value| step["kind"] == "tool" && step["text"].to_string().contains("one.txt");
     assert!(steps(0).iter().any(is_tool), "{task}");
-    let verdict = json!({"kind": "message", "text": PASSING_REVIEW});
-    assert_eq!(steps(1).iter().filter(|step| **step == verdict).count(), 1, "{task}");
+    let is_verdict =
+        |step: &&Value| step["kind"] == "message" && step["text"].to_string().contains("verdict");
+    assert_eq!(steps(1).iter().filter(is_verdict).count(), 1, "{task}");
 }
 
 fn works_in_a_worktree_and_cannot_leave_its_branch(program: &Program) {

@@ -97,15 +97,15 @@ fn the_queue_can_be_changed_and_forgets_neither_a_manual_task_nor_a_failed_start
     wait_until("the queue's end", || {
         project.status()["unstartedSpecs"].as_array().unwrap().len() == 3
     });
-    browser.wait_until_it_shows("#attention header", "4");
+    browser.wait_until_it_shows("#attention > header", "4");
     assert_eq!(browser.text(".need.unstarted .subject"), "c\nd\ne");
     browser.wait_until_it_shows(".need.unstarted:last-child", "e/tasks.md is missing");
 
     project.sh("git checkout -q .kiro/specs");
     browser.press("Remove");
-    browser.wait_until_it_shows("#attention header", "3");
+    browser.wait_until_it_shows("#attention > header", "3");
     project.specorch(&["dequeue", "d"]).exits(0);
-    browser.wait_until_it_shows("#attention header", "2");
+    browser.wait_until_it_shows("#attention > header", "2");
     browser.press("Run");
     browser.wait_until_it_shows("#state", "Completed");
     browser.wait_until_it_shows("#overview", "1 thing needs you");
