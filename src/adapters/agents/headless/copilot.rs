@@ -20,6 +20,8 @@ const SYSTEM_FOLDERS: [&str; 3] = ["/bin", "/dev", "/usr"];
 #[derive(Default)]
 pub struct Copilot {
     has_begun: bool,
+    /// The model has yet to answer a tool. Interrupted then, it may still report a success.
+    is_in_turn: bool,
     /// The error that ended the turn, if the result is a failure.
     error: Option<ReportedError>,
 }
@@ -76,10 +78,12 @@ impl HeadlessCli for Copilot {
         let data = &event["data"];
         match event.text("/type") {
             "assistant.message" => {
+                self.is_in_turn = false;
                 tracker.set_model(data.text("/model"));
                 tracker.add_message(data.text("/content"));
             }
             "tool.execution_start" => {
+                self.is_in_turn = true;
                 let (tool, input) = (data.text("/toolName"), &data["arguments"]);
                 tracker.record_tool_use(tool, input);
                 tracker.track_tool(
@@ -97,7 +101,7 @@ impl HeadlessCli for Copilot {
             "result" => {
                 tracker.set_conversation_id(event.text("/sessionId"));
                 match self.error.take() {
-                    _ if event["exitCode"] == 0 => tracker.mark_finished(),
+                    _ if event["exitCode"] == 0 => tracker.mark_step_ended(!self.is_in_turn),
                     Some(reported) => tracker.mark_failed(reported),
                     None => {}
                 }

@@ -290,6 +290,20 @@ fn after_silence(read: impl FnOnce(&mut CallTracker)) -> String {
 }
 
 #[test]
+fn a_success_that_copilot_reports_as_it_is_interrupted_is_none() {
+    let outcome = |events: &[&str]| {
+        after_silence(|tracker| {
+            let mut cli = Copilot::default();
+            events
+                .iter()
+                .for_each(|it| cli.read_event(&json!({"type": it, "exitCode": 0}), tracker));
+        })
+    };
+    assert_starts(&outcome(&["tool.execution_start", "result"]), "Silent");
+    assert_starts(&outcome(&["tool.execution_start", "assistant.message", "result"]), "finished");
+}
+
+#[test]
 fn silence_while_waiting_out_a_rate_limit_is_a_limit() {
     let log = |error: &str| format!(r#"x message="stream error" error.error="{error}""#);
     let waiting =
