@@ -237,6 +237,7 @@ impl RunQueue {
     }
 
     /// Queues a run that gives way, if a service or a host took it on and it has not ended.
+    /// Otherwise it is parked, if it still needs a person.
     fn suspend(&mut self, run: Run) -> Option<Announcement> {
         let spec = run.current_spec.clone();
         let message = if run.returns_to_queue() {

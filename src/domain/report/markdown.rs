@@ -14,10 +14,7 @@ const CUT: &str = "\n\nThe rest does not fit here. `specorch report --markdown` 
 impl Report {
     /// How many tasks have each kind of evidence.
     pub(crate) fn tally(&self) -> String {
-        let mut kinds = BTreeMap::new();
-        for task in &self.tasks {
-            *kinds.entry(task.evidence).or_insert(0) += 1;
-        }
+        let kinds = self.evidence_counts();
         if kinds.is_empty() {
             return "No task has been ticked on evidence yet".to_owned();
         }
@@ -103,9 +100,7 @@ impl Report {
         let room = &text[..text.floor_char_boundary(max_bytes.saturating_sub(CUT.len()))];
         format!("{}{CUT}", room.rsplit_once('\n').map_or("", |(whole_rows, _)| whole_rows))
     }
-}
 
-impl Report {
     fn summary_as_markdown(&self) -> String {
         let (mut summary, mut text) = (self.summary.clone(), String::new());
         summary.specs.iter_mut().for_each(|spec| spec.directions.clear());

@@ -14,6 +14,7 @@ mod tests;
 mod ties;
 mod trailers;
 
+use std::collections::BTreeMap;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
@@ -148,6 +149,14 @@ pub struct OpenTask {
 }
 
 impl Report {
+    fn evidence_counts(&self) -> BTreeMap<Evidence, usize> {
+        let mut counts = BTreeMap::new();
+        for task in &self.tasks {
+            *counts.entry(task.evidence).or_default() += 1;
+        }
+        counts
+    }
+
     /// A tick counts only while its task is still ticked.
     pub(crate) fn new(spec: &Spec, history: &History, mut results: LatestResults) -> Self {
         let (ticks, criteria) = (history.ticks(spec, &results), Criteria::of(spec));

@@ -99,9 +99,12 @@ impl Run {
 
     /// The list of what it has gone on without; `None` unless a task is held or blocked.
     pub(super) fn summary(&self, spec: &Spec) -> Option<Error> {
+        if !self.has_held_or_blocked_tasks() {
+            return None;
+        }
         let mut needs = self.left_behind(spec);
         needs.retain(|need| is_open(need, spec));
-        if !self.has_held_or_blocked_tasks() || needs.is_empty() {
+        if needs.is_empty() {
             return None;
         }
         let verb = if needs.len() == 1 { "needs" } else { "need" };

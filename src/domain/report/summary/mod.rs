@@ -86,9 +86,9 @@ impl Summary {
         }
         for mut facts in specs {
             facts.recall_skipped(timeline);
-            let (mut rest, mut evidence) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
+            let evidence = facts.report.evidence_counts();
+            let mut rest = BTreeMap::<_, Vec<_>>::new();
             for task in &facts.report.tasks {
-                *evidence.entry(task.evidence).or_default() += 1;
                 match FlaggedTask::of(&facts.report.spec, task) {
                     Some(flagged) => summary.worth_a_look.push(flagged),
                     None => rest.entry(task.evidence).or_default().push(task.id.clone()),
