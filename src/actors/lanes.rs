@@ -20,7 +20,7 @@ use crate::adapters::worktree::{Worktree, WorktreeSetup};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::CommitId;
 use crate::domain::lane::Lane;
-use crate::domain::managed::KIRO_SPECS;
+use crate::domain::spec::KIRO_SPECS;
 
 /// Clones share the open checkouts.
 #[derive(Clone)]

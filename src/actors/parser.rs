@@ -36,6 +36,7 @@ enum SpecRequest {
     Load(SpecLocation, Reply<Arc<Spec>>),
     Recall(SpecSource, Reply<Arc<Spec>>),
     BeginRun(SpecLocation, Reply<()>),
+    Keep(SpecLocation, Vec<(TaskId, bool)>, Reply<()>),
     Mark(SpecLocation, Vec<(TaskId, Marker)>, Reply<()>),
     Tick(SpecLocation, Ticks, Reply<()>),
     ClearMarkers(SpecLocation, Reply<()>),
@@ -100,6 +101,11 @@ impl Parser {
     /// The next change is the first of a run, and gets the run's backup.
     pub async fn begin_run(&self, location: &SpecLocation) -> Result<()> {
         self.ask(|reply| SpecRequest::BeginRun(location.clone(), reply)).await
+    }
+
+    /// Sets what we keep of the tasks that have no mark, each with whether it is done.
+    pub async fn keep(&self, location: &SpecLocation, tasks: &[(TaskId, bool)]) -> Result<()> {
+        self.ask(|reply| SpecRequest::Keep(location.clone(), tasks.to_vec(), reply)).await
     }
 
     pub async fn mark(&self, location: &SpecLocation, markers: &[(TaskId, Marker)]) -> Result<()> {
@@ -219,7 +225,10 @@ impl Specs {
             }
             Load(at, reply) => answer(reply, self.reading(&at).and_then(|it| it.load(&at))),
             Recall(source, reply) => answer(reply, self.recall(source)),
-            BeginRun(at, reply) => answer(reply, self.writing(&at).map(|it| it.begin_run(&at))),
+            BeginRun(at, reply) => answer(reply, self.writing(&at).map(|it| it.begin_run())),
+            Keep(at, tasks, reply) => {
+                answer(reply, self.writing(&at).and_then(|it| it.keep(&at, &tasks)))
+            }
             Mark(at, markers, reply) => {
                 answer(reply, self.writing(&at).and_then(|it| it.mark(&at, &markers)))
             }
@@ -241,7 +250,7 @@ impl Specs {
             RemoveHints(at, task, hints, reply) => {
                 answer(reply, self.writing(&at).and_then(|it| it.remove_hints(&at, &task, &hints)))
             }
-            Carry(carry, reply) => answer(reply, carry.apply(layout, self.arguments.markers)),
+            Carry(carry, reply) => answer(reply, carry.apply(layout)),
             CopyToLane(at, under_way, reply) => answer(reply, self.copy_to_lane(&at, &under_way)),
             RefreshLane(at, reply) => answer(reply, self.between(&at, |it, lane| it.refresh(lane))),
             EditsInLane(at, reply) => {
@@ -290,9 +299,9 @@ impl Specs {
         location: &SpecLocation,
         work: impl FnOnce(LaneSpec<'_>) -> Result<T>,
     ) -> Result<T> {
-        let ParserArguments { branches, state, markers, .. } = &self.arguments;
+        let ParserArguments { branches, state, .. } = &self.arguments;
         let checkout = &branches.dir_of(location)?;
-        work(LaneSpec { layout: state.layout(), style: *markers, location, checkout })
+        work(LaneSpec { layout: state.layout(), location, checkout })
     }
 
     fn copy_to_lane(&mut self, location: &SpecLocation, under_way: &[TaskId]) -> Result<()> {

@@ -1,10 +1,8 @@
 //! Reads a project's prompt templates and the files that go into a prompt beside the spec.
 
-use super::spec_files;
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-
-use ignore::WalkBuilder;
 
 use super::files;
 use super::layout::{CheckoutDir, PROMPTS_DIR, STEERING_DIR};
@@ -12,8 +10,10 @@ use crate::domain::agent::Role;
 use crate::domain::error::{Error, Result};
 use crate::domain::prompt::{Document, ProjectContext};
 use crate::domain::prompt::{Steering, Template};
+use crate::domain::secrets::find_credential;
 use crate::domain::settings::GateSettings;
-use crate::domain::spec::{Dialect, SpecLocation};
+use crate::domain::spec::{ProjectFiles, Spec, Task};
+use crate::domain::text::shell_line;
 
 const MAX_FILES: usize = 100;
 
@@ -31,19 +31,25 @@ pub fn template(checkout: &CheckoutDir, role: Role) -> Result<Template> {
     }
 }
 
-/// What `checkout` has to say about the tasks of the spec at `location`.
+/// What `checkout` has to say about `task`.
 pub fn context(
     checkout: &CheckoutDir,
-    location: &SpecLocation,
+    spec: &Spec,
+    task: &Task,
     test_commands: Vec<String>,
     gate: &GateSettings,
 ) -> Result<ProjectContext> {
     let home = std::env::home_dir();
+    let of_plan = spec
+        .validation_commands
+        .iter()
+        .chain(&task.validation_commands)
+        .filter(|_| gate.plan_checks);
     Ok(ProjectContext {
         steering: steering(checkout, home.as_deref())?,
-        documents: documents(checkout, location),
+        documents: documents(checkout, spec, task),
         test_commands,
-        checks: gate.checks.clone(),
+        checks: gate.checks.iter().map(|it| shell_line(it)).chain(of_plan.cloned()).collect(),
     })
 }
 
@@ -74,38 +80,34 @@ fn markdown_files(dir: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// The files that the spec's own tool has its agent read. One that cannot be read is left out.
-fn documents(checkout: &CheckoutDir, location: &SpecLocation) -> Vec<Document> {
-    let beside = |name: &str| location.tasks_file.with_file_name(name);
-    let paths = match location.dialect {
-        Dialect::SpecKit => {
-            let contracts = WalkBuilder::new(checkout.join(beside("contracts")))
-                .standard_filters(false)
-                .hidden(true)
-                .sort_by_file_name(Ord::cmp)
-                .build();
-            let contracts = contracts.flatten().map(|it| checkout.relative(it.path()).to_owned());
-            let constitutions = [".specify/memory/constitution.md", "memory/constitution.md"];
-            let own = ["data-model.md", "research.md", "quickstart.md"].map(beside);
-            constitutions
-                .map(PathBuf::from)
-                .into_iter()
-                .chain(own)
-                .chain(contracts)
-                .take(MAX_FILES)
-                .collect()
-        }
-        Dialect::OpenSpec => ["config.yaml", "config.yml", "project.md"]
-            .map(|it| Path::new("openspec").join(it))
-            .into(),
-        Dialect::Kiro => vec![beside("research.md")],
-        Dialect::Checklist => Vec::new(),
+fn documents(checkout: &CheckoutDir, spec: &Spec, task: &Task) -> Vec<Document> {
+    // A plan may name any file, and a prompt leaves the machine.
+    let root = checkout.path().canonicalize().unwrap_or_default();
+    let is_inside =
+        |path: &&PathBuf| checkout.join(path).canonicalize().is_ok_and(|it| it.starts_with(&root));
+    let is_safe = |path: &&PathBuf| {
+        let is_hidden = path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
+        !is_hidden && checkout.text(path).is_some_and(|it| find_credential(&it).is_none())
     };
+    let named = task
+        .documents
+        .iter()
+        .chain(&spec.documents)
+        .take(MAX_FILES)
+        .filter(is_inside)
+        .filter(is_safe);
+    let usual = spec.dialect.format().documents(&spec.source.location, checkout);
+    let mut seen = HashSet::new();
     let read = |path: PathBuf| {
-        let bytes =
-            spec_files::read_bounded(&files::open_regular(&checkout.join(&path)).ok()?).ok()?;
         let is_config = path.with_extension("") == Path::new("openspec/config");
         let parse = if is_config { Document::of_openspec_config } else { Document::new };
-        Some(parse(path, str::from_utf8(&bytes).ok()?))
+        checkout.text(&path).map(|text| parse(path, &text))
     };
-    paths.into_iter().filter_map(read).collect()
+    named
+        .cloned()
+        .chain(usual)
+        .filter(|it| seen.insert(it.clone()))
+        .take(MAX_FILES)
+        .filter_map(read)
+        .collect()
 }

@@ -36,6 +36,7 @@ pub fn check(session: &Session, args: &CheckArgs) -> Result<ExitStatusCode> {
         }
         console.result(&value, String::new);
     } else {
+        console.out(&heading(&spec));
         console.out(&waves.map_or_else(|| describe(&spec), |it| describe_waves(&spec, &it)));
         console.diagnostics(&spec.diagnostics);
         let unapproved =
@@ -44,6 +45,16 @@ pub fn check(session: &Session, args: &CheckArgs) -> Result<ExitStatusCode> {
         console.out(&counts(&spec));
     }
     Ok(verdict.map_or(ErrorCode::InvalidSpec.exit_code(), |()| 0))
+}
+
+/// How the spec is read, and what is run after each of its tasks.
+fn heading(spec: &Spec) -> String {
+    let (file, format) = (spec.source.location.tasks_file.display(), spec.dialect.format().title());
+    let mut lines = vec![plain(&format!("{file} is read as {format}"))];
+    lines.extend(
+        spec.validation_commands.iter().map(|it| format!("After each task: {}", one_line(it, 200))),
+    );
+    lines.join("\n")
 }
 
 pub fn describe(spec: &Spec) -> String {
@@ -96,6 +107,7 @@ pub fn task_line(task: &Task) -> String {
     marks.extend(
         (!task.depends_on.is_empty()).then(|| format!("after {}", listed(&task.depends_on, 4))),
     );
+    marks.extend(task.validation_commands.iter().map(|it| format!("runs `{}`", one_line(it, 80))));
     let marks = if marks.is_empty() {
         String::new()
     } else {

@@ -172,6 +172,7 @@ pub async fn plan(
         run.unwrap_or_else(|| Run::new(RunId::new(now, None), location, options.clone(), now));
     run.follow_renumbering(&spec);
     options.check_against(&spec, &run.passed_tasks())?;
+    spec.ready()?;
     run.options = options.clone();
     run.recall_earlier(&spec, ticks.iter().filter(|it| !it.is_undone).map(Into::into));
     let (order, view) = (run.schedule(&spec).order(), run.view());
@@ -187,7 +188,7 @@ pub async fn plan(
         let feedback = job.map_or_else(Feedback::default, |job| job.feedback.clone());
         let template = prompts::template(&checkout.dir, task_prompt.role())?;
         let (commands, gate) = (checkout.suites.commands(), &project.settings.gate);
-        let context = prompts::context(&checkout.dir, &run.location, commands, gate)?;
+        let context = prompts::context(&checkout.dir, &spec, task, commands, gate)?;
         let prompt = task_prompt.work(&template, &context, &feedback);
         Ok(project.redactor.redact(&prompt).into_owned())
     };

@@ -8,10 +8,8 @@ use super::change::{Change, ChangeKind};
 use super::error::Result;
 use super::risk::glob_set;
 use super::settings::Settings;
-use super::spec::SpecSource;
+use super::spec::{KIRO_SPECS, SpecSource};
 
-/// Where new specs are written.
-pub const KIRO_SPECS: &str = ".kiro/specs";
 /// The gate writes this file beside a spec's task list.
 pub const DATA_PLANE_CURRENT: &str = "data-plane-current.yaml";
 
@@ -34,7 +32,7 @@ impl ManagedFiles {
             registry: settings.gate.registry.clone(),
             data_plane: spec.location.tasks_file.with_file_name(DATA_PLANE_CURRENT),
             records: memory.map(Clone::clone).into(),
-            spec: spec.files().map(|file| file.path.clone()).collect(),
+            spec: spec.paths().collect(),
         }
     }
 

@@ -50,3 +50,4 @@ pub mod timeline;
 pub mod transcript;
 pub mod undo;
 pub mod verification;
+pub mod yaml;

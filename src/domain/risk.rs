@@ -9,7 +9,9 @@ use super::decision::{Concern, Decision, Severity, Trigger};
 use super::error::{Error, ErrorCode, Result};
 use super::id::Key;
 use super::settings::DecisionSettings;
-use super::spec::{SpecEdit, SpecEditKind, SpecLocation, TaskId};
+use super::spec::{
+    KIRO_SPECS, SpecEdit, SpecEditKind, SpecLocation, TASKS_FILE, TaskId, in_usual_place,
+};
 use super::text::{head_and_tail, listed, plain};
 use crate::domain::text::path_words;
 
@@ -70,12 +72,12 @@ impl SensitivePaths {
 }
 
 /// The concern that changing another spec raises: a box ticked there would be work never done.
-pub fn other_specs(changes: &[Change], running: &SpecLocation) -> Option<Concern> {
-    let own_folder = running.tasks_file.parent().filter(|folder| *folder != Path::new(""));
+pub fn other_specs(changes: &[Change], running: &SpecLocation, task_text: &str) -> Option<Concern> {
+    let own_folder = running.tasks_file.parent().filter(|_| running.dialect.format().has_folder());
     let is_in_another_spec = |path: &Path| {
-        let is_of_a_spec = path.starts_with(".kiro/specs")
-            || (path.ends_with("tasks.md")
-                && (path.starts_with("specs") || path.starts_with("openspec/changes")));
+        // Plans share their folders with other documents, which a task may be about.
+        let is_of_a_spec = path.starts_with(KIRO_SPECS)
+            || (in_usual_place(path) && (path.ends_with(TASKS_FILE) || !names(task_text, path)));
         is_of_a_spec && !own_folder.is_some_and(|own| path.starts_with(own))
     };
     let rewritten =

@@ -13,7 +13,7 @@ use crate::adapters::state_dir::Stored;
 use crate::adapters::workspace::EarlierWork;
 use crate::adapters::worktree::Worktree;
 use crate::domain::error::{ErrorCode, Result};
-use crate::domain::gate::Baseline;
+use crate::domain::gate::{Baseline, PlanChecks};
 use crate::domain::id::Revision;
 use crate::domain::job::{
     BaselineRequest, CallStart, Feedback, Freshness, JobOutcome, Marker, Records, Reference,
@@ -34,13 +34,19 @@ impl JobExecutor {
         if let Some(reference) = self.intact_reference().await? {
             return self.open_attempt(reference, touched).await;
         }
-        let tests = self.run_baseline(request).await?;
+        let plan_checks = PlanChecks::of(&*self.spec().await?, &self.key.task);
+        let tests = self.run_baseline(request, &plan_checks).await?;
         let attempt = self.start_attempt().await?;
-        let reference = Reference::new(&self.key, attempt, tests, touched, previous.as_ref());
+        let mut reference = Reference::new(&self.key, attempt, tests, touched, previous.as_ref());
+        reference.plan_checks = plan_checks;
         self.services.references.write(reference).await.map(|()| JobOutcome::Done)
     }
 
-    async fn run_baseline(&self, mut request: BaselineRequest) -> Result<Baseline> {
+    async fn run_baseline(
+        &self,
+        mut request: BaselineRequest,
+        checks: &PlanChecks,
+    ) -> Result<Baseline> {
         let (files, managed) = (&self.checkout.files, self.managed_files());
         if let Freshness::ReuseIfStill(tree) = request.freshness {
             let changes = files.changes(&tree).await;
@@ -59,6 +65,22 @@ impl JobExecutor {
         {
             error.hint += " If they pass in your checkout, a lane lacks a file that git does not track: \
                            commit it, or name it in worktree.copy.";
+        }
+        if let Ok(baseline) = &tests
+            && let commands = checks.unrecorded_in(baseline)
+            && !commands.is_empty()
+            && self.services.settings.gate.plan_checks
+            && request.freshness != Freshness::Untested
+        {
+            let record = |at, reply| {
+                TestRunnerMessage::RecordChecks(
+                    at,
+                    commands.clone(),
+                    baseline.clone().into(),
+                    reply,
+                )
+            };
+            tests = self.ask_test_runner(record).await;
         }
         if let Some(before) = before {
             self.services
@@ -126,7 +148,7 @@ impl JobExecutor {
         let spec = self.spec().await?;
         let (task, dir) = (self.task_prompt(&spec)?, &self.checkout.dir);
         let (commands, gate) = (self.checkout.suites.commands(), &self.services.settings.gate);
-        let project = prompts::context(dir, &self.key.location, commands, gate)?;
+        let project = prompts::context(dir, &spec, task.task, commands, gate)?;
         let prompt = task.work(&prompts::template(dir, task.role())?, &project, feedback);
         let request =
             AgentRequest { conversation: self.conversation.clone(), ..self.agent_request() };

@@ -49,6 +49,11 @@ impl JobExecutor {
             expectations,
             before: reference.files,
             baseline: reference.tests,
+            plan_checks: if settings.plan_checks {
+                reference.plan_checks
+            } else {
+                Default::default()
+            },
             changes: tree.changes.clone(),
             user_spec_text: user_spec_text.clone(),
             in_lane: in_lane.flatten(),

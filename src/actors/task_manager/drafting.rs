@@ -20,9 +20,10 @@ use crate::adapters::{prompts, spec_files};
 use crate::domain::agent::Role;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::job::AgentResult;
-use crate::domain::managed::{KIRO_SPECS, is_new_spec};
+use crate::domain::managed::is_new_spec;
 use crate::domain::prompt;
 use crate::domain::queue::Draft;
+use crate::domain::spec::KIRO_SPECS;
 use crate::domain::spec::{Author, Spec, SpecLocation};
 use crate::domain::status::Status;
 

@@ -1,6 +1,7 @@
 //! Finds out what a run needs to know before it starts.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
@@ -16,7 +17,7 @@ use crate::domain::error::Result;
 use crate::domain::id::JobId;
 use crate::domain::job::Reference;
 use crate::domain::options::RunOptions;
-use crate::domain::report::{EvidenceRecord, follow_tasks};
+use crate::domain::report::{EvidenceRecord, done_on_branch, follow_tasks};
 use crate::domain::run::{Commit, HookCheck, Messages, PreflightRequest};
 use crate::domain::run::{Orphan, Preflight, RunOutcome, Tools};
 use crate::domain::schedule::Schedule;
@@ -39,8 +40,8 @@ impl RunExecutor {
             )
             .await?;
         }
-        let spec = self.parser.load(location).await?;
         self.parser.begin_run(location).await?;
+        let spec = self.follow_branch(&checkout, location).await?;
         let has_spec = |reference: &Reference| {
             let location = &reference.attempt.spec.location;
             self.checkouts
@@ -74,6 +75,22 @@ impl RunExecutor {
             earlier: records.iter().map(Into::into).collect(),
             held: held_on_branch(&checkout, &records).await?,
         })))
+    }
+
+    /// The spec. A task with no mark in it does not come and go with a branch as a box does, so
+    /// what we keep of those is first made to agree with the branch's commits.
+    async fn follow_branch(
+        &self,
+        checkout: &Checkout,
+        location: &SpecLocation,
+    ) -> Result<Arc<Spec>> {
+        let spec = self.parser.load(location).await?;
+        let git = checkout.files.git().cloned().filter(|_| spec.unmarked_tasks().next().is_some());
+        let Some(git) = git else { return Ok(spec) };
+        let (commits, stored) =
+            (blocking(move || git.own_commits()).await?, self.ticks(location).await?);
+        self.parser.keep(location, &done_on_branch(&spec, &commits, &stored)).await?;
+        self.parser.load(location).await
     }
 
     async fn tools(

@@ -94,7 +94,7 @@ impl TaskUndo<'_> {
 
     async fn plan_revert(&self, commit: &CommitId) -> Result<RevertPlan> {
         let (source, settings) = (&self.spec.source, &self.executor.settings);
-        let mut kept: Vec<_> = source.files().map(|file| file.path.clone()).collect();
+        let mut kept: Vec<_> = source.paths().collect();
         kept.extend(source.location.folder().map(Into::into));
         kept.extend(settings.memory.files().map(Clone::clone));
         let planned =
@@ -146,7 +146,7 @@ impl TaskUndo<'_> {
             None => {}
         }
         let mut paths = self.checkout.files.project_paths(revert.paths.clone()).await?;
-        paths.push(source.tasks.path.clone());
+        paths.extend(self.spec.files_marking(&self.plan.opens));
         let messages = Messages { settings: &settings.git, spec: &source.location.name };
         let commit = Commit::of_undo(
             &self.plan.tick,

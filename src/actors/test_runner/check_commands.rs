@@ -71,7 +71,19 @@ impl GateRunner {
     }
 
     async fn run_check(&self, argv: &[String], cancel: &CancellationToken) -> Result<CheckRun> {
-        let command = shell_line(argv);
+        let (run, sandbox_hint) = self.run_named_check(shell_line(argv), argv, cancel).await?;
+        let Some(hint) = sandbox_hint else { return Ok(run) };
+        let message = format!("the check `{}` fails inside the sandbox", run.command);
+        Err(Error::new(ErrorCode::Sandbox, message, hint))
+    }
+
+    /// The run of a check, with a hint if it is the sandbox that makes it fail.
+    pub(super) async fn run_named_check(
+        &self,
+        command: String,
+        argv: &[String],
+        cancel: &CancellationToken,
+    ) -> Result<(CheckRun, Option<String>)> {
         let access =
             SandboxAccess { project: self.checkout.path().to_owned(), ..SandboxAccess::default() };
         let mut reader = ComplaintReader::default();
@@ -89,14 +101,9 @@ impl GateRunner {
         }
         let (failure, output) =
             ((!ending.is_success()).then(|| ending.to_string()), stdout + &stderr);
-        if failure.is_some()
-            && let Some(hint) = self.checkout.sandbox.explain(&output, &access)
-        {
-            let message = format!("the check `{command}` fails inside the sandbox");
-            return Err(Error::new(ErrorCode::Sandbox, message, hint));
-        }
+        let hint = failure.as_ref().and_then(|_| self.checkout.sandbox.explain(&output, &access));
         let has_finished = matches!(ending, Ending::Exited(_));
-        Ok(CheckRun::new(command, failure, output, has_finished.then_some(reader)))
+        Ok((CheckRun::new(command, failure, output, has_finished.then_some(reader)), hint))
     }
 
     /// Runs a configured command in the sandbox, with the project's own programs on its path.

@@ -9,6 +9,7 @@ mod commands;
 mod copies;
 mod gate;
 mod gate_runner;
+mod plan_checks;
 mod verify;
 
 use std::collections::HashMap;
@@ -47,6 +48,8 @@ pub struct TestContext {
 pub enum TestRunnerMessage {
     /// The test results before a task, in a checkout that is on this commit.
     Baseline(TestContext, BaselineRequest, Option<CommitId>, Reply<Baseline>),
+    /// This baseline, with what these validation commands of a plan say.
+    RecordChecks(TestContext, Vec<String>, Box<Baseline>, Reply<Baseline>),
     Gate(TestContext, Arc<GateRequest>, Reply<Verdict>),
     /// The attempt that passed the last gate has completed its task, or its half of one.
     Confirm(TestContext, RegistryChange, Reply<()>),
@@ -206,6 +209,12 @@ impl Actor for TestRunnerActor {
         match message {
             Baseline(context, request, head, reply) => {
                 state.baseline(context, request, head, reply)
+            }
+            RecordChecks(context, commands, mut baseline, reply) => {
+                state.in_turn(context, reply, |runner, cancel| async move {
+                    runner.record_plan_checks(&commands, &mut baseline, &cancel).await?;
+                    Ok(*baseline)
+                })
             }
             Gate(context, request, reply) => state.gate(context, request, reply),
             Confirm(context, change, reply) => state.confirm(context, change, reply),

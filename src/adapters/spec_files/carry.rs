@@ -7,13 +7,15 @@ use ignore::WalkBuilder;
 use serde::{Deserialize, Serialize};
 
 use super::read::read_source;
+use super::write::write;
 use crate::adapters::files::{self, Aside, AsideKind};
 use crate::adapters::layout::{CheckoutDir, Layout};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::memory::fingerprint;
 use crate::domain::secrets::find_credential;
-use crate::domain::settings::MarkerStyle;
-use crate::domain::spec::{MAX_FILE_BYTES, Merged, SpecLocation, SpecSource, Versions};
+use crate::domain::spec::{
+    MAX_FILE_BYTES, Merged, PROGRESS_DIR, ProjectFiles, SpecLocation, SpecSource, Versions,
+};
 
 const MAX_FILES: usize = 200;
 
@@ -63,7 +65,7 @@ pub fn all_files(checkout: &CheckoutDir, source: &SpecSource) -> BTreeSet<PathBu
 
 impl Carry {
     /// Returns what the user should know, in sentences. Safe to repeat.
-    pub fn apply(&self, layout: &Layout, style: MarkerStyle) -> Result<Vec<String>> {
+    pub fn apply(&self, layout: &Layout) -> Result<Vec<String>> {
         let (user, tasks_file) = (layout.main_checkout(), &self.location.tasks_file);
         let source = match read_source(&user, &self.location) {
             // The user may be on a branch that does not have the spec.
@@ -75,16 +77,13 @@ impl Carry {
         let mut bases = self.common.clone();
         bases.extend(users.clone());
         for (path, text) in kept.iter().filter(|(path, _)| !self.worktree.join(path).exists()) {
-            files::replace(&self.worktree.join(path), text.as_bytes())?;
+            write(&self.worktree, path, Some(text.as_bytes()))?;
         }
         let mut paths = all_files(&user, &source);
         paths.extend(bases.keys().filter(|path| !user.join(path).exists()).cloned());
         let mut notices = Vec::new();
         for path in paths.into_iter().filter(|path| path.is_relative()) {
-            let merge = |versions: Versions<'_>| match path == *tasks_file {
-                true => versions.merge_tasks(&source, style),
-                false => versions.merge(),
-            };
+            let merge = |versions: Versions<'_>| versions.merge(&source, &path);
             let content = files::read(&user.join(&path))?;
             users.remove(&path);
             notices.extend(self.carry_file(
@@ -116,7 +115,9 @@ impl Carry {
         let (content, runs) = match (content, runs.as_deref()) {
             (None, runs) if runs == base_bytes => return files::remove(&target).map(|()| None),
             (None, _) => return Ok(None),
-            (Some(content), None) => return files::replace(&target, content).map(|()| None),
+            (Some(content), None) => {
+                return write(&self.worktree, path, Some(content)).map(|()| None);
+            }
             (Some(content), Some(runs)) if content == runs || Some(content) == base_bytes => {
                 return Ok(None);
             }
@@ -140,7 +141,8 @@ impl CarryRecord {
     /// Saves the spec of a worktree that is about to be removed.
     pub fn keep(layout: &Layout, tasks_file: &Path, worktree: &CheckoutDir) -> Result<()> {
         let Some(mut record) = Self::read(layout, tasks_file, worktree)? else { return Ok(()) };
-        for path in record.users.keys() {
+        let progress = worktree.below(Path::new(PROGRESS_DIR), 1);
+        for path in record.users.keys().chain(&progress) {
             let text = files::read(&worktree.join(path))?.and_then(|it| String::from_utf8(it).ok());
             record.kept.extend(text.map(|text| (path.clone(), text)));
         }

@@ -4,12 +4,13 @@ use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use super::locate::{TASKS_FILE, list};
+use super::locate::list;
 use crate::adapters::files;
 use crate::adapters::layout::CheckoutDir;
 use crate::domain::error::{Error, ErrorCode, Result};
-use crate::domain::managed::KIRO_SPECS;
-use crate::domain::spec::{self, Dialect, Spec, SpecFile, SpecLocation, SpecSource};
+use crate::domain::spec::{
+    self, Dialect, KIRO_SPECS, Spec, SpecFile, SpecLocation, SpecSource, TASKS_FILE,
+};
 use crate::domain::text::one_line;
 
 const MAX_NAME_CHARS: usize = 64;
@@ -63,6 +64,7 @@ pub fn draft(
             .collect::<Result<_>>()?,
         design: unless_empty("design.md", design).transpose()?,
         location,
+        ..SpecSource::default()
     });
     spec.runnable().map(|()| spec)
 }

@@ -5,22 +5,19 @@ use std::path::PathBuf;
 
 use super::carry::all_files;
 use super::read::read_source;
+use super::write::write;
 use crate::adapters::files::{self, Aside, AsideKind};
 use crate::adapters::layout::{CheckoutDir, Layout};
 use crate::adapters::worktree::Worktree;
 use crate::domain::error::{Error, Result};
 use crate::domain::job::Marker;
-use crate::domain::settings::MarkerStyle;
-use crate::domain::spec::{
-    FileEdit, Merged, Spec, SpecLocation, SpecSource, TaskId, TaskStatus, Versions,
-};
+use crate::domain::spec::{FileEdit, Merged, Spec, SpecLocation, SpecSource, TaskId, Versions};
 
 /// The text that both copies last had in common.
 const BASE_FILE: &str = "spec.json";
 
 pub struct LaneSpec<'a> {
     pub layout: &'a Layout,
-    pub style: MarkerStyle,
     pub location: &'a SpecLocation,
     /// Where the run's own copy is.
     pub checkout: &'a CheckoutDir,
@@ -38,10 +35,12 @@ impl LaneSpec<'_> {
     /// been ticked: the lane may lack its code.
     pub fn copy_to(&self, lane: &Worktree, spec: &Spec, under_way: &[TaskId]) -> Result<()> {
         let open = Marker::cleared(spec).into_iter().map(|(task, _)| task);
-        let open: Vec<_> =
-            open.chain(under_way.iter().cloned()).map(|it| (it, TaskStatus::NotStarted)).collect();
-        let mut base = spec.source.clone();
-        base.tasks.text = spec.spliced(&spec.splices(&open, self.style));
+        let base = spec.with_open(open.chain(under_way.iter().cloned()));
+        for path in base.location.trackers().iter().filter(|it| base.text_of(it).is_none()) {
+            if path.is_relative() && lane.dir().join(path).exists() {
+                write(&lane.dir(), path, None)?;
+            }
+        }
         for path in all_files(self.checkout, &base).iter().filter(|path| path.is_relative()) {
             let content = match base.text_of(path) {
                 Some(text) => Some(text.as_bytes().to_vec()),
@@ -51,7 +50,7 @@ impl LaneSpec<'_> {
             if let Some(content) = content
                 && files::read(&copy)?.as_ref() != Some(&content)
             {
-                files::replace(&copy, &content)?;
+                write(&lane.dir(), path, Some(&content))?;
             }
         }
         write_base(lane, &base)
@@ -96,10 +95,8 @@ impl LaneSpec<'_> {
                     (Target::Lane(_), now) => (after.as_str(), now),
                     (Target::Run, now) => (now, after.as_str()),
                 };
-                let Merged { text, has_lost_edits } = match *path == self.location.tasks_file {
-                    true => Versions { base, user, run }.merge_tasks(&source, self.style),
-                    false => Versions { base, user, run }.merge(),
-                };
+                let Merged { text, has_lost_edits } =
+                    Versions { base, user, run }.merge(&source, path);
                 lost = has_lost_edits.then(|| run.to_owned());
                 Ok(Some(text))
             })?;

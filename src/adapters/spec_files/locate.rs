@@ -2,62 +2,49 @@
 
 use std::path::{Path, PathBuf};
 
-use ignore::WalkBuilder;
-
 use super::read::read;
 use crate::adapters::files::normalized;
 use crate::adapters::layout::CheckoutDir;
 use crate::domain::error::{Error, ErrorCode, Result};
-use crate::domain::managed::KIRO_SPECS;
-use crate::domain::spec::{Dialect, SpecLocation, TaskStatus};
+use crate::domain::spec::{
+    self, KIRO_SPECS, Precedence, SpecLocation, TASKS_FILE, TaskStatus, numbers_in,
+};
 use crate::domain::text::{listed, one_line};
 
-pub const TASKS_FILE: &str = "tasks.md";
-/// The folders that hold specs, each with the maximum depth of a spec in it.
-const SPEC_ROOTS: [(&str, usize); 4] =
-    [(KIRO_SPECS, 8), ("specs", 1), (".specify/specs", 1), ("openspec/changes", 1)];
 const MAX_LISTED: usize = 20;
 
 /// Every spec of the project that has a task file, by name.
 pub fn list(checkout: &CheckoutDir) -> Vec<SpecLocation> {
-    let in_root = |(specs_dir, depth): (&str, usize)| {
-        files_named(TASKS_FILE, &checkout.join(specs_dir), depth + 1)
-    };
-    let task_files = SPEC_ROOTS.into_iter().flat_map(in_root);
-    let mut specs: Vec<SpecLocation> =
-        task_files.map(|file| location_of(checkout, &file)).collect();
-    specs.sort_by(|one, other| one.name.cmp(&other.name));
-    specs
+    spec::specs_in(checkout.path(), checkout)
 }
 
 /// The spec that `wanted` names: a name, or the path of a folder or task file, which is absolute
 /// or relative to the root. With none, the only spec that has open tasks, or else the only spec.
 pub fn find(checkout: &CheckoutDir, wanted: Option<&str>) -> Result<SpecLocation> {
     let specs = list(checkout);
-    let Some(wanted) = wanted else { return default_spec(checkout, specs) };
-    if let Some(spec) = only_match(&specs, wanted, |name| name == wanted)? {
-        return Ok(spec);
+    let Some(wanted) = wanted else { return default_spec(checkout, &specs) };
+    // A plan that lies about takes no name from a spec.
+    let (own, plans): (Vec<_>, Vec<_>) =
+        specs.iter().cloned().partition(|it| it.dialect.format().has_folder());
+    let path = within_root(checkout, normalized(&checkout.join(wanted)));
+    for specs in [&own, &plans] {
+        if let Some(spec) = only_match(specs, wanted, |name| name == wanted)? {
+            return Ok(spec);
+        }
+        if let Some(spec) = spec_at(checkout, &path) {
+            return Ok(spec);
+        }
+        if let Some(spec) = only_match(specs, wanted, |name| is_short_for(wanted, name))? {
+            return Ok(spec);
+        }
     }
-    let path = normalized(&checkout.join(wanted));
-    if let Some(file) = task_file_at(&path) {
-        return Ok(location_of(checkout, &within_root(checkout, file)));
+    let inside: Vec<_> =
+        plans.into_iter().filter(|it| checkout.join(&it.tasks_file).starts_with(&path)).collect();
+    if inside.is_empty() {
+        Err(not_found(checkout, wanted, &path, &specs))
+    } else {
+        default_spec(checkout, &inside)
     }
-    match only_match(&specs, wanted, |name| is_short_for(wanted, name))? {
-        Some(spec) => Ok(spec),
-        None => Err(not_found(checkout, wanted, &path, &specs)),
-    }
-}
-
-/// The files called `name` at most `depth` levels below `folder`, in a fixed order.
-pub fn files_named(name: &str, folder: &Path, depth: usize) -> Vec<PathBuf> {
-    if !folder.is_dir() {
-        return Vec::new();
-    }
-    let mut walk = WalkBuilder::new(folder);
-    walk.standard_filters(false).hidden(true).follow_links(true).max_depth(Some(depth));
-    let entries = walk.sort_by_file_name(Ord::cmp).build().flatten();
-    let named = entries.filter(|entry| entry.file_name() == name && entry.path().is_file());
-    named.map(|entry| entry.into_path()).collect()
 }
 
 fn only_match(
@@ -76,48 +63,83 @@ fn only_match(
     }
 }
 
-/// Matches short names: `login` for `auth/login`, and `001` or `login` for Spec Kit's `001-login`.
+/// Matches short names: `login` for `auth/login`, and `001` or `login` for `001-login`. A date or
+/// a story's number at the start serves as `001` does.
 fn is_short_for(wanted: &str, name: &str) -> bool {
     let last = name.rsplit('/').next().unwrap_or(name);
-    let numbered = last.split_once('-').filter(|(number, _)| number.parse::<u32>().is_ok());
-    last == wanted || numbered.is_some_and(|(number, rest)| wanted == number || wanted == rest)
+    let is_number = |it: &str| it.chars().all(|c| c.is_ascii_digit() || matches!(c, '-' | '.'));
+    let mut splits = last.match_indices(['-', '.']).map(|(at, _)| (&last[..at], &last[at + 1..]));
+    last == wanted
+        || splits.any(|(number, rest)| is_number(number) && (wanted == number || wanted == rest))
 }
 
-fn default_spec(checkout: &CheckoutDir, specs: Vec<SpecLocation>) -> Result<SpecLocation> {
-    if let [only] = &specs[..] {
+fn default_spec(checkout: &CheckoutDir, specs: &[SpecLocation]) -> Result<SpecLocation> {
+    let precedence = |spec: &SpecLocation| spec.dialect.format().precedence(spec, checkout);
+    let mut specs: Vec<_> = specs.iter().map(|spec| (spec, precedence(spec))).collect();
+    specs.retain(|(_, it)| *it != Precedence::OnlyByName);
+    let own: Vec<_> = specs.iter().filter(|(_, it)| *it == Precedence::Spec).collect();
+    if let [(only, _)] = specs[..] {
         return Ok(only.clone());
-    }
-    if specs.is_empty() {
+    } else if let [(only, _)] = own[..] {
+        return Ok((*only).clone());
+    } else if specs.is_empty() {
         let message = format!(
-            "no spec found in {}: expected {KIRO_SPECS}/NAME/{TASKS_FILE}, \
-             specs/NNN-NAME/{TASKS_FILE} or openspec/changes/NAME/{TASKS_FILE}",
+            "no spec found in {}: expected {KIRO_SPECS}/NAME/{TASKS_FILE}, specs/NNN-NAME/{TASKS_FILE}, \
+             openspec/changes/NAME/{TASKS_FILE}, or a plan where its own tool keeps it",
             checkout.path().display()
         );
         let hint = "Give the path of a task file, or draft a spec with `specorch new`.";
         return Err(Error::new(ErrorCode::NotFound, message, hint));
     }
-    let works: Vec<RemainingWork> =
-        specs.iter().map(|spec| RemainingWork::left_in(checkout, spec)).collect();
-    let most = works.iter().max();
-    let choices = specs.iter().zip(&works).filter(|(_, work)| Some(*work) == most);
-    let choices: Vec<&SpecLocation> = choices.map(|(spec, _)| spec).collect();
-    if let [only] = choices[..] {
+    let standing = |(spec, precedence): &(&SpecLocation, Precedence)| {
+        let work = RemainingWork::left_in(checkout, spec);
+        (*precedence == Precedence::Spec && work != RemainingWork::Nothing, work)
+    };
+    let standings: Vec<_> = specs.iter().map(standing).collect();
+    let most = standings.iter().max();
+    let mut choices: Vec<_> =
+        specs.iter().zip(&standings).filter(|(_, it)| Some(*it) == most).map(|it| *it.0).collect();
+    let is_done = matches!(most, Some((_, RemainingWork::Nothing)));
+    if choices
+        .iter()
+        .all(|(spec, it)| *it == Precedence::InSeries && spec.dialect == choices[0].0.dialect)
+    {
+        choices.sort_by_cached_key(|(spec, _)| place_in_series(spec));
+        choices = Vec::from_iter(if is_done { choices.last() } else { choices.first() }.copied());
+    }
+    if let [(only, _)] = choices[..] {
         return Ok(only.clone());
     }
-    let names = listed(choices.iter().map(|spec| &spec.name), MAX_LISTED);
-    let message = match most {
-        Some(RemainingWork::Nothing) => {
-            format!("there are several specs, and none has open tasks: {names}")
-        }
-        _ => format!("several specs have open tasks: {names}"),
+    let is_unique = |name| specs.iter().filter(|(spec, _)| spec.name == name).count() == 1;
+    let name = |spec: &'_ SpecLocation| match is_unique(spec.name.clone()) {
+        true => spec.name.clone(),
+        false => spec.tasks_file.display().to_string(),
+    };
+    let names = listed(choices.iter().map(|(spec, _)| name(spec)), MAX_LISTED);
+    let message = match is_done {
+        true => format!("there are several specs, and none has open tasks: {names}"),
+        false => format!("several specs have open tasks: {names}"),
     };
     Err(Error::new(ErrorCode::InvalidRequest, message, "Name the spec to use."))
+}
+
+/// Folder by folder: by the numbers in its name, and with none by that name.
+fn place_in_series(spec: &SpecLocation) -> Vec<(Vec<i64>, PathBuf)> {
+    let place = |part: &std::ffi::OsStr| {
+        let name = part.to_string_lossy();
+        let words = name.trim_start_matches(|c: char| !c.is_ascii_digit());
+        let number = words.split(char::is_alphabetic).next().unwrap_or_default();
+        (numbers_in(number), part.into())
+    };
+    spec.tasks_file.iter().map(place).collect()
 }
 
 /// What is left to do in a spec.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum RemainingWork {
     Nothing,
+    /// Its own tool would not start on it yet.
+    Waiting,
     Optional,
     Required,
 }
@@ -129,6 +151,9 @@ impl RemainingWork {
         else {
             return Self::Required;
         };
+        if spec.ready().is_err() {
+            return Self::Waiting;
+        }
         let open =
             spec.tasks.iter().filter(|it| it.status != TaskStatus::Completed && !it.is_struck);
         let work = open.map(|task| if task.is_optional { Self::Optional } else { Self::Required });
@@ -136,21 +161,29 @@ impl RemainingWork {
     }
 }
 
-/// The task file for `path`, which may be that file, its folder, or another file of the spec.
-fn task_file_at(path: &Path) -> Option<PathBuf> {
+/// The spec at `path`, which may be its task file, its folder, or another of its files.
+fn spec_at(checkout: &CheckoutDir, path: &Path) -> Option<SpecLocation> {
     let companions =
         ["requirements.md", "bugfix.md", "design.md", "spec.md", "plan.md", "proposal.md"];
-    let is_companion = companions.iter().any(|name| path.ends_with(name));
-    let beside = is_companion.then(|| path.with_file_name(TASKS_FILE));
-    let file = beside.filter(|file| path.exists() && file.exists());
-    let file =
-        file.unwrap_or_else(|| if path.is_dir() { path.join(TASKS_FILE) } else { path.into() });
-    file.exists().then_some(file)
+    let is_companion = path.exists() && companions.iter().any(|name| path.ends_with(name));
+    let candidates = match path.is_dir() {
+        true => vec![path.join(TASKS_FILE), path.into(), path.join("tasks")],
+        false => is_companion
+            .then(|| path.with_file_name(TASKS_FILE))
+            .into_iter()
+            .chain([path.into()])
+            .collect(),
+    };
+    let mut specs = candidates
+        .into_iter()
+        .filter(|it| it.exists())
+        .flat_map(|it| spec::specs_at(checkout.path(), &it, checkout));
+    specs.next()
 }
 
 fn not_found(checkout: &CheckoutDir, wanted: &str, path: &Path, specs: &[SpecLocation]) -> Error {
     let shown = one_line(wanted, 200);
-    let in_roots = SPEC_ROOTS.iter().map(|(specs_dir, _)| checkout.join(specs_dir).join(wanted));
+    let in_roots = spec::spec_roots().map(|specs_dir| checkout.join(specs_dir).join(wanted));
     let folder = in_roots.chain([path.to_owned()]).find(|folder| folder.is_dir());
     let message = match folder {
         Some(folder) => {
@@ -172,45 +205,6 @@ fn not_found(checkout: &CheckoutDir, wanted: &str, path: &Path, specs: &[SpecLoc
         None => format!("The project's specs are: {}.", listed(names(), MAX_LISTED)),
     };
     Error::new(ErrorCode::NotFound, message, hint)
-}
-
-/// The spec that has this task file, whose path is absolute.
-fn location_of(checkout: &CheckoutDir, file: &Path) -> SpecLocation {
-    let folder = file.parent().unwrap_or(file);
-    let nested = folder.ancestors().skip(1).find(|specs_dir| specs_dir.ends_with(KIRO_SPECS));
-    let nested = nested.and_then(|specs_dir| folder.strip_prefix(specs_dir).ok());
-    let name = match nested {
-        _ if !file.ends_with(TASKS_FILE) => file.file_stem(),
-        Some(nested) => Some(nested.as_os_str()),
-        None => folder.file_name(),
-    };
-    SpecLocation {
-        name: name.map_or("tasks".into(), |name| name.to_string_lossy().into()),
-        dialect: dialect_of(file),
-        tasks_file: checkout.relative(file).into(),
-    }
-}
-
-fn dialect_of(file: &Path) -> Dialect {
-    let has = |name: &str| file.with_file_name(name).exists();
-    let is_in = |specs_dir: &str| file.ancestors().any(|folder| folder.ends_with(specs_dir));
-    if !file.ends_with(TASKS_FILE) {
-        Dialect::Checklist
-    } else if is_in("openspec/changes") {
-        Dialect::OpenSpec
-    } else if has("requirements.md") || has("bugfix.md") {
-        Dialect::Kiro
-    } else if has("proposal.md") {
-        Dialect::OpenSpec
-    } else if has("spec.md") || has("plan.md") {
-        Dialect::SpecKit
-    } else if has("design.md") || is_in(KIRO_SPECS) {
-        Dialect::Kiro
-    } else if file.ancestors().nth(2).is_some_and(|specs_dir| specs_dir.ends_with("specs")) {
-        Dialect::SpecKit
-    } else {
-        Dialect::Checklist
-    }
 }
 
 /// `file` as a path under the root, if it is inside it once symlinks to the root are resolved.

@@ -9,6 +9,7 @@ mod read;
 mod store;
 #[cfg(test)]
 mod tests;
+mod write;
 
 pub use self::approvals::unapproved;
 pub use self::carry::{Carry, CarryRecord, all_files};
@@ -16,5 +17,4 @@ pub use self::create::{draft, place_for};
 pub use self::lanes::LaneSpec;
 pub use self::locate::{find, list};
 pub use self::read::read;
-pub use self::read::read_bounded;
 pub use self::store::{Reconciled, SpecStore};

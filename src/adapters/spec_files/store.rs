@@ -1,13 +1,18 @@
 //! Caches the parsed spec, and makes every change to its files.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
 use super::create;
-use super::read::{companions, read_bounded, read_source};
+use super::read::{possible_paths, read_bounded, read_source};
+use super::write::write;
 use crate::adapters::files::{self, Aside, AsideKind, Backups};
 use crate::adapters::layout::CheckoutDir;
 use crate::adapters::state_dir::{StateDir, Stored};
@@ -17,8 +22,8 @@ use crate::domain::job::Marker;
 use crate::domain::run::Ticks;
 use crate::domain::settings::MarkerStyle;
 use crate::domain::spec::{
-    self, Author, Authorship, Spec, SpecEdit, SpecFile, SpecLocation, SpecSource, Splice, TaskId,
-    TaskStatus,
+    self, Author, Authorship, ChangedFile, Spec, SpecEdit, SpecLocation, SpecSource, Splice,
+    TaskId, TaskStatus,
 };
 
 const AUTHORSHIP_FILE: &str = "agent-lines.json";
@@ -34,8 +39,8 @@ pub struct SpecStore {
     style: MarkerStyle,
     /// The spec that was last read.
     parsed: Arc<Spec>,
-    /// The task file that has its backup for this run.
-    backed_up: Option<PathBuf>,
+    /// The files that have their backup for this run.
+    backed_up: HashSet<PathBuf>,
 }
 
 /// The result of reconciling a spec after an attempt.
@@ -48,15 +53,14 @@ pub struct Reconciled {
     pub added_tasks: usize,
     /// The changes that were kept, as a unified diff.
     pub diff: String,
-    /// The folder, relative to the root, with the task file from before its checkboxes were
-    /// restored.
+    /// The folder, relative to the root, with the files from before their marks were restored.
     pub aside: Option<PathBuf>,
 }
 
 impl SpecStore {
     pub fn new(checkout: CheckoutDir, state: StateDir, style: MarkerStyle) -> Self {
         let backups = Backups::new(state.layout(), &checkout);
-        Self { checkout, state, backups, style, parsed: Arc::default(), backed_up: None }
+        Self { checkout, state, backups, style, parsed: Arc::default(), backed_up: HashSet::new() }
     }
 
     /// Works in `checkout` from now on.
@@ -74,8 +78,8 @@ impl SpecStore {
 
     /// Makes the next marker change take a backup first. Later changes in the run share that
     /// backup.
-    pub fn begin_run(&mut self, location: &SpecLocation) {
-        self.backed_up.take_if(|file| *file == location.tasks_file);
+    pub fn begin_run(&mut self) {
+        self.backed_up.clear();
     }
 
     /// Any move is allowed, since a crash repeats effects. A task that is gone is skipped.
@@ -98,8 +102,17 @@ impl SpecStore {
         location: &SpecLocation,
         changes: &[(TaskId, TaskStatus)],
     ) -> Result<Arc<Spec>> {
+        if self.load(location)?.is_plan() {
+            let now = TimeZone::UTC.to_datetime(Timestamp::now());
+            return self.rewrite(location, |spec| spec.with_statuses(changes, now));
+        }
         let style = self.style;
         self.splice(location, |spec| spec.splices(changes, style))
+    }
+
+    /// Sets what we keep of the tasks that have no mark, each with whether it is done.
+    pub fn keep(&mut self, location: &SpecLocation, tasks: &[(TaskId, bool)]) -> Result<()> {
+        self.rewrite(location, |spec| spec.with_kept(tasks)).map(drop)
     }
 
     /// Clears every checkbox that shows queued or in progress.
@@ -128,15 +141,17 @@ impl SpecStore {
         let old = Spec::parse(before.clone());
         for _ in 0..MAX_REAPPLIES {
             let Some(put_back) =
-                reconciled.spec.as_ref().ok().and_then(|it| it.restore_checkboxes(&old))
+                reconciled.spec.as_ref().ok().and_then(|it| it.restore_marks(&old))
             else {
                 return self.judge(&old, reconciled);
             };
-            let tasks = &self.parsed.source.tasks;
-            let (layout, text) = (self.state.layout(), tasks.text.as_bytes());
-            let aside = Aside::holding(layout, &AsideKind::Boxes, &tasks.path, text)?;
+            let aside = Aside::create(self.state.layout(), &AsideKind::Boxes)?;
+            for ChangedFile { path, old, .. } in put_back.source.changed_since(&self.parsed.source)
+            {
+                old.map(|text| files::replace(&aside.join(path), text.as_bytes())).transpose()?;
+            }
             reconciled.aside = Some(aside.name);
-            self.exchange(tasks, &put_back.text, None)?;
+            self.exchange_all(&put_back.source)?;
             reconciled.restored_checkboxes = put_back.tasks;
             reconciled.spec = self.load(&before.location);
         }
@@ -172,10 +187,7 @@ impl SpecStore {
                 true => files::replace(&copy, &files::read(&file)?.unwrap_or_default())?,
                 false => files::copy_or_move_aside(&file, &copy)?,
             }
-            match before.text_of(&path) {
-                Some(text) => files::replace(&file, text.as_bytes())?,
-                None => files::remove(&file)?,
-            }
+            write(&self.checkout, &path, before.text_of(&path).map(str::as_bytes))?;
         }
         Ok(Some(aside.name))
     }
@@ -194,7 +206,7 @@ impl SpecStore {
             self.remember(|authorship| authorship.note(&spec.source, &edited.source))?;
             let files = spec.source.files().zip(edited.source.files());
             for (old, new) in files.filter(|(old, new)| old != new) {
-                self.exchange(old, &new.text, Some(&self.backups))?;
+                self.exchange(&old.path, &old.text, &new.text, Some(&self.backups))?;
             }
             self.parsed = Arc::new(edited);
         }
@@ -211,7 +223,7 @@ impl SpecStore {
         for _ in 0..MAX_REAPPLIES {
             let spec = self.load(location)?;
             let Some(text) = spec.without_clarifications(task, hints) else { return Ok(()) };
-            self.exchange(&spec.source.tasks, &text, None)?;
+            self.exchange(&spec.source.tasks.path, &spec.source.tasks.text, &text, None)?;
         }
         Err(keeps_changing(&location.tasks_file))
     }
@@ -256,16 +268,62 @@ impl SpecStore {
             if splices.is_empty() {
                 return Ok(Arc::clone(&self.parsed));
             }
-            if self.backed_up.as_ref() != Some(&location.tasks_file) {
-                self.backups.save(&location.tasks_file)?;
-                self.backed_up = Some(location.tasks_file.clone());
-            }
+            self.back_up(&location.tasks_file)?;
             if self.write(&splices)? {
                 Arc::make_mut(&mut self.parsed).splice(&splices);
                 return Ok(Arc::clone(&self.parsed));
             }
         }
         Err(keeps_changing(&location.tasks_file))
+    }
+
+    /// Gives a plan the text that `edit` makes of it.
+    fn rewrite(
+        &mut self,
+        location: &SpecLocation,
+        edit: impl Fn(&Spec) -> SpecSource,
+    ) -> Result<Arc<Spec>> {
+        for _ in 0..MAX_REAPPLIES {
+            let spec = self.load(location)?;
+            let source = edit(&spec);
+            for file in source.changed_since(&spec.source).filter(|it| it.old.is_some()) {
+                if file.path != location.progress_file() {
+                    self.back_up(file.path)?;
+                }
+            }
+            if self.exchange_all(&source)? {
+                return self.load(location);
+            }
+        }
+        Err(keeps_changing(&location.tasks_file))
+    }
+
+    fn back_up(&mut self, path: &Path) -> Result<()> {
+        if !self.backed_up.contains(path) {
+            self.backups.save(path)?;
+            self.backed_up.insert(path.to_owned());
+        }
+        Ok(())
+    }
+
+    /// Writes the files of `source` that differ from those last read. Returns false if one has
+    /// changed since.
+    ///
+    /// The task files come last, since they decide whether a repeat still has anything to do. Our
+    /// own comes first, since it has what a later write overwrites.
+    fn exchange_all(&self, source: &SpecSource) -> Result<bool> {
+        let (mut files, own): (Vec<_>, _) =
+            (source.changed_since(&self.parsed.source).collect(), source.location.progress_file());
+        let trackers = source.location.trackers();
+        files.sort_by_key(|file| (file.path != own, !trackers.iter().any(|it| it == file.path)));
+        for ChangedFile { path, old, new } in files {
+            match old.zip(new) {
+                Some((old, new)) if !self.exchange(path, old, new, None)? => return Ok(false),
+                Some(_) => {}
+                None => write(&self.checkout, path, new.map(str::as_bytes))?,
+            }
+        }
+        Ok(true)
     }
 
     /// Applies `splices` to the task file. Returns false if the file changed since it was parsed.
@@ -277,21 +335,27 @@ impl SpecStore {
         match in_place.then(|| File::options().read(true).write(true).open(&path)) {
             Some(Ok(file)) => overwrite(&file, &path, &tasks.text, splices)
                 .map_err(|cause| Error::io("write", &tasks.path, cause)),
-            _ => self.exchange(tasks, &self.parsed.spliced(splices), None),
+            _ => self.exchange(&tasks.path, &tasks.text, &self.parsed.spliced(splices), None),
         }
     }
 
-    /// Replaces `file` with `text`. Returns false if the file changed since it was read.
-    fn exchange(&self, file: &SpecFile, text: &str, backups: Option<&Backups>) -> Result<bool> {
-        let path = self.checkout.join(&file.path);
-        files::update(&path, backups, |now| Ok((now == Some(&file.text)).then(|| text.to_owned())))
+    /// Replaces the text `old` of a file with `new`. Returns false if it has another.
+    fn exchange(
+        &self,
+        path: &Path,
+        old: &str,
+        new: &str,
+        backups: Option<&Backups>,
+    ) -> Result<bool> {
+        let edit = |now: Option<&str>| Ok((now == Some(old)).then(|| new.to_owned()));
+        files::update(&self.checkout.join(path), backups, edit)
     }
 
     /// The spec's files that differ from `before`, including those that cannot be read.
     fn paths_changed_since(&self, before: &SpecSource) -> Vec<PathBuf> {
-        let (requirements, design) = companions(&self.checkout, &before.location);
         let known = before.files().map(|file| file.path.clone());
-        let mut paths: Vec<PathBuf> = known.chain(requirements).chain(design).collect();
+        let mut paths: Vec<PathBuf> =
+            known.chain(possible_paths(&self.checkout, &before.location)).collect();
         paths.sort();
         paths.dedup();
         paths.retain(|path| {

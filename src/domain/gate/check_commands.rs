@@ -28,7 +28,7 @@ pub struct CheckRun {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct CheckBaseline {
     /// Whether it failed, other than for want of code that frozen tests use.
-    fails: bool,
+    pub(super) fails: bool,
     /// How often it made each complaint.
     complaints: BTreeMap<String, usize>,
 }

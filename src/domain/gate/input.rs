@@ -79,6 +79,8 @@ pub struct Expectations {
     pub due: FrozenTestsDue,
     /// Whether the task's text suggests that its tests may be meant to fail.
     pub mentions_failing_tests: bool,
+    /// Whether the plan's validation commands must pass, even if they failed before.
+    pub ends_plan: bool,
     pub min_property_runs: u64,
     /// A lower number of cases that the spec asks for.
     pub requested_property_runs: Option<u64>,
@@ -120,6 +122,7 @@ impl Expectations {
             new_tests,
             due,
             mentions_failing_tests: keywords.iter().any(|keyword| lowercase.contains(keyword)),
+            ends_plan: false,
             min_property_runs: min,
             requested_property_runs: property_runs::requested(spec, &text, user_spec_text, min),
         }

@@ -114,6 +114,7 @@ impl RunView {
         let mut expectations = Expectations::of(spec, task, half, settings, user_spec_text);
         if !afterwards.has_agent_work() {
             expectations = expectations.for_last_task();
+            expectations.ends_plan = self.baseline.red == RedPolicy::Stop;
         }
         if self.must_add_tests(spec, task, &afterwards) {
             expectations = expectations.requiring_tests();

@@ -11,7 +11,7 @@ use crate::domain::failure::Failure;
 use crate::domain::healing::{Healing, HealingOutcome};
 use crate::domain::log::LogType;
 use crate::domain::memory::classify;
-use crate::domain::spec::{SpecEdit, plan_correction};
+use crate::domain::spec::{CorrectionError, SpecEdit, plan_correction};
 use crate::domain::text::{head_and_tail, listed, one_line};
 
 const MAX_SENTENCE_CHARS: usize = 2_000;
@@ -29,8 +29,13 @@ impl JobTransition<'_> {
         let details = EventDetails::TaskFailed { attempt, failure: failure.clone().into() };
         self.announce(&failure.message, details);
         let (job, settings) = (&mut self.job, self.context.settings);
+        let earlier = job
+            .healings
+            .iter()
+            .filter(|it| self.context.spec.is_plan() && it.correction != RAW_RETRY);
         job.feedback = Feedback {
             failure: Some(failure.clone()),
+            earlier_corrections: earlier.map(|it| it.correction.clone()).collect(),
             note: job.feedback.note.take(),
             undone: std::mem::take(&mut job.feedback.undone),
             ..Feedback::default()
@@ -98,6 +103,7 @@ impl JobTransition<'_> {
                 let (concern, diff) = (Concern::of_edit(&edit), edit.diff.clone());
                 self.decide(&[concern], &diff, Pending::Correction(edit))
             }
+            Err(CorrectionError::OnlyRewrites) => Stage::Correct(None),
             Err(why) => {
                 self.notice(LogType::Notice, &format!("The spec stays as it is: {why}"));
                 Stage::Correct(None)

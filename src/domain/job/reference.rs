@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::branch::GitState;
 use crate::domain::change::{Change, ChangeKind};
-use crate::domain::gate::{Baseline, TddHalf};
+use crate::domain::gate::{Baseline, PlanChecks, TddHalf};
 use crate::domain::id::TaskId;
-use crate::domain::managed::{KIRO_SPECS, ManagedFiles, is_new_spec};
+use crate::domain::managed::{ManagedFiles, is_new_spec};
 use crate::domain::snapshot::Snapshot;
-use crate::domain::spec::{SpecLocation, SpecSource};
+use crate::domain::spec::{KIRO_SPECS, SpecLocation, SpecSource};
 
 /// What every attempt at a task is judged against.
 ///
@@ -26,6 +26,8 @@ pub struct Reference {
     half: TddHalf,
     pub files: Snapshot,
     pub tests: Baseline,
+    #[serde(default, skip_serializing_if = "PlanChecks::is_empty")]
+    pub plan_checks: PlanChecks,
     /// The start of the latest attempt.
     pub attempt: CallStart,
     /// What the attempts before that one changed.
@@ -94,6 +96,7 @@ impl Reference {
             half: key.half,
             files: attempt.files,
             tests,
+            plan_checks: PlanChecks::default(),
             attempt,
             touched,
             before_red: red.map(|red| red.files),

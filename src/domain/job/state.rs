@@ -116,6 +116,9 @@ pub struct Feedback {
     #[serde(default)]
     pub root_cause: Option<String>,
     pub correction: Option<String>,
+    /// Those of the attempts before, where they are not written under the task.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_corrections: Vec<String>,
     /// Similar failures of the past, with their fixes.
     pub remembered: Vec<String>,
     pub research: Option<String>,

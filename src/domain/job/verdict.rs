@@ -163,10 +163,11 @@ impl JobTransition<'_> {
 
     fn concerns_about(&self, changeset: &Changeset, approval: &Approval) -> Vec<Concern> {
         let JobContext { run, spec, sensitive, .. } = self.context;
-        let task_text = spec.task(&self.job.task).map(|task| spec.text_of(task));
+        let task_text =
+            spec.task(&self.job.task).map(|task| spec.text_of(task)).unwrap_or_default();
         let mut committed = changeset.changes.clone();
         committed.retain(|change| !changeset.left_out.contains(&change.path));
-        let mut concerns = sensitive.concerns(&committed, &task_text.unwrap_or_default());
+        let mut concerns = sensitive.concerns(&committed, &task_text);
         if self.job.kind == TaskKind::Checkpoint {
             let summary = match approval.evidence {
                 Evidence::Tested => {
@@ -182,7 +183,7 @@ impl JobTransition<'_> {
             };
             concerns.push(Concern::new(Trigger::Checkpoint, Severity::Medium, summary));
         }
-        concerns.extend(risk::other_specs(&changeset.changes, &run.location));
+        concerns.extend(risk::other_specs(&changeset.changes, &run.location, &task_text));
         concerns
     }
 

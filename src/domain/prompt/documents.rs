@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use yaml_rust2::Yaml;
 
-use super::steering::yaml;
 use super::titled;
 use crate::domain::text::path_words;
 use crate::domain::text::{fenced, listed};
+use crate::domain::yaml::yaml;
 
 /// A longer file is quoted only for a task that names it.
 const SHORT_BYTES: usize = 2_500;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::{TaskPrompt, key_words, titled};
-use crate::domain::spec::{Dialect, Requirement, Section, SpecFile, sections};
+use crate::domain::spec::{Requirement, Section, SpecFile, sections};
 use crate::domain::text::path_words;
 use crate::domain::text::{fenced, head_and_tail, listed};
 
@@ -77,13 +77,13 @@ impl TaskPrompt<'_> {
 
     /// OpenSpec's tasks cite nothing, so they get the requirements that are nearest in their words.
     fn scenarios(&self) -> String {
-        if self.spec.dialect != Dialect::OpenSpec || !self.references().is_empty() {
+        if !self.spec.dialect.format().leaves_requirements_uncited()
+            || !self.references().is_empty()
+        {
             return String::new();
         }
         let own = key_words(&self.spec.text_of(self.task));
-        let text_of = |it: &Requirement| {
-            self.spec.source.requirements.get(it.file)?.text.get(it.span.clone())
-        };
+        let text_of = |it: &Requirement| self.spec.source.file(it.file).text.get(it.span.clone());
         let mut texts: Vec<_> = self.spec.requirements.iter().filter_map(text_of).collect();
         if texts.iter().map(|text| text.len()).sum::<usize>() > MAX_SCENARIO_BYTES {
             texts.retain(|text| !key_words(text).is_disjoint(&own));
@@ -99,7 +99,7 @@ impl TaskPrompt<'_> {
     fn implementation_notes(&self) -> String {
         const TITLE: &str = "implementation notes";
         let text = &self.spec.source.tasks.text;
-        if !text.to_ascii_lowercase().contains(TITLE) {
+        if self.spec.is_plan() || !text.to_ascii_lowercase().contains(TITLE) {
             return String::new();
         }
         let notes =

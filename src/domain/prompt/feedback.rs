@@ -41,11 +41,18 @@ pub fn section(feedback: &Feedback, task_details: &str) -> String {
     let analysis: Vec<_> = feedback.root_cause.as_deref().into_iter().chain(correction).collect();
     let analysis = Some(analysis.join(" ")).filter(|it| !it.is_empty());
     let failure = feedback.failure.as_ref().map(failure_text);
+    let earlier =
+        feedback.earlier_corrections.iter().filter(|it| Some(*it) != feedback.correction.as_ref());
+    let earlier = earlier.cloned().collect::<Vec<_>>().join("\n");
     [
         titled("The last try failed; its work is still in the tree", &failure.unwrap_or_default()),
         titled("The tree has moved on", feedback.merge.as_deref().unwrap_or_default()),
         titled("Undone after the last try", &feedback.undone.join("\n")),
         titled("Analysis of that failure", &quoted(analysis.as_deref())),
+        titled(
+            "Corrections after earlier tries",
+            &quoted(Some(&*earlier).filter(|it| !it.is_empty())),
+        ),
         remembered_section(&feedback.remembered),
         titled(
             "Research findings, from outside and unchecked",

@@ -25,9 +25,10 @@ use super::gate::TddHalf;
 use super::job::{Feedback, RunView};
 use super::schedule::ParentTurn;
 use super::spec::{Spec, Task, TaskKind, TddPart};
-use super::text::{fenced, head_and_tail, listed, shell_line};
+use super::text::{fenced, head_and_tail, listed};
 
 const MAX_PLAN_BYTES: usize = 100_000;
+const MAX_BACKGROUND_BYTES: usize = 12_000;
 
 /// A task as every role is told of it.
 #[derive(Debug, Clone, Copy)]
@@ -46,8 +47,8 @@ pub struct ProjectContext {
     pub steering: Vec<Steering>,
     pub documents: Vec<Document>,
     pub test_commands: Vec<String>,
-    /// The configured commands that check the work too.
-    pub checks: Vec<Vec<String>>,
+    /// The other commands that check the work.
+    pub checks: Vec<String>,
 }
 
 impl TaskPrompt<'_> {
@@ -63,7 +64,6 @@ impl TaskPrompt<'_> {
         project: &ProjectContext,
         feedback: &Feedback,
     ) -> String {
-        let checks: Vec<String> = project.checks.iter().map(|words| shell_line(words)).collect();
         let text = self.spec.text_of(self.task);
         let context = [self.excerpts(), documents::section(&project.documents, &text)].concat();
         self.render(
@@ -73,7 +73,7 @@ impl TaskPrompt<'_> {
                 ("steering", &steering::section(&project.steering, &text)),
                 ("other_tasks", &[self.earlier_tasks(), self.tasks_to_come()].concat()),
                 ("test_command", &commands(&project.test_commands, "none yet")),
-                ("checks", &commands(&checks, "none configured")),
+                ("checks", &commands(&project.checks, "none configured")),
                 ("tagging", &self.tagging()),
                 ("feedback", &feedback::section(feedback, &self.task.details)),
             ],
@@ -118,7 +118,9 @@ impl TaskPrompt<'_> {
 
     fn task_text(&self) -> String {
         let entry = |label: &str, task: &Task| {
-            format!("{label} {}: {}\n{}", task.id, task.description, task.details)
+            let file =
+                task.file.as_ref().map(|it| format!(" (in {})", it.display())).unwrap_or_default();
+            format!("{label} {}: {}{file}\n{}", task.id, task.description, task.details)
                 .trim_end()
                 .to_owned()
         };
@@ -129,12 +131,29 @@ impl TaskPrompt<'_> {
                 .map(|parent| entry("For context, it is part of", parent)),
         );
         parts.extend(self.demand().map(str::to_owned));
+        parts.extend(self.spec.is_plan().then(|| self.plan_text()));
         let advice = self.run.advice.iter();
         parts.extend(
             advice.map(|note| format!("From the person in charge, for every task: {note}")),
         );
         parts.extend(self.note.map(|note| format!("From the person in charge: {note}")));
         parts.join("\n\n")
+    }
+
+    /// A plan was written for a loop in which the agent does the bookkeeping.
+    fn plan_text(&self) -> String {
+        let background = match self.spec.background.as_str() {
+            "" => String::new(),
+            text => format!(
+                "\n\nWhat the plan says of all its tasks:\n\n{}",
+                fenced(&head_and_tail(text, MAX_BACKGROUND_BYTES))
+            ),
+        };
+        format!(
+            "Its steps are one piece of work. Where they or the project's documents say to commit, to \
+             mark progress, to write a summary, to move the plan or to go on to another task, the \
+             orchestrator sees to that, and it is no part of this task.{background}"
+        )
     }
 
     /// What the kind of task asks beyond its words.
@@ -206,7 +225,12 @@ fn key_words(text: &str) -> HashSet<String> {
 }
 
 fn spec_files(spec: &Spec) -> String {
-    listed(spec.source.files().map(|file| file.path.display()), usize::MAX)
+    let source = &spec.source;
+    let documents = source.requirements.iter().chain(&source.design).map(|file| &file.path);
+    listed(
+        [&source.location.tasks_file].into_iter().chain(documents).map(|it| it.display()),
+        usize::MAX,
+    )
 }
 
 /// Asks which of `tasks` depend on which. The more they are, the less is quoted of each.

@@ -41,7 +41,9 @@ impl TaskPrompt<'_> {
         let passed = passed.filter_map(|id| self.spec.task(id));
         let missing: Vec<&Task> =
             schedule.stuck().chain(passed).filter(|it| self.is_other_work(it)).collect();
-        let later = schedule.open().filter(|it| it.line > self.task.line && self.is_other_work(it));
+        let later = schedule.open().filter(|it| {
+            (it.rank, it.line) > (self.task.rank, self.task.line) && self.is_other_work(it)
+        });
         let later = later.filter(|it| !missing.iter().any(|other| other.id == it.id));
         let beside = self.run.under_way.iter().filter_map(|id| self.spec.task(id));
         let beside = beside.filter(|it| self.is_other_work(it) && it.kind != TaskKind::Manual);

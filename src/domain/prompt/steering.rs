@@ -3,12 +3,12 @@
 use super::key_words;
 use std::path::PathBuf;
 
-use yaml_rust2::scanner::{Scanner, Token, TokenType};
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::Yaml;
 
 use crate::domain::risk::glob_set;
 use crate::domain::text::one_line;
 use crate::domain::text::path_words;
+use crate::domain::yaml::yaml;
 
 /// Past this, files are named and not quoted.
 const MAX_QUOTED_BYTES: usize = 32_000;
@@ -88,15 +88,6 @@ impl Steering {
             .file_stem()
             .is_some_and(|name| task_text.contains(&format!("#{}", name.display())))
     }
-}
-
-/// `None` if `text` is not YAML.
-pub(super) fn yaml(text: &str) -> Option<Yaml> {
-    // Without aliases, which could grow without bound.
-    let is_alias = |token: Token| matches!(token.1, TokenType::Alias(_));
-    let documents =
-        (!Scanner::new(text.chars()).any(is_alias)).then(|| YamlLoader::load_from_str(text));
-    Some(documents?.ok()?.into_iter().next().unwrap_or(Yaml::Null))
 }
 
 /// The section of a prompt that holds the files that apply to a task.

@@ -121,6 +121,14 @@ impl RunQueue {
     /// The spec that was `found` for a name, unless only a run has that very name: its spec may
     /// have been given by a path.
     pub fn resolve(&self, name: Option<&str>, found: Result<SpecLocation>) -> Result<SpecLocation> {
+        // A run goes on in the format that it began in, which its tasks' ids come from.
+        let found = found.map(|found| {
+            let is_same = |it: &&SpecLocation| {
+                it.tasks_file == found.tasks_file
+                    && (it.name == found.name || it.dialect != found.dialect)
+            };
+            self.unfinished_runs().map(|run| &run.location).find(is_same).cloned().unwrap_or(found)
+        });
         let is_named = |location: &&SpecLocation| Some(location.name.as_str()) == name;
         match self.specs().find(is_named) {
             Some(known) if !found.as_ref().is_ok_and(|it| is_named(&it)) => Ok(known.clone()),

@@ -1,10 +1,10 @@
 //! Recovers the evidence of ticks from a branch's commit messages.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::trailers::{MAX_LINE_CHARS, TRAILER_PREFIX, Trailer, read_trailers, unescaped};
-use super::{EvidenceRecord, History, LatestResults};
+use super::{EvidenceRecord, History, LatestResults, follow_tasks};
 use crate::domain::evidence::{Evidence, EvidenceTest};
 use crate::domain::id::{CommitId, JobId, TaskId};
 use crate::domain::spec::{Spec, Task};
@@ -53,6 +53,33 @@ impl History {
         own.sort_by_key(|record| record.job.as_ref().and_then(JobId::order));
         Self::new(own, &others)
     }
+}
+
+/// The tasks with no mark of which the branch's `commits` tell, each with whether it is done there.
+/// `stored` is the project's evidence, from any branch.
+pub fn done_on_branch(
+    spec: &Spec,
+    commits: &[CommitMessage],
+    stored: &[EvidenceRecord],
+) -> Vec<(TaskId, bool)> {
+    let committed = History::of_commits(commits, spec, &LatestResults::default()).records;
+    let [committed, stored] = [&committed, stored].map(|records| {
+        follow_tasks(spec, records)
+            .into_iter()
+            .map(|it| (it.id.clone(), it))
+            .collect::<HashMap<_, _>>()
+    });
+    let state_of = |task: &Task| {
+        let is_done = match (committed.get(&task.id), stored.get(&task.id)) {
+            (Some(here), _) if here.is_undone => false,
+            // A person's yes may have left no commit.
+            (Some(here), Some(known)) if known.job == here.job => known.held_for.is_none(),
+            (Some(here), _) => here.held_for.is_none(),
+            (None, known) => known?.commit.as_ref().map(|_| false)?,
+        };
+        Some((task.id.clone(), is_done))
+    };
+    spec.unmarked_tasks().filter_map(state_of).collect()
 }
 
 fn value_of(trailers: &[Trailer], name: &str) -> Option<String> {

@@ -22,7 +22,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::commits::CommitMessage;
+pub use self::commits::{CommitMessage, done_on_branch};
 use self::coverage::Coverage;
 pub use self::coverage::{CriterionReport, CriterionState, LinkBasis, RequirementReport, TestLink};
 pub use self::history::{CommittedHistory, History};

@@ -138,6 +138,8 @@ impl Landing {
             }),
         };
         let expected = Some(ExpectedTree { changeset: job.to_compare(candidate), managed });
+        let ticks = Ticks::of(task, job, run, spec);
+        paths.extend(spec.files_marking(ticks.tasks()));
         let commit = Commit::new(run, job.id.commit_key(), message, paths).map(|commit| Commit {
             // A held task's own commit has its evidence.
             trailers: task
@@ -154,7 +156,7 @@ impl Landing {
             expected,
             registry,
             records: job.records(),
-            ticks: Ticks::of(task, job, run, spec),
+            ticks,
             commit,
             evidence: task.map(|_| tick),
             drops_reference: !job.is_accept_only,
@@ -171,7 +173,8 @@ impl Landing {
         parents.retain(|id| closable.contains(id) || context.spec.task(id).is_some_and(is_ticked));
         let message = run.messages(context.settings).for_closing(&parents);
         let undo = parents.iter().map(|id| (id.clone(), Marker::NotStarted)).collect();
-        let commit = Commit::new(run, run.run_id.key(run.serial), message, BTreeSet::new());
+        let paths = context.spec.files_marking(&parents).into_iter().collect();
+        let commit = Commit::new(run, run.run_id.key(run.serial), message, paths);
         Self {
             head: run.head.clone(),
             hints: None,
@@ -263,7 +266,6 @@ impl Ticks {
 
 impl Commit {
     fn new(run: &Run, key: Key, message: String, mut paths: BTreeSet<PathBuf>) -> Option<Self> {
-        paths.insert(run.location.tasks_file.clone());
         paths.extend(run.spec_files.iter().cloned());
         let commit = Self { branch: run.head.clone(), ..Self::of(key, message, paths) };
         (!run.options.no_commit).then_some(commit)

@@ -20,7 +20,7 @@ use crate::domain::options::RunOptions;
 use crate::domain::report::{EarlierTask, EvidenceRecord};
 use crate::domain::spec::Spec;
 use crate::domain::spec::TaskKind;
-use crate::domain::text::{counted, listed};
+use crate::domain::text::{counted, listed, one_line};
 
 const MAX_UNCOMMITTED: usize = 100;
 const MAX_WARNINGS_SHOWN: usize = 5;
@@ -154,6 +154,7 @@ impl RunTransition<'_> {
 
     fn check_spec(&self) -> Result<()> {
         self.context.spec.runnable()?;
+        self.context.spec.ready()?;
         // Only now does a worktree's spec have both the run's ticks and the user's edits.
         match self.run.worktree.is_some() && !self.run.is_introduced {
             true => self.run.options.check_against(self.context.spec, &self.run.passed_tasks()),
@@ -269,6 +270,16 @@ impl RunTransition<'_> {
             self.notice(
                 "Warning: the lanes start from the last commit, without your uncommitted changes",
             );
+        }
+        let spec = self.context.spec;
+        let schedule = self.run.schedule(spec);
+        let own = schedule.open().flat_map(|task| &task.validation_commands);
+        let commands = listed(
+            spec.validation_commands.iter().chain(own).map(|it| format!("`{}`", one_line(it, 80))),
+            5,
+        );
+        if !commands.is_empty() && self.context.settings.gate.plan_checks {
+            self.notice(&format!("The plan's validation commands will run as checks: {commands}"));
         }
         if !tools.has_git {
             self.notice("This is not a git repository, so nothing is committed");

@@ -7,7 +7,7 @@ use crate::domain::spec::{Task, TaskId, TaskKind};
 use crate::domain::text::file_names;
 
 impl<'a> Schedule<'a> {
-    /// The tasks that are blocked, and those that need one of them, in document order.
+    /// The tasks that are blocked, and those that need one of them.
     pub fn stuck(&self) -> impl Iterator<Item = &'a Task> {
         self.pending().filter(|&at| self.nodes[at].is_stuck).map(|at| &self.tasks[at])
     }

@@ -75,6 +75,8 @@ pub struct Schedule<'a> {
     source: &'a SpecSource,
     index: HashMap<&'a TaskId, usize>,
     nodes: Vec<ScheduledTask>,
+    /// Every task, by priority and then as in the document.
+    by_rank: Vec<usize>,
     is_planned: bool,
 }
 
@@ -83,7 +85,10 @@ impl<'a> Schedule<'a> {
         let tasks = spec.tasks.as_slice();
         let index = tasks.iter().enumerate().map(|(at, task)| (&task.id, at)).collect();
         let nodes = vec![ScheduledTask::default(); tasks.len()];
-        let mut schedule = Self { tasks, source: &spec.source, index, nodes, is_planned: false };
+        let mut by_rank: Vec<usize> = (0..tasks.len()).collect();
+        by_rank.sort_by_key(|&at| tasks[at].rank);
+        let mut schedule =
+            Self { tasks, source: &spec.source, index, nodes, by_rank, is_planned: false };
         schedule.link();
         schedule.select(selection);
         schedule.find_work(selection.settled_parents);
@@ -154,7 +159,8 @@ impl<'a> Schedule<'a> {
     /// Takes what comes after `last` out of the scope, and with it whatever cannot end sooner.
     fn end_at(&mut self, last: Option<&TaskId>) {
         let Some(&last) = last.and_then(|id| self.index.get(id)) else { return };
-        let mut is_kept: Vec<bool> = (0..self.nodes.len()).map(|at| at < last).collect();
+        let is_earlier = |at: usize| (self.tasks[at].rank, at) < (self.tasks[last].rank, last);
+        let mut is_kept: Vec<bool> = (0..self.nodes.len()).map(is_earlier).collect();
         let (mut needed, mut seen) = (vec![last], HashSet::from([last]));
         while let Some(at) = needed.pop() {
             is_kept[at] = true;
@@ -168,7 +174,9 @@ impl<'a> Schedule<'a> {
             self.nodes[at].open_work > 0
                 && open.copied().chain(self.unmet_dependencies(at)).any(is_left_out)
         };
-        while let Some(at) = (0..last).find(|&at| is_kept[at] && waits_for_the_rest(at, &is_kept)) {
+        while let Some(at) = (0..self.nodes.len())
+            .find(|&at| is_earlier(at) && is_kept[at] && waits_for_the_rest(at, &is_kept))
+        {
             is_kept[at] = false;
         }
         self.nodes.iter_mut().zip(is_kept).for_each(|(node, is_kept)| node.is_in_scope &= is_kept);
@@ -233,7 +241,7 @@ impl<'a> Schedule<'a> {
             Some(ParentTurn::Last) => self.reaches_scope(at),
             _ => self.nodes[at].is_in_scope,
         };
-        (0..self.nodes.len()).filter(move |&at| self.is_pending(at) && is_in_scope(at))
+        self.by_rank.iter().copied().filter(move |&at| self.is_pending(at) && is_in_scope(at))
     }
 
     fn is_to_run(&self, at: usize) -> bool {
@@ -248,12 +256,12 @@ impl<'a> Schedule<'a> {
         })
     }
 
-    /// The first open task in document order whose dependencies are met.
+    /// The first open task, by priority and then in document order, whose dependencies are met.
     pub fn next(&self) -> Option<&'a Task> {
         self.startable().next().map(|at| &self.tasks[at])
     }
 
-    /// The tasks that are still to be done, in document order.
+    /// The tasks that are still to be done, in that order.
     pub fn open(&self) -> impl Iterator<Item = &'a Task> {
         self.pending().map(|at| &self.tasks[at])
     }

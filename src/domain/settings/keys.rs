@@ -140,6 +140,7 @@ const WORKTREE: &[Key] = &[
 
 const GATE: &[Key] = &[
     Key::new("checks", Shape::Commands, "Extra commands that must exit 0."),
+    Key::new("plan_checks", FLAG, "Whether a plan's validation commands run as checks too."),
     Key::new("review", word(&["always", "auto", "off"]), "Which tasks get a separate review."),
     Key::new("protected", GLOBS, "Extra files that an attempt may not change."),
     Key::new("registry", FILE, "The test registry."),

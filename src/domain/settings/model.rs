@@ -115,6 +115,8 @@ pub enum CheckSeverity {
 pub struct GateSettings {
     /// Extra commands that must exit 0.
     pub checks: Vec<Vec<String>>,
+    /// Whether a plan's validation commands run too.
+    pub plan_checks: bool,
     pub review: ReviewPolicy,
     /// Globs.
     pub protected: Vec<String>,
@@ -134,6 +136,7 @@ impl Default for GateSettings {
     fn default() -> Self {
         Self {
             checks: Vec::new(),
+            plan_checks: true,
             review: ReviewPolicy::Always,
             protected: Vec::new(),
             registry: "tests/test-registry.json".into(),

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::line::{SpecLine, lines};
-use super::model::SpecSource;
 use super::normalise;
+use super::source::SpecSource;
 use super::words::CLARIFICATION;
 
 /// Beyond this many agent-written lines, the whole spec counts as agent-written.
@@ -54,7 +54,8 @@ impl Authorship {
                     it.has_overflowed || it.digests.contains(&digest(&normalise::of_line(line)))
                 })
         };
-        let kept = source.files().flat_map(|file| lines(&file.text)).filter(|it| !is_agents(it));
+        let written = source.files().filter(|file| !source.trackers.contains(file));
+        let kept = written.flat_map(|file| lines(&file.text)).filter(|it| !is_agents(it));
         kept.flat_map(|line| [line.text, "\n"]).collect()
     }
 

@@ -7,9 +7,9 @@ use serde_json::Value;
 use super::fields::Mention;
 use super::limits::MAX_DEPTH;
 use super::line::{LineRole, SpecLine};
+use super::model::Task;
 use super::outline::Outline;
 use super::problem::{Problem, Problems};
-use super::tasks::ParsedTask;
 use super::words::enclosing_ids;
 
 /// The limit on dependencies in one spec. Two waves of 5,000 tasks would make 25 million.
@@ -17,9 +17,16 @@ const MAX_EDGES: usize = 250_000;
 /// The longest range of ids that is expanded.
 const MAX_RANGE: usize = 256;
 
+/// A task, with the index of its parent.
+#[derive(Clone, Copy)]
+pub struct Vertex<'a> {
+    pub task: &'a Task,
+    pub parent: Option<usize>,
+}
+
 /// The dependencies of each task, by index.
 pub struct Graph<'a> {
-    parsed_tasks: &'a [ParsedTask<'a>],
+    vertices: Vec<Vertex<'a>>,
     /// The tasks that each lower-case id names: one, or all of a group whose parent is a heading.
     named: HashMap<String, Vec<usize>>,
     edges: Vec<BTreeSet<usize>>,
@@ -27,20 +34,16 @@ pub struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(parsed_tasks: &'a [ParsedTask<'a>]) -> Self {
+    pub fn new(vertices: Vec<Vertex<'a>>) -> Self {
         let ids =
-            || parsed_tasks.iter().map(|parsed| parsed.task.id.as_str().to_lowercase()).enumerate();
+            || vertices.iter().map(|parsed| parsed.task.id.as_str().to_lowercase()).enumerate();
         let mut named: HashMap<String, Vec<usize>> = HashMap::new();
-        for (at, id) in ids().filter(|(at, _)| parsed_tasks[*at].parent.is_none()) {
+        for (at, id) in ids().filter(|(at, _)| vertices[*at].parent.is_none()) {
             enclosing_ids(&id).for_each(|group| named.entry(group.into()).or_default().push(at));
         }
         named.extend(ids().map(|(at, id)| (id, vec![at])));
-        Self {
-            parsed_tasks,
-            named,
-            edges: vec![BTreeSet::new(); parsed_tasks.len()],
-            remaining_edges: MAX_EDGES,
-        }
+        let edges = vec![BTreeSet::new(); vertices.len()];
+        Self { vertices, named, edges, remaining_edges: MAX_EDGES }
     }
 
     /// Makes `task` depend on the tasks that its `line` mentions.
@@ -60,7 +63,7 @@ impl<'a> Graph<'a> {
                 Some(tasks) => {
                     // A task that depends on its own group depends on the earlier tasks of that
                     // group.
-                    let is_group = self.parsed_tasks[tasks[0]].task.id.as_str().len() != id.len();
+                    let is_group = self.vertices[tasks[0]].task.id.as_str().len() != id.len();
                     let own = tasks.binary_search(&task).ok().filter(|_| is_group);
                     self.edges[task].extend(&tasks[..own.unwrap_or(tasks.len())]);
                     self.remaining_edges = self.remaining_edges.saturating_sub(tasks.len());
@@ -131,7 +134,7 @@ impl<'a> Graph<'a> {
             }
             // A wave whose tasks may all be skipped must not break the chain.
             let always_runs = |at: &usize| {
-                !self.parsed_tasks[*at].task.is_optional && !self.parsed_tasks[*at].task.is_struck
+                !self.vertices[*at].task.is_optional && !self.vertices[*at].task.is_struck
             };
             if wave.iter().any(always_runs) {
                 earlier.clear();
@@ -142,16 +145,16 @@ impl<'a> Graph<'a> {
     }
 
     fn encloses(&self, outer: usize, task: usize) -> bool {
-        let lineage = std::iter::successors(Some(task), |at| self.parsed_tasks[*at].parent);
+        let lineage = std::iter::successors(Some(task), |at| self.vertices[*at].parent);
         lineage.take(MAX_DEPTH).any(|at| at == outer)
     }
 
-    /// Reports any cycles, and returns the dependencies of each task.
-    pub fn finish(self, problems: &mut Problems<'_>) -> Vec<BTreeSet<usize>> {
+    /// Reports each cycle with its first task, and returns the dependencies of each task.
+    pub fn finish(self, mut report: impl FnMut(usize, Problem)) -> Vec<BTreeSet<usize>> {
         for cycle in self.cycles() {
             let ids =
-                cycle.iter().chain(cycle.first()).map(|at| self.parsed_tasks[*at].task.id.clone());
-            problems.add(&self.parsed_tasks[cycle[0]].item.line, Problem::Cycle(ids.collect()));
+                cycle.iter().chain(cycle.first()).map(|at| self.vertices[*at].task.id.clone());
+            report(cycle[0], Problem::Cycle(ids.collect()));
         }
         self.edges
     }
@@ -162,8 +165,8 @@ impl<'a> Graph<'a> {
     /// dependencies' ends; an end waits for its own start and the children's ends.
     fn cycles(&self) -> Vec<Vec<usize>> {
         let (start, end) = (|task: usize| 2 * task, |task: usize| 2 * task + 1);
-        let mut awaits: Vec<Vec<usize>> = vec![Vec::new(); 2 * self.parsed_tasks.len()];
-        for (task, parsed) in self.parsed_tasks.iter().enumerate() {
+        let mut awaits: Vec<Vec<usize>> = vec![Vec::new(); 2 * self.vertices.len()];
+        for (task, parsed) in self.vertices.iter().enumerate() {
             let outside =
                 self.edges[task].iter().filter(|it| **it == task || !self.encloses(task, **it));
             awaits[start(task)].extend(outside.map(|other| end(*other)));

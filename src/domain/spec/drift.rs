@@ -1,15 +1,12 @@
 //! Detects how a spec changed during an attempt.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
-use std::hash::Hash;
-use std::ops::Range;
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
-use super::checkbox::Checkbox;
-use super::line::lines;
-use super::model::{Spec, SpecSource, Task, TaskId, TaskStatus};
+use super::model::{Spec, Task, TaskId};
 use super::normalise::{self, Difference};
 use super::references::entries;
+use super::source::{ChangedFile, SpecSource};
 use crate::domain::change::{ChangeKind, FileDiff, unified};
 use crate::domain::decision::{Concern, Severity, Trigger};
 use crate::domain::error::Error;
@@ -19,74 +16,34 @@ const MAX_DIFF_BYTES: usize = 32 * 1024;
 const MAX_NAMED: usize = 8;
 const MAX_BREAKING: usize = 100;
 
-/// The task file with its checkboxes restored.
-pub struct RestoredCheckboxes {
-    pub text: String,
-    /// The tasks whose checkboxes had changed. Checklist items are restored too, but have no ids.
-    pub tasks: Vec<TaskId>,
-}
-
 impl Spec {
-    /// Restores each checkbox to its state in `before`, and opens new tasks. `None` if nothing
-    /// needs restoring.
-    pub(crate) fn restore_checkboxes(&self, before: &Spec) -> Option<RestoredCheckboxes> {
-        let (old_text, new_text) = (&before.source.tasks.text, &self.source.tasks.text);
-        let mut markers: Vec<(Range<usize>, &str)> = Vec::new();
-        let mut tasks = Vec::new();
-        for (task, old) in self.tasks.iter().zip(match_tasks(before, self)) {
-            // A ticked task with a new title is other work. It is never ticked again from here,
-            // and if it is still ticked, its new title is a concern for a person.
-            let is_same_work = |old: &&Task| {
-                old.status != TaskStatus::Completed || title_of(old) == title_of(task)
-            };
-            let marker = match old.filter(is_same_work) {
-                Some(old) => &old_text[old.marker.clone()],
-                None if task.status == TaskStatus::NotStarted => continue,
-                None if old.is_some() && task.status == TaskStatus::Completed => continue,
-                None => " ",
-            };
-            if new_text[task.marker.clone()] != *marker {
-                markers.push((task.marker.clone(), marker));
-                tasks.push(task.id.clone());
-            }
-        }
-        let mut old_boxes = KeyedQueues::of(before.checklist_boxes());
-        for (words, new) in self.checklist_boxes() {
-            let old = old_boxes.take(&words).filter(|old| old.marker != new.marker);
-            markers.extend(old.map(|old| (new.place, old.marker)));
-        }
-        markers.sort_by_key(|(place, _)| std::cmp::Reverse(place.start));
-        let mut text = new_text.clone();
-        markers.into_iter().for_each(|(place, marker)| text.replace_range(place, marker));
-        (text != *new_text).then_some(RestoredCheckboxes { text, tasks })
-    }
-
-    fn checklist_boxes(&self) -> impl Iterator<Item = (String, Checkbox<'_>)> {
-        let is_listed = |number| self.checklist.binary_search_by_key(&number, |it| it.line).is_ok();
-        let listed = lines(&self.source.tasks.text).filter(move |line| is_listed(line.number));
-        listed.filter_map(|line| Some((normalise::of_line(&line), Checkbox::read(&line)?)))
-    }
-
     /// The changes since `before` that may need a person's decision.
     pub(crate) fn concerns_since(&self, before: &Spec) -> Vec<Concern> {
-        let tasks_file = self.source.tasks.path.as_path();
-        let broken_tasks = broken_tasks(before, self);
-        let broken_entries = broken_entries(before, self);
+        let broken =
+            [broken_tasks(before, self), broken_entries(before, self), broken_plan(before, self)]
+                .concat();
         let (mut rewritten, mut extended, mut clarified) = (Vec::new(), Vec::new(), Vec::new());
-        for (path, old, new) in differing_files(&before.source, &self.source) {
-            let is_broken = match path == tasks_file {
-                true => !broken_tasks.is_empty(),
-                false => broken_entries.iter().any(|(file, _)| *file == path),
+        let task_files: HashSet<&Path> = before
+            .source
+            .task_files()
+            .chain(self.source.task_files())
+            .map(|it| &*it.path)
+            .collect();
+        for ChangedFile { path, old, new } in self.source.changed_since(&before.source) {
+            let has_tasks = task_files.contains(path);
+            let files = match Difference::between(old.unwrap_or_default(), new.unwrap_or_default())
+            {
+                _ if broken.iter().any(|(file, _)| *file == path) => &mut rewritten,
+                Difference::None => continue,
+                // A plan also has its tool's notes and logs, which order nothing.
+                _ if has_tasks && before.is_plan() => &mut clarified,
+                Difference::Rewritten => &mut rewritten,
+                Difference::Added if has_tasks => &mut clarified,
+                Difference::Added => &mut extended,
             };
-            match Difference::between(old.unwrap_or_default(), new.unwrap_or_default()) {
-                _ if is_broken => rewritten.push(path.to_owned()),
-                Difference::Rewritten => rewritten.push(path.to_owned()),
-                Difference::Added if path == tasks_file => clarified.push(path.to_owned()),
-                Difference::Added => extended.push(path.to_owned()),
-                Difference::None => {}
-            }
+            files.push(path.to_owned());
         }
-        let breaking = broken_tasks.into_iter().chain(broken_entries.into_iter().map(|it| it.1));
+        let breaking = broken.into_iter().map(|(_, part)| part);
         let concerns = [
             rewrite(rewritten, breaking.take(MAX_BREAKING).collect()),
             addition(Trigger::SpecAddition, Severity::Medium, extended),
@@ -99,7 +56,7 @@ impl Spec {
 impl SpecSource {
     /// The changes since `before`, as a unified diff.
     pub fn diff_since(&self, before: &Self) -> String {
-        let diff = |(path, old, new): (&Path, Option<&str>, Option<&str>)| FileDiff {
+        let diff = |ChangedFile { path, old, new }| FileDiff {
             path: path.to_owned(),
             kind: match (old, new) {
                 (None, _) => ChangeKind::Added,
@@ -109,12 +66,7 @@ impl SpecSource {
             before: old.map(Into::into),
             after: new.map(Into::into),
         };
-        unified(&differing_files(before, self).map(diff).collect::<Vec<_>>(), MAX_DIFF_BYTES)
-    }
-
-    /// The text of the file at `path`, if the spec has it.
-    pub fn text_of(&self, path: &Path) -> Option<&str> {
-        self.files().find(|file| file.path == path).map(|file| file.text.as_str())
+        unified(&self.changed_since(before).map(diff).collect::<Vec<_>>(), MAX_DIFF_BYTES)
     }
 }
 
@@ -143,17 +95,6 @@ fn names_of(paths: &[PathBuf]) -> String {
     listed(paths.iter().map(|path| path.display()), MAX_NAMED)
 }
 
-/// Each file that is not the same in both, with its old and its new text.
-fn differing_files<'a>(
-    old: &'a SpecSource,
-    new: &'a SpecSource,
-) -> impl Iterator<Item = (&'a Path, Option<&'a str>, Option<&'a str>)> {
-    let paths: BTreeSet<&Path> =
-        old.files().chain(new.files()).map(|it| it.path.as_path()).collect();
-    let texts = paths.into_iter().map(|path| (path, old.text_of(path), new.text_of(path)));
-    texts.filter(|(_, old, new)| old != new)
-}
-
 /// Matches each task of `after` to its version in `before`, even if it has a new id or title.
 pub(super) fn match_tasks<'a>(before: &'a Spec, after: &Spec) -> Vec<Option<&'a Task>> {
     fn written_id(task: &Task) -> String {
@@ -165,20 +106,21 @@ pub(super) fn match_tasks<'a>(before: &'a Spec, after: &Spec) -> Vec<Option<&'a 
     for key in keys {
         let taken: BTreeSet<usize> = found.iter().flatten().copied().collect();
         let free = before.tasks.iter().enumerate().filter(|(at, _)| !taken.contains(at));
-        let mut free = KeyedQueues::of(free.map(|(at, task)| (key(task), at)));
+        let mut keyed: HashMap<String, VecDeque<usize>> = HashMap::new();
+        free.for_each(|(at, task)| keyed.entry(key(task)).or_default().push_back(at));
         for (task, found) in after.tasks.iter().zip(&mut found).filter(|(_, it)| it.is_none()) {
-            *found = free.take(&key(task));
+            *found = keyed.get_mut(&key(task)).and_then(VecDeque::pop_front);
         }
     }
     found.into_iter().map(|at| at.map(|at| &before.tasks[at])).collect()
 }
 
-fn title_of(task: &Task) -> String {
+pub(super) fn title_of(task: &Task) -> String {
     normalise::of_words(&task.description)
 }
 
-/// The tasks of `before` that were removed or changed.
-fn broken_tasks(before: &Spec, after: &Spec) -> Vec<String> {
+/// The tasks of `before` that were removed or changed, each with its file.
+fn broken_tasks<'a>(before: &'a Spec, after: &Spec) -> Vec<(&'a Path, String)> {
     let pairs = match_tasks(before, after).into_iter().zip(&after.tasks);
     let later: HashMap<&TaskId, &Task> =
         pairs.filter_map(|(old, new)| Some((&old?.id, new))).collect();
@@ -193,15 +135,34 @@ fn broken_tasks(before: &Spec, after: &Spec) -> Vec<String> {
             Some("has a new id")
         } else if Difference::between(&words(old), &words(new)) == Difference::Rewritten {
             Some("is reworded")
+        } else if new.marks.len() < old.marks.len() {
+            Some("has lost a step or its status")
+        } else if new.validation_commands != old.validation_commands {
+            Some("has other validation commands")
+        } else if before.is_plan() && old.depends_on.iter().any(|id| !new.depends_on.contains(id)) {
+            Some("has lost a dependency")
         } else {
             (new.kind != old.kind).then_some("has a different kind")
         }
     };
-    before
-        .tasks
-        .iter()
-        .filter_map(|old| Some(format!("task {} {}", old.id, change(old)?)))
-        .collect()
+    let broken = |old: &Task| {
+        let text = format!("task {} {}", old.id, change(old)?);
+        Some((before.source.file(old.file_index).path.as_path(), text))
+    };
+    before.tasks.iter().filter_map(broken).collect()
+}
+
+/// What a plan said of all its tasks, and no longer does. A new command counts too, as we run it.
+fn broken_plan<'a>(before: &'a Spec, after: &Spec) -> Vec<(&'a Path, String)> {
+    let parts = [
+        ("the validation commands", after.validation_commands != before.validation_commands),
+        (
+            "what it says of all tasks",
+            Difference::between(&before.background, &after.background) == Difference::Rewritten,
+        ),
+    ];
+    let broken = parts.into_iter().filter(|(_, is_broken)| *is_broken);
+    broken.map(|(part, _)| (before.source.tasks.path.as_path(), part.to_owned())).collect()
 }
 
 /// The criteria and properties of `before` that are gone or reworded, each with its file.
@@ -212,7 +173,7 @@ pub fn broken_entries<'a>(before: &'a Spec, after: &Spec) -> Vec<(&'a Path, Stri
     let ids: BTreeSet<&str> = after.requirements.iter().map(|it| it.id.as_str()).collect();
     let mut broken = Vec::new();
     for requirement in &before.requirements {
-        let file = before.source.requirements[requirement.file].path.as_path();
+        let file = before.source.file(requirement.file).path.as_path();
         let is_kept =
             |(id, text): &(&str, &str)| remaining.contains(&(*id, normalise::of_words(text)));
 
@@ -231,19 +192,4 @@ pub fn broken_entries<'a>(before: &'a Spec, after: &Spec) -> Vec<(&'a Path, Stri
         }
     }
     broken
-}
-
-/// A FIFO queue of values for each key.
-struct KeyedQueues<K, V>(HashMap<K, VecDeque<V>>);
-
-impl<K: Eq + Hash, V> KeyedQueues<K, V> {
-    fn of(entries: impl Iterator<Item = (K, V)>) -> Self {
-        let mut queues: HashMap<K, VecDeque<V>> = HashMap::new();
-        entries.for_each(|(key, value)| queues.entry(key).or_default().push_back(value));
-        Self(queues)
-    }
-
-    fn take(&mut self, key: &K) -> Option<V> {
-        self.0.get_mut(key)?.pop_front()
-    }
 }

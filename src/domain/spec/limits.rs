@@ -9,6 +9,8 @@ use crate::domain::diagnostic::Diagnostic;
 
 /// The size of the largest spec file that is read.
 pub const MAX_FILE_BYTES: usize = 2 * 1024 * 1024;
+/// The size of all the task files of one plan.
+pub const MAX_PLAN_BYTES: usize = 16 * 1024 * 1024;
 pub const MAX_TASKS: usize = 10_000;
 pub const MAX_DEPTH: usize = 32;
 
@@ -39,6 +41,15 @@ pub fn decode(path: &Path, bytes: Vec<u8>) -> Result<String, Box<Diagnostic>> {
         let line = line_of(error.utf8_error().valid_up_to(), error.as_bytes());
         refusal(Problem::Encoding("not valid UTF-8"), line)
     })
+}
+
+/// The refusal of the folder `plan`, if this many `files` and `bytes` of it are too much.
+pub fn check_plan_size(plan: &Path, files: usize, bytes: usize) -> Result<(), Box<Diagnostic>> {
+    match (files > MAX_TASKS, bytes > MAX_PLAN_BYTES) {
+        (true, _) => Err(Problem::TooManyTasks.at(plan, 1, "").into()),
+        (_, true) => Err(Problem::PlanTooLarge.at(plan, 1, "").into()),
+        _ => Ok(()),
+    }
 }
 
 /// Checks a task file against the limits in one scan, and reports the first that it exceeds.

@@ -46,7 +46,7 @@ impl Spec {
     ) -> Vec<Splice> {
         let splice = |(id, status): &(TaskId, TaskStatus)| {
             let (task, (byte, status)) = (self.position(id)?, status.written(style));
-            Some(Splice { task, status, place: self.tasks[task].marker.clone(), byte })
+            Some(Splice { task, status, place: self.tasks[task].checkbox()?.clone(), byte })
         };
         // If a task has two changes, the later one wins.
         let mut splices: Vec<Splice> = changes.iter().rev().filter_map(splice).collect();

@@ -1,12 +1,13 @@
 //! Brings the user's edits to a spec into a worktree's copy of it, which has the run's ticks.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::drift::match_tasks;
-use super::model::{Spec, SpecFile, SpecSource, Task, TaskStatus};
-use crate::domain::settings::MarkerStyle;
+use super::marks::{Mark, MarkEdits, MarkTexts};
+use super::model::{Spec, Task};
+use super::source::{ChangedFile, SpecFile, SpecSource};
 
 /// Three versions of one file.
 #[derive(Debug, Clone, Copy)]
@@ -40,25 +41,26 @@ impl SpecSource {
         if self == base {
             return Vec::new();
         }
-        let restored = Spec::parse(self.clone()).restore_checkboxes(&Spec::parse(base.clone()));
-        let edit = |file: &SpecFile| {
-            let text =
-                restored.as_ref().filter(|_| file.path == self.tasks.path).map(|it| &it.text);
-            FileEdit {
-                path: file.path.clone(),
-                before: base.text_of(&file.path).unwrap_or_default().to_owned(),
-                after: text.unwrap_or(&file.text).clone(),
-            }
+        let restored = Spec::parse(self.clone()).restore_marks(&Spec::parse(base.clone()));
+        let edit = |ChangedFile { path, old, new }| {
+            let (before, after) = (old.unwrap_or_default().to_owned(), new?.to_owned());
+            Some(FileEdit { path: path.to_owned(), before, after })
         };
-        self.files().map(edit).filter(|edit| edit.before != edit.after).collect()
+        restored
+            .as_ref()
+            .map_or(self, |it| &it.source)
+            .changed_since(base)
+            .filter_map(edit)
+            .collect()
     }
 
     pub fn apply(&mut self, edits: Vec<FileEdit>) {
         for FileEdit { path, after: text, .. } in edits {
-            let files = [&mut self.tasks].into_iter().chain(&mut self.requirements);
-            let known = files.chain(&mut self.design).find(|file| file.path == path);
+            let is_task = path.starts_with(&self.location.tasks_file);
+            let known = self.files_mut().find(|file| file.path == path);
             match known {
                 Some(file) => file.text = text,
+                None if is_task => self.more_tasks.push(SpecFile { path, text }),
                 None => self.requirements.push(SpecFile { path, text }),
             }
         }
@@ -66,7 +68,15 @@ impl SpecSource {
 }
 
 impl Versions<'_> {
-    pub fn merge(self) -> Merged {
+    /// Merges the versions of the file at `path` of `source`.
+    pub fn merge(self, source: &SpecSource, path: &Path) -> Merged {
+        match source.task_files().any(|file| file.path == path) {
+            true => self.merge_tasks(source, path),
+            false => self.merge_lines(),
+        }
+    }
+
+    fn merge_lines(self) -> Merged {
         // Git may have given the worktree other line ends.
         let run = self.run.replace("\r\n", "\n");
         let run = if self.base.contains("\r\n") { run.replace('\n', "\r\n") } else { run };
@@ -77,35 +87,55 @@ impl Versions<'_> {
         }
     }
 
-    /// For a task file. Boxes are merged task by task, so a tick never conflicts with an edit.
-    pub fn merge_tasks(self, source: &SpecSource, style: MarkerStyle) -> Merged {
-        let parse = |text: &str| {
-            let tasks = SpecFile { path: source.tasks.path.clone(), text: text.to_owned() };
-            Spec::parse(SpecSource { tasks, ..source.clone() })
-        };
+    /// Marks are merged task by task, so a tick never conflicts with an edit.
+    fn merge_tasks(self, source: &SpecSource, path: &Path) -> Merged {
+        let parse = |text: &str| Spec::parse(source.with_text(path, text));
         let [base, user, run] = [self.base, self.user, self.run].map(parse);
-        let unticked = run.restore_checkboxes(&base).map(|restored| restored.text);
-        let versions = Versions { run: unticked.as_deref().unwrap_or(self.run), ..self };
-        let mut merged = versions.merge();
+        let unticked =
+            |spec: &Spec| Some(spec.restore_marks(&base)?.source.text_of(path)?.to_owned());
+        let run_text = unticked(&run);
+        let versions = Versions { run: run_text.as_deref().unwrap_or(self.run), ..self };
+        let mut merged = versions.merge_lines();
         // The user's ticks may lie next to the run's edits.
         if merged.has_lost_edits
-            && let Some(unticked) = user.restore_checkboxes(&base)
+            && let Some(user) = &unticked(&user)
         {
-            let again = Versions { user: &unticked.text, ..versions }.merge();
+            let again = Versions { user, ..versions }.merge_lines();
             merged = if again.has_lost_edits { merged } else { again };
         }
-        let spec = parse(&merged.text);
-        let [in_base, in_user, in_run] = [&base, &user, &run].map(|it| match_tasks(it, &spec));
-        let status = |task: Option<&Task>| task.map_or(TaskStatus::NotStarted, |task| task.status);
-        let changes = spec.tasks.iter().enumerate().filter_map(|(at, task)| {
-            // A task that the user has retitled is other work, which no tick of the run is for.
-            let is_runs = status(in_user[at]) == status(in_base[at]);
-            let same_work = in_run[at].filter(|it| is_runs && it.description == task.description);
-            Some((task.id.clone(), same_work.or(in_user[at])?.status))
-        });
-        let text = spec.spliced(&spec.splices(&changes.collect::<Vec<_>>(), style));
+        let source = with_marks_of(&parse(&merged.text), [&base, &user, &run]);
+        let text = source.text_of(path).unwrap_or(&merged.text).to_owned();
         Merged { has_lost_edits: merged.has_lost_edits && text != self.run, text }
     }
+}
+
+/// `spec` with the run's marks, but for those that the user has changed.
+fn with_marks_of(spec: &Spec, [base, user, run]: [&Spec; 3]) -> SpecSource {
+    fn texts<'a>(marks: &[Mark], spec: &'a Spec) -> Vec<&'a str> {
+        marks
+            .iter()
+            .map(|mark| mark.text(&spec.source))
+            .filter(|it| !it.trim().is_empty())
+            .collect()
+    }
+    let mut edits = MarkEdits::new(&spec.source);
+    let [in_base, in_user, in_run] = [base, user, run].map(|it| match_tasks(it, spec));
+    for (at, task) in spec.tasks.iter().enumerate() {
+        let [was, is] = [(in_base[at], base), (in_user[at], user)]
+            .map(|(task, spec)| task.map(|it| texts(&it.marks, spec)).unwrap_or_default());
+        // A task that the user has retitled is other work, which no tick of the run is for.
+        let is_runs = |it: &&Task| {
+            (in_base[at].is_none() && !task.is_completed() || was == is)
+                && it.description == task.description
+        };
+        let side = in_run[at].filter(is_runs).map(|it| (it, run));
+        if let Some((from, side)) = side.or(in_user[at].map(|it| (it, user))) {
+            edits.copy(&task.marks, MarkTexts::of(&from.marks, &side.source), |_| None);
+        }
+    }
+    let side = if texts(&base.marks, base) == texts(&user.marks, user) { run } else { user };
+    edits.copy(&spec.marks, MarkTexts::of(&side.marks, &side.source), |_| None);
+    edits.apply()
 }
 
 #[cfg(test)]
@@ -114,7 +144,7 @@ mod tests {
 
     fn merged(base: &str, user: &str, run: &str) -> (String, bool) {
         let source = Spec::from_tasks_text(base).source;
-        let merged = Versions { base, user, run }.merge_tasks(&source, MarkerStyle::Standard);
+        let merged = Versions { base, user, run }.merge(&source, &source.tasks.path);
         (merged.text, merged.has_lost_edits)
     }
 

@@ -1,8 +1,7 @@
 //! A spec: its model, and how it is read and edited.
 //!
-//! Parsing has four layers: `outline` finds code, comments and headings, `checkbox` and `label`
-//! parse one line, `tree` and `tasks` build the task tree, and `references`, `dependencies` and
-//! `kinds` interpret each task's text.
+//! `formats` has one file for each tool, which reads its task file as a `list` of checkboxes or as
+//! a `plan`. Both rest on `outline`, which finds code, comments and headings.
 
 mod authorship;
 mod checkbox;
@@ -13,12 +12,15 @@ mod digest;
 mod drift;
 mod edit;
 mod fields;
+mod formats;
 mod kinds;
 mod label;
 mod limits;
 mod line;
+mod list;
 mod lookalikes;
 mod marker;
+mod marks;
 mod merge;
 mod model;
 mod normalise;
@@ -26,28 +28,39 @@ mod outline;
 mod panics;
 mod parallel;
 mod parse;
+mod plan;
 mod problem;
+mod progress;
 mod properties;
 mod references;
 mod requirements;
+mod restore;
 mod sections;
+mod source;
 mod tasks;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod ticking;
 mod tree;
 mod words;
 
 pub use authorship::{Author, Authorship};
-pub use correction::plan_correction;
+pub use correction::{CorrectionError, plan_correction};
 pub use criteria::{Criteria, IndexedCriterion};
 pub use digest::{TaskDigests, TextDigest};
 pub use drift::unusable;
 pub use edit::{SpecEdit, SpecEditKind};
-pub use limits::{MAX_FILE_BYTES, decode};
+pub use formats::{
+    KIRO_SPECS, Precedence, ProjectFiles, TASKS_FILE, in_usual_place, numbers_in, spec_roots,
+    specs_at, specs_in,
+};
+pub use limits::{MAX_FILE_BYTES, check_plan_size, decode};
 pub use marker::Splice;
 pub use merge::{FileEdit, Merged, Versions};
 pub use model::*;
 pub use panics::silence_expected_panics;
+pub use progress::PROGRESS_DIR;
 pub use sections::{Section, sections};
+pub use source::{ChangedFile, SpecFile, SpecSource};

@@ -8,11 +8,13 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::marks::Mark;
 use super::parallel::ParallelMarks;
+use super::source::SpecSource;
 use crate::domain::diagnostic::Diagnostic;
 pub use crate::domain::id::TaskId;
 
-/// The state of a task's checkbox.
+/// The state of a task's checkbox, or of whatever its format has in place of one.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -69,8 +71,22 @@ pub enum Dialect {
     SpecKit,
     /// OpenSpec.
     OpenSpec,
-    /// A standalone markdown checklist.
+    /// A standalone markdown checklist, such as Ralph's `fix_plan.md`.
     Checklist,
+    /// A ralphex plan, or any other whose tasks are `Task N` headings.
+    Ralphex,
+    /// A superpowers plan.
+    Superpowers,
+    /// A Backlog.md folder.
+    Backlog,
+    /// A BMAD story.
+    Bmad,
+    /// A GSD plan.
+    Gsd,
+    /// Ralph's `prd.json`.
+    PrdJson,
+    /// One tag of Task Master's `tasks.json`.
+    TaskMaster,
 }
 
 /// One task of the task file.
@@ -82,13 +98,16 @@ pub struct Task {
     pub id: TaskId,
     /// Its line in the task file, counted from 1.
     pub line: usize,
+    /// Its file, where each task has its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<PathBuf>,
     /// Its title, without the id.
     pub description: String,
     /// The state of its checkbox.
     pub status: TaskStatus,
-    /// Whether it, or a parent, is marked optional.
+    /// Whether it, or a parent, is marked optional or deferred.
     pub is_optional: bool,
-    /// Whether it, or a parent, is struck through. Such a task never runs.
+    /// Whether it, or a parent, is struck through or cancelled. Such a task never runs.
     pub is_struck: bool,
     /// The task that it is part of.
     pub parent_id: Option<TaskId>,
@@ -100,6 +119,15 @@ pub struct Task {
     pub property_refs: Vec<String>,
     /// The tasks that it explicitly depends on.
     pub depends_on: Vec<TaskId>,
+    /// The shell commands that must pass when it is done.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub validation_commands: Vec<String>,
+    /// Of the tasks that can start, the first with the lowest rank does.
+    #[serde(skip)]
+    pub(crate) rank: usize,
+    /// The files that it says to read.
+    #[serde(skip)]
+    pub(crate) documents: Vec<PathBuf>,
     /// Whether it cites "All" requirements, which `requirement_refs` then lists.
     #[serde(skip)]
     pub(crate) cites_all: bool,
@@ -118,9 +146,12 @@ pub struct Task {
     pub(crate) parallel: ParallelMarks,
     #[serde(skip)]
     pub(crate) tdd_part: Option<TddPart>,
-    /// The bytes of the task file between its brackets.
+    /// What shows its progress. With none, that is kept in our state.
     #[serde(skip)]
-    pub(crate) marker: Range<usize>,
+    pub(crate) marks: Vec<Mark>,
+    /// The index of its file among the spec's.
+    #[serde(skip)]
+    pub(crate) file_index: usize,
     /// The bytes of its line, and of its own lines that come before its first child.
     #[serde(skip)]
     pub(crate) span: Range<usize>,
@@ -138,6 +169,46 @@ pub(crate) enum OwnWork {
 }
 
 impl Task {
+    /// An open task of code, of which nothing else is known.
+    pub(super) fn new(id: TaskId, line: usize, description: String) -> Self {
+        Self {
+            id,
+            line,
+            file: None,
+            description,
+            status: TaskStatus::NotStarted,
+            is_optional: false,
+            is_struck: false,
+            parent_id: None,
+            kind: TaskKind::Code,
+            requirement_refs: Vec::new(),
+            property_refs: Vec::new(),
+            depends_on: Vec::new(),
+            validation_commands: Vec::new(),
+            rank: 0,
+            documents: Vec::new(),
+            cites_all: false,
+            details: String::new(),
+            section: None,
+            blocked_note: None,
+            own_work: OwnWork::None,
+            parallel: ParallelMarks::default(),
+            tdd_part: None,
+            marks: Vec::new(),
+            file_index: 0,
+            span: 0..0,
+        }
+    }
+
+    pub(super) fn is_completed(&self) -> bool {
+        self.status == TaskStatus::Completed
+    }
+
+    /// Whether a spec is unfinished while this task is open.
+    pub(super) fn is_required(&self) -> bool {
+        !self.is_optional && !self.is_struck
+    }
+
     /// What a person is told of a manual task.
     pub(crate) fn manual_reason(&self) -> String {
         match &self.blocked_note {
@@ -188,7 +259,7 @@ pub struct Requirement {
     pub user_story: String,
     /// Its criteria.
     pub acceptance_criteria: Vec<Criterion>,
-    /// The index of its file among the spec's requirements files.
+    /// The index of its file among the spec's.
     #[serde(skip)]
     pub(crate) file: usize,
     /// Its bytes in that file.
@@ -220,6 +291,7 @@ pub struct Property {
 pub struct SpecLocation {
     pub name: String,
     pub dialect: Dialect,
+    /// A folder, where each task has a file of its own.
     pub tasks_file: PathBuf,
 }
 
@@ -228,31 +300,7 @@ impl SpecLocation {
     pub fn folder(&self) -> Option<&Path> {
         let folder = self.tasks_file.parent().filter(|folder| folder.file_name().is_some())?;
         let is_among_specs = folder.iter().rev().skip(1).any(|it| it == "specs" || it == "changes");
-        (self.dialect != Dialect::Checklist && is_among_specs).then_some(folder)
-    }
-}
-
-/// One file of a spec, byte for byte.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct SpecFile {
-    pub path: PathBuf,
-    pub text: String,
-}
-
-/// All the text of a spec at one moment.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct SpecSource {
-    pub location: SpecLocation,
-    pub tasks: SpecFile,
-    /// Usually one file; OpenSpec has one for each capability.
-    pub requirements: Vec<SpecFile>,
-    pub design: Option<SpecFile>,
-}
-
-impl SpecSource {
-    pub fn files(&self) -> impl Iterator<Item = &SpecFile> {
-        std::iter::once(&self.tasks).chain(&self.requirements).chain(&self.design)
+        (self.dialect.format().has_folder() && is_among_specs).then_some(folder)
     }
 }
 
@@ -273,10 +321,22 @@ pub struct Spec {
     pub requirements: Vec<Requirement>,
     /// Its design's properties.
     pub properties: Vec<Property>,
+    /// The shell commands that are run after every task.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub validation_commands: Vec<String>,
     /// Its errors and warnings.
     pub diagnostics: Vec<Diagnostic>,
     #[serde(skip)]
     pub(crate) source: SpecSource,
+    /// What a plan says outside its tasks that bears on all of them.
+    #[serde(skip)]
+    pub(crate) background: String,
+    /// The files that it says to read for every task.
+    #[serde(skip)]
+    pub(crate) documents: Vec<PathBuf>,
+    /// What shows whether the whole of it is done.
+    #[serde(skip)]
+    pub(crate) marks: Vec<Mark>,
     /// The index of each task in `tasks` when the spec was parsed.
     #[serde(skip)]
     pub(crate) positions: Arc<HashMap<TaskId, usize>>,

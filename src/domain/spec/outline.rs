@@ -52,6 +52,29 @@ impl<'a> Outline<'a> {
         outline
     }
 
+    /// As [`Self::of`], for a plan that quotes whole files. Authors put markdown that has fences
+    /// inside a fence of the same length, which CommonMark ends at the first inner one.
+    pub fn with_nested_fences(text: &'a str) -> Self {
+        let plain = Self::of(text);
+        let mut nested = Self { lines: lines(text).collect(), literals: Vec::new() };
+        let (mut at, mut has_inner) = (0, false);
+        while at < nested.lines.len() {
+            let Some(opener) = Opener::of(&nested.lines[at]) else {
+                nested.read_plainly(at..at + 1);
+                at += 1;
+                continue;
+            };
+            let Some((closer, inner)) = opener.outermost_closer(&nested.lines, at) else {
+                return plain;
+            };
+            let (role, lines) = (opener.role(), at..closer + 1);
+            nested.lines[lines.clone()].iter_mut().for_each(|line| line.role = role);
+            nested.literals.push(Literal { role, lines, is_closed: true, is_nested: false });
+            (at, has_inner) = (closer + 1, has_inner || inner > 0);
+        }
+        if has_inner { nested } else { plain }
+    }
+
     fn piece_end(&self, start: usize) -> usize {
         let most = self.lines.len().min(start + MAX_PIECE_LINES);
         (start + PIECE_LINES..most).find(|at| begins_top_block(&self.lines[*at])).unwrap_or(most)
@@ -203,6 +226,24 @@ impl Opener {
 
     fn role(self) -> LineRole {
         if self.fence.is_some() { LineRole::Code } else { LineRole::Comment }
+    }
+
+    /// As [`Self::closer`] for the literal that opens `at` a line, where a like fence that names a
+    /// language opens another inside it. Also gives how many do.
+    fn outermost_closer(self, lines: &[SpecLine<'_>], at: usize) -> Option<(usize, usize)> {
+        let opens_inner = |line: &&SpecLine<'_>| {
+            let has_language =
+                || content_of(line).trim_end().ends_with(|c: char| c.is_alphanumeric());
+            Opener::of(line).is_some_and(|it| it.fence.is_some() && it.fence == self.fence)
+                && has_language()
+        };
+        let (mut from, mut open, mut inner) = (at, 1, 0);
+        while open > 0 {
+            let closer = self.closer(lines, from..lines.len())?;
+            let more = lines[from..closer].iter().skip(1).filter(opens_inner).count();
+            (from, open, inner) = (closer, open + more - 1, inner + more);
+        }
+        Some((from, inner))
     }
 
     /// The index of the line that closes the literal which opens on the first of `within`.

@@ -3,66 +3,109 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::limits::{MAX_DEPTH, MAX_TASKS};
+use super::limits::{MAX_DEPTH, MAX_PLAN_BYTES, MAX_TASKS};
 use super::line::SpecLine;
 use super::model::TaskId;
 use crate::domain::diagnostic::{Diagnostic, Level};
 use crate::domain::text::{counted, listed, one_line, plain};
 
-/// The limit on diagnostics with the same code in one file.
+/// The limit on diagnostics with the same code.
 const MAX_PER_CODE: usize = 500;
 const TASK_FORM: &str = "- [ ] 1. Title";
+/// The one warning that keeps a run from starting.
+pub const NOT_READY: &str = "W0114";
 
 pub enum Problem {
     FileTooLarge,
     TooManyTasks,
     TooDeep,
     Encoding(&'static str),
-    NoTasks,
-    UnclosedFence { boxes: usize },
-    UnclosedComment { boxes: usize },
+    /// In the format that has this title, which expects its tasks as that says.
+    NoTasks {
+        format: &'static str,
+        expected: &'static str,
+    },
+    InvalidJson(String),
+    PlanTooLarge,
+    UnclosedFence {
+        boxes: usize,
+    },
+    UnclosedComment {
+        boxes: usize,
+    },
     Cycle(Vec<TaskId>),
     TooManyDependencies(usize),
-    MissingFile { name: &'static str, references: Vec<String> },
+    MissingFile {
+        name: &'static str,
+        references: Vec<String>,
+    },
     UnknownRequirement(String),
     UnknownProperty(String),
     UnknownDependency(String),
-    RepeatedId { written: String, first_line: usize, given: TaskId },
+    RepeatedId {
+        written: String,
+        first_line: usize,
+        given: TaskId,
+    },
     UnknownMarker(String),
     NotATask(&'static str),
-    UnrunChecklist { boxes: usize },
-    OpenUnderDone { parent: TaskId },
+    UnrunChecklist {
+        boxes: usize,
+    },
+    OpenUnderDone {
+        parent: TaskId,
+    },
     UnknownKind(String),
     BadWaves(String),
     NoTitle,
     UnclosedFenceInDocument,
+    BoxesLeftOut {
+        boxes: usize,
+        expected: &'static str,
+    },
+    LeftOut(&'static str),
+    /// The plan's own tool would not start it, for this reason.
+    NotReady {
+        reason: String,
+        remedy: String,
+    },
+    CommandNotRun {
+        command: String,
+        reason: &'static str,
+    },
+    UnknownStatus(String),
+    WaitsForUnrun(TaskId),
 }
 
 impl Problem {
     fn code(&self) -> &'static str {
         match self {
-            Self::FileTooLarge => "E0101",
+            Self::FileTooLarge | Self::PlanTooLarge => "E0101",
             Self::TooManyTasks => "E0102",
             Self::TooDeep => "E0103",
             Self::Encoding(_) => "E0104",
-            Self::NoTasks => "E0105",
+            Self::NoTasks { .. } => "E0105",
             Self::UnclosedFence { .. } => "E0106",
             Self::UnclosedComment { .. } => "E0107",
             Self::Cycle(_) => "E0108",
             Self::TooManyDependencies(_) => "E0109",
+            Self::InvalidJson(_) => "E0110",
             Self::MissingFile { .. } => "W0101",
             Self::UnknownRequirement(_) => "W0102",
             Self::UnknownProperty(_) => "W0103",
             Self::UnknownDependency(_) => "W0104",
             Self::RepeatedId { .. } => "W0105",
-            Self::UnknownMarker(_) => "W0106",
-            Self::NotATask(_) => "W0107",
-            Self::UnrunChecklist { .. } => "W0108",
+            Self::UnknownMarker(_) | Self::UnknownStatus(_) => "W0106",
+            Self::NotATask(_) | Self::LeftOut(_) => "W0107",
+            Self::UnrunChecklist { .. } | Self::BoxesLeftOut { .. } => "W0108",
             Self::OpenUnderDone { .. } => "W0109",
             Self::UnknownKind(_) => "W0110",
             Self::BadWaves(_) => "W0111",
             Self::NoTitle => "W0112",
             Self::UnclosedFenceInDocument => "W0113",
+            Self::NotReady { .. } => NOT_READY,
+            Self::CommandNotRun { .. } => "W0115",
+            Self::WaitsForUnrun(_) => "W0116",
         }
     }
 
@@ -75,7 +118,30 @@ impl Problem {
             }
             Self::TooDeep => format!("this line exceeds the nesting limit of {MAX_DEPTH} levels"),
             Self::Encoding(found) => format!("the file is {found}; expected UTF-8 text"),
-            Self::NoTasks => format!("the file has no tasks; expected lines like `{TASK_FORM}`"),
+            Self::NoTasks { format, expected } => {
+                format!("the file has no tasks; the nearest format is {format}, where {expected}")
+            }
+            Self::InvalidJson(cause) => format!("the file is not valid JSON: {cause}"),
+            Self::PlanTooLarge => format!(
+                "the task files exceed the limit of {} MiB for one plan",
+                MAX_PLAN_BYTES >> 20
+            ),
+            Self::BoxesLeftOut { boxes, expected } => format!(
+                "a list of {} is part of no task and will not run; here {expected}",
+                counted(*boxes, "open item")
+            ),
+            Self::LeftOut(reason) => format!("this looks like a task but will not run: {reason}"),
+            Self::NotReady { reason, .. } => format!("this plan cannot start: {reason}"),
+            Self::CommandNotRun { command, reason } => {
+                format!(
+                    "the validation command `{}` will not run: {reason}",
+                    one_line(command, 100)
+                )
+            }
+            Self::UnknownStatus(status) => format!("unknown status `{status}` counts as open"),
+            Self::WaitsForUnrun(other) => format!(
+                "this task depends on {other}, which is deferred or cancelled, so it is optional"
+            ),
             Self::UnclosedFence { boxes } => format!(
                 "this code fence never closes and swallows {}; expected a closing fence",
                 counted(*boxes, "task")
@@ -137,12 +203,23 @@ impl Problem {
 
     fn hint(&self) -> String {
         let hint = match self {
-            Self::FileTooLarge | Self::TooManyTasks | Self::TooManyDependencies(_) => {
-                "Split the spec into smaller ones."
-            }
+            Self::FileTooLarge
+            | Self::PlanTooLarge
+            | Self::TooManyTasks
+            | Self::TooManyDependencies(_) => "Split the spec into smaller ones.",
             Self::TooDeep => "Flatten the list.",
             Self::Encoding(_) => "Save the file as UTF-8.",
-            Self::NoTasks | Self::NotATask(_) => {
+            Self::NoTasks { .. } => "Write the tasks that way, or name another file.",
+            Self::InvalidJson(_) => "Correct the file at this line.",
+            Self::BoxesLeftOut { .. } => "Move the items into a task if the agent is to do them.",
+            Self::LeftOut(_) => "Write it like the other tasks if it is to run.",
+            Self::NotReady { remedy, .. } => remedy,
+            Self::CommandNotRun { .. } => {
+                "Run it yourself, or put one that can run in `gate.checks`."
+            }
+            Self::UnknownStatus(_) => "Use a status that the plan's own tool knows.",
+            Self::WaitsForUnrun(_) => "Remove the dependency, or pass --include-optional.",
+            Self::NotATask(_) => {
                 return format!("Write each task on a line of its own, as `{TASK_FORM}`.");
             }
             Self::UnclosedFence { .. } => "Add the closing fence, indented like this line.",
@@ -182,9 +259,10 @@ impl Problem {
     }
 }
 
-/// Collects the diagnostics of one file.
+/// Collects the diagnostics of one file, or of all the task files of a plan.
 pub struct Problems<'a> {
-    file: &'a Path,
+    /// The file that the next ones are in.
+    pub file: &'a Path,
     found: Vec<Diagnostic>,
     counts: HashMap<&'static str, usize>,
 }
@@ -213,7 +291,7 @@ impl<'a> Problems<'a> {
 
     /// The diagnostics, in the order of their lines.
     pub fn finish(mut self) -> Vec<Diagnostic> {
-        self.found.sort_by_key(|found| found.line);
+        self.found.sort_by(|one, other| (&one.file, one.line).cmp(&(&other.file, other.line)));
         for (code, count) in self.counts.into_iter().filter(|(_, count)| *count > MAX_PER_CODE) {
             if let Some(last) = self.found.iter_mut().rfind(|found| found.code == code) {
                 last.message += &format!(" (and {} more like it)", count - MAX_PER_CODE);

@@ -120,7 +120,7 @@ impl Catalogue {
             push_new(cited, EVERY_REQUIREMENT);
         }
         for mention in &fields.requirements {
-            for id in self.expand_range(mention, MAX_REFERENCES - cited.len()) {
+            for id in self.expand_range(mention, MAX_REFERENCES.saturating_sub(cited.len())) {
                 let exists = self.position(&id).is_some();
                 let is_new = (exists || mention.is_field) && push_new(cited, &id);
                 if is_new && !exists && self.positions.is_some() {

@@ -17,7 +17,7 @@ const STORY_HEADING: Phrases = Phrases(&["user story", "story"]);
 const SCENARIO: Phrases = Phrases(&["scenario"]);
 const QUALITY: Phrases = Phrases(&["non-functional", "nonfunctional", "非機能", "非功能"]);
 
-/// The requirements in `lines`, which are those of the spec's requirements file number `file`.
+/// The requirements in `lines`, which are those of the spec's file with the index `file`.
 pub fn read(lines: &[SpecLine<'_>], file: usize) -> Vec<Requirement> {
     let is_named =
         |line: &SpecLine<'_>| RequirementHeading::of(line).is_some_and(|title| title.is_named);

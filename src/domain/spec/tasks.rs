@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use super::limits::MAX_DEPTH;
 use super::line::{SpecLine, before, width};
-use super::model::{ChecklistItem, OwnWork, Task, TaskId, TaskKind, TaskStatus, TddPart};
+use super::marks::Mark;
+use super::model::{ChecklistItem, Task, TaskId, TaskStatus, TddPart};
 use super::parallel::ParallelMarks;
 use super::problem::{Problem, Problems};
 use super::tree::{CheckboxItem, ItemKind};
@@ -75,6 +76,7 @@ struct TaskBuilder<'a> {
     task_at: Vec<Option<usize>>,
     /// The tasks that have had each id.
     holders: HashMap<String, Vec<usize>>,
+    ids: UniqueIds,
 }
 
 impl<'a> TaskBuilder<'a> {
@@ -92,8 +94,6 @@ impl<'a> TaskBuilder<'a> {
             TaskStatus::NotStarted
         });
         let task = Task {
-            line: item.line.number,
-            description: plain(&item.label.title).trim().to_owned(),
             status,
             is_optional: item.checkbox.is_starred
                 || item.label.is_optional
@@ -102,20 +102,14 @@ impl<'a> TaskBuilder<'a> {
                 || item.label.is_struck
                 || parent.is_some_and(|parent| parent.is_struck),
             parent_id: parent.map(|parent| parent.id.clone()),
-            kind: TaskKind::Code,
-            requirement_refs: Vec::new(),
-            property_refs: Vec::new(),
-            depends_on: Vec::new(),
-            cites_all: false,
-            details: details_of(&item),
+            details: text_of(&item.body),
             section: item.headings.last().map(|heading| section_of(heading)),
-            blocked_note: None,
-            own_work: OwnWork::None,
             parallel: ParallelMarks::read(&item.label.title, &item.headings, parent.is_some()),
+            rank: parent.map_or(item.rank, |parent| parent.rank),
             tdd_part: tdd_part_of(&id),
-            marker: item.checkbox.place.clone(),
+            marks: vec![Mark::checkbox(&item.checkbox)],
             span: item.line.start..end_of(&item),
-            id,
+            ..Task::new(id, item.line.number, plain(&item.label.title).trim().to_owned())
         };
         let is_due = status != TaskStatus::Completed && !task.is_optional && !task.is_struck;
         if let Some(parent) = parent.filter(|it| is_due && it.status == TaskStatus::Completed) {
@@ -156,17 +150,43 @@ impl<'a> TaskBuilder<'a> {
         problems: &mut Problems<'_>,
     ) -> TaskId {
         let parent_id = parent.map_or("", |at| self.parsed_tasks[at].task.id.as_str());
-        let wanted = match item.label.id {
-            Some(id) => id.text.to_owned(),
-            None => derived_id(parent_id, &item.label.title),
-        };
-        let holders = self.holders.entry(wanted.clone()).or_default();
-        holders.push(self.parsed_tasks.len());
-        let [first, _, ..] = holders[..] else { return TaskId::from(wanted.as_str()) };
-        let given = TaskId::from(format!("{wanted}#{}", holders.len()).as_str());
-        if item.label.id.is_some() {
-            let (first_line, given) = (self.parsed_tasks[first].task.line, given.clone());
-            problems.add(&item.line, Problem::RepeatedId { written: wanted, first_line, given });
+        let id = self.ids.claim(
+            item.label.id.map(|id| id.text),
+            parent_id,
+            &item.label.title,
+            &item.line,
+            problems,
+        );
+        let wanted = id.as_str().split('#').next().unwrap_or_default().to_owned();
+        self.holders.entry(wanted).or_default().push(self.parsed_tasks.len());
+        id
+    }
+}
+
+/// Gives each task an id of its own. For each id that is taken: its first line, and how often.
+#[derive(Default)]
+pub struct UniqueIds(HashMap<String, (usize, usize)>);
+
+impl UniqueIds {
+    pub fn claim(
+        &mut self,
+        written: Option<&str>,
+        parent_id: &str,
+        title: &str,
+        line: &SpecLine<'_>,
+        problems: &mut Problems<'_>,
+    ) -> TaskId {
+        // A `#` is how a repeat is told apart.
+        let wanted = written.map_or_else(|| derived_id(parent_id, title), |id| id.replace('#', ""));
+        let (first_line, count) = self.0.entry(wanted.clone()).or_insert((line.number, 0));
+        *count += 1;
+        if *count == 1 {
+            return wanted.as_str().into();
+        }
+        let given = TaskId::from(format!("{wanted}#{count}").as_str());
+        if written.is_some() {
+            let (first_line, given) = (*first_line, given.clone());
+            problems.add(line, Problem::RepeatedId { written: wanted, first_line, given });
         }
         given
     }
@@ -185,14 +205,14 @@ fn derived_id(parent_id: &str, title: &str) -> String {
     format!("{slug}-{:05x}", hash >> 12)
 }
 
-fn section_of(heading: &SpecLine<'_>) -> String {
+pub fn section_of(heading: &SpecLine<'_>) -> String {
     let title = &heading.text[..heading.text.floor_char_boundary(400)];
     one_line(title.trim().trim_matches('#'), 200)
 }
 
-/// The lines of `item`'s body, moved left by their common indentation.
-fn details_of(item: &CheckboxItem<'_>) -> String {
-    let shown = || item.body.iter().filter(|line| !line.is_blank());
+/// `lines`, moved left by their common indentation.
+pub fn text_of(lines: &[SpecLine<'_>]) -> String {
+    let shown = || lines.iter().filter(|line| !line.is_blank());
     let margin = shown().map(SpecLine::indent).min().unwrap_or(0);
     let mut details = String::new();
     let mut previous = None;

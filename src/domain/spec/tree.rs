@@ -25,6 +25,8 @@ pub struct CheckboxItem<'a> {
     /// Items share this number unless a heading or paragraph separates them.
     pub list: usize,
     pub item_kind: ItemKind,
+    /// A task with a lower one runs first.
+    pub rank: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -191,6 +193,7 @@ impl<'a> TreeBuilder<'a> {
             preface: std::mem::take(&mut self.preface),
             body: Vec::new(),
             list: self.list,
+            rank: 0,
             item_kind: if is_condition { ItemKind::Condition } else { ItemKind::Task },
         });
     }

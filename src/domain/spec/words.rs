@@ -137,6 +137,8 @@ pub const TASK: Phrases = Phrases(&[
     "tarefa", "aufgabe", "задача", "タスク", "任务", "任務", "작업", "태스크",
 ]);
 
+pub const STEP: Phrases = Phrases(&["step", "шаг", "步骤", "ステップ", "paso", "passo", "étape"]);
+
 #[rustfmt::skip]
 pub const REQUIREMENT: Phrases = Phrases(&[
     "requirements", "requirement", "reqs", "req", "requisitos", "requisito", "requisiti",

@@ -17,7 +17,7 @@ use crate::domain::error::{ErrorCode, Result};
 use crate::domain::failure::FailureSource;
 use crate::domain::gate::{
     self, Baseline, Expectations, FailedTest, GateInput, GatePass, GateRuns, GateStop,
-    LaneAssessment, Refusal, Verdict,
+    LaneAssessment, PlanChecks, Refusal, Verdict,
 };
 use crate::domain::snapshot::Snapshot;
 use crate::domain::spec::{Spec, TaskId};
@@ -33,6 +33,7 @@ pub struct GateRequest {
     /// The project before the task's first attempt.
     pub before: Snapshot,
     pub baseline: Baseline,
+    pub plan_checks: PlanChecks,
     /// What the task has changed, without the spec's files and our records.
     pub changes: Vec<Change>,
     /// Those of the changed files that will not be committed.
@@ -86,6 +87,10 @@ impl GateRunner {
         }
         assessment.add_warnings(&findings);
         match self.configured_checks(&input, &mut next, request.last_failure, cancel).await? {
+            Ok(notes) => assessment.notes.extend(notes),
+            Err(failure) => return refused(failure.into()),
+        }
+        match self.plan_checks(request, &input, &mut next, cancel).await? {
             Ok(notes) => assessment.notes.extend(notes),
             Err(failure) => return refused(failure.into()),
         }

@@ -8,7 +8,6 @@ use serde::Deserialize;
 
 use super::SpecFixture;
 use crate::adapters::layout::CheckoutDir;
-use crate::adapters::spec_files::locate::files_named;
 use crate::adapters::spec_files::{find, read};
 use crate::domain::agent::Role;
 use crate::domain::gate::TddHalf;
@@ -17,7 +16,7 @@ use crate::domain::prompt::{ProjectContext, TaskPrompt, Template};
 use crate::domain::report::EarlierTask;
 use crate::domain::schedule::{Schedule, Selection};
 use crate::domain::settings::MarkerStyle;
-use crate::domain::spec::{Spec, TaskStatus};
+use crate::domain::spec::{ProjectFiles, Spec, TaskStatus};
 
 #[derive(Deserialize)]
 struct CorpusExpectation {
@@ -36,7 +35,9 @@ struct CorpusCheckbox {
 
 fn task_files() -> Vec<PathBuf> {
     let Some(corpus) = std::env::var_os("SPECORCH_CORPUS") else { return Vec::new() };
-    let files = files_named("tasks.md", &std::path::absolute(corpus).unwrap(), 3);
+    let corpus = std::path::absolute(corpus).unwrap();
+    let mut files = CheckoutDir::new(&corpus).below(&corpus, 3);
+    files.retain(|file| file.ends_with("tasks.md"));
     assert!(!files.is_empty(), "SPECORCH_CORPUS holds no spec");
     files
 }
@@ -54,7 +55,13 @@ fn every_checkbox_of_the_corpus_is_read() {
         let CorpusExpectation { mut items, not_items } = serde_json::from_slice(&expected).unwrap();
         // CommonMark has no checkboxes in headings, and we do.
         items.extend(not_items.into_iter().filter(|item| item.why.as_deref() == Some("heading")));
-        assert_eq!(spec.runnable().is_ok(), !items.is_empty(), "{}", file.display());
+        assert_eq!(spec.runnable(), Ok(()), "{}", file.display());
+        if items.is_empty() {
+            let is_row = |line: &&str| line.starts_with('|');
+            let rows = spec.source.tasks.text.lines().filter(is_row).skip(2).count();
+            assert_eq!(spec.tasks.len(), rows, "{}", file.display());
+            continue;
+        }
         assert_eq!(spec.tasks.len() + spec.checklist.len(), items.len(), "{}", file.display());
         for item in items {
             compare(&spec, &item, &format!("{}:{}", file.display(), item.line));
@@ -92,7 +99,8 @@ fn ticking_each_task_of_the_corpus_changes_one_byte() {
     for file in task_files() {
         project.write("tasks.md", fs::read(&file).unwrap());
         let location = find(&project.checkout, Some("tasks.md")).unwrap();
-        for task in store.load(&location).unwrap().tasks.clone() {
+        let spec = store.load(&location).unwrap();
+        for task in spec.tasks.iter().filter(|_| !spec.is_plan()).cloned() {
             if task.status == TaskStatus::Completed {
                 store.set_markers(&location, &[(task.id.clone(), TaskStatus::NotStarted)]).unwrap();
             }

@@ -76,7 +76,7 @@ fn p39_a_correction_that_would_damage_the_spec_is_not_written() {
 #[test]
 fn p41_a_backup_exists_before_a_spec_file_changes() {
     let (project, mut store, location) = cart(TASKS);
-    store.begin_run(&location);
+    store.begin_run();
     store.set_markers(&location, &[("1".into(), Completed)]).unwrap();
     assert!(backups(&project).is_empty(), "nothing has changed yet");
     store.set_markers(&location, &[("3".into(), Queued)]).unwrap();
@@ -90,7 +90,7 @@ fn p41_a_backup_exists_before_a_spec_file_changes() {
     let before = project.read(TASKS_FILE);
     fs::remove_dir_all(project.layout().state_dir()).unwrap();
     project.write(".kiro/state/backups", "in the way");
-    store.begin_run(&location);
+    store.begin_run();
     assert!(store.set_markers(&location, &[("3".into(), Completed)]).is_err());
     assert_eq!(project.read(TASKS_FILE), before);
 }

@@ -13,8 +13,9 @@ use super::checkbox::Checkbox;
 use super::drift::broken_entries;
 use super::edit::{SpecEdit, SpecEditKind};
 use super::line::{SpecLine, before, lines, ordinal, split_bullet};
-use super::model::{Property, Spec, SpecFile, Task, TaskId};
+use super::model::{Property, Spec, Task, TaskId};
 use super::normalise::Difference;
+use super::source::SpecFile;
 use super::words::{CLARIFICATION, split_id, split_last_number};
 use crate::domain::analysis::{Analysis, Cause, ProposedEdit};
 use crate::domain::text::{one_line, plain};
@@ -39,6 +40,10 @@ pub enum CorrectionError {
     SeveralSections,
     #[error("the replacement is longer than {MAX_REPLACEMENT_BYTES} bytes")]
     TooLong,
+    #[error("a plan in another tool's format gets no line of ours")]
+    OnlyRewrites,
+    #[error("the edit would change a task's status or a validation command")]
+    ChangesGate,
     #[error("the edit would change nothing")]
     NoChange,
     #[error("the edit would add or change a checkbox, heading, fence, comment or field")]
@@ -62,7 +67,12 @@ pub fn plan_correction(
 ) -> Result<SpecEdit, CorrectionError> {
     let task = spec.task(task).ok_or_else(|| CorrectionError::NoSuchTask(task.clone()))?;
     let source = &spec.source;
-    match (analysis.cause, analysis.edit.as_ref().filter(|edit| !edit.find.trim().is_empty())) {
+    let edit = analysis.edit.as_ref().filter(|edit| !edit.find.trim().is_empty());
+    let is_in_plan = |edit: &&ProposedEdit| named_file(source.task_files(), edit, "").is_ok();
+    match (analysis.cause, edit) {
+        (Cause::Environment, _) => Err(CorrectionError::NoPlace("fault in the spec")),
+        (_, Some(edit)) if spec.is_plan() && is_in_plan(&edit) => rewrite_plan(spec, edit),
+        (_, None) if spec.is_plan() => Err(CorrectionError::OnlyRewrites),
         (Cause::Code | Cause::Task, None) => clarify(spec, task, &analysis.correction),
         (Cause::Code | Cause::Task, Some(edit)) => {
             named_file([&source.tasks], edit, "the task file")?;
@@ -72,7 +82,6 @@ pub fn plan_correction(
         (Cause::Requirement, Some(edit)) => {
             edit_document(spec, named_file(&source.requirements, edit, "the requirements")?, edit)
         }
-        (Cause::Environment, _) => Err(CorrectionError::NoPlace("fault in the spec")),
         (Cause::Design, None) => Err(CorrectionError::NoPlace("other way to correct a design")),
         (Cause::Design, Some(edit)) => {
             edit_document(spec, named_file(&source.design, edit, "the design")?, edit)
@@ -128,6 +137,12 @@ fn named_file<'a>(
     let named = files.into_iter().filter(|it| it.path.ends_with(name) || name.ends_with(&it.path));
     let best = named.min_by_key(|file| !file.text.contains(&edit.find));
     best.ok_or_else(|| CorrectionError::WrongFile { target, named: one_line(&edit.file, 100) })
+}
+
+/// A plan has its tasks and its criteria in one file, so any edit of it is for a person to agree to.
+fn rewrite_plan(spec: &Spec, edit: &ProposedEdit) -> Result<SpecEdit, CorrectionError> {
+    let file = named_file(spec.source.task_files(), edit, "the plan")?;
+    Ok(SpecEdit { nature: SpecEditKind::Rewrite, ..edit_document(spec, file, edit)? })
 }
 
 /// The edit that adds `text` under `task`, as one line of plain text.

@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use crate::domain::spec::line::{LineRole, SpecLine};
-use crate::domain::spec::model::{Requirement, Spec, SpecFile, Task};
+use crate::domain::spec::model::{Requirement, Spec, Task};
 use crate::domain::spec::outline::Outline;
+use crate::domain::spec::source::SpecFile;
 use crate::domain::text::one_line;
 
 /// A task, a requirement, a property, or the text between one heading and the next.
@@ -18,12 +19,12 @@ pub struct EditableSection<'a> {
 impl<'a> EditableSection<'a> {
     /// A task's section. It begins after the checkbox, which a correction must not change.
     pub fn of_task(spec: &'a Spec, task: &Task) -> Self {
-        let span = task.marker.end + 1..task.span.end;
-        Self { name: format!("Task {}", task.id), file: &spec.source.tasks, span }
+        let span = task.checkbox().map_or(task.span.start, |inside| inside.end + 1)..task.span.end;
+        Self { name: format!("Task {}", task.id), file: spec.source.file(task.file_index), span }
     }
 
     pub fn of_requirement(spec: &'a Spec, requirement: &Requirement) -> Self {
-        let file = &spec.source.requirements[requirement.file];
+        let file = spec.source.file(requirement.file);
         Self {
             name: format!("Requirement {}", requirement.id),
             file,

@@ -19,14 +19,9 @@ pub fn rewritten(
     if !structure(old).eq(structure(&new)) {
         return Err(CorrectionError::ChangesStructure);
     }
-    let mut source = spec.source.clone();
-    let files =
-        [&mut source.tasks].into_iter().chain(&mut source.requirements).chain(&mut source.design);
-    if let Some(file) = files.into_iter().find(|file| file.path == section.file.path) {
-        file.text = new;
-    }
-    let after = Spec::parse(source);
+    let after = Spec::parse(spec.source.with_text(&section.file.path, &new));
     keeps_tasks(spec, &after)?;
+    keeps_gate(spec, &after)?;
     keeps_references(spec, &after)?;
     adds_no_diagnostic(spec, &after)?;
     Ok(after)
@@ -85,6 +80,16 @@ fn keeps_tasks(before: &Spec, after: &Spec) -> Result<(), CorrectionError> {
         None if after.tasks.len() > before.tasks.len() => Err(CorrectionError::ChangesStructure),
         None => Ok(()),
     }
+}
+
+fn keeps_gate(before: &Spec, after: &Spec) -> Result<(), CorrectionError> {
+    fn gate_of(spec: &Spec) -> impl Iterator<Item = &str> {
+        let own = spec.tasks.iter().flat_map(|task| &task.validation_commands);
+        let marks = spec.tasks.iter().flat_map(|task| &task.marks).chain(&spec.marks);
+        let commands = spec.validation_commands.iter().chain(own).map(String::as_str);
+        commands.chain(marks.map(|mark| mark.text(&spec.source)))
+    }
+    if gate_of(before).eq(gate_of(after)) { Ok(()) } else { Err(CorrectionError::ChangesGate) }
 }
 
 fn keeps_references(before: &Spec, after: &Spec) -> Result<(), CorrectionError> {

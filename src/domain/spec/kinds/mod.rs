@@ -44,15 +44,25 @@ pub fn assign(parsed_tasks: &[ParsedTask<'_>], declared: &[Option<TaskKind>]) ->
         }
         let explicit = declared.or(parsed.parent.and_then(|parent| explicit_kinds[parent]));
         let context = section.1.under(parsed.parent.map(|parent| kinds[parent]));
-        kinds.push(explicit.unwrap_or_else(|| by_words(parsed, context)));
+        let inferred = || by_words(&Wording::of(&parsed.item), parsed.task.tdd_part, context);
+        kinds.push(explicit.unwrap_or_else(inferred));
         explicit_kinds.push(explicit);
     }
     kinds
 }
 
-fn by_words(parsed: &ParsedTask<'_>, context: KindContext) -> TaskKind {
-    let words = Wording::of(&parsed.item);
-    match parsed.task.tdd_part {
+/// The kind of a task that is done in `steps`. One of those may write a failing test that the
+/// next makes pass, so only its title can make it `red`.
+pub fn of_steps<'a>(title: &str, steps: impl IntoIterator<Item = &'a str>) -> TaskKind {
+    let kind = |words: &Wording| by_words(words, None, KindContext::default());
+    match (kind(&Wording::new(title, [])), kind(&Wording::new(title, steps))) {
+        (titled, TaskKind::Red) => titled,
+        (_, kind) => kind,
+    }
+}
+
+fn by_words(words: &Wording, tdd_part: Option<TddPart>, context: KindContext) -> TaskKind {
+    match tdd_part {
         Some(TddPart::Red) => TaskKind::Red,
         Some(TddPart::Green) => TaskKind::Code,
         _ if words.only_commits() => TaskKind::Verify,

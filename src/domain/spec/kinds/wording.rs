@@ -19,9 +19,13 @@ impl Wording {
     pub fn of(item: &CheckboxItem<'_>) -> Self {
         let lines = item.body.iter().filter(|line| !line.is_literal() && !line.is_blank());
         let details = lines.map(SpecLine::content).filter(|line| !line.starts_with(CLARIFICATION));
+        Self::new(&item.label.title, details)
+    }
+
+    pub fn new<'a>(title: &str, details: impl IntoIterator<Item = &'a str>) -> Self {
         Self {
-            title: words_of(skip_tags(&item.label.title)),
-            details: details.map(words_of).collect(),
+            title: words_of(skip_tags(title)),
+            details: details.into_iter().map(words_of).collect(),
         }
     }
 

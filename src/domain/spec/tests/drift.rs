@@ -67,11 +67,11 @@ fn changed_or_removed_text_is_a_high_concern() {
 #[test]
 fn checkboxes_are_restored_on_the_tasks_that_had_them() {
     let before = parse(TASKS);
-    let restored = with("[ ]", "[x]").restore_checkboxes(&before).unwrap();
-    assert_eq!((&*restored.text, restored.tasks.len()), (TASKS, 4));
+    let restored = with("[ ]", "[x]").restore_marks(&before).unwrap();
+    assert_eq!((&*restored.source.tasks.text, restored.tasks.len()), (TASKS, 4));
 
     let renumbered = parse("- [x] 1. Something new\n- [ ] 2. Set up the cart");
-    let text = renumbered.restore_checkboxes(&before).unwrap().text;
+    let text = renumbered.restore_marks(&before).unwrap().source.tasks.text;
     assert_eq!(text, "- [ ] 1. Something new\n- [x] 2. Set up the cart");
 }
 

@@ -41,8 +41,8 @@ proptest! {
         let before = Spec::from_tasks_text(&text);
         for marker in [' ', 'x', '>'] {
             let mut after = Spec::from_tasks_text(&format!("{text}\n- [{marker}] 99. {title}"));
-            if let Some(put_back) = after.restore_checkboxes(&before) {
-                after = Spec::from_tasks_text(&put_back.text);
+            if let Some(put_back) = after.restore_marks(&before) {
+                after = Spec::from_tasks_text(&put_back.source.tasks.text);
             }
             prop_assert_eq!(after.task(&"99".into()).map(|task| task.status), Some(NotStarted));
         }
