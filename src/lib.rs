@@ -80,6 +80,8 @@ pub use crate::domain::spec::{
     ChecklistItem, Criterion, Dialect, Property, Requirement, Spec, Task, TaskId, TaskKind,
     TaskStatus,
 };
+#[cfg(fuzzing)]
+pub use crate::domain::spec::{fuzzing::check_specs, silence_expected_panics};
 pub use crate::domain::status::{LaneActivity, LaneStatus, RunState, Status, TaskCounts};
 pub use crate::domain::strength::{Survivor, TestStrength};
 pub use crate::domain::suite::{

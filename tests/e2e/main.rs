@@ -16,6 +16,7 @@ mod meanwhile;
 mod morning;
 mod night;
 mod parents;
+mod plans;
 #[cfg(target_os = "linux")]
 mod processes;
 mod prompts;

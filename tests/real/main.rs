@@ -11,6 +11,7 @@ mod hooks;
 mod lanes;
 mod mock_model;
 mod mock_server;
+mod plan_tools;
 mod runners;
 mod sandbox;
 #[path = "../support/mod.rs"]

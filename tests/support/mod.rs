@@ -2,6 +2,7 @@
 #![allow(dead_code, unused_imports, reason = "each test binary uses its own part")]
 
 mod git;
+mod plans;
 mod process;
 mod project;
 mod strays;

@@ -15,44 +15,48 @@ const MAX_LISTED: usize = 20;
 
 /// Every spec of the project that has a task file, by name.
 pub fn list(checkout: &CheckoutDir) -> Vec<SpecLocation> {
-    spec::specs_in(checkout.path(), checkout)
+    spec::specs_in(checkout.path(), checkout, |_| true)
 }
 
 /// The spec that `wanted` names: a name, or the path of a folder or task file, which is absolute
 /// or relative to the root. With none, the only spec that has open tasks, or else the only spec.
 pub fn find(checkout: &CheckoutDir, wanted: Option<&str>) -> Result<SpecLocation> {
-    let specs = list(checkout);
-    let Some(wanted) = wanted else { return default_spec(checkout, &specs) };
-    // A plan that lies about takes no name from a spec.
-    let (own, plans): (Vec<_>, Vec<_>) =
-        specs.iter().cloned().partition(|it| it.dialect.format().has_folder());
+    // Plans must be read to be found, and one that lies about takes nothing from a spec's folder.
+    let own = spec::specs_in(checkout.path(), checkout, |it| it.format().has_folder());
+    let Some(wanted) = wanted else {
+        return match &own[..] {
+            [only] => Ok(only.clone()),
+            _ => default_spec(checkout, &list(checkout)),
+        };
+    };
     let path = within_root(checkout, normalized(&checkout.join(wanted)));
-    for specs in [&own, &plans] {
-        if let Some(spec) = only_match(specs, wanted, |name| name == wanted)? {
-            return Ok(spec);
-        }
-        if let Some(spec) = spec_at(checkout, &path) {
-            return Ok(spec);
-        }
-        if let Some(spec) = only_match(specs, wanted, |name| is_short_for(wanted, name))? {
+    let [is_named, is_short] = [|wanted: &str, name: &str| name == wanted, is_short_for];
+    let named = only_match(&own, wanted, is_named)?.or_else(|| spec_at(checkout, &path));
+    if let Some(spec) =
+        named.map_or_else(|| only_match(&own, wanted, is_short), |it| Ok(Some(it)))?
+    {
+        return Ok(spec);
+    }
+    let specs = list(checkout);
+    for is_match in [is_named, is_short] {
+        if let Some(spec) = only_match(&specs, wanted, is_match)? {
             return Ok(spec);
         }
     }
-    let inside: Vec<_> =
-        plans.into_iter().filter(|it| checkout.join(&it.tasks_file).starts_with(&path)).collect();
-    if inside.is_empty() {
-        Err(not_found(checkout, wanted, &path, &specs))
-    } else {
-        default_spec(checkout, &inside)
+    let is_inside =
+        |it: &&SpecLocation| !own.contains(it) && checkout.join(&it.tasks_file).starts_with(&path);
+    match &specs.iter().filter(is_inside).cloned().collect::<Vec<_>>()[..] {
+        [] => Err(not_found(checkout, wanted, &path, &specs)),
+        inside => default_spec(checkout, inside),
     }
 }
 
 fn only_match(
     specs: &[SpecLocation],
     wanted: &str,
-    is_match: impl Fn(&str) -> bool,
+    is_match: fn(&str, &str) -> bool,
 ) -> Result<Option<SpecLocation>> {
-    match specs.iter().filter(|spec| is_match(&spec.name)).collect::<Vec<_>>()[..] {
+    match specs.iter().filter(|spec| is_match(wanted, &spec.name)).collect::<Vec<_>>()[..] {
         [] => Ok(None),
         [spec] => Ok(Some(spec.clone())),
         ref several => {
@@ -77,12 +81,10 @@ fn default_spec(checkout: &CheckoutDir, specs: &[SpecLocation]) -> Result<SpecLo
     let precedence = |spec: &SpecLocation| spec.dialect.format().precedence(spec, checkout);
     let mut specs: Vec<_> = specs.iter().map(|spec| (spec, precedence(spec))).collect();
     specs.retain(|(_, it)| *it != Precedence::OnlyByName);
-    let own: Vec<_> = specs.iter().filter(|(_, it)| *it == Precedence::Spec).collect();
     if let [(only, _)] = specs[..] {
         return Ok(only.clone());
-    } else if let [(only, _)] = own[..] {
-        return Ok((*only).clone());
-    } else if specs.is_empty() {
+    }
+    if specs.is_empty() {
         let message = format!(
             "no spec found in {}: expected {KIRO_SPECS}/NAME/{TASKS_FILE}, specs/NNN-NAME/{TASKS_FILE}, \
              openspec/changes/NAME/{TASKS_FILE}, or a plan where its own tool keeps it",
@@ -138,7 +140,7 @@ fn place_in_series(spec: &SpecLocation) -> Vec<(Vec<i64>, PathBuf)> {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum RemainingWork {
     Nothing,
-    /// Its own tool would not start on it yet.
+    /// A plan that cannot be read, or on which its own tool would not start yet.
     Waiting,
     Optional,
     Required,
@@ -149,7 +151,11 @@ impl RemainingWork {
     fn left_in(checkout: &CheckoutDir, location: &SpecLocation) -> Self {
         let Some(spec) = read(checkout, location).ok().filter(|spec| spec.runnable().is_ok())
         else {
-            return Self::Required;
+            return if location.dialect.format().has_folder() {
+                Self::Required
+            } else {
+                Self::Waiting
+            };
         };
         if spec.ready().is_err() {
             return Self::Waiting;

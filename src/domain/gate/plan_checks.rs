@@ -46,7 +46,13 @@ pub fn for_checkout(command: &str, root: &Path, home: Option<&Path>) -> Result<S
     let folder = folder.trim().trim_matches(['"', '\'']);
     let in_home = folder.strip_prefix("~/").or(folder.strip_prefix("$HOME/")).zip(home);
     let path = in_home.map_or_else(|| folder.into(), |(inside, home)| home.join(inside));
-    match path.strip_prefix(root) {
+    // On its author's machine the project lay elsewhere, most likely under the same name.
+    let namesake = path
+        .ancestors()
+        .filter(|it| path.is_absolute() && it.file_name() == root.file_name())
+        .last();
+    let project = if path.starts_with(root) { root } else { namesake.unwrap_or(root) };
+    match path.strip_prefix(project) {
         Ok(inside) => Ok(format!("cd {} &&{rest}", shell_word(&format!("./{}", inside.display())))),
         Err(_) if path.is_absolute() || folder.starts_with('~') || folder.contains(':') => {
             Err(folder.to_owned())

@@ -178,8 +178,12 @@ pub fn broken_entries<'a>(before: &'a Spec, after: &Spec) -> Vec<(&'a Path, Stri
             |(id, text): &(&str, &str)| remaining.contains(&(*id, normalise::of_words(text)));
 
         // A requirement with no criteria may gain some. The line comparison catches changes to its
-        // text.
-        if !requirement.acceptance_criteria.is_empty() || !ids.contains(requirement.id.as_str()) {
+        // text, but plans get none.
+        let is_in_plan = before.source.task_files().any(|it| it.path == file);
+        if is_in_plan
+            || !requirement.acceptance_criteria.is_empty()
+            || !ids.contains(requirement.id.as_str())
+        {
             let gone = entries(requirement).filter(|entry| !is_kept(entry));
             broken.extend(gone.map(|(id, _)| (file, format!("Requirement {id}"))));
         }

@@ -26,6 +26,8 @@ pub enum MarkKind {
     Step(String),
     /// A value, as it is written for open and for finished work.
     Status { open: String, done: String },
+    /// The status of another spec's task in the same file, with that task's name. We never write it.
+    Foreign(String),
     /// A line with the time of the last change, which may be still to insert.
     Date { before: String, after: String },
 }
@@ -51,7 +53,7 @@ impl Mark {
     pub fn key(&self) -> &str {
         match &self.kind {
             MarkKind::Checkbox => "",
-            MarkKind::Step(words) => words,
+            MarkKind::Step(words) | MarkKind::Foreign(words) => words,
             MarkKind::Status { .. } => " status",
             MarkKind::Date { .. } => " date",
         }
@@ -66,7 +68,7 @@ impl Mark {
         match &self.kind {
             MarkKind::Checkbox | MarkKind::Step(_) => Some(if is_done { "x" } else { " " }),
             MarkKind::Status { open, done } => Some(if is_done { done } else { open }),
-            MarkKind::Date { .. } => None,
+            MarkKind::Foreign(_) | MarkKind::Date { .. } => None,
         }
     }
 }
@@ -85,7 +87,7 @@ impl Spec {
         self.tasks.first().is_some_and(|task| task.checkbox().is_none())
     }
 
-    /// The marks of no single task: the whole plan's, and the boxes that no task has.
+    /// The marks of no single task: the whole plan's, other specs', and the boxes that no task has.
     pub(super) fn other_marks(&self) -> Vec<Mark> {
         let marks = self.tasks.iter().flat_map(|task| &task.marks);
         let taken: HashSet<_> = marks.map(|mark| (mark.file, mark.place.start)).collect();
@@ -93,7 +95,7 @@ impl Spec {
             lines(&file.text).filter_map(move |line| Some(Mark::step(index, &line)?.0))
         });
         let loose = boxes.filter(|mark| !taken.contains(&(mark.file, mark.place.start)));
-        loose.chain(self.marks.iter().cloned()).collect()
+        loose.chain(self.marks.iter().chain(&self.foreign_marks).cloned()).collect()
     }
 }
 

@@ -13,6 +13,8 @@ mod drift;
 mod edit;
 mod fields;
 mod formats;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod kinds;
 mod label;
 mod limits;

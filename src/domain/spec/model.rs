@@ -337,6 +337,9 @@ pub struct Spec {
     /// What shows whether the whole of it is done.
     #[serde(skip)]
     pub(crate) marks: Vec<Mark>,
+    /// What shows the progress of other specs in its file.
+    #[serde(skip)]
+    pub(crate) foreign_marks: Vec<Mark>,
     /// The index of each task in `tasks` when the spec was parsed.
     #[serde(skip)]
     pub(crate) positions: Arc<HashMap<TaskId, usize>>,

@@ -1,5 +1,6 @@
 mod corpus;
 mod locate;
+mod plans;
 mod store;
 
 use std::fs;

@@ -42,7 +42,7 @@ impl SpecFormat for Backlog {
 
     /// The folder is the plan; one of its files is a plan of that task alone.
     fn fit(&self, candidate: &TaskFile<'_>) -> Option<Match> {
-        let TaskFile { path, text, files } = *candidate;
+        let TaskFile { path, text, files, .. } = *candidate;
         let is_task = |text: &str| {
             let front = FrontMatter::of(&lines(text).collect::<Vec<_>>());
             ["id", "status"].iter().all(|key| front.line(key).is_some())

@@ -1,5 +1,6 @@
 //! BMAD: one story, whose tasks are the top-level boxes of one section, with subtasks as their steps.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -22,13 +23,14 @@ use crate::domain::spec::source::SpecSource;
 use crate::domain::spec::tasks::text_of;
 use crate::domain::spec::tree;
 use crate::domain::spec::words::{
-    Phrases, after_colon, folded, from_first_word, is_decoration, split_id,
+    ALL, Phrases, after_colon, folded, from_first_word, is_decoration, split_id,
 };
 use crate::domain::text::plain;
 
 const STORY: Phrases = Phrases(&["story", "user story", "história", "historia", "intent"]);
 const TASKS: Phrases = Phrases(&["tasks", "implementation tasks", "tarefas", "tareas", "tâches"]);
 const NOTES: Phrases = Phrases(&["dev notes", "notas", "boundaries"]);
+const AC: Phrases = Phrases(&["acs", "ac"]);
 const STATUS: Phrases = Phrases(&["status"]);
 const SPRINT_STATUS: &str = "sprint-status.yaml";
 const MAX_RANGE: usize = 64;
@@ -55,20 +57,21 @@ impl SpecFormat for Bmad {
     }
 
     fn fit(&self, candidate: &TaskFile<'_>) -> Option<Match> {
-        let lines = Outline::of(candidate.text).lines;
-        let mut titles = lines.iter().filter(|line| line.role == LineRole::Heading(1));
-        let is_story = titles.any(|it| {
-            STORY
-                .strip(from_first_word(it.content()))
-                .and_then(|it| split_id(it.trim_start()))
-                .is_some_and(|(id, _)| id.contains('.'))
-        });
-        let tasks =
-            prose::part(&lines, TASKS).first().map(|it| folded(it.text)).unwrap_or_default();
-        let has_criteria = !prose::part(&lines, ACCEPTANCE).is_empty();
-        let has_own_heading = tasks.contains("subtask") || tasks.contains("& acceptance");
-        (has_criteria && (is_story || has_own_heading) || (is_story && !tasks.is_empty()))
-            .then_some(Match::Possible)
+        let lines = candidate.lines();
+        let is_numbered =
+            |title: &str| numbers_in(title.split_whitespace().next().unwrap_or_default()).len() > 1;
+        let titles = lines.iter().filter(|line| line.role == LineRole::Heading(1));
+        let mut stories = titles.filter_map(|it| STORY.strip(from_first_word(it.content())));
+        let is_story = stories.any(|title| is_numbered(from_first_word(title)));
+        let tasks = prose::part(lines, TASKS).first().map(|it| folded(it.text)).unwrap_or_default();
+        let signs = [
+            is_story,
+            !prose::part(lines, ACCEPTANCE).is_empty(),
+            tasks.contains("subtask")
+                || tasks.contains("& acceptance")
+                || (is_story && !tasks.is_empty()),
+        ];
+        (signs.into_iter().filter(|it| *it).count() > 1).then_some(Match::Possible)
     }
 
     fn names(&self, candidate: &TaskFile<'_>) -> Vec<String> {
@@ -102,9 +105,10 @@ impl SpecFormat for Bmad {
         let (section, criteria) = (prose::part(&lines, TASKS), prose::part(&lines, ACCEPTANCE));
         let [story, notes, verification] =
             [STORY, NOTES, Phrases(&["verification"])].map(|it| prose::part(&lines, it));
+        let requirements = requirements(criteria);
         let mut plan = Plan {
-            units: units(&prose::without(section, &[criteria])),
-            requirements: requirements(criteria),
+            units: units(&prose::without(section, &[criteria]), &requirements),
+            requirements,
             background: format!("{}\n\n{}", text_of(story), text_of(notes)),
             documents: notes
                 .iter()
@@ -130,7 +134,7 @@ impl SpecFormat for Bmad {
 }
 
 /// Some stories have a heading for each task, and then the boxes under it are its steps.
-fn units<'a>(section: &[SpecLine<'a>]) -> Vec<Unit<'a>> {
+fn units<'a>(section: &[SpecLine<'a>], requirements: &[Requirement]) -> Vec<Unit<'a>> {
     let Sections { mut units, outside } = Sections::of(section, SameLevel::EndsIt);
     let items = tree::items(&outside);
     for inside in items.chunk_by(|_, next| next.outer.is_some()) {
@@ -159,57 +163,66 @@ fn units<'a>(section: &[SpecLine<'a>]) -> Vec<Unit<'a>> {
         units.push(unit);
     }
     for unit in &mut units {
-        unit.cites = [&unit.title, &unit.details].into_iter().flat_map(|it| cited_in(it)).collect();
+        unit.cites = [&unit.title, &unit.details]
+            .into_iter()
+            .flat_map(|it| cited_in(it, requirements))
+            .collect();
         unit.criteria.clear();
         unit.priority.resize(1, 1);
     }
     units
 }
 
-/// The numbers in `(AC: 1, 3)`, `(AC: #1-#3)` and `(AC1, AC2)`.
-fn cited_in(text: &str) -> Vec<String> {
-    let remarks = text.split(['(', '[']).skip(1).filter_map(|it| Phrases(&["acs", "ac"]).strip(it));
+/// The ids in `(AC: 1, 3)`, `(AC: #1-#3)`, `(AC1, AC2)` and `(AC: all)`.
+fn cited_in(text: &str, requirements: &[Requirement]) -> Vec<String> {
+    let remarks = text.split(['(', '[']).skip(1).filter_map(|it| AC.strip(it));
     let lists = remarks.filter_map(|it| it.split([')', ']']).next());
-    let of_part = |part: &str| {
-        let mut numbers = numbers_in(part).into_iter().map(|it| it.to_string());
-        let range =
-            numbers.next().map(|first| Mention { first, last: numbers.next(), is_field: true });
-        let is_range = part.contains(['-', '–']);
-        range
-            .map(|it| it.expanded(MAX_RANGE).filter(|_| is_range).unwrap_or_else(|| it.ends()))
-            .unwrap_or_default()
+    let of_part = |part: &str| -> Vec<String> {
+        if ALL.begin(from_first_word(part)) {
+            return requirements.iter().map(|it| it.id.clone()).collect();
+        }
+        let Some((first, rest)) = criterion_id(part) else { return Vec::new() };
+        let last = rest.trim_start().strip_prefix(['-', '–']).and_then(criterion_id);
+        let mention =
+            Mention { first: first.into(), last: last.map(|it| it.0.into()), is_field: true };
+        mention.expanded(MAX_RANGE).unwrap_or_else(|| mention.ends())
     };
-    lists.flat_map(|list| list.split([',', ';'])).flat_map(of_part).collect()
+    lists.flat_map(|list| list.split([',', ';', '&'])).flat_map(of_part).collect()
 }
 
-/// Each criterion is a requirement, under the number by which tasks cite it.
+/// The id that `text` begins with, without any `AC`, and what follows it.
+fn criterion_id(text: &str) -> Option<(&str, &str)> {
+    let text = from_first_word(text);
+    split_id(AC.strip(text).map_or(text, from_first_word))
+}
+
+/// Each criterion is a requirement, under the id by which tasks cite it. With no ids, or with some
+/// that repeat, they are counted.
 fn requirements(part: &[SpecLine<'_>]) -> Vec<Requirement> {
     let lines = part.get(1..).unwrap_or_default();
-    let number_of = |line: &SpecLine<'_>| {
-        let named = Phrases(&["ac"])
-            .strip(from_first_word(line.content()))
-            .map(|it| it.trim_start_matches([' ', '#', '-']));
-        let bulleted = split_bullet(line.text).and_then(|(bullet, _)| ordinal(bullet));
-        let number = named.and_then(split_id).map(|(id, _)| id).or(bulleted);
-        number.filter(|_| !line.is_literal() && line.indent() == 0).map(str::to_owned)
+    let id_of = |line: &SpecLine<'_>| {
+        let is_named = AC.begin(from_first_word(line.content()));
+        let own = criterion_id(line.content())
+            .filter(|(_, rest)| is_named || after_colon(rest).is_some());
+        let id = own.map(|(id, _)| id).or(split_bullet(line.text).and_then(|it| ordinal(it.0)));
+        id.filter(|_| !line.is_literal() && line.indent() == 0).map(str::to_owned)
     };
-    let numbered = lines.chunk_by(|_, next| number_of(next).is_none()).filter_map(|lines| {
+    let passage = |lines: &[SpecLine<'_>]| {
         let shown: Vec<_> = lines.iter().filter(|it| !it.is_blank() && !it.is_rule()).collect();
         let text = shown.iter().map(|it| it.content()).collect::<Vec<_>>().join(" ");
-        Some((
-            number_of(&lines[0])?,
-            Passage { text, span: lines[0].start..shown.last()?.range().end },
-        ))
-    });
-    let mut found: Vec<_> = numbered.collect();
-    let is_repeated = found.windows(2).any(|pair| numbers_in(&pair[1].0) <= numbers_in(&pair[0].0));
-    if found.is_empty() || is_repeated {
-        let passages = if is_repeated {
-            found.into_iter().map(|it| it.1).collect()
-        } else {
-            prose::list_items(lines)
-        };
-        found = (1_usize..).map(|number| number.to_string()).zip(passages).collect();
+        Some(Passage { text, span: shown.first()?.start..shown.last()?.range().end })
+    };
+    let numbered = lines.chunk_by(|_, next| id_of(next).is_none());
+    let (mut ids, mut passages): (Vec<_>, Vec<_>) =
+        numbered.filter_map(|it| id_of(&it[0]).zip(passage(it))).unzip();
+    if passages.is_empty() {
+        passages = prose::list_items(lines);
+    }
+    if passages.is_empty() {
+        passages = lines.split(SpecLine::is_blank).filter_map(passage).collect();
+    }
+    if ids.iter().collect::<HashSet<_>>().len() < passages.len() {
+        ids = (1..=passages.len()).map(|number| number.to_string()).collect();
     }
     let requirement = |(id, Passage { text, span }): (String, Passage)| Requirement {
         id,
@@ -218,7 +231,7 @@ fn requirements(part: &[SpecLine<'_>]) -> Vec<Requirement> {
         file: 0,
         span,
     };
-    found.into_iter().map(requirement).collect()
+    ids.into_iter().zip(passages).map(requirement).collect()
 }
 
 /// The line with the story's status, and the bytes of that status.

@@ -42,8 +42,7 @@ impl SpecFormat for Gsd {
     }
 
     fn fit(&self, candidate: &TaskFile<'_>) -> Option<Match> {
-        let lines = Outline::of(candidate.text).lines;
-        let front = FrontMatter::of(&lines);
+        let (lines, front) = (candidate.lines(), FrontMatter::of(candidate.lines()));
         let has_keys = ["phase", "plan"].iter().all(|key| front.line(key).is_some());
         let has_tasks = lines
             .iter()

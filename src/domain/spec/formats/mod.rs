@@ -11,13 +11,13 @@ mod ralphex;
 mod spec_kit;
 mod superpowers;
 mod task_master;
-#[cfg(test)]
-mod tests;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use super::line::SpecLine;
 use super::list::CheckboxList;
 use super::model::{Dialect, Spec, SpecLocation, Task};
 use super::plan::headings::{SameLevel, Sections};
@@ -170,6 +170,8 @@ pub struct TaskFile<'a> {
     /// Empty if it cannot be read.
     text: &'a str,
     files: &'a dyn ProjectFiles,
+    /// Several formats look at it, and it is costly.
+    markdown: OnceCell<CheckboxList<'a>>,
 }
 
 /// How sure a format is of a file.
@@ -238,7 +240,19 @@ impl<'a> Reading<'a> {
     }
 }
 
-impl TaskFile<'_> {
+impl<'a> TaskFile<'a> {
+    fn new(path: &'a Path, text: &'a str, files: &'a dyn ProjectFiles) -> Self {
+        Self { path, text, files, markdown: OnceCell::new() }
+    }
+
+    fn markdown(&self) -> &CheckboxList<'a> {
+        self.markdown.get_or_init(|| CheckboxList::of(self.text))
+    }
+
+    fn lines(&self) -> &[SpecLine<'a>] {
+        &self.markdown().outline.lines
+    }
+
     fn name(&self) -> String {
         lower_name(self.path)
     }
@@ -287,10 +301,14 @@ impl SpecLocation {
     }
 }
 
-/// The specs that the project at `root` has in the usual places, by name.
-pub fn specs_in(root: &Path, files: &dyn ProjectFiles) -> Vec<SpecLocation> {
+/// The specs that the project at `root` has in the usual places of the `wanted` formats, by name.
+pub fn specs_in(
+    root: &Path,
+    files: &dyn ProjectFiles,
+    wanted: impl Fn(Dialect) -> bool,
+) -> Vec<SpecLocation> {
     let mut specs = Vec::new();
-    for dialect in DIALECTS {
+    for dialect in DIALECTS.into_iter().filter(|it| wanted(*it)) {
         let format = dialect.format();
         for path in format.places().iter().flat_map(|place| place.task_files(files)) {
             let path = root.join(path);
@@ -314,9 +332,13 @@ pub fn specs_in(root: &Path, files: &dyn ProjectFiles) -> Vec<SpecLocation> {
 /// The specs in the file or folder at the absolute `path`, in the format that fits it best.
 pub fn specs_at(root: &Path, path: &Path, files: &dyn ProjectFiles) -> Vec<SpecLocation> {
     let text = files.text(path).unwrap_or_default();
-    let candidate = TaskFile { path, text: &text, files };
-    let fit = |level| DIALECTS.into_iter().find(|it| it.format().fit(&candidate) == Some(level));
-    let dialect = [Match::Certain, Match::Likely, Match::Possible].into_iter().find_map(fit);
+    let candidate = TaskFile::new(path, &text, files);
+    // A folder's other files say more than any text does, and cost less to look at.
+    let fit = |it: Dialect| Some((it.format().fit(&candidate)?, it));
+    let (with_folders, others): (Vec<_>, Vec<_>) =
+        DIALECTS.iter().partition(|it| it.format().has_folder());
+    let best = with_folders.into_iter().filter_map(fit).min_by_key(|(fit, _)| *fit);
+    let dialect = best.or_else(|| others.into_iter().find_map(fit)).map(|(_, dialect)| dialect);
     let tasks_file = path.strip_prefix(root).unwrap_or(path);
     let location = |dialect, name| SpecLocation { name, dialect, tasks_file: tasks_file.into() };
     let of = |dialect: Dialect| {

@@ -34,7 +34,7 @@ impl SpecFormat for Ralphex {
     }
 
     fn fit(&self, candidate: &TaskFile<'_>) -> Option<Match> {
-        let CheckboxList { outline, items } = CheckboxList::of(candidate.text);
+        let CheckboxList { outline, items } = candidate.markdown();
         let units = Sections::of(&outline.lines, SameLevel::StaysInside).units;
         let is_most = |count: usize| 2 * count > items.len();
         // Boxes that have ids of their own are tasks, and the headings only group them.

@@ -36,9 +36,7 @@ impl SpecFormat for Superpowers {
 
     fn fit(&self, candidate: &TaskFile<'_>) -> Option<Match> {
         let has_banner = lines(candidate.text).take(20).any(|line| is_banner(line.text));
-        let has_tasks = || {
-            !Sections::of(&Outline::of(candidate.text).lines, SameLevel::EndsIt).units.is_empty()
-        };
+        let has_tasks = || !Sections::of(candidate.lines(), SameLevel::EndsIt).units.is_empty();
         let is_like = candidate.is_in(PLANS) || folded(candidate.text).contains("**step 1");
         (has_banner || (is_like && has_tasks())).then_some(Match::Possible)
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Match, Place, Precedence, ProjectFiles, Reading, SpecFormat, TaskFile};
 use crate::domain::spec::limits::MAX_DEPTH;
-use crate::domain::spec::marks::Mark;
+use crate::domain::spec::marks::{Mark, MarkKind};
 use crate::domain::spec::model::SpecLocation;
 use crate::domain::spec::plan::json::{JsonFile, JsonValue};
 use crate::domain::spec::plan::status::{StatusWord, USUAL_PRIORITY, priority};
@@ -53,7 +53,7 @@ impl SpecFormat for TaskMaster {
     fn precedence(&self, location: &SpecLocation, files: &dyn ProjectFiles) -> Precedence {
         let (path, text) =
             (&location.tasks_file, files.text(&location.tasks_file).unwrap_or_default());
-        match self.names(&TaskFile { path, text: &text, files }).first() == Some(&location.name) {
+        match self.names(&TaskFile::new(path, &text, files)).first() == Some(&location.name) {
             true => Precedence::Plan,
             false => Precedence::OnlyByName,
         }
@@ -75,9 +75,19 @@ impl SpecFormat for TaskMaster {
     fn read<'a>(&self, source: &'a SpecSource, problems: &mut Problems<'a>) -> Reading<'a> {
         let (file, mut plan) = (JsonFile::parse(&source.tasks.text), Plan::default());
         file.check(problems);
-        if let Some((_, tag)) = tags(file.root()).find(|(name, _)| *name == source.location.name) {
-            add_tasks(tag.get("tasks"), None, &mut plan.units, problems);
-            plan.background = tag.get("metadata").paragraphs(&[("description", "")]);
+        for (name, tag) in tags(file.root()) {
+            if name == source.location.name && plan.units.is_empty() {
+                add_tasks(tag.get("tasks"), None, &mut plan.units, problems);
+                plan.background = tag.get("metadata").paragraphs(&[("description", "")]);
+                continue;
+            }
+            let mut units = Vec::new();
+            add_tasks(tag.get("tasks"), None, &mut units, &mut Problems::new(problems.file));
+            for Unit { id, title, marks, .. } in units {
+                let kind = MarkKind::Foreign(format!("{name} {} {title}", id.unwrap_or_default()));
+                plan.foreign_marks
+                    .extend(marks.into_iter().map(|it| Mark { kind: kind.clone(), ..it }));
+            }
         }
         Reading::Plan(plan)
     }

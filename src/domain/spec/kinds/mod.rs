@@ -13,7 +13,7 @@ mod wording;
 
 pub use self::parents::own_work;
 use self::phrases::{CHECKING_SECTION, MUST_FAIL, TESTS, TESTS_FIRST};
-use self::wording::{Wording, names_manual_work, words_of};
+use self::wording::{Wording, is_closing_check, names_manual_work, words_of};
 use super::model::{TaskKind, TddPart};
 use super::tasks::ParsedTask;
 use super::tree::CheckboxItem;
@@ -57,6 +57,8 @@ pub fn of_steps<'a>(title: &str, steps: impl IntoIterator<Item = &'a str>) -> Ta
     let kind = |words: &Wording| by_words(words, None, KindContext::default());
     match (kind(&Wording::new(title, [])), kind(&Wording::new(title, steps))) {
         (titled, TaskKind::Red) => titled,
+        // Its steps say to fix whatever is found, which may be nothing.
+        (_, TaskKind::Code) if is_closing_check(title) => TaskKind::Verify,
         (_, kind) => kind,
     }
 }

@@ -197,3 +197,10 @@ pub const CHECKING: Phrases = Phrases(&[
     "ビルドの確認", "コンパイル確認", "backward compatibility verification", "最终验证",
     "최종 검증",
 ]);
+
+pub const FINAL_CHECK: Phrases = Phrases(&["final verification", "final validation", "final check…"]);
+pub const CHECKS_WORK: Phrases = Phrases(&["verify", "validate", "run"]);
+pub const WHOLE_WORK: Phrases = Phrases(&[
+    "acceptance", "criteria", "quality gate…", "tests", "suite", "lint…", "regression…", "locally",
+    "end-to-end", "and verify", "and document",
+]);

@@ -145,6 +145,13 @@ pub fn words_of(text: &str) -> String {
     prose.trim_start_matches(|c: char| !c.is_alphanumeric() && c != '§').trim_end().to_owned()
 }
 
+/// "Verify acceptance criteria" and "Final validation", but not "Validate the input".
+pub fn is_closing_check(title: &str) -> bool {
+    let title = words_of(skip_tags(title));
+    let title = without_trailing_remark(&title);
+    FINAL_CHECK.begin(title) || (CHECKS_WORK.begin(title) && WHOLE_WORK.occur(title))
+}
+
 fn is_test_name(span: &str) -> bool {
     let name = span.rsplit('/').next().unwrap_or(span);
     let is_marked = name.starts_with("test_")

@@ -26,10 +26,10 @@ const PROSE: Phrases = Phrases(&[
 ]);
 const PASSES: Phrases =
     Phrases(&["pass…", "succe…", "exits 0", "compiles", "green", "clean", "no errors"]);
-#[rustfmt::skip]
-const NOT_MEANT_TO_PASS: Phrases = Phrases(&[
-    "fail", "fails", "failing", "red", "non-zero", "manual…", "optional…", "if", "no match…", "nothing", "empty",
-]);
+const NOT_MEANT_TO_PASS: Phrases =
+    Phrases(&["fail", "fails", "failing", "red", "non-zero", "manual…", "optional…", "if"]);
+const NOTHING_FOUND: Phrases =
+    Phrases(&["no", "not", "none", "nothing", "empty", "zero", "0", "gone", "removed"]);
 const SHELL_WORDS: Phrases = Phrases(&["cd", "export", "source", "for", "if", "while"]);
 /// Such a command does not end, or does more than look.
 #[rustfmt::skip]
@@ -49,8 +49,9 @@ pub fn listed_in(lines: &[SpecLine<'_>], problems: &mut Problems<'_>) -> Vec<Str
                 let text = Checkbox::read(line).map_or(line.content(), |checkbox| checkbox.text);
                 found.extend(on_line(text, true).into_iter().map(|command| (*line, command)));
             }
-            [opener, inside @ .., _] if opener.role == LineRole::Code => {
-                found.extend(in_fence(inside).into_iter().map(|command| (*opener, command)));
+            [opener, ..] if opener.role == LineRole::Code => {
+                let fences = block.split(|line| line.text.trim_start().starts_with(['`', '~']));
+                found.extend(fences.flat_map(in_fence).map(|command| (*opener, command)));
             }
             _ => {}
         }
@@ -102,9 +103,8 @@ fn on_line(text: &str, is_listed: bool) -> Vec<String> {
             && (from_first_word(&lead).is_empty()
                 || lead.trim_end_matches(['*', ' ']).ends_with(':'));
         let is_said = is_checker(parts[*at]) && (is_listed || is_whole || PASSES.occur(&remark));
-        let is_denied =
-            NOT_MEANT_TO_PASS.occur(&remark) || (*at == 1 && NOT_MEANT_TO_PASS.occur(&lead));
-        (is_first || is_said) && !is_denied
+        let remark = if *at == 1 { format!("{lead} {remark}") } else { remark };
+        (is_first || is_said) && !is_denied(parts[*at], &remark)
     };
     (1..parts.len() - 1)
         .step_by(2)
@@ -115,9 +115,14 @@ fn on_line(text: &str, is_listed: bool) -> Vec<String> {
 
 /// One command for each line, unless the lines depend on one another.
 fn in_fence(lines: &[SpecLine<'_>]) -> Vec<String> {
-    let commands = lines.iter().map(|line| line.text.trim().trim_start_matches("$ "));
-    let commands: Vec<_> =
-        commands.filter(|it| !it.is_empty() && !it.starts_with(['#', '`', '~'])).collect();
+    let (mut commands, mut comment) = (Vec::new(), "");
+    for text in lines.iter().map(|line| line.text.trim().trim_start_matches("$ ")) {
+        if text.is_empty() || text.starts_with('#') {
+            comment = text;
+        } else if !is_denied(text, text.split_once(" # ").map_or(comment, |(_, own)| own)) {
+            commands.push(text);
+        }
+    }
     // A line such as `cd web && make` is written to start from the root.
     let is_part = |line: &&str| {
         let sets_up =
@@ -128,6 +133,12 @@ fn in_fence(lines: &[SpecLine<'_>]) -> Vec<String> {
         true => vec![format!("set -e\n{}", commands.join("\n"))],
         false => commands.into_iter().map(str::to_owned).collect(),
     }
+}
+
+/// Whether the `remark` beside a command says that it need not pass. A search that finds nothing fails.
+fn is_denied(command: &str, remark: &str) -> bool {
+    let (remark, is_search) = (folded(remark), Phrases(&["grep", "rg", "git grep"]).begin(command));
+    NOT_MEANT_TO_PASS.occur(&remark) || (is_search && NOTHING_FOUND.occur(&remark))
 }
 
 fn is_checker(command: &str) -> bool {

@@ -42,7 +42,7 @@ struct TaskHeading {
 impl TaskHeading {
     /// With `is_implied`, a number is enough.
     fn of(line: &SpecLine<'_>, is_implied: bool) -> Option<Self> {
-        let (text, place) = match (Checkbox::read(line), line.content()) {
+        let (text, place) = match (Checkbox::read(line), split_heading(line.text.trim())?.1) {
             (Some(checkbox), _) => (checkbox.text, Some(checkbox.place)),
             (None, text) => match ["[ ]", "[x]", "[X]"].iter().find_map(|it| text.strip_suffix(it))
             {

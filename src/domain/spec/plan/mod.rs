@@ -37,6 +37,8 @@ pub struct Plan<'a> {
     pub documents: Vec<PathBuf>,
     /// What shows whether the whole plan is done.
     pub marks: Vec<Mark>,
+    /// What shows the progress of other specs in the same file.
+    pub foreign_marks: Vec<Mark>,
     /// Whether a task's lines may have fields such as `_Requirements:_` and `_Depends:_`.
     pub has_fields: bool,
 }

@@ -131,7 +131,8 @@ fn row<'a>(
             );
         }
     }
-    Some((unit, status.cloned()))
+    // A backtick decides where the cells of its row end.
+    Some((unit, status.filter(|it| !it.text.contains('`')).cloned()))
 }
 
 /// A bar that is escaped, or inside a code span, is part of its cell.

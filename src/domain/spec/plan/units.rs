@@ -70,7 +70,8 @@ impl Spec {
         }
         self.tasks = read.tasks;
         (self.background, self.documents) = (plain(plan.background.trim()), plan.documents);
-        (self.validation_commands, self.marks) = (plan.commands, plan.marks);
+        (self.marks, self.foreign_marks) = (plan.marks, plan.foreign_marks);
+        self.validation_commands = plan.commands;
     }
 }
 

@@ -46,12 +46,10 @@ fn a_valid_spec_has_no_diagnostics_and_strict_makes_errors_of_warnings() {
 
 #[test]
 fn a_file_with_no_tasks_is_refused_and_shows_the_form() {
-    for text in
-        ["", "# Plan\n\n## Task 1: Routes\n", "| 1 | Routes | todo |\n", "```\n- [ ] 1. A\n```"]
-    {
+    for text in ["", "# Plan\n\n## Routes\n", "| 1 | Routes | todo |\n", "```\n- [ ] 1. A\n```"] {
         let refusal = parse(text).runnable().unwrap_err();
         assert!(
-            refusal.message.contains("no tasks; expected lines like `- [ ] 1. Title`"),
+            refusal.message.contains("Kiro, where a task is a line such as `- [ ] 1. Title`"),
             "{text}"
         );
     }
