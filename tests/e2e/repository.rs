@@ -1,5 +1,6 @@
 //! What holds of this repository: its layers, its names, and its manual.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -25,7 +26,12 @@ fn files(folder: &str, extension: &str) -> Vec<(PathBuf, String)> {
 
 /// The first group of each match.
 fn captured(pattern: &str, text: &str) -> BTreeSet<String> {
-    Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
+    // Compiling a pattern costs far more than searching a file.
+    thread_local!(static COMPILED: RefCell<BTreeMap<String, Regex>> = RefCell::default());
+    COMPILED.with_borrow_mut(|compiled| {
+        let regex = compiled.entry(pattern.into()).or_insert_with(|| Regex::new(pattern).unwrap());
+        regex.captures_iter(text).map(|found| found[1].to_owned()).collect()
+    })
 }
 
 /// A source file without its tests and comments.

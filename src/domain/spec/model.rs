@@ -322,7 +322,7 @@ pub struct Spec {
     /// Its design's properties.
     pub properties: Vec<Property>,
     /// The shell commands that are run after every task.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     pub validation_commands: Vec<String>,
     /// Its errors and warnings.
     pub diagnostics: Vec<Diagnostic>,

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::{
-    Match, Place, ProjectFiles, Reading, SpecFormat, SpecParts, TaskFile, is_markdown, lower_name,
-    numbers_in,
+    Match, ProjectFiles, Reading, SpecFormat, SpecParts, TaskFile, UsualPlace, is_markdown,
+    lower_name, numbers_in,
 };
 use crate::domain::spec::line::{LineRole, SpecLine, lines};
 use crate::domain::spec::marks::{Mark, MarkKind};
@@ -14,15 +14,15 @@ use crate::domain::spec::outline::Outline;
 use crate::domain::spec::plan::front_matter::{FrontMatter, value_on};
 use crate::domain::spec::plan::prose::{self, ACCEPTANCE};
 use crate::domain::spec::plan::status::{StatusWord, USUAL_PRIORITY, priority};
-use crate::domain::spec::plan::{Plan, Unit};
+use crate::domain::spec::plan::{ParsedPlan, Unit};
 use crate::domain::spec::problem::{Problem, Problems};
 use crate::domain::spec::source::{SpecFile, SpecSource};
 use crate::domain::spec::tasks::text_of;
 use crate::domain::spec::words::Phrases;
 
-pub struct Backlog;
+pub struct BacklogMd;
 
-impl SpecFormat for Backlog {
+impl SpecFormat for BacklogMd {
     fn title(&self) -> &'static str {
         "Backlog.md"
     }
@@ -31,11 +31,11 @@ impl SpecFormat for Backlog {
         "a task is a file whose front matter has an `id`, a `title` and a `status`"
     }
 
-    fn places(&self) -> &'static [Place] {
+    fn places(&self) -> &'static [UsualPlace] {
         const {
             &[
-                Place::new("backlog/tasks", 0, is_markdown),
-                Place::new(".backlog/tasks", 0, is_markdown),
+                UsualPlace::new("backlog/tasks", 0, is_markdown),
+                UsualPlace::new(".backlog/tasks", 0, is_markdown),
             ]
         }
     }
@@ -128,7 +128,7 @@ impl SpecFormat for Backlog {
                 );
             }
         }
-        Reading::Plan(Plan { units, ..Plan::default() })
+        Reading::Plan(ParsedPlan { units, ..ParsedPlan::default() })
     }
 }
 

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::{
-    Match, Place, Precedence, ProjectFiles, Reading, SpecFormat, TaskFile, is_markdown, numbers_in,
-    usual_name,
+    Match, Precedence, ProjectFiles, Reading, SpecFormat, TaskFile, UsualPlace, is_markdown,
+    numbers_in, usual_name,
 };
 use crate::domain::spec::fields::Mention;
 use crate::domain::spec::line::{LineRole, SpecLine, before, lines, ordinal, split_bullet};
@@ -17,7 +17,7 @@ use crate::domain::spec::plan::front_matter::{FrontMatter, value_on};
 use crate::domain::spec::plan::headings::{SameLevel, Sections};
 use crate::domain::spec::plan::prose::{self, ACCEPTANCE};
 use crate::domain::spec::plan::status::StatusWord;
-use crate::domain::spec::plan::{Passage, Plan, Unit, commands};
+use crate::domain::spec::plan::{ParsedPlan, Passage, Unit, commands};
 use crate::domain::spec::problem::{Problem, Problems};
 use crate::domain::spec::source::SpecSource;
 use crate::domain::spec::tasks::text_of;
@@ -46,12 +46,12 @@ impl SpecFormat for Bmad {
         "a task is a top-level box under `## Tasks / Subtasks`"
     }
 
-    fn places(&self) -> &'static [Place] {
+    fn places(&self) -> &'static [UsualPlace] {
         const {
             &[
-                Place::new("docs/stories", 2, is_markdown),
-                Place::new("docs/sprint-artifacts", 2, is_markdown),
-                Place::new("_bmad-output/implementation-artifacts", 2, is_markdown),
+                UsualPlace::new("docs/stories", 2, is_markdown),
+                UsualPlace::new("docs/sprint-artifacts", 2, is_markdown),
+                UsualPlace::new("_bmad-output/implementation-artifacts", 2, is_markdown),
             ]
         }
     }
@@ -106,7 +106,7 @@ impl SpecFormat for Bmad {
         let [story, notes, verification] =
             [STORY, NOTES, Phrases(&["verification"])].map(|it| prose::part(&lines, it));
         let requirements = requirements(criteria);
-        let mut plan = Plan {
+        let mut plan = ParsedPlan {
             units: units(&prose::without(section, &[criteria]), &requirements),
             requirements,
             background: format!("{}\n\n{}", text_of(story), text_of(notes)),
@@ -115,7 +115,7 @@ impl SpecFormat for Bmad {
                 .filter_map(|it| it.text.split_once("[Source:"))
                 .flat_map(|(_, it)| prose::paths_in(it))
                 .collect(),
-            ..Plan::default()
+            ..ParsedPlan::default()
         };
         if FrontMatter::of(&lines).line("status").is_some() {
             plan.commands =
@@ -260,7 +260,7 @@ fn status_of<'a>(lines: &[SpecLine<'a>]) -> Option<(SpecLine<'a>, Range<usize>)>
 
 /// After its last task a story is up for review, and only a review makes it done.
 fn add_status(
-    plan: &mut Plan<'_>,
+    plan: &mut ParsedPlan<'_>,
     lines: &[SpecLine<'_>],
     source: &SpecSource,
     problems: &mut Problems<'_>,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Match, Place, ProjectFiles, Reading, SpecFormat, TaskFile, lower_name};
+use super::{Match, ProjectFiles, Reading, SpecFormat, TaskFile, UsualPlace, lower_name};
 use crate::domain::spec::line::{SpecLine, lines};
 use crate::domain::spec::list::CheckboxList;
 use crate::domain::spec::model::SpecLocation;
@@ -22,8 +22,8 @@ impl SpecFormat for Checklist {
         "a checklist"
     }
 
-    fn places(&self) -> &'static [Place] {
-        const { &[Place::new(".ralph", 1, is_ralphs), Place::new("", 1, is_ralphs)] }
+    fn places(&self) -> &'static [UsualPlace] {
+        const { &[UsualPlace::new(".ralph", 1, is_ralphs), UsualPlace::new("", 1, is_ralphs)] }
     }
 
     fn fit(&self, candidate: &TaskFile<'_>) -> Option<Match> {

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{
-    Match, Place, Precedence, ProgressUpdate, ProjectFiles, Reading, SpecFormat, SpecParts,
-    TaskFile, lower_name, numbers_in,
+    Match, Precedence, ProgressUpdate, ProjectFiles, Reading, SpecFormat, SpecParts, TaskFile,
+    UsualPlace, lower_name, numbers_in,
 };
 use crate::domain::spec::label::Label;
 use crate::domain::spec::line::{SpecLine, before, lines};
@@ -18,7 +18,7 @@ use crate::domain::spec::plan::front_matter::FrontMatter;
 use crate::domain::spec::plan::headings::{SameLevel, Sections};
 use crate::domain::spec::plan::prose::{self, paths_in};
 use crate::domain::spec::plan::status::StatusWord;
-use crate::domain::spec::plan::{Plan, Unit, commands};
+use crate::domain::spec::plan::{ParsedPlan, Unit, commands};
 use crate::domain::spec::problem::{Problem, Problems};
 use crate::domain::spec::source::SpecSource;
 use crate::domain::text::{markdown_inline, one_line};
@@ -37,8 +37,13 @@ impl SpecFormat for Gsd {
         "a task is a `<task>` element inside `<tasks>`"
     }
 
-    fn places(&self) -> &'static [Place] {
-        const { &[Place::new(".planning/phases", 2, is_plan), Place::new(".planning/quick", 2, is_plan)] }
+    fn places(&self) -> &'static [UsualPlace] {
+        const {
+            &[
+                UsualPlace::new(".planning/phases", 2, is_plan),
+                UsualPlace::new(".planning/quick", 2, is_plan),
+            ]
+        }
     }
 
     fn fit(&self, candidate: &TaskFile<'_>) -> Option<Match> {
@@ -83,7 +88,7 @@ impl SpecFormat for Gsd {
             ["tasks", "feature", "objective", "context"].map(|it| whole.blocks(it).next());
         let elements: Vec<_> =
             whole.blocks("task").chain(feature.filter(|_| tasks.is_none())).collect();
-        let mut plan = Plan::default();
+        let mut plan = ParsedPlan::default();
         if elements.is_empty() {
             plan.units = Sections::of(tasks.unwrap_or(whole).lines(), SameLevel::EndsIt).units;
             // Only the summary shows progress.

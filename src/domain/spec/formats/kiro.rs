@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{
-    Match, Place, ProjectFiles, SpecFormat, SpecParts, TASKS_FILE, TaskFile, is_tasks_file,
+    Match, ProjectFiles, SpecFormat, SpecParts, TASKS_FILE, TaskFile, UsualPlace, is_tasks_file,
 };
 use crate::domain::spec::model::SpecLocation;
 
@@ -20,8 +20,8 @@ impl SpecFormat for Kiro {
         "Kiro"
     }
 
-    fn places(&self) -> &'static [Place] {
-        const { &[Place::new(KIRO_SPECS, 9, is_tasks_file)] }
+    fn places(&self) -> &'static [UsualPlace] {
+        const { &[UsualPlace::new(KIRO_SPECS, 9, is_tasks_file)] }
     }
 
     fn fit(&self, candidate: &TaskFile<'_>) -> Option<Match> {

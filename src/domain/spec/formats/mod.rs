@@ -21,7 +21,7 @@ use super::line::SpecLine;
 use super::list::CheckboxList;
 use super::model::{Dialect, Spec, SpecLocation, Task};
 use super::plan::headings::{SameLevel, Sections};
-use super::plan::{Plan, table};
+use super::plan::{ParsedPlan, table};
 use super::problem::Problems;
 use super::source::SpecSource;
 
@@ -56,7 +56,7 @@ impl Dialect {
             Self::Checklist => &checklist::Checklist,
             Self::Ralphex => &ralphex::Ralphex,
             Self::Superpowers => &superpowers::Superpowers,
-            Self::Backlog => &backlog::Backlog,
+            Self::Backlog => &backlog::BacklogMd,
             Self::Bmad => &bmad::Bmad,
             Self::Gsd => &gsd::Gsd,
             Self::PrdJson => &prd_json::PrdJson,
@@ -76,7 +76,7 @@ pub trait SpecFormat {
     }
 
     /// Where its tool keeps task files.
-    fn places(&self) -> &'static [Place];
+    fn places(&self) -> &'static [UsualPlace];
 
     /// Whether `candidate` is one of its task files, even one that lacks something.
     fn fit(&self, candidate: &TaskFile<'_>) -> Option<Match>;
@@ -158,7 +158,7 @@ pub trait ProjectFiles {
 
 /// Where task files are kept: at most `depth` levels below `folder`, with a name that `is_named`
 /// takes in lower case. With a depth of 0, the folder is the plan.
-pub struct Place {
+pub struct UsualPlace {
     folder: &'static str,
     depth: usize,
     is_named: fn(&str) -> bool,
@@ -204,7 +204,7 @@ pub struct SpecParts {
 
 pub enum Reading<'a> {
     List(CheckboxList<'a>),
-    Plan(Plan<'a>),
+    Plan(ParsedPlan<'a>),
 }
 
 /// Tasks of `spec` that are being marked. Those that are `ticked` may be done already.
@@ -230,12 +230,12 @@ impl<'a> Reading<'a> {
         let (rows, lines) = (table::units(&list.outline.lines), &list.outline.lines);
         let plan = match rows.is_empty() {
             true => Sections::of(lines, SameLevel::EndsIt).into_plan(&list.outline, problems),
-            false => Plan { units: rows, ..Plan::default() },
+            false => ParsedPlan { units: rows, ..ParsedPlan::default() },
         };
         if plan.units.is_empty() {
             Self::List(list)
         } else {
-            Self::Plan(Plan { has_fields: true, ..plan })
+            Self::Plan(ParsedPlan { has_fields: true, ..plan })
         }
     }
 }
@@ -268,7 +268,7 @@ impl<'a> TaskFile<'a> {
     }
 }
 
-impl Place {
+impl UsualPlace {
     const fn new(folder: &'static str, depth: usize, is_named: fn(&str) -> bool) -> Self {
         Self { folder, depth, is_named }
     }

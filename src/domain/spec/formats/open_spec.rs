@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{
-    Match, Place, ProjectFiles, SpecFormat, SpecParts, TASKS_FILE, TaskFile, is_tasks_file,
+    Match, ProjectFiles, SpecFormat, SpecParts, TASKS_FILE, TaskFile, UsualPlace, is_tasks_file,
 };
 use crate::domain::spec::model::SpecLocation;
 
@@ -18,8 +18,8 @@ impl SpecFormat for OpenSpec {
         "OpenSpec"
     }
 
-    fn places(&self) -> &'static [Place] {
-        const { &[Place::new(CHANGES, 2, is_tasks_file)] }
+    fn places(&self) -> &'static [UsualPlace] {
+        const { &[UsualPlace::new(CHANGES, 2, is_tasks_file)] }
     }
 
     fn fit(&self, candidate: &TaskFile<'_>) -> Option<Match> {

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::{Match, Place, ProjectFiles, Reading, SpecFormat, TaskFile};
+use super::{Match, ProjectFiles, Reading, SpecFormat, TaskFile, UsualPlace};
 use crate::domain::spec::marks::Mark;
 use crate::domain::spec::model::SpecLocation;
 use crate::domain::spec::plan::json::{JsonFile, JsonValue};
 use crate::domain::spec::plan::status::{StatusWord, priority};
-use crate::domain::spec::plan::{Plan, Unit};
+use crate::domain::spec::plan::{ParsedPlan, Unit};
 use crate::domain::spec::problem::{Problem, Problems};
 use crate::domain::spec::source::SpecSource;
 
@@ -22,9 +22,9 @@ impl SpecFormat for PrdJson {
         "a task is an object in the list `userStories`"
     }
 
-    fn places(&self) -> &'static [Place] {
-        const fn place(folder: &'static str) -> Place {
-            Place::new(folder, 1, |name| name == "prd.json")
+    fn places(&self) -> &'static [UsualPlace] {
+        const fn place(folder: &'static str) -> UsualPlace {
+            UsualPlace::new(folder, 1, |name| name == "prd.json")
         }
         const { &[place("scripts/ralph"), place("ralph"), place(".ralph"), place("tasks"), place("")] }
     }
@@ -42,10 +42,10 @@ impl SpecFormat for PrdJson {
         let file = JsonFile::parse(&source.tasks.text);
         file.check(problems);
         let stories = file.root().first_of(&["userStories", "stories"]);
-        Reading::Plan(Plan {
+        Reading::Plan(ParsedPlan {
             units: stories.elements().filter_map(|it| story(it, problems)).collect(),
             background: file.root().paragraphs(&[("project", "Project: "), ("description", "")]),
-            ..Plan::default()
+            ..ParsedPlan::default()
         })
     }
 }

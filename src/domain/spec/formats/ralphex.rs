@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Match, Place, ProjectFiles, Reading, SpecFormat, TaskFile, is_markdown};
+use super::{Match, ProjectFiles, Reading, SpecFormat, TaskFile, UsualPlace, is_markdown};
 use crate::domain::spec::line::LineRole;
 use crate::domain::spec::list::CheckboxList;
 use crate::domain::spec::model::SpecLocation;
@@ -29,8 +29,13 @@ impl SpecFormat for Ralphex {
         EXPECTED
     }
 
-    fn places(&self) -> &'static [Place] {
-        const { &[Place::new(PLANS, 1, is_markdown), Place::new(".ralphex/plans", 1, is_markdown)] }
+    fn places(&self) -> &'static [UsualPlace] {
+        const {
+            &[
+                UsualPlace::new(PLANS, 1, is_markdown),
+                UsualPlace::new(".ralphex/plans", 1, is_markdown),
+            ]
+        }
     }
 
     fn fit(&self, candidate: &TaskFile<'_>) -> Option<Match> {

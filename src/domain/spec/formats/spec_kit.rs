@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Match, Place, ProjectFiles, SpecFormat, TASKS_FILE, TaskFile, is_tasks_file};
+use super::{Match, ProjectFiles, SpecFormat, TASKS_FILE, TaskFile, UsualPlace, is_tasks_file};
 use crate::domain::spec::model::SpecLocation;
 
 const REQUIREMENTS: &str = "spec.md";
@@ -15,8 +15,13 @@ impl SpecFormat for SpecKit {
         "Spec Kit"
     }
 
-    fn places(&self) -> &'static [Place] {
-        const { &[Place::new("specs", 2, is_tasks_file), Place::new(".specify/specs", 2, is_tasks_file)] }
+    fn places(&self) -> &'static [UsualPlace] {
+        const {
+            &[
+                UsualPlace::new("specs", 2, is_tasks_file),
+                UsualPlace::new(".specify/specs", 2, is_tasks_file),
+            ]
+        }
     }
 
     fn fit(&self, candidate: &TaskFile<'_>) -> Option<Match> {

@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Match, Place, ProgressUpdate, Reading, SpecFormat, TaskFile, is_markdown};
+use super::{Match, ProgressUpdate, Reading, SpecFormat, TaskFile, UsualPlace, is_markdown};
 use crate::domain::spec::line::{SpecLine, lines};
 use crate::domain::spec::model::SpecLocation;
 use crate::domain::spec::outline::Outline;
@@ -30,8 +30,8 @@ impl SpecFormat for Superpowers {
         EXPECTED
     }
 
-    fn places(&self) -> &'static [Place] {
-        const { &[Place::new(PLANS, 1, is_markdown)] }
+    fn places(&self) -> &'static [UsualPlace] {
+        const { &[UsualPlace::new(PLANS, 1, is_markdown)] }
     }
 
     fn fit(&self, candidate: &TaskFile<'_>) -> Option<Match> {

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::{Match, Place, Precedence, ProjectFiles, Reading, SpecFormat, TaskFile};
+use super::{Match, Precedence, ProjectFiles, Reading, SpecFormat, TaskFile, UsualPlace};
 use crate::domain::spec::limits::MAX_DEPTH;
 use crate::domain::spec::marks::{Mark, MarkKind};
 use crate::domain::spec::model::SpecLocation;
 use crate::domain::spec::plan::json::{JsonFile, JsonValue};
 use crate::domain::spec::plan::status::{StatusWord, USUAL_PRIORITY, priority};
-use crate::domain::spec::plan::{Plan, Unit};
+use crate::domain::spec::plan::{ParsedPlan, Unit};
 use crate::domain::spec::problem::{Problem, Problems};
 use crate::domain::spec::source::SpecSource;
 
@@ -27,9 +27,9 @@ impl SpecFormat for TaskMaster {
         "a task is an object in the list `tasks` of a tag"
     }
 
-    fn places(&self) -> &'static [Place] {
-        const fn place(folder: &'static str) -> Place {
-            Place::new(folder, 1, |name| name == "tasks.json")
+    fn places(&self) -> &'static [UsualPlace] {
+        const fn place(folder: &'static str) -> UsualPlace {
+            UsualPlace::new(folder, 1, |name| name == "tasks.json")
         }
         const { &[place(".taskmaster/tasks"), place("tasks")] }
     }
@@ -73,7 +73,7 @@ impl SpecFormat for TaskMaster {
     }
 
     fn read<'a>(&self, source: &'a SpecSource, problems: &mut Problems<'a>) -> Reading<'a> {
-        let (file, mut plan) = (JsonFile::parse(&source.tasks.text), Plan::default());
+        let (file, mut plan) = (JsonFile::parse(&source.tasks.text), ParsedPlan::default());
         file.check(problems);
         for (name, tag) in tags(file.root()) {
             if name == source.location.name && plan.units.is_empty() {

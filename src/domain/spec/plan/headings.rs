@@ -3,7 +3,7 @@
 use super::commands;
 use super::prose::{self, ACCEPTANCE, OPTIONAL_SECTIONS};
 use super::status::{StatusWord, TICK};
-use super::{Plan, Unit};
+use super::{ParsedPlan, Unit};
 use crate::domain::spec::checkbox::Checkbox;
 use crate::domain::spec::label::Label;
 use crate::domain::spec::line::{LineRole, SpecLine, before, split_heading};
@@ -137,7 +137,7 @@ impl<'a> Sections<'a> {
     }
 
     /// The plan that has these tasks, and whatever the rest of its `outline` says of them all.
-    pub fn into_plan(self, outline: &Outline<'a>, problems: &mut Problems<'_>) -> Plan<'a> {
+    pub fn into_plan(self, outline: &Outline<'a>, problems: &mut Problems<'_>) -> ParsedPlan<'a> {
         let Self { units, outside } = self;
         let [validation, criteria] = [VALIDATION, ACCEPTANCE].map(|it| prose::part(&outside, it));
         let rest = prose::without(&outside, &[validation, criteria]);
@@ -152,14 +152,14 @@ impl<'a> Sections<'a> {
         let has_words = |line: &SpecLine<'_>| {
             !(line.is_blank() || line.is_rule() || split_heading(line.text).is_some())
         };
-        Plan {
+        ParsedPlan {
             units,
             background: text_of(
                 &background[..background.iter().rposition(has_words).map_or(0, |at| at + 1)],
             ),
             criteria: prose::list_items(criteria),
             commands: commands::listed_in(validation, problems),
-            ..Plan::default()
+            ..ParsedPlan::default()
         }
     }
 }

@@ -23,7 +23,7 @@ use super::model::{Requirement, TaskKind};
 
 /// What a format has found in its files.
 #[derive(Default)]
-pub struct Plan<'a> {
+pub struct ParsedPlan<'a> {
     /// A parent comes before its children.
     pub units: Vec<Unit<'a>>,
     /// What bears on every task.

@@ -123,19 +123,19 @@ fn words_of(text: &str) -> String {
 }
 
 /// The status `text` for finished or for open work, in the same language and with the same kind of
-/// sign. `None` if there is no telling how its author would write that.
-pub fn reworded(text: &str, is_done: bool) -> Option<String> {
+/// sign. A sign alone serves in any language.
+pub fn reworded(text: &str, is_done: bool) -> String {
     let lower = text.to_ascii_lowercase();
     if let Some(at) = lower.find("[ ]").or(lower.find("[x]")) {
-        return Some(format!("{}[{}]", &text[..at], if is_done { 'x' } else { ' ' }));
+        return format!("{}[{}]", &text[..at], if is_done { 'x' } else { ' ' });
     }
-    let words = words_of(text);
-    let sign = (!text.is_ascii() && !text.starts_with(char::is_alphanumeric))
-        .then_some(if is_done { TICK } else { EMPTY_BOXES[0] });
+    let (words, sign) = (words_of(text), if is_done { TICK } else { EMPTY_BOXES[0] });
     let language = VOCABULARIES.iter().find(|it| it.meaning(&words).is_some());
-    let word = language.map(|it| if is_done { it.written_done } else { it.written_open });
-    let parts: Vec<_> = sign.into_iter().chain(word).collect();
-    (word.is_some() || (sign.is_some() && words.is_empty())).then(|| parts.join(" "))
+    match language.map(|it| if is_done { it.written_done } else { it.written_open }) {
+        Some(word) if text.is_ascii() || text.starts_with(char::is_alphanumeric) => word.into(),
+        Some(word) => format!("{sign} {word}"),
+        None => sign.into(),
+    }
 }
 
 /// The place of `high`, `medium` and so on in the order of work. With none it is `None`.

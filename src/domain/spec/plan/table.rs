@@ -79,16 +79,14 @@ pub fn units<'a>(lines: &[SpecLine<'a>]) -> Vec<Unit<'a>> {
     };
     let (open, done) = (written(StatusWord::Open), written(StatusWord::Done));
     let marked = |(mut unit, cell): (Unit<'a>, Option<Cell<'a>>)| {
-        unit.marks.extend(cell.and_then(|Cell { text, place }| {
+        unit.marks.extend(cell.map(|Cell { text, place }| {
             let other = |known: Option<&str>, is_done| {
-                known.map(str::to_owned).or_else(|| reworded(text, is_done))
+                known.map_or_else(|| reworded(text, is_done), str::to_owned)
             };
-            Some(match unit.status {
-                StatusWord::Done => {
-                    Mark::status(0, place, &other(open, false).unwrap_or_default(), text)
-                }
-                _ => Mark::status(0, place, text, &other(done, true)?),
-            })
+            match unit.status {
+                StatusWord::Done => Mark::status(0, place, &other(open, false), text),
+                _ => Mark::status(0, place, text, &other(done, true)),
+            }
         }));
         unit
     };
@@ -131,8 +129,10 @@ fn row<'a>(
             );
         }
     }
-    // A backtick decides where the cells of its row end.
-    Some((unit, status.filter(|it| !it.text.contains('`')).cloned()))
+    // A remark is not ours to overwrite, and a backtick decides where the cells of its row end.
+    let is_status =
+        |text: &str| StatusWord::read(text).is_some() || !text.contains(char::is_alphanumeric);
+    Some((unit, status.filter(|it| is_status(it.text) && !it.text.contains(['`', '\\'])).cloned()))
 }
 
 /// A bar that is escaped, or inside a code span, is part of its cell.

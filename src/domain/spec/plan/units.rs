@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::status::StatusWord;
-use super::{Passage, Plan, Unit};
+use super::{ParsedPlan, Passage, Unit};
 use crate::domain::spec::checkbox::Checkbox;
 use crate::domain::spec::dependencies::{Graph, Vertex};
 use crate::domain::spec::fields::{LineFields, Mention};
@@ -39,7 +39,7 @@ struct PlanTasks<'a, 'p> {
 impl Spec {
     pub(in crate::domain::spec) fn read_plan<'a>(
         &mut self,
-        plan: Plan<'a>,
+        plan: ParsedPlan<'a>,
         source: &'a SpecSource,
         mut catalogue: Catalogue,
         problems: &mut Problems<'a>,

@@ -238,7 +238,7 @@ fn a_tables_status_is_written_in_its_own_words_or_not_at_all() {
         ("[ ]", "[x]"),
         ("⬜", "✅"),
         ("Ask Monday", "Ask Monday"),
-        ("", ""),
+        ("-", "✅"),
     ];
     for (open, done) in cases {
         let table = |status| {
