@@ -81,6 +81,8 @@ impl JobExecutor {
                 )
             };
             tests = self.ask_test_runner(record).await;
+            let warnings = commands.iter().filter_map(|it| tests.as_ref().ok()?.warning_about(it));
+            warnings.for_each(|warning| self.services.reporter.notice(&warning));
         }
         if let Some(before) = before {
             self.services

@@ -62,11 +62,14 @@ pub fn for_checkout(command: &str, root: &Path, home: Option<&Path>) -> Result<S
 }
 
 impl CheckRun {
-    /// The program that the shell has not found on its path, if that is why it failed.
+    /// The program that was not found on the path, if that is why it failed. A shell says so with
+    /// the exit code 127, which make only quotes.
     pub fn missing_program(&self) -> Option<&str> {
-        let line = self.output.lines().rfind(|line| line.ends_with("not found"))?;
-        let program = line.rsplit(": ").nth(1).filter(|it| !it.contains(['/', ' ']));
-        program.filter(|_| self.failure.as_deref().is_some_and(|it| it.ends_with("127")))
+        let is_127 = |text: &str| text.ends_with(" 127");
+        let is_absent = |line: &&str| line.ends_with("not found") || line.ends_with("or directory");
+        let line = self.output.lines().rfind(is_absent)?;
+        let program = line.rsplit(": ").nth(1).filter(|it| !it.contains(['/', ' ']))?;
+        (is_127(self.failure.as_deref()?) || self.output.lines().any(is_127)).then_some(program)
     }
 
     /// Refuses the attempt unless the command has passed.
@@ -84,5 +87,14 @@ impl CheckRun {
 impl Baseline {
     pub fn saw_check_pass(&self, command: &str) -> bool {
         self.checks.get(command).is_some_and(|it| !it.fails)
+    }
+
+    /// A warning if `command` fails before any work, since the last task will be held to it.
+    pub fn warning_about(&self, command: &str) -> Option<String> {
+        self.checks.get(command).filter(|it| it.fails)?;
+        Some(format!(
+            "Warning: the plan's validation command `{}` fails already, and must pass by the last task",
+            one_line(command, 200)
+        ))
     }
 }

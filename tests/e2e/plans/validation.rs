@@ -27,7 +27,8 @@ fn a_command_is_run_as_it_stood_before_the_first_attempt() {
 #[test]
 fn a_command_that_failed_before_must_pass_by_the_last_task() {
     let mut project = validated_by("test -e shelves.txt");
-    project.specorch(&["run"]).exits(1).says("validation command `test -e shelves.txt` failed");
+    let ran = project.specorch(&["run"]).exits(1).says("`test -e shelves.txt` fails already");
+    ran.says("validation command `test -e shelves.txt` failed");
     assert_eq!(open_tasks(&project), ["3"]);
 
     project.specorch(&["skip", "3"]).exits(0);
@@ -46,6 +47,16 @@ fn a_tasks_own_command_must_pass_although_it_failed_before() {
     assert!(
         project.prompt("implement", "2", 2).contains("grep -q right src/part2.txt && true` failed")
     );
+}
+
+#[test]
+fn a_program_that_make_cannot_find_stops_nothing() {
+    let project = validated_by("sh make.sh");
+    let said = "make: no-such-linter: No such file or directory\nmake: *** [lint] Error 127";
+    project.write("make.sh", &format!("echo '{said}' >&2; exit 2"));
+    project.commit();
+    project.specorch(&["run"]).exits(0);
+    project.specorch(&["report"]).exits(0).says("no-such-linter is not installed");
 }
 
 #[test]

@@ -2,12 +2,14 @@
 //!
 //! Its runner leaves boxes open, and notes each finished task in a ledger.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::{Match, ProgressUpdate, Reading, SpecFormat, TaskFile, UsualPlace, is_markdown};
 use crate::domain::spec::line::{SpecLine, lines};
 use crate::domain::spec::model::SpecLocation;
 use crate::domain::spec::outline::Outline;
+use crate::domain::spec::plan::Unit;
 use crate::domain::spec::plan::headings::{EXPECTED, SameLevel, Sections};
 use crate::domain::spec::plan::prose::{labelled, paths_in};
 use crate::domain::spec::plan::status::StatusWord;
@@ -36,9 +38,10 @@ impl SpecFormat for Superpowers {
 
     fn fit(&self, candidate: &TaskFile<'_>) -> Option<Match> {
         let has_banner = lines(candidate.text).take(20).any(|line| is_banner(line.text));
-        let has_tasks = || !Sections::of(candidate.lines(), SameLevel::EndsIt).units.is_empty();
-        let is_like = candidate.is_in(PLANS) || folded(candidate.text).contains("**step 1");
-        (has_banner || (is_like && has_tasks())).then_some(Match::Possible)
+        let units = Sections::of(candidate.lines(), SameLevel::EndsIt).units;
+        let is_like =
+            |unit: &Unit<'_>| candidate.is_in(PLANS) || folded(&unit.details).contains("**step 1");
+        (has_banner || units.iter().any(is_like)).then_some(Match::Possible)
     }
 
     fn trackers(&self, location: &SpecLocation) -> Vec<PathBuf> {
@@ -54,11 +57,11 @@ impl SpecFormat for Superpowers {
         let mut plan = sections.into_plan(&outline, problems);
         plan.documents.extend(spec.into_iter().flat_map(paths_in));
         let ledger = ledger(source).map_or("", |file| &file.text);
-        let finished: Vec<_> = lines(ledger).filter_map(|line| finished_on(&line)).collect();
+        let finished: HashSet<_> = lines(ledger).filter_map(|line| finished_on(&line)).collect();
         for unit in plan
             .units
             .iter_mut()
-            .filter(|it| it.id.as_deref().is_some_and(|id| finished.contains(&id)))
+            .filter(|it| it.id.as_deref().is_some_and(|id| finished.contains(id)))
         {
             unit.status = StatusWord::Done;
         }

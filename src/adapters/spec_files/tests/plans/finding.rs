@@ -47,6 +47,12 @@ fn a_plan_is_known_by_its_text_wherever_it_lies() {
 }
 
 #[test]
+fn a_step_in_the_overview_does_not_make_a_plan_one_of_superpowers() {
+    let text = format!("- **Step 1**: think\n{HEADED}");
+    assert_eq!(spec_of(&[("docs/plans/a.md", &text)]).dialect, Dialect::Ralphex);
+}
+
+#[test]
 fn boxes_with_ids_of_their_own_stay_tasks_under_headings() {
     let text = "## Task 1: Loans\n- [ ] 1.1 Lend\n- [ ] 1.2 Return\n";
     let project = SpecFixture::with(&[("TODO.md", text), (".kiro/specs/a/tasks.md", HEADED)]);
