@@ -212,6 +212,7 @@ impl Wiring<'_> {
             guard: self.guard(),
             recorder: self.recorder(),
             reporter: reporter.clone(),
+            state_ref: Default::default(),
         };
         let (agent, guard, recorder) = (self.agent(), self.guard(), self.recorder());
         TaskArguments {

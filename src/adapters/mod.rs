@@ -24,6 +24,7 @@ pub mod sandbox;
 pub mod spec_files;
 pub mod state_dir;
 pub mod suites;
+pub mod sync;
 pub mod webhooks;
 pub mod workspace;
 pub mod worktree;

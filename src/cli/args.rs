@@ -81,6 +81,8 @@ pub enum CliCommand {
     Status {
         /// A spec's name, folder or task file [default: the current run's]
         spec: Option<String>,
+        #[command(flatten)]
+        remote: SyncArg,
     },
     /// Show the progress of the run until it ends
     Watch,
@@ -116,6 +118,8 @@ pub enum CliCommand {
         /// Give the reason, or what the agent should change
         #[arg(long, value_name = "TEXT")]
         note: Option<String>,
+        #[command(flatten)]
+        remote: SyncArg,
     },
     /// Give a blocked task all its corrections again, or have a skipped or open one run
     Retry {
@@ -124,11 +128,23 @@ pub enum CliCommand {
         /// Give the agent this advice
         #[arg(long, value_name = "TEXT")]
         note: Option<String>,
+        #[command(flatten)]
+        remote: SyncArg,
     },
     /// Leave a task open, set its work aside, and let the run pass it
-    Skip(TaskArgs),
+    Skip {
+        #[command(flatten)]
+        target: TaskArgs,
+        #[command(flatten)]
+        remote: SyncArg,
+    },
     /// Tick and commit a task on your word
-    Accept(TaskArgs),
+    Accept {
+        #[command(flatten)]
+        target: TaskArgs,
+        #[command(flatten)]
+        remote: SyncArg,
+    },
     /// Take a spec out of the queue
     Dequeue {
         /// The spec's name, as `status` shows it
@@ -182,6 +198,13 @@ pub struct TaskArgs {
     /// The task's spec [default: the current run's, or the last one's]
     #[arg(long, value_name = "SPEC")]
     pub spec: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct SyncArg {
+    /// Use the run that is kept on this git remote, in place of this machine's
+    #[arg(long, value_name = "REMOTE")]
+    pub sync: Option<String>,
 }
 
 #[derive(Debug, Args)]
@@ -242,6 +265,9 @@ pub struct RunArgs {
     /// Push that branch, and open or update its pull request
     #[arg(long)]
     pub pr: bool,
+    /// Keep that branch, the state and a lease on this git remote, so that any clone can carry on
+    #[arg(long, value_name = "REMOTE")]
+    pub sync: Option<String>,
     /// Show the order and the next prompt, and change nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -291,6 +317,8 @@ pub struct ReportArgs {
     /// Short for --format markdown
     #[arg(long, conflicts_with = "format")]
     markdown: bool,
+    #[command(flatten)]
+    pub remote: SyncArg,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -22,6 +22,7 @@ mod session;
 mod signals;
 mod status;
 mod summary;
+mod synced;
 mod ui;
 mod verify;
 
@@ -30,7 +31,7 @@ use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
 
-use self::args::{Cli, CliCommand, TaskArgs};
+use self::args::{Cli, CliCommand, SyncArg, TaskArgs};
 use self::console::{Console, Format};
 use self::serve::Attachment;
 use self::session::Session;
@@ -40,6 +41,7 @@ use crate::control::Request;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::settings::ANNOTATED_DEFAULTS;
 use crate::domain::spec::silence_expected_panics;
+use crate::domain::sync::Response;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -73,6 +75,10 @@ pub fn main() -> ExitCode {
 async fn dispatch(cli: Cli, console: Console) -> Result<ExitStatusCode> {
     let session = Session::new(&cli.global, console)?;
     let steer = async |request| status::show_after(&session, request).await;
+    let respond = async |command, spec, remote: SyncArg| match remote.sync {
+        Some(remote) => synced::status(&session, remote, spec, Some(command)).await,
+        None => steer(request_for(command, session.spec_argument(spec))).await,
+    };
     match cli.command {
         CliCommand::Demo { agent } => demo::demo(console, agent).await,
         CliCommand::Init { defaults: false } => init::init(&session).await,
@@ -81,10 +87,14 @@ async fn dispatch(cli: Cli, console: Console) -> Result<ExitStatusCode> {
         CliCommand::New { name, from } => new::new(&session, name, from).await,
         CliCommand::Check(args) => check::check(&session, &args),
         CliCommand::Run(args) => run::run(&session, args).await,
-        CliCommand::Status { spec } => {
-            steer(Request::Status { spec: session.spec_argument(spec) }).await
-        }
-        CliCommand::Report(args) => report::report(&session, args).await,
+        CliCommand::Status { spec, remote } => match remote.sync {
+            Some(remote) => synced::status(&session, remote, spec, None).await,
+            None => steer(Request::Status { spec: session.spec_argument(spec) }).await,
+        },
+        CliCommand::Report(mut args) => match args.remote.sync.take() {
+            Some(remote) => synced::report(&session, remote, args).await,
+            None => report::report(&session, args).await,
+        },
         CliCommand::Verify(args) => verify::verify(&session, args).await,
         CliCommand::Test(args) => verify::test(&session, args).await,
         CliCommand::Gate { phase } => verify::gate(&session, phase).await,
@@ -92,18 +102,17 @@ async fn dispatch(cli: Cli, console: Console) -> Result<ExitStatusCode> {
         CliCommand::Pause => steer(Request::Pause {}).await,
         CliCommand::Resume => steer(Request::Resume {}).await,
         CliCommand::Stop => steer(Request::Stop {}).await,
-        CliCommand::Decide { id, answer, note } => {
-            steer(Request::Decide { id, answer, note }).await
+        CliCommand::Decide { id, answer, note, remote } => {
+            respond(Response::Decide { id, answer, note }, None, remote).await
         }
-        CliCommand::Retry { target: TaskArgs { task, spec }, note } => {
-            steer(Request::Retry { task, note, spec: session.spec_argument(spec), question: None })
-                .await
+        CliCommand::Retry { target: TaskArgs { task, spec }, note, remote } => {
+            respond(Response::Retry { task, note }, spec, remote).await
         }
-        CliCommand::Skip(TaskArgs { task, spec }) => {
-            steer(Request::Skip { task, spec: session.spec_argument(spec), question: None }).await
+        CliCommand::Skip { target: TaskArgs { task, spec }, remote } => {
+            respond(Response::Skip(task), spec, remote).await
         }
-        CliCommand::Accept(TaskArgs { task, spec }) => {
-            steer(Request::Accept { task, spec: session.spec_argument(spec), question: None }).await
+        CliCommand::Accept { target: TaskArgs { task, spec }, remote } => {
+            respond(Response::Accept(task), spec, remote).await
         }
         CliCommand::Dequeue { spec } => steer(Request::Dequeue { spec }).await,
         CliCommand::Diff(args) => diff::diff(&session, args).await,
@@ -133,6 +142,15 @@ async fn dispatch(cli: Cli, console: Console) -> Result<ExitStatusCode> {
             clap_complete::generate(shell, &mut Cli::command(), "specorch", &mut script);
             print_text(console, &String::from_utf8_lossy(&script))
         }
+    }
+}
+
+fn request_for(command: Response, spec: Option<String>) -> Request {
+    match command {
+        Response::Decide { id, answer, note } => Request::Decide { id, answer, note },
+        Response::Retry { task, note } => Request::Retry { task, note, spec, question: None },
+        Response::Skip(task) => Request::Skip { task, spec, question: None },
+        Response::Accept(task) => Request::Accept { task, spec, question: None },
     }
 }
 

@@ -34,6 +34,7 @@ pub async fn run(session: &Session, args: RunArgs) -> Result<ExitStatusCode> {
         branch: args.branch.map_or(Branch::Current, |name| name.map_or(Branch::Own, Branch::Named)),
         worktree: args.worktree,
         pr: args.pr,
+        sync: args.sync,
         keep_going: args.keep_going,
         overnight: args.overnight,
         until: args.until,

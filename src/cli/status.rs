@@ -91,6 +91,7 @@ fn describe_with(status: &Status, summary: &Summary) -> String {
         },
     );
     add("branch", listed(status.branch.iter().filter(|_| status.worktree.is_none()), 1));
+    add("holder", listed(&status.holder, 1));
     add("queue", listed(&status.queue, 20));
     add("socket", listed(status.socket.iter().map(|path| path.display()), 1));
     let is_about_tasks = status

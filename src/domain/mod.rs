@@ -40,6 +40,7 @@ pub mod status;
 pub mod strength;
 pub mod subject;
 pub mod suite;
+pub mod sync;
 pub mod syntax;
 pub mod task_diff;
 pub mod test_source;

@@ -11,6 +11,7 @@ use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::gate::TddHalf;
 use crate::domain::lane::MAX_JOBS;
 use crate::domain::schedule::{Schedule, Selection};
+use crate::domain::secrets::url_passwords;
 use crate::domain::settings::{AgentKind, RunSettings, Settings};
 use crate::domain::spec::{Spec, Task, TaskId, TaskKind};
 use crate::domain::text::{one_line, shell_word};
@@ -47,6 +48,9 @@ pub struct RunOptions {
     /// Push that branch, and open or update its pull request.
     #[serde(skip_serializing_if = "is_default")]
     pub pr: bool,
+    /// Keep that branch, the state and a lease on this git remote. Over HTTP, only a remote's name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sync: Option<String>,
     /// Set a blocked task aside, or hold one that needs a yes, and go on with the others.
     #[serde(skip_serializing_if = "is_default")]
     pub keep_going: bool,
@@ -95,11 +99,13 @@ impl RunOptions {
         let worktree = self.worktree || place.worktree || self.overnight || place.overnight;
         let pr = self.pr || place.pr;
         let until = settings.until.as_deref().filter(|_| self.task.is_none()).map(TaskId::from);
-        let implied = if worktree || pr { Branch::Own } else { Branch::Current };
+        let sync = self.sync.or_else(|| place.sync.clone());
+        let implied = if worktree || pr || sync.is_some() { Branch::Own } else { Branch::Current };
         Self {
             branch: self.branch.or(&place.branch).or(&implied),
             worktree,
             pr,
+            sync,
             unattended: self.unattended || settings.unattended || overnight,
             keep_going: self.keep_going || settings.keep_going || overnight,
             overnight: false,
@@ -114,12 +120,13 @@ impl RunOptions {
     /// The command that runs `spec` in the same way again.
     pub(crate) fn command_line(&self, spec: &str) -> String {
         let is_overnight = self.unattended && self.keep_going && self.worktree;
+        let implies_branch = self.worktree || self.pr || self.sync.is_some();
         let flags = [
             ("--overnight", is_overnight),
             ("--unattended", self.unattended && !is_overnight),
             ("--keep-going", self.keep_going && !is_overnight),
             ("--worktree", self.worktree && !is_overnight),
-            ("--branch", self.branch == Branch::Own && !self.worktree && !self.pr),
+            ("--branch", self.branch == Branch::Own && !implies_branch),
             ("--pr", self.pr),
             ("--include-optional", self.include_optional),
             ("--tdd", self.tdd),
@@ -129,6 +136,7 @@ impl RunOptions {
         if let Branch::Named(name) = &self.branch {
             words.push(format!("--branch={}", shell_word(name)));
         }
+        words.extend(self.sync.iter().map(|remote| format!("--sync={}", shell_word(remote))));
         words.extend(self.has_lanes().then(|| format!("--jobs={}", self.lanes())));
         words.extend(json!(self.agent).as_str().map(|kind| format!("--agent={kind}")));
         words.extend(self.task.iter().map(|id| format!("--task={}", shell_word(id.as_str()))));
@@ -157,6 +165,11 @@ impl RunOptions {
             (
                 "--jobs needs commits, from which each task starts".to_owned(),
                 "Leave out --no-commit, or finish the run that has it first.",
+            )
+        } else if self.sync.as_ref().is_some_and(|remote| url_passwords(remote).next().is_some()) {
+            (
+                "--sync would keep the password in its URL in the state and the logs".to_owned(),
+                "Give the name of a remote with that URL.",
             )
         } else if !self.budget.is_positive() {
             ("a budget must be more than 0".to_owned(), "Leave it out for the one in the settings.")

@@ -137,6 +137,11 @@ impl Redactor {
         Self { values: values.into() }
     }
 
+    /// The same without the values that are no secret.
+    pub fn except(&self, mut is_public: impl FnMut(&str) -> bool) -> Self {
+        Self { values: self.values.iter().filter(|value| !is_public(value)).cloned().collect() }
+    }
+
     /// Whether the whole of `value` is one of the known secrets.
     pub fn is_secret(&self, value: &str) -> bool {
         self.values.iter().any(|secret| secret == value)
@@ -172,7 +177,14 @@ impl Redactor {
         match value {
             Value::String(text) => self.redact_in_place(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.redact_json(item)),
-            Value::Object(map) => map.values_mut().for_each(|item| self.redact_json(item)),
+            Value::Object(map) => {
+                let masked = |(mut key, mut item): (String, Value)| {
+                    self.redact_in_place(&mut key);
+                    self.redact_json(&mut item);
+                    (key, item)
+                };
+                *map = std::mem::take(map).into_iter().map(masked).collect();
+            }
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }
     }

@@ -112,6 +112,9 @@ pub struct Status {
     /// The address of the run's pull request.
     #[serde(default)]
     pub pull_request: Option<String>,
+    /// With `status --sync`: the machine that holds the run's lease, and when it last renewed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub holder: Option<String>,
     /// The command that continues the run with the same options, unless it is over.
     #[serde(default)]
     pub run_command: Option<String>,

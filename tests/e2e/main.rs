@@ -31,5 +31,6 @@ mod stored_formats;
 mod suites;
 #[path = "../support/mod.rs"]
 mod support;
+mod sync;
 mod tdd;
 mod ui;

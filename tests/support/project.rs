@@ -106,6 +106,14 @@ impl Project {
         project
     }
 
+    /// Another machine: a new clone of `url`, with the same agent and the same `$OUT`.
+    pub fn clone_of(&self, url: &str) -> Self {
+        let mut clone = Self::empty();
+        clone.environment = self.environment.clone();
+        clone.git(&["clone", "-q", url, "."]);
+        clone
+    }
+
     /// Merges TOML into `specorch.toml`, and commits everything.
     pub fn configure(&mut self, toml: &str) {
         for (section, value) in toml.parse::<toml::Table>().unwrap() {

@@ -199,10 +199,7 @@ impl Manager {
             && let Some(in_flight) = self.in_flight.get_mut(&None)
             && let Some(hurry) = in_flight.hurry.take()
         {
-            in_flight.timer = Some(AbortOnDropHandle::new(tokio::spawn(async move {
-                tokio::time::sleep(TIME_TO_COMMIT).await;
-                hurry.cancel();
-            })));
+            in_flight.timer = Some(cancel_after(TIME_TO_COMMIT, &hurry));
         }
         for unwanted in self.in_flight.values().filter(|it| !self.is_wanted(it)) {
             unwanted.cancel.cancel();
@@ -253,4 +250,12 @@ impl Manager {
 
 fn span_of(run: &Run) -> Span {
     tracing::info_span!(parent: None, "run", id = %run.run_id, spec = run.current_spec)
+}
+
+pub(super) fn cancel_after(time: Duration, token: &CancellationToken) -> AbortOnDropHandle<()> {
+    let token = token.clone();
+    AbortOnDropHandle::new(tokio::spawn(async move {
+        tokio::time::sleep(time).await;
+        token.cancel();
+    }))
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use super::lease::OpenStateRef;
 use crate::actors::agent_runner::{AgentRunner, Meter};
 use crate::actors::call::{SLOW, ask};
 use crate::actors::checkouts::Checkouts;
@@ -45,6 +46,7 @@ pub struct RunExecutor {
     pub guard: ChangeGuard,
     pub recorder: Recorder,
     pub reporter: Reporter,
+    pub state_ref: OpenStateRef,
 }
 
 impl RunExecutor {
@@ -59,8 +61,11 @@ impl RunExecutor {
             RunEffect::Place(request) => {
                 self.place(location, request, cancel).await.map(RunOutcome::Placed)
             }
-            RunEffect::Publish(branch) => {
-                self.publish(location, branch, cancel).await.map(RunOutcome::Published)
+            RunEffect::Sync(effect) => {
+                self.sync(*effect, location, cancel).await.map(RunOutcome::Synced)
+            }
+            RunEffect::Publish(branch, synced) => {
+                self.publish(location, branch, synced, cancel).await.map(RunOutcome::Published)
             }
             RunEffect::Preflight(request) => self.preflight(location, &request, cancel).await,
             RunEffect::LoadSpec => self.parser.load(location).await.map(|_| RunOutcome::Done),

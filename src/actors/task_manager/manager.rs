@@ -21,7 +21,7 @@ use crate::actors::workers::Owner;
 use crate::adapters::awake::stay_awake;
 use crate::adapters::{blocking, run_files};
 use crate::domain::agent::Usage;
-use crate::domain::error::Result;
+use crate::domain::error::{Error, Result};
 use crate::domain::event::Announcement;
 use crate::domain::lane::Lane;
 use crate::domain::queue::{ChoreOutcome, QueueInput, RunQueue};
@@ -43,6 +43,9 @@ pub struct Manager {
     pub(super) job_links: Vec<JobLink>,
     pub(super) ended: VecDeque<(Option<Lane>, EffectEnd)>,
     pub(super) is_time_up: bool,
+    pub(super) lost_lease: Option<Error>,
+    /// Keeps the run's lease renewed until it is dropped.
+    pub(super) renewing: Option<DropGuard>,
     /// Keeps the machine awake until it is dropped.
     awake: Option<DropGuard>,
     started: Instant,
@@ -93,6 +96,8 @@ impl Manager {
             job_links: Vec::new(),
             ended: VecDeque::new(),
             is_time_up: false,
+            lost_lease: None,
+            renewing: None,
             awake: None,
             started: Instant::now(),
             requests: VecDeque::new(),
@@ -147,6 +152,8 @@ impl Manager {
                 self.on_effect_ended(lane, end)?;
             } else if std::mem::take(&mut self.is_time_up) {
                 self.tell_run(RunInput::Spent(None, Usage::default()))?;
+            } else if let Some(error) = self.lost_lease.take() {
+                self.tell_run(RunInput::LeaseLost(error))?;
             } else if let Some((request, reply)) = self.next_request() {
                 self.on_request(request, reply).await;
             } else if self.in_flight.is_empty() && self.queue.has_next(self.arguments.mode) {
@@ -160,6 +167,7 @@ impl Manager {
             }
         }
         self.stay_awake_while_running();
+        self.renew_lease_while_held();
         Ok(())
     }
 

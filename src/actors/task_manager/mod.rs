@@ -10,12 +10,14 @@ mod effects;
 mod executor;
 mod job_link;
 mod landing;
+mod lease;
 mod manager;
 mod place;
 mod planning;
 mod preflight;
 mod publish;
 mod requests;
+mod sync;
 mod undo;
 mod worktree;
 
@@ -69,6 +71,7 @@ pub enum TaskMessage {
     Saved(Box<Saved>),
     /// The time budget may have run out.
     TimeUp,
+    LeaseLost(Error),
 }
 
 /// Give each incarnation a clone of the same arguments.
@@ -133,6 +136,7 @@ impl Actor for TaskManagerActor {
             TaskMessage::EffectEnded(lane, end) => manager.ended.push_back((lane, *end)),
             TaskMessage::Saved(saved) => manager.on_saved(*saved)?,
             TaskMessage::TimeUp => manager.is_time_up = true,
+            TaskMessage::LeaseLost(error) => manager.lost_lease = Some(error),
         }
         Ok(manager.proceed().await?)
     }

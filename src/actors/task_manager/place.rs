@@ -15,6 +15,19 @@ use crate::domain::run::{Place, PlaceRequest, dirty_tree};
 use crate::domain::spec::SpecLocation;
 use crate::domain::text::counted;
 
+/// The name of a run's own branch, given those that its spec is `known` to have run on.
+pub(super) fn name_of(
+    branch: &Branch,
+    location: &SpecLocation,
+    known: &[SpecBranch],
+) -> BranchName {
+    match (branch, known.first()) {
+        (Branch::Named(name), _) => name.as_str().into(),
+        (_, Some(last)) => last.name.clone(),
+        (_, None) => BranchName::for_spec(&location.name),
+    }
+}
+
 impl RunExecutor {
     pub(super) async fn place(
         &self,
@@ -29,13 +42,10 @@ impl RunExecutor {
         })
         .await?;
         let known = self.checkouts.branches.of(location)?;
-        let name = match &request.branch {
-            Branch::Current => return self.stay(location, known).await,
-            Branch::Own => known
-                .first()
-                .map_or_else(|| BranchName::for_spec(&location.name), |it| it.name.clone()),
-            Branch::Named(name) => name.as_str().into(),
-        };
+        if request.branch == Branch::Current {
+            return self.stay(location, known).await;
+        }
+        let name = name_of(&request.branch, location, &known);
         let mut branch = self.describe_branch(location, name, known, &request, cancel).await?;
         let head = Head::Branch(branch.name.clone());
         let is_ours = branch.is_ours || branch.name == BranchName::for_spec(&location.name);
@@ -71,7 +81,7 @@ impl RunExecutor {
         work: impl FnOnce(&Git) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let git = self.checkouts.main.files.git().cloned().ok_or_else(|| {
-            let message = "--branch, --worktree and --pr need a git repository";
+            let message = "--branch, --worktree, --pr and --sync need a git repository";
             Error::new(
                 ErrorCode::Git,
                 message,
@@ -225,7 +235,11 @@ impl RunExecutor {
         Ok(())
     }
 
-    async fn set_current(&self, location: &SpecLocation, branch: Option<SpecBranch>) -> Result<()> {
+    pub(super) async fn set_current(
+        &self,
+        location: &SpecLocation,
+        branch: Option<SpecBranch>,
+    ) -> Result<()> {
         let (branches, location) = (self.checkouts.branches.clone(), location.clone());
         blocking(move || branches.set_current(&location, branch)).await
     }

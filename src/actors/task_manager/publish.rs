@@ -19,6 +19,7 @@ impl RunExecutor {
         &self,
         location: &SpecLocation,
         branch: BranchName,
+        synced: Option<String>,
         cancel: &CancellationToken,
     ) -> Result<Option<String>> {
         let checkout = self.checkouts.of(location).await?;
@@ -39,7 +40,7 @@ impl RunExecutor {
             check_not_default(&forge, &branch)?;
             let report =
                 ProjectRecords::open(&layout)?.report(&location, SummaryScope::Spec(&location))?;
-            forge.publish(PullRequest { branch, base, report }).map(Some)
+            forge.publish(PullRequest { branch, base, report }, synced.as_deref()).map(Some)
         })
         .await
     }

@@ -30,6 +30,8 @@ pub enum AsideKind {
     Draft,
     /// What was found in a lane with no job.
     Lane,
+    /// Unfinished work of a run that another machine has carried on.
+    Superseded,
     Corrupt,
     /// Uncommitted changes that an agent may have discarded.
     Overwritten,
@@ -55,6 +57,7 @@ impl AsideKind {
             Self::Spec => "spec",
             Self::Draft => "draft",
             Self::Lane => "lane",
+            Self::Superseded => "superseded",
             Self::Corrupt => "corrupt",
             Self::Overwritten => "overwritten",
             Self::Committed => "committed",

@@ -108,11 +108,16 @@ impl<'a> Forge<'a> {
         self.clients().map(drop)
     }
 
-    /// Gives the pull request's address. Safe to repeat.
-    pub fn publish(&self, mut request: PullRequest) -> Result<String> {
+    /// Gives the pull request's address. Safe to repeat. The remote `synced` has the branch already,
+    /// and only the holder of its lease may move it.
+    pub fn publish(&self, mut request: PullRequest, synced: Option<&str>) -> Result<String> {
         let (remote, branch) = (shell_word(&self.remote), shell_word(&request.branch.to_string()));
         let by_hand = "open a pull request with the text of `specorch report --markdown`";
-        self.git.push(&self.remote, &request.branch, self.cancel).map_err(|error| {
+        let pushed = match synced.is_some_and(|it| it == self.remote || it == self.url) {
+            true => Ok(()),
+            false => self.git.push(&self.remote, &request.branch, self.cancel),
+        };
+        pushed.map_err(|error| {
             let next = match ["(fetch first)", "(non-fast-forward)"].iter().any(|it| error.message.contains(it)) {
                 true => {
                     let folder = shell_word(&self.git.root.to_string_lossy());

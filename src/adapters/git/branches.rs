@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
-use super::Git;
+use super::{Git, NO_RECURSION};
 use crate::domain::branch::{BranchName, Head};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::CommitId;
@@ -78,6 +78,27 @@ impl Git {
             format!("`{}` cannot be the name of a git branch", one_line(&name, 200)),
             "Give a name such as --branch=feature/login.",
         ))
+    }
+
+    /// Moves `branch` to `commit`, and with it the files of the working tree that is on it, if any.
+    /// It fails rather than overwrite an uncommitted change.
+    pub fn move_branch(
+        &self,
+        branch: &BranchName,
+        commit: &CommitId,
+        cancel: &CancellationToken,
+    ) -> Result<()> {
+        let (name, commit) = (branch.as_ref_name(), commit.to_string());
+        let folder = self.text(&["for-each-ref", "--format=%(worktreepath)", &name])?;
+        if !Path::new(&folder).is_dir() {
+            return self.text(&["update-ref", &name, &commit]).map(drop);
+        }
+        let git = self.at(folder);
+        let changed = git.paths(&["diff", "--name-only", "-z", "HEAD", &commit, "--"])?;
+        // Files that were only rewritten would pass for changed.
+        git.query(&["update-index", "-q", "--refresh"])?;
+        git.run(git.command(&["reset", "--quiet", "--keep", NO_RECURSION, &commit]), cancel)?;
+        git.update_submodules(&changed)
     }
 
     /// Checks `branch` out, and creates it at the current commit if need be.

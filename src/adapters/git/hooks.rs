@@ -30,6 +30,10 @@ impl Git {
         Ok(self.root.join(self.text(&["rev-parse", "--git-path", "hooks"])?))
     }
 
+    pub fn has_hook(&self, name: &str) -> Result<bool> {
+        Ok(is_executable(&self.hooks_dir()?.join(name)))
+    }
+
     /// Whether a hook could refuse a commit.
     pub fn has_commit_hooks(&self) -> Result<bool> {
         let folder = self.hooks_dir()?;
@@ -50,7 +54,7 @@ impl<'a> HookTrial<'a> {
     }
 
     pub fn has_hook(&self, name: &str) -> Result<bool> {
-        Ok(is_executable(&self.git.hooks_dir()?.join(name)))
+        self.git.has_hook(name)
     }
 
     /// What the hooks say against `message`, if they refuse it.

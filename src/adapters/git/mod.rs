@@ -7,6 +7,7 @@ mod merged;
 mod objects;
 mod patches;
 mod push;
+mod remote;
 mod revert;
 mod submodules;
 mod trace;
@@ -23,6 +24,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::hooks::{HookTrial, hook_output};
 pub use self::objects::FileVersion;
 pub use self::patches::Patches;
+pub use self::remote::{AtomicPush, Remote, is_remote_name};
 pub use self::revert::{Revert, RevertPlan};
 pub use self::trace::GitTrace;
 use crate::adapters::process::{

@@ -102,16 +102,9 @@ impl Git {
         parent: Option<CommitId>,
         commits: impl IntoIterator<Item = (&'a str, Vec<(PathBuf, Option<FileVersion>)>)>,
     ) -> Result<()> {
-        let data = |content: &[u8]| {
-            [format!("data {}\n", content.len()).as_bytes(), content, b"\n"].concat()
-        };
         let (mut stream, mut from) = (Vec::new(), parent.map(|it| format!("from {it}\n")));
         for (message, mut files) in commits {
-            // With --no-commit the user need not have told git who they are.
-            stream.extend(
-                format!("commit {name}\ncommitter specorch <specorch@localhost> now\n").bytes(),
-            );
-            stream.extend(data(message.as_bytes()));
+            stream.extend(commit_header(&name.to_string(), message));
             stream.extend(from.take().unwrap_or_default().bytes());
             // Removals come first, in case a file takes the place of a folder.
             files.sort_by_key(|(_, version)| version.is_some());
@@ -131,9 +124,36 @@ impl Git {
                 }
             }
         }
+        self.import(stream, &[]).map(drop)
+    }
+
+    /// Points the ref `name` at a new commit that has only these files.
+    pub fn commit_texts(
+        &self,
+        name: &str,
+        message: &str,
+        parents: &[&CommitId],
+        files: &[(&str, &str)],
+    ) -> Result<CommitId> {
+        let mut stream = commit_header(name, message);
+        for (place, parent) in parents.iter().enumerate() {
+            stream.extend(
+                format!("{} {parent}\n", if place == 0 { "from" } else { "merge" }).bytes(),
+            );
+        }
+        stream.extend(b"deleteall\n");
+        for (path, text) in files {
+            stream.extend(format!("M {FILE:o} inline {path}\n").bytes());
+            stream.extend(data(text.as_bytes()));
+        }
+        stream.extend(b"\nget-mark :1\n");
+        Ok(self.import(stream, &["--force"])?.as_str().into())
+    }
+
+    fn import(&self, mut stream: Vec<u8>, options: &[&str]) -> Result<String> {
         stream.extend(b"done\n");
-        let import = ["fast-import", "--quiet", "--done", "--date-format=now"];
-        self.output(self.command(&import).stdin(stream)).map(drop)
+        let import = [&["fast-import", "--quiet", "--done", "--date-format=now"], options].concat();
+        Ok(super::trimmed(&self.output(self.command(&import).stdin(stream))?))
     }
 
     /// The files that a commit changes. A ref that a person has deleted changes none.
@@ -232,4 +252,14 @@ impl GitEntry {
     pub(super) fn is_submodule(&self) -> bool {
         self.mode == "160000"
     }
+}
+
+/// With --no-commit the user need not have told git who they are.
+fn commit_header(name: &str, message: &str) -> Vec<u8> {
+    let header = format!("commit {name}\nmark :1\ncommitter specorch <specorch@localhost> now\n");
+    [header.into_bytes(), data(message.as_bytes())].concat()
+}
+
+fn data(content: &[u8]) -> Vec<u8> {
+    [format!("data {}\n", content.len()).as_bytes(), content, b"\n"].concat()
 }

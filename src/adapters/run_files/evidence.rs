@@ -17,6 +17,14 @@ pub fn record_tick(state: &StateDir, spec: &SpecLocation, tick: &EvidenceRecord)
     state.append_line(&records_file(spec), tick)
 }
 
+pub fn replace_ticks(
+    state: &StateDir,
+    spec: &SpecLocation,
+    ticks: &[EvidenceRecord],
+) -> Result<()> {
+    state.write_lines(&records_file(spec), ticks)
+}
+
 /// Every record of the spec, oldest first, with the id that its task had then.
 pub fn ticks(state: &StateDir, spec: &SpecLocation) -> Result<Vec<EvidenceRecord>> {
     state.read_lines(&records_file(spec))

@@ -13,7 +13,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::evidence::{keep_committed, record_tick, report, stored_history, ticks};
+pub use self::evidence::{
+    keep_committed, record_tick, replace_ticks, report, stored_history, ticks,
+};
 pub use self::lanes::LanePool;
 pub use self::plans::{keep_plan, stored_plan};
 pub use self::references::References;

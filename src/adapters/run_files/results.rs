@@ -44,12 +44,17 @@ impl StoredResults {
 
     /// The results as they bear on the checkout now; empty if there are none.
     pub fn read(&self) -> Result<LatestResults> {
-        let mut results = self.peek(&self.own_file())?.map(|it| it.results).unwrap_or_default();
+        let mut results = self.landed()?.unwrap_or_default();
         results.retain_files(|file| self.checkout.join(file).exists());
         if let Some(attempt) = self.of_attempt()? {
             results.add_failures_of(&attempt);
         }
         Ok(results)
+    }
+
+    /// The results between tasks, if there are any.
+    pub fn landed(&self) -> Result<Option<LatestResults>> {
+        Ok(self.peek(&self.own_file())?.map(|it| it.results))
     }
 
     pub fn write(&self, mut results: LatestResults, work: TestedWork) -> Result<()> {

@@ -119,7 +119,16 @@ impl StateDir {
     }
 
     pub fn write_json<T: Serialize + ?Sized>(&self, name: &str, value: &T) -> Result<()> {
-        let content = json_line(name, value)?;
+        self.write(name, json_line(name, value)?)
+    }
+
+    /// Replaces a file of JSON lines.
+    pub fn write_lines<T: Serialize>(&self, name: &str, values: &[T]) -> Result<()> {
+        let lines = values.iter().map(|value| json_line(name, value));
+        self.write(name, lines.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn write(&self, name: &str, content: Vec<u8>) -> Result<()> {
         let mut expected = self.lock();
         files::replace(&self.writable_path(name)?, &content)?;
         expected.insert(name.to_owned(), Expected::new(Some(content)));

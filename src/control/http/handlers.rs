@@ -191,6 +191,7 @@ pub async fn run(
     Body(options): Body<RunOptions>,
 ) -> Result<Accepted<Status>> {
     specs::refuse_unlisted(&orchestrator, options.spec.as_deref()).await?;
+    specs::refuse_url(&options)?;
     orchestrator.run(options).await.map(Accepted)
 }
 

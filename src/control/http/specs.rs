@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::adapters::branches::Branches;
+use crate::adapters::git::is_remote_name;
 use crate::adapters::layout::Layout;
 use crate::adapters::spec_files;
 use crate::adapters::state_dir::StateDir;
@@ -100,4 +101,17 @@ pub async fn from_disk<T: Send + 'static>(
     let layout = orchestrator.layout().clone();
     let read = tokio::task::spawn_blocking(move || read(&layout));
     read.await.map_err(|cause| Error::internal(cause.to_string()))?
+}
+
+/// A client may choose among the repository's remotes, but not send the project elsewhere.
+pub fn refuse_url(options: &RunOptions) -> Result<()> {
+    if options.sync.as_deref().is_none_or(is_remote_name) {
+        return Ok(());
+    }
+    let message = "over HTTP, sync takes only the name of a remote";
+    Err(Error::new(
+        ErrorCode::InvalidRequest,
+        message,
+        "Add it with `git remote add`, and name it.",
+    ))
 }

@@ -94,6 +94,8 @@ struct WebhookRunOptions {
     worktree: bool,
     /// Push that branch, and open or update its pull request.
     pr: bool,
+    /// Keep that branch, the state and a lease on the git remote with this name.
+    sync: Option<String>,
     /// Set a blocked task aside, or hold one that needs a yes, and go on with the others.
     keep_going: bool,
     /// Short for `unattended`, `keepGoing` and `worktree`.
@@ -168,6 +170,7 @@ impl RunRequest {
             branch: given.branch,
             worktree: given.worktree,
             pr: given.pr,
+            sync: given.sync,
             keep_going: given.keep_going,
             overnight: given.overnight,
             until: given.until,
@@ -183,6 +186,7 @@ pub async fn create_spec(
 ) -> Result<Accepted<WebhookReceipt>> {
     let WebhookPayload { name, description, requirements, design, tasks, run } = payload;
     let run = run.and_then(|run| run.into_options(&name));
+    run.iter().try_for_each(super::specs::refuse_url)?;
     let is_drafting = description.is_some();
     let status = match (description, requirements, design, tasks) {
         (Some(description), None, None, None) => {

@@ -75,9 +75,13 @@ impl Job {
 }
 
 impl JobTransition<'_> {
+    /// Whether it leaves the checkout rather than wait there, where no other machine would find it.
     /// A job that keeps crashing the process could crash it again while it is set aside.
     pub fn keeps_going(&self) -> bool {
-        self.context.run.options.keep_going && !self.job.is_accept_only && !self.keeps_crashing()
+        let options = &self.context.run.options;
+        (options.keep_going || options.sync.is_some())
+            && !self.job.is_accept_only
+            && !self.keeps_crashing()
     }
 
     pub fn set_aside(&mut self, obstacle: Obstacle) -> Stage {
@@ -96,7 +100,8 @@ impl JobTransition<'_> {
             _ => return None,
         };
         let message = format!("{}. {}", error.message.trim_end_matches('.'), error.hint);
-        self.keeps_going().then(|| self.block(Failure::new(source, &message, "")))
+        let goes_on = self.context.run.options.keep_going && self.keeps_going();
+        goes_on.then(|| self.block(Failure::new(source, &message, "")))
     }
 
     /// The stage in which a person's acceptance is carried out.
@@ -112,7 +117,7 @@ impl JobTransition<'_> {
         let run = self.context.run;
         // The spec itself orders a wait at a checkpoint, and only --unattended lifts that.
         let is_ordered = self.job.kind == TaskKind::Checkpoint && !run.options.unattended;
-        if !self.keeps_going() || is_ordered {
+        if !self.keeps_going() || (is_ordered && run.options.sync.is_none()) {
             return None;
         }
         let obstacle = Obstacle::Decision(decision.summary.clone());

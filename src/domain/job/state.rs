@@ -333,6 +333,20 @@ impl Job {
         matches!(self.pending(), Some((_, Pending::Manual)))
     }
 
+    /// A manual task's question without any work, which is all of a job that another machine can use.
+    pub fn as_bare_question(&self) -> Option<Self> {
+        self.is_waiting_as_manual().then(|| Self {
+            has_reference: false,
+            touched: BTreeSet::new(),
+            report: String::new(),
+            calls: Calls::default(),
+            work: None,
+            placement: None,
+            lane_refs: Vec::new(),
+            ..self.clone()
+        })
+    }
+
     pub fn is_waiting_on_spec_change(&self) -> bool {
         matches!(self.pending(), Some((_, Pending::SpecChange(_))))
     }

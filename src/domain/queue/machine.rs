@@ -161,8 +161,10 @@ impl RunQueue {
         // A worktree's spec is checked once the user's edits are carried over.
         if !options.worktree && resumed.is_none_or(|run| run.worktree.is_none()) {
             context.spec.runnable()?;
-            options
-                .check_against(context.spec, &resumed.map(Run::passed_tasks).unwrap_or_default())?;
+            if options.sync.is_none() {
+                let passed = resumed.map(Run::passed_tasks).unwrap_or_default();
+                options.check_against(context.spec, &passed)?;
+            }
         }
         let must_wait = context.mode.has_queue() && self.is_occupied();
         self.is_active = true;

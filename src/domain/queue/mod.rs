@@ -18,7 +18,7 @@ pub use self::steering::TaskCommand;
 use super::error::{Error, Result};
 use super::options::RunOptions;
 use super::run::Command;
-use super::run::{Halt, Mode, Run, RunStep};
+use super::run::{Halt, Mode, Run};
 use super::spec::{Spec, SpecLocation};
 use super::status::{RunState, Status};
 
@@ -91,9 +91,7 @@ impl RunQueue {
 
     /// Whether the run is moments away from its halt, with no push still to make.
     pub fn is_halting(&self) -> bool {
-        self.run
-            .as_ref()
-            .is_some_and(|run| run.is_halting() && run.step() != Some(RunStep::Publish))
+        self.run.as_ref().is_some_and(|run| run.is_halting() && !run.is_publishing())
     }
 
     /// The chore to do now.

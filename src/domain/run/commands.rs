@@ -106,7 +106,7 @@ impl RunTransition<'_> {
         self.run.options = RunOptions { allow_red_baseline, no_commit, ..options };
         self.run.options.check()?;
         (self.run.is_introduced, self.run.pause_requested) = (false, false);
-        self.run.is_placed = false;
+        (self.run.is_placed, self.run.sync.leased) = (false, None);
         self.run.is_detached |= self.context.mode.has_queue();
         self.restart();
         Ok(())
@@ -147,9 +147,10 @@ impl RunTransition<'_> {
 
     fn stop(&mut self, halt: Halt) -> Result<()> {
         let is_a_persons = halt == Halt::Stopped;
+        self.run.sync.hurry();
         match self.run.phase {
             // A push may hang for minutes. The next start repeats it.
-            Phase::Halting(_) if self.run.step() == Some(RunStep::Publish) => {
+            Phase::Halting(_) if self.run.is_publishing() => {
                 self.run.has_begun = true;
                 self.run.phase = Phase::Halting(halt);
             }

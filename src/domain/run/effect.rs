@@ -2,6 +2,7 @@
 
 use super::machine::Mode;
 use super::preflight::PreflightRequest;
+use super::sync::{SyncEffect, SyncOutcome, SyncStep};
 use super::{Halt, Landed, Landing, Phase, Place, PlaceRequest, Preflight, Run, RunContext};
 use crate::domain::branch::BranchName;
 use crate::domain::id::Key;
@@ -13,6 +14,7 @@ use crate::domain::status::Status;
 /// Which effect is next. An effect in progress is wanted for as long as this stays the same.
 #[derive(Debug, Clone, PartialEq)]
 pub enum RunStep {
+    Sync(SyncStep),
     Place,
     Preflight,
     LoadSpec,
@@ -27,6 +29,7 @@ pub enum RunStep {
 /// One step of work for a run. Each is safe to repeat.
 #[derive(Debug, Clone, PartialEq)]
 pub enum RunEffect {
+    Sync(Box<SyncEffect>),
     /// Switch to the run's branch, or make its worktree ready.
     Place(PlaceRequest),
     /// Find out what a run with these options needs to know, and change none of the user's files.
@@ -38,8 +41,8 @@ pub enum RunEffect {
     /// Have this job's actor perform its next effect.
     AdvanceJob(Box<Job>),
     Land(Box<Landing>),
-    /// Push the run's branch, and open or update its pull request.
-    Publish(BranchName),
+    /// Push the run's branch unless this remote has just got it, and open or update its pull request.
+    Publish(BranchName, Option<String>),
     Finalize(Box<Finalization>),
 }
 
@@ -71,6 +74,7 @@ pub struct OpenJob {
 pub enum RunOutcome {
     /// The effect has nothing to report.
     Done,
+    Synced(SyncOutcome),
     Placed(Place),
     Checked(Box<Preflight>),
     Planned(DependencyPlan),
@@ -91,6 +95,7 @@ impl Run {
         };
         let job = self.active_job().map(|job| RunStep::Job(job.clone().into()));
         match self.phase {
+            _ if let Some(step) = self.sync_step() => Some(RunStep::Sync(step)),
             Phase::Starting if !self.is_placed => Some(RunStep::Place),
             Phase::Starting => job.or(after_lanes(RunStep::Preflight)),
             Phase::Running => job.or_else(closing).or(selection),
@@ -100,6 +105,11 @@ impl Run {
             Phase::Finalizing(_) => Some(RunStep::Finalize),
             Phase::Halted(_) => None,
         }
+    }
+
+    /// Whether it is pushing its branch, or opening its pull request.
+    pub fn is_publishing(&self) -> bool {
+        matches!(self.step(), Some(RunStep::Publish | RunStep::Sync(SyncStep::Push)))
     }
 
     /// Whether nothing is being done for it, in its checkout or in a lane.
@@ -122,8 +132,11 @@ impl Run {
 
     pub fn effect(&self, context: &RunContext<'_>) -> Option<RunEffect> {
         Some(match self.step()? {
+            RunStep::Sync(step) => RunEffect::Sync(self.sync_effect(step)?.into()),
             RunStep::Place => RunEffect::Place(self.place_request()),
-            RunStep::Publish => RunEffect::Publish(self.branch_to_publish()?.clone()),
+            RunStep::Publish => {
+                RunEffect::Publish(self.branch_to_publish()?.clone(), self.options.sync.clone())
+            }
             RunStep::Preflight => RunEffect::Preflight(self.preflight_request()),
             RunStep::LoadSpec => RunEffect::LoadSpec,
             RunStep::Plan => RunEffect::Plan(self.view().into()),
@@ -139,12 +152,12 @@ impl Run {
     }
 
     /// A run is published when it has come as far as it can, and not when it is put on hold.
-    fn branch_to_publish(&self) -> Option<&BranchName> {
+    pub(super) fn branch_to_publish(&self) -> Option<&BranchName> {
         let Phase::Halting(Halt::Completed | Halt::NeedsPerson | Halt::Failed(_)) = self.phase
         else {
             return None;
         };
-        self.own_branch().filter(|_| self.options.pr && self.must_publish)
+        self.own_branch().filter(|_| self.options.pr && self.must_publish && !self.lacks_lease())
     }
 
     fn finalization(&self, context: &RunContext<'_>) -> Option<Finalization> {

@@ -37,6 +37,15 @@ impl HeldTask {
         self.record.held_for.as_deref()
     }
 
+    /// Its task, if a person has objected to it.
+    pub(super) fn objected(&self) -> Option<&TaskId> {
+        self.objection.as_ref().map(|_| &self.record.id)
+    }
+
+    pub(super) fn drop_objection_to(&mut self, task: &TaskId) {
+        self.objection.take_if(|_| self.record.id == *task);
+    }
+
     /// The task once its commit is undone. Work that is only to be modified is started from.
     pub(super) fn into_retry(self) -> SetAsideTask {
         let is_kept = self.objection.as_ref().is_some_and(|it| it.answer == Answer::Modify);

@@ -40,7 +40,8 @@ impl RunTransition<'_> {
         }
         let schedule = loop {
             let schedule = self.run.schedule(spec);
-            let Some(task) = schedule.next() else { break schedule };
+            let next = schedule.next().filter(|_| !self.run.halts_for_answers(spec));
+            let Some(task) = next else { break schedule };
             if self.run.pause_requested {
                 self.run.phase = Phase::Halting(Halt::Paused);
                 return Ok(());
@@ -180,6 +181,7 @@ impl RunTransition<'_> {
         if job.is_in_checkout() {
             self.run.baseline = Freshness::Rerun;
         }
+        self.run.sync.note_change();
         let task = &job.task;
         let corrections = job.healings.iter().filter(|it| it.spec_change.is_some()).count();
         if corrections > job.hints.len() && reason != AbandonReason::TickedByHand {
@@ -303,6 +305,7 @@ impl RunTransition<'_> {
         // A job in a lane may have added to them since.
         self.run.spec_files.retain(|file| !spec_files.contains(file));
         self.run.must_publish = true;
+        self.run.sync.note_change();
         for parent in parents {
             let message = "Closed with its last required child";
             let closed = Announcement::new(message, EventDetails::ParentCompleted {});

@@ -18,7 +18,7 @@ impl Run {
 
     /// The jobs that advance in their lanes, side by side and beside the run's own step.
     pub fn jobs_in_lanes(&self) -> impl Iterator<Item = &Job> {
-        let is_placed = self.is_placed || self.phase != Phase::Starting;
+        let is_placed = (self.is_placed && !self.lacks_lease()) || self.phase != Phase::Starting;
         let advances =
             move |job: &&Job| job.site() == Site::Lane && is_placed && self.may_advance(job);
         self.jobs.iter().filter(advances)
@@ -122,7 +122,7 @@ impl Run {
 impl RunTransition<'_> {
     /// Starts as many jobs as may run beside those that there are.
     pub fn fill_lanes(&mut self) -> Result<()> {
-        while self.run.may_start_job() {
+        while self.run.may_start_job() && !self.run.halts_for_answers(self.context.spec) {
             let schedule = self.run.schedule(self.context.spec);
             if self.run.plan.is_none() && !self.run.is_budget_spent && schedule.needs_plan() {
                 self.run.must_plan = true;

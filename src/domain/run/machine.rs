@@ -73,6 +73,8 @@ pub enum RunInput {
     Crashed,
     /// The state cannot be saved, so nothing more may be done.
     Unsaved(Error),
+    /// Another machine has taken the run over.
+    LeaseLost(Error),
     Command(Command, Door),
     /// A person has undone the commit of a task, which opened these tasks.
     Undone(Vec<TaskId>),
@@ -149,11 +151,13 @@ impl RunTransition<'_> {
             RunInput::Lost => self.tell_working_jobs(&JobInput::Interrupted)?,
             RunInput::Crashed => {
                 self.tell_working_jobs(&JobInput::Crashed)?;
+                self.run.sync.hurry();
                 if matches!(self.run.phase, Phase::Starting | Phase::Running) {
                     self.run.phase = Phase::Halting(Halt::Interrupted);
                 }
             }
             RunInput::Unsaved(error) => self.on_unsaved(error),
+            RunInput::LeaseLost(error) => self.on_lease_lost(error)?,
             RunInput::Undone(tasks) => self.on_undone(&tasks),
             RunInput::Command(command, door) => self.on_command(command, door)?,
         }
@@ -164,6 +168,11 @@ impl RunTransition<'_> {
         match (self.run.step(), outcome) {
             (Some(RunStep::Place), RunOutcome::Placed(place)) => {
                 self.on_placed(place);
+                self.take_answers();
+                Ok(())
+            }
+            (Some(RunStep::Sync(step)), RunOutcome::Synced(outcome)) => {
+                self.on_synced(&step, outcome);
                 Ok(())
             }
             (Some(RunStep::Publish), RunOutcome::Published(address)) => {
@@ -213,6 +222,7 @@ impl RunTransition<'_> {
         }
         // These would fail again at every start, and cost little to ask for again.
         match self.run.step() {
+            Some(RunStep::Sync(step)) => return self.on_sync_error(step, error),
             Some(RunStep::CloseParents) => {
                 (self.run.closing, self.run.must_commit_spec) = Default::default()
             }

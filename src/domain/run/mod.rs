@@ -13,6 +13,7 @@
 //! | `landing` | what is ticked and committed for a candidate |
 //! | `blocked`, `held` | the tasks that a run goes on without |
 //! | `needs` | what it leaves for a person |
+//! | `sync`, `handover` | its lease on a remote, and what another machine takes up |
 //! | `commands` | a person's commands |
 //! | `halt` | why a run halts, and its status |
 
@@ -20,6 +21,7 @@ mod blocked;
 mod commands;
 mod effect;
 mod halt;
+mod handover;
 mod held;
 mod jobs;
 mod landing;
@@ -31,6 +33,7 @@ mod place;
 mod preflight;
 mod renumbering;
 mod state;
+mod sync;
 
 pub use commands::{Command, open_task};
 pub use effect::*;
@@ -41,3 +44,6 @@ pub use message::{Messages, refused_branch, refused_message};
 pub use place::{Place, PlaceRequest};
 pub use preflight::{HookCheck, Orphan, Preflight, PreflightRequest, Tools, dirty_tree};
 pub use state::{Phase, Run};
+pub use sync::{
+    Handover, LeaseRequest, StartingPoint, SyncEffect, SyncOutcome, SyncTarget, Urgency,
+};

@@ -9,7 +9,7 @@ use crate::domain::error::{Error, ErrorCode};
 use crate::domain::job::{Job, Obstacle, Stage};
 use crate::domain::need::{Need, NeedKind};
 use crate::domain::spec::{Spec, Task, TaskId, TaskKind, TaskStatus, TextDigest};
-use crate::domain::text::{counted, head_and_tail, listed, one_line};
+use crate::domain::text::{counted, head_and_tail, listed, one_line, shell_word};
 
 const MAX_LISTED: usize = 30;
 const MAX_REASON_CHARS: usize = 1_500;
@@ -52,6 +52,7 @@ impl Run {
             need
         }));
         needs.retain(|need| is_open(need, spec));
+        needs.iter_mut().for_each(|need| self.address_to_remote(need));
         let error = match self.halt() {
             Some(Halt::Failed(error)) => Some(error.clone()),
             Some(Halt::Stopped | Halt::Interrupted) => Some(self.stopped()),
@@ -107,6 +108,7 @@ impl Run {
         if needs.is_empty() {
             return None;
         }
+        needs.iter_mut().for_each(|need| self.address_to_remote(need));
         let verb = if needs.len() == 1 { "needs" } else { "need" };
         let mut lines = vec![format!("{} {verb} a person:", counted(needs.len(), "task"))];
         lines.extend(needs.iter().take(MAX_LISTED).map(|it| it.reason.clone()));
@@ -122,6 +124,19 @@ impl Run {
     pub(super) fn stopped(&self) -> Error {
         let hint = format!("Continue with `{}`.", self.command_line());
         Error::new(ErrorCode::Stopped, "the run was stopped", hint)
+    }
+
+    /// The machine that shows a question may be gone by the time that it is read.
+    fn address_to_remote(&self, need: &mut Need) {
+        let is_here = |job: &Job| {
+            need.task_id.as_ref() == Some(&job.task) && job.as_bare_question().is_none()
+        };
+        if let Some(remote) = self.options.sync.as_ref().filter(|_| !self.jobs.iter().any(is_here))
+        {
+            need.commands
+                .iter_mut()
+                .for_each(|it| *it += &format!(" --sync {}", shell_word(remote)));
+        }
     }
 
     fn stuck_tasks<'a>(&self, spec: &'a Spec) -> Vec<&'a TaskId> {

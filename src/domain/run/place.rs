@@ -55,8 +55,9 @@ impl Run {
     pub(super) fn keeping_place(&self, options: RunOptions) -> Result<RunOptions> {
         let (branch, earlier) = (options.branch.clone().or(&self.options.branch), &self.options);
         let (worktree, pr) = (options.worktree || earlier.worktree, options.pr || earlier.pr);
-        if (options.no_commit || earlier.no_commit) && (worktree || pr) {
-            let message = "--worktree, --overnight and --pr deliver their work as commits";
+        let sync = options.sync.clone().or_else(|| earlier.sync.clone());
+        if (options.no_commit || earlier.no_commit) && (worktree || pr || sync.is_some()) {
+            let message = "--worktree, --overnight, --pr and --sync deliver their work as commits";
             let hint = "Leave out --no-commit, or finish the run that has it first.";
             return Err(Error::new(ErrorCode::InvalidRequest, message, hint));
         }
@@ -67,7 +68,7 @@ impl Run {
             let hint = "Run with the options that it had to finish it, or skip it first.";
             return Err(Error::conflict(message, hint));
         }
-        Ok(RunOptions { branch, worktree, pr, ..options })
+        Ok(RunOptions { branch, worktree, pr, sync, ..options })
     }
 }
 

@@ -155,8 +155,9 @@ impl RunTransition<'_> {
     fn check_spec(&self) -> Result<()> {
         self.context.spec.runnable()?;
         self.context.spec.ready()?;
-        // Only now does a worktree's spec have both the run's ticks and the user's edits.
-        match self.run.worktree.is_some() && !self.run.is_introduced {
+        // Only now does the spec have the ticks of a worktree or of a remote, and the user's edits.
+        let was_elsewhere = self.run.worktree.is_some() || self.run.options.sync.is_some();
+        match was_elsewhere && !self.run.is_introduced {
             true => self.run.options.check_against(self.context.spec, &self.run.passed_tasks()),
             false => Ok(()),
         }
@@ -302,6 +303,7 @@ impl RunTransition<'_> {
 
     fn on_started(&mut self) -> Result<()> {
         (self.run.phase, self.run.must_publish) = (Phase::Running, true);
+        self.run.sync.note_change();
         self.run.blocked_in_a_row = 0;
         self.announce_start();
         // The options may have changed since an untouched job was selected.

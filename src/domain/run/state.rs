@@ -2,6 +2,7 @@
 
 use super::blocked::SetAsideTask;
 use super::held::HeldTask;
+use super::sync::SyncState;
 use crate::domain::branch::Head;
 use crate::domain::report::EarlierTask;
 use std::collections::{BTreeMap, BTreeSet};
@@ -119,6 +120,8 @@ pub struct Run {
     /// The agent's plan, for a run with lanes whose spec gives no dependencies.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plan: Option<DependencyPlan>,
+    #[serde(default, skip_serializing_if = "SyncState::is_unused")]
+    pub sync: SyncState,
     #[serde(skip)]
     pub must_plan: bool,
     /// A lane may have become free, so the spec is to be read again.
@@ -206,6 +209,7 @@ impl Run {
             advice: Vec::new(),
             must_notify: false,
             plan: None,
+            sync: SyncState::default(),
             must_plan: false,
             is_selection_due: false,
             is_budget_spent: false,

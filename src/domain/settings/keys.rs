@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::fault::ConfigErrorCode;
 use super::shape::{Key, Scalar, Shape, UNBOUNDED};
 use crate::domain::lane::MAX_JOBS;
+use crate::domain::sync::MAX_LEASE;
 
 const fn word(words: &'static [&'static str]) -> Shape {
     Shape::Scalar(Scalar::Word(words))
@@ -36,6 +37,7 @@ pub const ROOT: &[Key] = &[
     Key::new("run", Shape::Table(RUN), "Options that every run has."),
     Key::new("git", Shape::Table(GIT), "Commits and pull requests."),
     Key::new("worktree", Shape::Table(WORKTREE), "What a new worktree gets."),
+    Key::new("sync", Shape::Table(SYNC), "Runs that are kept on a remote."),
     Key::new("gate", Shape::Table(GATE), "What a task must pass before it is ticked."),
     Key::new("ralph", Shape::Table(RALPH), "How failed attempts are corrected."),
     Key::new("decisions", Shape::Table(DECISIONS), "When the run asks for a decision."),
@@ -117,6 +119,7 @@ const RUN: &[Key] = &[
     Key::new("branch", Shape::Scalar(Scalar::FlagOrName), "As --branch: true, or a name."),
     Key::new("worktree", FLAG, "As --worktree."),
     Key::new("pr", FLAG, "As --pr."),
+    Key::new("sync", NAME, "As --sync."),
     Key::new("unattended", FLAG, "As --unattended."),
     Key::new("include_optional", FLAG, "As --include-optional."),
     Key::new("tdd", FLAG, "As --tdd."),
@@ -136,6 +139,11 @@ const GIT: &[Key] = &[
 const WORKTREE: &[Key] = &[
     Key::new("copy", GLOBS, "Untracked files that a worktree gets."),
     Key::new("setup", Shape::Command, "Runs once in a new worktree, to install dependencies."),
+];
+
+const SYNC: &[Key] = &[
+    Key::new("lease", duration(MAX_LEASE.as_secs() / 60), "How long a silent machine keeps a run."),
+    Key::new("max_wait", DURATION, "How long an unreachable remote is waited for."),
 ];
 
 const GATE: &[Key] = &[

@@ -28,6 +28,7 @@ pub struct Settings {
     pub run: RunSettings,
     pub git: GitSettings,
     pub worktree: WorktreeSettings,
+    pub sync: SyncSettings,
     pub gate: GateSettings,
     pub ralph: RalphSettings,
     pub decisions: DecisionSettings,
@@ -156,6 +157,7 @@ pub struct RunSettings {
     pub branch: Branch,
     pub worktree: bool,
     pub pr: bool,
+    pub sync: Option<String>,
     pub unattended: bool,
     pub include_optional: bool,
     pub tdd: bool,
@@ -163,6 +165,20 @@ pub struct RunSettings {
     pub overnight: bool,
     pub until: Option<String>,
     pub jobs: Option<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SyncSettings {
+    pub lease: Duration,
+    /// How long an unreachable remote is waited for.
+    pub max_wait: Duration,
+}
+
+impl Default for SyncSettings {
+    fn default() -> Self {
+        Self { lease: minutes(2), max_wait: minutes(12 * 60) }
+    }
 }
 
 /// The program through which pull requests are opened.

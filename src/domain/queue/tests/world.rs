@@ -321,6 +321,7 @@ impl World {
                 let answer = serde_json::from_str(self.lanes.plan).map_err(|it| it.to_string());
                 Ok(RunOutcome::Planned(DependencyPlan::new(self.spec(), answer)))
             }
+            (RunEffect::Sync(effect), _) => unreachable!("{effect:?} without --sync"),
             (RunEffect::LoadSpec, _) => Ok(RunOutcome::Done),
             (RunEffect::Land(landing), _) => Ok(self.land(&landing, fault)),
             (RunEffect::Finalize(finalization), _) => {
