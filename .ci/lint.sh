@@ -9,11 +9,13 @@ export PATH="$NODE_PATH/.bin:$tools/linters/bin:$tools/node/bin:$PATH"
 dashboard=src/control/http/dashboard
 probes=src/adapters/suites/probes
 
-shellcheck .ci/run .ci/*.sh .ci/install/*.sh scripts/*.sh src/adapters/worktree/*.sh
+shellcheck .ci/run .ci/*.sh .ci/install/*.sh deploy/github/*.sh scripts/*.sh src/adapters/worktree/*.sh
+"$tools/workflows/conda/bin/actionlint" .github/workflows/*.yml deploy/github/workflows/*.yml
 
-eslint --config .ci/eslint.config.mjs --max-warnings 0 "$dashboard" "$probes" .ci/eslint.config.mjs
+eslint --config .ci/eslint.config.mjs --max-warnings 0 "$dashboard" "$probes" packaging .ci/eslint.config.mjs
 tsc --project "$dashboard"
 tsc --project "$probes" --typeRoots "$NODE_PATH/@types"
+tsc --project packaging --typeRoots "$NODE_PATH/@types"
 
-ruff check --no-cache "$probes" src/adapters/python scripts
-mypy --strict --cache-dir /dev/null "$probes" src/adapters/python scripts/*.py
+ruff check --no-cache "$probes" src/adapters/python packaging scripts
+mypy --strict --cache-dir /dev/null "$probes" src/adapters/python packaging scripts/*.py

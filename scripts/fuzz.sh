@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Fuzzes the spec formats for SECONDS (default 600), starting from the plans in the fixtures and the
-# demo's spec. It needs `cargo install cargo-fuzz`.
+# demo's spec. It needs `cargo install --locked cargo-fuzz`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

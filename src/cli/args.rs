@@ -75,6 +75,8 @@ pub enum CliCommand {
     },
     /// Validate the configuration and a spec, and show its tasks
     Check(CheckArgs),
+    /// List the project's specs, with how far each has come
+    Specs,
     /// Run a spec, or resume its run
     Run(RunArgs),
     /// Show the run's status

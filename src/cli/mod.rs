@@ -20,6 +20,7 @@ mod schema;
 mod serve;
 mod session;
 mod signals;
+mod specs;
 mod status;
 mod summary;
 mod synced;
@@ -86,6 +87,7 @@ async fn dispatch(cli: Cli, console: Console) -> Result<ExitStatusCode> {
         CliCommand::Doctor { notify } => doctor::doctor(&session, notify).await,
         CliCommand::New { name, from } => new::new(&session, name, from).await,
         CliCommand::Check(args) => check::check(&session, &args),
+        CliCommand::Specs => Ok(specs::list(&session)),
         CliCommand::Run(args) => run::run(&session, args).await,
         CliCommand::Status { spec, remote } => match remote.sync {
             Some(remote) => synced::status(&session, remote, spec, None).await,

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::adapters::webhooks::{Research, ResearchRequest};
 use crate::control::disk::Plan;
+use crate::control::spec_list::SpecList;
 use crate::control::tasks::TaskDetail;
 use crate::control::{ActorTree, Request, http};
 use crate::domain::analysis::Analysis;
@@ -27,6 +28,7 @@ use crate::domain::verification::Verification;
 pub enum SchemaName {
     Config,
     Check,
+    Specs,
     Plan,
     Status,
     Report,
@@ -65,6 +67,7 @@ impl SchemaName {
             Self::Webhook => return http::webhook_schema(),
             Self::Notification => schema_for!(Notification),
             Self::Check => schema_for!(Spec),
+            Self::Specs => schema_for!(SpecList),
             Self::Plan => schema_for!(Plan),
             Self::Status => schema_for!(Status),
             Self::Report => schema_for!(Report),

@@ -9,6 +9,7 @@ mod reading;
 mod request;
 pub mod setup;
 pub mod socket;
+pub mod spec_list;
 pub mod synced;
 pub mod tasks;
 pub mod verify;

@@ -1,5 +1,6 @@
 //! What the handle can tell from a project's records.
 
+use super::spec_list::SpecList;
 use super::tasks::{Archive, MAX_REPLY_BYTES, TaskDetail};
 use super::{Orchestrator, disk};
 use crate::actors::call::{QUICK, ask};
@@ -15,6 +16,11 @@ use crate::domain::task_diff::TaskDiff;
 use crate::domain::timeline::Timeline;
 
 impl Orchestrator {
+    pub(crate) async fn spec_list(&self) -> Result<SpecList> {
+        let layout = self.layout().clone();
+        blocking(move || Ok(SpecList::read(&layout))).await
+    }
+
     /// The evidence of a spec; by default, of the current run's or the last one's.
     pub async fn report(&self, spec: Option<&str>) -> Result<Report> {
         self.read(spec, |it, spec, live| disk::report(&it.layout, spec, live)).await

@@ -95,6 +95,7 @@ pub enum Request {
     },
     Shutdown {},
     Ui {},
+    Specs {},
 }
 
 /// An agent must not accept its own task. This guards against accidents, and not against malice.
@@ -111,10 +112,10 @@ pub fn refuse_if_started_by_run(pid: u32, layout: &Layout) -> Result<()> {
 }
 
 impl Request {
-    pub const METHODS: [&str; 25] = [
+    pub const METHODS: [&str; 26] = [
         "status", "report", "summary", "timeline", "diff", "task", "verify", "logs", "tree", "run",
         "pause", "resume", "stop", "decide", "retry", "skip", "accept", "dequeue", "undo", "clean",
-        "note", "new", "kill", "shutdown", "ui",
+        "note", "new", "kill", "shutdown", "ui", "specs",
     ];
 
     /// Whether it must be refused to a process that the run itself started.
@@ -130,6 +131,7 @@ impl Request {
                 | Task { .. }
                 | Logs(_)
                 | Tree {}
+                | Specs {}
         )
     }
 }
@@ -146,6 +148,7 @@ impl Orchestrator {
             Request::Task { task, spec } => json!(self.task(spec.as_deref(), task).await?),
             Request::Verify { spec } => json!(self.verify(spec.as_deref()).await?),
             Request::Logs(query) => json!(self.logs(query).await?),
+            Request::Specs {} => json!(self.spec_list().await?),
             Request::Tree {} => json!(self.tree()),
             Request::Run(options) => json!(self.run(options).await?),
             Request::Pause {} => json!(self.pause().await?),

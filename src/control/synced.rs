@@ -11,6 +11,7 @@ use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use crate::adapters::branches::{Branches, SpecBranch};
+use crate::adapters::files::temp_dir;
 use crate::adapters::git::Git;
 use crate::adapters::layout::Layout;
 use crate::adapters::lock::ProjectLock;
@@ -70,8 +71,7 @@ impl SyncedRun {
             let hint = "A run with --sync starts it afresh.";
             Error::new(ErrorCode::NotFound, format!("the remote has no branch {branch}"), hint)
         })?;
-        let folder = TempDir::with_prefix("specorch-sync-")
-            .map_err(|cause| Error::io("create a folder in", &std::env::temp_dir(), cause))?;
+        let folder = temp_dir("sync")?;
         let scratch = ScratchWorktree { git: git.clone(), folder };
         git.add_detached_worktree(scratch.folder.path(), &tip, &never)?;
         let prefix = git.text(&["rev-parse", "--show-prefix"])?;

@@ -9,6 +9,8 @@ use serde_json::Value;
 const MASK: &str = "[redacted]";
 /// Shorter values, such as `true` or `dummy`, would mask ordinary words.
 const MIN_SECRET_LEN: usize = 8;
+/// Shorter values may be ordinary words in code, as the password `postgres` is.
+const MIN_UNIQUE_LEN: usize = 16;
 
 /// The prefix of the HTTP token that we generate, by which it is recognised.
 pub const OWN_TOKEN_PREFIX: &str = "specorch_";
@@ -140,6 +142,12 @@ impl Redactor {
     /// The same without the values that are no secret.
     pub fn except(&self, mut is_public: impl FnMut(&str) -> bool) -> Self {
         Self { values: self.values.iter().filter(|value| !is_public(value)).cloned().collect() }
+    }
+
+    /// A known secret in `text` that is too long to be there by chance.
+    pub fn find_value(&self, text: &str) -> Option<&str> {
+        let values = self.values.iter().map(String::as_str);
+        values.take_while(|value| value.len() >= MIN_UNIQUE_LEN).find(|value| text.contains(value))
     }
 
     /// Whether the whole of `value` is one of the known secrets.

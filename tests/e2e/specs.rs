@@ -181,3 +181,11 @@ fn a_task_file_that_an_agent_deletes_comes_back() {
     project.specorch(&["run", "--unattended"]).exits(0);
     assert_eq!(project.boxes(), "xx");
 }
+
+#[test]
+fn every_spec_is_listed_with_its_count_or_its_fault() {
+    let project = Project::new("- [x] 1. Build a\n- [ ] 2. Build b\n");
+    project.write(".kiro/specs/empty/tasks.md", "# Nothing yet\n");
+    project.specorch(&["specs"]).exits(0).says("demo: 1 of 2 tasks done").says("empty: cannot run");
+    assert_eq!(project.specorch(&["specs", "--json"]).json()["specs"][0]["totalCount"], 2);
+}

@@ -145,3 +145,19 @@ fn a_suite_is_free_to_test_coloured_output() {
     project.write("tests/colour_test.sh", r#"[ -z "${NO_COLOR:-}" ]"#);
     project.specorch(&["test"]).exits(0);
 }
+
+#[test]
+fn a_container_gets_the_results_folder_where_tmpdir_is_a_link() {
+    let mut project = Project::new("- [ ] 1. Build a\n");
+    // As a container, it has only the paths that are mounted.
+    let engine = r#"[ "$1" = run ] && [ -n "$SPECORCH_JUNIT" ] || exit 0
+        case "$*" in *"\"target=${SPECORCH_JUNIT%/*}\""*) ;; *) exit 9 ;; esac
+        while [ "$1" != -- ]; do shift; done; shift 2; exec "$@""#;
+    write_script(&project.outside("bin/docker"), engine);
+    project.prepend_path([project.outside("bin")]);
+    project.sh("mkdir $OUT/private; ln -s private $OUT/tmp");
+    project.set_variable("TMPDIR", project.outside("tmp"));
+    project.configure("sandbox = { mode = 'require', backend = 'docker', image = 'any' }");
+    project.specorch(&["run"]).exits(0);
+    assert_eq!(project.evidence(), ["1 tested"]);
+}

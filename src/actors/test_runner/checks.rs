@@ -53,6 +53,7 @@ impl GateRunner {
             files: &files,
             ignored: &ignored,
             left_out: context.left_out,
+            redactor: self.launcher.redactor(),
             manifests: &manifests,
             task_text: context.task_text,
             spec_text: context.spec_text,

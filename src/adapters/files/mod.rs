@@ -16,6 +16,7 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
 use rustix::fs::OFlags;
+use tempfile::TempDir;
 
 pub use self::aside::{Aside, AsideKind};
 pub use self::backups::Backups;
@@ -145,6 +146,17 @@ pub fn copy_or_move_aside(path: &Path, aside: &Path) -> Result<()> {
         Some(_) => with_parents(aside, || fs::rename(path, aside)),
         None => Ok(()),
     })
+}
+
+/// A new temporary folder, by its real path: on macOS `TMPDIR` leads through a link, which a
+/// container does not have.
+pub fn temp_dir(purpose: &str) -> Result<TempDir> {
+    let parent = std::env::temp_dir();
+    let create = |real| TempDir::with_prefix_in(format!("specorch-{purpose}-"), real);
+    parent
+        .canonicalize()
+        .and_then(create)
+        .map_err(|cause| Error::io("create a folder in", &parent, cause))
 }
 
 /// Turns "no such file" into `None`.

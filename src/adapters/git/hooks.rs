@@ -8,6 +8,7 @@ use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use super::Git;
+use crate::adapters::files::temp_dir;
 use crate::adapters::process::{Finished, ProcessSpec};
 use crate::domain::branch::Head;
 use crate::domain::error::{Error, Result};
@@ -44,8 +45,7 @@ impl Git {
 
 impl<'a> HookTrial<'a> {
     pub fn new(git: &Git, cancel: &'a CancellationToken) -> Result<Self> {
-        let scratch = TempDir::with_prefix("specorch-hooks-")
-            .map_err(|cause| Error::io("create a folder in", &std::env::temp_dir(), cause))?;
+        let scratch = temp_dir("hooks")?;
         let trial = Self { git: git.at_top()?, scratch, cancel };
         if trial.git.commit_of("HEAD")?.is_some() {
             trial.git.output(trial.command(&["read-tree", "HEAD"]))?;

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use tempfile::TempDir;
-
 use super::{Git, as_path, records};
-use crate::domain::error::{Error, Result};
+use crate::adapters::files::temp_dir;
+use crate::domain::error::Result;
 use crate::domain::id::{CommitId, Revision};
 
 const MAX_SHOWN_PATHS: usize = 200;
@@ -212,8 +211,7 @@ impl Git {
         base: &str,
         entries: &BTreeMap<PathBuf, GitEntry>,
     ) -> Result<String> {
-        let scratch = TempDir::with_prefix("specorch-index-")
-            .map_err(|cause| Error::io("create a folder in", &std::env::temp_dir(), cause))?;
+        let scratch = temp_dir("index")?;
         let index = scratch.path().join("index");
         let command = |arguments| self.command(arguments).env("GIT_INDEX_FILE", &index);
         // Removals come first, in case a file takes the place of a folder.

@@ -19,7 +19,7 @@ use tokio::time::{Instant, sleep};
 
 use super::process_set::{ProcessSet, group_exists, kill_group};
 use super::protocol::{self, GuardianMessage, OrphanPolicy};
-use super::{GRACE_PERIOD, KILL_TIMEOUT, POLL_INTERVAL, os};
+use super::{GRACE_PERIOD, KILL_TIMEOUT, LAUNCH_ID_VARIABLE, POLL_INTERVAL, os};
 
 /// The hidden subcommand whose further arguments go to [`guardian_main`].
 pub const GUARDIAN_COMMAND: &str = "__guardian";
@@ -90,6 +90,13 @@ async fn guard(mut command: impl Iterator<Item = OsString>) -> io::Result<()> {
     guarded.shut_down(cause, &mut events).await
 }
 
+/// Where orphans are not adopted, they are found by the launch id that they have inherited.
+fn lost_orphans() -> Option<ProcessSet> {
+    std::env::var_os(LAUNCH_ID_VARIABLE)
+        .filter(|_| !os::ADOPTS_ORPHANS)
+        .map(ProcessSet::with_launch_id)
+}
+
 /// Sends a message to the launcher. Errors are ignored, since the launcher may have died.
 fn send(mut socket: &StdUnixStream, message: &GuardianMessage) {
     if let Ok(line) = serde_json::to_string(message) {
@@ -122,7 +129,9 @@ impl GuardedCommand {
             }
         };
         self.group = self.group.filter(|&group| group_exists(group));
-        has_children || self.group.is_some()
+        has_children
+            || self.group.is_some()
+            || lost_orphans().is_some_and(|mut it| !it.alive().is_empty())
     }
 
     async fn shut_down(
@@ -130,7 +139,7 @@ impl GuardedCommand {
         mut event: GuardianEvent,
         events: &mut GuardianEvents,
     ) -> io::Result<()> {
-        let mut process_set = ProcessSet::default();
+        let mut process_set = lost_orphans().unwrap_or_default();
         process_set.group = self.group;
         if let Some(guardian) = os::current_process() {
             process_set.add(guardian.id);

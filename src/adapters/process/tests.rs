@@ -3,7 +3,6 @@
 use std::fs;
 use std::ops::ControlFlow;
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::Path;
 use std::time::Duration;
 
 use serde_json::json;
@@ -216,14 +215,14 @@ async fn the_sweep_kills_only_the_recorded_processes_of_a_dead_owner() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn the_environment_identifies_a_process_that_left_its_group() {
-    let (root, never) = (Path::new("/project"), CancellationToken::new());
+    let (root, never) = (std::path::Path::new("/project"), CancellationToken::new());
     let launcher = Launcher::default().for_project(root);
     let daemon = shell("echo $(setsid sh -c 'echo $$; exec sleep 600 >&-' &)");
     let (finished, services) =
         launcher.run_keeping_services(daemon, &never, &mut ignore_lines).await.unwrap();
     let pid = finished.stdout.trim().parse().unwrap();
     wait_until(|| was_started_by_run(pid, root)).await;
-    assert!(!was_started_by_run(pid, Path::new("/other")));
+    assert!(!was_started_by_run(pid, std::path::Path::new("/other")));
     assert!(!was_started_by_run(std::process::id(), root));
     services.stop().await;
     assert!(!is_alive(&finished.stdout));

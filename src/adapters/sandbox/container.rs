@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::argv::{Argv, os_strings};
 use super::environment::Environment;
-use super::limits::ResourceLimits;
+use super::limits::{Resource, ResourceLimits, SHOW_LIMITS};
 use super::scratch::ScratchDir;
 use super::view::{FilesystemView, PathAccess};
 use super::{naming, toolchains};
@@ -91,6 +91,14 @@ impl ContainerEngine {
             engine.remove(launcher, name).await;
         }
         Ok(engine)
+    }
+
+    /// The limits that a container is seen to get.
+    pub async fn try_limits(&self, limits: ResourceLimits, launcher: &Launcher) -> Vec<Resource> {
+        let run = os_strings!["run", "--rm", "--pull=never", "--network=none", "--entrypoint=sh"];
+        let show = os_strings!["--", self.image, "-c", SHOW_LIMITS];
+        let args = run.into_iter().chain(limits.container_flags()).chain(show);
+        limits.shown_in(&self.run_command(launcher, args).await.unwrap_or_default())
     }
 
     pub async fn remove(&self, launcher: &Launcher, name: &str) {

@@ -36,6 +36,7 @@ const HOME_CREDENTIALS: &[&str] = &[
     ".pgpass",
     ".pypirc",
     ".ssh",
+    "Library/Keychains",
 ];
 
 /// Settings under the home folder that tools need, and that can hold a credential.

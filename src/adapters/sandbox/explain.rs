@@ -36,6 +36,14 @@ const READ_ONLY: [&str; 5] = [
     "kind: readonlyfilesystem",
     ": read-only file system",
 ];
+const DENIED: &str = "operation not permitted";
+const NETWORK_DENIED: [&str; 5] = [
+    "nodename nor servname provided",
+    "getaddrinfo enotfound ",
+    "could not resolve host: ",
+    "connect eperm ",
+    "connect: operation not permitted",
+];
 const MISSING: [&str; 3] = ["no such file or directory", "cannot find module", "failed to read `"];
 const IGNORED_LINE_MARKERS: [&str; 9] = [
     "expect",
@@ -85,6 +93,40 @@ impl FailureExplainer<'_> {
                 None
             };
             Some(format!("{} The output says: {}", hint?, one_line(line, 200)))
+        })
+    }
+
+    /// For Seatbelt, which refuses with one error whatever it is asked, and shares the loopback.
+    pub fn explain_denial(&self, output: &str) -> Option<String> {
+        plain(output).lines().find_map(|line| {
+            let lower = line.to_ascii_lowercase();
+            let has = |patterns: &[&str]| patterns.iter().any(|pattern| lower.contains(pattern));
+            let hint = if has(&NOT_DOWNLOADED) {
+                self.download_hint()
+            } else if has(&IGNORED_LINE_MARKERS) {
+                None
+            } else if has(&NETWORK_DENIED) {
+                self.network_hint(!names_reserved_host(&lower))
+            } else if lower.contains(DENIED) {
+                self.denied_path_hint(line)
+            } else {
+                None
+            };
+            Some(format!("{} The output says: {}", hint?, one_line(line, 200)))
+        })
+    }
+
+    fn denied_path_hint(&self, line: &str) -> Option<String> {
+        let path = paths(line).last()?;
+        let real = path.ancestors().find_map(|it| it.canonicalize().ok())?;
+        let below_home = self.home.and_then(|home| path.strip_prefix(home).ok());
+        let is_personal = below_home.is_some_and(|it| it.to_string_lossy().starts_with('.'));
+        let can_be_opened = matches!(
+            (self.view)().access(&real),
+            None | Some(PathAccess::Private | PathAccess::Read)
+        );
+        (can_be_opened && !is_personal).then(|| {
+            format!("The sandbox denies {}. Add its folder to `sandbox.writable`.", path.display())
         })
     }
 

@@ -11,7 +11,8 @@ use super::limits::{AppliedLimits, ResourceLimits};
 use super::placeholders::Placeholders;
 use super::rules::SandboxRules;
 use super::scratch::ScratchDir;
-use super::{SandboxAccess, bubblewrap, credentials, naming, toolchains};
+use super::view::FilesystemView;
+use super::{SandboxAccess, bubblewrap, credentials, naming, seatbelt, toolchains};
 use crate::adapters::process::{Ending, Finished, LaunchError, Launcher, OnLine, ProcessSpec};
 
 /// The inputs for running one command in any backend.
@@ -34,15 +35,8 @@ impl SandboxJob<'_, '_> {
         let failed = |cause| LaunchError::Io(name.clone(), cause);
         let (_placeholders, mut scratch) =
             (Placeholders::hold(&self.access.project), ScratchDir::default());
-        let environment = Environment(self.launcher.environment_of(&spec));
-        toolchains::create_cache_for(&program, &environment);
-        let view = self.rules.host_view(self.access, &environment, Some(&program));
+        let (_, view) = self.prepare_host(&mut spec, &program);
         let prefix = bubblewrap::prefix(bwrap, &view, self.access.network, &dir, &mut scratch);
-
-        // Removed before bubblewrap starts: its own environment can be read from inside.
-        for variable in credentials::secret_variables(&environment, self.launcher.redactor()) {
-            spec.env.entry(variable.clone()).or_insert(None);
-        }
         let wrappers = applied.prefix.iter().cloned().chain(prefix.map_err(failed)?);
         spec.argv.splice(..1, wrappers.chain([program.into()]));
         let mut finished = self.launcher.run(spec, self.cancel, self.on_line).await?;
@@ -53,6 +47,49 @@ impl SandboxJob<'_, '_> {
             finished.stderr += &format!("\nspecorch: the command reached the limit `{setting}`\n");
         }
         Ok(finished)
+    }
+
+    pub async fn in_seatbelt(
+        self,
+        mut spec: ProcessSpec,
+        sandbox_exec: &Path,
+    ) -> Result<Finished, LaunchError> {
+        let (name, program) = (spec.program(), self.launcher.locate(&spec)?);
+        let failed = |cause| LaunchError::Io(name.clone(), cause);
+        let (_placeholders, mut scratch) =
+            (Placeholders::hold(&self.access.project), ScratchDir::default());
+        let (environment, mut view) = self.prepare_host(&mut spec, &program);
+        for variable in ["HOME", "TMPDIR"] {
+            let real = environment.path(variable).and_then(|path| path.canonicalize().ok());
+            if real.as_ref().is_some_and(|real| !view.is_private(real)) {
+                continue;
+            }
+            let stand_in = scratch.empty_dir().map_err(failed)?;
+            if let Some(home) = real.filter(|_| variable == "HOME") {
+                seatbelt::fill_home(&view, &home, &stand_in).map_err(failed)?;
+            }
+            view.allow_writing(&stand_in);
+            spec = spec.env(variable, stand_in);
+        }
+        let prefix = seatbelt::prefix(sandbox_exec, &view, self.access.network);
+        spec.argv.splice(..1, prefix.into_iter().chain([program.into()]));
+        self.launcher.run(spec, self.cancel, self.on_line).await
+    }
+
+    /// What `program` is to see of this machine. The secrets are taken out of `spec` here, since
+    /// the wrapper's own environment can be read from inside.
+    fn prepare_host(
+        &self,
+        spec: &mut ProcessSpec,
+        program: &Path,
+    ) -> (Environment, FilesystemView) {
+        let environment = Environment(self.launcher.environment_of(spec));
+        toolchains::create_cache_for(program, &environment);
+        for variable in credentials::secret_variables(&environment, self.launcher.redactor()) {
+            spec.env.entry(variable.clone()).or_insert(None);
+        }
+        let view = self.rules.host_view(self.access, &environment, Some(program));
+        (environment, view)
     }
 
     pub async fn in_container(

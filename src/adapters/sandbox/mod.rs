@@ -1,7 +1,7 @@
 //! Runs suites and checks in a sandbox, since they execute unreviewed code.
 //!
-//! [`rules`] decides what a command sees, as a [`view`]; [`bubblewrap`] or a [`container`] engine
-//! builds it; [`limits`] bounds what the command uses.
+//! [`rules`] decides what a command sees, as a [`view`]; [`bubblewrap`], [`seatbelt`] or a
+//! [`container`] engine builds it; [`limits`] bounds what the command uses.
 
 mod argv;
 mod bubblewrap;
@@ -16,6 +16,7 @@ mod placeholders;
 mod probe;
 mod rules;
 mod scratch;
+mod seatbelt;
 #[cfg(test)]
 mod tests;
 mod toolchains;
@@ -148,6 +149,7 @@ impl Sandbox {
                 let applied = enforcer.enforce(limits()).map_err(failed)?;
                 job.in_bubblewrap(spec, program, &applied).await
             }
+            Backend::Seatbelt(program) => job.in_seatbelt(spec, program).await,
             Backend::Container(engine) => job.in_container(spec, engine, limits()).await,
         }
     }
@@ -169,8 +171,12 @@ impl Sandbox {
         });
         let view = &|| &*built;
         let (home, is_listening) = (environment.path("HOME"), &explain::is_listening);
-        FailureExplainer { view, network: access.network, home: home.as_deref(), is_listening }
-            .explain(output)
+        let explainer =
+            FailureExplainer { view, network: access.network, home: home.as_deref(), is_listening };
+        match backend {
+            Backend::Seatbelt(_) => explainer.explain_denial(output),
+            _ => explainer.explain(output),
+        }
     }
 }
 

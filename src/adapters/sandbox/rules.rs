@@ -9,10 +9,11 @@ use super::{SandboxAccess, credentials, toolchains};
 use crate::adapters::layout::{CONFIG_FILE, STATE_DIR};
 
 /// Folders that hold users' files and programs' sockets.
-const PRIVATE_DIRS: [&str; 6] = ["/tmp", "/var/tmp", "/run", "/var/run", "/home", "/root"];
+const PRIVATE_DIRS: [&str; 7] =
+    ["/tmp", "/var/tmp", "/run", "/var/run", "/home", "/root", "/Users"];
 /// What a command with network needs from under `/run`: name lookup and local databases.
-const NETWORK_PATHS: [&str; 4] =
-    ["/etc/resolv.conf", "/run/postgresql", "/run/mysqld", "/run/redis"];
+const NETWORK_PATHS: [&str; 5] =
+    ["/etc/resolv.conf", "/var/run/mDNSResponder", "/run/postgresql", "/run/mysqld", "/run/redis"];
 /// The folders of a project that no sandboxed command may write.
 pub const PROTECTED_DIRS: [&str; 2] = [".git", ".kiro"];
 

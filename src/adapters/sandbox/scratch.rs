@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 
+use crate::adapters::files::temp_dir;
+
 /// A temporary folder that is made on first use, and removed on drop.
 #[derive(Default)]
 pub struct ScratchDir {
@@ -24,7 +26,8 @@ impl ScratchDir {
     }
 
     fn next_path(&mut self) -> io::Result<PathBuf> {
-        let dir = self.dir.take().map_or_else(|| TempDir::with_prefix("specorch-mounts-"), Ok)?;
+        let dir =
+            self.dir.take().map_or_else(|| temp_dir("mounts"), Ok).map_err(io::Error::other)?;
         self.count += 1;
         Ok(self.dir.insert(dir).path().join(self.count.to_string()))
     }

@@ -17,6 +17,9 @@ use crate::domain::settings::SandboxMode;
 
 /// Logs each call as a line. `run` imitates a container that prints a line and exits, or hangs.
 const FAKE_ENGINE: &str = r#"#!/bin/sh
+case "$*" in
+    *--entrypoint=sh*) echo memory.max:max; echo pids/pids.max:8192; exit ;;
+esac
 echo "$*" >>"$HOME/calls"
 case "$*" in
     image*missing) echo "No such image" >&2; exit 1 ;;
@@ -254,6 +257,104 @@ async fn a_container_that_is_stopped_early_is_removed() {
     let calls = host.calls();
     assert!(calls[3].contains("--network=host"));
     assert_eq!(calls.last().unwrap(), "rm --force NAME");
+}
+
+#[tokio::test]
+async fn a_limit_that_an_engine_has_dropped_is_reported() {
+    let host = FakeHost::new();
+    host.install("bin/docker", FAKE_ENGINE);
+    let report = host.sandbox(with_image("node:24")).probe(&host.launcher()).await.unwrap();
+    assert_eq!(report.unenforced, ["sandbox.memory"]);
+    assert!(report.warnings[0].starts_with("Not enforced"));
+}
+
+#[test]
+fn apparmor_is_named_only_where_it_restricts_namespaces() {
+    let host = FakeHost::new();
+    let bwrap = host.install("bin/bwrap", "");
+    let refusal = |value| probe::apparmor_refusal(&host.write("setting", value), &bwrap);
+    assert!(
+        refusal("1\n").unwrap().contains(&format!("profile bwrap {bwrap:?} flags=(unconfined)"))
+    );
+    assert_eq!(refusal("0\n"), None);
+}
+
+/// Keeps its profile and parameters, and runs the command unconfined.
+const FAKE_SEATBELT: &str = r#"#!/bin/sh
+echo "$2" >"${0%/*}/profile"; shift 2
+while [ "$1" = -D ]; do echo "$2"; shift 2; done >"${0%/*}/parameters"
+shift; exec "$@""#;
+
+impl FakeHost {
+    fn seatbelt(&self) -> Sandbox {
+        self.install("bin/sandbox-exec", FAKE_SEATBELT);
+        let (backend, cpus) = (SandboxBackend::Seatbelt, Some(1.0));
+        self.sandbox(SandboxSettings { backend, cpus, ..SandboxSettings::default() })
+    }
+
+    /// Whether the last profile allows `operation` on `path`, if its last rule that fits decides.
+    fn profile_allows(&self, operation: &str, path: &Path) -> bool {
+        let read = |name| fs::read_to_string(self.home.join("bin").join(name)).unwrap();
+        let (profile, parameters) = (read("profile"), read("parameters"));
+        let fits = |rule: &&str| match rule.split_once("(param \"") {
+            Some((_, name)) => {
+                let name = format!("{}=", name.trim_end_matches(['"', ')']));
+                let value = parameters.lines().find_map(|it| it.strip_prefix(&name)).unwrap();
+                path == Path::new(value) || rule.contains("(subpath") && path.starts_with(value)
+            }
+            None => rule.matches('(').count() == 1,
+        };
+        let mut rules = profile.lines().filter(|rule| rule.contains(operation)).filter(fits);
+        rules.next_back().is_none_or(|rule| rule.starts_with("(allow"))
+    }
+}
+
+#[tokio::test]
+async fn seatbelt_gets_the_same_rules_and_a_home_of_its_own() {
+    let host = FakeHost::new();
+    let key = host.write(".ssh/id_ed25519", "");
+    host.write(".rustup/settings.toml", "stable\n");
+    let settings = host.write(".cargo/config.toml", "[registry]\ntoken = \"abc\"\n");
+    let script =
+        "/bin/cat ~/.rustup/settings.toml ~/.cargo/config.toml; : >~/litter >$TMPDIR/litter
+                  test ! -e ~/.ssh && test -z \"$API_TOKEN\"";
+    let (sandbox, launcher, cancel) = (host.seatbelt(), host.launcher(), CancellationToken::new());
+    assert!(sandbox.probe(&launcher).await.unwrap().warnings[0].ends_with("sandbox.cpus."));
+    let spec = host.command(&["/bin/sh", "-c", script]);
+    let ran =
+        sandbox.run(&launcher, spec, &host.access(), &cancel, &mut ignore_lines).await.unwrap();
+    assert_eq!((ran.ending, ran.stdout.as_str()), (Ending::Exited(0), "stable\n[registry]\n"));
+    assert!(!host.home.join("litter").exists());
+
+    let access = |path: &Path| {
+        ["file-read*", "file-write*", "network-outbound"].map(|it| host.profile_allows(it, path))
+    };
+    assert_eq!(access(&host.root.join("src/new.rs")), [true, true, true]);
+    assert_eq!(access(&host.root.join(".git/hooks/pre-commit"))[..2], [true, false]);
+    assert_eq!(access(&host.home.join("work")), [true, false, false]);
+    assert_eq!(access(Path::new("/usr/lib")), [true, false, false]);
+    for hidden in [key, settings, host.root.join(".kiro/state/control.sock")] {
+        assert_eq!(access(&hidden), [false; 3], "{hidden:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_denial_by_seatbelt_names_the_setting_that_lifts_it() {
+    let host = FakeHost::new();
+    let sandbox = host.seatbelt();
+    sandbox.probe(&host.launcher()).await.unwrap();
+    let denied = |path: &str| {
+        let line =
+            format!("Error: EPERM: operation not permitted, open '{}/{path}'", host.home.display());
+        sandbox.explain(&line, &host.access())
+    };
+    assert!(denied("data/out").unwrap().contains("sandbox.writable"));
+    assert_eq!(
+        [".ssh/id", "work/app/.kiro/state/token", "work/app/a"].map(denied),
+        [None, None, None]
+    );
+    let offline = sandbox.explain("Error: getaddrinfo ENOTFOUND api.github.com", &host.access());
+    assert!(offline.unwrap().contains("network = true"));
 }
 
 #[tokio::test]

@@ -16,6 +16,7 @@ use super::reports::{RunnerReport, fault_text};
 use super::request::TestRequest;
 use super::suite::{Suite, normalised};
 use crate::adapters::files;
+use crate::adapters::files::temp_dir;
 use crate::adapters::process::{
     Ending, Finished, Guard, LaunchError, Launcher, ProcessSpec, Stream,
 };
@@ -182,10 +183,7 @@ impl<'a> SuiteJob<'a> {
         suite: &'a Suite,
         selection: SuiteSelection,
     ) -> Result<Self, SuiteAbort> {
-        let scratch = tempfile::Builder::new().prefix("specorch-suite-").tempdir();
-        let scratch = scratch.map_err(|cause| {
-            SuiteAbort::Error(Error::io("write in", &std::env::temp_dir(), cause))
-        })?;
+        let scratch = temp_dir("suite").map_err(SuiteAbort::Error)?;
         let access = SandboxAccess {
             project: context.project.into(),
             writable: vec![scratch.path().into()],

@@ -10,9 +10,10 @@ use tempfile::TempDir;
 
 use super::names::portable;
 use super::repository::Repository;
+use crate::adapters::files::temp_dir;
 use crate::adapters::git::{as_path, nul_separated, records};
 use crate::adapters::process::ProcessSpec;
-use crate::domain::error::{Error, Result};
+use crate::domain::error::Result;
 use crate::domain::id::TreeId;
 use crate::domain::run::Commit;
 
@@ -30,8 +31,7 @@ pub struct TreeGuard {
 impl TreeGuard {
     /// Expects the last commit's tree, with `paths` as they are in the working tree now.
     pub fn new(repository: &Repository, paths: &[PathBuf]) -> Result<Self> {
-        let scratch = TempDir::with_prefix("specorch-commit-")
-            .map_err(|cause| Error::io("create a folder in", &std::env::temp_dir(), cause))?;
+        let scratch = temp_dir("commit")?;
         let (git, index) = (&repository.git, scratch.path().join("index"));
         let run = |arguments| git.output(git.command(arguments).env("GIT_INDEX_FILE", &index));
         let read_tree = repository.listing().head.as_deref().map(|head| ["read-tree", head]);

@@ -1,73 +1,18 @@
 //! The project's specs, which are all that a request can name.
 
 use axum::Json;
-use schemars::JsonSchema;
-use serde::Serialize;
 
-use crate::adapters::branches::Branches;
 use crate::adapters::git::is_remote_name;
 use crate::adapters::layout::Layout;
 use crate::adapters::spec_files;
-use crate::adapters::state_dir::StateDir;
+use crate::control::spec_list::SpecList;
 use crate::control::{Orchestrator, disk};
 use crate::domain::error::{Error, ErrorCode, Result};
-use crate::domain::event::Progress;
 use crate::domain::options::RunOptions;
-use crate::domain::queue::RunQueue;
-use crate::domain::spec::{Dialect, SpecLocation};
-use crate::domain::status::Status;
 use crate::domain::text::one_line;
 
-/// The project's specs, by name.
-#[derive(Serialize, JsonSchema)]
-pub struct SpecList {
-    specs: Vec<SpecSummary>,
-}
-
-/// One spec, and how far it has come.
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct SpecSummary {
-    /// The name to give as `spec`. That of a nested spec holds `/`.
-    name: String,
-    dialect: Dialect,
-    /// How many of its required tasks are completed.
-    completed_count: usize,
-    /// How many required tasks it has.
-    total_count: usize,
-    progress: Progress,
-    /// Why it cannot be run.
-    error: Option<Error>,
-    /// The options of its unfinished run, or else those that lead to the worktree with its ticks.
-    options: RunOptions,
-}
-
-impl SpecSummary {
-    fn read(layout: &Layout, queue: &RunQueue, location: SpecLocation) -> Self {
-        let spec = disk::read_as_run(layout, &location);
-        let Status { completed_count, total_count, progress, .. } =
-            spec.as_ref().map(Status::of_spec).unwrap_or_default();
-        let error = spec.and_then(|spec| spec.runnable()).err();
-        let options = match queue.unfinished_runs().find(|run| run.location == location) {
-            Some(run) => run.options.clone(),
-            None => {
-                Branches::new(StateDir::new(layout.clone())).place_of(&location).unwrap_or_default()
-            }
-        };
-        let SpecLocation { name, dialect, .. } = location;
-        Self { name, dialect, completed_count, total_count, progress, error, options }
-    }
-}
-
 pub async fn list_specs(orchestrator: Orchestrator, (): ()) -> Result<Json<SpecList>> {
-    let specs = from_disk(&orchestrator, |layout| {
-        let queue = disk::queue(layout).unwrap_or_default();
-        Ok(spec_files::list(&layout.main_checkout())
-            .into_iter()
-            .map(|it| SpecSummary::read(layout, &queue, it))
-            .collect())
-    });
-    Ok(Json(SpecList { specs: specs.await? }))
+    orchestrator.spec_list().await.map(Json)
 }
 
 /// The orchestrator would also take a path, and so must see nothing but a listed name, or a run's.

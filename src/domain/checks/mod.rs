@@ -30,6 +30,7 @@ pub use self::data_plane::data_plane;
 use self::edit::EditedFile;
 use self::paths::PathIndex;
 use super::change::{ChangeKind, FileDiff, is_lockfile};
+use super::secrets::Redactor;
 use super::settings::{CheckSeverity, StaticCheck};
 use super::suite::{SuiteRun, TestStatus};
 use super::text::one_line;
@@ -65,7 +66,7 @@ pub enum TddPhase {
 }
 
 /// The input of the checks. All paths are relative to the project root.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy)]
 pub struct CheckInput<'a> {
     pub diffs: &'a [FileDiff],
     /// Every current file of the project, except ignored ones.
@@ -74,6 +75,8 @@ pub struct CheckInput<'a> {
     pub ignored: &'a [PathBuf],
     /// The changed files that will not be committed.
     pub left_out: &'a [PathBuf],
+    /// Knows the secrets in the environment.
+    pub redactor: &'a Redactor,
     /// The text of each of `files` that is a manifest (see [`super::change::is_manifest`]).
     pub manifests: &'a [(PathBuf, String)],
     /// The task with its details, and those of its parents.

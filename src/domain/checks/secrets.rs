@@ -19,7 +19,11 @@ pub fn check(attempt: &CheckedAttempt) -> Vec<RawFinding> {
             let passwords =
                 url_passwords(line.text).filter(|(it, host)| is_real_password(it, host));
             let found = credentials(line.text).chain(passwords.map(|(password, _)| password));
-            let weight = found.filter_map(|it| severity_of(attempt, edit, line, it)).min();
+            // One of this machine's own secrets is no example, wherever it stands.
+            let own = attempt.input.redactor.find_value(line.text);
+            let own = own.map(|it| DefaultSeverity::error_if(!is_known(attempt, it)));
+            let weight =
+                found.filter_map(|it| severity_of(attempt, edit, line, it)).chain(own).min();
             let message = "this looks like a key, token or password: remove it, and read it from the environment";
             raw_findings.extend(weight.map(|weight| edit.finding(weight, line.number, message)));
         }
@@ -52,15 +56,14 @@ fn severity_of(
         return None;
     }
     // Google's browser keys are meant to be published.
-    let may_be_intended = found.starts_with("AIza")
-        || !is_header
-            && (attempt.input.spec_text.contains(found) || existed_before(attempt, found));
+    let may_be_intended = found.starts_with("AIza") || !is_header && is_known(attempt, found);
     Some(DefaultSeverity::error_if(!is_placeholder && !is_example && !may_be_intended))
 }
 
-/// Whether the key predates the attempt, and was only moved or reformatted.
-fn existed_before(attempt: &CheckedAttempt, found: &str) -> bool {
-    attempt.input.diffs.iter().filter_map(|diff| diff.before.as_ref()).any(|it| it.contains(found))
+/// Whether the spec gives the key, or it predates the attempt and was only moved or reformatted.
+fn is_known(attempt: &CheckedAttempt, found: &str) -> bool {
+    let mut before = attempt.input.diffs.iter().filter_map(|diff| diff.before.as_ref());
+    attempt.input.spec_text.contains(found) || before.any(|it| it.contains(found))
 }
 
 /// Whether a key body follows the header. Code that parses keys contains only the header.

@@ -45,6 +45,7 @@ impl CheckFixture {
         now.retain(|(path, _)| is_manifest(path));
         let input = CheckInput {
             left_out: &[],
+            redactor: &Default::default(),
             diffs: &diffs,
             files: &files,
             ignored: &self.ignored,

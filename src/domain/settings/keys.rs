@@ -204,7 +204,11 @@ const BUDGET: &[Key] = &[
 
 const SANDBOX: &[Key] = &[
     Key::new("mode", word(&["auto", "require", "off"]), "Whether suites must run in the sandbox."),
-    Key::new("backend", word(&["auto", "bubblewrap", "docker", "podman"]), "What confines them."),
+    Key::new(
+        "backend",
+        word(&["auto", "bubblewrap", "seatbelt", "docker", "podman"]),
+        "What confines them.",
+    ),
     Key::new("image", NAME, "The container image, for docker and podman."),
     Key::new("memory", Shape::Scalar(Scalar::Size), "A suite's memory limit."),
     Key::new("cpus", POSITIVE, "A suite's CPU limit."),

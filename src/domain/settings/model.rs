@@ -315,10 +315,11 @@ pub enum SandboxMode {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SandboxBackend {
-    /// A container engine where an image is set, and else bubblewrap.
+    /// A container engine where an image is set, and else the system's own.
     #[default]
     Auto,
     Bubblewrap,
+    Seatbelt,
     Docker,
     Podman,
 }

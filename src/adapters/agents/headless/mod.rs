@@ -18,7 +18,6 @@ use std::path::Path;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use serde_json::Value;
-use tempfile::TempDir;
 
 pub use self::claude::Claude;
 pub use self::codex::Codex;
@@ -32,9 +31,10 @@ use super::command_rules::CommandRules;
 use super::program::{AgentProgram, cannot_start, with_real_root};
 use super::reported_error::{ReportedError, ReportedErrorKind};
 use super::tracker::{AgentHints, CallTracker, is_plain_id};
+use crate::adapters::files::temp_dir;
 use crate::adapters::process::{Countdown, Ending, Finished, Stream};
 use crate::domain::agent::{AgentOutcome, AgentReply, Usage};
-use crate::domain::error::{Error, Result};
+use crate::domain::error::Result;
 
 /// One agent's command line and event format. A value holds the parser state for one call.
 #[async_trait]
@@ -95,8 +95,7 @@ impl<C: HeadlessCli> Headless<C> {
         let program @ AgentProgram { settings, launcher, .. } = &self.program;
         let access = call.role.into();
         let user = UserArguments::filter(&settings.command, &settings.args, C::FLAGS, access);
-        let scratch = TempDir::new()
-            .map_err(|cause| Error::io("write in", &tempfile::env::temp_dir(), cause))?;
+        let scratch = temp_dir("agent")?;
         let params = InvocationParams {
             program,
             call,

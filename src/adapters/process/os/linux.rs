@@ -8,6 +8,8 @@ use std::{fs, str};
 
 use super::{ProcessIdentity, ProcessInfo};
 
+pub const ADOPTS_ORPHANS: bool = true;
+
 /// A path to the current executable that works even after an upgrade has replaced the file.
 pub fn own_program() -> io::Result<PathBuf> {
     let link = PathBuf::from("/proc/self/exe");

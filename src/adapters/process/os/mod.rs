@@ -4,12 +4,12 @@
 mod linux;
 #[cfg(any(test, not(target_os = "linux")))]
 #[cfg_attr(target_os = "linux", allow(dead_code, reason = "built on Linux only to be tested"))]
-mod unix;
+mod portable;
 
 #[cfg(target_os = "linux")]
 pub use linux::*;
 #[cfg(not(target_os = "linux"))]
-pub use unix::*;
+pub use portable::*;
 
 use serde::{Deserialize, Serialize};
 

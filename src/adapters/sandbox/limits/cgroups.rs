@@ -1,15 +1,15 @@
 //! Limits by cgroups of version 1 or 2. We only ever create and remove children of our own cgroup.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io};
 
-use super::{Resource, ResourceLimits};
+use tokio_util::sync::CancellationToken;
+
+use super::{MIN_QUOTA_MICROS, PERIOD_MICROS, Resource, ResourceLimits};
+use crate::adapters::process::{Launcher, ProcessSpec, ignore_lines};
 use crate::adapters::sandbox::argv::{Argv, os_strings};
 use crate::adapters::sandbox::naming;
-
-/// The kernel's default period for CPU quotas, and the smallest quota that it accepts.
-const PERIOD_MICROS: f64 = 100_000.0;
-const MIN_QUOTA_MICROS: f64 = 1_000.0;
 
 /// Moves the shell into each cgroup whose file is named before `--`, then execs the command.
 const JOIN_AND_EXEC: &str =
@@ -42,6 +42,19 @@ impl CgroupHierarchies {
             limits.resources().filter_map(|resource| locate(resource, &memberships, &mounts));
         let usable = groups.filter(|group| Self(vec![group.clone()]).create(limits).is_ok());
         Self(usable.inspect(|group| remove_stale(&group.dir)).collect())
+    }
+
+    /// Keeps those that a command can be moved into, which takes other rights than making them.
+    pub async fn joinable(self, limits: ResourceLimits, launcher: &Launcher) -> Self {
+        let mut kept = Vec::new();
+        for group in self.0 {
+            let Ok(trial) = Self(vec![group.clone()]).create(limits) else { continue };
+            let argv = trial.prefix().into_iter().chain(os_strings!["/bin/sh", "-c", ":"]);
+            let spec = ProcessSpec::new(argv, "/", Duration::from_secs(5));
+            let joined = launcher.run(spec, &CancellationToken::new(), &mut ignore_lines).await;
+            kept.extend(joined.is_ok_and(|it| it.ending.is_success()).then_some(group));
+        }
+        Self(kept)
     }
 
     pub fn resources(&self) -> Vec<Resource> {
@@ -179,6 +192,19 @@ mod tests {
         assert_eq!(found(Resource::Cpu), Some((Version::V1, "/cg/cpu/job".into())));
         assert_eq!(found(Resource::Memory), Some((Version::V2, "/cg/unified/user/app".into())));
         assert_eq!(locate(Resource::Memory, "0::/../outside\n", mounts), None);
+    }
+
+    #[tokio::test]
+    async fn a_cgroup_that_takes_no_limit_or_no_process_is_not_counted_on() {
+        let dir = tempfile::tempdir().unwrap();
+        let group = CgroupDir {
+            resource: Resource::Processes,
+            version: Version::V2,
+            dir: dir.path().into(),
+        };
+        let limits = ResourceLimits { processes: Some(7), ..ResourceLimits::default() };
+        let kept = CgroupHierarchies(vec![group]).joinable(limits, &Launcher::default()).await;
+        assert_eq!(kept.resources(), []);
     }
 
     #[test]

@@ -13,6 +13,16 @@ use super::argv::Argv;
 use crate::adapters::process::Launcher;
 use crate::domain::settings::SandboxSettings;
 
+/// Prints the limits of its own cgroup: of version 2 anywhere, and of version 1 in a container. It
+/// prints none under a `systemd-run` that expands `$` in arguments, which would garble a command.
+pub const SHOW_LIMITS: &str = r#"own=$(grep ^0:: /proc/self/cgroup); cd /sys/fs/cgroup || exit
+test -n "${#own}" || exit; cd ".${own#0::}" 2>/dev/null
+grep -sH . memory.max cpu.max pids.max memory/memory.limit_in_bytes cpu/cpu.cfs_quota_us pids/pids.max; :"#;
+
+/// The kernel's default period for CPU quotas, and the smallest quota that it accepts.
+const PERIOD_MICROS: f64 = 100_000.0;
+const MIN_QUOTA_MICROS: f64 = 1_000.0;
+
 /// Threads count too, and a parallel build or a browser has a few thousand.
 const DEFAULT_PROCESSES: u64 = 8192;
 
@@ -78,6 +88,30 @@ impl ResourceLimits {
         })
     }
 
+    /// Those that a cgroup has, by what [`SHOW_LIMITS`] printed in it. An engine or systemd takes a
+    /// limit that the kernel has no controller for, and goes on without it.
+    pub fn shown_in(self, output: &str) -> Vec<Resource> {
+        let is_in_force = |resource: &Resource| {
+            let (files, most) = match resource {
+                Resource::Memory => {
+                    (["memory.max", "memory.limit_in_bytes"], self.memory.map(|it| it as f64))
+                }
+                Resource::Cpu => (
+                    ["cpu.max", "cpu.cfs_quota_us"],
+                    self.cpus.map(|it| (it * PERIOD_MICROS).max(MIN_QUOTA_MICROS)),
+                ),
+                Resource::Processes => (["pids.max"; 2], self.processes.map(|it| it as f64)),
+            };
+            let lines = output.lines().filter_map(|line| line.rsplit_once(':'));
+            let mut values = lines
+                .filter(|(file, _)| files.iter().any(|name| file.ends_with(name)))
+                .filter_map(|(_, value)| value.split(' ').next()?.parse::<u64>().ok());
+            // They are rounded on the way.
+            values.any(|value| most.is_some_and(|most| value as f64 <= most * 1.01 + 1.0))
+        };
+        self.resources().filter(is_in_force).collect()
+    }
+
     pub fn container_flags(self) -> impl Iterator<Item = OsString> {
         let flags = [
             self.memory.map(|bytes| format!("--memory={bytes}")),
@@ -114,7 +148,7 @@ pub struct AppliedLimits {
 
 impl LimitEnforcer {
     pub async fn find(limits: ResourceLimits, launcher: &Launcher) -> Self {
-        let hierarchies = CgroupHierarchies::find(limits);
+        let hierarchies = CgroupHierarchies::find(limits).joinable(limits, launcher).await;
         if hierarchies.resources().is_empty()
             && let Some(scopes) = SystemdScopes::find(limits, launcher).await
         {
@@ -123,10 +157,10 @@ impl LimitEnforcer {
         Self::Cgroups(hierarchies)
     }
 
-    pub fn enforces(&self, resource: Resource) -> bool {
+    pub fn resources(&self) -> Vec<Resource> {
         match self {
-            Self::Cgroups(hierarchies) => hierarchies.resources().contains(&resource),
-            Self::Systemd(scopes) => scopes.resources.contains(&resource),
+            Self::Cgroups(hierarchies) => hierarchies.resources(),
+            Self::Systemd(scopes) => scopes.resources.clone(),
         }
     }
 

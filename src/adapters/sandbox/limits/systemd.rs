@@ -5,14 +5,9 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Resource, ResourceLimits};
+use super::{Resource, ResourceLimits, SHOW_LIMITS};
 use crate::adapters::process::{Launcher, ProcessSpec, ignore_lines};
 use crate::adapters::sandbox::argv::{Argv, os_strings};
-
-/// Prints the controllers of its own cgroup. It also fails under a `systemd-run` that expands `$`
-/// in arguments, which would garble a suite's command.
-const SHOW_CONTROLLERS: &str =
-    r#"own=$(grep ^0:: /proc/self/cgroup) && cat "/sys/fs/cgroup${own#0::}/cgroup.controllers""#;
 
 /// A `systemd-run` that works, and what its scopes can limit.
 #[derive(Debug)]
@@ -38,13 +33,10 @@ impl SystemdScopes {
         );
         prefix.push("--".into());
 
-        let argv = prefix.iter().cloned().chain(os_strings!["/bin/sh", "-c", SHOW_CONTROLLERS]);
+        let argv = prefix.iter().cloned().chain(os_strings!["/bin/sh", "-c", SHOW_LIMITS]);
         let spec = ProcessSpec::new(argv, "/", Duration::from_secs(5));
         let shown = launcher.run(spec, &CancellationToken::new(), &mut ignore_lines).await.ok()?;
-        let is_shown = |resource: &Resource| {
-            shown.stdout.split_whitespace().any(|name| name == resource.controller())
-        };
-        let resources: Vec<_> = limits.resources().filter(is_shown).collect();
+        let resources = limits.shown_in(&shown.stdout);
         (shown.ending.is_success() && !resources.is_empty()).then_some(Self { prefix, resources })
     }
 }
@@ -57,10 +49,10 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_scope_limits_only_what_its_cgroup_has_a_controller_for() {
+    async fn a_scope_is_trusted_only_with_the_limits_that_its_cgroup_shows() {
         let dir = tempfile::tempdir().unwrap();
         let fake = dir.path().join("systemd-run");
-        fs::write(&fake, "#!/bin/sh\necho cpuset memory pids").unwrap();
+        fs::write(&fake, "#!/bin/sh\necho memory.max:1024; echo cpu.max:max 100000").unwrap();
         fs::set_permissions(&fake, fs::Permissions::from_mode(0o755)).unwrap();
         let launcher = Launcher::default()
             .with_environment([("PATH", dir.path()), ("XDG_RUNTIME_DIR", dir.path())]);
