@@ -14,10 +14,9 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-
-import tomllib
 
 ROOT = Path(__file__).resolve().parent.parent
 CRATE = tomllib.loads((ROOT / "Cargo.toml").read_text())["package"]

@@ -94,7 +94,7 @@ class Connection(socketserver.BaseRequestHandler):
         ours, theirs = socket.socketpair()
         options = ["--inetd", "--export-all", "--enable=receive-pack", "--log-destination=none"]
         base = f"--base-path={self.server.repository.parent}"
-        with ours, subprocess.Popen(["git", "daemon", *options, base], stdin=theirs, stdout=theirs):
+        with ours, subprocess.Popen(["git", "daemon", *options, base], stdin=theirs.fileno(), stdout=theirs.fileno()):
             theirs.close()
             ours.sendall(first)
 

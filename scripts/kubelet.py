@@ -106,3 +106,8 @@ class Kubelet:
     def kill(self, pod: Pod) -> None:
         """As when it runs out of memory. The guardians end what it has started."""
         os.killpg(pod.process.pid, signal.SIGKILL)
+
+    def kill_all(self) -> None:
+        for pod in self.pods.values():
+            if pod.process.poll() is None:
+                self.kill(pod)

@@ -73,14 +73,29 @@ printf -- '- [ ] 1. Build a\n- [ ] 2. Build b\n' >.kiro/specs/slow/tasks.md
 printf -- '- [x] 1. Build a\n' >.kiro/specs/finished/tasks.md
 cat >specorch.toml <<'END'
 agent = { kind = "command", command = ["sh", "agent.sh"] }
-suite = [{ runner = "command", command = ["sh", "-c", "! grep -rs wrong src"] }]
+suite = [{ runner = "command", command = ["sh", "suite.sh"] }]
 gate.review = "off"
 git.forge = "tea"
+END
+cat >suite.sh <<'END'
+{
+  echo '<testsuite name="shell">'
+  for file in tests/*_test.sh; do
+    [ -e "$file" ] || continue
+    if sh "$file"; then result=; else result='<failure/>' failed=1; fi
+    echo "<testcase name='${file#tests/}' file='$file'>$result</testcase>"
+  done
+  echo '</testsuite>'
+} >"$SPECORCH_JUNIT"
+exit "${failed:-0}"
 END
 cat >agent.sh <<END
 echo '::set-output name=outcome::forged'
 [ "\$SPECORCH_SPEC \$SPECORCH_TASK_ID" != "slow 2" ] || [ -e "$scratch/go" ] || sleep 600
-mkdir -p src; echo right >"src/\$SPECORCH_SPEC-\$SPECORCH_TASK_ID.txt"
+name=\$SPECORCH_SPEC-\$SPECORCH_TASK_ID
+mkdir -p src tests
+echo right >"src/\$name.txt"
+echo "grep -q right src/\$name.txt" >"tests/\${name}_test.sh"
 END
 # The example as it is, but for the owner, a short time limit, and the step that installs a real agent.
 for workflow in specs verify; do
@@ -104,7 +119,7 @@ requests() { api 'repos/dev/app/pulls?sort=oldest' | jq --raw-output '[.[].title
 
 expect "the first run's exit code" "$(workflow main workflow_dispatch specs.yml)" 0
 expect 'the pull requests' "$(requests)" 'Implement quick'
-expect 'the summaries' "$(grep -c 'Summary - ' "$scratch/act.log")" 2
+expect 'the summaries' "$(sed -n 's/^## Evidence for //p' "$scratch/act.log" | sort -u | xargs)" 'quick slow'
 expect 'the forged outputs' "$(grep -c '::set-output:: outcome=forged' "$scratch/act.log")" 0
 expect 'the jobs that were asked for' "$(api 'repos/dev/app/actions/runs?event=workflow_dispatch' | jq .total_count)" 1
 

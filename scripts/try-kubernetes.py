@@ -128,7 +128,7 @@ def main(program: Path, seed: int) -> None:
         remote = CountingRemote(folder, SPECS | LEFT_TO_A_PERSON, lease="15s", agent_seconds=1)
         api, kubectl = start_cluster(tools, folder, cleanup)
         kubelet = Kubelet(api, folder, f"{folder}/bin:{os.environ['PATH']}")
-        cleanup.callback(lambda: [kubelet.kill(pod) for pod in kubelet.running()])
+        cleanup.callback(kubelet.kill_all)
         create_job(kubectl, remote.url, [*SPECS, *LEFT_TO_A_PERSON])
         began = time.monotonic()
         status, kills = run_with_kills(api, kubelet, random.Random(seed))
@@ -140,6 +140,8 @@ def main(program: Path, seed: int) -> None:
                 print(pod.name, (folder / f"{pod.name}.log").read_text()[-1000:])
         assert (status.get("completedIndexes"), status.get("failedIndexes")) == ("0-19", "20,21"), status
         assert sorted(pod.exit_code or 0 for pod in kubelet.pods.values() if pod.index >= len(SPECS)) == [1, 3]
+        counted = [pod for pod in kubelet.pods.values() if pod.exit_code and not pod.is_terminating]
+        assert status["failed"] == len(counted), "an eviction was counted as a failure"
         assert kills["evict"] and kills["kill"], "this seed tries too little"
         for spec in SPECS:
             assert remote.landings(spec) == Counter(str(it + 1) for it in range(TASKS)), spec

@@ -42,7 +42,7 @@ use crate::control::Request;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::settings::ANNOTATED_DEFAULTS;
 use crate::domain::spec::silence_expected_panics;
-use crate::domain::sync::Response;
+use crate::domain::run::Response;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 

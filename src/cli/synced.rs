@@ -8,7 +8,7 @@ use crate::control::disk;
 use crate::control::synced::SyncedRun;
 use crate::domain::error::Result;
 use crate::domain::status::Status;
-use crate::domain::sync::Response;
+use crate::domain::run::Response;
 
 /// Shows the run's status, after leaving `command` for it.
 pub async fn status(

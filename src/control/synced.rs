@@ -24,10 +24,10 @@ use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::queue::RunQueue;
 use crate::domain::report::done_on_branch;
 use crate::domain::risk::SensitivePaths;
-use crate::domain::run::{Mode, Run, RunContext};
+use crate::domain::run::{Mode, RemoteAnswer, Response, Run, RunContext};
 use crate::domain::settings::Settings;
 use crate::domain::spec::Spec;
-use crate::domain::sync::{Lease, RemoteAnswer, Response};
+use crate::domain::sync::Lease;
 use crate::domain::text::{listed, one_line};
 
 /// A remote's run. Every call blocks.

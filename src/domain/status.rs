@@ -113,7 +113,7 @@ pub struct Status {
     #[serde(default)]
     pub pull_request: Option<String>,
     /// With `status --sync`: the machine that holds the run's lease, and when it last renewed it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default)]
     pub holder: Option<String>,
     /// The command that continues the run with the same options, unless it is over.
     #[serde(default)]

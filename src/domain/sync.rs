@@ -10,13 +10,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::branch::BranchName;
-use super::decision::Answer;
 use super::error::{Error, ErrorCode, Result};
-use super::id::{CommitId, Key, TaskId};
-use super::run::{Command, Halt, Run};
+use super::id::{CommitId, Key};
+use super::run::{Halt, RemoteAnswer, Run};
+use super::settings::MAX_LEASE;
 use super::text::one_line;
 
-pub const MAX_LEASE: Duration = Duration::from_secs(60 * 60);
 const MAX_ANSWERS: usize = 200;
 
 /// The state of one branch's run, as any machine can take it up.
@@ -56,36 +55,9 @@ pub struct Holder {
     pub name: String,
 }
 
-/// What a person has told a run from another machine.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct RemoteAnswer {
-    pub key: Key,
-    pub command: Response,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Response {
-    Decide { id: String, answer: Answer, note: Option<String> },
-    Retry { task: TaskId, note: Option<String> },
-    Skip(TaskId),
-    Accept(TaskId),
-}
-
 /// How long another's lease has been seen to stay as it is.
 #[derive(Debug, Default)]
 pub struct LeaseWatch(Option<(Lease, Duration)>);
-
-impl From<Response> for Command {
-    fn from(command: Response) -> Self {
-        match command {
-            Response::Decide { id, answer, note } => Self::Decide { id, answer, note },
-            Response::Retry { task, note } => Self::Retry { task, note },
-            Response::Skip(task) => Self::Skip(task),
-            Response::Accept(task) => Self::Accept(task),
-        }
-    }
-}
 
 impl Lease {
     pub fn length(&self) -> Duration {

@@ -1,14 +1,42 @@
 //! What of a run goes from one machine to the next, and the answers that people leave for it.
 
+use serde::{Deserialize, Serialize};
+
 use super::machine::RunTransition;
 use super::sync::SyncState;
-use super::{Halt, Phase, Run, RunContext};
-use crate::domain::decision::Door;
+use super::{Command, Halt, Phase, Run, RunContext};
+use crate::domain::decision::{Answer, Door};
 use crate::domain::error::{Error, Result};
-use crate::domain::id::RunId;
+use crate::domain::id::{Key, RunId, TaskId};
 use crate::domain::job::Job;
 use crate::domain::options::RunOptions;
-use crate::domain::sync::{RemoteAnswer, Response};
+
+/// What a person has told a run from another machine.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RemoteAnswer {
+    pub key: Key,
+    pub command: Response,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Response {
+    Decide { id: String, answer: Answer, note: Option<String> },
+    Retry { task: TaskId, note: Option<String> },
+    Skip(TaskId),
+    Accept(TaskId),
+}
+
+impl From<Response> for Command {
+    fn from(command: Response) -> Self {
+        match command {
+            Response::Decide { id, answer, note } => Self::Decide { id, answer, note },
+            Response::Retry { task, note } => Self::Retry { task, note },
+            Response::Skip(task) => Self::Skip(task),
+            Response::Accept(task) => Self::Accept(task),
+        }
+    }
+}
 
 impl Run {
     /// The run without all that is tied to this machine's files, such as the tasks under way.

@@ -38,6 +38,7 @@ mod sync;
 pub use commands::{Command, open_task};
 pub use effect::*;
 pub use halt::Halt;
+pub use handover::{RemoteAnswer, Response};
 pub use landing::{Commit, Committed, ExpectedTree, Landed, Landing, Ticks};
 pub use machine::{Mode, RunContext, RunInput};
 pub use message::{Messages, refused_branch, refused_message};

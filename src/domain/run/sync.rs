@@ -8,14 +8,13 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::machine::RunTransition;
-use super::{Halt, Phase, Run};
+use super::{Halt, Phase, RemoteAnswer, Run};
 use crate::domain::branch::{Branch, BranchName};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::{Key, TaskId};
 use crate::domain::job::{JobInput, Stage};
 use crate::domain::log::LogType;
 use crate::domain::spec::{Spec, TaskKind};
-use crate::domain::sync::RemoteAnswer;
 
 /// A branch on a remote.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::fault::ConfigErrorCode;
+use super::model::MAX_LEASE;
 use super::shape::{Key, Scalar, Shape, UNBOUNDED};
 use crate::domain::lane::MAX_JOBS;
-use crate::domain::sync::MAX_LEASE;
 
 const fn word(words: &'static [&'static str]) -> Shape {
     Shape::Scalar(Scalar::Word(words))

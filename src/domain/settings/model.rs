@@ -14,6 +14,8 @@ use crate::domain::decision::Severity;
 use crate::domain::subject::SubjectTemplate;
 use crate::domain::suite::Runner;
 
+pub const MAX_LEASE: Duration = minutes(60);
+
 pub(super) const fn minutes(count: u64) -> Duration {
     Duration::from_secs(count * 60)
 }

@@ -61,6 +61,8 @@ fn read(which: ProcessesToUpdate<'_>, environment: UpdateKind) -> Option<System>
 
 fn describe(process: &Process) -> Option<ProcessInfo> {
     let pid = process.pid().as_u32().cast_signed();
+    // The kernel's own processes are in no session, and have no group to ask for.
+    process.session_id().filter(|session| session.as_u32() != 0)?;
     let group = rustix::process::getpgid(Some(rustix::process::Pid::from_raw(pid)?)).ok()?;
     Some(ProcessInfo {
         id: ProcessIdentity { pid, started: process.start_time() },
