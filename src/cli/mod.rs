@@ -40,9 +40,9 @@ use crate::adapters::files;
 use crate::adapters::process::{GUARDIAN_COMMAND, guardian_main};
 use crate::control::Request;
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::run::Response;
 use crate::domain::settings::ANNOTATED_DEFAULTS;
 use crate::domain::spec::silence_expected_panics;
-use crate::domain::run::Response;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 

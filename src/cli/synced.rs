@@ -7,8 +7,8 @@ use crate::adapters::blocking;
 use crate::control::disk;
 use crate::control::synced::SyncedRun;
 use crate::domain::error::Result;
-use crate::domain::status::Status;
 use crate::domain::run::Response;
+use crate::domain::status::Status;
 
 /// Shows the run's status, after leaving `command` for it.
 pub async fn status(

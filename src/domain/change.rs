@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use diffy::{DiffOptions, PatchFormatter};
 use serde::{Deserialize, Serialize};
-use similar::{Algorithm, DiffTag, TextDiff};
 
 use super::text::{head_and_tail, listed, one_line};
 
@@ -49,13 +49,15 @@ impl FileDiff {
         if before.lines().count() + after.lines().count() > MAX_DIFFED_LINES || before.is_empty() {
             return surplus(numbered(after), before.lines());
         }
-        let (old, new): (Vec<_>, Vec<_>) = (before.lines().collect(), after.lines().collect());
-        let ops = similar::capture_diff_slices(Algorithm::Myers, &old, &new);
+        // A line is the same whatever its ending.
+        let [old, new] =
+            [before, after].map(|it| it.lines().flat_map(|line| [line, "\n"]).collect::<String>());
+        let (old_lines, new_lines): (Vec<_>, Vec<_>) =
+            (before.lines().collect(), after.lines().collect());
         let (mut inserted, mut deleted) = (Vec::new(), Vec::new());
-        for op in ops.iter().filter(|op| op.tag() != DiffTag::Equal) {
-            deleted.extend(old.get(op.old_range()).unwrap_or_default().iter().copied());
-            let lines = new.get(op.new_range()).unwrap_or_default().iter().copied();
-            inserted.extend((op.new_range().start + 1..).zip(lines));
+        for hunk in DiffOptions::new().set_context_len(0).create_patch(&old, &new).hunks() {
+            deleted.extend(hunk.old_range().range().map(|number| old_lines[number - 1]));
+            inserted.extend(hunk.new_range().range().map(|number| (number, new_lines[number - 1])));
         }
         surplus(inserted.into_iter(), deleted.into_iter())
     }
@@ -86,8 +88,12 @@ impl FileDiff {
                     false => format!("{prefix}/{path}"),
                 };
                 let (old, new) = (side("a", ChangeKind::Added), side("b", ChangeKind::Deleted));
-                let diff = TextDiff::from_lines(before, after);
-                return diff.unified_diff().header(&old, &new).to_string();
+                let (patch, format) = (diffy::create_patch(before, after), PatchFormatter::new());
+                let patch = format.suppress_blank_empty(false).fmt_patch(&patch).to_string();
+                let hunks = patch.find("@@").map(|start| &patch[start..]);
+                return hunks
+                    .map(|hunks| format!("--- {old}\n+++ {new}\n{hunks}"))
+                    .unwrap_or_default();
             }
         };
         format!("{path}: {verb} ({left_out})\n")

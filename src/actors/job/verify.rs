@@ -87,14 +87,14 @@ impl JobExecutor {
         touched: &BTreeSet<PathBuf>,
     ) -> Result<TreeReport> {
         let files = &self.checkout.files;
-        let (mut changes, mut all_changed) = (Vec::new(), Vec::new());
-        // This comes first: a snapshot takes up the ignore rules that the attempt may have changed.
-        if let Some(reference) = reference {
-            let all = files.changes(&reference.files).await?;
-            all_changed = all.iter().map(|change| change.path.clone()).collect();
-            changes = reference.task_changes(all, touched, &self.managed(reference));
-        }
-        let (head, tree) = (files.head().await?, files.snapshot().await?);
+        let head = files.head().await?;
+        let (all, tree) = match reference {
+            Some(reference) => files.changes_and_snapshot(reference.files).await?,
+            None => (Vec::new(), files.snapshot().await?),
+        };
+        let all_changed = all.iter().map(|change| change.path.clone()).collect();
+        let own = reference.map(|it| it.task_changes(all, touched, &self.managed(it)));
+        let changes = own.unwrap_or_default();
         let base = reference.map_or(tree, |reference| reference.files);
         let paths = changes.iter().map(|change| &change.path).chain(touched).cloned().collect();
         let before = reference.map_or(tree, Reference::before_task);

@@ -118,6 +118,14 @@ pub fn append(path: &Path, lines: &[u8]) -> Result<()> {
     Ok(())
 }
 
+/// Gives the file another name in its folder, durably.
+pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    retrying("write", to, || fs::rename(from, to))?;
+    sync_parent(to).map_err(|cause| Error::io("write", to, cause))?;
+    boundary("rename:after");
+    Ok(())
+}
+
 /// Removes the file, durably, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
     boundary("remove:before");

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::adapters::files;
 use crate::adapters::layout::{CheckoutDir, Layout};
 use crate::adapters::state_dir::StateDir;
 use crate::domain::error::Result;
@@ -70,7 +71,8 @@ impl StoredResults {
 
     /// The attempt's work has landed, so its results are the checkout's. Safe to repeat.
     pub fn land_attempt(&self) -> Result<()> {
-        self.of_attempt()?.map_or(Ok(()), |results| self.write(results, TestedWork::Landed))
+        let (from, to) = (self.state().path(ATTEMPT_FILE), self.state().path(&self.own_file()));
+        self.of_attempt()?.map_or(Ok(()), |_| files::rename(&from, &to))
     }
 
     pub fn remove(&self) -> Result<()> {

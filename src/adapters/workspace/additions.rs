@@ -62,8 +62,8 @@ impl AdditionSearch<'_> {
                 nested.last_mut().into_iter().for_each(|(_, paths)| paths.push(inner.clone()));
                 continue;
             }
-            let tracked_folder =
-                path.ancestors().skip(1).find(|it| repository.listing().paths.contains(it));
+            let mut folders = path.ancestors().skip(1).filter(|it| *it != Path::new(""));
+            let tracked_folder = folders.find(|it| repository.listing().paths.contains(it));
             if let Some(folder) = tracked_folder
                 && repository.is_submodule(folder)?
             {

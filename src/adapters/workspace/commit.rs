@@ -48,7 +48,11 @@ impl Repository {
             return Ok(None);
         }
         let guard = TreeGuard::new(self, &paths)?;
-        if self.listing.head.as_deref().is_some_and(|head| guard.is_tree_of(self, head)) {
+        let is_unchanged = match &self.listing.tree {
+            Some(tree) => tree == guard.tree(),
+            None => self.listing.head.as_deref().is_some_and(|head| guard.is_tree_of(self, head)),
+        };
+        if is_unchanged {
             self.unstage(&paths);
             return Ok(None);
         }
@@ -74,7 +78,7 @@ impl Repository {
     ) -> Result<CommitResult> {
         let result = self.commit_staged(commit, staged, cancel);
         match &result {
-            Ok(Ok(Some(made))) => self.note_commit(&made.commit.to_string(), &staged.paths),
+            Ok(Ok(Some(made))) => self.note_commit(made, &staged.paths),
             _ => self.unstage(&staged.paths),
         }
         result
@@ -238,7 +242,7 @@ impl Repository {
     }
 
     /// Keeps the listing current, so that the next task need not ask git for it.
-    fn note_commit(&mut self, hash: &str, paths: &[PathBuf]) {
+    fn note_commit(&mut self, made: &Committed, paths: &[PathBuf]) {
         for path in paths {
             if self.is_file(path) || self.is_repository(path) {
                 self.listing.paths.insert(path);
@@ -246,7 +250,8 @@ impl Repository {
                 self.listing.paths.remove(path);
             }
         }
-        self.listing.head = Some(hash.to_owned());
+        self.listing.head = Some(made.commit.to_string());
+        self.listing.tree = Some(made.tree.clone());
     }
 
     fn on_paths(&self, arguments: &[&str], index: &PrivateIndex, paths: &[PathBuf]) -> ProcessSpec {

@@ -115,6 +115,11 @@ impl Workspace {
         self.with(move |store| store.changes(snapshot)).await
     }
 
+    /// As [`Self::changes`] and then [`Self::snapshot`], at little more than the cost of one.
+    pub async fn changes_and_snapshot(&self, before: Snapshot) -> Result<(Vec<Change>, Snapshot)> {
+        self.with(move |store| store.changes_and_snapshot(before)).await
+    }
+
     /// The text of each change, before and after.
     pub async fn diffs(&self, &snapshot: &Snapshot, changes: &[Change]) -> Result<Vec<FileDiff>> {
         let changes = changes.to_vec();

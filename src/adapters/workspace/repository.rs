@@ -14,6 +14,7 @@ use crate::adapters::git::{Git, MAX_BATCH_BYTES, as_path, failed, records};
 use crate::adapters::process::{Ending, Launcher};
 use crate::domain::branch::Head;
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::id::TreeId;
 
 /// Room for the line before a blob's content.
 const BLOB_HEADER_BYTES: usize = 100;
@@ -23,6 +24,8 @@ const SUBMODULE_MODE: u32 = 0o160_000;
 #[derive(Debug, Default)]
 pub struct HeadListing {
     pub head: Option<String>,
+    /// Its tree, if the commit is ours.
+    pub tree: Option<TreeId>,
     pub paths: PathSet,
     /// Sorted. Our own commits do not add to them: the pack has those contents.
     blobs: Vec<ObjectId>,

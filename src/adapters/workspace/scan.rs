@@ -7,8 +7,9 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
+use std::{panic, thread};
 
 use super::ignores::{self, IGNORE_FILE, IgnoreFile, IgnoreRules, OuterFiles, PathSet};
 use super::pack::Pack;
@@ -18,6 +19,9 @@ use crate::domain::error::{Error, Result};
 
 /// A larger file is known by its size and modification time.
 const MAX_HASHED_BYTES: u64 = 64 << 20;
+/// A thread is worth starting for so many entries.
+const ENTRIES_PER_THREAD: usize = 500;
+const MAX_THREADS: usize = 8;
 
 /// One pass over the working tree.
 ///
@@ -30,7 +34,7 @@ pub struct Scan<'a> {
     pub always_watch: &'a [PathBuf],
     /// Holds the reference's ignore files.
     pub pack: Option<&'a Pack>,
-    pub ignore_files: &'a mut HashMap<ObjectId, Arc<IgnoreFile>>,
+    pub ignore_files: Mutex<&'a mut HashMap<ObjectId, Arc<IgnoreFile>>>,
     pub began: SystemTime,
 }
 
@@ -47,6 +51,8 @@ struct ScanFolder<'a> {
     path: &'a Path,
     depth: usize,
     detail: ScanDepth,
+    /// How many may share it.
+    threads: usize,
     /// From the last scan.
     cached: Option<&'a Arc<FileTree>>,
     reference: Option<&'a Arc<FileTree>>,
@@ -54,9 +60,30 @@ struct ScanFolder<'a> {
     reference_rules: Option<IgnoreRules<'a>>,
 }
 
+impl ScanFolder<'_> {
+    /// Parts of about equal size by the last scan, one for each thread. There are none if one entry
+    /// is most of the work, which is then shared further down.
+    fn shares_of<'a>(&self, listing: &'a [Listed]) -> Vec<&'a [Listed]> {
+        let is_large = |tree: &&Arc<FileTree>| tree.size() >= 2 * ENTRIES_PER_THREAD;
+        let Some(cached) = self.cached.filter(|_| self.threads > 1).filter(is_large) else {
+            return Vec::new();
+        };
+        let size = |(name, _): &Listed| cached.get(name).map_or(1, FileNode::size);
+        if listing.iter().any(|it| 2 * size(it) > cached.size()) {
+            return Vec::new();
+        }
+        let (share, mut taken) = (cached.size().div_ceil(self.threads), 0);
+        let is_last_of_share = |entry: &Listed| {
+            taken += size(entry);
+            taken >= share && std::mem::take(&mut taken) > 0
+        };
+        listing.split_inclusive(is_last_of_share).collect()
+    }
+}
+
 impl Scan<'_> {
     pub fn run(
-        mut self,
+        self,
         outer: &OuterFiles,
         cached: Option<&Arc<FileTree>>,
         reference: Option<&Arc<FileTree>>,
@@ -64,7 +91,22 @@ impl Scan<'_> {
     ) -> Result<Arc<FileTree>> {
         let (path, rules) = (Path::new(""), IgnoreRules::new(outer));
         let reference_rules = reference.and(self.pack).map(|_| rules.clone());
-        let root = ScanFolder { path, depth: 0, detail, cached, reference, rules, reference_rules };
+        let threads = match cached.map_or(0, |tree| tree.size()) / ENTRIES_PER_THREAD {
+            0 | 1 => 1,
+            wanted => {
+                thread::available_parallelism().map_or(1, usize::from).min(wanted).min(MAX_THREADS)
+            }
+        };
+        let root = ScanFolder {
+            path,
+            depth: 0,
+            detail,
+            threads,
+            cached,
+            reference,
+            rules,
+            reference_rules,
+        };
         let tree = self.folder(root)?;
         tree.ok_or_else(|| {
             let cause = fs::read_dir(self.root).err().unwrap_or(io::ErrorKind::NotFound.into());
@@ -73,7 +115,7 @@ impl Scan<'_> {
     }
 
     /// `None` if it cannot be read.
-    fn folder(&mut self, mut place: ScanFolder) -> Result<Option<Arc<FileTree>>> {
+    fn folder(&self, mut place: ScanFolder) -> Result<Option<Arc<FileTree>>> {
         let folder = self.root.join(place.path);
         let stamp = fs::metadata(&folder).ok().and_then(|found| Stamp::settled(&found, self.began));
         let cached = place.cached;
@@ -107,38 +149,59 @@ impl Scan<'_> {
         let Some(FileNode::File(blob)) = cached.get(IGNORE_FILE.as_ref()) else { return true };
         let found = fs::symlink_metadata(self.root.join(place.path).join(IGNORE_FILE));
         let is_same = found.is_ok_and(|found| blob.stamp == Some(Stamp::of(&found)));
-        let file = self.ignore_files.get(&blob.id).filter(|_| is_same);
-        place.rules.add(place.path, file.cloned());
+        let file = self.ignore_file(blob, || None).filter(|_| is_same);
+        place.rules.add(place.path, file.clone());
         file.is_some()
     }
 
-    fn cached_entries(&mut self, place: &ScanFolder, cached: &FileTree) -> Result<Vec<TreeEntry>> {
+    fn cached_entries(&self, place: &ScanFolder, cached: &FileTree) -> Result<Vec<TreeEntry>> {
         let mut entries = cached.entries().to_vec();
         for (name, node) in entries.iter_mut().filter(|entry| entry.1.as_folder().is_some()) {
-            *node = self.descend(place, &place.path.join(&**name), name)?;
+            // What is inside a folder can make it a cache.
+            let path = place.path.join(&**name);
+            let left_out = self.left_out(place, &path, name, true);
+            *node = left_out.map_or_else(|| self.descend(place, &path, name), Ok)?;
         }
         Ok(entries)
     }
 
     fn listed_entries(
-        &mut self,
+        &self,
         place: &mut ScanFolder,
         listing: DirListing,
     ) -> Result<Vec<TreeEntry>> {
         self.add_rules(place, &listing)?;
+        let shares = place.shares_of(&listing);
+        if shares.len() < 2 {
+            return self.entries_of(place, &listing);
+        }
+        place.threads = 1;
+        let place = &*place;
+        thread::scope(|scope| {
+            let start = |share| scope.spawn(move || self.entries_of(place, share));
+            let others: Vec<_> = shares[1..].iter().copied().map(start).collect();
+            let mut entries = self.entries_of(place, shares[0])?;
+            for other in others {
+                entries.extend(other.join().unwrap_or_else(|cause| panic::resume_unwind(cause))?);
+            }
+            Ok(entries)
+        })
+    }
+
+    fn entries_of(&self, place: &ScanFolder, listing: &[Listed]) -> Result<Vec<TreeEntry>> {
         let mut entries = Vec::with_capacity(listing.len());
         let mut path = place.path.to_owned();
         for (name, found) in listing {
-            path.push(&*name);
-            if let Some(node) = self.node(place, &path, &name, &found)? {
-                entries.push((name, node));
+            path.push(&**name);
+            if let Some(node) = self.node(place, &path, name, found)? {
+                entries.push((name.clone(), node));
             }
             path.pop();
         }
         Ok(entries)
     }
 
-    fn descend(&mut self, place: &ScanFolder, path: &Path, name: &OsStr) -> Result<FileNode> {
+    fn descend(&self, place: &ScanFolder, path: &Path, name: &OsStr) -> Result<FileNode> {
         if place.depth >= MAX_DEPTH {
             return Ok(FileNode::Ignored);
         }
@@ -146,6 +209,7 @@ impl Scan<'_> {
             path,
             depth: place.depth + 1,
             detail: place.detail,
+            threads: place.threads,
             cached: place.cached.and_then(|tree| tree.get(name)?.as_folder()),
             reference: place.reference.and_then(|tree| tree.get(name)?.as_folder()),
             rules: place.rules.within(path, name),
@@ -155,7 +219,7 @@ impl Scan<'_> {
     }
 
     fn node(
-        &mut self,
+        &self,
         place: &ScanFolder,
         path: &Path,
         name: &OsStr,
@@ -208,7 +272,7 @@ impl Scan<'_> {
         is_ignored.then_some(FileNode::Ignored)
     }
 
-    fn add_rules(&mut self, place: &mut ScanFolder, listing: &DirListing) -> Result<()> {
+    fn add_rules(&self, place: &mut ScanFolder, listing: &DirListing) -> Result<()> {
         let name = OsStr::new(IGNORE_FILE);
         let (cached, mut id) = (place.cached.and_then(|tree| tree.get(name)), None);
         if let Some((_, found)) = listing.iter().find(|(listed, _)| **listed == *name)
@@ -230,16 +294,17 @@ impl Scan<'_> {
     }
 
     fn ignore_file(
-        &mut self,
+        &self,
         blob: &Blob,
         read: impl FnOnce() -> Option<Vec<u8>>,
     ) -> Option<Arc<IgnoreFile>> {
         // Git does not follow a symlink to an ignore file.
-        if !blob.is_symlink() && !self.ignore_files.contains_key(&blob.id) {
+        let mut known = self.ignore_files.lock().unwrap_or_else(PoisonError::into_inner);
+        if !blob.is_symlink() && !known.contains_key(&blob.id) {
             let content = read().filter(|content| ObjectId::of(content) == blob.id)?;
-            self.ignore_files.insert(blob.id, IgnoreFile::new(&content));
+            known.insert(blob.id, IgnoreFile::new(&content));
         }
-        self.ignore_files.get(&blob.id).cloned()
+        known.get(&blob.id).cloned()
     }
 
     /// `None` for a pipe, socket or device, and for a file that has just gone.
@@ -270,7 +335,8 @@ pub fn read_blob(path: &Path, began: SystemTime) -> Result<Option<Blob>> {
     })
 }
 
-type DirListing = Vec<(Box<OsStr>, DirEntry)>;
+type Listed = (Box<OsStr>, DirEntry);
+type DirListing = Vec<Listed>;
 
 fn list(folder: &Path) -> io::Result<DirListing> {
     let named = |entry: DirEntry| (entry.file_name().into_boxed_os_str(), entry);

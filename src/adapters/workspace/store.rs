@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use super::contents::read_from_disk;
@@ -86,7 +86,24 @@ impl SnapshotStore {
 
     pub fn snapshot(&mut self) -> Result<Snapshot> {
         self.outer_files = None;
-        let tree = self.scan(None).and_then(|project| self.with_outside(project))?;
+        self.snapshot_from(ScanDepth::Contents)
+    }
+
+    /// What differs from `before`, and a snapshot, from one look at each file.
+    pub fn changes_and_snapshot(&mut self, before: Snapshot) -> Result<(Vec<Change>, Snapshot)> {
+        // This comes first: a snapshot takes up the ignore rules that the attempt may have changed.
+        let changes = self.changes(before)?;
+        let (old, new) = (self.outer_files.take().unwrap_or_default(), self.read_outer_files());
+        let has_same_rules = self.follows_own_rules
+            && old.len() == new.len()
+            && old.iter().zip(&new).all(|(old, new)| old.0 == new.0 && Arc::ptr_eq(&old.1, &new.1));
+        self.outer_files = Some(new);
+        let detail = if has_same_rules { ScanDepth::Names } else { ScanDepth::Contents };
+        Ok((changes, self.snapshot_from(detail)?))
+    }
+
+    fn snapshot_from(&mut self, detail: ScanDepth) -> Result<Snapshot> {
+        let tree = self.scan_for(None, detail).and_then(|project| self.with_outside(project))?;
         self.repair()?;
         let listing_number = self.repository.as_ref().map_or(0, |git| git.listing().number);
         let is_same_listing =
@@ -202,7 +219,7 @@ impl SnapshotStore {
             tracked: self.repository.as_ref().map(|repository| &repository.listing().paths),
             always_watch: &self.always_watch,
             pack: self.pack.as_ref().filter(|_| has_own_rules),
-            ignore_files: &mut self.ignore_files,
+            ignore_files: Mutex::new(&mut self.ignore_files),
             began: SystemTime::now(),
         };
         let tree = scan.run(

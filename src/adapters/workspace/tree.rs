@@ -81,6 +81,10 @@ impl FileNode {
         if let Self::Folder(tree) = self { Some(tree) } else { None }
     }
 
+    pub fn size(&self) -> usize {
+        1 + self.as_folder().map_or(0, |tree| tree.size)
+    }
+
     /// Whether one can stand for the other in the cache, stamps and all.
     pub fn is_identical(&self, other: &Self) -> bool {
         match (self, other) {
@@ -101,12 +105,19 @@ pub struct FileTree {
     entries: Box<[TreeEntry]>,
     /// Metadata under which the folder on disk is known to have these names.
     pub stamp: Option<Stamp>,
+    /// The entries in it and below it.
+    size: usize,
 }
 
 impl FileTree {
     pub fn new(mut entries: Vec<TreeEntry>, stamp: Option<Stamp>) -> Arc<Self> {
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        Arc::new(Self { id: ObjectId::of(&encode(&entries)), entries: entries.into(), stamp })
+        let size = entries.iter().map(|(_, node)| node.size()).sum();
+        Arc::new(Self { id: ObjectId::of(&encode(&entries)), entries: entries.into(), stamp, size })
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
     }
 
     /// Builds the folders that these paths imply.
@@ -150,7 +161,8 @@ impl FileTree {
             entries.push((OsStr::from_bytes(name).into(), node));
             rest = after.get(1..)?;
         }
-        Some(Arc::new(Self { id, entries: entries.into(), stamp: None }))
+        let size = entries.iter().map(|(_, node)| node.size()).sum();
+        Some(Arc::new(Self { id, entries: entries.into(), stamp: None, size }))
     }
 
     pub fn encoded(&self) -> Vec<u8> {

@@ -161,3 +161,36 @@ async fn the_list_of_files_follows_new_names_and_new_rules() {
         assert_eq!(workspace.files().await.unwrap().len(), count, "{edit}");
     }
 }
+
+#[tokio::test]
+async fn a_tree_that_threads_share_shows_every_change() {
+    let fill = "for a in 1 2 3 4; do mkdir -p src/$a; (cd src/$a; seq 300 | xargs touch); done";
+    let edit = "echo > src/1/1; rm src/2/2; echo log > src/3/.gitignore; echo > src/4/new";
+    let seen = Fixture::committed(fill).changes_by(edit).await;
+    assert_eq!(seen, "~src/1/1 -src/2/2 +src/3/.gitignore +src/4/new");
+}
+
+#[tokio::test]
+async fn a_snapshot_that_comes_with_the_changes_is_the_same_as_any() {
+    let edits = [
+        "echo 9 > src/a",
+        "echo loose > .git/info/exclude",
+        "echo loose > .gitignore",
+        "echo > src/coverage/lcov.info",
+    ];
+    for edit in edits {
+        let project = Fixture::committed(FILES);
+        project.sh("mkdir src/coverage; echo > src/coverage/a; echo > src/loose");
+        // Only a folder that has been still for a moment is taken from the last scan.
+        let changed = fs::metadata(project.root.join("src")).unwrap();
+        while crate::adapters::files::Stamp::settled(&changed, std::time::SystemTime::now())
+            .is_none()
+        {
+            std::thread::yield_now();
+        }
+        let (workspace, before) = project.start().await;
+        project.sh(edit);
+        let (_, snapshot) = workspace.changes_and_snapshot(before).await.unwrap();
+        assert_eq!(snapshot, workspace.snapshot().await.unwrap(), "{edit}");
+    }
+}
