@@ -57,6 +57,23 @@ fn a_run_is_started_paused_stopped_resumed_and_reported_on() {
 }
 
 #[test]
+fn a_service_keeps_a_run_on_a_named_remote_through_the_death_of_its_manager() {
+    let project = project(TWO_TASKS);
+    project.agent("[ $TASK = 1 ] || hold; do_task");
+    project.sh("git init -q --bare $OUT/remote; git remote add origin $OUT/remote");
+    let service = Service::start(&project);
+    service.post("/v1/runs", json!({"sync": project.outside("remote")})).is(400);
+    service.post("/v1/runs", json!({"sync": "origin"})).is(202);
+    project.wait_until_holding();
+    project.specorch(&["kill", "task_manager"]).exits(0);
+    project.release();
+    service.wait_for_state("completed");
+    assert_eq!(project.commits_on(&format!("origin/{BRANCH}")).len(), 2);
+    let remote = project.specorch(&["status", "--sync", "origin", "--json"]).exits(0).json();
+    assert_eq!((&remote["state"], &remote["holder"]), (&json!("completed"), &json!(null)));
+}
+
+#[test]
 fn a_run_in_a_worktree_is_started_shown_undone_and_cleaned_up() {
     let project = project("- [ ] 1. Build a\n- [ ] 2. Build b\n");
     let service = Service::start(&project);

@@ -124,7 +124,9 @@ impl RunExecutor {
             })
             .await?;
         }
-        Ok(StartingPoint::Remote(theirs))
+        // A new run may have a person's note, and has nothing else to forget.
+        let is_own = theirs.is_none() && request.is_new;
+        Ok(if is_own { StartingPoint::Own } else { StartingPoint::Remote(theirs) })
     }
 
     /// Sets aside what this machine has done on tasks that the remote's run has no part of.

@@ -14,7 +14,7 @@ use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::{Key, TaskId};
 use crate::domain::job::{JobInput, Stage};
 use crate::domain::log::LogType;
-use crate::domain::spec::{Spec, TaskKind};
+use crate::domain::spec::{Spec, Task, TaskKind, TaskStatus};
 
 /// A branch on a remote.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -187,11 +187,12 @@ impl Run {
     /// checkout as it does with `--keep-going`, but the run halts wherever it would without that.
     pub(super) fn halts_for_answers(&self, spec: &Spec) -> bool {
         let options = &self.options;
-        let is_ordered = |id: &TaskId| {
-            !options.unattended && spec.task(id).is_some_and(|it| it.kind == TaskKind::Checkpoint)
+        let halts = |task: &Task| {
+            let is_ordered = !options.unattended && task.kind == TaskKind::Checkpoint;
+            task.status != TaskStatus::Completed && (!options.keep_going || is_ordered)
         };
         let waiting = || self.held_tasks().into_iter().chain(self.blocked_tasks());
-        options.sync.is_some() && waiting().any(|id| !options.keep_going || is_ordered(&id))
+        options.sync.is_some() && waiting().any(|id| spec.task(&id).is_some_and(halts))
     }
 }
 
