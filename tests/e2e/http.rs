@@ -62,7 +62,7 @@ fn a_service_keeps_a_run_on_a_named_remote_through_the_death_of_its_manager() {
     project.agent("[ $TASK = 1 ] || hold; do_task");
     project.sh("git init -q --bare $OUT/remote; git remote add origin $OUT/remote");
     let service = Service::start(&project);
-    service.post("/v1/runs", json!({"sync": project.outside("remote")})).is(400);
+    service.post("/v1/runs", json!({"sync": project.outside("remote")})).is(422);
     service.post("/v1/runs", json!({"sync": "origin"})).is(202);
     project.wait_until_holding();
     project.specorch(&["kill", "task_manager"]).exits(0);

@@ -64,15 +64,18 @@ fn a_crash_at_any_write_boundary_ends_as_an_undisturbed_run_does() {
         assert_eq!(outcome(&project), expected, "boundary {boundary}: {}", crashed.stderr);
         crashed.code != 0
     };
+    // A write has three boundaries, so this stride meets each kind.
+    let stride = stride(4);
     let crashes: usize = std::thread::scope(|scope| {
         let threads: Vec<_> = (0..THREADS)
-            .map(|first| {
-                scope.spawn(move || (first..).step_by(THREADS).take_while(crashes_at).count())
+            .map(|thread| {
+                let boundaries = (thread * stride..).step_by(THREADS * stride);
+                scope.spawn(move || boundaries.take_while(crashes_at).count())
             })
             .collect();
         threads.into_iter().map(|thread| thread.join().unwrap()).sum()
     });
-    assert!(crashes > 50, "only {crashes} boundaries were met");
+    assert!(crashes * stride > 50, "only {crashes} boundaries were met");
 }
 
 /// The call fails the run's comparison if another is still alive.

@@ -128,3 +128,17 @@ fn version_1_completed_keeps_its_status_and_evidence() {
     project.specorch(&["run", "demo"]).exits(0);
     assert_eq!(project.evidence(), ALL_REVIEWED);
 }
+
+#[test]
+fn version_2_on_a_remote_is_carried_on_with_its_work_and_its_answers() {
+    let origin = Project::empty();
+    let bundle = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v2-synced.bundle");
+    origin.git(&["clone", "-q", "--mirror", bundle.to_str().unwrap(), "."]);
+    let project = origin.clone_of(origin.root().to_str().unwrap());
+    project.specorch(&["run", "--sync", "origin", "--keep-going"]).exits(3);
+    project.decide(&["proceed"]).exits(0);
+    project.specorch(&["run"]).exits(0);
+    let mut evidence = project.evidence();
+    evidence.sort();
+    assert_eq!(evidence, ALL_REVIEWED);
+}

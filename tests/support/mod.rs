@@ -11,3 +11,8 @@ pub use git::*;
 pub use process::*;
 pub use project::*;
 pub use strays::*;
+
+/// Which of many like cases a test tries: every `usual`th, or all with `SPECORCH_THOROUGH`.
+pub fn stride(usual: usize) -> usize {
+    if std::env::var_os("SPECORCH_THOROUGH").is_some() { 1 } else { usual }
+}

@@ -71,46 +71,42 @@ pub struct FailureExplainer<'a> {
 
 impl FailureExplainer<'_> {
     pub fn explain(&self, output: &str) -> Option<String> {
-        plain(output).lines().find_map(|line| {
-            let lower = line.to_ascii_lowercase();
-            let has = |patterns: &[&str]| patterns.iter().any(|pattern| lower.contains(pattern));
-            // These lines name a library, which may well be for assertions or mocks.
-            let hint = if has(&NOT_DOWNLOADED) {
-                self.download_hint()
-            } else if has(&IGNORED_LINE_MARKERS) {
-                None
-            } else if has(&NO_NETWORK)
-                || NO_NAME_SERVER.iter().all(|pattern| lower.contains(pattern))
-            {
-                self.network_hint(!names_reserved_host(&lower))
-            } else if has(&REFUSED) {
-                self.network_hint(local_ports(&lower).any(self.is_listening))
-            } else if has(&READ_ONLY) {
+        self.first_hint(output, |line, lower| {
+            if has(lower, &NO_NETWORK) || NO_NAME_SERVER.iter().all(|it| lower.contains(it)) {
+                self.network_hint(!names_reserved_host(lower))
+            } else if has(lower, &REFUSED) {
+                self.network_hint(local_ports(lower).any(self.is_listening))
+            } else if has(lower, &READ_ONLY) {
                 self.read_only_hint(line)
-            } else if has(&MISSING) {
-                self.hidden_file_hint(line)
             } else {
-                None
-            };
-            Some(format!("{} The output says: {}", hint?, one_line(line, 200)))
+                has(lower, &MISSING).then(|| self.hidden_file_hint(line))?
+            }
         })
     }
 
     /// For Seatbelt, which refuses with one error whatever it is asked, and shares the loopback.
     pub fn explain_denial(&self, output: &str) -> Option<String> {
+        self.first_hint(output, |line, lower| match has(lower, &NETWORK_DENIED) {
+            true => self.network_hint(!names_reserved_host(lower)),
+            false => lower.contains(DENIED).then(|| self.denied_path_hint(line))?,
+        })
+    }
+
+    /// `hint_for` gets each line that may be an error, and the same in lower case.
+    fn first_hint(
+        &self,
+        output: &str,
+        hint_for: impl Fn(&str, &str) -> Option<String>,
+    ) -> Option<String> {
         plain(output).lines().find_map(|line| {
             let lower = line.to_ascii_lowercase();
-            let has = |patterns: &[&str]| patterns.iter().any(|pattern| lower.contains(pattern));
-            let hint = if has(&NOT_DOWNLOADED) {
+            // These lines name a library, which may well be for assertions or mocks.
+            let hint = if has(&lower, &NOT_DOWNLOADED) {
                 self.download_hint()
-            } else if has(&IGNORED_LINE_MARKERS) {
+            } else if has(&lower, &IGNORED_LINE_MARKERS) {
                 None
-            } else if has(&NETWORK_DENIED) {
-                self.network_hint(!names_reserved_host(&lower))
-            } else if lower.contains(DENIED) {
-                self.denied_path_hint(line)
             } else {
-                None
+                hint_for(line, &lower)
             };
             Some(format!("{} The output says: {}", hint?, one_line(line, 200)))
         })
@@ -172,6 +168,10 @@ impl FailureExplainer<'_> {
         let path = paths(line).find(is_hidden)?;
         Some(format!("The sandbox hides {}. Add its folder to `sandbox.writable`.", path.display()))
     }
+}
+
+fn has(line: &str, patterns: &[&str]) -> bool {
+    patterns.iter().any(|pattern| line.contains(pattern))
 }
 
 fn words(line: &str) -> impl Iterator<Item = &str> {

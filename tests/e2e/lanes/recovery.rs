@@ -82,7 +82,6 @@ fn outcome(project: &Project) -> Value {
     ])
 }
 
-/// `SPECORCH_EVERY_BOUNDARY` has it try them all, which takes minutes.
 #[test]
 fn a_crash_at_a_write_boundary_ends_as_an_undisturbed_run_does() {
     let undisturbed = conflicting();
@@ -98,7 +97,7 @@ fn a_crash_at_a_write_boundary_ends_as_an_undisturbed_run_does() {
         assert_eq!((resumed.code, outcome(&project)), (0, expected.clone()), "{said}");
         crashed.code != 0
     };
-    let stride = if std::env::var_os("SPECORCH_EVERY_BOUNDARY").is_some() { 1 } else { 11 };
+    let stride = stride(11);
     let crashes: usize = std::thread::scope(|scope| {
         let halves = [0, stride].map(|first| {
             scope.spawn(move || (first..).step_by(2 * stride).take_while(crashes_at).count())

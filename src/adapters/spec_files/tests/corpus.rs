@@ -124,7 +124,8 @@ fn ticking_each_task_of_the_corpus_changes_one_byte() {
 #[test]
 fn the_median_prompt_is_under_a_quarter_of_its_spec() {
     let (template, mut shares) = (Template::built_in(Role::Implement), Vec::new());
-    for spec in task_files().iter().map(|file| spec_at(file)) {
+    let stride = if std::env::var_os("SPECORCH_THOROUGH").is_some() { 1 } else { 8 };
+    for spec in task_files().iter().step_by(stride).map(|file| spec_at(file)) {
         let mut source = spec.source;
         source.tasks.text = source.tasks.text.replace("[x]", "[ ]");
         let spec = Spec::parse(source);

@@ -42,7 +42,7 @@ struct TaskHeading {
 impl TaskHeading {
     /// With `is_implied`, a number is enough.
     fn of(line: &SpecLine<'_>, is_implied: bool) -> Option<Self> {
-        let (text, place) = match (Checkbox::read(line), split_heading(line.text.trim())?.1) {
+        let (text, place) = match (Checkbox::read(line), split_hashes(line)?.1) {
             (Some(checkbox), _) => (checkbox.text, Some(checkbox.place)),
             (None, text) => match ["[ ]", "[x]", "[X]"].iter().find_map(|it| text.strip_suffix(it))
             {
@@ -54,8 +54,10 @@ impl TaskHeading {
             },
         };
         let words = from_first_word(text);
-        let tail =
-            ONE_TASK.strip(words).or(is_implied.then_some(words))?.trim_start_matches([' ', '#']);
+        let tail = ONE_TASK
+            .strip(words)
+            .or(is_implied.then_some(words))?
+            .trim_start_matches(|c: char| c.is_whitespace() || c == '#');
         let rest =
             tail.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '-'));
         let id = before(tail, rest).trim_end_matches(['.', '-']);
@@ -88,6 +90,28 @@ impl TaskHeading {
     }
 }
 
+/// The number of hashes that a line begins with, and what follows them.
+fn split_hashes<'a>(line: &SpecLine<'a>) -> Option<(u8, &'a str)> {
+    let text = line.text.trim();
+    let rest = text.trim_start_matches('#');
+    let level =
+        u8::try_from(text.len() - rest.len()).ok().filter(|level| (1..=6).contains(level))?;
+    Some((level, rest.trim_start()))
+}
+
+/// Markdown wants a plain space after the hashes, but a task's heading is meant as one without it.
+fn level_of(line: &SpecLine<'_>) -> Option<u8> {
+    match line.role {
+        LineRole::Heading(level) => Some(level),
+        LineRole::Prose
+            if line.text.starts_with("##") && TaskHeading::of(line, false).is_some() =>
+        {
+            split_hashes(line).map(|(level, _)| level)
+        }
+        _ => None,
+    }
+}
+
 /// The tasks among some lines, and the lines that are in none of them.
 pub struct Sections<'a> {
     pub units: Vec<Unit<'a>>,
@@ -96,7 +120,7 @@ pub struct Sections<'a> {
 
 impl<'a> Sections<'a> {
     pub fn of(lines: &[SpecLine<'a>], same_level: SameLevel) -> Self {
-        let is_heading = |line: &&SpecLine<'_>| matches!(line.role, LineRole::Heading(_));
+        let is_heading = |line: &&SpecLine<'_>| level_of(line).is_some();
         let are_named =
             lines.iter().filter(is_heading).any(|it| TaskHeading::of(it, false).is_some());
         let mut found: Vec<(TaskHeading, Unit<'a>, Vec<SpecLine<'a>>)> = Vec::new();
@@ -104,7 +128,7 @@ impl<'a> Sections<'a> {
         // The tasks whose sections go on, with their levels.
         let mut open: Vec<(u8, usize)> = Vec::new();
         for line in lines {
-            if let LineRole::Heading(level) = line.role {
+            if let Some(level) = level_of(line) {
                 headings.retain(|outer| matches!(outer.role, LineRole::Heading(it) if it < level));
                 let is_among_tasks = headings.last().is_some_and(|it| {
                     it.role == LineRole::Heading(2)

@@ -53,6 +53,15 @@ fn a_step_in_the_overview_does_not_make_a_plan_one_of_superpowers() {
 }
 
 #[test]
+fn a_tasks_heading_needs_no_plain_space() {
+    for heading in ["###Task 2: Return", "###\u{a0}Task\u{a0}2:\u{a0}Return", "### Task\t2: Return"]
+    {
+        let spec = spec_of(&[("docs/plans/a.md", &format!("{HEADED}\n{heading}\n- [ ] do it\n"))]);
+        assert_eq!((order(&spec), spec.tasks[1].description.as_str()), (vec!["1", "2"], "Return"));
+    }
+}
+
+#[test]
 fn boxes_with_ids_of_their_own_stay_tasks_under_headings() {
     let text = "## Task 1: Loans\n- [ ] 1.1 Lend\n- [ ] 1.2 Return\n";
     let project = SpecFixture::with(&[("TODO.md", text), (".kiro/specs/a/tasks.md", HEADED)]);
