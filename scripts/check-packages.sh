@@ -19,7 +19,7 @@ venv/bin/python "$checkout/packaging/package.py" dist "$target=$program"
 archive=$(sed -n 's|^pkg-url = ".*/\(.*\)"|\1|p' "$checkout/Cargo.toml" | sed "s/{ target }/$target/")
 (cd dist && shasum --algorithm 256 --check "$archive.sha256")
 mkdir archive && tar -xzf "dist/$archive" -C archive
-npm install --silent --offline --global --prefix npm dist/*.tgz
+npm install --loglevel=error --offline --global --prefix npm ./dist/*.tgz
 venv/bin/pip install --quiet --disable-pip-version-check --no-index --find-links dist "specorch==$version"
 
 for specorch in archive/specorch npm/bin/specorch venv/bin/specorch; do

@@ -88,7 +88,11 @@ class Connection(socketserver.BaseRequestHandler):
     server: CountingRemote
 
     def handle(self) -> None:
-        first = self.request.recv(4096)
+        # The first packet names the service, after its length in four hexadecimal digits.
+        length = self.request.recv(4, socket.MSG_WAITALL)
+        if len(length) < 4:
+            return
+        first = length + self.request.recv(int(length, 16) - 4, socket.MSG_WAITALL)
         exchange = Exchange(b"git-receive-pack" in first, sent=len(first))
         self.server.exchanges.append(exchange)
         ours, theirs = socket.socketpair()

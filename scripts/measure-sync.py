@@ -21,6 +21,7 @@ def measure(program: Path, tasks: int, other_branches: int) -> None:
         subprocess.run([program, "run", "--sync", "origin"], cwd=folder / "clone", check=True, capture_output=True)
         remote.shutdown()
         pushes = remote.pushes()
+        assert len(pushes) > tasks, "a task was not pushed, or a push was not counted"
         sent, received = sum(it.sent for it in pushes), sum(it.received for it in pushes)
         print(
             f"{tasks} tasks, {other_branches} other branches: {len(pushes)} pushes; for each task "
