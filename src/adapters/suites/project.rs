@@ -16,6 +16,7 @@ use super::request::{Scope, TestRequest, TestRunner};
 use super::results::SuiteRunBuilder;
 use super::suite::{Suite, normalised};
 use super::{copy, missing};
+use crate::adapters::blocking;
 use crate::adapters::layout::CheckoutDir;
 use crate::adapters::process::{Launcher, ProcessSpec};
 use crate::adapters::sandbox::Sandbox;
@@ -131,7 +132,7 @@ impl ProjectSuites {
         }
 
         let builder = SuiteRunBuilder::new(context, suite, selection);
-        let mut run = blocking(move || builder.build(report)).await?;
+        let mut run = blocking(move || Ok(builder.build(report))).await?;
         run.duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
         run.sandbox_hint = sandbox_hint.filter(|_| run.outcome() == SuiteOutcome::Failed);
         Ok(run)
@@ -180,10 +181,10 @@ impl TestRunner for ProjectSuites {
                 if project != root {
                     copy::link_dependencies(&root, &project, &inventory)?;
                 }
-                Ok::<_, Error>(inventory)
+                Ok(inventory)
             }
         })
-        .await??;
+        .await?;
         let known: Vec<_> = request.usual_durations.keys().map(String::as_str).collect();
         let suites = self.suites(&project, &inventory, &known);
         if suites.is_empty() {
@@ -237,7 +238,7 @@ async fn has_nothing_to_run(context: &SuiteContext<'_>, suite: &Suite) -> Result
     let dir = Some(context.project.join(&suite.dir)).filter(|dir| dir.is_dir());
     let dir = dir.unwrap_or_else(|| context.project.into());
     // A configured suite may be in a folder that the project scan skips.
-    let inventory = blocking(move || ProjectInventory::scan(&dir)).await?;
+    let inventory = blocking(move || Ok(ProjectInventory::scan(&dir))).await?;
     Ok(match driver.language() {
         Some(_) => !inventory.sources().any(|file| driver.is_source(file)),
         None => inventory.test_files().next().is_none(),
@@ -294,10 +295,4 @@ fn report_missing_files(context: &SuiteContext, suites: &[Suite], runs: &mut Vec
             None => runs.push(SuiteRun { faults: vec![fault], ..blank }),
         }
     }
-}
-
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|cause| Error::internal(format!("reading tests failed: {cause}")))
 }
