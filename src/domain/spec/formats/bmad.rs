@@ -234,11 +234,16 @@ fn requirements(part: &[SpecLine<'_>]) -> Vec<Requirement> {
     ids.into_iter().zip(passages).map(requirement).collect()
 }
 
-/// The line with the story's status, and the bytes of that status.
+/// The line with the story's status, and the bytes of that status. It is above the criteria and
+/// the tasks, or has a section of its own: any other is that of a review, a task or a response.
 fn status_of<'a>(lines: &[SpecLine<'a>]) -> Option<(SpecLine<'a>, Range<usize>)> {
+    let body = [ACCEPTANCE, TASKS].map(|titles| prose::part(lines, titles).first());
+    let is_own = |line: &SpecLine<'_>| {
+        line.role == LineRole::Heading(2) || body.iter().flatten().all(|it| line.number < it.number)
+    };
     let mut shown = lines.iter().filter(|line| !line.is_literal() && !line.is_blank());
     let (line, tail) = shown.find_map(|line| {
-        let tail = STATUS.strip(from_first_word(line.content()))?;
+        let tail = STATUS.strip(from_first_word(line.content())).filter(|_| is_own(line))?;
         after_colon(tail)
             .or(from_first_word(tail).is_empty().then_some(""))
             .map(|tail| (line, tail))
@@ -265,8 +270,10 @@ fn add_status(
     source: &SpecSource,
     problems: &mut Problems<'_>,
 ) {
-    let Some((line, place)) = status_of(lines) else { return };
-    let written = &source.tasks.text[place.clone()];
+    let (line, own) = status_of(lines).unzip();
+    let places: Vec<_> = own.map(|place| (0, place)).into_iter().chain(in_sprint(source)).collect();
+    let Some((file, place)) = places.first() else { return };
+    let written = &source.file(*file).text[place.clone()];
     let status = StatusWord::read(written).unwrap_or(StatusWord::Open);
     let [open, done] = match () {
         () if FrontMatter::of(lines).line("status").is_some() => ["in-progress", "in-review"],
@@ -281,8 +288,7 @@ fn add_status(
         }
         now => Mark::status(file, place, now, done),
     };
-    plan.marks.push(mark(0, place));
-    plan.marks.extend(in_sprint(source).map(|(file, place)| mark(file, place)));
+    plan.marks.extend(places.into_iter().map(|(file, place)| mark(file, place)));
 
     if matches!(status, StatusWord::Done | StatusWord::InReview) {
         plan.units
@@ -291,13 +297,14 @@ fn add_status(
             .for_each(|it| it.status = StatusWord::Done);
     }
     let is_startable = status.is_due() || status == StatusWord::InReview;
-    if !is_startable && plan.units.iter().any(|unit| unit.status.is_due()) {
+    if !is_startable && let Some(due) = plan.units.iter().find(|unit| unit.status.is_due()) {
         let ready = if done == "Ready for Review" { "Approved" } else { "ready-for-dev" };
+        let elsewhere = line.map_or(format!(" in {SPRINT_STATUS}"), |_| String::new());
         let (reason, remedy) = (
-            format!("its status is {written}"),
+            format!("its status{elsewhere} is {written}"),
             format!("Set it to {ready} once the story is to be worked on."),
         );
-        problems.add(&line, Problem::NotReady { reason, remedy });
+        problems.add(&line.unwrap_or(due.line), Problem::NotReady { reason, remedy });
     }
 }
 

@@ -106,6 +106,37 @@ fn the_next_story_is_the_first_that_is_ready() {
 }
 
 #[test]
+fn a_status_among_the_criteria_or_below_is_not_that_of_the_story() {
+    let text = |tick: &str, status: &str| {
+        format!(
+            "# Story 1.1: Lend\n\n## Acceptance Criteria\n\n1. It answers\n   - Status: 201\n\n\
+             ## Tasks / Subtasks\n\n- [{tick}] Note it\n\n## Audit\n\n**Status:** Approved\n{status}"
+        )
+    };
+    for [before, after] in [["", ""], ["## Status\nApproved", "## Status\nReady for Review"]] {
+        let project = SpecFixture::with(&[("docs/stories/1.1.md", &text(" ", before))]);
+        project.mark(&open_ids(&project.spec(None)), TaskStatus::Completed);
+        assert_eq!(project.read("docs/stories/1.1.md"), text("x", after));
+    }
+}
+
+#[test]
+fn a_story_with_no_status_has_that_of_the_sprint() {
+    const SPRINT: &str = "docs/stories/sprint-status.yaml";
+    let sprint = |status: &str| format!("development_status:\n  1-1-lend: {status}\n");
+    let text = "# Story 1.1: Lend\n\n## Tasks / Subtasks\n\n- [ ] Note it\n";
+    let project =
+        SpecFixture::with(&[("docs/stories/1-1-lend.md", text), (SPRINT, &sprint("done"))]);
+    let refusal = project.spec(None).ready().unwrap_err();
+    assert!(refusal.message.contains("its status in sprint-status.yaml is done"), "{refusal}");
+
+    project.write(SPRINT, sprint("ready-for-dev"));
+    project.spec(None).ready().unwrap();
+    project.mark(&open_ids(&project.spec(None)), TaskStatus::Completed);
+    assert_eq!(project.read(SPRINT), sprint("review"));
+}
+
+#[test]
 fn the_current_tag_is_the_default_and_any_other_has_its_name() {
     let project = SpecFixture::sample("task_master", str::to_owned);
     assert_eq!(project.spec(Some("fines")).tasks[0].description, "Charge a fine");
