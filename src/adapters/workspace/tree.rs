@@ -112,8 +112,12 @@ pub struct FileTree {
 impl FileTree {
     pub fn new(mut entries: Vec<TreeEntry>, stamp: Option<Stamp>) -> Arc<Self> {
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let size = entries.iter().map(|(_, node)| node.size()).sum();
-        Arc::new(Self { id: ObjectId::of(&encode(&entries)), entries: entries.into(), stamp, size })
+        Self::with_id(ObjectId::of(&encode(&entries)), entries, stamp)
+    }
+
+    fn with_id(id: ObjectId, sorted: Vec<TreeEntry>, stamp: Option<Stamp>) -> Arc<Self> {
+        let size = sorted.iter().map(|(_, node)| node.size()).sum();
+        Arc::new(Self { id, entries: sorted.into(), stamp, size })
     }
 
     pub fn size(&self) -> usize {
@@ -161,8 +165,7 @@ impl FileTree {
             entries.push((OsStr::from_bytes(name).into(), node));
             rest = after.get(1..)?;
         }
-        let size = entries.iter().map(|(_, node)| node.size()).sum();
-        Some(Arc::new(Self { id, entries: entries.into(), stamp: None, size }))
+        Some(Self::with_id(id, entries, None))
     }
 
     pub fn encoded(&self) -> Vec<u8> {

@@ -85,9 +85,15 @@ pub fn width(text: &str) -> usize {
 
 /// The level and title of `## Title`.
 pub fn split_heading(text: &str) -> Option<(u8, &str)> {
-    let title = text.trim_start_matches('#');
-    let level = u8::try_from(text.len() - title.len()).ok().filter(|n| (1..=6).contains(n))?;
+    let (level, title) = split_hashes(text)?;
     Some((level, after_space(title)?))
+}
+
+/// The number of hashes that `text` begins with, if a heading may have so many, and the rest.
+pub fn split_hashes(text: &str) -> Option<(u8, &str)> {
+    let rest = text.trim_start_matches('#');
+    let level = u8::try_from(text.len() - rest.len()).ok().filter(|n| (1..=6).contains(n))?;
+    Some((level, rest))
 }
 
 /// The bullet (`-`, `*`, `+`, `1.` or `1)`) that `text` begins with, and what follows it.

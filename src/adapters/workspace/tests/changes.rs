@@ -1,6 +1,16 @@
+use std::time::SystemTime;
+
 use super::*;
+use crate::adapters::files::Stamp;
 
 const FILES: &str = "mkdir src; echo 1 > src/a; echo 2 > src/b; ln -s src/a link";
+
+/// Only a folder that has been still for a moment can be taken from the last scan.
+fn wait_until_settled(folder: &Path) {
+    while Stamp::settled(&fs::metadata(folder).unwrap(), SystemTime::now()).is_none() {
+        std::thread::yield_now();
+    }
+}
 
 #[tokio::test]
 async fn every_kind_of_change_is_seen_with_or_without_git() {
@@ -144,14 +154,7 @@ async fn diffs_have_the_text_from_before_the_task_and_none_for_binary_or_huge_fi
 async fn the_list_of_files_follows_new_names_and_new_rules() {
     let project = Fixture::committed("mkdir -p a/b; echo > .gitignore");
     project.sh("echo > a/b/x");
-    let settled = || {
-        let metadata = fs::metadata(project.root.join("a/b")).unwrap();
-        crate::adapters::files::Stamp::settled(&metadata, std::time::SystemTime::now())
-    };
-    // Only a folder that has settled can be taken from the last scan.
-    while settled().is_none() {
-        std::thread::yield_now();
-    }
+    wait_until_settled(&project.root.join("a/b"));
     let (workspace, before) = project.start().await;
     let steps = [("true", 2), ("echo x > .gitignore", 1), ("echo > a/b/y", 2), ("rm -r a", 1)];
     for (edit, count) in steps {
@@ -181,13 +184,7 @@ async fn a_snapshot_that_comes_with_the_changes_is_the_same_as_any() {
     for edit in edits {
         let project = Fixture::committed(FILES);
         project.sh("mkdir src/coverage; echo > src/coverage/a; echo > src/loose");
-        // Only a folder that has been still for a moment is taken from the last scan.
-        let changed = fs::metadata(project.root.join("src")).unwrap();
-        while crate::adapters::files::Stamp::settled(&changed, std::time::SystemTime::now())
-            .is_none()
-        {
-            std::thread::yield_now();
-        }
+        wait_until_settled(&project.root.join("src"));
         let (workspace, before) = project.start().await;
         project.sh(edit);
         let (_, snapshot) = workspace.changes_and_snapshot(before).await.unwrap();

@@ -271,13 +271,14 @@ fn add_status(
     problems: &mut Problems<'_>,
 ) {
     let (line, own) = status_of(lines).unzip();
-    let places: Vec<_> = own.map(|place| (0, place)).into_iter().chain(in_sprint(source)).collect();
+    let sprint = in_sprint(source);
+    let places: Vec<_> = own.map(|place| (0, place)).into_iter().chain(sprint.clone()).collect();
     let Some((file, place)) = places.first() else { return };
     let written = &source.file(*file).text[place.clone()];
     let status = StatusWord::read(written).unwrap_or(StatusWord::Open);
     let [open, done] = match () {
         () if FrontMatter::of(lines).line("status").is_some() => ["in-progress", "in-review"],
-        () if written.starts_with(char::is_lowercase) || in_sprint(source).is_some() => {
+        () if written.starts_with(char::is_lowercase) || sprint.is_some() => {
             ["in-progress", "review"]
         }
         () => ["InProgress", "Ready for Review"],
@@ -299,7 +300,7 @@ fn add_status(
     let is_startable = status.is_due() || status == StatusWord::InReview;
     if !is_startable && let Some(due) = plan.units.iter().find(|unit| unit.status.is_due()) {
         let ready = if done == "Ready for Review" { "Approved" } else { "ready-for-dev" };
-        let elsewhere = line.map_or(format!(" in {SPRINT_STATUS}"), |_| String::new());
+        let elsewhere = if line.is_some() { String::new() } else { format!(" in {SPRINT_STATUS}") };
         let (reason, remedy) = (
             format!("its status{elsewhere} is {written}"),
             format!("Set it to {ready} once the story is to be worked on."),

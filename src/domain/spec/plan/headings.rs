@@ -6,7 +6,7 @@ use super::status::{StatusWord, TICK};
 use super::{ParsedPlan, Unit};
 use crate::domain::spec::checkbox::Checkbox;
 use crate::domain::spec::label::Label;
-use crate::domain::spec::line::{LineRole, SpecLine, before, split_heading};
+use crate::domain::spec::line::{LineRole, SpecLine, before, split_hashes, split_heading};
 use crate::domain::spec::marks::{Mark, MarkKind};
 use crate::domain::spec::outline::Outline;
 use crate::domain::spec::problem::{Problem, Problems};
@@ -42,7 +42,8 @@ struct TaskHeading {
 impl TaskHeading {
     /// With `is_implied`, a number is enough.
     fn of(line: &SpecLine<'_>, is_implied: bool) -> Option<Self> {
-        let (text, place) = match (Checkbox::read(line), split_hashes(line)?.1) {
+        let (_, title) = split_hashes(line.text.trim())?;
+        let (text, place) = match (Checkbox::read(line), title.trim_start()) {
             (Some(checkbox), _) => (checkbox.text, Some(checkbox.place)),
             (None, text) => match ["[ ]", "[x]", "[X]"].iter().find_map(|it| text.strip_suffix(it))
             {
@@ -90,15 +91,6 @@ impl TaskHeading {
     }
 }
 
-/// The number of hashes that a line begins with, and what follows them.
-fn split_hashes<'a>(line: &SpecLine<'a>) -> Option<(u8, &'a str)> {
-    let text = line.text.trim();
-    let rest = text.trim_start_matches('#');
-    let level =
-        u8::try_from(text.len() - rest.len()).ok().filter(|level| (1..=6).contains(level))?;
-    Some((level, rest.trim_start()))
-}
-
 /// Markdown wants a plain space after the hashes, but a task's heading is meant as one without it.
 fn level_of(line: &SpecLine<'_>) -> Option<u8> {
     match line.role {
@@ -106,7 +98,7 @@ fn level_of(line: &SpecLine<'_>) -> Option<u8> {
         LineRole::Prose
             if line.text.starts_with("##") && TaskHeading::of(line, false).is_some() =>
         {
-            split_hashes(line).map(|(level, _)| level)
+            split_hashes(line.text).map(|(level, _)| level)
         }
         _ => None,
     }
