@@ -60,14 +60,15 @@ fn read(which: ProcessesToUpdate<'_>, environment: UpdateKind) -> Option<System>
 }
 
 fn describe(process: &Process) -> Option<ProcessInfo> {
-    let pid = process.pid().as_u32().cast_signed();
-    // The kernel's own processes are in no session, and have no group to ask for.
-    process.session_id().filter(|session| session.as_u32() != 0)?;
-    let group = rustix::process::getpgid(Some(rustix::process::Pid::from_raw(pid)?)).ok()?;
+    // To `getpgid`, the kernel's id of 0 would mean this process.
+    let pid = Some(process.pid().as_u32().cast_signed()).filter(|&pid| pid != 0)?;
+    // The group is 0 for the kernel's threads, and where its leader is outside our container.
+    // `rustix` cannot return that.
+    let group = nix::unistd::getpgid(Some(nix::unistd::Pid::from_raw(pid))).ok()?;
     Some(ProcessInfo {
         id: ProcessIdentity { pid, started: process.start_time() },
         parent: process.parent().map_or(0, |parent| parent.as_u32().cast_signed()),
-        group: group.as_raw_pid(),
+        group: group.as_raw(),
         is_zombie: matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead),
     })
 }
@@ -94,5 +95,15 @@ mod tests {
         assert_eq!((variable(pid, "MARK"), variable(pid, "MAR")), (Some("a=b".into()), None));
         child.wait().unwrap();
         assert_eq!(process(pid), None);
+    }
+
+    #[test]
+    #[ignore = "second tier: needs bubblewrap"]
+    fn a_child_is_found_in_a_container_that_hides_the_leader_of_its_session() {
+        let mut command = Command::new("bwrap");
+        command.args(["--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc"]);
+        command.arg(own_program().unwrap()).arg("portable::tests::a_child_is_found_with");
+        let output = String::from_utf8(command.output().unwrap().stdout).unwrap();
+        assert!(output.contains("ok. 1 passed"), "{output}");
     }
 }
