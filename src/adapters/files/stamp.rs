@@ -19,9 +19,10 @@ pub struct Stamp(NonZeroU64);
 impl Stamp {
     pub fn of(metadata: &Metadata) -> Self {
         let mut hasher = DefaultHasher::new();
-        let (modified, changed) =
-            ((metadata.mtime(), metadata.mtime_nsec()), (metadata.ctime(), metadata.ctime_nsec()));
-        (metadata.ino(), metadata.len(), metadata.mode(), modified, changed).hash(&mut hasher);
+        // An array is hashed in one piece, which counts in a scan of many files.
+        [metadata.ino(), metadata.len(), metadata.mode().into()].hash(&mut hasher);
+        [metadata.mtime(), metadata.mtime_nsec(), metadata.ctime(), metadata.ctime_nsec()]
+            .hash(&mut hasher);
         Self(NonZeroU64::new(hasher.finish()).unwrap_or(NonZeroU64::MIN))
     }
 

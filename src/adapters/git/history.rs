@@ -18,23 +18,24 @@ impl Git {
             return Ok(Vec::new());
         }
         let grep = format!("--grep={KEY_TRAILER}");
-        let log = self.output(self.command(&[
-            "-c",
-            "log.follow=false",
-            "log",
-            MAX_COMMITS,
-            "--reverse",
-            "--full-history",
-            "--no-show-signature",
-            "--encoding=UTF-8",
-            "-z",
-            "--format=%H %B",
-            "--fixed-strings",
-            &grep,
-            "HEAD",
-            "--",
-            ".",
-        ]))?;
+        let log = self.output(self.command_with(
+            &["log.follow=false"],
+            &[
+                "log",
+                MAX_COMMITS,
+                "--reverse",
+                "--full-history",
+                "--no-show-signature",
+                "--encoding=UTF-8",
+                "-z",
+                "--format=%H %B",
+                "--fixed-strings",
+                &grep,
+                "HEAD",
+                "--",
+                ".",
+            ],
+        ))?;
         let parse = |entry: &[u8]| {
             let entry = String::from_utf8_lossy(entry);
             let (hash, text) = entry.split_once(' ')?;

@@ -74,6 +74,12 @@ impl Git {
         INHERITED.iter().fold(spec, ProcessSpec::unset)
     }
 
+    /// A command with `settings`, each `NAME=VALUE`, in place of the user's.
+    pub fn command_with(&self, settings: &[&str], arguments: &[&str]) -> ProcessSpec {
+        let options = settings.iter().flat_map(|setting| ["-c", setting]);
+        self.command(&options.chain(arguments.iter().copied()).collect::<Vec<_>>())
+    }
+
     /// `paths` must not be empty, which git would take to mean all.
     pub fn on_paths(&self, arguments: &[&str], paths: &[PathBuf]) -> ProcessSpec {
         let from_stdin = ["--pathspec-from-file=-", "--pathspec-file-nul"];
@@ -136,7 +142,8 @@ impl Git {
 }
 
 fn action_of(spec: &ProcessSpec) -> String {
-    spec.argv.get(1).map(|name| name.to_string_lossy().into_owned()).unwrap_or_default()
+    let mut after_settings = spec.argv.iter().skip(1).step_by(2).filter(|it| *it != "-c");
+    after_settings.next().map(|name| name.to_string_lossy().into_owned()).unwrap_or_default()
 }
 
 fn trimmed(output: &[u8]) -> String {

@@ -15,6 +15,8 @@ use crate::domain::snapshot::Snapshot;
 use crate::domain::text::listed;
 
 const TRACE: &str = "trace";
+/// With fewer files and folders, a look at each costs about as much as watching them.
+const MIN_WATCHED_ENTRIES: usize = 250;
 
 /// The files that a task's earlier attempts changed, which the agent is free to take back.
 #[derive(Debug, Clone)]
@@ -29,6 +31,7 @@ impl Workspace {
     pub async fn begin_call(&self) -> Result<(Snapshot, Option<GitState>)> {
         self.with(|store| {
             let snapshot = store.snapshot()?;
+            store.watch(MIN_WATCHED_ENTRIES);
             store.end_call();
             store.hold_files(snapshot)?;
             Ok((snapshot, store.repository.as_ref().map(|it| it.state()).transpose()?))
@@ -53,6 +56,8 @@ impl Workspace {
     ) -> Result<Vec<String>> {
         let before = before.clone();
         self.with(move |store| {
+            // An agent can change a file in ways that the kernel does not tell of.
+            store.watcher.iter_mut().for_each(|watcher| watcher.recheck(Path::new("")));
             let sentences = store.repair_git(&before, earlier.as_ref())?;
             store.end_call();
             Ok(sentences)

@@ -9,15 +9,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::index::PrivateIndex;
 use super::repository::Repository;
-use super::tree_guard::TreeGuard;
 use crate::adapters::files::boundary;
-use crate::adapters::git::{HookTrial, KEY_TRAILER, LONG_DEADLINE, failed, hook_output, records};
-use crate::adapters::process::{Ending, Finished, ProcessSpec};
+use crate::adapters::git::{KEY_TRAILER, records};
+use crate::adapters::process::ProcessSpec;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::{Key, TreeId};
 use crate::domain::job::LandingFailure;
 use crate::domain::report::TRAILER_PREFIX;
-use crate::domain::run::{Commit, Committed, refused_message};
+use crate::domain::run::{Commit, Committed};
 use crate::domain::text::{head_and_tail, one_line, plain};
 
 /// Shows after a crash whether a hook has amended the commit.
@@ -34,7 +33,7 @@ pub type CommitResult = Result<Option<Committed>, LandingFailure>;
 /// Files that are staged for a commit, and the tree that it must have.
 pub struct StagedCommit {
     pub paths: Vec<PathBuf>,
-    guard: TreeGuard,
+    tree: TreeId,
 }
 
 impl Repository {
@@ -47,23 +46,25 @@ impl Repository {
         if paths.is_empty() {
             return Ok(None);
         }
-        let guard = TreeGuard::new(self, &paths)?;
+        let tree = self.write_tree(&paths)?;
         let is_unchanged = match &self.listing.tree {
-            Some(tree) => tree == guard.tree(),
-            None => self.listing.head.as_deref().is_some_and(|head| guard.is_tree_of(self, head)),
+            Some(last) => *last == tree,
+            None => self.listing.head.as_deref().is_some_and(|head| {
+                self.paths_between(&tree, &head.into()).is_ok_and(|paths| paths.is_empty())
+            }),
         };
         if is_unchanged {
             self.unstage(&paths);
             return Ok(None);
         }
-        let tree = guard.tree().to_string();
+        let reset = ["reset", "--quiet", &tree.to_string()];
         for _ in 0..MAX_INDEX_TRIES {
             // `git add` skips a file that is marked as unchanged or lies outside a sparse checkout.
             let index = PrivateIndex::new(self)?;
-            self.git.output(self.on_paths(&["reset", "--quiet", &tree], &index, &paths))?;
+            self.git.output(self.on_paths(&reset, &index, &paths))?;
             if index.publish()? {
                 boundary("commit:staged");
-                return Ok(Some(StagedCommit { paths, guard }));
+                return Ok(Some(StagedCommit { paths, tree }));
             }
         }
         Err(index_keeps_changing())
@@ -90,30 +91,14 @@ impl Repository {
         staged: &StagedCommit,
         cancel: &CancellationToken,
     ) -> Result<CommitResult> {
-        let (index, parent) = (PrivateIndex::new(self)?, self.listing.head.as_deref());
-        // The commit is made from the guard's tree, and git does not read the files again.
-        let tree = staged.guard.tree().to_string();
-        let read_tree = self.git.command(&["read-tree", "--reset", &tree]);
-        self.git.output(read_tree.env("GIT_INDEX_FILE", index.path()))?;
-        let finished = self.run_commit(commit, &index, staged, cancel);
-        boundary("commit:made");
-        // A hook that runs after the commit can still hang or be stopped, or make commits itself.
-        let mut new = self.log(parent)?;
-        let ours =
-            new.iter().position(|(_, message)| has_line(message, &key_trailer(commit.key())));
-        let has_succeeded = finished.as_ref().is_ok_and(|it| it.ending.is_success());
-        let oldest = new.len().checked_sub(1).filter(|_| has_succeeded);
-        let Some((made, _)) = ours.or(oldest).map(|place| new.swap_remove(place)) else {
-            return self.explain(&finished?, commit, staged);
-        };
-        if made.tree != *staged.guard.tree() {
-            let changed = staged.guard.paths_changed_in(self, &made.tree)?;
-            // With other commits on top, it stays, and the task is committed again after them.
-            if new.is_empty() {
-                self.move_head_back(&made.commit.to_string(), parent)?;
-            }
-            return Ok(Err(LandingFailure::HookChanged(changed)));
+        if self.commit_may_run_programs()? {
+            return self.commit_with_hooks(commit, &staged.tree, cancel);
         }
+        if cancel.is_cancelled() {
+            return Err(Error::cancelled());
+        }
+        let made = self.commit_directly(&message(commit, &staged.tree), &staged.tree)?;
+        boundary("commit:made");
         boundary("commit:after");
         Ok(Ok(Some(made)))
     }
@@ -161,61 +146,8 @@ impl Repository {
         })
     }
 
-    fn run_commit(
-        &self,
-        commit: &Commit,
-        index: &PrivateIndex,
-        staged: &StagedCommit,
-        cancel: &CancellationToken,
-    ) -> Result<Finished> {
-        let message = message(commit, staged.guard.tree());
-        // Git would start its maintenance in the background, where the guardian kills it midway.
-        let mut arguments = vec!["-c", "maintenance.auto=false", "-c", "gc.auto=0"];
-        arguments.extend(["commit", "--quiet", "--cleanup=whitespace", "--file=-"]);
-        arguments.extend_from_slice(TreeGuard::arguments(commit));
-        let spec = self.git.command(&arguments).env("GIT_INDEX_FILE", index.path()).stdin(message);
-        self.git.try_run(staged.guard.install(spec, commit), cancel)
-    }
-
-    /// Git exits with 1 when a hook refuses, and when the guard does.
-    fn explain(
-        &self,
-        finished: &Finished,
-        commit: &Commit,
-        staged: &StagedCommit,
-    ) -> Result<CommitResult> {
-        match finished.ending {
-            Ending::Exited(1) => match staged.guard.paths_changed_by_hook(self) {
-                Some(changed) => Ok(Err(LandingFailure::HookChanged(changed))),
-                None if staged.guard.has_run() => {
-                    Err(refused_message(commit.message(), &hook_output(finished)))
-                }
-                None => {
-                    let output = hook_output(finished);
-                    Ok(Err(LandingFailure::HookRefused { output, changed: Vec::new() }))
-                }
-            },
-            Ending::TimedOut => Err(Error::new(
-                ErrorCode::Git,
-                format!(
-                    "`git commit` took more than {}",
-                    humantime::format_duration(LONG_DEADLINE)
-                ),
-                "Look for a hook or a signing prompt that waits for input, or pass `--no-commit`.",
-            )),
-            ending => self.check_identity().and(Err(failed("commit", ending, &finished.stderr))),
-        }
-    }
-
-    /// Fails if a hook has refused `commit` for something that no change to its files would mend.
-    pub fn check_refusal(&self, commit: &Commit, cancel: &CancellationToken) -> Result<()> {
-        let trial = HookTrial::new(&self.git, cancel)?;
-        trial.check_pre_commit()?;
-        if trial.has_hook("pre-commit")? { Ok(()) } else { trial.check_message(commit.message()) }
-    }
-
     /// The commits after `since`, newest first, each with its message.
-    fn log(&self, since: Option<&str>) -> Result<Vec<(Committed, String)>> {
+    pub(super) fn log(&self, since: Option<&str>) -> Result<Vec<(Committed, String)>> {
         let Some(head) = self.head()?.filter(|head| Some(head.as_str()) != since) else {
             return Ok(Vec::new());
         };
@@ -229,16 +161,6 @@ impl Repository {
             Some((Committed { commit: commit.into(), tree: tree.into() }, message.to_owned()))
         };
         Ok(records(&log).filter_map(|entry| parse(&String::from_utf8_lossy(entry))).collect())
-    }
-
-    /// Takes back a commit that a hook has amended. It stays in the reflog.
-    fn move_head_back(&self, from: &str, parent: Option<&str>) -> Result<()> {
-        let reason = "specorch: a hook changed the commit after the tests";
-        let query = match parent {
-            Some(parent) => ["update-ref", "-m", reason, "HEAD", parent, from],
-            None => ["update-ref", "-m", reason, "-d", "HEAD", from],
-        };
-        self.git.output(self.git.command(&query)).map(drop)
     }
 
     /// Keeps the listing current, so that the next task need not ask git for it.
@@ -272,14 +194,18 @@ fn tree_trailer(tree: &TreeId) -> String {
     format!("{TREE_TRAILER} {tree}")
 }
 
-fn has_line(message: &str, wanted: &str) -> bool {
+pub fn has_line(message: &str, wanted: &str) -> bool {
     message.lines().any(|line| line == wanted)
 }
 
 /// The message with the trailers last, and no other line that could pass for one.
-fn message(commit: &Commit, tree: &TreeId) -> String {
+pub fn message(commit: &Commit, tree: &TreeId) -> String {
     let text = head_and_tail(&plain(commit.message()), MAX_MESSAGE_BYTES);
     let text = text.replace(TRAILER_PREFIX, &TRAILER_PREFIX.replace('-', " "));
     let (tree, key) = (tree_trailer(tree), key_trailer(commit.key()));
-    format!("{}\n\n{}{tree}\n{key}\n", text.trim(), commit.trailers())
+    let whole = format!("{text}\n\n{}{tree}\n{key}", commit.trailers());
+    // As `git commit` would leave it.
+    let mut lines: Vec<&str> = whole.trim_start().lines().map(str::trim_ascii_end).collect();
+    lines.dedup_by(|line, previous| line.is_empty() && previous.is_empty());
+    lines.join("\n") + "\n"
 }

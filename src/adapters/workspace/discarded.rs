@@ -29,13 +29,12 @@ impl SnapshotStore {
         self.release_files();
         let Some(links) = self.links() else { return Ok(()) };
         let (tree, root) = (self.tree(snapshot)?, self.checkout.path().to_owned());
-        let pack = self.pack()?;
+        let not_kept = self.pack()?.not_kept();
         let is_uncopied = |node: &FileNode| match node {
-            FileNode::File(blob) => pack.is_not_kept(blob.id),
+            FileNode::File(blob) => not_kept.contains(&blob.id),
             node => matches!(node, FileNode::Ignored),
         };
-        let mut tops: Vec<_> =
-            tree.walk().filter(|(_, node)| is_uncopied(node)).map(|it| it.0).collect();
+        let mut tops: Vec<_> = tree.select(is_uncopied).map(|it| it.0).collect();
         // A folder of build output must not crowd out a `.env`.
         tops.sort_by_cached_key(|path| root.join(path).is_dir());
         let files = tops.iter().filter(|it| !is_outside(it)).flat_map(|top| files_in(&root, top));

@@ -70,6 +70,10 @@ pub fn is_cache_name(name: &OsStr) -> bool {
     })
 }
 
+pub fn may_be_marked_cache(name: &OsStr) -> bool {
+    MARKED_CACHES.iter().any(|(known, _)| name == *known)
+}
+
 pub fn is_marked_cache(root: &Path, folder: &Path, name: &OsStr) -> bool {
     let is_there = |mark: &&str| root.join(folder).join(mark).exists();
     MARKED_CACHES.iter().any(|(known, marks)| name == *known && marks.iter().any(is_there))

@@ -79,7 +79,7 @@ impl Drop for PrivateIndex {
     }
 }
 
-fn lock_of(path: &Path) -> PathBuf {
+pub fn lock_of(path: &Path) -> PathBuf {
     path.with_added_extension("lock")
 }
 

@@ -8,11 +8,15 @@ mod calls;
 mod commit;
 mod committable;
 mod contents;
+mod direct_commit;
 mod discarded;
+mod hashing;
+mod hooked_commit;
 mod ignores;
 mod index;
 mod kept_work;
 mod landing;
+mod listing;
 mod merging;
 mod names;
 mod outside;
@@ -25,9 +29,12 @@ mod store;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod tree_builder;
 mod tree_guard;
 mod undo;
+mod watcher;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -53,7 +60,6 @@ use crate::domain::id::{CommitId, Key};
 use crate::domain::job::{Additions, LandingFailure};
 use crate::domain::run::{Commit, Committed, ExpectedTree};
 use crate::domain::snapshot::Snapshot;
-use std::collections::BTreeSet;
 
 /// One checkout's files. Paths are relative to the project root. Calls take turns.
 #[derive(Clone)]
@@ -270,8 +276,7 @@ impl Workspace {
     async fn list(&self, is_wanted: fn(&FileNode) -> bool) -> Result<Vec<PathBuf>> {
         self.with(move |store| {
             let tree = store.names()?;
-            let wanted = tree.walk().filter(|(_, node)| is_wanted(node));
-            Ok(wanted.map(|(path, _)| portable(&path)).collect())
+            Ok(tree.select(is_wanted).map(|(path, _)| portable(&path)).collect())
         })
         .await
     }

@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use super::hashing::read_blob;
 use super::ignores::is_cache_name;
 use super::names::{native, within};
 use super::repository::{Repository, parse_listing};
-use super::scan::read_blob;
 use super::store::SnapshotStore;
 use super::tree::{FileNode, FileTree};
 use crate::adapters::files::Stamp;

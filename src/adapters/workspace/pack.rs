@@ -84,6 +84,10 @@ impl Pack {
         matches!(self.records.get(&id), Some(None))
     }
 
+    pub fn not_kept(&self) -> HashSet<ObjectId> {
+        self.records.iter().filter(|(_, span)| span.is_none()).map(|(id, _)| *id).collect()
+    }
+
     pub fn get(&self, id: ObjectId) -> Option<Vec<u8>> {
         let span = (*self.records.get(&id)?)?;
         let mut content = vec![0; span.length as usize];

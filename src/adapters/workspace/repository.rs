@@ -1,6 +1,5 @@
 //! The git repository that holds a checkout: where it is, and what its last commit has.
 
-use crate::adapters::files;
 use std::collections::HashSet;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -10,6 +9,8 @@ use std::sync::Arc;
 use super::ignores::{IGNORE_FILE, PathSet};
 use super::store::lost;
 use super::tree::{Blob, FileNode, FileTree, ObjectId};
+use super::tree_builder::TreeIndex;
+use crate::adapters::files;
 use crate::adapters::git::{Git, MAX_BATCH_BYTES, as_path, failed, records};
 use crate::adapters::process::{Ending, Launcher};
 use crate::domain::branch::Head;
@@ -53,6 +54,7 @@ pub struct Repository {
     /// Each with the way from its folder to the project root.
     outer_ignore_files: Vec<(PathBuf, PathBuf)>,
     pub(super) listing: HeadListing,
+    pub(super) tree_index: Option<TreeIndex>,
 }
 
 impl Repository {
@@ -88,9 +90,17 @@ impl Repository {
         let personal = personal.or_else(|| default_excludes_file(&git.launcher));
         let general = [common_dir.join("info/exclude")].into_iter().chain(personal);
         let outer_ignore_files = above.chain(general.map(|path| (path, prefix.clone()))).collect();
-        let listing = HeadListing::default();
         let top = root.ancestors().nth(prefix.iter().count()).unwrap_or(&root).to_owned();
-        Ok(Some(Self { git, git_dir, common_dir, top, prefix, outer_ignore_files, listing }))
+        Ok(Some(Self {
+            git,
+            git_dir,
+            common_dir,
+            top,
+            prefix,
+            outer_ignore_files,
+            listing: HeadListing::default(),
+            tree_index: None,
+        }))
     }
 
     pub fn outer_ignore_files(&self) -> &[(PathBuf, PathBuf)] {

@@ -81,7 +81,7 @@ impl SnapshotStore {
             })
         })?;
         // Tests may need generated code or local settings, of which no snapshot has a copy.
-        for (path, _) in now.walk().filter(|(_, node)| matches!(node, FileNode::Ignored)) {
+        for (path, _) in now.select(|node| matches!(node, FileNode::Ignored)) {
             let has_place = |folder: &Path| {
                 folder == Path::new("") || matches!(tree.find(folder), Some(FileNode::Folder(_)))
             };

@@ -2,23 +2,22 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::fs::{self, DirEntry, Metadata};
+use std::fs;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 use std::{panic, thread};
 
+use super::hashing::{if_readable, read_blob};
 use super::ignores::{self, IGNORE_FILE, IgnoreFile, IgnoreRules, OuterFiles, PathSet};
+use super::listing::Listed;
 use super::pack::Pack;
 use super::tree::{Blob, FileNode, FileTree, MAX_DEPTH, ObjectId, TreeEntry};
+use super::watcher::{FileActivity, Watcher};
 use crate::adapters::files::{self, Stamp};
 use crate::domain::error::{Error, Result};
 
-/// A larger file is known by its size and modification time.
-const MAX_HASHED_BYTES: u64 = 64 << 20;
 /// A thread is worth starting for so many entries.
 const ENTRIES_PER_THREAD: usize = 500;
 const MAX_THREADS: usize = 8;
@@ -35,6 +34,11 @@ pub struct Scan<'a> {
     /// Holds the reference's ignore files.
     pub pack: Option<&'a Pack>,
     pub ignore_files: Mutex<&'a mut HashMap<ObjectId, Arc<IgnoreFile>>>,
+    pub watcher: Option<Mutex<&'a mut Watcher>>,
+    /// Since the last scan.
+    pub activity: &'a FileActivity,
+    /// Whether the last scan left out just what the rules from outside the project do now.
+    pub has_same_rules: bool,
     pub began: SystemTime,
 }
 
@@ -51,6 +55,9 @@ struct ScanFolder<'a> {
     path: &'a Path,
     depth: usize,
     detail: ScanDepth,
+    activity: &'a FileActivity,
+    /// Whether its ignore rules are those of the last scan.
+    has_same_rules: bool,
     /// How many may share it.
     threads: usize,
     /// From the last scan.
@@ -61,14 +68,30 @@ struct ScanFolder<'a> {
 }
 
 impl ScanFolder<'_> {
+    /// What the last scan found under `name`, if a look at it would give the same again.
+    fn unchanged(&self, name: &OsStr) -> Option<&FileNode> {
+        let cached = self.cached.filter(|_| !self.activity.names(name))?.get(name)?;
+        let is_as_in_reference = || self.reference?.get(name).filter(|it| it.is_equivalent(cached));
+        (self.has_same_rules || is_as_in_reference().is_some()).then_some(cached)
+    }
+
+    /// The last scan's names, if all the activity is among them.
+    fn known_names(&self) -> Option<Vec<Listed>> {
+        let (FileActivity::In(names), Some(cached)) = (self.activity, self.cached) else {
+            return None;
+        };
+        names.keys().all(|name| cached.get(name).is_some()).then(|| Listed::recall(cached))
+    }
+
     /// Parts of about equal size by the last scan, one for each thread. There are none if one entry
     /// is most of the work, which is then shared further down.
     fn shares_of<'a>(&self, listing: &'a [Listed]) -> Vec<&'a [Listed]> {
         let is_large = |tree: &&Arc<FileTree>| tree.size() >= 2 * ENTRIES_PER_THREAD;
-        let Some(cached) = self.cached.filter(|_| self.threads > 1).filter(is_large) else {
+        let is_shared = self.threads > 1 && matches!(self.activity, FileActivity::Anywhere);
+        let Some(cached) = self.cached.filter(|_| is_shared).filter(is_large) else {
             return Vec::new();
         };
-        let size = |(name, _): &Listed| cached.get(name).map_or(1, FileNode::size);
+        let size = |listed: &Listed| cached.get(&listed.name).map_or(1, FileNode::size);
         if listing.iter().any(|it| 2 * size(it) > cached.size()) {
             return Vec::new();
         }
@@ -89,6 +112,12 @@ impl Scan<'_> {
         reference: Option<&Arc<FileTree>>,
         detail: ScanDepth,
     ) -> Result<Arc<FileTree>> {
+        let has_same_rules = self.has_same_rules && reference.is_none();
+        if let Some(cached) = cached.filter(|_| self.activity.is_none())
+            && (has_same_rules || reference.is_some_and(|it| it.id() == cached.id()))
+        {
+            return Ok(cached.clone());
+        }
         let (path, rules) = (Path::new(""), IgnoreRules::new(outer));
         let reference_rules = reference.and(self.pack).map(|_| rules.clone());
         let threads = match cached.map_or(0, |tree| tree.size()) / ENTRIES_PER_THREAD {
@@ -101,6 +130,8 @@ impl Scan<'_> {
             path,
             depth: 0,
             detail,
+            activity: self.activity,
+            has_same_rules,
             threads,
             cached,
             reference,
@@ -116,14 +147,21 @@ impl Scan<'_> {
 
     /// `None` if it cannot be read.
     fn folder(&self, mut place: ScanFolder) -> Result<Option<Arc<FileTree>>> {
+        if place.cached.is_none() || matches!(place.activity, FileActivity::Anywhere) {
+            place.activity = &FileActivity::Anywhere;
+            self.with_watcher(|watcher| watcher.watch(place.path));
+        }
         let folder = self.root.join(place.path);
-        let stamp = fs::metadata(&folder).ok().and_then(|found| Stamp::settled(&found, self.began));
+        let known_names = place.known_names();
+        let metadata = fs::metadata(&folder).ok().filter(|_| known_names.is_none());
+        let stamp = metadata.and_then(|found| Stamp::settled(&found, self.began));
         let cached = place.cached;
         let entries = match cached {
             Some(cached) if self.has_same_names(&mut place, cached, stamp) => {
                 self.cached_entries(&place, cached)?
             }
-            _ => match files::retrying("read", &folder, || if_readable(list(&folder)))? {
+            _ if let Some(listing) = known_names => self.listed_entries(&mut place, listing)?,
+            _ => match files::retrying("read", &folder, || if_readable(Listed::read(&folder)))? {
                 Some(listing) => self.listed_entries(&mut place, listing)?,
                 None => return Ok(None),
             },
@@ -134,6 +172,12 @@ impl Scan<'_> {
                 && cached.entries().iter().zip(&entries).all(is_same)
         });
         Ok(Some(unchanged.cloned().unwrap_or_else(|| FileTree::new(entries, stamp))))
+    }
+
+    fn with_watcher(&self, act: impl FnOnce(&mut Watcher)) {
+        if let Some(watcher) = &self.watcher {
+            act(&mut watcher.lock().unwrap_or_else(PoisonError::into_inner));
+        }
     }
 
     /// Whether the folder need not be listed. If so, its rules are added to `place`.
@@ -168,7 +212,7 @@ impl Scan<'_> {
     fn listed_entries(
         &self,
         place: &mut ScanFolder,
-        listing: DirListing,
+        listing: Vec<Listed>,
     ) -> Result<Vec<TreeEntry>> {
         self.add_rules(place, &listing)?;
         let shares = place.shares_of(&listing);
@@ -191,12 +235,19 @@ impl Scan<'_> {
     fn entries_of(&self, place: &ScanFolder, listing: &[Listed]) -> Result<Vec<TreeEntry>> {
         let mut entries = Vec::with_capacity(listing.len());
         let mut path = place.path.to_owned();
-        for (name, found) in listing {
-            path.push(&**name);
-            if let Some(node) = self.node(place, &path, name, found)? {
-                entries.push((name.clone(), node));
-            }
-            path.pop();
+        for listed in listing {
+            // If the kernel has named an unknown file, that may be a known one in another case.
+            let unchanged = place.unchanged(&listed.name);
+            let node = match unchanged.filter(|it| listed.is_recalled() || it.as_blob().is_none()) {
+                Some(unchanged) => Some(unchanged.clone()),
+                None => {
+                    path.push(&*listed.name);
+                    let node = self.node(place, &path, listed)?;
+                    path.pop();
+                    node
+                }
+            };
+            entries.extend(node.map(|node| (listed.name.clone(), node)));
         }
         Ok(entries)
     }
@@ -205,12 +256,15 @@ impl Scan<'_> {
         if place.depth >= MAX_DEPTH {
             return Ok(FileNode::Ignored);
         }
+        let cached = place.cached.and_then(|tree| tree.get(name)?.as_folder());
         let below = ScanFolder {
             path,
             depth: place.depth + 1,
             detail: place.detail,
+            activity: place.activity.of(name),
+            has_same_rules: place.has_same_rules,
             threads: place.threads,
-            cached: place.cached.and_then(|tree| tree.get(name)?.as_folder()),
+            cached,
             reference: place.reference.and_then(|tree| tree.get(name)?.as_folder()),
             rules: place.rules.within(path, name),
             reference_rules: place.reference_rules.as_ref().map(|rules| rules.within(path, name)),
@@ -218,20 +272,20 @@ impl Scan<'_> {
         Ok(self.folder(below)?.map_or(FileNode::Ignored, FileNode::Folder))
     }
 
-    fn node(
-        &self,
-        place: &ScanFolder,
-        path: &Path,
-        name: &OsStr,
-        found: &DirEntry,
-    ) -> Result<Option<FileNode>> {
-        let Ok(kind) = found.file_type() else { return Ok(None) };
+    fn node(&self, place: &ScanFolder, path: &Path, listed: &Listed) -> Result<Option<FileNode>> {
+        let (name, Ok(kind)) = (&*listed.name, listed.file_type(self.root, path)) else {
+            return Ok(None);
+        };
         if ignores::is_bookkeeping(path, name) {
             return Ok(Some(FileNode::Cache));
         }
         if files::is_temporary(path) && kind.is_file() {
-            files::remove_if_abandoned(&found.path());
+            files::remove_if_abandoned(&self.root.join(path));
             return Ok(None);
+        }
+        // What makes such a folder a cache may lie where nothing is watched.
+        if kind.is_dir() && ignores::may_be_marked_cache(name) {
+            self.with_watcher(|watcher| watcher.pin(path));
         }
         let reference = place.reference.and_then(|tree| tree.get(name));
         let left_out = match reference {
@@ -245,7 +299,8 @@ impl Scan<'_> {
         if kind.is_dir() {
             return self.descend(place, path, name).map(Some);
         }
-        Ok(self.blob(found, place.cached.and_then(|tree| tree.get(name)))?.map(FileNode::File))
+        let cached = place.cached.and_then(|tree| tree.get(name));
+        Ok(self.blob(path, listed, cached)?.map(FileNode::File))
     }
 
     fn left_out(
@@ -272,18 +327,20 @@ impl Scan<'_> {
         is_ignored.then_some(FileNode::Ignored)
     }
 
-    fn add_rules(&self, place: &mut ScanFolder, listing: &DirListing) -> Result<()> {
+    fn add_rules(&self, place: &mut ScanFolder, listing: &[Listed]) -> Result<()> {
         let name = OsStr::new(IGNORE_FILE);
         let (cached, mut id) = (place.cached.and_then(|tree| tree.get(name)), None);
-        if let Some((_, found)) = listing.iter().find(|(listed, _)| **listed == *name)
-            && let Some(blob) = self.blob(found, cached)?
+        if let Some(listed) = listing.iter().find(|listed| *listed.name == *name)
+            && let path = place.path.join(name)
+            && let Some(blob) = self.blob(&path, listed, cached)?
         {
-            let file = self.ignore_file(&blob, || files::read(&found.path()).ok().flatten());
+            let file =
+                self.ignore_file(&blob, || files::read(&self.root.join(path)).ok().flatten());
             place.rules.add(place.path, file);
             id = Some(blob.id);
         }
         if id != cached.and_then(FileNode::as_blob).map(|blob| blob.id) {
-            place.detail = ScanDepth::Contents;
+            (place.detail, place.has_same_rules) = (ScanDepth::Contents, false);
         }
         if let (Some(rules), Some(pack)) = (&mut place.reference_rules, self.pack)
             && let Some(FileNode::File(blob)) = place.reference.and_then(|tree| tree.get(name))
@@ -308,64 +365,18 @@ impl Scan<'_> {
     }
 
     /// `None` for a pipe, socket or device, and for a file that has just gone.
-    fn blob(&self, found: &DirEntry, cached: Option<&FileNode>) -> Result<Option<Blob>> {
+    fn blob(
+        &self,
+        path: &Path,
+        listed: &Listed,
+        cached: Option<&FileNode>,
+    ) -> Result<Option<Blob>> {
         let cached = cached.and_then(FileNode::as_blob);
-        if let (Some(cached), Ok(metadata)) = (cached, found.metadata())
+        if let (Some(cached), Ok(metadata)) = (cached, listed.metadata(self.root, path))
             && cached.stamp == Some(Stamp::of(&metadata))
         {
             return Ok(Some(*cached));
         }
-        read_blob(&found.path(), self.began)
-    }
-}
-
-/// Hashes a file during a scan that `began` then.
-pub fn read_blob(path: &Path, began: SystemTime) -> Result<Option<Blob>> {
-    files::retrying("read", path, || {
-        let metadata = if_readable(fs::symlink_metadata(path))?;
-        let Some(metadata) = metadata.filter(|found| found.is_file() || found.is_symlink()) else {
-            return Ok(None);
-        };
-        let id = if_readable(content_id(path, &metadata))?;
-        Ok(Some(Blob {
-            id: id.unwrap_or_else(|| metadata_id(&metadata)),
-            mode: metadata.mode(),
-            stamp: Stamp::settled(&metadata, began),
-        }))
-    })
-}
-
-type Listed = (Box<OsStr>, DirEntry);
-type DirListing = Vec<Listed>;
-
-fn list(folder: &Path) -> io::Result<DirListing> {
-    let named = |entry: DirEntry| (entry.file_name().into_boxed_os_str(), entry);
-    let mut listing =
-        fs::read_dir(folder)?.map(|entry| entry.map(named)).collect::<io::Result<DirListing>>()?;
-    listing.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-    Ok(listing)
-}
-
-fn content_id(path: &Path, metadata: &Metadata) -> io::Result<ObjectId> {
-    if metadata.is_symlink() {
-        Ok(ObjectId::of(fs::read_link(path)?.as_os_str().as_bytes()))
-    } else if metadata.len() > MAX_HASHED_BYTES {
-        Ok(metadata_id(metadata))
-    } else {
-        ObjectId::of_stream(metadata.len(), files::open_regular(path)?)
-    }
-}
-
-fn metadata_id(metadata: &Metadata) -> ObjectId {
-    let (size, seconds, nanos) = (metadata.len(), metadata.mtime(), metadata.mtime_nsec());
-    ObjectId::of(format!("unread: {size} bytes at {seconds}.{nanos}").as_bytes())
-}
-
-/// A path that has just gone, or that we may not read, does not stop a scan.
-fn if_readable<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    use io::ErrorKind::{InvalidFilename, PermissionDenied};
-    match result {
-        Err(error) if matches!(error.kind(), PermissionDenied | InvalidFilename) => Ok(None),
-        other => files::if_present(other),
+        read_blob(&self.root.join(path), self.began)
     }
 }

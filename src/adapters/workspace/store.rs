@@ -12,6 +12,7 @@ use super::pack::Pack;
 use super::repository::Repository;
 use super::scan::{Scan, ScanDepth};
 use super::tree::{Blob, FileNode, FileTree, ObjectId};
+use super::watcher::{FileActivity, Watcher};
 use crate::adapters::files;
 use crate::adapters::layout::{CheckoutDir, Layout};
 use crate::domain::change::Change;
@@ -55,6 +56,10 @@ pub struct SnapshotStore {
     outer_files: Option<OuterFiles>,
     /// Which of git's listings `stored` relies on.
     listing_number: u64,
+    /// Knows what has changed since `cached`.
+    pub(super) watcher: Option<Watcher>,
+    /// A checkout gets one try at being watched.
+    may_watch: bool,
 }
 
 impl SnapshotStore {
@@ -81,11 +86,13 @@ impl SnapshotStore {
             ignore_files: HashMap::new(),
             outer_files: None,
             listing_number: 0,
+            watcher: None,
+            may_watch: true,
         }
     }
 
     pub fn snapshot(&mut self) -> Result<Snapshot> {
-        self.outer_files = None;
+        self.take_up_outer_files();
         self.snapshot_from(ScanDepth::Contents)
     }
 
@@ -93,13 +100,22 @@ impl SnapshotStore {
     pub fn changes_and_snapshot(&mut self, before: Snapshot) -> Result<(Vec<Change>, Snapshot)> {
         // This comes first: a snapshot takes up the ignore rules that the attempt may have changed.
         let changes = self.changes(before)?;
+        self.take_up_outer_files();
+        Ok((changes, self.snapshot_from(ScanDepth::Names)?))
+    }
+
+    fn take_up_outer_files(&mut self) {
         let (old, new) = (self.outer_files.take().unwrap_or_default(), self.read_outer_files());
-        let has_same_rules = self.follows_own_rules
-            && old.len() == new.len()
+        self.follows_own_rules &= old.len() == new.len()
             && old.iter().zip(&new).all(|(old, new)| old.0 == new.0 && Arc::ptr_eq(&old.1, &new.1));
         self.outer_files = Some(new);
-        let detail = if has_same_rules { ScanDepth::Names } else { ScanDepth::Contents };
-        Ok((changes, self.snapshot_from(detail)?))
+    }
+
+    /// Has the kernel say what changes from the next scan on, if there is enough to gain.
+    pub fn watch(&mut self, min_entries: usize) {
+        if self.may_watch && self.cached.as_ref().is_some_and(|it| it.size() >= min_entries) {
+            (self.watcher, self.may_watch) = (Watcher::new(self.checkout.path()).ok(), false);
+        }
     }
 
     fn snapshot_from(&mut self, detail: ScanDepth) -> Result<Snapshot> {
@@ -145,10 +161,7 @@ impl SnapshotStore {
 
     /// As a scan, but only the names in it are current, which spares looking at each file.
     pub fn names(&mut self) -> Result<Arc<FileTree>> {
-        self.scan_for(
-            None,
-            if self.follows_own_rules { ScanDepth::Names } else { ScanDepth::Contents },
-        )
+        self.scan_for(None, ScanDepth::Names)
     }
 
     pub fn verify(&mut self, snapshot: Snapshot) -> Result<()> {
@@ -203,9 +216,14 @@ impl SnapshotStore {
         let reference = reference.map(|snapshot| self.tree(snapshot)).transpose()?;
         if let (Some(repository), None) = (&mut self.repository, &reference) {
             repository.refresh()?;
-            if repository.listing().number != self.listing_number {
-                detail = ScanDepth::Contents;
-            }
+            self.follows_own_rules &= repository.listing().number == self.listing_number;
+        }
+        // A scan that fails takes the watcher with it, since it may have left a folder unwatched.
+        let watched = self.watcher.take().and_then(|mut it| Some((it.activity().ok()?, it)));
+        let (activity, mut watcher) = watched.unzip();
+        // A watched scan must take in every change, since each is told only once.
+        if watcher.is_some() || !self.follows_own_rules {
+            detail = ScanDepth::Contents;
         }
         if self.ignore_files.len() > MAX_IGNORE_FILES {
             self.ignore_files.clear();
@@ -220,6 +238,9 @@ impl SnapshotStore {
             always_watch: &self.always_watch,
             pack: self.pack.as_ref().filter(|_| has_own_rules),
             ignore_files: Mutex::new(&mut self.ignore_files),
+            watcher: watcher.as_mut().map(Mutex::new),
+            activity: activity.as_ref().unwrap_or(&FileActivity::Anywhere),
+            has_same_rules: self.follows_own_rules,
             began: SystemTime::now(),
         };
         let tree = scan.run(
@@ -228,6 +249,9 @@ impl SnapshotStore {
             reference.as_ref(),
             detail,
         )?;
+        self.watcher = watcher.filter(Watcher::is_complete);
+        // With a reference, what has changed has not yet been seen by today's rules.
+        self.watcher.iter_mut().filter(|_| reference.is_none()).for_each(Watcher::clear);
         self.follows_own_rules = reference.is_none();
         Ok(self.cached.insert(tree).clone())
     }

@@ -85,6 +85,15 @@ impl FileNode {
         1 + self.as_folder().map_or(0, |tree| tree.size)
     }
 
+    /// Whether a snapshot would store the same for both.
+    pub fn is_equivalent(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::File(a), Self::File(b)) => (a.id, a.mode) == (b.id, b.mode),
+            (Self::Folder(a), Self::Folder(b)) => a.id == b.id,
+            _ => self.is_identical(other),
+        }
+    }
+
     /// Whether one can stand for the other in the cache, stamps and all.
     pub fn is_identical(&self, other: &Self) -> bool {
         match (self, other) {
@@ -199,6 +208,14 @@ impl FileTree {
 
     /// Every node below this folder with its path, each folder before its content.
     pub fn walk(&self) -> impl Iterator<Item = (PathBuf, &FileNode)> {
+        self.select(|_| true)
+    }
+
+    /// The same for the nodes that are wanted, and quicker where those are few.
+    pub fn select(
+        &self,
+        is_wanted: impl Fn(&FileNode) -> bool,
+    ) -> impl Iterator<Item = (PathBuf, &FileNode)> {
         let mut open = vec![(PathBuf::new(), self.entries.iter())];
         std::iter::from_fn(move || {
             loop {
@@ -207,11 +224,13 @@ impl FileTree {
                     open.pop();
                     continue;
                 };
-                let path = folder.join(&**name);
-                if let FileNode::Folder(tree) = node {
-                    open.push((path.clone(), tree.entries.iter()));
+                let path = || folder.join(&**name);
+                let found = is_wanted(node).then(|| (path(), node));
+                let below = node.as_folder().map(|tree| (path(), tree.entries.iter()));
+                open.extend(below);
+                if found.is_some() {
+                    return found;
                 }
-                return Some((path, node));
             }
         })
     }

@@ -4,14 +4,14 @@
 //! the index of that commit. Our editor compares that index with the expected tree, and aborts the
 //! commit if they differ.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use tempfile::TempDir;
 
 use super::names::portable;
 use super::repository::Repository;
 use crate::adapters::files::temp_dir;
-use crate::adapters::git::{as_path, nul_separated, records};
+use crate::adapters::git::{as_path, records};
 use crate::adapters::process::ProcessSpec;
 use crate::domain::error::Result;
 use crate::domain::id::TreeId;
@@ -29,16 +29,8 @@ pub struct TreeGuard {
 }
 
 impl TreeGuard {
-    /// Expects the last commit's tree, with `paths` as they are in the working tree now.
-    pub fn new(repository: &Repository, paths: &[PathBuf]) -> Result<Self> {
-        let scratch = temp_dir("commit")?;
-        let (git, index) = (&repository.git, scratch.path().join("index"));
-        let run = |arguments| git.output(git.command(arguments).env("GIT_INDEX_FILE", &index));
-        let read_tree = repository.listing().head.as_deref().map(|head| ["read-tree", head]);
-        read_tree.as_ref().map(|arguments| run(arguments)).transpose()?;
-        repository.update_index(&index, paths)?;
-        let tree = String::from_utf8_lossy(&run(&["write-tree"])?).trim().into();
-        Ok(Self { tree, scratch })
+    pub fn new(tree: &TreeId) -> Result<Self> {
+        Ok(Self { tree: tree.clone(), scratch: temp_dir("commit")? })
     }
 
     pub fn tree(&self) -> &TreeId {
@@ -76,37 +68,17 @@ impl TreeGuard {
         self.report().exists()
     }
 
-    /// The files in which `other` differs from the expected tree.
-    pub fn paths_changed_in(
-        &self,
-        repository: &Repository,
-        other: &TreeId,
-    ) -> Result<Vec<PathBuf>> {
-        let (expected, other) = (self.tree.to_string(), other.to_string());
-        let query = ["diff-tree", "-r", "--name-only", "-z", &expected, &other];
-        Ok(repository.project_paths(&repository.git.output(repository.git.command(&query))?))
-    }
-
-    pub fn is_tree_of(&self, repository: &Repository, commit: &str) -> bool {
-        self.paths_changed_in(repository, &commit.into()).is_ok_and(|paths| paths.is_empty())
-    }
-
     fn report(&self) -> PathBuf {
         self.scratch.path().join("changed")
     }
 }
 
 impl Repository {
-    /// Makes `index` hold `paths` as they are in the working tree.
-    pub(super) fn update_index(&self, index: &Path, paths: &[PathBuf]) -> Result<()> {
-        let (present, deleted): (Vec<_>, Vec<_>) =
-            paths.iter().partition(|path| self.is_file(path) || self.is_repository(path));
-        let updates = [(deleted, "--force-remove"), (present, "--add")];
-        for (paths, option) in updates.into_iter().filter(|(paths, _)| !paths.is_empty()) {
-            let spec = self.git.command(&["update-index", option, "--replace", "-z", "--stdin"]);
-            self.git.output(spec.env("GIT_INDEX_FILE", index).stdin(nul_separated("", paths)))?;
-        }
-        Ok(())
+    /// The files in which two trees or commits differ.
+    pub(super) fn paths_between(&self, one: &TreeId, other: &TreeId) -> Result<Vec<PathBuf>> {
+        let (one, other) = (one.to_string(), other.to_string());
+        let query = ["diff-tree", "-r", "--name-only", "-z", &one, &other];
+        Ok(self.project_paths(&self.git.output(self.git.command(&query))?))
     }
 
     fn project_paths(&self, listed: &[u8]) -> Vec<PathBuf> {

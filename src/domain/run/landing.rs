@@ -304,6 +304,22 @@ impl Commit {
         Self::of(key.into(), message.to_owned(), paths)
     }
 
+    #[cfg(test)]
+    pub fn expecting(self, tree: Snapshot, head: Option<CommitId>) -> Self {
+        let changeset = Changeset {
+            base: tree,
+            tree,
+            head,
+            changes: Vec::new(),
+            files: self.paths.iter().cloned().collect(),
+            generated: BTreeSet::new(),
+            left_out: Vec::new(),
+            untracked: Vec::new(),
+        };
+        let managed = ManagedFiles::new(&Settings::default(), &Default::default());
+        Self { expected: Some(ExpectedTree { changeset, managed }), ..self }
+    }
+
     /// The same for a repeat of this commit, and for no other commit of any run.
     pub fn key(&self) -> &Key {
         &self.key

@@ -79,6 +79,68 @@ async fn whatever_changes_reports_can_be_committed() {
 }
 
 #[tokio::test]
+async fn a_file_is_read_again_whatever_its_times_and_gits_settings_say() {
+    let project = Fixture::committed(FILES);
+    project.sh("git config core.trustCtime false; git config core.checkStat minimal");
+    project.sh("git config core.ignoreStat true");
+    let workspace = project.open().await;
+    let backdate = "touch -t 200001010000 a";
+    for (text, then) in [("2", backdate), ("3", backdate), ("4", ":"), ("5", ":")] {
+        project.sh(&format!("echo {text} > a; {then}"));
+        workspace.commit(&request(&["a"]), &CancellationToken::new()).await.unwrap().unwrap();
+        assert_eq!(project.sh("git show HEAD:a"), text);
+    }
+}
+
+#[tokio::test]
+async fn nothing_done_to_the_kept_index_or_by_a_refused_commit_reaches_the_next_commit() {
+    let project = Fixture::committed(FILES);
+    let (workspace, never) = (project.open().await, CancellationToken::new());
+    project.sh("echo 2 | tee a b");
+    workspace.commit(&request(&["a"]), &never).await.unwrap().unwrap();
+    project.sh("GIT_INDEX_FILE=$(ls .git/specorch-tree-*) git add b; echo 3 > a");
+    workspace.commit(&request(&["a"]), &never).await.unwrap().unwrap();
+    assert_eq!(project.sh(LAST_COMMIT), "M a");
+
+    add_hook(&project, "pre-commit", "rm $0; echo 3 > c; git add c");
+    workspace.commit(&request(&["b"]), &never).await.unwrap().unwrap_err();
+    project.sh("echo 4 > a");
+    workspace.commit(&request(&["a"]), &never).await.unwrap().unwrap();
+    assert_eq!(project.sh(LAST_COMMIT), "M a");
+    drop(workspace);
+    assert_eq!(project.sh("ls .git | grep -c specorch || true"), "0");
+}
+
+#[tokio::test]
+async fn a_commit_and_its_reflog_entry_are_the_same_with_hooks_and_without() {
+    let described = |hooks: &'static str| async move {
+        let project = Fixture::committed(FILES);
+        project.sh(&format!("echo 2 > a; {hooks}"));
+        let message = "\n Do it  \n\n\n\n  # Because\t\r\n \nof this\n\n";
+        commit(&project, Commit::for_test(KEY, message, vec!["a".into()])).await.unwrap().unwrap();
+        project.sh("git log -1 --walk-reflogs --format='%gs|%T|%an %ae|%cn %ce|%B|' main")
+    };
+    assert_eq!(described(":").await, described("git config core.hooksPath hooks").await);
+}
+
+#[tokio::test]
+async fn a_hook_that_is_installed_between_two_commits_runs_for_the_second() {
+    let installs = [
+        "mkdir -p .git/hooks; mv hook .git/hooks/commit-msg",
+        "mkdir own; mv hook own/commit-msg; git config --global core.hooksPath own",
+    ];
+    for install in installs {
+        let project = Fixture::committed(FILES);
+        let (workspace, never) = (project.open().await, CancellationToken::new());
+        project.sh("echo 2 | tee a b");
+        workspace.commit(&request(&["a"]), &never).await.unwrap().unwrap();
+        project.sh(&format!("printf '#!/bin/sh\\ntouch ran' > hook; chmod +x hook; {install}"));
+        workspace.commit(&request(&["b"]), &never).await.unwrap().unwrap();
+        assert!(project.root.join("ran").exists(), "{install}");
+    }
+}
+
+#[tokio::test]
 async fn the_first_commit_can_be_made_from_below_the_repository_root() {
     let mut project = Fixture::without_git(&format!("{INIT}; mkdir app; echo | tee app/a other"));
     project.root.push("app");
@@ -246,9 +308,11 @@ async fn a_repeat_after_a_crash_at_any_boundary_makes_one_commit() {
         workspace.commit(&request, &CancellationToken::new()).await.unwrap().unwrap();
         return;
     }
-    for boundary in ["before", "index-locked", "staged", "made", "after"] {
+    let boundaries = ["before", "index-locked", "staged", "made", "after"];
+    let setups = [":", "git config core.hooksPath hooks"];
+    for (boundary, setup) in boundaries.into_iter().flat_map(|it| setups.map(|setup| (it, setup))) {
         let project = Fixture::committed(FILES);
-        project.sh("echo 2 | tee a c new; git add c");
+        project.sh(&format!("echo 2 | tee a c new; git add c; {setup}"));
         let child = Command::new(std::env::current_exe().unwrap())
             .arg("a_repeat_after_a_crash_at_any_boundary_makes_one_commit")
             .current_dir(&project.root)

@@ -1,6 +1,7 @@
 mod changes;
 mod commits;
 mod restoring;
+mod watching;
 
 use std::fs;
 use std::process::Command;
