@@ -40,7 +40,10 @@ impl GateRunner {
         };
         let has_code = input.diffs.iter().any(is_code);
         let (mut files, mut ignored, mut manifests) = (Vec::new(), Vec::new(), Vec::new());
-        if has_code || input.diffs.iter().any(|diff| diff.kind == ChangeKind::Added) {
+        // No check asks where prose lies.
+        let is_new =
+            |diff: &FileDiff| diff.kind == ChangeKind::Added && !checks::is_prose(&diff.path);
+        if has_code || input.diffs.iter().any(is_new) {
             files = self.checkout.files.files().await?;
         }
         if has_code {

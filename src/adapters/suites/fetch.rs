@@ -34,26 +34,32 @@ pub enum InstallState {
     Unknown,
 }
 
+type FetchPlanner = fn(&Path, &Path, &ProjectInventory) -> Option<DependencyFetch>;
+
 /// The fetches that `suite` needs. Empty when it has no dependencies.
 pub fn required(suite: &Suite, root: &Path, inventory: &ProjectInventory) -> Vec<DependencyFetch> {
-    type FetchPlanner = fn(&Path, &Path, &ProjectInventory) -> Option<DependencyFetch>;
-    let plans: [(Language, &str, FetchPlanner); 4] = [
+    planners(suite, root).filter_map(|plan| plan(root, &suite.dir, inventory)).collect()
+}
+
+/// Whether `suite` is in a language whose dependencies we fetch.
+pub fn may_be_required(suite: &Suite, root: &Path) -> bool {
+    planners(suite, root).next().is_some()
+}
+
+fn planners(suite: &Suite, root: &Path) -> impl Iterator<Item = FetchPlanner> {
+    let all: [(Language, &str, FetchPlanner); 4] = [
         (Language::Rust, "Cargo.toml", cargo),
         (Language::Go, "go.mod", go),
         (Language::JavaScript, "package.json", node),
         (Language::Python, "pyproject.toml", uv),
     ];
-    let applies =
-        |(language, manifest, _): &&(Language, &str, FetchPlanner)| match suite.driver().language()
-        {
-            Some(own) => own == *language,
+    all.into_iter().filter_map(move |(language, manifest, plan)| {
+        let applies = match suite.driver().language() {
+            Some(own) => own == language,
             None => root.join(&suite.dir).join(manifest).exists(),
         };
-    plans
-        .iter()
-        .filter(applies)
-        .filter_map(|(.., plan)| plan(root, &suite.dir, inventory))
-        .collect()
+        applies.then_some(plan)
+    })
 }
 
 /// The folders with a manifest `name` that are inside `dir` or contain it.

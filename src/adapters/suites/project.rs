@@ -15,7 +15,7 @@ use super::reports::RunnerReport;
 use super::request::{Scope, TestRequest, TestRunner};
 use super::results::SuiteRunBuilder;
 use super::suite::{Suite, normalised};
-use super::{copy, missing};
+use super::{copy, fetch, missing};
 use crate::adapters::blocking;
 use crate::adapters::layout::CheckoutDir;
 use crate::adapters::process::{Launcher, ProcessSpec};
@@ -71,6 +71,17 @@ impl ProjectSuites {
             self.launcher.locate(&spec).is_ok()
         };
         Ok(suites.iter().map(|suite| (suite.display_command(), is_installed(suite))).collect())
+    }
+
+    /// Only a plain command, with nothing to prepare or fetch, runs with no walk of the project.
+    fn needs_inventory(&self, root: &Path) -> bool {
+        let is_plain = |suite: &Suite| {
+            suite.runner == Runner::Command
+                && suite.prepare.is_empty()
+                && !fetch::may_be_required(suite, root)
+        };
+        self.configured.is_empty()
+            || !Suite::all(self.configured.clone(), root).iter().all(is_plain)
     }
 
     /// `known` names the suites of the baseline, if there is one.
@@ -174,9 +185,13 @@ impl TestRunner for ProjectSuites {
             .ok_or_else(Error::cancelled)?;
         let real = |dir: &Path| dir.canonicalize().map_err(|cause| Error::io("read", dir, cause));
         let (root, project) = (real(self.checkout.path())?, real(&request.dir)?);
+        let needs_inventory = project != root || self.needs_inventory(&root);
         let inventory = blocking({
             let (root, project) = (root.clone(), project.clone());
             move || {
+                if !needs_inventory {
+                    return Ok(ProjectInventory::default());
+                }
                 let inventory = ProjectInventory::scan(&project);
                 if project != root {
                     copy::link_dependencies(&root, &project, &inventory)?;

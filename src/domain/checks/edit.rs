@@ -30,6 +30,10 @@ const SAMPLE_FOLDERS: [&str; 16] = [
 ];
 const PROSE_EXTENSIONS: [&str; 5] = ["md", "mdx", "rst", "txt", "adoc"];
 
+pub fn is_prose(path: &Path) -> bool {
+    path.extension().is_some_and(|found| PROSE_EXTENSIONS.iter().any(|it| found == *it))
+}
+
 pub struct EditedFile<'a> {
     pub path: &'a Path,
     pub is_new: bool,
@@ -97,7 +101,7 @@ impl<'a> EditedFile<'a> {
     }
 
     pub fn is_prose(&self) -> bool {
-        self.path.extension().is_some_and(|found| PROSE_EXTENSIONS.iter().any(|it| found == *it))
+        is_prose(self.path)
     }
 
     pub fn is_generated(&self) -> bool {

@@ -28,6 +28,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::data_plane::data_plane;
 use self::edit::EditedFile;
+pub use self::edit::is_prose;
 use self::paths::PathIndex;
 use super::change::{ChangeKind, FileDiff, is_lockfile};
 use super::secrets::Redactor;
