@@ -1,6 +1,7 @@
 //! The ids of tasks, runs, jobs, records and git objects, each a type of its own.
 
 use std::fmt;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
     Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(transparent)]
-pub struct TaskId(String);
+pub struct TaskId(Arc<str>);
 
 impl TaskId {
     /// The id as text.
@@ -22,7 +23,7 @@ impl TaskId {
 
 impl From<&str> for TaskId {
     fn from(id: &str) -> Self {
-        Self(id.trim().trim_end_matches('.').to_owned())
+        Self(id.trim().trim_end_matches('.').into())
     }
 }
 

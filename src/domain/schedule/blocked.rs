@@ -13,7 +13,7 @@ impl<'a> Schedule<'a> {
     }
 
     pub(super) fn find_stuck(&mut self, blocked: &[TaskId]) {
-        let blocked = blocked.iter().filter_map(|id| self.index.get(id).copied());
+        let blocked = blocked.iter().filter_map(|id| self.spec.position(id));
         let mut stuck: Vec<usize> = blocked.filter(|&at| self.is_pending(at)).collect();
         stuck.iter().for_each(|&at| self.for_lineage(at, |node| node.is_stuck = true));
         // A task may depend on a later one, so one pass is not always enough.

@@ -7,11 +7,11 @@ mod progress;
 mod tests;
 mod waves;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 pub use self::plan::DependencyPlan;
 pub use self::progress::Progress;
-use super::spec::{OwnWork, Spec, SpecSource, Task, TaskId, TaskKind, TaskStatus};
+use super::spec::{OwnWork, Spec, Task, TaskId, TaskKind, TaskStatus};
 
 /// Which of a spec's tasks a run is about.
 #[derive(Debug, Clone, Copy, Default)]
@@ -71,9 +71,8 @@ struct ScheduledTask {
 /// A spec's tasks as one selection sees them.
 #[derive(Debug, Clone)]
 pub struct Schedule<'a> {
+    spec: &'a Spec,
     tasks: &'a [Task],
-    source: &'a SpecSource,
-    index: HashMap<&'a TaskId, usize>,
     nodes: Vec<ScheduledTask>,
     /// Every task, by priority and then as in the document.
     by_rank: Vec<usize>,
@@ -83,12 +82,10 @@ pub struct Schedule<'a> {
 impl<'a> Schedule<'a> {
     pub fn new(spec: &'a Spec, selection: Selection<'_>) -> Self {
         let tasks = spec.tasks.as_slice();
-        let index = tasks.iter().enumerate().map(|(at, task)| (&task.id, at)).collect();
-        let nodes = vec![ScheduledTask::default(); tasks.len()];
+        let nodes = tasks.iter().map(|_| ScheduledTask::default()).collect();
         let mut by_rank: Vec<usize> = (0..tasks.len()).collect();
         by_rank.sort_by_key(|&at| tasks[at].rank);
-        let mut schedule =
-            Self { tasks, source: &spec.source, index, nodes, by_rank, is_planned: false };
+        let mut schedule = Self { spec, tasks, nodes, by_rank, is_planned: false };
         schedule.link();
         schedule.select(selection);
         schedule.find_work(selection.settled_parents);
@@ -100,7 +97,7 @@ impl<'a> Schedule<'a> {
 
     fn link(&mut self) {
         for (at, task) in self.tasks.iter().enumerate() {
-            let parent = task.parent_id.as_ref().and_then(|id| self.index.get(id).copied());
+            let parent = task.parent_id.as_ref().and_then(|id| self.spec.position(id));
             self.nodes[at].parent = parent;
             self.nodes[at].is_completed = task.status == TaskStatus::Completed;
             if let Some(parent) = parent {
@@ -110,7 +107,7 @@ impl<'a> Schedule<'a> {
     }
 
     fn select(&mut self, selection: Selection<'_>) {
-        let only = selection.only.and_then(|id| self.index.get(id).copied());
+        let only = selection.only.and_then(|id| self.spec.position(id));
         for (at, task) in self.tasks.iter().enumerate() {
             let is_named = only.is_some_and(|only| self.lineage(at).any(|above| above == only));
             let is_asked_for = selection.include_optional
@@ -158,7 +155,7 @@ impl<'a> Schedule<'a> {
 
     /// Takes what comes after `last` out of the scope, and with it whatever cannot end sooner.
     fn end_at(&mut self, last: Option<&TaskId>) {
-        let Some(&last) = last.and_then(|id| self.index.get(id)) else { return };
+        let Some(last) = last.and_then(|id| self.spec.position(id)) else { return };
         let is_earlier = |at: usize| (self.tasks[at].rank, at) < (self.tasks[last].rank, last);
         let mut is_kept: Vec<bool> = (0..self.nodes.len()).map(is_earlier).collect();
         let (mut needed, mut seen) = (vec![last], HashSet::from([last]));
@@ -187,11 +184,11 @@ impl<'a> Schedule<'a> {
         let Some(dependencies) = plan.and_then(DependencyPlan::dependencies) else { return };
         self.is_planned = true;
         for (task, needed) in dependencies {
-            let Some(&at) = self.index.get(task) else { continue };
+            let Some(at) = self.spec.position(task) else { continue };
             let encloses = |outer: usize, inner: usize| self.lineage(inner).any(|it| it == outer);
             let applies =
                 |&it: &usize| self.nodes[it].is_in_scope && !encloses(it, at) && !encloses(at, it);
-            let needed = needed.iter().filter_map(|id| self.index.get(id).copied());
+            let needed = needed.iter().filter_map(|id| self.spec.position(id));
             self.nodes[at].planned = needed.filter(applies).collect();
         }
     }
@@ -231,7 +228,7 @@ impl<'a> Schedule<'a> {
     fn unmet_dependencies(&self, at: usize) -> impl Iterator<Item = usize> {
         self.lineage(at)
             .flat_map(|above| &self.tasks[above].depends_on)
-            .filter_map(|id| self.index.get(id).copied())
+            .filter_map(|id| self.spec.position(id))
             .chain(self.lineage(at).flat_map(|above| self.nodes[above].planned.iter().copied()))
             .filter(|&dependency| self.nodes[dependency].open_work > 0)
     }
@@ -293,7 +290,7 @@ impl<'a> Schedule<'a> {
 
     /// The schedule as it will be once `task` is ticked.
     pub fn after(mut self, task: &TaskId) -> Self {
-        if let Some(&at) = self.index.get(task) {
+        if let Some(at) = self.spec.position(task) {
             self.complete_at(at);
         }
         self
@@ -350,7 +347,7 @@ impl<'a> Schedule<'a> {
 
     /// Whether `task` has children that are still to be done.
     pub fn has_open_children(&self, task: &TaskId) -> bool {
-        let children = self.index.get(task).into_iter().flat_map(|&at| &self.nodes[at].children);
+        let children = self.spec.position(task).into_iter().flat_map(|at| &self.nodes[at].children);
         children.copied().any(|child| self.nodes[child].open_work > 0)
     }
 
@@ -358,11 +355,11 @@ impl<'a> Schedule<'a> {
     pub fn waits_for_children(&self, task: &TaskId) -> bool {
         let is_unsettled =
             |&at: &usize| self.nodes[at].turn.is_some() && !self.are_children_settled(at);
-        self.has_open_children(task) || self.index.get(task).is_some_and(is_unsettled)
+        self.has_open_children(task) || self.spec.position(task).as_ref().is_some_and(is_unsettled)
     }
 
     pub fn turn_of(&self, task: &TaskId) -> Option<ParentTurn> {
-        self.nodes[*self.index.get(task)?].turn
+        self.nodes[self.spec.position(task)?].turn
     }
 
     /// The tasks that count towards progress, each with whether it is completed. A parent that a

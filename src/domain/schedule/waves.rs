@@ -105,7 +105,7 @@ impl<'a> Schedule<'a> {
         let mut path: Vec<_> = self.lineage(at).collect();
         path.reverse();
         // Every task may cite the design.
-        let is_spec = |name: &&Path| self.source.files().any(|file| file.path.ends_with(name));
+        let is_spec = |name: &&Path| self.spec.source.files().any(|file| file.path.ends_with(name));
         let named = file_names(&task.description).chain(file_names(&task.details)).map(Path::new);
         let files = named.filter(|name| !is_spec(name)).collect();
         let dependencies = self.unmet_dependencies(at).collect();
