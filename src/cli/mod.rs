@@ -28,7 +28,6 @@ mod ui;
 mod verify;
 
 use std::process::ExitCode;
-use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
 
@@ -57,6 +56,7 @@ pub fn main() -> ExitCode {
         return guardian_main(args);
     }
     files::arm_boundaries();
+    share_one_heap();
     silence_expected_panics();
     start_tracing();
     let cli = match Cli::try_parse() {
@@ -166,10 +166,22 @@ fn print_text(console: Console, text: &str) -> Result<ExitStatusCode> {
 fn runtime(command: &CliCommand) -> Result<tokio::runtime::Runtime> {
     let workers = if matches!(command, CliCommand::Serve { .. }) { 2 } else { 1 };
     let mut builder = tokio::runtime::Builder::new_multi_thread();
-    // Idle threads take turns, and each keeps the memory of the largest scan that it has made.
-    builder.thread_keep_alive(Duration::from_millis(20));
     let built = builder.worker_threads(workers).enable_all().build();
     built.map_err(|cause| Error::unexpected("start the runtime", cause))
+}
+
+/// Glibc gives each thread a heap of its own, which stays as large as the most that it has held.
+/// Our threads take turns at the same work, so that would double the memory and gain no speed.
+fn share_one_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[expect(
+        unsafe_code,
+        reason = "the only other way is a variable, which children would inherit"
+    )]
+    // SAFETY: it takes no pointer, and no other thread has started yet.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
 }
 
 /// `SPECORCH_LOG` or `RUST_LOG` shows the program's own workings on stderr, each line within its

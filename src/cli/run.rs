@@ -98,6 +98,8 @@ pub async fn in_foreground(
     view.show_ready(&mut events);
     view.clear();
     shutdown?;
+    // The summary can then reuse the memory of the run.
+    drop((orchestrator, events));
     let (status, exit) = match ending {
         Ok(Ok(Some(status))) => (Status { socket: None, ..status }, None),
         Ok(Ok(None)) => (disk::status(&session.layout, None)?, None),
@@ -130,16 +132,18 @@ async fn attend(
             return Ok(Some(status));
         };
         tokio::select! {
-                   biased;
-        request = person.respond(&status, &options) => match request {
-                       Some(request) => drop(orchestrator.answer(request).await.inspect_err(|error| console.explain(error))),
-                       None => return Ok(Some(status)),
-                   },
-                   is_resumed = resumption(events) => match is_resumed {
-                       true => console.remark("\nIt was answered elsewhere."),
-                       false => return Ok(None),
-                   },
-               }
+            biased;
+            request = person.respond(&status, &options) => {
+                let Some(request) = request else { return Ok(Some(status)) };
+                if let Err(error) = orchestrator.answer(request).await {
+                    console.explain(&error);
+                }
+            }
+            is_resumed = resumption(events) => match is_resumed {
+                true => console.remark("\nIt was answered elsewhere."),
+                false => return Ok(None),
+            },
+        }
     }
 }
 

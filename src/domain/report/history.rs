@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{EvidenceRecord, LatestResults, follow_tasks};
+use super::matching::{match_tasks, renumbered};
+use super::{EvidenceRecord, LatestResults};
 use crate::domain::evidence::RenamedTest;
 use crate::domain::id::JobId;
 use crate::domain::spec::{Spec, Task, TaskStatus};
@@ -94,13 +95,14 @@ impl History {
         spec: &'a Spec,
         results: &LatestResults,
     ) -> Vec<(&'a Task, EvidenceRecord)> {
-        let records = follow_tasks(spec, &self.records).into_iter().filter(|it| !it.is_undone);
-        let mut by_task: HashMap<_, _> = records.map(|it| (it.id.clone(), it)).collect();
-        let ticked = spec.tasks.iter().filter(|task| task.status == TaskStatus::Completed);
-        let tick = |task: &'a Task| {
-            Some((task, self.with_current_names(by_task.remove(&task.id)?, results)))
+        let mut matched = match_tasks(spec, &self.records);
+        matched.retain(|(at, it)| !it.is_undone && spec.tasks[*at].status == TaskStatus::Completed);
+        matched.sort_by_key(|(at, _)| *at);
+        let tick = |(at, record): (usize, _)| {
+            let task = &spec.tasks[at];
+            (task, self.with_current_names(renumbered(record, task), results))
         };
-        ticked.filter_map(tick).collect()
+        matched.into_iter().map(tick).collect()
     }
 
     pub fn with_current_names(

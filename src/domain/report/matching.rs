@@ -30,6 +30,15 @@ struct KnownTask<'a> {
 /// The record that counts for each task that has one, with that task's present id. `records` are
 /// oldest first, and so is the result.
 pub fn follow_tasks(spec: &Spec, records: &[EvidenceRecord]) -> Vec<EvidenceRecord> {
+    let matched = match_tasks(spec, records).into_iter();
+    matched.map(|(at, record)| renumbered(record, &spec.tasks[at])).collect()
+}
+
+/// The same records as they are stored, each with its task's index in the spec.
+pub(super) fn match_tasks<'a>(
+    spec: &Spec,
+    records: &'a [EvidenceRecord],
+) -> Vec<(usize, &'a EvidenceRecord)> {
     if records.is_empty() {
         return Vec::new();
     }
@@ -78,11 +87,10 @@ pub fn follow_tasks(spec: &Spec, records: &[EvidenceRecord]) -> Vec<EvidenceReco
     }
     let mut matched: Vec<_> = ages.into_iter().collect();
     matched.sort_by_key(|(_, age)| Reverse(*age));
-    let record_of_age = |age| &records[records.len() - 1 - age];
-    matched.into_iter().map(|(at, age)| renumbered(record_of_age(age), tasks[at].task)).collect()
+    matched.into_iter().map(|(at, age)| (at, &records[records.len() - 1 - age])).collect()
 }
 
-fn renumbered(record: &EvidenceRecord, task: &Task) -> EvidenceRecord {
+pub(super) fn renumbered(record: &EvidenceRecord, task: &Task) -> EvidenceRecord {
     let mut record = EvidenceRecord { id: task.id.clone(), ..record.clone() };
     if let Some(decision) = &mut record.held_for {
         decision.task_id = task.id.clone();
