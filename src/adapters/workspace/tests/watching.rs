@@ -64,6 +64,17 @@ async fn a_watched_checkout_reads_the_same_as_one_whose_every_file_is_looked_at(
 }
 
 #[tokio::test]
+async fn a_file_that_has_become_an_ignored_folder_is_left_out_from_the_next_snapshot_on() {
+    let project = Fixture::committed(FILES);
+    project.sh("echo > a/a");
+    let (workspace, before) = watched(&project).await;
+    project.sh("rm a/a; mkdir a/a; echo > a/a/x");
+    assert_eq!(summary(&workspace.changes(&before).await.unwrap()), "-a/a");
+    workspace.snapshot().await.unwrap();
+    assert!(workspace.ignored().await.unwrap().contains(&"a/a".into()));
+}
+
+#[tokio::test]
 async fn a_replaced_root_and_more_changes_than_the_kernel_queues_are_seen() {
     let project = Fixture::committed(FILES);
     let (workspace, before) = watched(&project).await;
