@@ -160,6 +160,17 @@ fn the_tests_own_output_is_committed_but_a_persons_edit_to_it_is_tested_first() 
 }
 
 #[test]
+fn in_a_project_large_enough_to_be_watched_the_tests_output_is_known_behind_a_hard_link() {
+    let project = Project::new(ONE);
+    (0..300).for_each(|number| project.write(&format!("data/{number}"), ""));
+    project.commit();
+    let append = r#"echo "echo again >> $OUT/link" >> tests/part1_test.sh"#;
+    project.agent(&format!("do_task; ln {PART} $OUT/link; {append}"));
+    project.specorch(&["run"]).exits(0);
+    assert!(assert_landed(&project).contains("Every run of the tests rewrites src/part1.txt"));
+}
+
+#[test]
 fn the_evidence_names_another_file_that_changed_while_the_tests_ran() {
     let project = Project::new(ONE);
     project.write("notes.txt", "mine\n");

@@ -65,6 +65,7 @@ impl JobExecutor {
         let verdict = self.ask_test_runner(gate).await;
         // The tests are the attempt's code too, and outside a sandbox they can tick a box.
         services.reporter.undone(services.guard.restore_boxes(&spec_before_tests).await?);
+        files.recheck(&tree.all_changed).await?;
         let before_tests = std::mem::replace(&mut tree.tree, files.snapshot().await?);
         tree.changed_by_tests = files.between(before_tests, tree.tree).await?;
         if let Some(merged) = merged {

@@ -1,7 +1,7 @@
 //! Has the agent write a new spec from a description.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -84,6 +84,7 @@ impl Drafter {
 
         let before = files.snapshot().await?;
         let written = self.write_until_valid(draft, &folder, request).await;
+        files.recheck(&[PathBuf::new()]).await?;
         let others =
             files.changes(&before).await?.into_iter().filter(|change| !is_new_spec(change));
         let others: Vec<_> = others.map(|change| change.path).collect();

@@ -42,9 +42,10 @@ pub const NO_RECURSION: &str = "--no-recurse-submodules";
 pub const LONG_DEADLINE: Duration = Duration::from_secs(10 * 60);
 const DEADLINE: Duration = Duration::from_secs(120);
 const MAX_LISTING_BYTES: usize = 512 << 20;
-/// Set when we are called from a hook. They would point git away from the folder that it runs in.
-const INHERITED: [&str; 4] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_LITERAL_PATHSPECS"];
+/// Most are set when we are called from a hook. They would point git away from the folder that it
+/// runs in, or `git config` away from the settings that the other commands use.
+const INHERITED: [&str; 5] =
+    ["GIT_CONFIG", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_LITERAL_PATHSPECS"];
 
 /// Runs git in one folder.
 #[derive(Clone)]

@@ -57,7 +57,7 @@ impl Workspace {
         let before = before.clone();
         self.with(move |store| {
             // An agent can change a file in ways that the kernel does not tell of.
-            store.watcher.iter_mut().for_each(|watcher| watcher.recheck(Path::new("")));
+            store.recheck(&[PathBuf::new()]);
             let sentences = store.repair_git(&before, earlier.as_ref())?;
             store.end_call();
             Ok(sentences)

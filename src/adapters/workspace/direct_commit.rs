@@ -2,9 +2,12 @@
 //!
 //! `git commit` looks at every file again, and needs a guardian and a check of what its hooks did.
 
-use std::fs;
+use std::fs::{self, DirEntry};
+use std::io;
 
 use super::repository::Repository;
+use crate::adapters::git::MAX_BATCH_BYTES;
+use crate::adapters::process::Ending;
 use crate::domain::error::Result;
 use crate::domain::id::TreeId;
 use crate::domain::run::Committed;
@@ -15,9 +18,14 @@ const PROGRAM_SETTINGS: &str = r"^(core\.hookspath|hook\..*|commit\.gpgsign)$";
 impl Repository {
     /// Whether `git commit` might run a hook or sign. A task can install hooks, so ask each time.
     pub(super) fn commit_may_run_programs(&self) -> Result<bool> {
-        let mut hooks = fs::read_dir(self.common_dir.join("hooks")).into_iter().flatten().flatten();
-        Ok(hooks.any(|hook| hook.path().extension().is_none_or(|it| it != "sample"))
-            || self.git.query(&["config", "--get-regexp", PROGRAM_SETTINGS])?.is_some())
+        let is_sample = |hook: DirEntry| hook.path().extension().is_some_and(|it| it == "sample");
+        let has_no_hook = match fs::read_dir(self.common_dir.join("hooks")) {
+            Ok(mut hooks) => hooks.all(|hook| hook.is_ok_and(is_sample)),
+            Err(error) => error.kind() == io::ErrorKind::NotFound,
+        };
+        // Git exits with 1 if it finds none.
+        let query = self.git.command(&["config", "--get-regexp", PROGRAM_SETTINGS]);
+        Ok(!has_no_hook || self.git.try_output(query, MAX_BATCH_BYTES)?.ending != Ending::Exited(1))
     }
 
     /// Fails if HEAD has moved since the listing was read.

@@ -46,9 +46,7 @@ impl SnapshotStore {
         }
         let Some(staged) = repository.stage_commit(sorted.own)? else { return Ok(Ok(None)) };
         // What is staged can no longer change, so these checks cover the commit.
-        if let Some(watcher) = &mut self.watcher {
-            staged.paths.iter().for_each(|path| watcher.recheck(path));
-        }
+        self.recheck(&staged.paths);
         let stale = self.check_branch(commit.branch()).and_then(|()| self.compare_for(commit));
         let Some(repository) = &mut self.repository else { return Ok(Ok(None)) };
         if !matches!(stale, Ok(None)) {

@@ -101,6 +101,17 @@ impl Workspace {
         self.with(|store| store.snapshot()).await
     }
 
+    /// Has the next snapshot or comparison look at `paths` and all below them, in case they were
+    /// changed in a way that the kernel does not tell of. The empty path is the whole project.
+    pub async fn recheck(&self, paths: &[PathBuf]) -> Result<()> {
+        let paths: Vec<PathBuf> = paths.iter().map(|path| native(path)).collect();
+        self.with(move |store| {
+            store.recheck(&paths);
+            Ok(())
+        })
+        .await
+    }
+
     /// The files as they were last committed. It writes nothing.
     pub async fn last_commit(&self) -> Result<Snapshot> {
         self.with(|store| store.last_commit()).await

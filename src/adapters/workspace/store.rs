@@ -57,7 +57,7 @@ pub struct SnapshotStore {
     /// Which of git's listings `stored` relies on.
     listing_number: u64,
     /// Knows what has changed since `cached`.
-    pub(super) watcher: Option<Watcher>,
+    watcher: Option<Watcher>,
     /// A checkout gets one try at being watched.
     may_watch: bool,
 }
@@ -115,6 +115,13 @@ impl SnapshotStore {
     pub fn watch(&mut self, min_entries: usize) {
         if self.may_watch && self.cached.as_ref().is_some_and(|it| it.size() >= min_entries) {
             (self.watcher, self.may_watch) = (Watcher::new(self.checkout.path()).ok(), false);
+        }
+    }
+
+    /// Has the next scan look at `paths` and all below them, whatever the kernel says.
+    pub fn recheck(&mut self, paths: &[PathBuf]) {
+        if let Some(watcher) = &mut self.watcher {
+            paths.iter().for_each(|path| watcher.recheck(path));
         }
     }
 

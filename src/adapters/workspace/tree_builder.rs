@@ -1,5 +1,6 @@
 //! Writes the git tree that a commit is to have, in an index that is ours alone.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -8,15 +9,16 @@ use super::repository::Repository;
 use crate::adapters::files::Stamp;
 use crate::adapters::git::nul_separated;
 use crate::adapters::process::ProcessSpec;
-use crate::domain::error::Result;
+use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::TreeId;
 
 /// Whatever the user has set, git is to look at each file that it is given. The checksum would be
-/// a third of the time for a large index.
-const SETTINGS: [&str; 4] = [
+/// much of the time for a large index, and a split index cannot do without it.
+const SETTINGS: [&str; 5] = [
     "core.checkStat=default",
     "core.fsmonitor=false",
     "core.ignoreStat=false",
+    "core.splitIndex=false",
     "index.skipHash=true",
 ];
 
@@ -72,9 +74,32 @@ impl Repository {
         }
         let tree = self.git.output(self.in_index(&index.path, &["write-tree"]))?;
         let tree: TreeId = String::from_utf8_lossy(&tree).trim().into();
+        self.check_deletions(&tree, paths)?;
         index.written = fs::metadata(&index.path).ok().map(|it| (tree.clone(), Stamp::of(&it)));
         self.tree_index = Some(index);
         Ok(tree)
+    }
+
+    /// Git takes an index that it cannot find for an empty one, and the commit would delete all.
+    fn check_deletions(&self, tree: &TreeId, paths: &[PathBuf]) -> Result<()> {
+        let Some(head) = &self.listing.head else { return Ok(()) };
+        let tree = tree.to_string();
+        let query = ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=D", head, &tree];
+        let deleted = self.git.paths(&query)?;
+        let own: HashSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
+        // A file goes when a folder takes its place, and the other way round.
+        let folders: HashSet<&Path> = paths.iter().flat_map(|path| path.ancestors()).collect();
+        let is_foreign = |path: &PathBuf| {
+            !folders.contains(&**path) && !path.ancestors().any(|above| own.contains(above))
+        };
+        match deleted.iter().map(|path| self.project_path(path)).find(is_foreign) {
+            None => Ok(()),
+            Some(path) => Err(Error::new(
+                ErrorCode::Git,
+                format!("the commit would delete {}, which is not the task's", path.display()),
+                "Look for a hook or a filter that changes git's index, then run the command again.",
+            )),
+        }
     }
 
     fn in_index(&self, index: &Path, arguments: &[&str]) -> ProcessSpec {

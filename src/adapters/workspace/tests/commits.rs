@@ -112,6 +112,52 @@ async fn nothing_done_to_the_kept_index_or_by_a_refused_commit_reaches_the_next_
 }
 
 #[tokio::test]
+async fn every_form_of_index_gives_the_same_commits() {
+    let forms = [
+        "git config core.splitIndex true; git update-index --split-index",
+        "git config feature.manyFiles true; git update-index --index-version 4",
+        "git config core.untrackedCache true; git status",
+        "git sparse-checkout set --sparse-index other",
+        "git worktree add -q ../linked",
+    ];
+    for form in forms {
+        let mut project = Fixture::committed(&format!("{FILES}; mkdir dir; echo > dir/d"));
+        project.sh(form);
+        project.root = project.sh("cd ../linked 2>/dev/null || :; pwd").into();
+        let (workspace, never) = (project.open().await, CancellationToken::new());
+        for file in ["a", "b"] {
+            project.sh(&format!("echo 2 > {file}"));
+            workspace.commit(&request(&[file]), &never).await.unwrap().unwrap();
+            assert_eq!(project.sh(LAST_COMMIT), format!("M {file}"), "{form}");
+            assert_eq!(project.sh("git status --porcelain"), "", "{form}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_tree_that_has_lost_another_file_is_not_committed() {
+    let project = Fixture::committed(FILES);
+    let before = head(&project);
+    add_hook(&project, "post-index-change", "rm $0; git update-index --force-remove b");
+    project.sh("echo 2 > a");
+    let error = commit(&project, request(&["a"])).await.unwrap_err();
+    assert_eq!(error.to_string(), "the commit would delete b, which is not the task's");
+    assert_eq!(head(&project), before);
+    commit(&project, request(&["a"])).await.unwrap().unwrap();
+    assert_eq!(project.sh(LAST_COMMIT), "M a");
+}
+
+#[tokio::test]
+async fn a_variable_that_only_git_config_reads_does_not_switch_signing_off() {
+    let project = Fixture::committed(FILES);
+    project.sh("echo 2 > a; git config commit.gpgSign true; git config gpg.program false");
+    let variables = project.environment().into_iter().chain([("GIT_CONFIG", "/dev/null".into())]);
+    let workspace = project.open_with(variables).await;
+    let error = workspace.commit(&request(&["a"]), &CancellationToken::new()).await.unwrap_err();
+    assert!(error.to_string().contains("sign"), "{error}");
+}
+
+#[tokio::test]
 async fn a_commit_and_its_reflog_entry_are_the_same_with_hooks_and_without() {
     let described = |hooks: &'static str| async move {
         let project = Fixture::committed(FILES);

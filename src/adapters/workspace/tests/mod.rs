@@ -3,6 +3,7 @@ mod commits;
 mod restoring;
 mod watching;
 
+use std::ffi::OsString;
 use std::fs;
 use std::process::Command;
 
@@ -34,7 +35,7 @@ impl Fixture {
         Self::without_git(&format!("{INIT}\n{script}\ngit add -A; git commit -qm start"))
     }
 
-    fn environment(&self) -> [(&str, std::ffi::OsString); 4] {
+    fn environment(&self) -> [(&str, OsString); 4] {
         [
             ("PATH", std::env::var_os("PATH").unwrap()),
             ("HOME", self.home.path().into()),
@@ -53,7 +54,11 @@ impl Fixture {
     }
 
     async fn open(&self) -> Workspace {
-        let launcher = Launcher::default().with_environment(self.environment());
+        self.open_with(self.environment()).await
+    }
+
+    async fn open_with(&self, variables: impl IntoIterator<Item = (&str, OsString)>) -> Workspace {
+        let launcher = Launcher::default().with_environment(variables);
         Workspace::open(
             Layout::new(&self.root),
             CheckoutDir::new(&self.root),

@@ -16,9 +16,9 @@ use super::{WatchEvent, WatchId};
 const LOCAL_FILE_SYSTEMS: [u32; 7] =
     [0xEF53, 0x5846_5342, 0x9123_683E, 0xF2F5_2010, 0x2FC1_2FC1, 0x0102_1994, 0x794C_7630];
 
-pub struct Queue(OwnedFd);
+pub struct Inotify(OwnedFd);
 
-impl Queue {
+impl Inotify {
     pub fn new() -> io::Result<Self> {
         Ok(Self(inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?))
     }

@@ -5,16 +5,20 @@
 //! until that is closed. Whoever must not miss those calls [`Watcher::recheck`].
 
 mod activity;
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
-mod os;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(not(target_os = "linux"))]
+mod portable;
 
 use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
 pub use self::activity::FileActivity;
-use self::os::Queue;
+#[cfg(target_os = "linux")]
+use self::linux::Inotify as Queue;
+#[cfg(not(target_os = "linux"))]
+use self::portable::Unsupported as Queue;
 
 /// Watches come out of an allowance that the user's editor needs too.
 const MAX_FOLDERS: usize = 20_000;

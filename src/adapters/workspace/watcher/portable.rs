@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::{WatchEvent, WatchId};
 
-pub enum Queue {}
+pub enum Unsupported {}
 
-impl Queue {
+impl Unsupported {
     pub fn new() -> io::Result<Self> {
         Err(io::ErrorKind::Unsupported.into())
     }
