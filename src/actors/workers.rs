@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
@@ -56,7 +57,8 @@ impl Workers {
 
     /// Starts `work` with no worker. It must end by itself, or when its owner cancels it.
     pub fn spawn(&self, owner: Owner, work: impl Future<Output = ()> + Send + 'static) {
-        self.work[owner as usize].spawn(work);
+        // Boxed, so that all callers share one copy of tokio's code for a task.
+        self.work[owner as usize].spawn(work.boxed());
     }
 
     /// Starts `work` under a worker, and returns at once.
@@ -72,7 +74,7 @@ impl Workers {
     ) {
         let (pool, requester, cancel) =
             (self.pool.clone(), requester.clone(), cancel.child_token());
-        let work = work(cancel.clone());
+        let work = work(cancel.clone()).boxed();
         self.spawn(owner, async move {
             let supervised = async {
                 let worker =

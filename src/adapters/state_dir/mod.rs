@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
@@ -76,11 +77,24 @@ impl Expected {
         let holds = self.content.as_ref().is_some_and(|content| {
             metadata.is_file()
                 && metadata.len() == content.len() as u64
-                && files::read(path).is_ok_and(|found| found.as_ref() == Some(content))
+                && files::retrying("read", path, || starts_with(path, content)).unwrap_or(false)
         });
         self.stamp = Stamp::settled(&metadata, now).filter(|_| holds);
         holds
     }
+}
+
+/// Compares in pieces, since the evidence of a long run is large, and is checked for every task.
+fn starts_with(path: &Path, content: &[u8]) -> io::Result<bool> {
+    let (mut file, mut buffer) = (files::open_regular(path)?, [0; 16 << 10]);
+    for expected in content.chunks(buffer.len()) {
+        let found = &mut buffer[..expected.len()];
+        file.read_exact(found)?;
+        if found != expected {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 impl StateDir {

@@ -72,6 +72,16 @@ fn foreign_edits_are_set_aside_and_undone_even_after_we_read_or_appended() {
 }
 
 #[test]
+fn an_edit_that_keeps_the_length_is_found_at_the_end_of_a_large_file() {
+    let (_dir, state) = state();
+    let start = "x".repeat(40_000);
+    state.write_json("a.json", &format!("{start}1")).unwrap();
+    assert_eq!(state.undo_foreign_changes().unwrap(), None);
+    fs::write(state.path("a.json"), format!("\"{start}2\"\n")).unwrap();
+    assert!(state.undo_foreign_changes().unwrap().is_some());
+}
+
+#[test]
 fn a_deleted_folder_comes_back_unless_that_is_accepted() {
     let (dir, state) = state();
     state.write_json("a.json", &1).unwrap();
