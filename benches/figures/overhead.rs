@@ -48,8 +48,21 @@ pub fn against_a_shell_loop() {
 }
 
 pub fn in_a_large_repository() {
+    let hook = "printf '#!/bin/sh\\n' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit";
+    let writes_code = format!(r#"{INSTANT_AGENT}; echo 'x = 1' > "part$SPECORCH_TASK_ID.py""#);
+    for (case, agent, setup) in [
+        ("the usual task", INSTANT_AGENT, ":"),
+        ("with a pre-commit hook", INSTANT_AGENT, hook),
+        ("a task that adds code", &writes_code, ":"),
+    ] {
+        println!("  {case}");
+        among_50_000_files(agent, setup);
+    }
+}
+
+fn among_50_000_files(agent: &str, setup: &str) {
     const TASK_COUNT: usize = 12;
-    let scratch = Scratch::with_tasks(TASK_COUNT, INSTANT_AGENT, |scratch| {
+    let scratch = Scratch::with_tasks(TASK_COUNT, agent, |scratch| {
         (0..50_000).for_each(|file| {
             scratch.write(
                 format!("src/{}/{}/{file}.txt", file / 2_500, file / 50),
@@ -57,6 +70,7 @@ pub fn in_a_large_repository() {
             )
         });
     });
+    time(&mut scratch.shell(setup));
     let status = median((0..9).map(|_| time(&mut scratch.shell("git status --porcelain"))));
     let (_, memory) = time_and_memory(&mut scratch.specorch(&["run"]));
 
@@ -79,9 +93,9 @@ pub fn in_a_large_repository() {
                 .shell(&format!("echo {round} > part1.txt; git commit -qm again part1.txt")),
         )
     }));
-    println!("  git status: {status:.0} ms; git commit of one file: {commit:.0} ms");
-    println!("  a task, with its commit: {task:.0} ms, {:.2} times git status", task / status);
-    println!("  start-up: {start_up:.0} ms; {memory:.1} MiB");
+    println!("    git status: {status:.0} ms; git commit of one file: {commit:.0} ms");
+    println!("    a task, with its commit: {task:.0} ms, {:.2} times git status", task / status);
+    println!("    start-up: {start_up:.0} ms; {memory:.1} MiB");
 }
 
 pub fn with_a_flood_of_output() {
