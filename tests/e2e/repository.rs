@@ -189,7 +189,8 @@ fn every_link_in_the_manual_leads_somewhere() {
                 if file.is_empty() { page.clone() } else { page.with_file_name("").join(file) };
             assert!(target.exists(), "{} links to {link}", page.display());
             let slug = |heading: &String| {
-                heading.to_lowercase().replace(' ', "-").replace(['`', '.', ','], "")
+                let is_punctuation = |c: char| !c.is_alphanumeric() && !"-_".contains(c);
+                heading.to_lowercase().replace(' ', "-").replace(is_punctuation, "")
             };
             let has_anchor = || {
                 captured(r"(?m)^#+ (.+)$", &fs::read_to_string(&target).unwrap())
