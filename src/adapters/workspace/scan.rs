@@ -153,7 +153,7 @@ impl Scan<'_> {
         }
         let folder = self.root.join(place.path);
         let known_names = place.known_names();
-        let metadata = fs::metadata(&folder).ok().filter(|_| known_names.is_none());
+        let metadata = if known_names.is_some() { None } else { fs::metadata(&folder).ok() };
         let stamp = metadata.and_then(|found| Stamp::settled(&found, self.began));
         let cached = place.cached;
         let entries = match cached {
