@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::domain::spec::split_hashes;
+
 /// A heading outside any code fence or comment.
 #[derive(Debug, Clone, Copy)]
 pub struct Heading<'a> {
@@ -78,10 +80,10 @@ impl<'a> MarkdownLines<'a> {
 
     fn heading_at(&self, line: usize) -> Option<Heading<'a>> {
         let text = unindented(self.line(line))?;
-        let title = text.trim_start_matches('#');
-        let level = text.len() - title.len();
-        if (1..=6).contains(&level) && (title.is_empty() || title.starts_with([' ', '\t'])) {
-            return Some(Heading { line, level, title: title.trim() });
+        if let Some((level, title)) = split_hashes(text)
+            && (title.is_empty() || title.starts_with([' ', '\t']))
+        {
+            return Some(Heading { line, level: level.into(), title: title.trim() });
         }
         let starts_paragraph =
             text.starts_with(char::is_alphabetic) && (line == 0 || self.is_blank(line - 1));

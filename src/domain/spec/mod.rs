@@ -59,6 +59,7 @@ pub use formats::{
     specs_at, specs_in,
 };
 pub use limits::{MAX_FILE_BYTES, check_plan_size, decode};
+pub(crate) use line::split_hashes;
 pub use marker::Splice;
 pub use merge::{FileEdit, Merged, Versions};
 pub use model::*;
