@@ -16,7 +16,7 @@ pub struct Listed {
 }
 
 impl Listed {
-    /// What `folder` holds now, by name.
+    /// What `folder` holds now, sorted by name.
     pub fn read(folder: &Path) -> io::Result<Vec<Self>> {
         let listed = |entry: DirEntry| Self { name: entry.file_name().into(), entry: Some(entry) };
         let mut listing =

@@ -67,12 +67,31 @@ struct ScanFolder<'a> {
     reference_rules: Option<IgnoreRules<'a>>,
 }
 
-impl ScanFolder<'_> {
-    /// What the last scan found under `name`, if a look at it would give the same again.
-    fn unchanged(&self, name: &OsStr) -> Option<&FileNode> {
-        let cached = self.cached.filter(|_| !self.activity.names(name))?.get(name)?;
-        let is_as_in_reference = || self.reference?.get(name).filter(|it| it.is_equivalent(cached));
-        (self.has_same_rules || is_as_in_reference().is_some()).then_some(cached)
+/// A name in a folder, and what is known of it.
+#[derive(Clone, Copy)]
+struct ScanEntry<'a> {
+    listed: &'a Listed,
+    /// From the last scan.
+    cached: Option<&'a FileNode>,
+    reference: Option<&'a FileNode>,
+}
+
+impl<'a> ScanFolder<'a> {
+    fn entries(&self, listing: &'a [Listed]) -> impl Iterator<Item = ScanEntry<'a>> + use<'a> {
+        let [mut cached, mut reference] =
+            [self.cached, self.reference].map(|it| it.map(|it| it.cursor()).unwrap_or_default());
+        listing.iter().map(move |listed| ScanEntry {
+            listed,
+            cached: cached.seek(&listed.name),
+            reference: reference.seek(&listed.name),
+        })
+    }
+
+    /// What the last scan found for `entry`, if a look at it would give the same again.
+    fn unchanged(&self, entry: ScanEntry<'a>) -> Option<&'a FileNode> {
+        let cached = entry.cached.filter(|_| !self.activity.names(&entry.listed.name))?;
+        let is_as_in_reference = entry.reference.is_some_and(|it| it.is_equivalent(cached));
+        (self.has_same_rules || is_as_in_reference).then_some(cached)
     }
 
     /// The last scan's names, if all the activity is among them.
@@ -85,7 +104,7 @@ impl ScanFolder<'_> {
 
     /// Parts of about equal size by the last scan, one for each thread. There are none if one entry
     /// is most of the work, which is then shared further down.
-    fn shares_of<'a>(&self, listing: &'a [Listed]) -> Vec<&'a [Listed]> {
+    fn shares_of<'b>(&self, listing: &'b [Listed]) -> Vec<&'b [Listed]> {
         let is_large = |tree: &&Arc<FileTree>| tree.size() >= 2 * ENTRIES_PER_THREAD;
         let is_shared = self.threads > 1 && matches!(self.activity, FileActivity::Anywhere);
         let Some(cached) = self.cached.filter(|_| is_shared).filter(is_large) else {
@@ -235,14 +254,14 @@ impl Scan<'_> {
     fn entries_of(&self, place: &ScanFolder, listing: &[Listed]) -> Result<Vec<TreeEntry>> {
         let mut entries = Vec::with_capacity(listing.len());
         let mut path = place.path.to_owned();
-        for listed in listing {
+        for entry @ ScanEntry { listed, .. } in place.entries(listing) {
             // If the kernel has named an unknown file, that may be a known one in another case.
-            let unchanged = place.unchanged(&listed.name);
+            let unchanged = place.unchanged(entry);
             let node = match unchanged.filter(|it| listed.is_recalled() || it.as_blob().is_none()) {
                 Some(unchanged) => Some(unchanged.clone()),
                 None => {
                     path.push(&*listed.name);
-                    let node = self.node(place, &path, listed)?;
+                    let node = self.node(place, &path, entry)?;
                     path.pop();
                     node
                 }
@@ -272,7 +291,8 @@ impl Scan<'_> {
         Ok(self.folder(below)?.map_or(FileNode::Ignored, FileNode::Folder))
     }
 
-    fn node(&self, place: &ScanFolder, path: &Path, listed: &Listed) -> Result<Option<FileNode>> {
+    fn node(&self, place: &ScanFolder, path: &Path, entry: ScanEntry) -> Result<Option<FileNode>> {
+        let ScanEntry { listed, cached, reference } = entry;
         let (name, Ok(kind)) = (&*listed.name, listed.file_type(self.root, path)) else {
             return Ok(None);
         };
@@ -287,7 +307,6 @@ impl Scan<'_> {
         if kind.is_dir() && ignores::may_be_marked_cache(name) {
             self.with_watcher(|watcher| watcher.pin(path));
         }
-        let reference = place.reference.and_then(|tree| tree.get(name));
         let left_out = match reference {
             Some(FileNode::File(_) | FileNode::Folder(_)) => None,
             Some(left_out) => Some(left_out.clone()),
@@ -299,7 +318,6 @@ impl Scan<'_> {
         if kind.is_dir() {
             return self.descend(place, path, name).map(Some);
         }
-        let cached = place.cached.and_then(|tree| tree.get(name));
         Ok(self.blob(path, listed, cached)?.map(FileNode::File))
     }
 

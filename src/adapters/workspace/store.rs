@@ -300,8 +300,9 @@ impl SnapshotStore {
         if stored.is_some_and(|stored| stored.id() == tree.id()) {
             return Ok(());
         }
+        let mut stored = stored.map(|stored| stored.cursor()).unwrap_or_default();
         for (name, node) in tree.entries() {
-            match (node, stored.and_then(|stored| stored.get(name))) {
+            match (node, stored.seek(name)) {
                 (FileNode::File(blob), Some(FileNode::File(old))) if blob.id == old.id => {}
                 (FileNode::File(blob), _) => self.store_file(&at.join(&**name), blob)?,
                 (FileNode::Folder(folder), old) => {

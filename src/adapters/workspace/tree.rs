@@ -194,6 +194,10 @@ impl FileTree {
         self.entries.get(index).map(|entry| &entry.1)
     }
 
+    pub fn cursor(&self) -> TreeCursor<'_> {
+        TreeCursor(&self.entries)
+    }
+
     /// What lies at `path`. Anything below an ignored folder is ignored too.
     pub fn find(&self, path: &Path) -> Option<&FileNode> {
         let mut names = path.iter();
@@ -240,6 +244,26 @@ impl FileTree {
         compare(Path::new(""), Some(self), Some(after), &mut changes);
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         changes
+    }
+}
+
+/// Looks up names that come in sorted order, with one pass over a tree's entries for all of them.
+#[derive(Default)]
+pub struct TreeCursor<'a>(&'a [TreeEntry]);
+
+impl<'a> TreeCursor<'a> {
+    pub fn seek(&mut self, name: &OsStr) -> Option<&'a FileNode> {
+        while let [(first, node), rest @ ..] = self.0 {
+            let order = (**first).cmp(name);
+            if order.is_gt() {
+                break;
+            }
+            self.0 = rest;
+            if order.is_eq() {
+                return Some(node);
+            }
+        }
+        None
     }
 }
 
