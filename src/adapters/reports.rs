@@ -86,6 +86,8 @@ impl ProjectRecords {
 
     pub fn summary(&self, scope: SummaryScope<'_>) -> Result<Summary> {
         let (timeline, locations) = self.sitting(scope)?;
+        // Its attempts go before the evidence is read, which takes as much memory again.
+        let timeline = timeline.only_runs();
         let facts = locations.iter().filter_map(|location| self.facts(location).transpose());
         Ok(Summary::new(facts.collect::<Result<_>>()?, &timeline))
     }

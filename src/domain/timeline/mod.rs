@@ -221,6 +221,10 @@ impl Timeline {
         }
     }
 
+    pub(crate) fn only_runs(self) -> Self {
+        Self { runs: self.runs, ..Self::default() }
+    }
+
     /// Leaves out the long texts, which only a task's own page shows.
     pub(crate) fn in_brief(mut self) -> Self {
         for attempt in &mut self.attempts {
