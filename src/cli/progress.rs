@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde::Deserialize;
 
 use super::console::{BAD, CAUTION, Console, FAINT, GOOD, STRONG, paint};
 use crate::actors::events::Subscription;
@@ -146,7 +147,7 @@ fn style(template: &str) -> ProgressStyle {
 }
 
 fn lane_of(event: &Event) -> Option<Lane> {
-    serde_json::from_value(event.data.get("lane")?.clone()).ok()
+    Lane::deserialize(event.data.get("lane")?).ok()
 }
 
 /// The lasting line of an event, if it has one.

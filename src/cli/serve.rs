@@ -4,6 +4,7 @@ use std::fs::File;
 use std::process::Stdio;
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 
@@ -121,9 +122,7 @@ pub async fn start_in_background(session: &Session, attachment: Attachment) -> R
         .filter_map(Value::as_str)
         .for_each(|warning| session.console.warn(warning));
     // Another command may have started one at the same moment, which serves as well.
-    let refusal = || {
-        serde_json::from_value(said["error"].clone())
-            .unwrap_or_else(|_| failed(&"it gave no reason"))
-    };
+    let refusal =
+        || Error::deserialize(&said["error"]).unwrap_or_else(|_| failed(&"it gave no reason"));
     Client::connect(&session.layout).await.ok_or_else(refusal)
 }

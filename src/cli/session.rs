@@ -108,7 +108,7 @@ impl Session {
 }
 
 pub fn read_answer<T: DeserializeOwned>(answer: Value) -> Result<T> {
-    serde_json::from_value(answer).map_err(|cause| Error::unexpected("read the answer", cause))
+    T::deserialize(&answer).map_err(|cause| Error::unexpected("read the answer", cause))
 }
 
 pub fn no_service() -> Error {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::adapters::files::{self, Aside, AsideKind, Backups};
@@ -85,7 +86,7 @@ impl HealingRecords {
                 "Upgrade specorch, or move that file to reset the counts.",
             ));
         }
-        serde_json::from_value(value).or_else(|cause| {
+        Telemetry::deserialize(&value).or_else(|cause| {
             let file = self.layout.relative(&self.telemetry);
             let folder = Aside::holding(&self.layout, &AsideKind::Corrupt, file, bytes)?.name;
             tracing::warn!(

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -61,7 +62,7 @@ impl Parcel {
             StoredResults::new(state.layout(), &branches.dir_to_read(&run.location)?).landed()?;
         let mut all = json!([run, run_files::ticks(state, &run.location)?, results]);
         redactor_for(git, &all.to_string(), tip.as_ref()).redact_json(&mut all);
-        let (run, evidence, results): (Run, Vec<Value>, Value) = serde_json::from_value(all)
+        let (run, evidence, results): (Run, Vec<Value>, Value) = Deserialize::deserialize(&all)
             .map_err(|cause| Error::unexpected("encode the run", cause))?;
         let tip = tip.filter(|_| moves_branch);
         tip.iter()

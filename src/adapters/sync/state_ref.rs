@@ -180,7 +180,7 @@ impl StateRef {
             return Err(Error::new(ErrorCode::NewerFormat, message, "Upgrade specorch."));
         }
         let RecordFile { history, mut record, .. } =
-            RecordFile::deserialize(json).map_err(|cause| self.unreadable(&cause.to_string()))?;
+            RecordFile::deserialize(&json).map_err(|cause| self.unreadable(&cause.to_string()))?;
         let parents = self.git.text(&["rev-parse", &format!("{commit}^@")])?;
         record.work.retain(|_, work| parents.lines().any(|parent| parent == work.to_string()));
         let (evidence, results) = (text(EVIDENCE_FILE)?, text(RESULTS_FILE)?);

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::UnixStream;
@@ -85,18 +86,18 @@ impl Client {
         };
         match reply.get_mut("result") {
             Some(result) => Ok(result.take()),
-            None => Err(serde_json::from_value(reply["error"]["data"].clone())
+            None => Err(Error::deserialize(&reply["error"]["data"])
                 .unwrap_or_else(|_| Error::internal(reply.to_string()))),
         }
     }
 
     /// Reads one line, and gives it unless it is an event. The outer `None` is the end.
     async fn read(&mut self) -> Option<Option<Value>> {
-        let mut message: Value = serde_json::from_str(&self.lines.next_line().await.ok()??).ok()?;
+        let message: Value = serde_json::from_str(&self.lines.next_line().await.ok()??).ok()?;
         if message["method"] != "event" {
             return Some(Some(message));
         }
-        self.early_events.extend(serde_json::from_value(message["params"].take()).ok());
+        self.early_events.extend(Event::deserialize(&message["params"]).ok());
         Some(None)
     }
 }

@@ -86,8 +86,8 @@ pub fn read_call(message: &Value) -> Result<Call, Fault> {
         _ => return Err(bad_params(&"they must be an object")),
     };
     let call = match method {
-        "subscribe" => serde_json::from_value(params).map(Call::Subscribe),
-        _ => serde_json::from_value(json!({"method": method, "params": params})).map(Call::Request),
+        "subscribe" => Deserialize::deserialize(&params).map(Call::Subscribe),
+        _ => Request::deserialize(&json!({"method": method, "params": params})).map(Call::Request),
     };
     call.map_err(|cause| bad_params(&cause))
 }

@@ -53,7 +53,7 @@ pub fn parse<S: DeserializeOwned>(file: &Path, bytes: &[u8]) -> Result<(Settings
 }
 
 fn typed<T: DeserializeOwned>(checked: Value) -> Result<T> {
-    serde_json::from_value(checked).map_err(|error| {
+    T::deserialize(&checked).map_err(|error| {
         Error::internal(format!("a validated setting cannot be deserialised: {error}"))
     })
 }
