@@ -116,6 +116,18 @@ fn new_sends_an_unsound_draft_back_and_undoes_stray_changes() {
 }
 
 #[test]
+fn new_undoes_a_change_behind_a_hard_link_in_a_project_large_enough_to_be_watched() {
+    let project = Project::new(TWO);
+    (0..300).for_each(|number| project.write(&format!("data/{number}"), "mine"));
+    project.commit();
+    // The first call's link is seen and makes no change. The second call's write is not seen.
+    let stray = "[ $ATTEMPT = 1 ] && CITED=9.9 && ln data/7 $OUT/link || echo more >> $OUT/link";
+    project.agent_in_roles(&[("write-spec", &format!("CITED=1.1; {stray}{DRAFT}"))]);
+    project.specorch(&["new", "login", "--from", "Let users log in"]).exits(0);
+    assert_eq!(project.read("data/7"), "mine");
+}
+
+#[test]
 fn a_draft_that_stays_unsound_leaves_nothing_behind() {
     let project = Project::new(TWO);
     project.agent_in_roles(&[("write-spec", &format!("CITED=9.9{DRAFT}"))]);
