@@ -8,7 +8,7 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Ran, Running, wait_until};
+use super::{Ran, Running, wait_until, write_script};
 
 pub const TASKS: &str = ".kiro/specs/demo/tasks.md";
 pub const REQUIREMENTS: &str = ".kiro/specs/demo/requirements.md";
@@ -78,6 +78,11 @@ impl Project {
             environment: Vec::new(),
         };
         project.set_variable("PATH", std::env::var_os("PATH").unwrap());
+        // No test asks the machine itself to stay awake.
+        for program in ["systemd-inhibit", "caffeinate"] {
+            write_script(&base.join("stand-ins").join(program), "");
+        }
+        project.prepend_path([base.join("stand-ins")]);
         project.set_variable("HOME", base.join("home"));
         project.set_variable("OUT", base.join("out"));
         project.set_variable("GIT_CONFIG_NOSYSTEM", "1");
