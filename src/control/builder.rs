@@ -13,7 +13,9 @@ use crate::actors::events::Subscription;
 use crate::actors::project::{HostParts, Project};
 use crate::actors::tree::Root;
 use crate::adapters::agents::Agent;
+use crate::adapters::blocking;
 use crate::adapters::config::{self, Config};
+use crate::adapters::files::TempFolder;
 use crate::adapters::layout::Layout;
 use crate::adapters::lock::ProjectLock;
 use crate::adapters::sandbox::Sandbox;
@@ -170,6 +172,11 @@ impl Builder {
         let project = Project::new(layout, settings, &path, self.host.clone())?;
         let checkouts = project.checkouts().await?;
         project.launcher.sweep().await;
+        blocking(|| {
+            TempFolder::sweep(&std::env::temp_dir());
+            Ok(())
+        })
+        .await?;
         let (root, events) = Root::start(&project, &checkouts, &supervisor, self.mode).await?;
         let (layout, settings) = (project.layout, Arc::clone(&project.settings));
         let archive = Archive { layout, settings, launcher: project.launcher };

@@ -3,15 +3,15 @@
 //! The run is laid out as a project in a temporary worktree, where it is read like any other. An
 //! answer is left on the remote for the machine that runs next, and needs no lease.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use tempfile::TempDir;
+use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use crate::adapters::branches::{Branches, SpecBranch};
-use crate::adapters::files::temp_dir;
+use crate::adapters::files::TempFolder;
 use crate::adapters::git::Git;
 use crate::adapters::layout::Layout;
 use crate::adapters::lock::ProjectLock;
@@ -46,7 +46,7 @@ pub struct SyncedRun {
 
 struct ScratchWorktree {
     git: Git,
-    folder: TempDir,
+    folder: TempFolder,
 }
 
 impl SyncedRun {
@@ -71,11 +71,11 @@ impl SyncedRun {
             let hint = "A run with --sync starts it afresh.";
             Error::new(ErrorCode::NotFound, format!("the remote has no branch {branch}"), hint)
         })?;
-        let folder = temp_dir("sync")?;
+        let folder = TempFolder::new("sync")?;
         let scratch = ScratchWorktree { git: git.clone(), folder };
-        git.add_detached_worktree(scratch.folder.path(), &tip, &never)?;
+        git.add_detached_worktree(&scratch.path(), &tip, &never)?;
         let prefix = git.text(&["rev-parse", "--show-prefix"])?;
-        let layout = Layout::open(&scratch.folder.path().join(prefix))?;
+        let layout = Layout::open(&scratch.path().join(prefix))?;
 
         let (files, dir) = (StateDir::new(layout.clone()), layout.main_checkout());
         sync::restore_records(&git, &state, (&files, &dir), &location, &[])?;
@@ -111,7 +111,7 @@ impl SyncedRun {
     pub fn answer(&mut self, command: Response) -> Result<()> {
         let mut json = serde_json::json!(command);
         self.scratch.git.launcher.redactor().redact_json(&mut json);
-        let command = serde_json::from_value(json)
+        let command = Response::deserialize(&json)
             .map_err(|cause| Error::unexpected("encode the answer", cause))?;
         let answer = RemoteAnswer { key: sync::random_key()?, command };
         self.anticipate(answer.command.clone())?;
@@ -138,9 +138,16 @@ impl SyncedRun {
     }
 }
 
+impl ScratchWorktree {
+    /// Not the folder itself, whose lock would be taken for the project's.
+    fn path(&self) -> PathBuf {
+        self.folder.path().join("project")
+    }
+}
+
 impl Drop for ScratchWorktree {
     fn drop(&mut self) {
-        let _ = self.git.forget_worktree(self.folder.path());
+        let _ = self.git.forget_worktree(&self.path());
     }
 }
 

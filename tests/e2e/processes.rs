@@ -45,6 +45,24 @@ fn no_descendant_outlives_kill_9() {
 }
 
 #[test]
+fn the_next_run_removes_the_temporary_folders_that_kill_9_has_left() {
+    let mut project = Project::new(ONE_TASK);
+    project.sh("mkdir $OUT/tmp");
+    project.set_variable("TMPDIR", project.outside("tmp"));
+    use_suite(&mut project, "[ -e $OUT/go ] || { : > $OUT/holding; sleep 600; }", "");
+    let run = project.start(&["run"]);
+    project.wait_until_holding();
+    run.kill();
+    let left = || fs::read_dir(project.outside("tmp")).unwrap().count();
+    assert_ne!(left(), 0);
+
+    project.sh("touch -t 200001010000 $OUT/tmp/*");
+    project.release();
+    project.specorch(&["run"]).exits(0);
+    assert_eq!(left(), 0);
+}
+
+#[test]
 fn a_chain_of_forks_does_not_outrun_the_guardian() {
     let project = Project::new(ONE_TASK);
     // Every link inherits the lock, and the chain ends by itself once the scratch folder is gone.

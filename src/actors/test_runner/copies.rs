@@ -5,12 +5,11 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use super::GateRunner;
 use crate::adapters::blocking;
-use crate::adapters::files::{self, Aside, AsideKind};
+use crate::adapters::files::{self, Aside, AsideKind, TempFolder};
 use crate::adapters::suites::Scope;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::gate::{CopyKind, GateInput, Patch, TestCopy};
@@ -19,7 +18,7 @@ use crate::domain::suite::{SuiteRun, TestId};
 
 /// A copy of the project, deleted when dropped.
 pub struct ProjectCopy {
-    _folder: TempDir,
+    _folder: TempFolder,
     root: PathBuf,
 }
 
@@ -72,11 +71,10 @@ impl ProjectCopy {
 impl GateRunner {
     /// A copy of the project as `source` has it, or else as it is.
     pub(super) async fn copy(&self, source: Option<&Snapshot>) -> Result<ProjectCopy> {
-        let failed = |cause| Error::io("create a folder in", &std::env::temp_dir(), cause);
-        let folder = TempDir::with_prefix("specorch-copy-").map_err(failed)?;
+        let folder = TempFolder::new("copy")?;
         // Some tools name a package after its folder.
         let name = self.checkout.path().file_name().unwrap_or("project".as_ref());
-        let root = folder.path().canonicalize().map_err(failed)?.join(name);
+        let root = folder.path().join(name);
         self.checkout.files.export(source, &root).await?;
         Ok(ProjectCopy { _folder: folder, root })
     }

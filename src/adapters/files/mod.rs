@@ -7,6 +7,7 @@ mod retry;
 mod series;
 mod staged;
 mod stamp;
+mod temp_folder;
 #[cfg(test)]
 mod tests;
 
@@ -16,7 +17,6 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
 use rustix::fs::OFlags;
-use tempfile::TempDir;
 
 pub use self::aside::{Aside, AsideKind};
 pub use self::backups::Backups;
@@ -25,6 +25,7 @@ pub use self::retry::retrying;
 use self::staged::Staged;
 pub use self::staged::{is_temporary, remove_if_abandoned};
 pub use self::stamp::Stamp;
+pub use self::temp_folder::TempFolder;
 use crate::domain::error::{Error, ErrorCode, Result};
 
 /// How often an edit is applied again to a file that someone else keeps changing.
@@ -154,17 +155,6 @@ pub fn copy_or_move_aside(path: &Path, aside: &Path) -> Result<()> {
         Some(_) => with_parents(aside, || fs::rename(path, aside)),
         None => Ok(()),
     })
-}
-
-/// A new temporary folder, by its real path: on macOS `TMPDIR` leads through a link, which a
-/// container does not have.
-pub fn temp_dir(purpose: &str) -> Result<TempDir> {
-    let parent = std::env::temp_dir();
-    let create = |real| TempDir::with_prefix_in(format!("specorch-{purpose}-"), real);
-    parent
-        .canonicalize()
-        .and_then(create)
-        .map_err(|cause| Error::io("create a folder in", &parent, cause))
 }
 
 /// Turns "no such file" into `None`.

@@ -16,7 +16,7 @@ use rustix::fs::{Access, OFlags};
 use super::{boundary, flags, if_present, retrying, sync_parent, with_parents};
 use crate::domain::error::{Error, Result};
 
-const SUFFIX: &[u8] = b".specorch-tmp";
+pub(super) const SUFFIX: &str = ".specorch-tmp";
 /// Leaves room for the suffix in a name of 255 bytes.
 const MAX_STEM_CHARS: usize = 56;
 const TURN_DEADLINE: Duration = Duration::from_secs(30);
@@ -24,7 +24,7 @@ const TURN_PAUSE: Duration = Duration::from_millis(1);
 
 /// Whether this is the name of one of our temporary files.
 pub fn is_temporary(path: &Path) -> bool {
-    path.as_os_str().as_bytes().ends_with(SUFFIX)
+    path.as_os_str().as_bytes().ends_with(SUFFIX.as_bytes())
 }
 
 /// Removes a temporary file unless its writer is alive, and says whether it did.
@@ -50,8 +50,8 @@ impl Staged {
         boundary("replace:before");
         let name = target.file_name().unwrap_or_default().to_string_lossy();
         let stem: String = ['.'].into_iter().chain(name.chars().take(MAX_STEM_CHARS)).collect();
-        let temporary =
-            target.with_file_name(OsStr::from_bytes(&[stem.as_bytes(), SUFFIX].concat()));
+        let temporary = target
+            .with_file_name(OsStr::from_bytes(&[stem.as_bytes(), SUFFIX.as_bytes()].concat()));
         let file = retrying("write", target, || take_turn(&temporary))?;
         let staged = Self { file, temporary, target: target.to_owned() };
         retrying("write", target, || staged.copy_permissions())?;

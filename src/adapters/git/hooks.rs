@@ -4,11 +4,10 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use super::Git;
-use crate::adapters::files::temp_dir;
+use crate::adapters::files::TempFolder;
 use crate::adapters::process::{Finished, ProcessSpec};
 use crate::domain::branch::Head;
 use crate::domain::error::{Error, Result};
@@ -22,7 +21,7 @@ const MAX_LINES_ABOUT_A_BRANCH: usize = 10;
 /// Runs hooks as for a commit with nothing in it.
 pub struct HookTrial<'a> {
     git: Git,
-    scratch: TempDir,
+    scratch: TempFolder,
     cancel: &'a CancellationToken,
 }
 
@@ -45,7 +44,7 @@ impl Git {
 
 impl<'a> HookTrial<'a> {
     pub fn new(git: &Git, cancel: &'a CancellationToken) -> Result<Self> {
-        let scratch = temp_dir("hooks")?;
+        let scratch = TempFolder::new("hooks")?;
         let trial = Self { git: git.at_top()?, scratch, cancel };
         if trial.git.commit_of("HEAD")?.is_some() {
             trial.git.output(trial.command(&["read-tree", "HEAD"]))?;

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use super::{Git, as_path, records};
-use crate::adapters::files::temp_dir;
+use crate::adapters::files::TempFolder;
 use crate::domain::error::Result;
 use crate::domain::id::{CommitId, Revision};
 
@@ -211,7 +211,7 @@ impl Git {
         base: &str,
         entries: &BTreeMap<PathBuf, GitEntry>,
     ) -> Result<String> {
-        let scratch = temp_dir("index")?;
+        let scratch = TempFolder::new("index")?;
         let index = scratch.path().join("index");
         let command = |arguments| self.command(arguments).env("GIT_INDEX_FILE", &index);
         // Removals come first, in case a file takes the place of a folder.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{Git, failed};
-use crate::adapters::files::temp_dir;
+use crate::adapters::files::TempFolder;
 use crate::adapters::process::{Ending, ProcessSpec};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::CommitId;
@@ -27,7 +27,7 @@ impl Git {
     /// What differs from the last commit, with the untracked files for which `is_wanted` holds.
     /// They are added to a copy of the index, so that the real one is never locked.
     pub fn uncommitted_patches(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<Patches> {
-        let scratch = temp_dir("index")?;
+        let scratch = TempFolder::new("index")?;
         let (index, copy) =
             (self.text(&["rev-parse", "--git-path", "index"])?, scratch.path().join("index"));
         let index = self.root.join(index);

@@ -3,14 +3,12 @@
 use std::io;
 use std::path::PathBuf;
 
-use tempfile::TempDir;
-
-use crate::adapters::files::temp_dir;
+use crate::adapters::files::TempFolder;
 
 /// A temporary folder that is made on first use, and removed on drop.
 #[derive(Default)]
 pub struct ScratchDir {
-    dir: Option<TempDir>,
+    dir: Option<TempFolder>,
     count: usize,
 }
 
@@ -26,8 +24,11 @@ impl ScratchDir {
     }
 
     fn next_path(&mut self) -> io::Result<PathBuf> {
-        let dir =
-            self.dir.take().map_or_else(|| temp_dir("mounts"), Ok).map_err(io::Error::other)?;
+        let dir = self
+            .dir
+            .take()
+            .map_or_else(|| TempFolder::new("mounts"), Ok)
+            .map_err(io::Error::other)?;
         self.count += 1;
         Ok(self.dir.insert(dir).path().join(self.count.to_string()))
     }

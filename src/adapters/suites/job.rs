@@ -7,8 +7,6 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use tempfile::TempDir;
-
 use super::arguments::text;
 use super::inventory::ProjectInventory;
 use super::name_filter::NameFilter;
@@ -16,7 +14,7 @@ use super::reports::{RunnerReport, fault_text};
 use super::request::TestRequest;
 use super::suite::{Suite, normalised};
 use crate::adapters::files;
-use crate::adapters::files::temp_dir;
+use crate::adapters::files::TempFolder;
 use crate::adapters::process::{
     Ending, Finished, Guard, LaunchError, Launcher, ProcessSpec, Stream,
 };
@@ -168,7 +166,7 @@ pub struct SuiteJob<'a> {
     pub last: Option<RunnerExit>,
     environment: Vec<(OsString, Option<OsString>)>,
     /// New for each job, so that no report can be stale, and outside the project.
-    scratch: TempDir,
+    scratch: TempFolder,
     started: Instant,
 }
 
@@ -183,7 +181,7 @@ impl<'a> SuiteJob<'a> {
         suite: &'a Suite,
         selection: SuiteSelection,
     ) -> Result<Self, SuiteAbort> {
-        let scratch = temp_dir("suite").map_err(SuiteAbort::Error)?;
+        let scratch = TempFolder::new("suite").map_err(SuiteAbort::Error)?;
         let access = SandboxAccess {
             project: context.project.into(),
             writable: vec![scratch.path().into()],

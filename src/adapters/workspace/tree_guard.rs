@@ -6,11 +6,9 @@
 
 use std::path::PathBuf;
 
-use tempfile::TempDir;
-
 use super::names::portable;
 use super::repository::Repository;
-use crate::adapters::files::temp_dir;
+use crate::adapters::files::TempFolder;
 use crate::adapters::git::{as_path, records};
 use crate::adapters::process::ProcessSpec;
 use crate::domain::error::Result;
@@ -25,12 +23,12 @@ const CHECK_MESSAGE: &str = r#"git hook run --ignore-missing commit-msg -- "$1""
 /// The tree that a commit must have.
 pub struct TreeGuard {
     tree: TreeId,
-    scratch: TempDir,
+    scratch: TempFolder,
 }
 
 impl TreeGuard {
     pub fn new(tree: &TreeId) -> Result<Self> {
-        Ok(Self { tree: tree.clone(), scratch: temp_dir("commit")? })
+        Ok(Self { tree: tree.clone(), scratch: TempFolder::new("commit")? })
     }
 
     pub fn tree(&self) -> &TreeId {

@@ -31,7 +31,7 @@ use super::command_rules::CommandRules;
 use super::program::{AgentProgram, cannot_start, with_real_root};
 use super::reported_error::{ReportedError, ReportedErrorKind};
 use super::tracker::{AgentHints, CallTracker, is_plain_id};
-use crate::adapters::files::temp_dir;
+use crate::adapters::files::TempFolder;
 use crate::adapters::process::{Countdown, Ending, Finished, Stream};
 use crate::domain::agent::{AgentOutcome, AgentReply, Usage};
 use crate::domain::error::Result;
@@ -95,7 +95,7 @@ impl<C: HeadlessCli> Headless<C> {
         let program @ AgentProgram { settings, launcher, .. } = &self.program;
         let access = call.role.into();
         let user = UserArguments::filter(&settings.command, &settings.args, C::FLAGS, access);
-        let scratch = temp_dir("agent")?;
+        let scratch = TempFolder::new("agent")?;
         let params = InvocationParams {
             program,
             call,
