@@ -17,7 +17,7 @@ use super::results::SuiteRunBuilder;
 use super::suite::{Suite, normalised};
 use super::{copy, fetch, missing};
 use crate::adapters::blocking;
-use crate::adapters::layout::CheckoutDir;
+use crate::adapters::layout::{CheckoutDir, STATE_DIR};
 use crate::adapters::process::{Launcher, ProcessSpec};
 use crate::adapters::sandbox::Sandbox;
 use crate::domain::change::is_manifest;
@@ -168,6 +168,8 @@ impl ProjectSuites {
         let mut job = SuiteJob::new(context, suite, selection)?;
         copy::expose_dependencies(&mut job)?;
         let mut report = suite.driver().run(&mut job).await?;
+        // Some runners look into every folder, and so find the tests that we have set aside.
+        report.forget_files_in(Path::new(STATE_DIR));
         job.note_timeout(&mut report);
         let sandbox_hint =
             report.failure_texts().find_map(|text| self.sandbox.explain(text, &job.access));

@@ -97,6 +97,15 @@ impl RunnerReport {
         self.faults.iter().map(|fault| &fault.message).chain(failures.flatten()).map(String::as_str)
     }
 
+    /// Drops what it says of the files in any folder whose path ends with `folder`.
+    pub fn forget_files_in(&mut self, folder: &Path) {
+        let is_inside = |file: &Option<PathBuf>| {
+            file.iter().flat_map(|it| it.ancestors()).any(|it| it.ends_with(folder))
+        };
+        self.cases.retain(|case| !is_inside(&case.file));
+        self.faults.retain(|fault| !is_inside(&fault.file));
+    }
+
     pub fn merge(&mut self, other: Self) {
         self.cases.extend(other.cases);
         self.faults.extend(other.faults);

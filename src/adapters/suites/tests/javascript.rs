@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::fixture::*;
 use crate::adapters::suites::Scope;
+use crate::domain::settings::SandboxMode;
 use crate::domain::suite::Runner::{Jest, Node, Vitest};
 use crate::domain::suite::{Runner, SuiteOutcome};
 
@@ -217,6 +218,21 @@ async fn npm_and_pnpm_install_without_running_scripts() {
             project.entries().into_iter().filter(|name| !before.contains(name)).collect();
         assert_eq!(added, ["node_modules"]);
         assert_eq!(project.read("node_modules/.gitignore"), "*\n");
+    }
+}
+
+#[tokio::test]
+#[ignore = "second tier: needs Vitest, Jest and bubblewrap"]
+async fn tests_that_were_set_aside_do_not_count() {
+    for runner in RUNNERS {
+        let files = [
+            ("a.test.js", "test('a', () => {})"),
+            (".kiro/state/aside/1-task-2/b.test.js", "test('b', () => { throw new Error() })"),
+            (".kiro/state/aside/1-task-2/c.test.js", "require('./gone.js'); test('c', () => {})"),
+        ];
+        let mut project = project(runner, &files);
+        project.settings.sandbox.mode = SandboxMode::Off;
+        assert_results(&project.run().await, &["pass a.test.js::a"]);
     }
 }
 
