@@ -1,6 +1,6 @@
 //! The commands and their flags.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -14,6 +14,7 @@ use serde_json::Value;
 use super::console::Format;
 use super::logs::parse_time;
 use super::schema::SchemaName;
+use crate::adapters::git::is_remote_path;
 use crate::domain::decision::Answer;
 use crate::domain::gate::GatePhase;
 use crate::domain::lane::MAX_JOBS;
@@ -205,7 +206,7 @@ pub struct TaskArgs {
 #[derive(Debug, Args)]
 pub struct SyncArg {
     /// Use the run that is kept on this git remote, in place of this machine's
-    #[arg(long, value_name = "REMOTE")]
+    #[arg(long, value_name = "REMOTE", value_parser = remote)]
     pub sync: Option<String>,
 }
 
@@ -268,7 +269,7 @@ pub struct RunArgs {
     #[arg(long)]
     pub pr: bool,
     /// Keep that branch, the state and a lease on this git remote, so that any clone can carry on
-    #[arg(long, value_name = "REMOTE")]
+    #[arg(long, value_name = "REMOTE", value_parser = remote)]
     pub sync: Option<String>,
     /// Show the order and the next prompt, and change nothing
     #[arg(long)]
@@ -358,6 +359,14 @@ pub fn asks_for_json() -> bool {
     std::env::args_os()
         .take_while(|arg| arg != "--")
         .any(|arg| arg == "--json" || arg == "--json-output")
+}
+
+/// A path is typed from the current folder, and git would read it from the repository's top.
+fn remote(text: &str) -> std::io::Result<String> {
+    if is_remote_path(text) && Path::new(text).exists() {
+        return Ok(std::fs::canonicalize(text)?.to_string_lossy().into_owned());
+    }
+    Ok(text.to_owned())
 }
 
 /// Parses an enum by the names that it has in JSON, which keeps clap out of the domain.

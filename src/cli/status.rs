@@ -10,7 +10,7 @@ use crate::domain::need::Need;
 use crate::domain::report::{Summary, dollars};
 use crate::domain::spec::TaskId;
 use crate::domain::status::{LaneActivity, LaneStatus, RunState, Status};
-use crate::domain::text::{listed, one_line, plain};
+use crate::domain::text::{listed, one_line, plain, shell_word};
 
 /// Makes a request that is answered with a status, and shows that.
 pub async fn show_after(session: &Session, request: Request) -> Result<ExitStatusCode> {
@@ -22,7 +22,8 @@ pub async fn show_after(session: &Session, request: Request) -> Result<ExitStatu
             disk::summary(&session.layout, named.as_deref(), &status).unwrap_or_default();
         // Whoever answers has just seen these.
         summary.worth_a_look.retain(|_| !steers);
-        describe_with(&status, &summary)
+        let unpushed = if steers { unpushed_notice(&status) } else { String::new() };
+        unpushed + &describe_with(&status, &summary)
     });
     // The request was taken, but the tick or the commit that it called for may have failed.
     let failure = status.error.as_ref().filter(|error| {
@@ -43,7 +44,9 @@ pub async fn show_after(session: &Session, request: Request) -> Result<ExitStatu
 pub async fn note(session: &Session, text: String) -> Result<ExitStatusCode> {
     let status: Status = session.ask(Request::Note { text }).await?;
     let noted = "Every later prompt of this run gets the note.";
-    session.console.result(&status, || format!("{noted}\n{}", headline(&status)));
+    session
+        .console
+        .result(&status, || format!("{noted}\n{}{}", unpushed_notice(&status), headline(&status)));
     Ok(0)
 }
 
@@ -51,8 +54,19 @@ pub async fn undo(session: &Session, task: TaskId, spec: Option<String>) -> Resu
     let undone = plain(&format!("Task {task} is undone, and open again."));
     let status: Status =
         session.ask(Request::Undo { task, spec: session.spec_argument(spec) }).await?;
-    session.console.result(&status, || format!("{undone}\n{}", headline(&status)));
+    session
+        .console
+        .result(&status, || format!("{undone}\n{}{}", unpushed_notice(&status), headline(&status)));
     Ok(0)
+}
+
+/// A line for whoever has changed a run that other machines know only from its remote.
+fn unpushed_notice(status: &Status) -> String {
+    let Some(remote) = status.remote.as_ref().filter(|_| !status.is_running) else {
+        return String::new();
+    };
+    let remote = plain(&shell_word(remote));
+    format!("Other machines know of this only after a run here with --sync {remote}.\n")
 }
 
 /// A status, with the summary of all that has lately run.
@@ -92,6 +106,7 @@ fn describe_with(status: &Status, summary: &Summary) -> String {
     );
     add("branch", listed(status.branch.iter().filter(|_| status.worktree.is_none()), 1));
     add("holder", listed(&status.holder, 1));
+    status.dropped_answers.iter().for_each(|reason| add("answer dropped", reason.clone()));
     add("queue", listed(&status.queue, 20));
     add("socket", listed(status.socket.iter().map(|path| path.display()), 1));
     let is_about_tasks = status

@@ -133,7 +133,8 @@ impl SyncedRun {
     }
 
     fn save(&self) -> Result<()> {
-        let queue = RunQueue { run: Some(self.run.clone()), ..RunQueue::default() };
+        let queue =
+            RunQueue { run: Some(self.run.without_answered_questions()), ..RunQueue::default() };
         run_files::save(&StateDir::new(self.layout.clone()), &queue)
     }
 }

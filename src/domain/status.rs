@@ -112,6 +112,12 @@ pub struct Status {
     /// The address of the run's pull request.
     #[serde(default)]
     pub pull_request: Option<String>,
+    /// The git remote that the run is kept on.
+    #[serde(default)]
+    pub remote: Option<String>,
+    /// Why the run could not carry out some of the latest answers that were left on that remote.
+    #[serde(default)]
+    pub dropped_answers: Vec<String>,
     /// With `status --sync`: the machine that holds the run's lease, and when it last renewed it.
     #[serde(default)]
     pub holder: Option<String>,

@@ -34,11 +34,15 @@ impl Leaseholder {
     /// Renews the lease, and records what `saved` has spent.
     pub fn renew(&self, state: &mut RemoteState, saved: Option<&Run>) -> Result<()> {
         state.record.renew(&self.us, Timestamp::now())?;
-        let is_ours = state.record.writer.as_ref() == Some(&self.us.id);
-        if let Some((run, saved)) = state.record.run.as_mut().zip(saved).filter(|_| is_ours) {
+        if let Some((run, saved)) = self.own_run(state).zip(saved) {
             run.catch_up_on_spending(saved);
         }
         Ok(())
+    }
+
+    /// The remote's run, if we have pushed it.
+    pub fn own_run<'a>(&self, state: &'a mut RemoteState) -> Option<&'a mut Run> {
+        state.record.run.as_mut().filter(|_| state.record.writer.as_ref() == Some(&self.us.id))
     }
 }
 

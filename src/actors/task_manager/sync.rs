@@ -15,11 +15,12 @@ use crate::adapters::blocking;
 use crate::adapters::branches::SpecBranch;
 use crate::adapters::files::AsideKind;
 use crate::adapters::spec_files::CarryRecord;
-use crate::adapters::sync::{BranchMove, Parcel, RemoteState, restore_records};
+use crate::adapters::sync::{BranchMove, DroppedWork, Parcel, RemoteState, restore_records};
 use crate::domain::branch::{BranchName, Head};
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::id::CommitId;
 use crate::domain::run::{
-    Handover, LeaseRequest, Run, StartingPoint, SyncEffect, SyncOutcome, SyncTarget, Urgency,
+    Handover, LeaseRequest, StartingPoint, SyncEffect, SyncOutcome, SyncTarget, Urgency,
 };
 use crate::domain::spec::SpecLocation;
 use crate::domain::text::{counted, listed};
@@ -66,7 +67,7 @@ impl RunExecutor {
         match self.catch_up(&holder, state, request, location, cancel).await {
             Ok(start) => Ok(SyncOutcome::Leased { target, start, answers }),
             Err(error) => {
-                self.let_go(&holder, None).await;
+                self.let_go(&holder, |it, state| it.renew(state, None)).await;
                 Err(error)
             }
         }
@@ -83,10 +84,15 @@ impl RunExecutor {
         let (record, branch) = (&state.record, &holder.state_ref.target.branch);
         let fetch = |it: &Leaseholder, cancel: &CancellationToken| {
             let tip = it.state_ref.fetch_branch(cancel)?;
+            tip.iter().try_for_each(|tip| it.state_ref.fetch_history_shared_with(tip, cancel))?;
             tip.map(|tip| BranchMove::plan(&it.state_ref, tip)).transpose()
         };
         // Whoever deletes the branch wants to start afresh.
         let Some(moving) = self.insist(holder, cancel, fetch).await?.0 else {
+            if record.run.as_ref().is_some_and(|run| run.location == *location) {
+                self.warn_if_kept_here(branch).await?;
+                self.restore(location, state, Vec::new()).await?;
+            }
             return Ok(StartingPoint::Own);
         };
         if let Some(other) = record.open_run().filter(|run| run.location != *location) {
@@ -104,10 +110,14 @@ impl RunExecutor {
         }
         if let Some(moving) = moving {
             let cancel = cancel.clone();
-            if let Some(kept) = self.with_git(move |git| moving.apply(git, &cancel)).await? {
-                let commits = counted(dropped.len(), "commit");
-                self.reporter
-                    .notice(&format!("The remote has gone on without {commits}; see {kept}"));
+            if let Some(DroppedWork { name, subjects }) =
+                self.with_git(move |git| moving.apply(git, &cancel)).await?
+            {
+                self.reporter.notice(&format!(
+                    "The remote has gone on without {}, now on {name}: {}",
+                    counted(dropped.len(), "commit"),
+                    listed(subjects, 5)
+                ));
             }
         }
         if !is_superseded {
@@ -116,17 +126,36 @@ impl RunExecutor {
         let theirs = record.open_run().cloned().map(Box::new);
         if record.run.as_ref().is_some_and(|run| run.location == *location) {
             self.remember_branch(location, branch, &state).await?;
-            let (files, at) = (self.state.clone(), location.clone());
-            let dir = self.checkouts.branches.dir_to_read(location)?;
-            self.with_git(move |git| {
-                CarryRecord::forget(files.layout(), &at.tasks_file)?;
-                restore_records(git, &state, (&files, &dir), &at, &dropped)
-            })
-            .await?;
+            let (layout, tasks_file) = (self.state.layout().clone(), location.tasks_file.clone());
+            blocking(move || CarryRecord::forget(&layout, &tasks_file)).await?;
+            self.restore(location, state, dropped).await?;
         }
         // A new run may have a person's note, and has nothing else to forget.
         let is_own = theirs.is_none() && request.is_new;
         Ok(if is_own { StartingPoint::Own } else { StartingPoint::Remote(theirs) })
+    }
+
+    async fn restore(
+        &self,
+        location: &SpecLocation,
+        state: RemoteState,
+        dropped: Vec<CommitId>,
+    ) -> Result<()> {
+        let (files, at) = (self.state.clone(), location.clone());
+        let dir = self.checkouts.branches.dir_to_read(location)?;
+        self.with_git(move |git| restore_records(git, &state, (&files, &dir), &at, &dropped)).await
+    }
+
+    /// A fresh clone would start from its base instead.
+    async fn warn_if_kept_here(&self, branch: &BranchName) -> Result<()> {
+        let name = branch.clone();
+        if self.with_git(move |git| git.has_branch(&name)).await? {
+            self.reporter.notice(&format!(
+                "Warning: the remote no longer has {branch}, so this clone's is pushed again. \
+                 If it was merged, bring your copy of its base up to date"
+            ));
+        }
+        Ok(())
     }
 
     /// Sets aside what this machine has done on tasks that the remote's run has no part of.
@@ -202,13 +231,7 @@ impl RunExecutor {
             Ok((pushed?.record.answers, parcel.withheld))
         };
         let ((answers, withheld), _) = self.insist(&holder, cancel, push).await?;
-        if lease == LeaseUse::Release && !withheld.is_empty() {
-            self.reporter.notice(&format!(
-                "Warning: the work on task {} was not pushed, as it may hold a secret",
-                listed(withheld, 10)
-            ));
-        }
-        Ok(SyncOutcome::Pushed { changes, answers })
+        Ok(SyncOutcome::Pushed { changes, answers, withheld })
     }
 
     async fn release(
@@ -225,22 +248,31 @@ impl RunExecutor {
             Err(error) if !cancel.is_cancelled() && error.code != ErrorCode::ProjectLocked => error,
             ended => return ended,
         };
-        self.let_go(&holder, Some(run)).await;
         let (message, hint) = ("the push did not end in time", "Run again here to repeat it.");
-        Err(if limited.is_cancelled() {
-            Error::new(ErrorCode::Timeout, message, hint)
-        } else {
-            error
+        let is_late = limited.is_cancelled();
+        let error = if is_late { Error::new(ErrorCode::Timeout, message, hint) } else { error };
+        let mut cause = error.clone();
+        self.guard.redactor.redact_in_place(&mut cause.message);
+        self.let_go(&holder, move |it, state| {
+            it.renew(state, Some(&run))?;
+            it.own_run(state).into_iter().for_each(|run| run.note_failure(cause.clone()));
+            Ok(())
         })
+        .await;
+        Err(error)
     }
 
-    /// Tries once to free the lease, which would otherwise have to lapse.
-    async fn let_go(&self, holder: &Arc<Leaseholder>, run: Option<Run>) {
+    /// Tries once to free the lease, which would otherwise have to lapse, after a last `renew`.
+    async fn let_go(
+        &self,
+        holder: &Arc<Leaseholder>,
+        renew: impl Fn(&Leaseholder, &mut RemoteState) -> Result<()> + Send + 'static,
+    ) {
         let (it, cancel) = (Arc::clone(holder), CancellationToken::new());
         let _timer = cancel_after(TIME_TO_LET_GO, &cancel);
         let released = blocking(move || {
             it.state_ref.update(None, &cancel, |state| {
-                it.renew(state, run.as_ref())?;
+                renew(&it, state)?;
                 state.record.release();
                 Ok(())
             })

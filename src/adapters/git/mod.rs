@@ -22,9 +22,10 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 pub use self::hooks::{HookTrial, hook_output};
+pub use self::merged::Base;
 pub use self::objects::FileVersion;
 pub use self::patches::Patches;
-pub use self::remote::{AtomicPush, Remote, is_remote_name};
+pub use self::remote::{AtomicPush, Remote, is_remote_name, is_remote_path};
 pub use self::revert::{Revert, RevertPlan};
 pub use self::trace::GitTrace;
 use crate::adapters::process::{

@@ -15,8 +15,12 @@ use crate::domain::text::{listed, one_line};
 
 /// For an exchange that carries none of the project's files.
 const SHORT_DEADLINE: Duration = Duration::from_secs(30);
-/// What no waiting cures.
-const WANTS_LOGIN: [&str; 6] = [
+const FETCH: [&str; 6] =
+    ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", super::NO_RECURSION];
+/// What no waiting cures: the remote wants a login, or says that it has no such repository.
+const REFUSALS: [&str; 8] = [
+    "' not found",
+    "repository not found",
     "authentication failed",
     "could not read username",
     "could not read password",
@@ -47,14 +51,27 @@ pub fn is_remote_name(remote: &str) -> bool {
     !remote.contains(['/', ':'])
 }
 
+/// Whether git would take `remote` for a path, unless a remote has that name.
+pub fn is_remote_path(remote: &str) -> bool {
+    remote.split_once('/').is_some_and(|(first, _)| !first.contains(':'))
+}
+
 impl Remote {
     pub fn new(git: &Git, name: &str) -> Result<Self> {
         let known = git.text(&["remote"])?;
-        if is_remote_name(name) && !known.lines().any(|it| it == name) {
-            let message = format!("the repository has no remote `{}`", one_line(name, 200));
+        let top = git.at_top()?.root;
+        let is_folder = |suffix: &str| top.join(format!("{name}{suffix}")).exists();
+        let is_missing = is_remote_path(name) && !is_folder("") && !is_folder(".git");
+        if (is_remote_name(name) || is_missing) && !known.lines().any(|it| it == name) {
+            let what = if is_missing {
+                "there is no remote or folder"
+            } else {
+                "the repository has no remote"
+            };
+            let message = format!("{what} `{}`", one_line(name, 200));
             let hint = match listed(known.lines(), 10) {
                 none if none.is_empty() => "Add one with `git remote add origin URL`.".to_owned(),
-                names => format!("It has: {names}."),
+                names => format!("The repository has: {names}."),
             };
             return Err(Error::new(ErrorCode::InvalidRequest, message, hint));
         }
@@ -77,9 +94,14 @@ impl Remote {
     pub fn fetch(&self, refs: &[(String, String)], cancel: &CancellationToken) -> Result<()> {
         let refspecs: Vec<_> = refs.iter().map(|(from, to)| format!("+{from}:{to}")).collect();
         let refspecs: Vec<_> = refspecs.iter().map(String::as_str).collect();
-        let fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"];
-        let fetch = [&fetch[..], &[super::NO_RECURSION]].concat();
-        self.reached("fetch", self.call(&fetch, &refspecs, LONG_DEADLINE, cancel)?).map(drop)
+        self.reached("fetch", self.call(&FETCH, &refspecs, LONG_DEADLINE, cancel)?).map(drop)
+    }
+
+    /// Fetches all the history that a shallow clone lacks. Git wants a `branch` to ask for.
+    pub fn unshallow(&self, branch: &BranchName, cancel: &CancellationToken) -> Result<()> {
+        let fetch = [&FETCH[..], &["--unshallow"]].concat();
+        let output = self.call(&fetch, &[&branch.as_ref_name()], LONG_DEADLINE, cancel)?;
+        self.reached("fetch", output).map(drop)
     }
 
     /// Runs the pre-push hook as for a push of `commit`. It may take longer than a lease lasts, so
@@ -143,8 +165,8 @@ impl Remote {
             return Ok(stdout);
         }
         let (error, said) = (failed(action, ending, &stderr), stderr.to_lowercase());
-        let wants_login = WANTS_LOGIN.iter().any(|words| said.contains(words));
-        Err(if wants_login { error } else { self.unreachable(&error) })
+        let is_refused = REFUSALS.iter().any(|words| said.contains(words));
+        Err(if is_refused { error } else { self.unreachable(&error) })
     }
 
     fn unreachable(&self, cause: &Error) -> Error {

@@ -28,6 +28,14 @@ pub struct BranchMove {
     pub dropped: Vec<CommitId>,
 }
 
+/// Commits that have left the branch.
+pub struct DroppedWork {
+    /// The ref that keeps them.
+    pub name: String,
+    /// They name the tasks. The oldest comes first.
+    pub subjects: Vec<String>,
+}
+
 impl BranchMove {
     /// `None` if it has them already. Fails rather than drop a person's commit.
     pub fn plan(state_ref: &StateRef, to: CommitId) -> Result<Option<Self>> {
@@ -55,14 +63,17 @@ impl BranchMove {
         Ok(Some(Self { branch, to, dropped }))
     }
 
-    /// Gives the ref that keeps the dropped commits, if there are any.
-    pub fn apply(&self, git: &Git, cancel: &CancellationToken) -> Result<Option<String>> {
-        let kept = self.dropped.first().map(|tip| (format!("{ASIDE}unpushed-{tip:.10}"), tip));
-        if let Some((name, tip)) = &kept {
-            git.text(&["update-ref", name, &tip.to_string()])?;
-        }
-        git.move_branch(&self.branch, &self.to, cancel)?;
-        Ok(kept.map(|(name, _)| name))
+    pub fn apply(&self, git: &Git, cancel: &CancellationToken) -> Result<Option<DroppedWork>> {
+        let kept = self.dropped.first().map(|tip| self.keep(git, tip)).transpose()?;
+        git.move_branch(&self.branch, &self.to, cancel).map(|()| kept)
+    }
+
+    fn keep(&self, git: &Git, tip: &CommitId) -> Result<DroppedWork> {
+        let (name, range) = (format!("{ASIDE}unpushed-{tip:.10}"), format!("{}..{tip}", self.to));
+        git.text(&["update-ref", &name, &tip.to_string()])?;
+        let log =
+            git.text(&["log", "--reverse", "--no-show-signature", "--format=%s", &range, "--"])?;
+        Ok(DroppedWork { name, subjects: log.lines().map(str::to_owned).collect() })
     }
 }
 

@@ -53,8 +53,8 @@ impl Parcel {
                     _ = work.insert(name, commit)
                 }
                 found => {
+                    (aside.work, aside.is_withheld) = (None, found.is_some());
                     withheld.extend(found.map(|_| aside.task.clone()));
-                    aside.work = None;
                 }
             }
         }

@@ -136,6 +136,21 @@ impl StateRef {
         self.git.commit_of(&local)
     }
 
+    /// Completes a shallow clone in which HEAD and the branch's `tip` seem unrelated. Otherwise a
+    /// branch that was merged would not be seen as such.
+    pub fn fetch_history_shared_with(
+        &self,
+        tip: &CommitId,
+        cancel: &CancellationToken,
+    ) -> Result<()> {
+        if self.git.text(&["rev-parse", "--is-shallow-repository"])? != "true"
+            || self.git.query(&["merge-base", "HEAD", &tip.to_string()])?.is_some()
+        {
+            return Ok(());
+        }
+        self.remote.unshallow(&self.target.branch, cancel)
+    }
+
     fn name(&self) -> String {
         format!("{PREFIX}{}", self.target.branch)
     }
@@ -216,13 +231,13 @@ impl StateRef {
 }
 
 fn explained(refusal: Error) -> Error {
-    let is_behind =
-        ["(fetch first)", "(non-fast-forward)"].iter().any(|it| refusal.message.contains(it));
-    let hint = match is_behind {
-        true => "Someone else has pushed to the branch. Run again to carry on from their commits.",
-        false => {
-            "The remote must take atomic pushes to the branch and to refs/specorch/*. Run again once it does."
-        }
+    let says = |words: &str| refusal.message.contains(words);
+    let hint = if says("(fetch first)") || says("(non-fast-forward)") {
+        "Someone else has pushed to the branch. Run again to carry on from their commits."
+    } else if says("hook declined") {
+        "A rule on the remote forbids the push. Run again once the rule or the commit is changed."
+    } else {
+        "The remote must take atomic pushes to the branch and to refs/specorch/*. Run again once it does."
     };
     Error { hint: hint.to_owned(), ..refusal }
 }

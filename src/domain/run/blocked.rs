@@ -34,6 +34,9 @@ pub struct SetAsideTask {
     /// The refs with its earlier work in lanes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lane_refs: Vec<Revision>,
+    /// Its work may hold a secret, and so never leaves the machine that did it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_withheld: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -65,9 +68,11 @@ impl SetAsideTask {
         }
     }
 
-    /// A line to follow its report, if it has work on a ref.
+    /// The lines that follow its report.
     pub(super) fn where_its_work_is(&self) -> String {
-        self.work.iter().map(|work| format!("\n  its work: git show {work}")).collect()
+        let place = self.work.iter().map(|work| format!("\n  its work: git show {work}"));
+        let withheld = "\n  its work was not pushed, as it may hold a secret";
+        place.chain(self.is_withheld.then(|| withheld.to_owned())).collect()
     }
 
     /// Whether `spec` still has the task, open and under the same id.
@@ -113,6 +118,7 @@ impl RunTransition<'_> {
             undone: job.feedback.undone.last().cloned(),
             retry: None,
             lane_refs: job.lane_refs.clone(),
+            is_withheld: false,
         });
         self.run.blocked_in_a_row += 1;
         // The jobs in other lanes are finished first.
@@ -137,6 +143,7 @@ impl RunTransition<'_> {
             undone: reason.map(|reason| format!("You had asked for a person: {reason}")),
             retry: Some(Retry { note }),
             lane_refs: Vec::new(),
+            is_withheld: false,
         });
     }
 

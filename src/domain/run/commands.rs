@@ -329,6 +329,11 @@ impl RunTransition<'_> {
 
     fn check_can_restore(&self, earlier: &SetAsideTask) -> Result<()> {
         let task = &earlier.task;
+        if earlier.is_withheld {
+            let message = format!("the work on task {task} may hold a secret, so it is not pushed");
+            let hint = "Retry it with a note, or commit a clean version and tick the box yourself.";
+            return Err(Error::conflict(message, hint));
+        }
         if let (None, Some(undone), None) = (&earlier.work, &earlier.undone, &self.run.head) {
             let message = format!("the work on task {task} is out of the tree. {undone}");
             return Err(Error::conflict(

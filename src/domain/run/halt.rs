@@ -88,6 +88,8 @@ impl Run {
             branch: self.head.as_ref().and_then(Head::branch).map(ToString::to_string),
             worktree: self.worktree.clone(),
             pull_request: self.pull_request.clone(),
+            remote: self.options.sync.clone(),
+            dropped_answers: self.sync.dropped.clone(),
             run_command: (!self.is_over()).then(|| self.command_line()),
             active_ms: self.active_ms,
             ..counts

@@ -50,10 +50,11 @@ impl Run {
         }
         run.jobs = self.jobs.iter().filter_map(Job::as_bare_question).collect();
         run.pause_unless_waiting();
+        let SyncState { answered, dropped, .. } = self.sync.clone();
         Self {
             current_task: run.jobs.first().map(|job| job.task.clone()),
             options: RunOptions { spec: None, sync: None, ..run.options.clone() },
-            sync: SyncState { answered: self.sync.answered.clone(), ..SyncState::default() },
+            sync: SyncState { answered, dropped, ..SyncState::default() },
             has_begun: true,
             pause_requested: false,
             uncommitted: Vec::new(),
@@ -74,7 +75,7 @@ impl Run {
         }
     }
 
-    /// Shows the run as it will be once it has taken `command`, or refuses that as the run would.
+    /// Takes `command` or refuses it, as the run would, but does none of the work that it calls for.
     pub fn anticipate(&mut self, command: Response, context: &RunContext<'_>) -> Result<()> {
         if self.is_over() {
             let message = format!("the run of {} has completed", self.current_spec);
@@ -83,9 +84,35 @@ impl Run {
                 "Start another with `specorch run --sync REMOTE`.",
             ));
         }
+        if let Some(task) = self.task_of(&command).filter(|task| self.has_answer_for(task)) {
+            let message = format!("task {task} has an answer already");
+            return Err(Error::conflict(message, "The next run carries that out."));
+        }
         let mut next = RunTransition { run: self.clone(), context, announcements: Vec::new() };
         next.take_answer(command)?;
-        let mut run = next.run;
+        *self = next.run;
+        self.sync.dropped.clear();
+        Ok(())
+    }
+
+    fn task_of<'a>(&'a self, command: &'a Response) -> Option<&'a TaskId> {
+        match command {
+            Response::Decide { id, .. } => self.held_decision(id).map(|it| &it.task_id),
+            Response::Retry { task, .. } | Response::Skip(task) | Response::Accept(task) => {
+                Some(task)
+            }
+        }
+    }
+
+    /// Whether an anticipated answer has left work to do on `task`.
+    fn has_answer_for(&self, task: &TaskId) -> bool {
+        self.jobs.iter().any(|job| job.task == *task && !job.stage.needs_person())
+            || self.held.iter().any(|held| held.objected() == Some(task))
+    }
+
+    /// The run without the questions that have an anticipated answer.
+    pub fn without_answered_questions(&self) -> Self {
+        let mut run = self.clone();
         for job in run.jobs.extract_if(.., |job| !job.stage.needs_person()) {
             run.held.retain(|held| held.record.id != job.task);
             run.set_aside.retain(|aside| aside.task != job.task);
@@ -93,8 +120,12 @@ impl Run {
         }
         run.held.retain(|held| held.objected().is_none());
         run.pause_unless_waiting();
-        *self = run;
-        Ok(())
+        run
+    }
+
+    /// Tells other machines why it has halted, when nothing else of it could be pushed.
+    pub fn note_failure(&mut self, error: Error) {
+        self.phase = Phase::Halted(Halt::Failed(error));
     }
 
     fn pause_unless_waiting(&mut self) {
@@ -149,15 +180,26 @@ impl RunTransition<'_> {
             Phase::Running => matches!(answer.command, Response::Retry { .. }),
             _ => false,
         };
-        for answer in self.run.sync.answers.extract_if(.., is_due).collect::<Vec<_>>() {
+        let due: Vec<_> = self.run.sync.answers.extract_if(.., is_due).collect();
+        if !due.is_empty() {
+            self.run.sync.dropped.clear();
+        }
+        for answer in due {
             let before = self.run.clone();
             if let Err(error) = self.take_answer(answer.command) {
                 self.run = before;
-                self.notice(&format!("Warning: an answer on the remote is dropped, as {error}"));
+                self.drop_answer(&error);
             }
             self.run.sync.answered.push(answer.key);
             self.run.is_selection_due |= self.run.has_lanes();
         }
+    }
+
+    /// Whoever has answered reads no log of this machine's, so the reason travels with the run.
+    pub(super) fn drop_answer(&mut self, error: &Error) {
+        let reason = format!("{error}. {}", error.hint);
+        self.notice(&format!("Warning: an answer on the remote is dropped, as {reason}"));
+        self.run.sync.dropped.push(reason);
     }
 
     /// The run keeps its phase, and does what the answer calls for as its next steps.

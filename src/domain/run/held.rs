@@ -59,6 +59,7 @@ impl HeldTask {
             work: commit.map(|commit| commit.to_string().as_str().into()),
             undone: None,
             lane_refs: Vec::new(),
+            is_withheld: false,
             retry: Some(Retry { note: self.objection.and_then(|it| it.advice) }),
         }
     }

@@ -193,14 +193,11 @@ impl Run {
             Some(Obstacle::Failure(failure)) => excerpt(&failure.stack),
             _ => None,
         };
-        let commands = [("retry", " --note TEXT"), ("skip", ""), ("accept", "")];
-        Need {
-            reason,
-            output,
-            question: Some(format!("{asker}-blocked")),
-            commands: commands.map(|(verb, flags)| need.command(verb, flags)).into(),
-            ..need
+        let mut commands = vec![need.command("retry", " --note TEXT"), need.command("skip", "")];
+        if !self.set_aside_task(task).is_some_and(|it| it.is_withheld) {
+            commands.push(need.command("accept", ""));
         }
+        Need { reason, output, question: Some(format!("{asker}-blocked")), commands, ..need }
     }
 
     fn decision_need(&self, kind: NeedKind, title: &str, decision: &Decision) -> Need {

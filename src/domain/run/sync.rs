@@ -13,7 +13,6 @@ use crate::domain::branch::{Branch, BranchName};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::{Key, TaskId};
 use crate::domain::job::{JobInput, Stage};
-use crate::domain::log::LogType;
 use crate::domain::spec::{Spec, Task, TaskKind, TaskStatus};
 
 /// A branch on a remote.
@@ -33,6 +32,9 @@ pub struct SyncState {
     pub unpushed: u32,
     /// The remote's answers that it has taken, and that the next push removes there.
     pub answered: Vec<Key>,
+    /// Why some of the answers that it took last had no effect.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<String>,
     #[serde(skip)]
     pub answers: Vec<RemoteAnswer>,
     #[serde(skip)]
@@ -99,6 +101,8 @@ pub enum SyncOutcome {
     Pushed {
         changes: u32,
         answers: Vec<RemoteAnswer>,
+        /// The tasks whose set-aside work stayed behind.
+        withheld: Vec<TaskId>,
     },
 }
 
@@ -207,12 +211,16 @@ impl RunTransition<'_> {
                 self.receive(answers);
             }
             SyncOutcome::Undone(tasks) => self.run.reopen(&tasks),
-            SyncOutcome::Pushed { changes, answers } => {
+            SyncOutcome::Pushed { changes, answers, withheld } => {
+                for aside in &mut self.run.set_aside {
+                    aside.is_withheld |= withheld.contains(&aside.task);
+                }
                 self.run.sync.unpushed = self.run.sync.unpushed.saturating_sub(changes);
                 if !matches!(step, SyncStep::Release(_)) {
                     return self.receive(answers);
                 }
-                self.run.sync = SyncState::default();
+                let dropped = std::mem::take(&mut self.run.sync.dropped);
+                self.run.sync = SyncState { dropped, ..SyncState::default() };
                 if !answers.is_empty() {
                     self.notice("An answer has come meanwhile; the next run takes it");
                 }
@@ -225,8 +233,7 @@ impl RunTransition<'_> {
             SyncStep::TakeLease => self.finalize_with(error),
             SyncStep::Undo(task) => {
                 self.run.held.iter_mut().for_each(|held| held.drop_objection_to(&task));
-                let message = format!("Warning: it stays held, as {error}. {}", error.hint);
-                self.log(LogType::Notice, &task, &message);
+                self.drop_answer(&error);
             }
             SyncStep::Push => self.halt_unsynced(error)?,
             SyncStep::Release(_) => {

@@ -35,7 +35,7 @@ fn a_run_halts_for_a_yes_that_is_given_once() {
     let id = team.status()["decisions"][0]["id"].as_str().unwrap().to_owned();
     team.answer(&["decide", &id, "modify"]).exits(2).says("needs a note");
     team.answer(&["decide", &id, "proceed"]).exits(0);
-    team.answer(&["decide", &id, "reject"]).exits(2).says("no longer pending");
+    team.answer(&["decide", &id, "reject"]).exits(2).says("has an answer already");
     assert_eq!(team.status()["decisions"], json!([]));
 
     let next = team.machine();
@@ -80,6 +80,59 @@ fn a_retry_reaches_a_machine_that_is_still_at_work() {
     team.project.release();
     run.wait().exits(0);
     assert_eq!(team.landed(), ["1", "3", "4", "2"]);
+}
+
+#[test]
+fn an_acceptance_is_the_last_word_on_a_task() {
+    let team = Team::new(THREE, "ralph.max_attempts = 0", FAILS_AT_2);
+    team.machine().specorch(&RUN).exits(1);
+    team.answer(&["accept", "2"]).exits(0);
+    for verb in ["skip", "retry", "accept"] {
+        team.answer(&[verb, "2"]).exits(2).says("task 2 has an answer already");
+    }
+    assert_eq!(team.record()["answers"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn work_that_was_withheld_cannot_be_accepted_anywhere() {
+    let agent = format!("do_task; [ $TASK != 2 ] || echo ghp_{} > key.js", "a1".repeat(18));
+    let team = Team::new(THREE, "ralph.max_attempts = 0", &agent);
+    let machine = team.machine();
+    machine.specorch(&RUN).exits(1).says("may hold a secret");
+    let shown = team.answer(&["status"]).exits(0).says("may hold a secret").says("skip 2");
+    assert!(!shown.stdout.contains("accept 2"), "{}", shown.stdout);
+    team.answer(&["accept", "2"]).exits(2).says("may hold a secret");
+    machine.specorch(&["accept", "2"]).exits(2).says("may hold a secret");
+    machine.specorch(&RUN).exits(1);
+    assert_eq!(team.landed(), ["1"]);
+}
+
+#[test]
+fn a_laptop_learns_why_its_answer_was_dropped() {
+    let team = Team::new(THREE, "", NEEDS_A_YES);
+    team.machine().specorch(&RUN).exits(3);
+    team.machine().sh(&format!(
+        "git switch -q {BRANCH}; echo more >> src/part1.txt; git commit -qam Mine; git push -q"
+    ));
+    team.decide(&["reject"]).exits(0);
+    team.machine().specorch(&RUN).exits(3).says("is dropped");
+    team.machine().specorch(&RUN).exits(3);
+    team.answer(&["status"]).exits(0).says("answer dropped: task 1 cannot be undone");
+    team.decide(&["proceed"]).exits(0);
+    team.machine().specorch(&RUN).exits(0);
+    assert_eq!(team.status()["droppedAnswers"], json!([]));
+}
+
+#[test]
+fn a_change_on_one_machine_says_that_it_is_not_pushed_yet() {
+    const UNPUSHED: &str = "only after a run here with --sync origin";
+    let team = Team::new(THREE, "ralph.max_attempts = 0", FAILS_AT_2);
+    let machine = team.machine();
+    machine.specorch(&RUN).exits(1);
+    machine.specorch(&["skip", "2"]).exits(0).says(UNPUSHED);
+    machine.specorch(&RUN).exits(0);
+    assert_eq!(team.landed(), ["1", "3"]);
+    machine.specorch(&["undo", "3"]).exits(0).says(UNPUSHED);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod answers;
 mod handover;
 mod lease;
+mod merged;
 mod remote;
 
 use serde_json::Value;

@@ -65,6 +65,27 @@ fn a_hook_that_refuses_the_branch_moves_neither_ref_and_the_lease_is_freed() {
         (1, r#"["1"]"#.into())
     );
     assert_eq!(record["lease"]["isReleased"], true);
+    assert!(team.status()["error"]["message"].as_str().unwrap().contains("no part 2"));
+}
+
+#[test]
+fn a_rule_on_the_remote_is_named_there_and_on_a_laptop() {
+    let team = Team::new(THREE, "", "do_task");
+    let rule = "git cat-file -e $3:src/part1.txt 2>/dev/null || exit 0; echo Not signed; exit 1";
+    write_script(&std::path::Path::new(&team.url).join("hooks/update"), rule);
+    team.machine().specorch(&RUN).exits(4).says("A rule on the remote");
+    team.machine().specorch(&["status", "--sync", "origin"]).exits(0).says("Not signed");
+}
+
+#[test]
+fn a_path_is_read_from_the_current_folder() {
+    let team = Team::new(THREE, "", "do_task");
+    let machine = team.machine();
+    std::os::unix::fs::symlink(&team.url, machine.root().join(".git/far.git")).unwrap();
+    let mut run = machine.command(&["run", "--sync", "../.git/far.git"]);
+    run.current_dir(machine.root().join(".kiro"));
+    Running::start(run).wait().exits(0);
+    assert_eq!(team.landed(), ["1", "2", "3"]);
 }
 
 #[test]
@@ -76,7 +97,7 @@ fn a_persons_push_is_never_overwritten() {
     ));
     team.project.release();
     run.wait().exits(4).says("Someone else has pushed");
-    machine.specorch(&RUN).exits(0);
+    machine.specorch(&RUN).exits(0).says("without 1 commit").says("task 2");
     assert_eq!((team.landed().len(), machine.has("mine")), (3, true));
 }
 
@@ -124,7 +145,10 @@ fn no_secret_and_no_transcript_is_pushed() {
 fn what_cannot_work_is_refused_before_any_task() {
     let team = Team::new(THREE, "", "do_task");
     let machine = team.machine();
-    machine.specorch(&["run", "--sync", "orign"]).exits(2).says("It has: origin");
+    machine.specorch(&["run", "--sync", "orign"]).exits(2).says("has: origin");
+    for typo in ["origin/main", "../remot.git"] {
+        machine.specorch(&["run", "--sync", typo]).exits(2).says("no remote or folder");
+    }
     machine.specorch(&["run", "--sync", "https://a:b@example.invalid/c"]).exits(2).says("password");
     machine.specorch(&["run", "--sync", "origin", "--no-commit"]).exits(2);
     team.remote(&["update-ref", STATE_REF, "main"]);
