@@ -120,9 +120,11 @@ fn new_undoes_a_change_behind_a_hard_link_in_a_project_large_enough_to_be_watche
     let project = Project::new(TWO);
     (0..300).for_each(|number| project.write(&format!("data/{number}"), "mine"));
     project.commit();
-    // The first call's link is seen and makes no change. The second call's write is not seen.
-    let stray = "[ $ATTEMPT = 1 ] && CITED=9.9 && ln data/7 $OUT/link || echo more >> $OUT/link";
-    project.agent_in_roles(&[("write-spec", &format!("CITED=1.1; {stray}{DRAFT}"))]);
+    let draft = format!("CITED=1.1; ln data/7 $OUT/link; echo more >> $OUT/link{DRAFT}");
+    project.agent_in_roles(&[("implement", "do_task"), ("write-spec", &draft)]);
+    // The watching begins with a task, and lasts as long as the process.
+    let _service = crate::service::serve(&project);
+    project.specorch(&["run"]).exits(0);
     project.specorch(&["new", "login", "--from", "Let users log in"]).exits(0);
     assert_eq!(project.read("data/7"), "mine");
 }
