@@ -1,5 +1,7 @@
 //! What a task costs when the agent and the tests cost nothing.
 
+use std::cell::Cell;
+
 use jiff::Timestamp;
 
 use crate::measure::*;
@@ -37,14 +39,22 @@ pub fn against_a_shell_loop() {
         "  100 tasks: {ours:.1} ms a task, {:.2} times the shell loop's {baseline:.1} ms; {memory:.1} MiB",
         ours / baseline
     );
-    let mut rounds = [(); 3].map(|()| specorch(1_000));
-    rounds.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let [(least, _), (many, memory), (most, _)] = rounds;
-    println!(
-        "  1,000 tasks: {many:.1} ms a task ({least:.1} to {most:.1}), {:.2} times that at 100; {memory:.1} MiB",
-        many / ours
-    );
-    println!("  the shell loop at 1,000 tasks: {:.2} times itself at 100", shell(1_000) / baseline);
+    // The same number of tasks on each side, in turns: a machine may slow down under a long load.
+    let growth = |cost: &dyn Fn(usize) -> f64| {
+        let few = (0..10).map(|_| cost(100)).sum::<f64>() / 10.0;
+        let many = cost(1_000);
+        format!("{many:.1} ms a task, {:.2} times the {few:.1} ms at 100", many / few)
+    };
+    let memory = Cell::new(0.0_f64);
+    let ours = |tasks| {
+        let (time, peak) = specorch(tasks);
+        memory.set(peak);
+        time
+    };
+    for _ in 0..3 {
+        println!("  1,000 tasks: {}; {:.1} MiB", growth(&ours), memory.get());
+    }
+    println!("  the shell loop at 1,000 tasks: {}", growth(&shell));
 }
 
 pub fn in_a_large_repository() {
