@@ -255,7 +255,9 @@ impl RunExecutor {
         self.guard.redactor.redact_in_place(&mut cause.message);
         self.let_go(&holder, move |it, state| {
             it.renew(state, Some(&run))?;
-            it.own_run(state).into_iter().for_each(|run| run.note_failure(cause.clone()));
+            if let Some(pushed) = it.own_run(state) {
+                pushed.note_failed_push(&run, cause.clone());
+            }
             Ok(())
         })
         .await;

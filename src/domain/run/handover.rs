@@ -123,9 +123,11 @@ impl Run {
         run
     }
 
-    /// Tells other machines why it has halted, when nothing else of it could be pushed.
-    pub fn note_failure(&mut self, error: Error) {
-        self.phase = Phase::Halted(Halt::Failed(error));
+    /// Takes in why a later state of the same run could not be pushed.
+    pub fn note_failed_push(&mut self, later: &Self, error: Error) {
+        if self.run_id == later.run_id {
+            self.phase = Phase::Halted(Halt::Failed(error));
+        }
     }
 
     fn pause_unless_waiting(&mut self) {
