@@ -14,7 +14,6 @@ use serde_json::Value;
 use super::console::Format;
 use super::logs::parse_time;
 use super::schema::SchemaName;
-use crate::adapters::git::is_remote_path;
 use crate::domain::decision::Answer;
 use crate::domain::gate::GatePhase;
 use crate::domain::lane::MAX_JOBS;
@@ -363,8 +362,8 @@ pub fn asks_for_json() -> bool {
 
 /// A path is typed from the current folder, and git would read it from the repository's top.
 fn remote(text: &str) -> std::io::Result<String> {
-    if is_remote_path(text) && Path::new(text).exists() {
-        return Ok(std::fs::canonicalize(text)?.to_string_lossy().into_owned());
+    if text.contains('/') && (text.starts_with('.') || Path::new(text).exists()) {
+        return Ok(std::path::absolute(text)?.to_string_lossy().into_owned());
     }
     Ok(text.to_owned())
 }

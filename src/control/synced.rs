@@ -38,6 +38,7 @@ pub struct SyncedRun {
     run: Run,
     spec: Spec,
     settings: Settings,
+    failed_push: Option<Error>,
     state_ref: StateRef,
     /// A run counts as running only while its project is held.
     _lock: Option<ProjectLock>,
@@ -99,7 +100,9 @@ impl SyncedRun {
         }
         let lease = state.record.held_lease().cloned();
         let _lock = lease.as_ref().map(|_| ProjectLock::acquire(&layout)).transpose()?;
-        let mut synced = Self { layout, lease, run, spec, settings, state_ref, _lock, scratch };
+        let failed_push = state.record.failed_push.filter(|_| lease.is_none());
+        let mut synced =
+            Self { layout, lease, run, spec, settings, failed_push, state_ref, _lock, scratch };
         for answer in state.record.answers {
             // The run will drop one that no longer fits.
             let _ = synced.anticipate(answer.command);
@@ -133,8 +136,11 @@ impl SyncedRun {
     }
 
     fn save(&self) -> Result<()> {
-        let queue =
-            RunQueue { run: Some(self.run.without_answered_questions()), ..RunQueue::default() };
+        let mut run = self.run.without_answered_questions();
+        if let Some(error) = &self.failed_push {
+            run.halt_for_failed_push(error.clone());
+        }
+        let queue = RunQueue { run: Some(run), ..RunQueue::default() };
         run_files::save(&StateDir::new(self.layout.clone()), &queue)
     }
 }
@@ -158,6 +164,7 @@ fn choose(
     wanted: Option<&str>,
     command: Option<&Response>,
 ) -> Result<(StateRef, RemoteState, Run)> {
+    let failed_push = all.iter().find_map(|(_, state)| state.record.failed_push.clone());
     let with_run = |(state_ref, state): (StateRef, RemoteState)| {
         state.record.run.clone().map(|run| (state_ref, state, run))
     };
@@ -196,9 +203,10 @@ fn choose(
             }
             (None, _) => "the remote keeps no run".to_owned(),
         };
-        let hint = match kept.is_empty() {
-            true => "Start one with `specorch run --sync REMOTE`.".to_owned(),
-            false => format!("It keeps: {kept}."),
+        let hint = match failed_push {
+            _ if !kept.is_empty() => format!("It keeps: {kept}."),
+            Some(error) => format!("One could not be pushed: {error}\n{}", error.hint),
+            None => "Start one with `specorch run --sync REMOTE`.".to_owned(),
         };
         Error::new(ErrorCode::NotFound, message, hint)
     })

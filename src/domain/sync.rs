@@ -33,6 +33,8 @@ pub struct SyncRecord {
     pub work: BTreeMap<String, CommitId>,
     /// What people have said since, oldest first. Anyone may add to them, without the lease.
     pub answers: Vec<RemoteAnswer>,
+    /// Why the last holder could not push, and so has left `run` as it was.
+    pub failed_push: Option<Error>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -34,15 +34,11 @@ impl Leaseholder {
     /// Renews the lease, and records what `saved` has spent.
     pub fn renew(&self, state: &mut RemoteState, saved: Option<&Run>) -> Result<()> {
         state.record.renew(&self.us, Timestamp::now())?;
-        if let Some((run, saved)) = self.own_run(state).zip(saved) {
+        let is_ours = state.record.writer.as_ref() == Some(&self.us.id);
+        if let Some((run, saved)) = state.record.run.as_mut().zip(saved).filter(|_| is_ours) {
             run.catch_up_on_spending(saved);
         }
         Ok(())
-    }
-
-    /// The remote's run, if we have pushed it.
-    pub fn own_run<'a>(&self, state: &'a mut RemoteState) -> Option<&'a mut Run> {
-        state.record.run.as_mut().filter(|_| state.record.writer.as_ref() == Some(&self.us.id))
     }
 }
 

@@ -5,7 +5,7 @@ use tokio_util::sync::CancellationToken;
 use super::executor::RunExecutor;
 use crate::adapters::blocking;
 use crate::adapters::branches::SpecBranch;
-use crate::adapters::git::{Base, Git};
+use crate::adapters::git::Git;
 use crate::adapters::spec_files::CarryRecord;
 use crate::adapters::worktree::Worktree;
 use crate::domain::branch::{Branch, BranchName, Head};
@@ -48,7 +48,6 @@ impl RunExecutor {
         let name = name_of(&request.branch, location, &known);
         let mut branch = self.describe_branch(location, name, known, &request, cancel).await?;
         let head = Head::Branch(branch.name.clone());
-        let base = self.base_of(&branch).await?;
         let is_ours = branch.is_ours || branch.name == BranchName::for_spec(&location.name);
         if request.in_worktree {
             branch.worktree = Some(self.prepare_worktree(location, &branch, cancel).await?);
@@ -56,8 +55,8 @@ impl RunExecutor {
             self.switch(location, &branch, request.needs_clean_tree, cancel).await?;
             branch.worktree = None;
         }
-        if let Some(base) = base.filter(|_| !request.is_settled && !request.has_open_work) {
-            self.follow_base(&branch, base, cancel).await?;
+        if !request.is_settled && !request.has_open_work {
+            self.follow_base(&branch, cancel).await?;
         }
         // Later edits wait for the preflight: an open attempt must be inspected without them.
         let lacks_spec = |it: &&Worktree| !it.dir().join(&location.tasks_file).exists();
@@ -205,29 +204,22 @@ impl RunExecutor {
         .await
     }
 
-    /// What a branch of ours follows. Any other is the user's to move.
-    async fn base_of(&self, branch: &SpecBranch) -> Result<Option<Base>> {
-        let SpecBranch { base, is_ours: true, .. } = branch.clone() else { return Ok(None) };
-        self.with_git(move |git| git.base(base)).await
-    }
-
-    /// A branch that has been merged goes on from its base.
-    async fn follow_base(
-        &self,
-        branch: &SpecBranch,
-        base: Base,
-        cancel: &CancellationToken,
-    ) -> Result<()> {
-        let SpecBranch { tasks_file, name, worktree, .. } = branch.clone();
+    /// A branch of ours that has been merged goes on from its base. Any other is the user's to move.
+    async fn follow_base(&self, branch: &SpecBranch, cancel: &CancellationToken) -> Result<()> {
+        let SpecBranch { tasks_file, name, base: Some(base), worktree, is_ours: true, .. } =
+            branch.clone()
+        else {
+            return Ok(());
+        };
         let (layout, cancel) = (self.state.layout().clone(), cancel.clone());
         let notice = self.with_git(move |git| {
             let dir = worktree.map_or_else(|| layout.main_checkout(), |it| it.dir());
             let git = git.at(dir.path());
-            let behind = git.count_commits(&[&base.revision(), "--not", &name.as_ref_name()])?;
+            let behind = git.count_commits(&[&base.as_ref_name(), "--not", &name.as_ref_name()])?;
             if behind == 0 || git.current_head()?.branch() != Some(&name) {
                 return Ok(None);
             }
-            if git.is_merged(&name, &base.revision())? && git.catch_up(&base, &cancel).is_ok() {
+            if git.is_merged(&name, &base.as_ref_name())? && git.catch_up(&base, &cancel).is_ok() {
                 CarryRecord::forget_files(&layout, &tasks_file, &dir, |path| git.tracks(path))?;
                 return Ok(Some(format!(
                     "{base} has all the work on {name}, which goes on from there"

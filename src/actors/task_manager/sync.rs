@@ -15,12 +15,13 @@ use crate::adapters::blocking;
 use crate::adapters::branches::SpecBranch;
 use crate::adapters::files::AsideKind;
 use crate::adapters::spec_files::CarryRecord;
-use crate::adapters::sync::{BranchMove, DroppedWork, Parcel, RemoteState, restore_records};
+use crate::adapters::sync::{
+    BranchMove, DroppedWork, Parcel, RemoteState, restore_merged_evidence, restore_records,
+};
 use crate::domain::branch::{BranchName, Head};
 use crate::domain::error::{Error, ErrorCode, Result};
-use crate::domain::id::CommitId;
 use crate::domain::run::{
-    Handover, LeaseRequest, StartingPoint, SyncEffect, SyncOutcome, SyncTarget, Urgency,
+    Handover, LeaseRequest, Run, StartingPoint, SyncEffect, SyncOutcome, SyncTarget, Urgency,
 };
 use crate::domain::spec::SpecLocation;
 use crate::domain::text::{counted, listed};
@@ -67,7 +68,7 @@ impl RunExecutor {
         match self.catch_up(&holder, state, request, location, cancel).await {
             Ok(start) => Ok(SyncOutcome::Leased { target, start, answers }),
             Err(error) => {
-                self.let_go(&holder, |it, state| it.renew(state, None)).await;
+                self.let_go(&holder, None).await;
                 Err(error)
             }
         }
@@ -76,25 +77,26 @@ impl RunExecutor {
     async fn catch_up(
         &self,
         holder: &Arc<Leaseholder>,
-        state: RemoteState,
+        mut state: RemoteState,
         request: LeaseRequest,
         location: &SpecLocation,
         cancel: &CancellationToken,
     ) -> Result<StartingPoint> {
-        let (record, branch) = (&state.record, &holder.state_ref.target.branch);
-        let fetch = |it: &Leaseholder, cancel: &CancellationToken| {
-            let tip = it.state_ref.fetch_branch(cancel)?;
-            tip.iter().try_for_each(|tip| it.state_ref.fetch_history_shared_with(tip, cancel))?;
-            tip.map(|tip| BranchMove::plan(&it.state_ref, tip)).transpose()
+        let (branch, base) = (&holder.state_ref.target.branch, state.record.base.clone());
+        let fetch = move |it: &Leaseholder, cancel: &CancellationToken| {
+            let Some(tip) = it.state_ref.fetch_branch(cancel)? else { return Ok(None) };
+            let base = it.state_ref.fetch_base(base.as_ref(), &tip, cancel)?;
+            Ok(Some((BranchMove::plan(&it.state_ref, tip)?, base)))
         };
         // Whoever deletes the branch wants to start afresh.
-        let Some(moving) = self.insist(holder, cancel, fetch).await?.0 else {
-            if record.run.as_ref().is_some_and(|run| run.location == *location) {
-                self.warn_if_kept_here(branch).await?;
-                self.restore(location, state, Vec::new()).await?;
+        let Some((moving, base)) = self.insist(holder, cancel, fetch).await?.0 else {
+            if state.record.run.as_ref().is_some_and(|run| run.location == *location) {
+                self.recall_deleted_branch(location, branch.clone(), state).await?;
             }
             return Ok(StartingPoint::Own);
         };
+        state.record.base = base;
+        let record = &state.record;
         if let Some(other) = record.open_run().filter(|run| run.location != *location) {
             let message = format!("{branch} has an unfinished run of {}", other.current_spec);
             return Err(Error::conflict(
@@ -126,36 +128,38 @@ impl RunExecutor {
         let theirs = record.open_run().cloned().map(Box::new);
         if record.run.as_ref().is_some_and(|run| run.location == *location) {
             self.remember_branch(location, branch, &state).await?;
-            let (layout, tasks_file) = (self.state.layout().clone(), location.tasks_file.clone());
-            blocking(move || CarryRecord::forget(&layout, &tasks_file)).await?;
-            self.restore(location, state, dropped).await?;
+            let (files, at) = (self.state.clone(), location.clone());
+            let dir = self.checkouts.branches.dir_to_read(location)?;
+            self.with_git(move |git| {
+                CarryRecord::forget(files.layout(), &at.tasks_file)?;
+                restore_records(git, &state, (&files, &dir), &at, &dropped)
+            })
+            .await?;
         }
         // A new run may have a person's note, and has nothing else to forget.
         let is_own = theirs.is_none() && request.is_new;
         Ok(if is_own { StartingPoint::Own } else { StartingPoint::Remote(theirs) })
     }
 
-    async fn restore(
+    /// Keeps the evidence of what was merged. A clone that has the branch has its own.
+    async fn recall_deleted_branch(
         &self,
         location: &SpecLocation,
+        branch: BranchName,
         state: RemoteState,
-        dropped: Vec<CommitId>,
     ) -> Result<()> {
-        let (files, at) = (self.state.clone(), location.clone());
-        let dir = self.checkouts.branches.dir_to_read(location)?;
-        self.with_git(move |git| restore_records(git, &state, (&files, &dir), &at, &dropped)).await
-    }
-
-    /// A fresh clone would start from its base instead.
-    async fn warn_if_kept_here(&self, branch: &BranchName) -> Result<()> {
-        let name = branch.clone();
-        if self.with_git(move |git| git.has_branch(&name)).await? {
-            self.reporter.notice(&format!(
+        let (files, at, reporter) = (self.state.clone(), location.clone(), self.reporter.clone());
+        self.with_git(move |git| {
+            if !git.has_branch(&branch)? {
+                return restore_merged_evidence(git, &state, &files, &at);
+            }
+            reporter.notice(&format!(
                 "Warning: the remote no longer has {branch}, so this clone's is pushed again. \
                  If it was merged, bring your copy of its base up to date"
             ));
-        }
-        Ok(())
+            Ok(())
+        })
+        .await
     }
 
     /// Sets aside what this machine has done on tasks that the remote's run has no part of.
@@ -253,28 +257,20 @@ impl RunExecutor {
         let error = if is_late { Error::new(ErrorCode::Timeout, message, hint) } else { error };
         let mut cause = error.clone();
         self.guard.redactor.redact_in_place(&mut cause.message);
-        self.let_go(&holder, move |it, state| {
-            it.renew(state, Some(&run))?;
-            if let Some(pushed) = it.own_run(state) {
-                pushed.note_failed_push(&run, cause.clone());
-            }
-            Ok(())
-        })
-        .await;
+        self.let_go(&holder, Some((run, cause))).await;
         Err(error)
     }
 
-    /// Tries once to free the lease, which would otherwise have to lapse, after a last `renew`.
-    async fn let_go(
-        &self,
-        holder: &Arc<Leaseholder>,
-        renew: impl Fn(&Leaseholder, &mut RemoteState) -> Result<()> + Send + 'static,
-    ) {
+    /// Tries once to free the lease, which would otherwise have to lapse. Of a run that is
+    /// `unpushed`, it leaves what that has spent and why the push failed.
+    async fn let_go(&self, holder: &Arc<Leaseholder>, unpushed: Option<(Run, Error)>) {
+        let (run, failure) = unpushed.unzip();
         let (it, cancel) = (Arc::clone(holder), CancellationToken::new());
         let _timer = cancel_after(TIME_TO_LET_GO, &cancel);
         let released = blocking(move || {
             it.state_ref.update(None, &cancel, |state| {
-                renew(&it, state)?;
+                it.renew(state, run.as_ref())?;
+                state.record.failed_push = failure.clone();
                 state.record.release();
                 Ok(())
             })

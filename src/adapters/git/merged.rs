@@ -1,51 +1,15 @@
 //! Finds out whether a branch's work is in its base, and brings such a branch up to that base.
 
-use std::fmt;
-
 use tokio_util::sync::CancellationToken;
 
 use super::{Git, KEY_TRAILER};
-use crate::domain::branch::{BranchName, Head};
+use crate::domain::branch::BranchName;
 use crate::domain::error::Result;
-use crate::domain::id::CommitId;
 
 /// How many of the base's commits are tried as the one that a squash made.
 const MAX_CANDIDATES: usize = 20;
 
-/// What a branch is merged into.
-pub enum Base {
-    Branch(BranchName),
-    Commit(CommitId),
-}
-
-impl Base {
-    pub fn revision(&self) -> String {
-        match self {
-            Self::Branch(name) => name.as_ref_name(),
-            Self::Commit(commit) => commit.to_string(),
-        }
-    }
-}
-
-impl fmt::Display for Base {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Branch(name) => name.fmt(f),
-            Self::Commit(commit) => write!(f, "{commit:.10}"),
-        }
-    }
-}
-
 impl Git {
-    /// The branch `made_from`, or else what is checked out: a clone that CI makes may have no branch.
-    pub fn base(&self, made_from: Option<BranchName>) -> Result<Option<Base>> {
-        Ok(match (self.current_head()?, made_from) {
-            (_, Some(name)) if self.has_branch(&name)? => Some(Base::Branch(name)),
-            (Head::Detached, _) => self.commit_of("HEAD")?.map(Base::Commit),
-            (Head::Branch(name), _) => Some(Base::Branch(name)),
-        })
-    }
-
     /// How many commits `git rev-list` selects.
     pub fn count_commits(&self, selection: &[&str]) -> Result<usize> {
         let count = self.query(&[&["rev-list", "--count"], selection, &["--"]].concat())?;
@@ -86,14 +50,10 @@ impl Git {
 
     /// Gives the current branch, which is merged into `base`, the files of `base`. It loses no
     /// commit, so a push of it needs no force.
-    pub fn catch_up(&self, base: &Base, cancel: &CancellationToken) -> Result<()> {
-        let (git, mut target) = (self.at_top()?, base.revision());
+    pub fn catch_up(&self, base: &BranchName, cancel: &CancellationToken) -> Result<()> {
+        let (git, mut target) = (self.at_top()?, base.as_ref_name());
         if !git.is_ancestor("HEAD", &target)? {
-            let message = match base {
-                Base::Branch(_) => format!("Merge branch '{base}'"),
-                Base::Commit(_) => format!("Merge commit '{base}'"),
-            };
-            let tree = format!("{target}^{{tree}}");
+            let (tree, message) = (format!("{target}^{{tree}}"), format!("Merge branch '{base}'"));
             target =
                 git.text(&["commit-tree", &tree, "-p", "HEAD", "-p", &target, "-m", &message])?;
         }

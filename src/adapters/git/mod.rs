@@ -22,16 +22,16 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 pub use self::hooks::{HookTrial, hook_output};
-pub use self::merged::Base;
 pub use self::objects::FileVersion;
 pub use self::patches::Patches;
-pub use self::remote::{AtomicPush, Remote, is_remote_name, is_remote_path};
+pub use self::remote::{AtomicPush, Remote, is_remote_name};
 pub use self::revert::{Revert, RevertPlan};
 pub use self::trace::GitTrace;
 use crate::adapters::process::{
     Ending, Finished, Guard, LaunchError, Launcher, Output, ProcessSpec, ignore_lines,
 };
 use crate::domain::error::{Error, ErrorCode, Result};
+use crate::domain::id::Key;
 use crate::domain::text::one_line;
 
 /// Marks a commit as ours.
@@ -163,6 +163,10 @@ pub fn failed(action: &str, ending: Ending, stderr: &str) -> Error {
 fn not_started(cause: LaunchError) -> Error {
     let hint = "The project is in a git repository. Install git, then run the command again.";
     Error::new(ErrorCode::Git, cause.to_string(), hint).with_source(cause)
+}
+
+pub fn key_trailer(key: &Key) -> String {
+    format!("{KEY_TRAILER} {}", one_line(key.as_str(), usize::MAX))
 }
 
 /// The parts of output that NULs separate.

@@ -1,6 +1,8 @@
 //! Reads and swaps refs on a remote. An error with the code `Timeout` means that it is unreachable.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
@@ -17,10 +19,11 @@ use crate::domain::text::{listed, one_line};
 const SHORT_DEADLINE: Duration = Duration::from_secs(30);
 const FETCH: [&str; 6] =
     ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", super::NO_RECURSION];
-/// What no waiting cures: the remote wants a login, or says that it has no such repository.
-const REFUSALS: [&str; 8] = [
-    "' not found",
-    "repository not found",
+/// A mistake in the address, unless the remote was there before.
+const NO_REPOSITORY: [&str; 3] =
+    ["does not appear to be a git repository", "repository not found", "' not found"];
+/// What no waiting cures.
+const WANTS_LOGIN: [&str; 6] = [
     "authentication failed",
     "could not read username",
     "could not read password",
@@ -34,6 +37,7 @@ pub struct Remote {
     git: Git,
     /// Its name, URL or path.
     pub name: String,
+    was_reached: Arc<AtomicBool>,
 }
 
 /// Refs that move together or not at all.
@@ -51,31 +55,18 @@ pub fn is_remote_name(remote: &str) -> bool {
     !remote.contains(['/', ':'])
 }
 
-/// Whether git would take `remote` for a path, unless a remote has that name.
-pub fn is_remote_path(remote: &str) -> bool {
-    remote.split_once('/').is_some_and(|(first, _)| !first.contains(':'))
-}
-
 impl Remote {
     pub fn new(git: &Git, name: &str) -> Result<Self> {
         let known = git.text(&["remote"])?;
-        let top = git.at_top()?.root;
-        let is_folder = |suffix: &str| top.join(format!("{name}{suffix}")).exists();
-        let is_missing = is_remote_path(name) && !is_folder("") && !is_folder(".git");
-        if (is_remote_name(name) || is_missing) && !known.lines().any(|it| it == name) {
-            let what = if is_missing {
-                "there is no remote or folder"
-            } else {
-                "the repository has no remote"
-            };
-            let message = format!("{what} `{}`", one_line(name, 200));
+        if is_remote_name(name) && !known.lines().any(|it| it == name) {
+            let message = format!("the repository has no remote `{}`", one_line(name, 200));
             let hint = match listed(known.lines(), 10) {
                 none if none.is_empty() => "Add one with `git remote add origin URL`.".to_owned(),
-                names => format!("The repository has: {names}."),
+                names => format!("It has: {names}."),
             };
             return Err(Error::new(ErrorCode::InvalidRequest, message, hint));
         }
-        Ok(Self { git: git.clone(), name: name.to_owned() })
+        Ok(Self { git: git.clone(), name: name.to_owned(), was_reached: Arc::default() })
     }
 
     /// Its refs that match `pattern`.
@@ -88,6 +79,14 @@ impl Remote {
         let text = String::from_utf8_lossy(&self.reached("ls-remote", output)?).into_owned();
         let lines = text.lines().filter_map(|line| line.split_once('\t'));
         Ok(lines.map(|(commit, name)| (name.to_owned(), commit.into())).collect())
+    }
+
+    /// The branch that a clone of it starts on.
+    pub fn default_branch(&self, cancel: &CancellationToken) -> Result<Option<BranchName>> {
+        let output = self.call(&["ls-remote", "--symref"], &["HEAD"], SHORT_DEADLINE, cancel)?;
+        let text = String::from_utf8_lossy(&self.reached("ls-remote", output)?).into_owned();
+        let mut targets = text.lines().filter_map(|line| line.strip_suffix("\tHEAD"));
+        Ok(targets.find_map(|it| it.strip_prefix("ref: refs/heads/")).map(BranchName::from))
     }
 
     /// Copies each of its refs to a ref of ours.
@@ -162,11 +161,19 @@ impl Remote {
 
     fn reached(&self, action: &str, Output { ending, stdout, stderr }: Output) -> Result<Vec<u8>> {
         if ending.is_success() {
+            self.was_reached.store(true, Ordering::Relaxed);
             return Ok(stdout);
         }
         let (error, said) = (failed(action, ending, &stderr), stderr.to_lowercase());
-        let is_refused = REFUSALS.iter().any(|words| said.contains(words));
-        Err(if is_refused { error } else { self.unreachable(&error) })
+        let says = |phrases: &[&str]| phrases.iter().any(|words| said.contains(words));
+        Err(if says(&WANTS_LOGIN) {
+            error
+        } else if says(&NO_REPOSITORY) && !self.was_reached.load(Ordering::Relaxed) {
+            let hint = "Give --sync the name of a remote, or the path or URL of a repository.";
+            Error::new(ErrorCode::InvalidRequest, error.message, hint)
+        } else {
+            self.unreachable(&error)
+        })
     }
 
     fn unreachable(&self, cause: &Error) -> Error {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use tokio_util::sync::CancellationToken;
 
 use super::{RemoteState, StateRef};
-use crate::adapters::git::{Git, KEY_TRAILER};
+use crate::adapters::git::{Git, KEY_TRAILER, key_trailer};
 use crate::adapters::layout::CheckoutDir;
 use crate::adapters::run_files::{self, StoredResults, TestedWork};
 use crate::adapters::state_dir::StateDir;
@@ -91,16 +91,39 @@ pub fn restore_records(
     }
     let mut records = run_files::ticks(state, location)?;
     records.retain(|record| record.commit.as_ref().is_none_or(|it| !dropped.contains(it)));
-    let identity =
-        |it: &EvidenceRecord| (it.job.clone(), it.ended, it.is_undone, it.held_for.is_some());
-    let known: HashSet<_> = records.iter().map(identity).collect();
-    let theirs = remote.evidence.lines().filter_map(|line| serde_json::from_str(line).ok());
-    records.extend(theirs.filter(|record| !known.contains(&identity(record))));
-    run_files::replace_ticks(state, location, &records)?;
+    run_files::replace_ticks(state, location, &joined(records, remote.records()))?;
     match serde_json::from_str(&remote.results) {
         Ok(results) => {
             StoredResults::new(state.layout(), checkout).write(results, TestedWork::Landed)
         }
         Err(_) => Ok(()),
     }
+}
+
+/// Adds the remote's evidence for the commits that were merged, squashed or rebased into HEAD.
+pub fn restore_merged_evidence(
+    git: &Git,
+    remote: &RemoteState,
+    state: &StateDir,
+    location: &SpecLocation,
+) -> Result<()> {
+    let commits = git.own_commits()?;
+    let is_merged = |record: &EvidenceRecord| {
+        let trailer = record.job.as_ref().map(|job| key_trailer(&job.commit_key()));
+        let mut lines = commits.iter().flat_map(|commit| commit.text.lines());
+        trailer.is_some_and(|trailer| lines.any(|line| line.trim() == trailer))
+    };
+    let records = joined(run_files::ticks(state, location)?, remote.records().filter(is_merged));
+    run_files::replace_ticks(state, location, &records)
+}
+
+fn joined(
+    mut ours: Vec<EvidenceRecord>,
+    theirs: impl Iterator<Item = EvidenceRecord>,
+) -> Vec<EvidenceRecord> {
+    let identity =
+        |it: &EvidenceRecord| (it.job.clone(), it.ended, it.is_undone, it.held_for.is_some());
+    let known: HashSet<_> = ours.iter().map(identity).collect();
+    ours.extend(theirs.filter(|record| !known.contains(&identity(record))));
+    ours
 }

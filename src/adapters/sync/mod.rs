@@ -8,6 +8,6 @@ mod outgoing;
 mod state_ref;
 
 pub use self::identity::{holder, random_key};
-pub use self::incoming::{BranchMove, DroppedWork, restore_records};
+pub use self::incoming::{BranchMove, DroppedWork, restore_merged_evidence, restore_records};
 pub use self::outgoing::Parcel;
 pub use self::state_ref::{RemoteState, StateRef};

@@ -82,7 +82,7 @@ impl Parcel {
         let record = &mut state.record;
         record.answers.retain(|answer| !self.run.sync.answered.contains(&answer.key));
         (record.run, record.writer) = (Some(self.run.clone()), Some(writer.id.clone()));
-        record.work = self.work.clone();
+        (record.work, record.failed_push) = (self.work.clone(), None);
         if let Some(branch) = &self.branch {
             (record.base, record.is_branch_ours) = (branch.base.clone(), branch.is_ours);
         }

@@ -12,6 +12,7 @@ use crate::domain::branch::BranchName;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::CommitId;
 use crate::domain::memory::fingerprint;
+use crate::domain::report::EvidenceRecord;
 use crate::domain::run::SyncTarget;
 use crate::domain::sync::SyncRecord;
 
@@ -53,6 +54,12 @@ pub struct StateRef {
     /// What the remote had when it last answered; `None` after any doubt.
     seen: Mutex<Option<RemoteState>>,
     written: Mutex<Instant>,
+}
+
+impl RemoteState {
+    pub(super) fn records(&self) -> impl Iterator<Item = EvidenceRecord> {
+        self.evidence.lines().filter_map(|line| serde_json::from_str(line).ok())
+    }
 }
 
 impl StateRef {
@@ -136,19 +143,30 @@ impl StateRef {
         self.git.commit_of(&local)
     }
 
-    /// Completes a shallow clone in which HEAD and the branch's `tip` seem unrelated. Otherwise a
-    /// branch that was merged would not be seen as such.
-    pub fn fetch_history_shared_with(
+    /// Gives the clone what it needs to see whether the branch at `tip` was merged: the `base`, by
+    /// default the remote's main branch, and their common history. CI's clones may have neither.
+    pub fn fetch_base(
         &self,
+        base: Option<&BranchName>,
         tip: &CommitId,
         cancel: &CancellationToken,
-    ) -> Result<()> {
-        if self.git.text(&["rev-parse", "--is-shallow-repository"])? != "true"
-            || self.git.query(&["merge-base", "HEAD", &tip.to_string()])?.is_some()
-        {
-            return Ok(());
+    ) -> Result<Option<BranchName>> {
+        let base =
+            base.map_or_else(|| self.remote.default_branch(cancel), |it| Ok(Some(it.clone())))?;
+        let Some(base) = base.filter(|it| *it != self.target.branch) else { return Ok(None) };
+        let name = base.as_ref_name();
+        if !self.git.has_branch(&base)? {
+            if !self.remote.refs(&name, cancel)?.contains_key(&name) {
+                return Ok(Some(base));
+            }
+            self.remote.fetch(&[(name.clone(), name.clone())], cancel)?;
         }
-        self.remote.unshallow(&self.target.branch, cancel)
+        if self.git.text(&["rev-parse", "--is-shallow-repository"])? == "true"
+            && self.git.query(&["merge-base", &name, &tip.to_string()])?.is_none()
+        {
+            self.remote.unshallow(&self.target.branch, cancel)?;
+        }
+        Ok(Some(base))
     }
 
     fn name(&self) -> String {

@@ -10,14 +10,14 @@ use tokio_util::sync::CancellationToken;
 use super::index::PrivateIndex;
 use super::repository::Repository;
 use crate::adapters::files::boundary;
-use crate::adapters::git::{KEY_TRAILER, records};
+use crate::adapters::git::{key_trailer, records};
 use crate::adapters::process::ProcessSpec;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::{Key, TreeId};
 use crate::domain::job::LandingFailure;
 use crate::domain::report::TRAILER_PREFIX;
 use crate::domain::run::{Commit, Committed};
-use crate::domain::text::{head_and_tail, one_line, plain};
+use crate::domain::text::{head_and_tail, plain};
 
 /// Shows after a crash whether a hook has amended the commit.
 const TREE_TRAILER: &str = "Specorch-Tree:";
@@ -184,10 +184,6 @@ impl Repository {
 fn index_keeps_changing() -> Error {
     let hint = "Wait for the other git commands to finish, then run the command again.";
     Error::new(ErrorCode::Git, "another program keeps changing git's index", hint)
-}
-
-pub fn key_trailer(key: &Key) -> String {
-    format!("{KEY_TRAILER} {}", one_line(key.as_str(), usize::MAX))
 }
 
 fn tree_trailer(tree: &TreeId) -> String {

@@ -2,12 +2,12 @@
 
 use tokio_util::sync::CancellationToken;
 
-use super::commit::{CommitResult, has_line, key_trailer, message};
+use super::commit::{CommitResult, has_line, message};
 use super::index::PrivateIndex;
 use super::repository::Repository;
 use super::tree_guard::TreeGuard;
 use crate::adapters::files::boundary;
-use crate::adapters::git::{HookTrial, LONG_DEADLINE, failed, hook_output};
+use crate::adapters::git::{HookTrial, LONG_DEADLINE, failed, hook_output, key_trailer};
 use crate::adapters::process::{Ending, Finished};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::TreeId;

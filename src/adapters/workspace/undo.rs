@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::Workspace;
-use super::commit::key_trailer;
 use super::repository::Repository;
-use crate::adapters::git::{KEY_TRAILER, RevertPlan, records};
+use crate::adapters::git::{KEY_TRAILER, RevertPlan, key_trailer, records};
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::{CommitId, Key};
 use crate::domain::undo::LaterCommit;

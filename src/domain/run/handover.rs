@@ -123,11 +123,9 @@ impl Run {
         run
     }
 
-    /// Takes in why a later state of the same run could not be pushed.
-    pub fn note_failed_push(&mut self, later: &Self, error: Error) {
-        if self.run_id == later.run_id {
-            self.phase = Phase::Halted(Halt::Failed(error));
-        }
+    /// Shows why no later state of it is on the remote.
+    pub fn halt_for_failed_push(&mut self, error: Error) {
+        self.phase = Phase::Halted(Halt::Failed(error));
     }
 
     fn pause_unless_waiting(&mut self) {
@@ -200,7 +198,7 @@ impl RunTransition<'_> {
     /// Whoever has answered reads no log of this machine's, so the reason travels with the run.
     pub(super) fn drop_answer(&mut self, error: &Error) {
         let reason = format!("{error}. {}", error.hint);
-        self.notice(&format!("Warning: an answer on the remote is dropped, as {reason}"));
+        self.notice(&format!("Warning: an answer is dropped, as {reason}"));
         self.run.sync.dropped.push(reason);
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::machine::RunTransition;
 use super::*;
-use crate::domain::error::{Error, Result};
+use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::event::{Announcement, EventDetails};
 use crate::domain::gate::TddHalf;
 use crate::domain::id::{JobId, TaskId};
@@ -149,6 +149,14 @@ impl RunTransition<'_> {
             previous.stage != job.stage || (self.run.has_lanes() && !job.is_bookkeeping());
         match output.error {
             Some(error) if self.do_without_lane(&job, &error) => {}
+            // Nothing was changed, and whoever has accepted the work is not here to be told.
+            Some(error)
+                if job.is_accept_only
+                    && error.code == ErrorCode::Conflict
+                    && self.run.sync.leased.is_some() =>
+            {
+                self.drop_answer(&error);
+            }
             Some(error) if has_bookkeeping && !self.run.is_halting() => {
                 self.tell_working_jobs(&JobInput::Interrupted)?;
                 self.run.phase = Phase::Halting(Halt::Failed(error));

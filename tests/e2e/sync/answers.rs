@@ -124,6 +124,19 @@ fn a_laptop_learns_why_its_answer_was_dropped() {
 }
 
 #[test]
+fn accepted_work_that_no_longer_fits_holds_up_no_other_task() {
+    let team = Team::new(THREE, "ralph.max_attempts = 0", FAILS_AT_2);
+    team.machine().specorch(&RUN).exits(1);
+    team.answer(&["accept", "2"]).exits(0);
+    team.machine().sh(&format!(
+        "git switch -q {BRANCH}; echo mine > src/part2.txt; git add .; git commit -qm Mine; git push -q"
+    ));
+    team.machine().specorch(&[&RUN[..], &["--keep-going"]].concat()).exits(1);
+    assert_eq!(team.landed(), ["1", "3"]);
+    team.answer(&["status"]).exits(0).says("answer dropped: the work on task 2 conflicts");
+}
+
+#[test]
 fn a_change_on_one_machine_says_that_it_is_not_pushed_yet() {
     const UNPUSHED: &str = "only after a run here with --sync origin";
     let team = Team::new(THREE, "ralph.max_attempts = 0", FAILS_AT_2);

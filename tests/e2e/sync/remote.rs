@@ -78,11 +78,27 @@ fn a_rule_on_the_remote_is_named_there_and_on_a_laptop() {
 }
 
 #[test]
+fn a_laptop_learns_that_a_runs_first_push_was_refused() {
+    let team = Team::new("- [ ] 1. Build a\n", "", "do_task");
+    let refused_run = || {
+        let machine = team.machine();
+        machine.add_hook("pre-push", "echo Not today >&2; exit 1");
+        machine.sh(&format!("git switch -q {BRANCH} || :; git commit -q --allow-empty -m Mine"));
+        machine.specorch(&RUN).exits(4);
+        team.machine().specorch(&["status", "--sync", "origin"]).says("Not today")
+    };
+    refused_run().exits(2);
+    team.machine().specorch(&RUN).exits(0);
+    assert_eq!(team.status()["state"], "completed");
+    refused_run().exits(0);
+}
+
+#[test]
 fn a_path_is_read_from_the_current_folder() {
     let team = Team::new(THREE, "", "do_task");
     let machine = team.machine();
     std::os::unix::fs::symlink(&team.url, machine.root().join(".git/far.git")).unwrap();
-    let mut run = machine.command(&["run", "--sync", "../.git/far.git"]);
+    let mut run = machine.command(&["run", "--sync", "../.git/far"]);
     run.current_dir(machine.root().join(".kiro"));
     Running::start(run).wait().exits(0);
     assert_eq!(team.landed(), ["1", "2", "3"]);
@@ -145,9 +161,10 @@ fn no_secret_and_no_transcript_is_pushed() {
 fn what_cannot_work_is_refused_before_any_task() {
     let team = Team::new(THREE, "", "do_task");
     let machine = team.machine();
-    machine.specorch(&["run", "--sync", "orign"]).exits(2).says("has: origin");
-    for typo in ["origin/main", "../remot.git"] {
-        machine.specorch(&["run", "--sync", typo]).exits(2).says("no remote or folder");
+    machine.specorch(&["run", "--sync", "orign"]).exits(2).says("It has: origin");
+    machine.git(&["remote", "add", "gone", "../gone.git"]);
+    for typo in ["origin/main", "../remot.git", "file:///no/such.git", "./.kiro", "gone"] {
+        machine.specorch(&["run", "--sync", typo]).exits(2).says("Give --sync the name");
     }
     machine.specorch(&["run", "--sync", "https://a:b@example.invalid/c"]).exits(2).says("password");
     machine.specorch(&["run", "--sync", "origin", "--no-commit"]).exits(2);
