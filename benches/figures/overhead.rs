@@ -1,7 +1,5 @@
 //! What a task costs when the agent and the tests cost nothing.
 
-use std::cell::Cell;
-
 use jiff::Timestamp;
 
 use crate::measure::*;
@@ -39,22 +37,21 @@ pub fn against_a_shell_loop() {
         "  100 tasks: {ours:.1} ms a task, {:.2} times the shell loop's {baseline:.1} ms; {memory:.1} MiB",
         ours / baseline
     );
-    // The same number of tasks on each side, in turns: a machine may slow down under a long load.
-    let growth = |cost: &dyn Fn(usize) -> f64| {
-        let few = (0..10).map(|_| cost(100)).sum::<f64>() / 10.0;
-        let many = cost(1_000);
-        format!("{many:.1} ms a task, {:.2} times the {few:.1} ms at 100", many / few)
-    };
-    let memory = Cell::new(0.0_f64);
-    let ours = |tasks| {
-        let (time, peak) = specorch(tasks);
-        memory.set(peak);
-        time
-    };
     for _ in 0..3 {
-        println!("  1,000 tasks: {}; {:.1} MiB", growth(&ours), memory.get());
+        let few = mean_at_100(|tasks| specorch(tasks).0);
+        let (many, memory) = specorch(1_000);
+        println!("  1,000 tasks: {}; {memory:.1} MiB", growth(few, many));
     }
-    println!("  the shell loop at 1,000 tasks: {}", growth(&shell));
+    println!("  the shell loop at 1,000 tasks: {}", growth(mean_at_100(shell), shell(1_000)));
+}
+
+/// Over as many tasks as one run of 1,000, since a machine may slow down under a long load.
+fn mean_at_100(cost: impl Fn(usize) -> f64) -> f64 {
+    (0..10).map(|_| cost(100)).sum::<f64>() / 10.0
+}
+
+fn growth(few: f64, many: f64) -> String {
+    format!("{many:.1} ms a task, {:.2} times the {few:.1} ms at 100", many / few)
 }
 
 pub fn in_a_large_repository() {

@@ -43,21 +43,21 @@ pub async fn show_after(session: &Session, request: Request) -> Result<ExitStatu
 
 pub async fn note(session: &Session, text: String) -> Result<ExitStatusCode> {
     let status: Status = session.ask(Request::Note { text }).await?;
-    let noted = "Every later prompt of this run gets the note.";
-    session
-        .console
-        .result(&status, || format!("{noted}\n{}{}", unpushed_notice(&status), headline(&status)));
-    Ok(0)
+    Ok(confirm(session, "Every later prompt of this run gets the note.", &status))
 }
 
 pub async fn undo(session: &Session, task: TaskId, spec: Option<String>) -> Result<ExitStatusCode> {
     let undone = plain(&format!("Task {task} is undone, and open again."));
     let status: Status =
         session.ask(Request::Undo { task, spec: session.spec_argument(spec) }).await?;
-    session
-        .console
-        .result(&status, || format!("{undone}\n{}{}", unpushed_notice(&status), headline(&status)));
-    Ok(0)
+    Ok(confirm(session, &undone, &status))
+}
+
+/// Says what was `done`, with the status in brief.
+fn confirm(session: &Session, done: &str, status: &Status) -> ExitStatusCode {
+    let text = || format!("{done}\n{}{}", unpushed_notice(status), headline(status));
+    session.console.result(status, text);
+    0
 }
 
 /// A line for whoever has changed a run that other machines know only from its remote.

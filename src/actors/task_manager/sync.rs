@@ -232,7 +232,7 @@ impl RunExecutor {
                 }
                 Ok(())
             });
-            Ok((pushed?.record.answers, parcel.withheld))
+            Ok((pushed?.record.answers, parcel.withheld()))
         };
         let ((answers, withheld), _) = self.insist(&holder, cancel, push).await?;
         Ok(SyncOutcome::Pushed { changes, answers, withheld })

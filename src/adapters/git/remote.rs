@@ -17,8 +17,6 @@ use crate::domain::text::{listed, one_line};
 
 /// For an exchange that carries none of the project's files.
 const SHORT_DEADLINE: Duration = Duration::from_secs(30);
-const FETCH: [&str; 6] =
-    ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", super::NO_RECURSION];
 /// A mistake in the address, unless the remote was there before.
 const NO_REPOSITORY: [&str; 3] =
     ["does not appear to be a git repository", "repository not found", "' not found"];
@@ -75,16 +73,14 @@ impl Remote {
         pattern: &str,
         cancel: &CancellationToken,
     ) -> Result<BTreeMap<String, CommitId>> {
-        let output = self.call(&["ls-remote"], &[pattern], SHORT_DEADLINE, cancel)?;
-        let text = String::from_utf8_lossy(&self.reached("ls-remote", output)?).into_owned();
+        let text = self.list(&[], pattern, cancel)?;
         let lines = text.lines().filter_map(|line| line.split_once('\t'));
         Ok(lines.map(|(commit, name)| (name.to_owned(), commit.into())).collect())
     }
 
     /// The branch that a clone of it starts on.
     pub fn default_branch(&self, cancel: &CancellationToken) -> Result<Option<BranchName>> {
-        let output = self.call(&["ls-remote", "--symref"], &["HEAD"], SHORT_DEADLINE, cancel)?;
-        let text = String::from_utf8_lossy(&self.reached("ls-remote", output)?).into_owned();
+        let text = self.list(&["--symref"], "HEAD", cancel)?;
         let mut targets = text.lines().filter_map(|line| line.strip_suffix("\tHEAD"));
         Ok(targets.find_map(|it| it.strip_prefix("ref: refs/heads/")).map(BranchName::from))
     }
@@ -93,14 +89,12 @@ impl Remote {
     pub fn fetch(&self, refs: &[(String, String)], cancel: &CancellationToken) -> Result<()> {
         let refspecs: Vec<_> = refs.iter().map(|(from, to)| format!("+{from}:{to}")).collect();
         let refspecs: Vec<_> = refspecs.iter().map(String::as_str).collect();
-        self.reached("fetch", self.call(&FETCH, &refspecs, LONG_DEADLINE, cancel)?).map(drop)
+        self.fetch_with(&[], &refspecs, cancel)
     }
 
     /// Fetches all the history that a shallow clone lacks. Git wants a `branch` to ask for.
     pub fn unshallow(&self, branch: &BranchName, cancel: &CancellationToken) -> Result<()> {
-        let fetch = [&FETCH[..], &["--unshallow"]].concat();
-        let output = self.call(&fetch, &[&branch.as_ref_name()], LONG_DEADLINE, cancel)?;
-        self.reached("fetch", output).map(drop)
+        self.fetch_with(&["--unshallow"], &[&branch.as_ref_name()], cancel)
     }
 
     /// Runs the pre-push hook as for a push of `commit`. It may take longer than a lease lasts, so
@@ -140,6 +134,23 @@ impl Remote {
             Ending::Exited(_) if !names_outage(&stderr) => Ok(Err(error)),
             _ => Err(self.unreachable(&error)),
         }
+    }
+
+    fn list(&self, options: &[&str], pattern: &str, cancel: &CancellationToken) -> Result<String> {
+        let list = [&["ls-remote"], options].concat();
+        let output = self.call(&list, &[pattern], SHORT_DEADLINE, cancel)?;
+        Ok(String::from_utf8_lossy(&self.reached("ls-remote", output)?).into_owned())
+    }
+
+    fn fetch_with(
+        &self,
+        options: &[&str],
+        refspecs: &[&str],
+        cancel: &CancellationToken,
+    ) -> Result<()> {
+        let fetch = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"];
+        let fetch = [&fetch[..], &[super::NO_RECURSION], options].concat();
+        self.reached("fetch", self.call(&fetch, refspecs, LONG_DEADLINE, cancel)?).map(drop)
     }
 
     fn call(

@@ -108,10 +108,9 @@ pub fn restore_merged_evidence(
     location: &SpecLocation,
 ) -> Result<()> {
     let commits = git.own_commits()?;
+    let lines: HashSet<_> = commits.iter().flat_map(|it| it.text.lines()).map(str::trim).collect();
     let is_merged = |record: &EvidenceRecord| {
-        let trailer = record.job.as_ref().map(|job| key_trailer(&job.commit_key()));
-        let mut lines = commits.iter().flat_map(|commit| commit.text.lines());
-        trailer.is_some_and(|trailer| lines.any(|line| line.trim() == trailer))
+        record.job.as_ref().is_some_and(|job| lines.contains(&*key_trailer(&job.commit_key())))
     };
     let records = joined(run_files::ticks(state, location)?, remote.records().filter(is_merged));
     run_files::replace_ticks(state, location, &records)

@@ -21,8 +21,6 @@ use crate::domain::sync::Holder;
 pub struct Parcel {
     /// Where the branch is to move, if it is.
     pub tip: Option<CommitId>,
-    /// The tasks whose work stays here, as it holds something like a secret.
-    pub withheld: Vec<TaskId>,
     run: Run,
     branch: Option<SpecBranch>,
     work: BTreeMap<String, CommitId>,
@@ -40,7 +38,7 @@ impl Parcel {
     ) -> Result<Self> {
         let (git, branches) = (&state_ref.git, Branches::new(state.clone()));
         let tip = git.commit_of(&target.branch.as_ref_name())?;
-        let (mut work, mut withheld) = (BTreeMap::new(), Vec::new());
+        let mut work = BTreeMap::new();
         for aside in &mut run.set_aside {
             // Work that is named by its hash is on the branch.
             let Some(name) =
@@ -52,10 +50,7 @@ impl Parcel {
                 Some(commit) if !holds_secret(git, &commit, tip.as_ref())? => {
                     _ = work.insert(name, commit)
                 }
-                found => {
-                    (aside.work, aside.is_withheld) = (None, found.is_some());
-                    withheld.extend(found.map(|_| aside.task.clone()));
-                }
+                found => (aside.work, aside.is_withheld) = (None, found.is_some()),
             }
         }
         let results =
@@ -72,10 +67,14 @@ impl Parcel {
             evidence: evidence.iter().map(|record| format!("{record}\n")).collect(),
             results: results.to_string(),
             tip,
-            withheld,
             run,
             work,
         })
+    }
+
+    /// The tasks whose work stays behind, as it holds something like a secret.
+    pub fn withheld(&self) -> Vec<TaskId> {
+        self.run.set_aside.iter().filter(|it| it.is_withheld).map(|it| it.task.clone()).collect()
     }
 
     pub fn put_into(&self, state: &mut RemoteState, writer: &Holder) {
