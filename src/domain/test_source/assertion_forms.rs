@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::aliases::Aliases;
 use super::dead_code::constant;
 use super::shell;
 use crate::domain::syntax::{Language, Node, Source, is_expected_output, is_word_char};
@@ -36,14 +37,14 @@ pub enum Strictness {
     Exact,
 }
 
-fn is_assertion_name(name: &str) -> bool {
+pub fn is_assertion_name(name: &str) -> bool {
     name.contains("assert")
         || name.contains("Assert")
         || ["expect", "EXPECT_", "ASSERT_"].iter().any(|prefix| name.starts_with(prefix))
 }
 
 /// The bytes of the assertion that `node` makes, if it makes one.
-pub fn span_at(node: Node, source: &Source) -> Option<Range<usize>> {
+pub fn span_at(node: Node, source: &Source, aliases: &Aliases) -> Option<Range<usize>> {
     if source.language == Language::Shell {
         return shell::assertion_at(node).map(Node::span);
     }
@@ -56,10 +57,13 @@ pub fn span_at(node: Node, source: &Source) -> Option<Range<usize>> {
         let is_macro = is_assertion_name(node.text()) && next.next()?.kind() == "!";
         return is_macro.then(|| Some(node.start()..next.next()?.end()))?;
     }
-    let name = node.called_name()?;
+    let callee = node.called_name().and(node.callee())?;
+    let mut path = aliases.path(callee);
+    let name = path.pop()?;
     // In a chain, only the call that names the assertion counts.
-    let owner = node.callee()?.member().map(|(owner, _)| owner).filter(|it| it.callee().is_none());
-    let is_assertion = match (source.language, owner.and_then(|it| it.path().pop()), name) {
+    let follows_call = callee.member().is_some_and(|(owner, _)| owner.callee().is_some());
+    let owner = path.into_iter().rfind(|it| *it != "strict").filter(|_| !follows_call);
+    let is_assertion = match (source.language, owner, name) {
         (Language::Go, Some("t" | "tb"), _) => {
             let fails = ["Error", "Fatal", "Fail"].iter().any(|prefix| name.starts_with(prefix));
             return fails.then(|| guard_of(node).unwrap_or(node).start()..node.end());
@@ -100,10 +104,10 @@ fn operands(node: Node) -> Vec<Vec<Node>> {
 }
 
 /// Whether an assertion lacks its matcher, or is given nothing that could vary.
-pub fn always_passes(node: Node) -> bool {
+pub fn always_passes(node: Node, aliases: &Aliases) -> bool {
     let (chain, operands) = (node.chain(), operands(node));
     let is_matcher = |name: &str| name.starts_with("to") && name.contains(char::is_uppercase);
-    match chain.path()[..] {
+    match aliases.path(chain)[..] {
         ["expect"] if operands.len() == 1 => return true,
         ["expect", .., last] if chain.member().is_some() && is_matcher(last) => return true,
         // These fail wherever they are reached, or count other assertions.
@@ -126,8 +130,13 @@ pub fn always_passes(node: Node) -> bool {
     }
 }
 
-pub fn strictness_of(node: Node, span: Range<usize>, source: &Source) -> Strictness {
-    let text = source.normalised(span);
+pub fn strictness_of(
+    node: Node,
+    span: Range<usize>,
+    source: &Source,
+    aliases: &Aliases,
+) -> Strictness {
+    let text = aliases.path(node).join(".") + " " + &source.normalised(span);
     let marks: &[&str] = match source.language {
         Language::Shell => &["=", "-eq", "diff", "cmp", "_eq"],
         Language::Go if node.is_comment() => return Strictness::Exact,

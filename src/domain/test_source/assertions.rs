@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::aliases::Aliases;
 use super::assertion_forms::{
     Strictness, always_passes, lines_that_assert, span_at, strictness_of,
 };
@@ -47,6 +48,7 @@ impl Assertion {
 /// What can fail in the test code of one file.
 pub(super) struct AssertionFinder<'s> {
     source: &'s Source<'s>,
+    aliases: Aliases<'s>,
     dead: DeadCode,
     /// The byte range of each assertion, in order.
     found: Vec<(Range<usize>, Strictness)>,
@@ -57,16 +59,20 @@ pub(super) struct AssertionFinder<'s> {
 impl<'s> AssertionFinder<'s> {
     /// `regions` are the file's test code, and `tests` the tests in them, in order.
     pub fn new(source: &'s Source, regions: &[Range<usize>], tests: &[Range<usize>]) -> Self {
-        let dead = DeadCode::of(source, |node| span_at(node, source).is_some() || throws(node));
+        let aliases = Aliases::of(source);
+        let span_at = |node: Node| span_at(node, source, &aliases);
+        let dead = DeadCode::of(source, |node| span_at(node).is_some() || throws(node));
         let is_in_test = |node: Node| index_of(tests, node.start()).is_some();
         let (mut asserting, mut calls) = (Vec::new(), Vec::new());
         let nodes = regions.iter().flat_map(|region| source.nodes_in(region.clone()));
         for node in nodes.filter(|node| !dead.contains(node.start())) {
-            match span_at(node, source) {
-                Some(_) if always_passes(node) => {}
-                Some(span) => {
-                    asserting.push((node, span.clone(), strictness_of(node, span, source)))
-                }
+            match span_at(node) {
+                Some(_) if always_passes(node, &aliases) => {}
+                Some(span) => asserting.push((
+                    node,
+                    span.clone(),
+                    strictness_of(node, span, source, &aliases),
+                )),
                 None => calls.extend(node.called_name().map(|name| (node, name))),
             }
         }
@@ -97,7 +103,7 @@ impl<'s> AssertionFinder<'s> {
             found.extend(lines_that_assert(source.text));
         }
         found.sort_by_key(|(span, _)| span.start);
-        Self { source, dead, found, helpers }
+        Self { source, aliases, dead, found, helpers }
     }
 
     fn assertions_in(&self, span: &Range<usize>) -> &[(Range<usize>, Strictness)] {
@@ -114,7 +120,7 @@ impl<'s> AssertionFinder<'s> {
             (Language::Go, "t") => {
                 let call =
                     node.ancestors().nth(1).filter(|_| node.parent_kind() == "argument_list");
-                call.is_some_and(|call| span_at(call, self.source).is_none())
+                call.is_some_and(|call| span_at(call, self.source, &self.aliases).is_none())
             }
             (Language::Rust, "expect") => true,
             (_, name) => {

@@ -2,6 +2,7 @@
 //!
 //! In case of doubt it reports less, and the test results decide.
 
+mod aliases;
 mod assertion_forms;
 mod assertions;
 mod config;

@@ -1,3 +1,4 @@
+mod aliases;
 mod dead_code;
 mod ownership;
 
