@@ -10,6 +10,7 @@ use super::checkouts::Checkouts;
 use super::test_runner::GateServices;
 use crate::adapters::agents::{Agent, AgentSource, Pauses, WrapAgent};
 use crate::adapters::config;
+use crate::adapters::git::configured_credentials;
 use crate::adapters::layout::Layout;
 use crate::adapters::notify::Notifier;
 use crate::adapters::process::Launcher;
@@ -45,13 +46,14 @@ pub struct Project {
 }
 
 impl Project {
-    pub fn new(
+    pub async fn new(
         layout: Layout,
         settings: Settings,
         config_file: &Path,
         host: HostParts,
     ) -> Result<Self> {
-        let redactor = config::redactor(&settings);
+        let redactor =
+            config::redactor(&settings).with(configured_credentials(layout.project_dir()).await);
         let ledger = layout.state_dir().join("processes");
         let launcher = Launcher::new(host.guardian.clone(), Some(ledger), redactor.clone())
             .for_project(layout.project_dir());

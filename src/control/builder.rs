@@ -169,7 +169,7 @@ impl Builder {
         Sandbox::sweep(&layout.main_checkout());
         let Config { mut settings, supervisor, path } = self.config(&layout)?;
         settings.http.listen = self.http_address.or(settings.http.listen);
-        let project = Project::new(layout, settings, &path, self.host.clone())?;
+        let project = Project::new(layout, settings, &path, self.host.clone()).await?;
         let checkouts = project.checkouts().await?;
         project.launcher.sweep().await;
         blocking(|| {

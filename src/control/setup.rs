@@ -62,7 +62,7 @@ pub(super) async fn open(
 ) -> Result<(Project, Checkout)> {
     let config = config::load(layout, config_file)?;
     let project =
-        Project::new(layout.clone(), config.settings, &config.path, HostParts::default())?;
+        Project::new(layout.clone(), config.settings, &config.path, HostParts::default()).await?;
     let checkout = project.checkouts().await?.main;
     Ok((project, checkout))
 }

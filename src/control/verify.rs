@@ -22,7 +22,7 @@ pub async fn gate_runner(
 ) -> Result<GateRunner> {
     let config = config::load(layout, config_file)?;
     let host = HostParts { guardian: process::own_program().ok(), ..HostParts::default() };
-    let project = Project::new(layout.clone(), config.settings, &config.path, host)?;
+    let project = Project::new(layout.clone(), config.settings, &config.path, host).await?;
     let checkouts = project.checkouts().await?;
     let checkout = match spec {
         Some(location) => checkouts.to_read(location).await?,

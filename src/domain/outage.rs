@@ -14,7 +14,7 @@ const SYMPTOM: &str = r"(?:
   | \b (?:getaddrinfo|dns\s(?:error|lookup|resolution)|no\sroute\sto\shost|request\stimed\sout)
   | \b (?:fetch\sfailed|error\ssending\srequest|socket\shang\sup|stream\sdisconnected)
   | \b (?:5\d\d\s)? (?:internal\sserver\serror|bad\sgateway|service\sunavailable|gateway\stime-?out)
-  | \b (?:http(?:/[\d.]+)?|status|status\scode|error|error\scode) :? \s 5\d\d \b
+  | \b (?:http(?:/[\d.]+)?|status|status\scode|error|error\scode) :? \s (?:5\d\d|408) \b
 )";
 
 /// The start of a program's error line: `Error:`, `openai.APIConnectionError:`, `curl:`.
@@ -70,6 +70,7 @@ mod tests {
             "curl: (6) Could not resolve host: api.example.test",
             "curl: (22) The requested URL returned error: 502",
             "Working.\nAPI Error: 500 {\"type\":\"api_error\"}\n\n",
+            "fatal: unable to access 'https://a.test/': The requested URL returned error: 408",
             "503 Service Unavailable",
             "HTTP 502 Bad Gateway\nretry after 1s",
             "getaddrinfo ENOTFOUND api.example.test",

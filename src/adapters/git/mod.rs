@@ -1,6 +1,7 @@
 //! Drives the `git` program. Every call here blocks, so it belongs on a blocking thread.
 
 mod branches;
+mod credentials;
 mod history;
 mod hooks;
 mod merged;
@@ -21,10 +22,11 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
+pub use self::credentials::configured_credentials;
 pub use self::hooks::{HookTrial, hook_output};
 pub use self::objects::FileVersion;
 pub use self::patches::Patches;
-pub use self::remote::{AtomicPush, Remote, is_remote_name};
+pub use self::remote::{AtomicPush, Remote, is_remote_name, wants_login};
 pub use self::revert::{Revert, RevertPlan};
 pub use self::trace::GitTrace;
 use crate::adapters::process::{

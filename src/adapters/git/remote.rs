@@ -29,6 +29,8 @@ const WANTS_LOGIN: [&str; 6] = [
     "host key verification failed",
     "returned error: 40",
 ];
+/// The one such status that passes.
+const REQUEST_TIMEOUT: &str = "returned error: 408";
 
 #[derive(Clone)]
 pub struct Remote {
@@ -51,6 +53,12 @@ pub struct AtomicPush<'a> {
 /// Whether git would take `remote` for a name, and not for a URL or a path.
 pub fn is_remote_name(remote: &str) -> bool {
     !remote.contains(['/', ':'])
+}
+
+/// Whether git has `said` that the remote refuses its login.
+pub fn wants_login(said: &str) -> bool {
+    let said = said.to_lowercase();
+    WANTS_LOGIN.iter().any(|words| said.contains(words)) && !said.contains(REQUEST_TIMEOUT)
 }
 
 impl Remote {
@@ -176,10 +184,10 @@ impl Remote {
             return Ok(stdout);
         }
         let (error, said) = (failed(action, ending, &stderr), stderr.to_lowercase());
-        let says = |phrases: &[&str]| phrases.iter().any(|words| said.contains(words));
-        Err(if says(&WANTS_LOGIN) {
+        let is_missing = NO_REPOSITORY.iter().any(|words| said.contains(words));
+        Err(if wants_login(&said) {
             error
-        } else if says(&NO_REPOSITORY) && !self.was_reached.load(Ordering::Relaxed) {
+        } else if is_missing && !self.was_reached.load(Ordering::Relaxed) {
             let hint = "Give --sync the name of a remote, or the path or URL of a repository.";
             Error::new(ErrorCode::InvalidRequest, error.message, hint)
         } else {

@@ -158,6 +158,23 @@ fn no_secret_and_no_transcript_is_pushed() {
 }
 
 #[test]
+fn gits_own_logins_are_masked_when_an_agent_prints_them() {
+    let team = Team::new(
+        THREE,
+        "ralph.max_attempts = 0",
+        "git config --get-regexp '^(http|remote)' >&2; exit 1",
+    );
+    let machine = team.machine();
+    machine.git(&["config", "http.extraHeader", "AUTHORIZATION: basic Ym90OmhvcnNl"]);
+    machine.git(&["remote", "add", "other", "http://bot:correct-horse@gitea:3000/a.git"]);
+    machine.specorch(&RUN).exits(1);
+    for text in [team.record().to_string(), machine.sh("cat .kiro/logs/*")] {
+        assert!(text.contains("basic [redacted]") && text.contains("bot:[redacted]@"), "{text}");
+        assert!(!text.contains("Ym90OmhvcnNl") && !text.contains("correct-horse"), "{text}");
+    }
+}
+
+#[test]
 fn what_cannot_work_is_refused_before_any_task() {
     let team = Team::new(THREE, "", "do_task");
     let machine = team.machine();
