@@ -188,10 +188,11 @@ pub enum JobOutcome {
     },
     /// What was undone, in a sentence.
     Undone(Option<String>),
-    /// What was undone, and the ref that has it.
+    /// What was undone, the ref that has it, and the files of it that the ref lacks.
     Abandoned {
         undone: Option<String>,
         work: Option<Revision>,
+        left_out: Vec<PathBuf>,
     },
     Restored(Restored),
     /// With the project's folder in the lane.

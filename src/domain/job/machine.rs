@@ -169,7 +169,10 @@ impl JobTransition<'_> {
             (Stage::Restore(accepted), O::Restored(restored)) => {
                 self.on_restored(accepted, restored)
             }
-            (Stage::Abandon(reason), O::Abandoned { undone, work }) => {
+            (Stage::Abandon(reason), O::Abandoned { undone, work, left_out }) => {
+                if undone.is_some() {
+                    self.job.left_out = left_out;
+                }
                 self.job.work = work.or(self.job.work.take());
                 self.on_abandoned(reason, undone)
             }

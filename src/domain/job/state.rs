@@ -86,6 +86,9 @@ pub struct Job {
     /// The commit with its work: the one that it starts from, and then the one that it leaves.
     #[serde(default)]
     pub work: Option<Revision>,
+    /// The first few files of that work which the commit lacks, such as those in a submodule.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<PathBuf>,
     /// A person has brought it back to be asked about it.
     #[serde(default)]
     pub is_awaited: bool,
@@ -295,6 +298,7 @@ impl Job {
             red_concerns: Vec::new(),
             obstacle: None,
             work: None,
+            left_out: Vec::new(),
             is_awaited: false,
             calls: Calls::default(),
             handover: None,

@@ -1,5 +1,7 @@
 //! Blocked tasks whose work is set aside, so that the run can keep going.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use super::halt::Halt;
@@ -27,6 +29,9 @@ pub struct SetAsideTask {
     /// Why it is blocked, and what was tried.
     pub report: String,
     pub work: Option<Revision>,
+    /// The first few of its files that `work` lacks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<PathBuf>,
     /// Where its files were moved, in a sentence.
     pub undone: Option<String>,
     /// With this it is no longer blocked, and its next job starts from its work.
@@ -54,14 +59,20 @@ impl SetAsideTask {
         let feedback = Feedback {
             failure,
             note: self.retry.as_ref().and_then(|retry| retry.note.clone()),
-            // Without git, the agent has to fetch the files itself.
-            undone: self.undone.iter().filter(|_| self.work.is_none()).cloned().collect(),
+            // The agent has to fetch the files that git does not have.
+            undone: self
+                .undone
+                .iter()
+                .filter(|_| self.work.is_none() || !self.left_out.is_empty())
+                .cloned()
+                .collect(),
             ..Feedback::default()
         };
         let is_awaited = matches!(self.obstacle, Some(Obstacle::Decision(_)));
         Job {
             feedback,
             work: self.work.clone(),
+            left_out: self.left_out.clone(),
             is_awaited,
             lane_refs: self.lane_refs.clone(),
             ..job
@@ -115,6 +126,7 @@ impl RunTransition<'_> {
             obstacle: job.obstacle.clone(),
             report,
             work: job.work.clone(),
+            left_out: job.left_out.clone(),
             undone: job.feedback.undone.last().cloned(),
             retry: None,
             lane_refs: job.lane_refs.clone(),
@@ -140,6 +152,7 @@ impl RunTransition<'_> {
             obstacle: None,
             report: String::new(),
             work: None,
+            left_out: Vec::new(),
             undone: reason.map(|reason| format!("You had asked for a person: {reason}")),
             retry: Some(Retry { note }),
             lane_refs: Vec::new(),

@@ -341,6 +341,15 @@ impl RunTransition<'_> {
                 "Copy it back and tick the box yourself, or retry.",
             ));
         }
+        if !earlier.left_out.is_empty() {
+            let files = listed(earlier.left_out.iter().map(|it| it.display()), 10);
+            let message = format!(
+                "the work on task {task} cannot be restored whole, as its ref lacks {files}"
+            );
+            let hint = "Retry it; or copy the work from .kiro/state/aside in the checkout that did \
+                        it, commit that and tick the box yourself.";
+            return Err(Error::conflict(message, hint));
+        }
         let is_at_work = |job: &&Job| {
             job.is_in_checkout()
                 && (job.has_reference || self.run.halt().is_none() && job.task != *task)

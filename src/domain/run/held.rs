@@ -57,6 +57,7 @@ impl HeldTask {
             obstacle: None,
             report: String::new(),
             work: commit.map(|commit| commit.to_string().as_str().into()),
+            left_out: Vec::new(),
             undone: None,
             lane_refs: Vec::new(),
             is_withheld: false,

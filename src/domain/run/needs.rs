@@ -194,7 +194,7 @@ impl Run {
             _ => None,
         };
         let mut commands = vec![need.command("retry", " --note TEXT"), need.command("skip", "")];
-        if !self.set_aside_task(task).is_some_and(|it| it.is_withheld) {
+        if !self.set_aside_task(task).is_some_and(|it| it.is_withheld || !it.left_out.is_empty()) {
             commands.push(need.command("accept", ""));
         }
         Need { reason, output, question: Some(format!("{asker}-blocked")), commands, ..need }

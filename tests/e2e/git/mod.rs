@@ -16,6 +16,6 @@ const COMMITS: [&str; 2] = ["feat: task 1 Build a", "feat: task 2 Build b"];
 /// An agent that needs one correction for each task.
 const FAILS_ONCE: &str = "if [ $ATTEMPT = 1 ]; then botch_task; else do_task; fi";
 /// Gives the project the submodule `lib`, with the file `code.txt`.
-const ADD_SUBMODULE: &str = "git init -q $OUT/lib; cd $OUT/lib; echo old > code.txt
+pub const ADD_SUBMODULE: &str = "git init -q $OUT/lib; cd $OUT/lib; echo old > code.txt
     git add .; git commit -qm 'Set up'; cd - > /dev/null
     git -c protocol.file.allow=always submodule -q add $OUT/lib lib; git commit -qm 'Set up'";

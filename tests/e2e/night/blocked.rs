@@ -189,3 +189,23 @@ fn a_task_that_asked_for_a_person_can_be_given_back_and_every_role_hears_why() {
         assert!(project.prompt(role, "1", 1).contains("The account exists"), "{role}");
     }
 }
+
+#[test]
+fn work_in_a_submodule_is_not_accepted_without_it_and_is_named_to_the_agent() {
+    for rest in ["botch_task", "exit 1"] {
+        let mut project = Project::new("- [ ] 1. Build a\n");
+        project.sh(crate::git::ADD_SUBMODULE);
+        project.configure("ralph.max_attempts = 0");
+        project.agent(&format!("echo new > lib/code.txt; {rest}"));
+        let ran = project.specorch(&["run", "--keep-going"]).exits(1).says("specorch retry 1");
+        assert!(!ran.stdout.contains("specorch accept"), "{}", ran.stdout);
+        project.specorch(&["accept", "1"]).exits(2).says("its ref lacks lib/code.txt");
+        assert_eq!(project.boxes(), " ");
+
+        project.agent("do_task");
+        project.specorch(&["retry", "1"]).exits(0);
+        project.specorch(&["run"]).exits(0);
+        let prompt = project.prompt("implement", "1", 1);
+        assert!(prompt.contains("lib/code.txt") && prompt.contains("state/aside"), "{prompt}");
+    }
+}

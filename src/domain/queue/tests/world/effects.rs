@@ -146,7 +146,7 @@ impl World {
             Abandon { keep_as: work, .. } => {
                 self.mark(&Marker::cleared(self.spec()));
                 self.tree += 1;
-                JobOutcome::Abandoned { undone: None, work }
+                JobOutcome::Abandoned { undone: None, work, left_out: Vec::new() }
             }
             Restore(..) => {
                 self.tree += 1;
