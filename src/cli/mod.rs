@@ -7,6 +7,7 @@ mod console;
 mod demo;
 mod diff;
 mod doctor;
+mod heap;
 mod init;
 mod logs;
 mod new;
@@ -56,7 +57,7 @@ pub fn main() -> ExitCode {
         return guardian_main(args);
     }
     files::arm_boundaries();
-    share_one_heap();
+    heap::share_among_threads();
     silence_expected_panics();
     start_tracing();
     let cli = match Cli::try_parse() {
@@ -168,20 +169,6 @@ fn runtime(command: &CliCommand) -> Result<tokio::runtime::Runtime> {
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     let built = builder.worker_threads(workers).enable_all().build();
     built.map_err(|cause| Error::unexpected("start the runtime", cause))
-}
-
-/// Glibc gives each thread a heap of its own, which stays as large as the most that it has held.
-/// Our threads take turns at the same work, so that would double the memory and gain no speed.
-fn share_one_heap() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    #[expect(
-        unsafe_code,
-        reason = "the only other way is a variable, which children would inherit"
-    )]
-    // SAFETY: it takes no pointer, and no other thread has started yet.
-    unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 1);
-    }
 }
 
 /// `SPECORCH_LOG` or `RUST_LOG` shows the program's own workings on stderr, each line within its

@@ -6,7 +6,7 @@ use super::progress::ProgressView;
 use super::question::Person;
 use super::session::Session;
 use super::signals::Signals;
-use super::{ExitStatusCode, check, remote, status};
+use super::{ExitStatusCode, check, heap, remote, status};
 use crate::actors::events::Subscription;
 use crate::control::socket::Client;
 use crate::control::{Builder, OnFailure, Orchestrator, Started, disk};
@@ -100,6 +100,7 @@ pub async fn in_foreground(
     shutdown?;
     // The summary can then reuse the memory of the run.
     drop((orchestrator, events));
+    heap::release_unused();
     let (status, exit) = match ending {
         Ok(Ok(Some(status))) => (Status { socket: None, ..status }, None),
         Ok(Ok(None)) => (disk::status(&session.layout, None)?, None),
