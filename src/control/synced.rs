@@ -75,8 +75,7 @@ impl SyncedRun {
         let folder = TempFolder::new("sync")?;
         let scratch = ScratchWorktree { git: git.clone(), folder };
         git.add_detached_worktree(&scratch.path(), &tip, &never)?;
-        let prefix = git.text(&["rev-parse", "--show-prefix"])?;
-        let layout = Layout::open(&scratch.path().join(prefix))?;
+        let layout = Layout::open(&scratch.path().join(&state_ref.project))?;
 
         let (files, dir) = (StateDir::new(layout.clone()), layout.main_checkout());
         sync::restore_records(&git, &state, (&files, &dir), &location, &[])?;
@@ -171,7 +170,9 @@ fn choose(
     let mut runs: Vec<_> = all.into_iter().filter_map(with_run).collect();
     let names = |runs: &[(StateRef, RemoteState, Run)]| {
         listed(
-            runs.iter().map(|(it, _, run)| format!("{} on {}", run.current_spec, it.target.branch)),
+            runs.iter().map(|(it, state, _)| {
+                format!("{} on {}", state.record.spec_name(&it.project), it.target.branch)
+            }),
             30,
         )
     };
@@ -179,6 +180,7 @@ fn choose(
         names(&runs),
         wanted.and_then(|_| spec_files::find(&project.main_checkout(), wanted).ok()),
     );
+    runs.retain(|(it, state, _)| state.record.is_of_project(&it.project));
     runs.retain(|(it, _, run)| match (wanted, command) {
         (Some(name), _) => {
             name == run.current_spec

@@ -14,6 +14,7 @@ use super::error::{Error, ErrorCode, Result};
 use super::id::{CommitId, Key};
 use super::run::{Halt, RemoteAnswer, Run};
 use super::settings::MAX_LEASE;
+use super::spec::SpecLocation;
 use super::text::one_line;
 
 const MAX_ANSWERS: usize = 200;
@@ -27,6 +28,8 @@ pub struct SyncRecord {
     /// The clone whose `run` this is.
     pub writer: Option<Key>,
     pub run: Option<Run>,
+    /// The folder of its project, from the repository's root. Older records do not say.
+    pub project: Option<String>,
     pub base: Option<BranchName>,
     pub is_branch_ours: bool,
     /// The commit of each ref with work that was set aside.
@@ -94,6 +97,25 @@ impl SyncRecord {
     /// The run, unless it has completed.
     pub fn open_run(&self) -> Option<&Run> {
         self.run.as_ref().filter(|run| run.halt() != Some(&Halt::Completed))
+    }
+
+    /// Projects in one repository may have specs of the same name.
+    pub fn is_of_project(&self, project: &str) -> bool {
+        self.project.as_ref().is_none_or(|it| it == project)
+    }
+
+    /// Whether its run is of this spec.
+    pub fn is_about(&self, project: &str, spec: &SpecLocation) -> bool {
+        self.is_of_project(project) && self.run.as_ref().is_some_and(|run| run.location == *spec)
+    }
+
+    /// Its run's spec, for a person in `project`.
+    pub fn spec_name(&self, project: &str) -> String {
+        let spec = self.run.as_ref().map_or("", |run| &run.current_spec);
+        match self.project.as_ref().filter(|it| *it != project) {
+            Some(other) => format!("{spec} of the project in ./{}", one_line(other, 200)),
+            None => spec.to_owned(),
+        }
     }
 
     /// Takes the lease if it is free, ours, or still the one that has `lapsed`.

@@ -83,6 +83,8 @@ impl RunExecutor {
         cancel: &CancellationToken,
     ) -> Result<StartingPoint> {
         let (branch, base) = (&holder.state_ref.target.branch, state.record.base.clone());
+        let project = &holder.state_ref.project;
+        let is_about_spec = state.record.is_about(project, location);
         let fetch = move |it: &Leaseholder, cancel: &CancellationToken| {
             let Some(tip) = it.state_ref.fetch_branch(cancel)? else { return Ok(None) };
             let base = it.state_ref.fetch_base(base.as_ref(), &tip, cancel)?;
@@ -90,15 +92,16 @@ impl RunExecutor {
         };
         // Whoever deletes the branch wants to start afresh.
         let Some((moving, base)) = self.insist(holder, cancel, fetch).await?.0 else {
-            if state.record.run.as_ref().is_some_and(|run| run.location == *location) {
+            if is_about_spec {
                 self.recall_deleted_branch(location, branch.clone(), state).await?;
             }
             return Ok(StartingPoint::Own);
         };
         state.record.base = base;
         let record = &state.record;
-        if let Some(other) = record.open_run().filter(|run| run.location != *location) {
-            let message = format!("{branch} has an unfinished run of {}", other.current_spec);
+        if record.open_run().is_some() && !is_about_spec {
+            let message =
+                format!("{branch} has an unfinished run of {}", record.spec_name(project));
             return Err(Error::conflict(
                 message,
                 "Finish that one, or give another --branch=NAME.",
@@ -126,7 +129,7 @@ impl RunExecutor {
             return Ok(StartingPoint::Own);
         }
         let theirs = record.open_run().cloned().map(Box::new);
-        if record.run.as_ref().is_some_and(|run| run.location == *location) {
+        if is_about_spec {
             self.remember_branch(location, branch, &state).await?;
             let (files, at) = (self.state.clone(), location.clone());
             let dir = self.checkouts.branches.dir_to_read(location)?;

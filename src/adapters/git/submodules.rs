@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Git, NO_RECURSION, as_path, records};
+use super::{Git, MAX_BATCH_BYTES, NO_RECURSION, as_path, records};
 use crate::domain::branch::Head;
-use crate::domain::error::Result;
+use crate::domain::error::{Error, ErrorCode, Result};
 
 /// In one of our clones, the git folder of the user's submodule.
 const SOURCE_KEY: &str = "specorch.source";
@@ -93,10 +93,30 @@ impl Git {
             |path: &PathBuf| paths.contains(path) && self.root.join(path).join(".git").exists();
         for (path, commit) in self.submodules()?.into_iter().filter(|(path, _)| is_wanted(path)) {
             let inner = self.at(&path);
+            inner.fetch_if_missing(&commit)?;
             let moved = inner.paths(&["diff", "--name-only", "-z", "HEAD", &commit, "--"])?;
             inner.text(&["switch", "--quiet", NO_RECURSION, "--detach", &commit])?;
             inner.update_submodules(&moved)?;
         }
         Ok(())
+    }
+
+    /// Another machine may have made the commit.
+    fn fetch_if_missing(&self, commit: &str) -> Result<()> {
+        if self.commit_of(commit)?.is_some() {
+            return Ok(());
+        }
+        // With the branches, git sees later that the commit is pushed already.
+        for wanted in [&[][..], &["origin", commit]] {
+            let fetch = [&["fetch", "--quiet", "--no-tags", NO_RECURSION], wanted].concat();
+            self.try_output(self.command(&fetch).env("GIT_TERMINAL_PROMPT", "0"), MAX_BATCH_BYTES)?;
+            if self.commit_of(commit)?.is_some() {
+                return Ok(());
+            }
+        }
+        let message = format!("the submodule {} lacks the commit {commit}", self.root.display());
+        let hint =
+            "Have it pushed from where it was made. Then `git submodule update`, and run again.";
+        Err(Error::new(ErrorCode::Git, message, hint))
     }
 }

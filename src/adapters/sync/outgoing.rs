@@ -22,6 +22,7 @@ pub struct Parcel {
     /// Where the branch is to move, if it is.
     pub tip: Option<CommitId>,
     run: Run,
+    project: String,
     branch: Option<SpecBranch>,
     work: BTreeMap<String, CommitId>,
     evidence: String,
@@ -66,6 +67,7 @@ impl Parcel {
             branch: branches.of(&run.location)?.into_iter().find(|it| it.name == target.branch),
             evidence: evidence.iter().map(|record| format!("{record}\n")).collect(),
             results: results.to_string(),
+            project: state_ref.project.clone(),
             tip,
             run,
             work,
@@ -81,6 +83,7 @@ impl Parcel {
         let record = &mut state.record;
         record.answers.retain(|answer| !self.run.sync.answered.contains(&answer.key));
         (record.run, record.writer) = (Some(self.run.clone()), Some(writer.id.clone()));
+        record.project = Some(self.project.clone());
         (record.work, record.failed_push) = (self.work.clone(), None);
         if let Some(branch) = &self.branch {
             (record.base, record.is_branch_ours) = (branch.base.clone(), branch.is_ours);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use crate::adapters::files::boundary;
-use crate::adapters::git::{AtomicPush, Git, Remote};
+use crate::adapters::git::{AtomicPush, Git, Remote, wants_login};
 use crate::domain::branch::BranchName;
 use crate::domain::error::{Error, ErrorCode, Result};
 use crate::domain::id::CommitId;
@@ -49,6 +49,8 @@ struct RecordFile {
 
 pub struct StateRef {
     pub target: SyncTarget,
+    /// Our project's folder, from the repository's root.
+    pub project: String,
     pub(super) git: Git,
     pub(super) remote: Remote,
     /// What the remote had when it last answered; `None` after any doubt.
@@ -65,13 +67,13 @@ impl RemoteState {
 impl StateRef {
     pub fn new(git: &Git, target: SyncTarget) -> Result<Self> {
         git.check_branch_name(&target.branch)?;
-        Ok(Self::on(git, Remote::new(git, &target.remote)?, target.branch))
+        Ok(Self::on(git, Remote::new(git, &target.remote)?, target.branch, project_of(git)?))
     }
 
-    fn on(git: &Git, remote: Remote, branch: BranchName) -> Self {
+    fn on(git: &Git, remote: Remote, branch: BranchName, project: String) -> Self {
         let target = SyncTarget { remote: remote.name.clone(), branch };
         let (seen, written) = (Mutex::default(), Instant::now().into());
-        Self { target, git: git.clone(), remote, seen, written }
+        Self { target, project, git: git.clone(), remote, seen, written }
     }
 
     /// Every one that `remote` has.
@@ -80,10 +82,11 @@ impl StateRef {
         remote: &str,
         cancel: &CancellationToken,
     ) -> Result<Vec<(Self, RemoteState)>> {
-        let remote = Remote::new(git, remote)?;
+        let (remote, project) = (Remote::new(git, remote)?, project_of(git)?);
         let names = remote.refs(&format!("{PREFIX}*"), cancel)?.into_keys();
         let branches = names.filter_map(|name| name.strip_prefix(PREFIX).map(BranchName::from));
-        let all: Vec<_> = branches.map(|branch| Self::on(git, remote.clone(), branch)).collect();
+        let all: Vec<_> =
+            branches.map(|branch| Self::on(git, remote.clone(), branch, project.clone())).collect();
         let refs: Vec<_> = all.iter().map(|it| (it.name(), it.local_ref("state"))).collect();
         if !refs.is_empty() {
             remote.fetch(&refs, cancel)?;
@@ -248,12 +251,21 @@ impl StateRef {
     }
 }
 
+fn project_of(git: &Git) -> Result<String> {
+    git.text(&["rev-parse", "--show-prefix"])
+}
+
 fn explained(refusal: Error) -> Error {
     let says = |words: &str| refusal.message.contains(words);
     let hint = if says("(fetch first)") || says("(non-fast-forward)") {
         "Someone else has pushed to the branch. Run again to carry on from their commits."
     } else if says("hook declined") {
         "A rule on the remote forbids the push. Run again once the rule or the commit is changed."
+    } else if says("not be found on any remote") {
+        "In that submodule, `git push origin HEAD:refs/heads/NAME`; then run again. If it is \
+         shallow, `git remote set-branches origin '*'` must come first."
+    } else if wants_login(&refusal.message) {
+        "Give git a login that may push to the remote, then run again."
     } else {
         "The remote must take atomic pushes to the branch and to refs/specorch/*. Run again once it does."
     };
@@ -262,4 +274,18 @@ fn explained(refusal: Error) -> Error {
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_refused_login_asks_for_another() {
+        let asks =
+            |said: &str| explained(Error::new(ErrorCode::Git, said, "")).hint.contains("login");
+        assert!(asks("fatal: Authentication failed for 'https://a.test/a.git/'"));
+        assert!(asks("The requested URL returned error: 403"));
+        assert!(!asks("The requested URL returned error: 408"));
+    }
 }

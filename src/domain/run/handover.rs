@@ -145,6 +145,11 @@ impl RunTransition<'_> {
             Run::new(id, own.location.clone(), RunOptions::default(), now)
         };
         let theirs = theirs.unwrap_or_else(fresh);
+        if theirs.options.pr && !own.options.pr {
+            self.notice(
+                "Warning: the run had --pr. Without it, no pull request is opened or updated",
+            );
+        }
         let allow_red_baseline =
             own.options.allow_red_baseline || theirs.options.allow_red_baseline;
         self.run = Run {
@@ -199,7 +204,7 @@ impl RunTransition<'_> {
     pub(super) fn drop_answer(&mut self, error: &Error) {
         let reason = format!("{error}. {}", error.hint);
         self.notice(&format!("Warning: an answer is dropped, as {reason}"));
-        self.run.sync.dropped.push(reason);
+        self.run.sync.note_dropped(reason);
     }
 
     /// The run keeps its phase, and does what the answer calls for as its next steps.

@@ -22,6 +22,9 @@ pub struct SyncTarget {
     pub branch: BranchName,
 }
 
+/// The log has them all.
+const MAX_DROPPED_ANSWERS: usize = 20;
+
 /// How a run stands with its remote.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -116,6 +119,11 @@ pub enum StartingPoint {
 }
 
 impl SyncState {
+    pub(super) fn note_dropped(&mut self, reason: String) {
+        self.dropped.push(reason);
+        self.dropped.drain(..self.dropped.len().saturating_sub(MAX_DROPPED_ANSWERS));
+    }
+
     pub fn is_unused(&self) -> bool {
         *self == Self::default()
     }
@@ -265,5 +273,17 @@ impl RunTransition<'_> {
         (self.run.has_begun, self.run.must_publish) = (true, false);
         self.run.phase = Phase::Halting(Halt::Failed(error));
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_latest_dropped_answers_are_kept() {
+        let mut state = SyncState::default();
+        (0..=MAX_DROPPED_ANSWERS).for_each(|number| state.note_dropped(number.to_string()));
+        assert_eq!((state.dropped.len(), &*state.dropped[0]), (MAX_DROPPED_ANSWERS, "1"));
     }
 }

@@ -159,3 +159,17 @@ fn a_branch_is_pushed_only_after_its_commits_in_a_submodule() {
     project.specorch(&["run"]).exits(0);
     assert_eq!(calls_and_draft(&project), "create false");
 }
+
+#[test]
+fn a_machine_that_carries_on_without_the_option_is_warned() {
+    let project = with_a_forge(TWO);
+    project.agent("do_task; [ $TASK != 2 ] || hold");
+    let run = project.start(&["run", "--pr", "--sync", "origin"]);
+    project.wait_until_holding();
+    project.specorch(&["stop"]).exits(0);
+    run.wait().exits(3);
+    project.agent("do_task");
+    project.sh("git -C $OUT/remote symbolic-ref HEAD refs/heads/main");
+    let other = project.clone_of(project.outside("remote").to_str().unwrap());
+    other.specorch(&["run", "--sync", "origin"]).exits(0).says("the run had --pr");
+}

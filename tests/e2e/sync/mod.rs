@@ -5,6 +5,7 @@ mod handover;
 mod lease;
 mod merged;
 mod remote;
+mod repositories;
 
 use serde_json::Value;
 
