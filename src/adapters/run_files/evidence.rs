@@ -59,7 +59,7 @@ pub fn report(layout: &Layout, checkout: &CheckoutDir, spec: &Spec) -> Result<Re
     if let Some(committed) = state.peek_json(&committed_file(location))?.found() {
         history = history.merged_with(committed);
     }
-    Ok(Report::new(spec, &history, StoredResults::new(layout, checkout).read()?))
+    Ok(Report::new(spec, history, StoredResults::new(layout, checkout).read()?))
 }
 
 fn records_file(spec: &SpecLocation) -> String {

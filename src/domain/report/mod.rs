@@ -158,8 +158,10 @@ impl Report {
     }
 
     /// A tick counts only while its task is still ticked.
-    pub(crate) fn new(spec: &Spec, history: &History, mut results: LatestResults) -> Self {
+    pub(crate) fn new(spec: &Spec, mut history: History, mut results: LatestResults) -> Self {
         let (ticks, criteria) = (history.ticks(spec, &results), Criteria::of(spec));
+        // The ticks are copies, and a long run's peak of memory is here.
+        history.records = Vec::new();
         ticks.iter().for_each(|(_, record)| results.add_later_tick(record));
         let with_evidence: HashSet<_> = ticks.iter().map(|(task, _)| &task.id).collect();
         let is_ticked = |task: &&Task| task.status == TaskStatus::Completed;
@@ -191,7 +193,7 @@ impl Report {
                     reason: None,
                 })
                 .collect(),
-            requirements: Coverage::new(spec, &criteria, &results, history, &ticks).into_reports(),
+            requirements: Coverage::new(spec, &criteria, &results, &history, &ticks).into_reports(),
             tested_at: results.tested_at,
             summary: Summary::default(),
         }

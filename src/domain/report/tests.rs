@@ -86,7 +86,7 @@ fn strength_and_its_survivors_are_shown() {
     let mut records = records_of(&list("Parse"));
     records[0].strength = Some(TestStrength { caught: 2, tried: 3, survivors: vec![survivor] });
     let (spec, history) = (Spec::from_tasks_text(&list("Parse")), History::new(records, &[]));
-    let markdown = Report::new(&spec, &history, LatestResults::default()).markdown(usize::MAX);
+    let markdown = Report::new(&spec, history, LatestResults::default()).markdown(usize::MAX);
     assert!(
         markdown.contains("caught 2 of 3 deliberate faults. Not caught: src/a.py:7: + became -.")
     );

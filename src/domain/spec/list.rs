@@ -92,7 +92,7 @@ fn interpret(
     let ids: Vec<_> = parsed_tasks.iter().map(|parsed| parsed.task.id.clone()).collect();
     let parts =
         parsed_tasks.into_iter().zip(readings).zip(awaited).zip(kinds.into_iter().zip(own_work));
-    parts
+    let mut tasks: Vec<_> = parts
         .map(|(((parsed, reading), awaited), (kind, own_work))| Task {
             kind,
             own_work,
@@ -103,7 +103,10 @@ fn interpret(
             depends_on: awaited.into_iter().map(|at| ids[at].clone()).collect(),
             ..parsed.task
         })
-        .collect()
+        .collect();
+    // It has taken over the allocation of the parsed tasks, which is twice the size.
+    tasks.shrink_to_fit();
+    tasks
 }
 
 /// The parsed fields of one task.
