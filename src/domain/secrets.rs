@@ -92,15 +92,10 @@ pub fn url_passwords(text: &str) -> impl Iterator<Item = (&str, &str)> {
 /// Whether a URL's password is worth keeping secret: it is no variable or stand-in, and the host
 /// is neither this machine nor a container beside it.
 pub fn is_real_password(password: &str, host: &str) -> bool {
-    let is_local = !host.contains('.') || host.starts_with("127.") || host == "0.0.0.0";
-    !is_local && !is_stand_in(password)
-}
-
-/// Whether it is a variable or a word that shows where a password goes.
-pub fn is_stand_in(password: &str) -> bool {
-    const WORDS: [&str; 6] = ["password", "passwd", "pass", "pwd", "secret", "token"];
+    const STAND_INS: [&str; 6] = ["password", "passwd", "pass", "pwd", "secret", "token"];
     let is_variable = password.contains(['{', '<', '[', '*']) || password.starts_with(['$', '%']);
-    is_variable || WORDS.contains(&&*password.to_lowercase())
+    let is_local = !host.contains('.') || host.starts_with("127.") || host == "0.0.0.0";
+    !is_variable && !is_local && !STAND_INS.contains(&&*password.to_lowercase())
 }
 
 /// Whether an environment variable of this name is likely to hold a credential.

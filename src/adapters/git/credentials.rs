@@ -6,7 +6,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Git, MAX_BATCH_BYTES, records};
 use crate::adapters::process::{Guard, Launcher};
-use crate::domain::secrets::{is_secret_name, is_stand_in, url_passwords};
+use crate::domain::secrets::is_secret_name;
+
+/// A shorter name or password may be an ordinary word, and is masked only as the pair.
+const MIN_TOKEN_LEN: usize = 20;
 
 /// Those that apply in `folder`; none if git is not installed.
 pub async fn configured_credentials(folder: &Path) -> Vec<String> {
@@ -22,9 +25,13 @@ fn credentials_in(setting: &str) -> Vec<String> {
     let header = setting.split_once(".extraheader\n").and_then(|(_, it)| it.split_once(':'));
     let header = header.filter(|(name, _)| is_secret_name(&name.replace('-', "_")));
     // Its last word, since a scheme such as `Bearer` may come first.
-    let in_header = header.and_then(|(_, value)| value.split_whitespace().next_back());
-    let in_urls = url_passwords(setting).map(|(password, _)| password);
-    in_urls.chain(in_header).filter(|it| !is_stand_in(it)).map(str::to_owned).collect()
+    let mut found = Vec::from_iter(header.and_then(|(_, it)| it.split_whitespace().next_back()));
+    let hosts = setting.split("://").skip(1).filter_map(|url| url.split(['/', '\n']).next());
+    for (login, _) in hosts.filter_map(|host| host.rsplit_once('@')) {
+        found.extend(login.contains(':').then_some(login));
+        found.extend(login.split(':').filter(|part| part.len() >= MIN_TOKEN_LEN));
+    }
+    found.into_iter().map(str::to_owned).collect()
 }
 
 #[cfg(test)]
@@ -33,13 +40,14 @@ mod tests {
 
     #[test]
     fn a_login_is_found_in_a_url_or_a_header() {
-        let cases: [(&str, &[&str]); 7] = [
-            ("remote.origin.url\nhttp://bot:horse@gitea:3000/a.git", &["horse"]),
-            ("url.https://bot:horse@localhost/.insteadof\ngit@localhost:", &["horse"]),
+        let cases: [(&str, &[&str]); 8] = [
+            ("remote.origin.url\nhttp://bot:horse@gitea:3000/a.git", &["bot:horse"]),
+            ("url.https://bot:horse@localhost/.insteadof\ngit@localhost:", &["bot:horse"]),
             ("http.https://a.test/.extraheader\nAUTHORIZATION: basic Ym90Og==", &["Ym90Og=="]),
             ("http.extraheader\nPRIVATE-TOKEN:horse", &["horse"]),
             ("http.extraheader\nX-Stage: production", &[]),
-            ("remote.origin.url\nhttps://bot:password@a.test/a.git", &[]),
+            ("remote.origin.url\nhttps://0123456789abcdef0123@a.test", &["0123456789abcdef0123"]),
+            ("remote.origin.url\nssh://git@a.test:22/a@b.git", &[]),
             ("remote.origin.url\ngit@a.test:a.git", &[]),
         ];
         for (setting, expected) in cases {

@@ -169,7 +169,7 @@ fn gits_own_logins_are_masked_when_an_agent_prints_them() {
     machine.git(&["remote", "add", "other", "http://bot:correct-horse@gitea:3000/a.git"]);
     machine.specorch(&RUN).exits(1);
     for text in [team.record().to_string(), machine.sh("cat .kiro/logs/*")] {
-        assert!(text.contains("basic [redacted]") && text.contains("bot:[redacted]@"), "{text}");
+        assert!(text.contains("basic [redacted]") && text.contains("//[redacted]@gitea"), "{text}");
         assert!(!text.contains("Ym90OmhvcnNl") && !text.contains("correct-horse"), "{text}");
     }
 }
