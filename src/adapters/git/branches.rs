@@ -103,23 +103,15 @@ impl Git {
 
     /// Checks `branch` out with its submodules, and creates it at the current commit if need be.
     pub fn switch_to(&self, branch: &BranchName, cancel: &CancellationToken) -> Result<()> {
-        let exists = self.has_branch(branch)?;
-        let (how, top) = (if exists { "--no-guess" } else { "--create" }, self.at_top()?);
-        let mut changed = Vec::new();
-        if exists && top.root.join(".gitmodules").exists() {
-            let unlike = |commits: &[&str]| {
-                top.paths(&[&["diff", "--name-only", "-z"], commits, &["--"]].concat())
-            };
-            // A submodule that the user has moved or edited stays as it is.
-            let modified = unlike(&["HEAD"])?;
-            changed = unlike(&["HEAD", &branch.as_ref_name()])?;
-            changed.retain(|path| !modified.contains(path));
-        }
+        let how = if self.has_branch(branch)? { "--no-guess" } else { "--create" };
+        let top = self.at_top()?;
+        // One that the user has moved stays where it is.
+        let unmoved = top.unmoved_submodules()?;
         let switched =
             self.run(self.command(&["switch", "--quiet", how, &branch.to_string()]), cancel);
         // A post-checkout hook that fails gives the command its exit code, and undoes nothing.
         match self.current_head()?.branch() == Some(branch) {
-            true => top.update_submodules(&changed),
+            true => top.update_submodules(&unmoved),
             false => switched,
         }
     }

@@ -87,15 +87,34 @@ impl Git {
         Ok(())
     }
 
+    /// The submodules that are at the commit that the index names.
+    pub(super) fn unmoved_submodules(&self) -> Result<Vec<PathBuf>> {
+        let mut unmoved = Vec::new();
+        for (path, commit) in self.submodules()? {
+            if self.root.join(&path).join(".git").exists() && self.at(&path).is_at(&commit)? {
+                unmoved.push(path);
+            }
+        }
+        Ok(unmoved)
+    }
+
+    fn is_at(&self, commit: &str) -> Result<bool> {
+        Ok(self.commit_of("HEAD")? == Some(commit.into()))
+    }
+
     /// Checks out, in each submodule among `paths`, the commit that the index names.
     pub fn update_submodules(&self, paths: &[PathBuf]) -> Result<()> {
         let is_wanted =
             |path: &PathBuf| paths.contains(path) && self.root.join(path).join(".git").exists();
         for (path, commit) in self.submodules()?.into_iter().filter(|(path, _)| is_wanted(path)) {
             let inner = self.at(&path);
+            if inner.is_at(&commit)? {
+                continue;
+            }
             inner.fetch_if_missing(&commit)?;
             let moved = inner.paths(&["diff", "--name-only", "-z", "HEAD", &commit, "--"])?;
-            inner.text(&["switch", "--quiet", NO_RECURSION, "--detach", &commit])?;
+            let switch = ["switch", "--quiet", "--no-overwrite-ignore", NO_RECURSION];
+            inner.text(&[&switch[..], &["--detach", &commit]].concat())?;
             inner.update_submodules(&moved)?;
         }
         Ok(())

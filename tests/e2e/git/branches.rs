@@ -139,3 +139,33 @@ fn a_run_on_a_detached_head_says_so() {
     project.sh("git switch -q --detach");
     project.specorch(&["run"]).exits(0).says("will be on no branch");
 }
+
+/// `lib` is at its first commit, and on the run's branch at a second, which adds `new.txt`.
+fn with_a_later_submodule_on_the_branch() -> Project {
+    let project = Project::new(ONE);
+    project.sh(ADD_SUBMODULE);
+    project.sh(&format!(
+        "git switch -qc {BRANCH}; cd lib; echo theirs > new.txt; git add .; git commit -qm Later
+         cd ..; git commit -qam 'Set up'; git switch -q main; git submodule -q update"
+    ));
+    project
+}
+
+#[test]
+fn a_submodule_follows_the_switch_unless_the_user_has_moved_it() {
+    for (mine, expected) in [(":", "Later"), ("git -C lib commit -q --allow-empty -m Mine", "Mine")]
+    {
+        let project = with_a_later_submodule_on_the_branch();
+        project.sh(mine);
+        project.specorch(&["run", "--branch", "--allow-dirty"]).exits(0);
+        assert_eq!(project.sh("git -C lib log -1 --format=%s"), expected);
+    }
+}
+
+#[test]
+fn the_switch_overwrites_no_ignored_file_in_a_submodule() {
+    let project = with_a_later_submodule_on_the_branch();
+    project.sh("echo new.txt >> .git/modules/lib/info/exclude; echo mine > lib/new.txt");
+    project.specorch(&["run", "--branch"]).exits(4).says("new.txt");
+    assert_eq!(project.read("lib/new.txt"), "mine\n");
+}
