@@ -12,7 +12,6 @@ use crate::adapters::prompts;
 use crate::adapters::state_dir::Stored;
 use crate::adapters::workspace::EarlierWork;
 use crate::adapters::worktree::Worktree;
-use crate::domain::change::{Change, ChangeKind, is_env_file};
 use crate::domain::error::{ErrorCode, Result};
 use crate::domain::gate::{Baseline, PlanChecks};
 use crate::domain::id::Revision;
@@ -219,16 +218,20 @@ impl JobExecutor {
             .write(records, &self.services.checkouts.of(&self.key.location).await?)
             .await;
         let (files, mut undone, mut work) = (&self.checkout.files, None, None);
-        let mut left_out = Vec::new();
+        // Not from the changes, which a repeat after a crash no longer finds.
+        let (mut own, managed) = (restore.clone().unwrap_or_default(), self.managed_files());
+        own.retain(|path| keep_as.is_some() && !managed.contains(path));
+        let left_out = files.beyond_keeping(own).await?;
         if let Some((reference, touched)) = self.intact_reference().await?.zip(restore) {
             let before = reference.before_task();
-            let changes = files.changes(&before).await?;
-            let paths =
-                reference.paths_to_restore(changes.clone(), &touched, &self.managed(&reference));
+            let paths = reference.paths_to_restore(
+                files.changes(&before).await?,
+                &touched,
+                &self.managed(&reference),
+            );
             if let Some(name) = &keep_as {
                 let message = format!("Unfinished work on task {}", self.key.task);
-                let kept = files.keep_work(name.clone(), before, paths.clone(), message).await?;
-                left_out = missing_from(&kept, &paths, changes);
+                files.keep_work(name.clone(), before, paths.clone(), message).await?;
             }
             undone =
                 guard::undo(files, before, &paths, AsideKind::Task(self.key.task.clone())).await?;
@@ -241,17 +244,4 @@ impl JobExecutor {
         self.with_lane(Worktree::vacate).await?;
         Ok(JobOutcome::Abandoned { undone, work, left_out })
     }
-}
-
-/// The first few of `paths` that a commit of the task would have had, and that were not `kept`.
-fn missing_from(kept: &[PathBuf], paths: &[PathBuf], changes: Vec<Change>) -> Vec<PathBuf> {
-    const MAX_NAMED: usize = 10;
-    let is_committed = |change: &Change| match change.kind {
-        ChangeKind::FolderAdded => false,
-        ChangeKind::Added => !is_env_file(&change.path),
-        ChangeKind::Modified | ChangeKind::Deleted => true,
-    };
-    let missing = &BTreeSet::from_iter(paths) - &BTreeSet::from_iter(kept);
-    let committed = changes.into_iter().filter(is_committed).map(|change| change.path);
-    committed.filter(|path| missing.contains(path)).take(MAX_NAMED).collect()
 }

@@ -2,7 +2,7 @@
 //!
 //! The commit's parent has the files as they were before the task, so that its diff is the work.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -30,6 +30,22 @@ impl Workspace {
         message: String,
     ) -> Result<Vec<PathBuf>> {
         self.with(move |store| store.keep_work(&name, before, &paths, &message)).await
+    }
+
+    /// The first few of `paths` that a task would commit, but [`Self::keep_work`] cannot keep.
+    pub async fn beyond_keeping(&self, paths: BTreeSet<PathBuf>) -> Result<Vec<PathBuf>> {
+        const MAX_NAMED: usize = 10;
+        self.with(move |store| {
+            let Some(repository) = &store.repository else { return Ok(Vec::new()) };
+            let is_beyond = |path: &Path| {
+                let size = store.checkout.join(path).symlink_metadata().map_or(0, |it| it.len());
+                repository.nested_root(path).is_some()
+                    || is_env_file(path) && repository.listing().paths.contains(path)
+                    || size > MAX_RESTORED_BYTES
+            };
+            Ok(paths.into_iter().filter(|it| is_beyond(&native(it))).take(MAX_NAMED).collect())
+        })
+        .await
     }
 
     pub async fn has_work(&self, name: Revision) -> Result<bool> {

@@ -170,7 +170,8 @@ impl JobTransition<'_> {
                 self.on_restored(accepted, restored)
             }
             (Stage::Abandon(reason), O::Abandoned { undone, work, left_out }) => {
-                if undone.is_some() {
+                // A retry starts from what was kept, so what that lacked is lacking still.
+                if self.job.left_out.is_empty() {
                     self.job.left_out = left_out;
                 }
                 self.job.work = work.or(self.job.work.take());

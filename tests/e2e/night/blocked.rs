@@ -200,12 +200,27 @@ fn work_in_a_submodule_is_not_accepted_without_it_and_is_named_to_the_agent() {
         let ran = project.specorch(&["run", "--keep-going"]).exits(1).says("specorch retry 1");
         assert!(!ran.stdout.contains("specorch accept"), "{}", ran.stdout);
         project.specorch(&["accept", "1"]).exits(2).says("its ref lacks lib/code.txt");
+
+        project.agent("botch_task");
+        project.specorch(&["retry", "1"]).exits(0);
+        project.specorch(&["run", "--keep-going"]).exits(1);
+        let prompt = project.prompt("implement", "1", 1);
+        assert!(prompt.contains("lib/code.txt") && prompt.contains("state/aside"), "{prompt}");
+        project.specorch(&["accept", "1"]).exits(2).says("its ref lacks lib/code.txt");
         assert_eq!(project.boxes(), " ");
 
         project.agent("do_task");
         project.specorch(&["retry", "1"]).exits(0);
         project.specorch(&["run"]).exits(0);
-        let prompt = project.prompt("implement", "1", 1);
-        assert!(prompt.contains("lib/code.txt") && prompt.contains("state/aside"), "{prompt}");
+    }
+}
+
+#[test]
+fn an_env_file_stands_in_the_way_of_an_acceptance_only_if_it_is_tracked() {
+    for (set_up, exit) in [(":", 0), ("git add .env; git commit -qm 'Set up'", 2)] {
+        let project = project();
+        project.sh(&format!("echo KEY=0 > .env; {set_up}"));
+        project.specorch(&["run", "--keep-going"]).exits(1);
+        project.specorch(&["accept", "1"]).exits(exit);
     }
 }
