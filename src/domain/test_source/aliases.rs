@@ -4,17 +4,20 @@
 use std::collections::HashMap;
 
 use super::assertion_forms::is_assertion_name;
-use crate::domain::syntax::{Node, Source, is_word_char};
-
-/// The libraries whose functions are known by the library's name, as in `assert.ok`.
-const LIBRARIES: [&str; 3] = ["assert", "require", "pytest"];
+use crate::domain::syntax::{Node, Source};
 
 /// What each imported name stands for.
 pub struct Aliases<'s>(HashMap<&'s str, Vec<&'s str>>);
 
 impl<'s> Aliases<'s> {
     pub fn of(source: &'s Source) -> Self {
-        Self(source.nodes().filter(|node| node.is_name()).filter_map(alias).collect())
+        let names = || source.nodes().filter(|node| node.is_name());
+        let mut aliases: HashMap<_, _> = names().filter_map(alias).collect();
+        // Scopes are not followed, so a name that is declared again may be anything.
+        for name in names().filter(|it| is_declared(*it) && alias(*it).is_none()) {
+            aliases.remove(name.text());
+        }
+        Self(aliases)
     }
 
     /// The path of `node`, as it would be written with no alias.
@@ -25,6 +28,13 @@ impl<'s> Aliases<'s> {
         }
         path
     }
+}
+
+fn is_declared(name: Node<'_>) -> bool {
+    let declarations = ["variable_declarator", "function_declaration", "function_definition"];
+    name.role() == "name" && declarations.contains(&name.parent_kind())
+        || ["pattern", "parameter"].contains(&name.role())
+        || name.parent_kind().ends_with("parameters")
 }
 
 /// What `name` stands for, if this is where an import binds it.
@@ -39,10 +49,11 @@ fn alias(name: Node<'_>) -> Option<(&str, Vec<&str>)> {
         | ("import_spec" | "variable_declarator", "name") => None,
         _ => return None,
     };
-    let (import, module) = name.ancestors().find_map(|it| Some((it, module_of(it)?)))?;
-    let mut origin = match import.kind() {
-        "variable_declarator" => required(module)?,
-        _ => Vec::from_iter(library(module.string().unwrap_or(module.text()))),
+    let mut origin = match name.ancestors().find_map(module_of) {
+        Some(value) if value.role() == "value" => required(value)?,
+        Some(module) => Vec::from_iter(library(module.string().unwrap_or(module.text()))),
+        None if parent.kind() == "aliased_import" => Vec::new(),
+        None => return None,
     };
     origin.extend(original.map(Node::text));
     (!origin.is_empty() && !is_assertion_name(name.text())).then(|| (name.text(), origin))
@@ -71,8 +82,14 @@ fn required(value: Node<'_>) -> Option<Vec<&str>> {
     }
 }
 
-/// A file of the project's own is no library, whatever it is named: it may be under test.
-fn library(module: &str) -> Option<&str> {
-    let mut words = module.split(|c| !is_word_char(c));
-    words.find(|word| LIBRARIES.contains(word)).filter(|_| !module.starts_with('.'))
+/// The name by which the functions of an assertion library are known, as in `assert.ok`.
+fn library(module: &str) -> Option<&'static str> {
+    match module.trim_start_matches("node:").trim_start_matches("github.com/stretchr/") {
+        "assert" | "assert/strict" | "power-assert" | "uvu/assert" | "testify/assert" => {
+            Some("assert")
+        }
+        "testify/require" => Some("require"),
+        "pytest" => Some("pytest"),
+        _ => None,
+    }
 }

@@ -36,6 +36,7 @@ fn an_assertion_is_as_strict_under_any_name() {
         ("js", "const eq = assert.equal", "eq(f(), 1)", Exact),
         ("py", "from numpy.testing import assert_equal as eq", "eq(f(), 1)", Exact),
         ("py", "from pytest import raises as fails", "with fails(E): f()", Exact),
+        ("py", "import pytest as pt", "with pt.raises(E): f()", Exact),
         ("go", "import r \"github.com/stretchr/testify/require\"", "r.Equal(t, f(), 1)", Exact),
     ];
     for (language, import, call, expected) in cases {
@@ -52,6 +53,9 @@ fn another_name_makes_no_assertion_of_what_is_none() {
         ("js", "import { equal } from '../src/assert'", "equal(f(), 1)"),
         ("js", "const a = require('./assert')", "a.equal(f(), 1)"),
         ("js", "const a = load('assert')", "a.equal(f(), 1)"),
+        ("js", "import { equal } from '#src/assert'", "equal(f(), 1)"),
+        ("js", "import { match } from 'node:assert'", "const match = x => x; match(f())"),
+        ("js", "import { ok } from 'node:assert'", "g((ok) => ok(f()))"),
         ("py", "from pytest import approx", "approx(f())"),
     ];
     for (language, import, call) in cases {
