@@ -203,7 +203,7 @@ fn choose(
             (None, Some(Response::Decide { id, .. })) => {
                 format!("no run on the remote has a decision {}", one_line(id, 80))
             }
-            (None, _) => "the remote keeps no run".to_owned(),
+            (None, _) => "the remote keeps no run of this project".to_owned(),
         };
         let hint = match failed_push {
             _ if !kept.is_empty() => format!("It keeps: {kept}."),

@@ -102,10 +102,11 @@ impl RunExecutor {
         if record.open_run().is_some() && !is_about_spec {
             let message =
                 format!("{branch} has an unfinished run of {}", record.spec_name(project));
-            return Err(Error::conflict(
-                message,
-                "Finish that one, or give another --branch=NAME.",
-            ));
+            let hint = format!(
+                "Finish that one, or give another --branch=NAME. If it is this spec, since moved, \
+                 `git push REMOTE :refs/specorch/state/{branch}` forgets that run."
+            );
+            return Err(Error::conflict(message, hint));
         }
         let dropped = moving.as_ref().map(|it| it.dropped.clone()).unwrap_or_default();
         let is_of_another = record.writer.as_ref().is_some_and(|it| *it != holder.us.id);
