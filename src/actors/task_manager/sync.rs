@@ -24,7 +24,7 @@ use crate::domain::run::{
     Handover, LeaseRequest, Run, StartingPoint, SyncEffect, SyncOutcome, SyncTarget, Urgency,
 };
 use crate::domain::spec::SpecLocation;
-use crate::domain::text::{counted, listed};
+use crate::domain::text::{counted, listed, shell_word};
 
 /// Together with the end of an agent or a commit, they stay within the 20 s that SIGTERM allows.
 const TIME_TO_HAND_OVER: Duration = Duration::from_secs(7);
@@ -102,9 +102,10 @@ impl RunExecutor {
         if record.open_run().is_some() && !is_about_spec {
             let message =
                 format!("{branch} has an unfinished run of {}", record.spec_name(project));
+            let deletion = shell_word(&format!(":{}", holder.state_ref.name()));
             let hint = format!(
                 "Finish that one, or give another --branch=NAME. If it is this spec, since moved, \
-                 `git push REMOTE :refs/specorch/state/{branch}` forgets that run."
+                 `git push REMOTE {deletion}` forgets that run."
             );
             return Err(Error::conflict(message, hint));
         }

@@ -172,7 +172,7 @@ impl StateRef {
         Ok(Some(base))
     }
 
-    fn name(&self) -> String {
+    pub fn name(&self) -> String {
         format!("{PREFIX}{}", self.target.branch)
     }
 

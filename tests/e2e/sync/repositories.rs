@@ -46,3 +46,16 @@ fn a_project_never_takes_up_the_run_of_its_neighbour() {
     in_project("one", &["status", "--sync", "origin"]).exits(0).says(BRANCH);
     assert_eq!(team.landed(), ["1"]);
 }
+
+#[test]
+fn the_command_that_forgets_a_moved_projects_run_can_be_pasted() {
+    let team = Team::new(THREE, "ralph.max_attempts = 0", "botch_task");
+    let run = [&RUN[..], &["--branch=a;b"]].concat();
+    team.machine().specorch(&run).exits(1);
+    let machine = team.machine();
+    machine.sh("mkdir one; git mv .kiro specorch.toml one; git commit -qm Move");
+    let refused = machine.specorch(&[&["-C", "one"], &run[..]].concat()).exits(2);
+    let command = refused.stderr.split('`').find(|it| it.starts_with("git push")).unwrap();
+    machine.sh(&command.replace("REMOTE", "origin"));
+    assert_eq!(team.remote(&["for-each-ref", "refs/specorch/state"]), "");
+}
