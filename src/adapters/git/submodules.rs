@@ -27,6 +27,11 @@ impl Git {
         Ok(records(&listed).filter_map(parse).collect())
     }
 
+    fn checked_out_submodules(&self) -> Result<impl Iterator<Item = (PathBuf, String)>> {
+        let all = self.submodules()?.into_iter();
+        Ok(all.filter(|(path, _)| self.root.join(path).join(".git").exists()))
+    }
+
     /// Gives the working tree in `folder` each submodule that this one has checked out, and tells
     /// those that it has already what the user has pushed. Safe to repeat.
     pub fn share_submodules(&self, folder: &Path, cancel: &CancellationToken) -> Result<()> {
@@ -90,8 +95,8 @@ impl Git {
     /// The submodules that are at the commit that the index names.
     pub(super) fn unmoved_submodules(&self) -> Result<Vec<PathBuf>> {
         let mut unmoved = Vec::new();
-        for (path, commit) in self.submodules()? {
-            if self.root.join(&path).join(".git").exists() && self.at(&path).is_at(&commit)? {
+        for (path, commit) in self.checked_out_submodules()? {
+            if self.at(&path).is_at(&commit)? {
                 unmoved.push(path);
             }
         }
@@ -104,9 +109,10 @@ impl Git {
 
     /// Checks out, in each submodule among `paths`, the commit that the index names.
     pub fn update_submodules(&self, paths: &[PathBuf]) -> Result<()> {
-        let is_wanted =
-            |path: &PathBuf| paths.contains(path) && self.root.join(path).join(".git").exists();
-        for (path, commit) in self.submodules()?.into_iter().filter(|(path, _)| is_wanted(path)) {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        for (path, commit) in self.checked_out_submodules()?.filter(|it| paths.contains(&it.0)) {
             let inner = self.at(&path);
             if inner.is_at(&commit)? {
                 continue;
