@@ -218,10 +218,13 @@ impl JobExecutor {
             .write(records, &self.services.checkouts.of(&self.key.location).await?)
             .await;
         let (files, mut undone, mut work) = (&self.checkout.files, None, None);
+        let mut left_out = Vec::new();
         // Not from the changes, which a repeat after a crash no longer finds.
-        let (mut own, managed) = (restore.clone().unwrap_or_default(), self.managed_files());
-        own.retain(|path| keep_as.is_some() && !managed.contains(path));
-        let left_out = files.beyond_keeping(own).await?;
+        if let (Some(touched), Some(_)) = (&restore, &keep_as) {
+            let managed = self.managed_files();
+            let own = touched.iter().filter(|path| !managed.contains(path));
+            left_out = files.beyond_keeping(own.cloned().collect()).await?;
+        }
         if let Some((reference, touched)) = self.intact_reference().await?.zip(restore) {
             let before = reference.before_task();
             let paths = reference.paths_to_restore(
